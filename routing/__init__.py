@@ -1,0 +1,1 @@
+"""Threadline's rules, as pure functions and values: no I/O, no threads and no clock."""

@@ -1,0 +1,138 @@
+"""A Bot API call, and the six ways in which one can end."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """A file that waits on the leader's disk."""
+
+    path: str
+    filename: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    method: str
+    params: Json = field(default_factory=dict)
+    uploads: dict[str, Upload] = field(default_factory=dict)
+
+    @property
+    def creates_message(self) -> bool:
+        """Such calls have no idempotency key, so one that may have landed is never repeated."""
+        return self.method.startswith("send") and not self.method.endswith(("Draft", "ChatAction"))
+
+    def with_params(self, **more: object) -> "Call":
+        """Adds parameters, leaving out unset ones: Telegram would read a null as the word."""
+        params = self.params | {key: value for key, value in more.items() if value is not None}
+        return Call(self.method, params, self.uploads)
+
+    def without(self, *names: str) -> "Call":
+        return Call(self.method, {key: value for key, value in self.params.items() if key not in names}, self.uploads)
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    result: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Rejected:
+    """Telegram refused the call, and would refuse it again."""
+
+    status: int
+    description: str
+    migrate_to_chat_id: int | None = None
+
+    @property
+    def bars_the_chat(self) -> bool:
+        """Nothing was wrong with the call itself: it will pass once the token or the block is seen to."""
+        return self.status in (401, 403) or any(words in self.description for words in _BARRING)
+
+    @property
+    def changed_nothing(self) -> bool:
+        return "not modified" in self.description.lower().replace("_", " ")
+
+    @property
+    def message_is_gone(self) -> bool:
+        return self.description.endswith(("message to edit not found", "message to delete not found"))
+
+    @property
+    def blames_formatting(self) -> bool:
+        return "entit" in self.description.lower()
+
+    def was_already_done(self, call: Call) -> bool:
+        return self.changed_nothing or (self.message_is_gone and call.method == "deleteMessage")
+
+
+_BARRING = ("chat not found", "TOPIC_CLOSED", "not enough rights", "upgraded to a supergroup")
+
+
+@dataclass(frozen=True, slots=True)
+class Throttled:
+    retry_after: int
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadMissing:
+    """The thread was deleted, or threads were switched off, or Telegram is having a bad hour."""
+
+
+@dataclass(frozen=True, slots=True)
+class NotSent:
+    """The request never reached Telegram."""
+
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """The request left, and no verdict came back."""
+
+    cause: str
+
+
+Outcome = Accepted | Rejected | Throttled | ThreadMissing | NotSent | Unknown
+
+
+def outcome_of(status: int, body: object) -> Outcome:
+    """Reads Telegram's answer. A 5xx can come from a front end after the work was done, so it proves nothing."""
+    envelope = body if isinstance(body, dict) else {}
+    extras = found if isinstance(found := envelope.get("parameters"), dict) else {}
+    if envelope.get("ok") is True and "result" in envelope:
+        return Accepted(envelope["result"])
+    if status == 429:
+        wait = extras.get("retry_after")
+        return Throttled(wait if isinstance(wait, int) and wait > 0 else 1)
+    if not 400 <= status < 500:
+        return Unknown(f"Telegram answered HTTP {status}")
+    description = str(envelope.get("description", f"HTTP {status}"))
+    if description.endswith("message thread not found"):
+        return ThreadMissing()
+    return Rejected(status, description, extras.get("migrate_to_chat_id"))
+
+
+def messages_in(result: object) -> list[Json]:
+    """The messages that a send made: one, or an album's."""
+    items = result if isinstance(result, list) else [result]
+    return [item for item in items if isinstance(item, dict) and type(item.get("message_id")) is int]
+
+
+def describe(outcome: Outcome) -> str:
+    match outcome:
+        case Accepted():
+            return "accepted"
+        case Rejected(status=401):
+            return "Telegram rejected the bot token; get a new one from @BotFather and run `threadline setup`"
+        case Rejected(description=description):
+            return f"Telegram said: {description}"
+        case Throttled(seconds):
+            return f"Telegram asked for a wait of {seconds} s"
+        case ThreadMissing():
+            return "Telegram cannot find the thread"
+        case NotSent(cause) | Unknown(cause):
+            return cause

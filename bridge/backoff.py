@@ -1,0 +1,19 @@
+"""Every retry policy, in one place."""
+
+from tenacity import RetryCallState, Retrying, wait_chain, wait_exponential, wait_fixed
+from tenacity.wait import wait_base
+
+# A connection that fails costs Telegram nothing, so the wait stays short and an outage ends promptly.
+NETWORK = wait_exponential(multiplier=0.05, max=5)
+# Telegram answered, and said no: a block, a revoked token, a rival poller or a missing thread.
+REFUSED = wait_exponential(multiplier=1, max=60)
+RESTART = wait_exponential(multiplier=0.05, max=30)
+# A standby takes over in milliseconds and a new leader in half a second. Anything longer is no hurry.
+LEADER_GAP = wait_chain(*[wait_fixed(0.005)] * 20, *[wait_fixed(0.02)] * 50, wait_fixed(0.2))
+
+
+def delay(policy: wait_base, failures: int) -> float:
+    """The policy's wait, for actors: they set a timer where a loop would sleep."""
+    state = RetryCallState(Retrying(), None, (), {})
+    state.attempt_number = failures
+    return policy(state)

@@ -1,0 +1,133 @@
+"""Reads `config.toml`, and explains what is wrong with it."""
+
+import difflib
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+import msgspec
+from msgspec import Meta, Struct
+
+from bridge.errors import ConfigError
+
+TOKEN_SHAPE = re.compile(r"[0-9]{1,19}:[A-Za-z0-9_-]+")
+PROFILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+TELEGRAM_URL = "https://api.telegram.org"
+
+S = TypeVar("S", bound=Struct)
+Text = Annotated[str, Meta(description="text in quotes")]
+Rate = Annotated[float, Meta(gt=0, le=1e12, description="a number of calls a second, above 0")]
+Seconds = Annotated[float, Meta(gt=0, le=3600, description="a number of seconds, above 0 and at most 3600")]
+Table = Annotated[dict[str, Any], Meta(description="a [table] of settings")]
+
+
+class ProfileConfig(Struct, frozen=True):
+    token: Text = ""
+    token_env: Text = ""
+    api_url: Annotated[
+        str, Meta(pattern=r"^https?://[\w.\[\]:-]+(/\S*)?$", description=f"an address such as {TELEGRAM_URL}")
+    ] = TELEGRAM_URL
+    chat_rate: Rate = 1.0
+    group_rate: Rate = 0.33
+    bot_rate: Rate = 30.0
+    raw_call_wait: Seconds = 4.0
+    call_timeout: Seconds = 20.0
+    poll_timeout: Seconds = 25.0
+    group_users: Annotated[tuple[int, ...], Meta(description="a list of numeric user ids, as in [123, 456]")] = ()
+
+    def __repr__(self) -> str:
+        return f"ProfileConfig(api_url={self.api_url!r})"
+
+
+class _Document(Struct):
+    listen: Text = "127.0.0.1:8765"
+    prices: Table = {}
+    profiles: Table = {}
+
+
+class Config(Struct, frozen=True):
+    path: Path
+    host: str
+    port: int
+    profiles: dict[str, ProfileConfig]
+
+    def profile(self, name: str) -> ProfileConfig:
+        if name not in self.profiles:
+            hint = _near(name, list(self.profiles)) or f"run `threadline setup --profile {name}`"
+            raise ConfigError(f"{self.path}: there is no [profiles.{name}]; {hint}")
+        return self.profiles[name]
+
+    def token(self, name: str) -> str:
+        profile = self.profile(name)
+        where = f"{self.path}: profiles.{name}"
+        token = (os.environ.get(profile.token_env, "") if profile.token_env else profile.token).strip()
+        if profile.token and profile.token_env:
+            raise ConfigError(f"{where} has both token and token_env; keep one")
+        if not token and profile.token_env:
+            # The value is not quoted unless it is a plain name: people paste the token itself here.
+            variable = profile.token_env if profile.token_env.isidentifier() else "a variable that"
+            raise ConfigError(f"{where}.token_env names {variable}, which is not set; export it and try again")
+        if not token:
+            raise ConfigError(f"{where} has no token; run `threadline setup --profile {name}`")
+        if not TOKEN_SHAPE.fullmatch(token):
+            raise ConfigError(f"{where}.token is not a bot token; copy the whole of it from @BotFather")
+        return token
+
+
+def bot_id_of(token: str) -> str:
+    return token.partition(":")[0]
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise ConfigError(f"{path} does not exist; run `threadline setup`") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read ({error.strerror}); check its permissions") from None
+
+
+def load_config(path: Path) -> Config:
+    try:
+        data = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}; check the quotes and brackets there") from None
+    document = read_table(_Document, data, f"{path}: ")
+    profiles = {}
+    for name, table in document.profiles.items():
+        if not PROFILE_NAME.fullmatch(name) or not isinstance(table, dict):
+            raise ConfigError(
+                f"{path}: profiles.{name} is not a profile; write [profiles.NAME], with letters, digits, - and _"
+            )
+        profiles[name] = read_table(ProfileConfig, table, f"{path}: profiles.{name}.")
+    listen = re.fullmatch(r"(127\.\d+\.\d+\.\d+|localhost|\[::1\]):(\d{1,5})", document.listen.strip().lower())
+    if not listen or int(listen[2]) > 65535:
+        raise ConfigError(f'{path}: listen must be a loopback address and a port, such as "127.0.0.1:8765"')
+    return Config(path, listen[1], int(listen[2]), profiles)
+
+
+def read_table(schema: type[S], table: dict[str, Any], where: str) -> S:
+    """Key by key rather than in one conversion, so that each error can say what that key should be."""
+    fields = {field.name: field.type for field in msgspec.structs.fields(schema)}
+    values = {}
+    for written, value in table.items():
+        key = written.lower()
+        if key not in fields:
+            hint = _near(key, list(fields)) or f"the keys here are {', '.join(fields)}"
+            raise ConfigError(f"{where}{written} is not a setting; {hint}")
+        if key in values:
+            raise ConfigError(f"{where}{key} is set twice; keep one")
+        try:
+            values[key] = msgspec.convert(value, fields[key], strict=False)
+        except msgspec.ValidationError:
+            raise ConfigError(f"{where}{key} must be {get_args(fields[key])[1].description}") from None
+    return schema(**values)
+
+
+def _near(word: str, known: list[str]) -> str | None:
+    matches = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {matches[0]}?" if matches else None

@@ -1,0 +1,25 @@
+"""Logging that cannot leak a token or a key, whichever library writes the line."""
+
+import logging
+import os
+import sys
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from bridge.text import printable, redact
+
+
+class _RedactingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(redact(super().format(record)))
+
+
+def start_logging(file: Path | None = None, *, to_terminal: bool = True) -> None:
+    handlers: list[logging.Handler] = [logging.StreamHandler(sys.stderr)] if to_terminal else []
+    if file:
+        handlers.append(RotatingFileHandler(file, maxBytes=5 * 2**20, backupCount=2, encoding="utf-8"))
+    for handler in handlers:
+        handler.setFormatter(_RedactingFormatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    # A full disk is reported by the store. It should not also print a traceback for every log line.
+    logging.raiseExceptions = False
+    logging.basicConfig(level=logging.DEBUG if os.environ.get("THREADLINE_DEBUG") else logging.INFO, handlers=handlers)

@@ -1,0 +1,1 @@
+"""Carries stored work to Telegram: intent, then transport, then outcome, each durable."""

@@ -1,0 +1,175 @@
+"""One target's line: which errand goes next in each of its three slots, and what to do when one fails."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from bridge import backoff
+from bridge.outbound.cards import CardPainter
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.outbound.errand import Errand
+from bridge.outbound.operations import Operations, refusal_for
+from bridge.outbound.threads import Inquiry, ThreadKeeper
+from bridge.telegram.api import Transport
+from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, ThreadMissing, Throttled, Unknown, describe
+from routing.failures import Refusal
+from routing.pacer import Priority
+from routing.targets import Target, chat_of, target_of
+
+# How long a line fails before the views that wait in it are told so. Posts wait for good.
+VIEW_PATIENCE = 20.0
+# However long the back-off, new work or a sign of the owner is worth another try this soon.
+FRESH_TRY_AFTER = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    chat_id: int
+    slot: Priority
+    errand: Errand
+
+
+class Crew:
+    """The objects that run a profile's errands."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
+        self.threads = ThreadKeeper(dispatcher)
+        self.operations = Operations(dispatcher, self.threads)
+        self.cards = CardPainter(dispatcher, self.threads)
+
+
+class Line:
+    def __init__(self, crew: Crew, seat_id: int, clock: Callable[[], float]) -> None:
+        self._crew = crew
+        self._dispatcher = crew.dispatcher
+        self._store = crew.dispatcher.store
+        self._seat_id = seat_id
+        self._clock = clock
+        self._busy: set[Priority] = set()
+        self._target: Target | None = None
+        self._failures = 0
+        self._failing_since = self._failed_at = self._resumed_at = -math.inf
+        self._inquiry: tuple[Inquiry, Call] | None = None
+        self._is_probing = False
+        self.resume_at = -math.inf
+        self.problem: str | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._busy and self.resume_at <= self._clock()
+
+    def hurry(self) -> None:
+        self.resume_at = min(self.resume_at, self._failed_at + FRESH_TRY_AFTER)
+
+    def due(self) -> list[Ticket]:
+        """A ticket for each free slot that has work."""
+        seat, chats = self._store.seats.get(self._seat_id), self._store.bot.chats()
+        if seat is None:
+            return []
+        try:
+            chat_id, target = chat_of(seat, chats), target_of(seat, chats)
+        except Refusal as refusal:
+            self.problem = refusal.message
+            self._dispatcher.turn_away(seat.id, refusal, needs_user=True)
+            self._drop_status()
+            return []
+        if target != self._target:
+            self._target, self._inquiry = target, None
+            self._recovered()
+        errands = self._errands(target) if self._clock() >= self.resume_at else {}
+        if Priority.STATUS not in errands:
+            self._drop_status()
+        free = {slot: errand for slot, errand in errands.items() if slot not in self._busy}
+        self._busy.update(free)
+        return [Ticket(chat_id, slot, partial(self._run, slot, errand)) for slot, errand in free.items()]
+
+    def finished(self, slot: Priority, outcome: Outcome | None, *, dropped: bool = False) -> None:
+        self._busy.discard(slot)
+        if dropped:
+            self._drop_status()
+        was_probe = slot == Priority.ANSWER and self._is_probing
+        self._is_probing &= not was_probe
+        if slot == Priority.STATUS or outcome is None:
+            return
+        if was_probe:
+            self._continue_inquiry(outcome)
+            return
+        match outcome:
+            case Throttled():
+                pass  # The pacer does the waiting.
+            case ThreadMissing():
+                self._failed(outcome, wait=0)
+                if self._target and not self._inquiry:
+                    inquiry = self._crew.threads.inquire(
+                        self._seat_id, self._target, self._failing_since, self._resumed_at
+                    )
+                    self._inquiry = inquiry, next(inquiry)
+            case NotSent() | Unknown():
+                self._failed(outcome, wait=backoff.delay(backoff.NETWORK, self._failures + 1))
+            case Rejected() if outcome.bars_the_chat or self._target is None:
+                self._failed(outcome, wait=backoff.delay(backoff.REFUSED, self._failures + 1))
+                self._dispatcher.turn_away(self._seat_id, refusal_for(outcome), needs_user=True)
+            case Accepted() | Rejected():
+                self._recovered()
+
+    def _errands(self, target: Target | None) -> dict[Priority, Errand]:
+        if target is None:
+            if Priority.ANSWER in self._busy:
+                return {}
+            if (wait := self._crew.threads.seconds_until_opening(self._seat_id)) > 0:
+                self.resume_at = self._clock() + wait
+                return {}
+            return {Priority.ANSWER: partial(self._crew.threads.open, self._seat_id)}
+        if self._inquiry:
+            probe = self._inquiry[1]
+            self._is_probing = self._is_probing or Priority.ANSWER not in self._busy
+            return {Priority.ANSWER: lambda transport: transport.call(probe)}
+        if not self._busy:
+            self._resumed_at = self._clock()
+        errands: dict[Priority, Errand] = {}
+        if Priority.ANSWER not in self._busy and self._store.outbox.has_work(self._seat_id):
+            errands[Priority.ANSWER] = partial(self._crew.operations.advance, self._seat_id)
+        if Priority.CARD not in self._busy and self._store.cards.stalest(self._seat_id, target):
+            errands[Priority.CARD] = partial(self._crew.cards.advance, self._seat_id)
+        if self._seat_id in self._dispatcher.statuses:
+            errands[Priority.STATUS] = self._send_status
+        return errands
+
+    def _run(self, slot: Priority, errand: Errand, transport: Transport) -> Outcome | None:
+        with self._dispatcher.slot_locks[self._seat_id, slot]:
+            return errand(transport)
+
+    def _send_status(self, transport: Transport) -> Outcome | None:
+        status = self._dispatcher.statuses.pop(self._seat_id, None)
+        return status and status[0](transport)
+
+    def _drop_status(self) -> None:
+        if status := self._dispatcher.statuses.pop(self._seat_id, None):
+            status[1].succeed(True)
+
+    def _continue_inquiry(self, outcome: Outcome) -> None:
+        if self._inquiry:
+            inquiry, self._inquiry = self._inquiry[0], None
+            try:
+                self._inquiry = inquiry, inquiry.send(outcome)
+            except StopIteration:
+                self.resume_at = self._clock() + backoff.delay(backoff.REFUSED, self._failures)
+
+    def _failed(self, outcome: Outcome, *, wait: float) -> None:
+        now = self._failed_at = self._clock()
+        if not self._failures:
+            self._failing_since = now
+        self._failures += 1
+        self.resume_at = now + wait
+        if self.problem != describe(outcome):
+            self.problem = describe(outcome)
+            self._dispatcher.diagnostics.record("transport", "call", self.problem)
+        if now - self._failing_since >= VIEW_PATIENCE:
+            # Whatever became of the call that just failed, the ones behind it were never sent.
+            cause = NotSent(self.problem) if isinstance(outcome, Unknown) else outcome
+            self._dispatcher.turn_away(self._seat_id, refusal_for(cause), needs_user=False)
+
+    def _recovered(self) -> None:
+        self._failures, self.resume_at, self.problem = 0, -math.inf, None

@@ -1,0 +1,196 @@
+"""Takes the operation at the head of a seat's queue one call further."""
+
+from dataclasses import replace
+
+import msgspec
+
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.outbound.errand import insist
+from bridge.outbound.threads import ThreadKeeper
+from bridge.render import without_formatting
+from bridge.store.offers import OfferKind
+from bridge.store.outbox import Kind, Operation, State
+from bridge.telegram.api import Transport
+from routing.callers import Author
+from routing.calls import Accepted, Call, Outcome, Rejected, ThreadMissing, Unknown, describe, messages_in
+from routing.failures import Reason, Refusal, unavailable
+from routing.reconcile import Progress, Step
+from routing.targets import Target
+
+NOTICE_LIVES = 3
+
+
+class Operations:
+    def __init__(self, dispatcher: Dispatcher, threads: ThreadKeeper) -> None:
+        self._dispatcher = dispatcher
+        self._store = dispatcher.store
+        self._threads = threads
+
+    def advance(self, seat_id: int, transport: Transport) -> Outcome | None:
+        with self._store.transaction():
+            begun = self._begin(seat_id)
+        if begun is None:
+            return None
+        op_id, call = begun
+        try:
+            outcome = transport.call(call)
+        except Exception:
+            self._settle(op_id, call, Unknown("the leader failed during the call"))
+            raise
+        return insist(lambda: self._settle(op_id, call, outcome))
+
+    def recover(self) -> None:
+        """Settles what the last leader left in flight, and sets aside the work whose callers it had on the line."""
+        with self._store.transaction():
+            for op in self._store.outbox.all():
+                if op.state == State.SENDING:
+                    self._settle(op.id, self._call_for(op), Unknown("the leader stopped during the call"))
+            for op in self._store.outbox.all():
+                if op.state == State.QUEUED and not op.outlives_caller:
+                    self._dispatcher.withdraw(op)
+
+    def _begin(self, seat_id: int) -> tuple[int, Call] | None:
+        """Commits the intent. Fenced work has left the queue by now, under the same lock."""
+        op, target = self._store.outbox.head(seat_id), self._dispatcher.target(seat_id)
+        if op is None or target is None:
+            return None
+        if op.target not in (None, target) and op.progress.message_ids:
+            if not op.progress.parts:
+                target = op.target or target  # A deletion goes wherever its messages are.
+            elif op.kind == Kind.VIEW:
+                self._dispatcher.fail(op, Refusal(Reason.TARGET_UNAVAILABLE, "the view's thread is no longer in use"))
+                return None
+            elif op.target and op.target.thread_id and target.thread_id:
+                op = replace(op, progress=Progress(op.progress.parts))  # Its first parts went with the old thread.
+        op = replace(op, state=State.SENDING, target=target)
+        self._store.outbox.save(op)
+        return op.id, self._call_for(op)
+
+    def _call_for(self, op: Operation) -> Call:
+        assert op.target
+        chat_id, progress = op.target.chat_id, op.progress
+        if progress.step == Step.DELETE:
+            return Call("deleteMessage", {"chat_id": chat_id, "message_id": progress.message_id})
+        part = self._store.outbox.part(op.id, progress.position)
+        if progress.step == Step.EDIT:
+            return Call("editMessageText", part.params).with_params(chat_id=chat_id, message_id=progress.message_id)
+        if not part.creates_message:
+            return part
+        # Only the leader's own notices arrive here naming a thread: one that no follower owns.
+        thread_id = op.target.thread_id and part.params.get("message_thread_id", op.target.thread_id)
+        return part.without("message_thread_id").with_params(chat_id=chat_id, message_thread_id=thread_id)
+
+    def _settle(self, op_id: int, call: Call, outcome: Outcome) -> Outcome:
+        with self._store.transaction():
+            op = self._store.outbox.get(op_id)
+            if op is None or op.target is None:
+                return outcome
+            if isinstance(outcome, Accepted):
+                if not self._record(op, op.target, call, outcome):
+                    self._dispatcher.proceed(op)
+                    return outcome
+                if call.creates_message and not messages_in(outcome.result):
+                    outcome = Unknown("Telegram's answer named no message")
+            elif isinstance(outcome, Rejected) and outcome.migrate_to_chat_id:
+                self._store.bot.move_group(op.target.chat_id, outcome.migrate_to_chat_id)
+            elif isinstance(outcome, ThreadMissing) and call.params.get("message_thread_id") != op.target.thread_id:
+                # The unbound thread is gone, so the notice goes to the leader's own.
+                self._store.outbox.set_part(
+                    op.id, op.progress.position, call.without("message_thread_id", "reply_parameters")
+                )
+                self._dispatcher.proceed(op)
+                return Rejected(400, describe(outcome))
+            if op.kind in (Kind.RAW, Kind.CHORE):
+                self._settle_call(op, call, outcome)
+            else:
+                self._settle_step(op, call, outcome)
+            return outcome
+
+    def _record(self, op: Operation, target: Target, call: Call, outcome: Accepted) -> bool:
+        """Notes who owns what was sent. False if it landed outside its thread, and was taken back."""
+        if not call.creates_message:
+            self._store.ownership.add_files(op.seat_id, op.author, outcome.result)
+            return True
+        sent_to = Target(target.chat_id, call.params.get("message_thread_id"))
+        messages = messages_in(outcome.result)
+        if sent_to == target and not self._threads.confirm_landing(op.seat_id, target, messages):
+            return False
+        for message in messages:
+            self._store.ownership.add_message(op.seat_id, op.author, sent_to, message)
+        return True
+
+    def _settle_call(self, op: Operation, call: Call, outcome: Outcome) -> None:
+        was_repeated = bool(op.progress.in_doubt)
+        match outcome:
+            case Accepted(result):
+                self._dispatcher.succeed(op, result)
+            case Rejected() if (was_repeated or op.kind == Kind.CHORE) and outcome.was_already_done(call):
+                self._dispatcher.succeed(op, True)
+            case Rejected():
+                self._dispatcher.fail(op, refusal_for(outcome))
+            case Unknown() if call.creates_message:
+                self._dispatcher.fail(op, refusal_for(outcome))
+            case Unknown():
+                self._dispatcher.proceed(replace(op, progress=Progress(1, in_doubt=(0,))))
+            case _:
+                self._dispatcher.proceed(op)
+
+    def _settle_step(self, op: Operation, call: Call, outcome: Outcome) -> None:
+        progress, is_post = op.progress, op.kind == Kind.POST
+        match outcome, progress.step:
+            case Accepted(message), Step.SEND:
+                progress = progress.sent(message["message_id"])
+            case ((Accepted() | Rejected(changed_nothing=True)), Step.EDIT):
+                progress = progress.edited()
+            case ((Accepted() | Rejected(message_is_gone=True)), Step.DELETE):
+                progress = progress.removed()
+            case Rejected(message_is_gone=True), Step.EDIT:
+                return self._dispatcher.fail(replace(op, progress=progress.removed()), refusal_for(outcome))
+            case Rejected(bars_the_chat=True), _ if is_post:
+                pass
+            case Rejected(blames_formatting=True), _ if is_post and (plain := without_formatting(call)) != call:
+                self._store.outbox.set_part(op.id, progress.position, plain.without("message_thread_id"))
+            case Unknown(), Step.SEND if op.lives > 1:
+                op = replace(op, lives=op.lives - 1)
+            case Unknown(), Step.SEND if is_post:
+                progress = progress.doubted()
+            case (Rejected(), _) | (Unknown(), Step.SEND):
+                return self._abandon(op, refusal_for(outcome))
+        op = replace(op, progress=progress)
+        if progress.step:
+            return self._dispatcher.proceed(op)
+        if op.halt and not is_post:
+            return self._dispatcher.fail(op, unavailable(op.halt))
+        if progress.in_doubt:
+            return self._abandon(op, refusal_for(Unknown("Telegram never confirmed it")))
+        return self._dispatcher.succeed(op, {"delivered": True, "handle": op.handle()} if is_post else op.handle())
+
+    def _abandon(self, op: Operation, refusal: Refusal) -> None:
+        """A post belongs to its thread, so the thread is told, and the owner decides whether to send it again."""
+        offers_resend = op.kind == Kind.POST and op.author != Author.LEADER and not op.halt
+        if offers_resend:
+            positions = (*op.progress.in_doubt, *range(op.progress.position, op.progress.parts))
+            parts = [msgspec.to_builtins(self._store.outbox.part(op.id, position)) for position in positions]
+            offer = self._store.offers.add(OfferKind.RESEND, {"author": op.author, "parts": parts})
+            what = "A message" if len(positions) == op.progress.parts else "Part of a message"
+            if refusal.reason == Reason.COMMIT_UNKNOWN:
+                text = f"⚠️ {what} may not have arrived: Telegram never confirmed it."
+            else:
+                text = f"⚠️ {what} was not delivered. {refusal.message}"
+            self._dispatcher.notify(op.seat_id, text, [[("Resend", f"resend:{offer}")]], ring=True, lives=NOTICE_LIVES)
+        self._dispatcher.fail(op, refusal, keep_uploads=offers_resend)
+
+
+def refusal_for(outcome: Outcome) -> Refusal:
+    match outcome:
+        case Unknown(cause):
+            return Refusal(
+                Reason.COMMIT_UNKNOWN, f"commit-unknown: {cause}; it may have arrived, so it was not repeated"
+            )
+        # The follower's own key is fine, and a 401 would tell its library otherwise.
+        case Rejected(status, description) if status != 401:
+            return Refusal(Reason.TRANSPORT_FAILED, description, status)
+        case ThreadMissing():
+            return Refusal(Reason.TARGET_UNAVAILABLE, "message thread not found")
+        case _:
+            return Refusal(Reason.TRANSPORT_FAILED, describe(outcome))

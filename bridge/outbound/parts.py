@@ -1,0 +1,74 @@
+"""Turns a view into the calls that show it."""
+
+from bridge.render import Chunk, ParseMode, render
+from routing.calls import Call, Json, Upload
+from routing.failures import Refusal, invalid
+from routing.methods import inline_keyboard
+
+MAX_VIEW_BYTES = 256 * 2**10
+MAX_CAPTION_LENGTH = 1024
+MAX_BUTTONS = 100
+
+_NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
+
+
+def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object = None) -> list[Call]:
+    """A `sendMessage` for each chunk, with the keyboard on the last. Chat and thread are filled in at transport."""
+    parts = _messages(_chunks(text, parse_mode))
+    if reply_markup is not None:
+        parts[-1] = parts[-1].with_params(reply_markup=_keyboard(reply_markup))
+    return parts
+
+
+def file_parts(text: str, parse_mode: ParseMode, file: Upload) -> list[Call]:
+    """The text is the file's caption if it fits, and comes before the file if not."""
+    if not file.size:
+        raise invalid("the file is empty, and Telegram takes no empty files")
+    document = Call("sendDocument", uploads={"document": file})
+    chunks = _chunks(text, parse_mode) if text.strip() else []
+    if len(chunks) != 1 or len(chunks[0].visible) > MAX_CAPTION_LENGTH:
+        return [*_messages(chunks), document]
+    params = chunks[0].params
+    return [
+        document.with_params(
+            caption=params["text"], parse_mode=params.get("parse_mode"), caption_entities=params.get("entities")
+        )
+    ]
+
+
+def replying(parts: list[Call], message_id: int | None) -> list[Call]:
+    if message_id is None:
+        return parts
+    anchor = {"message_id": message_id, "allow_sending_without_reply": True}
+    return [parts[0].with_params(reply_parameters=anchor), *parts[1:]]
+
+
+def silent(parts: list[Call]) -> list[Call]:
+    return [part.with_params(disable_notification=True) for part in parts]
+
+
+def _chunks(text: str, parse_mode: ParseMode) -> list[Chunk]:
+    if len(text) > MAX_VIEW_BYTES or len(text.encode()) > MAX_VIEW_BYTES:
+        raise invalid(f"a view holds at most {MAX_VIEW_BYTES // 2**10} KiB of text; send this as a file")
+    return render(text, parse_mode)
+
+
+def _messages(chunks: list[Chunk]) -> list[Call]:
+    return [Call("sendMessage", chunk.params | _NO_PREVIEW) for chunk in chunks]
+
+
+def _keyboard(given: object) -> Json:
+    """Checked here because the keyboard goes last, when Telegram's refusal would leave half a view."""
+    try:
+        markup = inline_keyboard("reply_markup", given)
+    except Refusal as refusal:
+        raise invalid(refusal.message) from None
+    buttons = [button for row in markup.get("inline_keyboard", ()) for button in row]
+    if "inline_keyboard" not in markup or len(buttons) > MAX_BUTTONS:
+        raise invalid(f"reply_markup must hold an inline_keyboard of at most {MAX_BUTTONS} buttons")
+    for button in buttons:
+        if not button.get("text") or not button.keys() - {"text", "style", "icon_custom_emoji_id"}:
+            raise invalid("each button needs its text, and callback_data or a url")
+        if not 1 <= len(button.get("callback_data", " ").encode()) <= 64:
+            raise invalid("a button's callback_data holds 1 to 64 bytes")
+    return markup

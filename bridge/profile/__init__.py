@@ -1,0 +1,1 @@
+"""What the Profile actor does: checks who is calling, admits their work, and routes what comes in."""

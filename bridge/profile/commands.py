@@ -1,0 +1,190 @@
+"""The methods that the leader adds to the Bot API, and their parameters."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from bridge.outbound.parts import file_parts, silent, view_parts
+from bridge.render import ParseMode
+from routing.calls import Call, Upload
+from routing.failures import invalid
+from routing.targets import Target
+
+Id = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+
+
+class Command(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+        """The calls that show this command's view. Run at the edge, so that no actor waits for it."""
+        return []
+
+    @property
+    def patience(self) -> float | None:
+        """How long the caller will wait, if not for as long as it stays connected."""
+        return None
+
+
+class OperatorCommand(Command, frozen=True):
+    """Needs the operator's secret itself. No key will do."""
+
+
+class Address(Struct, frozen=True, forbid_unknown_fields=True):
+    chat_id: Id
+    thread_id: Id | None = None
+
+    @property
+    def target(self) -> Target:
+        return Target(self.chat_id, self.thread_id)
+
+
+class Handle(Struct, frozen=True, forbid_unknown_fields=True):
+    target: Address
+    message_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=10_000)]
+    generation: str
+
+
+WireScope = Literal["instance", "active-turn", "aggregate"] | Address
+
+
+class Timed(Command, frozen=True, kw_only=True):
+    timeout: Seconds | None = None
+
+    @property
+    def patience(self) -> float | None:
+        return self.timeout
+
+
+class Viewed(Timed, frozen=True, kw_only=True):
+    text: str = ""
+    parse_mode: ParseMode = "plain"
+    reply_markup: Any = None
+
+    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+        return view_parts(self.text, self.parse_mode, self.reply_markup)
+
+
+class SendView(Viewed, frozen=True, kw_only=True):
+    scope: WireScope = "instance"
+    reply_to_message_id: Id | None = None
+
+
+class EditView(Viewed, frozen=True, kw_only=True):
+    handle: Handle
+
+
+class DeleteView(Timed, frozen=True, kw_only=True):
+    handle: Handle
+
+
+class SendViewAction(Command, frozen=True):
+    action: Literal["typing", "upload_document", "upload_photo", "record_voice"]
+    scope: WireScope = "instance"
+
+
+class SendPost(Viewed, frozen=True, kw_only=True):
+    timeout: Seconds | None = 30
+    silent: bool = False
+
+    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+        if uploads and (set(uploads) != {"file"} or self.reply_markup):
+            raise invalid("a post takes one upload, named file, and then no keyboard")
+        parts = file_parts(self.text, self.parse_mode, uploads["file"]) if uploads else super().render(uploads)
+        return silent(parts) if self.silent else parts
+
+
+class PutCard(Viewed, frozen=True, kw_only=True):
+    name: Annotated[str, Meta(min_length=1, max_length=64)] = "default"
+
+    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+        if len(parts := super().render(uploads)) > 1:
+            raise invalid("a card must fit in one message of 4096 characters; shorten it, or send it as a view")
+        return parts
+
+
+class GetTarget(Command, frozen=True):
+    pass
+
+
+class Attach(Command, frozen=True):
+    name: str | None = None
+    replace: bool = False
+    group: bool = False
+    pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
+
+
+class HoldAttachment(Timed, frozen=True, kw_only=True):
+    timeout: Seconds | None = 30
+
+
+class Detach(Command, frozen=True):
+    pass
+
+
+class AddGuestKey(Command, frozen=True):
+    pass
+
+
+class QueueTurn(Command, frozen=True):
+    update_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=100)]
+
+
+class ClaimTurn(Command, frozen=True):
+    pass
+
+
+class FinishTurn(Viewed, frozen=True, kw_only=True):
+    turn_id: Id
+    failed: bool = False
+
+
+class AddKey(OperatorCommand, frozen=True):
+    name: str
+    group: bool = False
+
+
+class RotateKey(OperatorCommand, frozen=True):
+    name: str
+
+
+class RevokeKey(OperatorCommand, frozen=True):
+    name: str
+
+
+class ListFollowers(OperatorCommand, frozen=True):
+    pass
+
+
+class RenameFollower(OperatorCommand, frozen=True):
+    name: str
+    to: str
+
+
+class RemoveFollower(OperatorCommand, frozen=True):
+    name: str
+
+
+class OpenPairing(OperatorCommand, frozen=True):
+    group: bool = False
+    seconds: Annotated[float, Meta(gt=0, le=3600)] = 600
+
+
+class GetPairing(OperatorCommand, frozen=True):
+    code: str
+
+
+class Unpair(OperatorCommand, frozen=True):
+    group: bool = False
+
+
+class GetStatus(OperatorCommand, frozen=True):
+    pass
+
+
+def method_name(command: type[Command]) -> str:
+    return command.__name__[0].lower() + command.__name__[1:]
+
+
+_ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, GetTarget]
+_ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn]
+COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}

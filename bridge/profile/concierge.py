@@ -1,0 +1,163 @@
+"""The leader's side of the conversation: its commands, and the buttons that it offers the owner."""
+
+import time
+from functools import partial
+
+import msgspec
+
+from bridge.outbound.dispatcher import Buttons, Dispatcher, keyboard
+from bridge.profile.attachments import Attachments
+from bridge.profile.mailroom import Mailroom
+from bridge.store.offers import OfferKind
+from bridge.store.outbox import Kind, Operation
+from routing.calls import Call
+from routing.inbound import Arrival
+from routing.reconcile import Progress
+from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat, Target
+
+# Messages this close together are one gesture, such as an album, and share one set of buttons.
+GESTURE_SECONDS = 2.0
+MAX_CHOICES = 60
+SPENT = "This button is no longer active."
+
+_HELP = """🧵 Threadline gives each of your agents a thread. Write in a thread to reach its agent.
+
+/status lists your followers.
+/use picks the follower that has this chat, in Classic Mode.
+
+To start an agent, run this on your computer:
+threadline follower -- COMMAND"""
+
+
+class Concierge:
+    def __init__(self, dispatcher: Dispatcher, attachments: Attachments, mailroom: Mailroom) -> None:
+        self._dispatcher = dispatcher
+        self._store = dispatcher.store
+        self._attachments = attachments
+        self._mailroom = mailroom
+
+    def obey(self, arrival: Arrival) -> bool:
+        """False if the message is not one of the leader's commands."""
+        say = partial(self._dispatcher.notify, LEADER_SEAT, thread_id=arrival.thread_id)
+        match arrival.command:
+            case ("start" | "help", _):
+                say(_HELP)
+            case ("status", _):
+                say("\n".join(map(self._label, self._followers())) or "No follower has been started yet.")
+            case ("use", _) if self._store.bot.chats().threaded:
+                say("Each follower has a thread of its own, so there is nothing to switch.")
+            case ("use", name):
+                seat = self._store.seats.named(name.strip()) if name.strip() else None
+                if seat and seat.room == Room.PRIVATE:
+                    say(self._use(seat))
+                else:
+                    choices = self._choices("use")
+                    say("Which follower should have this chat?" if choices else _HELP, choices)
+            case _:
+                return False
+        return True
+
+    def ask_where(self, arrival: Arrival) -> None:
+        """Holds a message that belongs to no follower until the owner says whose it is."""
+        for offer in self._store.offers.since(OfferKind.ROUTE, time.time() - GESTURE_SECONDS):
+            if offer.payload["thread_id"] == arrival.thread_id:
+                self._store.offers.update(
+                    offer.id, offer.payload | {"messages": [*offer.payload["messages"], arrival.body]}
+                )
+                return
+        offer_id = self._store.offers.add(OfferKind.ROUTE, {"thread_id": arrival.thread_id, "messages": [arrival.body]})
+        text, buttons = self._route_question(offer_id, arrival.text or str(arrival.body.get("caption", "")))
+        # A reply from the leader's thread to a message in All would cross threads, so there it is quoted instead.
+        is_in_place = arrival.thread_id is not None or not self._store.bot.chats().threaded
+        reply_to = arrival.message_id if is_in_place else None
+        self._dispatcher.notify(LEADER_SEAT, text, buttons, reply_to=reply_to, thread_id=arrival.thread_id, ring=True)
+
+    def amend_held(self, arrival: Arrival) -> None:
+        for offer in self._store.offers.since(OfferKind.ROUTE):
+            held = offer.payload["messages"]
+            amended = [arrival.body if each["message_id"] == arrival.message_id else each for each in held]
+            if amended != held:
+                self._store.offers.update(offer.id, offer.payload | {"messages": amended})
+
+    def take_tap(self, arrival: Arrival, seat_id: int) -> None:
+        """Only reached for a message that the leader wrote, so the button's data is the leader's own."""
+        action, *numbers = str(arrival.body.get("data", "")).split(":")
+        match action, [int(number) for number in numbers if number.isdecimal() and len(number) < 19]:
+            case "route", [offer_id, *choice]:
+                outcome = self._route(arrival.chat_id, offer_id, choice[0] if choice else None)
+            case "resend", [offer_id]:
+                outcome = self._resend(seat_id, offer_id)
+            case "use", [chosen] if seat := self._store.seats.get(chosen):
+                outcome = self._use(seat), ()
+            case _:
+                outcome = None
+        self.answer_tap(arrival, None if outcome else SPENT)
+        if outcome:
+            self._dispatcher.chore(
+                seat_id,
+                "editMessageText",
+                chat_id=arrival.chat_id,
+                message_id=arrival.message_id,
+                text=outcome[0],
+                reply_markup=keyboard(outcome[1]),
+            )
+
+    def answer_tap(self, arrival: Arrival, text: str | None) -> None:
+        call = Call("answerCallbackQuery", {"callback_query_id": arrival.body["id"]}).with_params(text=text)
+        self._store.after_commit(partial(self._dispatcher.wiring.run_unpaced, lambda transport: transport.call(call)))
+
+    def announce_mode(self) -> None:
+        chats = self._store.bot.chats()
+        if chats.threaded:
+            text = "Threaded Mode is on. Each follower now has a thread of its own."
+        else:
+            text = f"Threaded Mode is off, so one follower has this chat. Choose it with /use, or {THREADED_MODE_HELP}."
+        if chats.owner_id:
+            self._dispatcher.notify(LEADER_SEAT, text)
+
+    def _route(self, chat_id: int, offer_id: int, choice: int | None) -> tuple[str, Buttons] | None:
+        offer = self._store.offers.get(OfferKind.ROUTE, offer_id)
+        if offer is None:
+            return None
+        seat, messages = self._store.seats.get(choice or 0), offer.payload["messages"]
+        if choice != 0 and seat is None:
+            return self._route_question(offer_id, messages[0].get("text", ""))
+        self._store.offers.delete(offer_id)
+        if seat is None:
+            return "Discarded.", ()
+        for message in messages:
+            self._mailroom.deliver_message(seat.id, "message", message, Target(chat_id, offer.payload["thread_id"]))
+        return f"Sent to {seat.name}.", ()
+
+    def _route_question(self, offer_id: int, text: str) -> tuple[str, Buttons]:
+        choices = self._choices(f"route:{offer_id}")
+        excerpt = " ".join(text.encode(errors="replace").decode().split())
+        what = f"“{excerpt[:80]}{'…' * (len(excerpt) > 80)}”" if excerpt else "this"
+        question = f"Who should get {what}?" if choices else f"No follower has been started yet to get {what}."
+        return question, [*choices, [("Refresh", f"route:{offer_id}"), ("Discard", f"route:{offer_id}:0")]]
+
+    def _resend(self, seat_id: int, offer_id: int) -> tuple[str, Buttons] | None:
+        offer = self._store.offers.get(OfferKind.RESEND, offer_id)
+        if offer is None:
+            return None
+        self._store.offers.delete(offer_id)
+        parts = msgspec.convert(offer.payload["parts"], list[Call])
+        self._dispatcher.enqueue(Operation(seat_id, Kind.POST, offer.payload["author"], Progress(len(parts))), parts)
+        return "Sent again, at your request.", ()
+
+    def _use(self, seat: Seat) -> str:
+        self._store.bot.set_classic_seat(seat.id)
+        self._dispatcher.wake_all()
+        return f"{seat.name} has this chat now."
+
+    def _choices(self, prefix: str) -> Buttons:
+        seats = [seat for seat in self._followers() if seat.room == Room.PRIVATE][:MAX_CHOICES]
+        buttons = [(self._label(seat), f"{prefix}:{seat.id}") for seat in seats]
+        return [buttons[start : start + 2] for start in range(0, len(buttons), 2)]
+
+    def _followers(self) -> list[Seat]:
+        seats = [seat for seat in self._store.seats.all() if seat.id != LEADER_SEAT]
+        return sorted(seats, key=lambda seat: not self._attachments.is_live(seat.id))
+
+    def _label(self, seat: Seat) -> str:
+        return f"{'🟢' if self._attachments.is_live(seat.id) else '💤'} {seat.name}"

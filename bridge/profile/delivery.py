@@ -1,0 +1,140 @@
+"""Admits views, posts, cards and chat actions."""
+
+from dataclasses import replace
+from functools import partial
+
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.outbound.operations import refusal_for
+from bridge.outbound.parts import replying
+from bridge.outbound.reply import Reply
+from bridge.profile.attachments import Attachments
+from bridge.profile.commands import Address, Handle, PutCard, SendView, SendViewAction, WireScope
+from bridge.profile.requests import Request
+from bridge.profile.turns import TurnDesk
+from bridge.store.outbox import Kind, Operation
+from bridge.telegram.api import Transport
+from routing.callers import Author, Caller
+from routing.calls import Accepted, Call, Outcome, Rejected
+from routing.failures import Reason, Refusal, forbidden, invalid, unavailable
+from routing.reconcile import Progress
+from routing.targets import LEADER_SEAT, Seat, Target, chat_of, check_named_scope, target_of
+
+MAX_CARDS = 50
+
+
+class Delivery:
+    def __init__(self, dispatcher: Dispatcher, attachments: Attachments, turns: TurnDesk) -> None:
+        self._dispatcher = dispatcher
+        self._store = dispatcher.store
+        self._attachments = attachments
+        self._turns = turns
+
+    def send_view(self, caller: Caller, command: SendView, request: Request) -> None:
+        seat = self._resolve(caller, command.scope)
+        anchor = command.reply_to_message_id
+        if anchor is not None and not self.can_reply_to(caller, seat, anchor):
+            anchor = None
+        self.admit(caller, seat.id, Kind.VIEW, replying(request.parts, anchor), request)
+
+    def reconcile(self, caller: Caller, handle: Handle, request: Request) -> None:
+        """Edits a view, or deletes it if the request has no parts."""
+        seat_id, target = self._check_handle(caller, handle), handle.target.target
+        if request.parts and self._dispatcher.target(seat_id) != target:
+            raise Refusal(Reason.TARGET_UNAVAILABLE, "the view's thread is no longer in use; send a new view")
+        progress = Progress(len(request.parts), handle.message_ids)
+        op = replace(self._operation(caller, seat_id, Kind.VIEW, request), progress=progress, target=target)
+        self._dispatcher.admit(op, request.parts, request.reply)
+
+    def send_post(self, caller: Caller, request: Request) -> None:
+        self.admit(caller, self._resolve(caller, "instance").id, Kind.POST, request.parts, request)
+
+    def put_card(self, caller: Caller, command: PutCard, parts: list[Call]) -> bool:
+        seat = self._resolve(caller, "instance")
+        name = command.name if seat.id == caller.seat.id else f"{caller.seat.id}/{command.name}"
+        self._store.cards.put(seat.id, caller.role, name, parts[0].params)
+        if self._store.cards.count(seat.id) > MAX_CARDS:
+            raise invalid(f"a thread holds at most {MAX_CARDS} cards; reuse a card's name")
+        self._dispatcher.wake(seat.id)
+        return True
+
+    def send_action(self, caller: Caller, command: SendViewAction, reply: Reply) -> None:
+        seat = self._resolve(caller, command.scope)
+        self.offer_status(caller, seat.id, Call("sendChatAction", {"action": command.action}), reply)
+
+    def admit(self, caller: Caller, seat_id: int, kind: Kind, parts: list[Call], request: Request) -> None:
+        op = replace(self._operation(caller, seat_id, kind, request), progress=Progress(len(parts)))
+        self._dispatcher.admit(op, parts, request.reply)
+
+    def offer_status(self, caller: Caller, seat_id: int, call: Call, reply: Reply) -> None:
+        """Typing and drafts are not stored. The newest goes if there is room, and the rest count as shown."""
+        if older := self._dispatcher.statuses.pop(seat_id, None):
+            older[1].succeed(True)
+        self._dispatcher.statuses[seat_id] = partial(self._send_status, caller, seat_id, call, reply), reply
+        self._dispatcher.wake(seat_id)
+
+    def can_reply_to(self, caller: Caller, seat: Seat, message_id: int) -> bool:
+        """Refuses another thread's message. False for one of its own that is elsewhere, such as in All."""
+        chats = self._store.bot.chats()
+        owned, target = (self._store.ownership.message(chat_of(seat, chats), message_id), target_of(seat, chats))
+        is_here = bool(owned and target and owned.thread_id == target.thread_id)
+        if not (owned and (owned.seat_id == seat.id or (is_here and caller.role == Author.OPERATOR))):
+            raise forbidden("a reply must be to a message in the caller's own thread")
+        return is_here
+
+    def _operation(self, caller: Caller, seat_id: int, kind: Kind, request: Request) -> Operation:
+        name = operation_name(caller, request)
+        return Operation(seat_id, kind, caller.role, Progress(0), caller.generation, caller.key_id, name)
+
+    def _resolve(self, caller: Caller, scope: WireScope) -> Seat:
+        chats, seat = self._store.bot.chats(), caller.seat
+        if caller.role == Author.GUEST and caller.key_id is None and chats.is_classic(seat):
+            # The operator's guests can always send, whichever follower has the chat.
+            seat = self._store.seats.get(LEADER_SEAT) or seat
+        if not isinstance(scope, Address):
+            is_running = scope == "active-turn" and self._turns.running(seat.id) is not None
+            check_named_scope(scope, seat, chats, turn_is_running=is_running)
+            return seat
+        if scope.target == target_of(seat, chats):
+            return seat
+        if caller.role != Author.OPERATOR:
+            raise forbidden("a key reaches its own thread only")
+        return self._live_seat_at(scope.target)
+
+    def _live_seat_at(self, target: Target) -> Seat:
+        seat_id = target.thread_id and self._store.seats.thread_owner(target.chat_id, target.thread_id)
+        seat = self._store.seats.get(seat_id) if seat_id else None
+        if not (seat and self._dispatcher.target(seat.id) == target and self._attachments.is_live(seat.id)):
+            raise forbidden("the operator reaches the leader's thread and those of live followers only")
+        return seat
+
+    def _check_handle(self, caller: Caller, handle: Handle) -> int:
+        """A handle is the caller's word, so each message in it is checked against the record."""
+        if handle.generation != caller.stamp:
+            raise Refusal(Reason.STALE_HANDLE, "the handle is from another generation; send a new view")
+        records = {self._store.ownership.message(handle.target.chat_id, each) for each in handle.message_ids}
+        owned = records.pop()
+        is_one_view = not records and len(set(handle.message_ids)) == len(handle.message_ids)
+        is_own = owned and owned.thread_id == handle.target.thread_id and caller.may_touch(owned.seat_id, owned.author)
+        if not (owned and is_one_view and is_own):
+            raise forbidden("the handle names messages that are not the caller's own")
+        return owned.seat_id
+
+    def _send_status(
+        self, caller: Caller, seat_id: int, call: Call, reply: Reply, transport: Transport
+    ) -> Outcome | None:
+        outcome = None
+        try:
+            if not self._store.credentials.is_valid(caller.generation, caller.key_id):
+                reply.refuse(unavailable("the generation ended"))
+            elif target := self._dispatcher.target(seat_id):
+                outcome = transport.call(call.with_params(chat_id=target.chat_id, message_thread_id=target.thread_id))
+                if isinstance(outcome, Rejected):
+                    reply.refuse(refusal_for(outcome))
+        finally:
+            reply.succeed(outcome.result if isinstance(outcome, Accepted) else True)
+        return outcome
+
+
+def operation_name(caller: Caller, request: Request) -> str | None:
+    """Scoped to the credential, so that no caller can read another's result by guessing its name."""
+    return request.name and f"{caller.seat.id}/{caller.role}/{caller.generation}/{caller.key_id}/{request.name}"

@@ -1,0 +1,190 @@
+"""A profile's front desk: takes each request in one transaction, and hands it to the part that serves it."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+
+from bridge.config import ProfileConfig
+from bridge.errors import StoreUnavailable
+from bridge.outbound.line import Crew
+from bridge.outbound.reply import Reply
+from bridge.profile import commands as c
+from bridge.profile.attachments import Attachments, GenerationEnded
+from bridge.profile.concierge import Concierge
+from bridge.profile.delivery import Delivery, operation_name
+from bridge.profile.intake import Intake
+from bridge.profile.mailroom import Mailroom
+from bridge.profile.pairing import Pairing
+from bridge.profile.presence import Hold, Presence
+from bridge.profile.proxy import Proxy, as_follower
+from bridge.profile.requests import CheckKey, Download, Request
+from bridge.profile.roster import Roster
+from bridge.profile.turns import TurnDesk
+from bridge.store.credentials import KeyKind
+from bridge.telegram.poller import CONNECTING
+from routing.callers import Author, Caller
+from routing.calls import Json
+from routing.failures import Reason, Refusal, forbidden, unavailable
+from routing.methods import Proxied
+from routing.targets import target_of
+
+
+class Desk:
+    def __init__(self, bot_id: str, config: ProfileConfig, crew: Crew) -> None:
+        dispatcher = self._dispatcher = crew.dispatcher
+        self._bot_id = bot_id
+        self._store = dispatcher.store
+        self._presence = Presence()
+        self._turns = TurnDesk(dispatcher)
+        self._attachments = Attachments(bot_id, dispatcher, self._presence, self._turns)
+        self._mailroom = Mailroom(dispatcher, self._attachments, self._presence)
+        self._delivery = Delivery(dispatcher, self._attachments, self._turns)
+        self._proxy = Proxy(dispatcher, self._delivery, self._mailroom)
+        self._pairing = Pairing(dispatcher)
+        self._roster = Roster(bot_id, dispatcher, self._attachments)
+        concierge = Concierge(dispatcher, self._attachments, self._mailroom)
+        self.intake = Intake(dispatcher, crew.threads, self._mailroom, self._pairing, concierge, config.group_users)
+
+    def handle(self, request: Request) -> None:
+        try:
+            with self._store.transaction():
+                self._serve(request)
+        except GenerationEnded as refusal:
+            has_handle = isinstance(request.action, c.EditView | c.DeleteView)
+            self.refuse(request, Refusal(Reason.STALE_HANDLE, refusal.message) if has_handle else refusal)
+        except Refusal as refusal:
+            self.refuse(request, refusal)
+        except StoreUnavailable as error:
+            self.refuse(request, unavailable(str(error), 507))
+
+    def refuse(self, request: Request, refusal: Refusal) -> None:
+        request.reply.refuse(refusal)
+        if isinstance(action := request.action, c.SendView | c.EditView | c.DeleteView | c.SendViewAction):
+            scope = getattr(action, "scope", "handle")
+            kind = scope if isinstance(scope, str) else "target"
+            self._dispatcher.diagnostics.record("delivery", c.method_name(type(action)), refusal.reason, scope=kind)
+
+    def give_up(self, reply: Reply) -> None:
+        # With a full disk the work stays as it is, and its caller hears when it ends.
+        with suppress(StoreUnavailable), self._store.transaction():
+            reply.on_give_up()
+
+    def tick(self) -> None:
+        with self._store.transaction():
+            self._mailroom.note_absences()
+
+    def end_departed_operators(self) -> None:
+        with self._store.transaction():
+            self._attachments.end_departed_operators()
+
+    def release_polls(self) -> None:
+        self._presence.release_all()
+
+    def _serve(self, request: Request) -> None:
+        credential, answer = request.credential, partial(self._answer, request.reply)
+        match request.action:
+            case CheckKey():
+                # An ended generation is let through, to hear of it in the words that fit its request.
+                with suppress(GenerationEnded):
+                    if credential.key is not None:
+                        self._attachments.find_key(credential.key)
+                answer(True)
+            case c.OperatorCommand() as command:
+                if credential.key is not None:
+                    self._attachments.find_key(credential.key)
+                    raise forbidden("only the operator may do this, and no key can; unset THREADLINE_URL")
+                answer(self._administer(command))
+            case c.Attach() as command:
+                answer(self._attachments.attach(credential, command, request.name))
+            case _:
+                caller = self._attachments.authenticate(credential)
+                name = operation_name(caller, request)
+                if not (name and self._dispatcher.rejoin(name, request.reply)):
+                    self._serve_caller(caller, request)
+
+    def _serve_caller(self, caller: Caller, request: Request) -> None:
+        reply, answer = request.reply, partial(self._answer, request.reply)
+        match request.action:
+            case Proxied() as proxied:
+                self._proxy.handle(caller, proxied, request)
+            case Download(alias):
+                self._proxy.download(caller, alias, reply)
+            case c.SendView() as command:
+                self._delivery.send_view(caller, command, request)
+            case c.EditView(handle=handle) | c.DeleteView(handle=handle):
+                self._delivery.reconcile(caller, handle, request)
+            case c.SendViewAction() as command:
+                self._delivery.send_action(caller, command, reply)
+            case c.SendPost():
+                self._delivery.send_post(caller, request)
+            case c.PutCard() as command:
+                answer(self._delivery.put_card(caller, command, request.parts))
+            case c.GetTarget():
+                answer(self._target(caller))
+            case c.HoldAttachment():
+                self._presence.hold(_attachment_of(caller), Hold.ATTACHMENT, reply, partial(reply.succeed, True))
+            case c.Detach():
+                self._attachments.end(
+                    self._store.credentials.generation(_attachment_of(caller)), "the follower detached"
+                )
+                answer(True)
+            case c.AddGuestKey():
+                seat_id = as_follower(caller).seat.id
+                answer(self._store.credentials.issue_key(self._bot_id, seat_id, KeyKind.GUEST, caller.generation))
+            case c.QueueTurn(update_ids):
+                answer(self._turns.queue(as_follower(caller), update_ids))
+            case c.ClaimTurn():
+                answer(self._turns.claim(as_follower(caller)))
+            case c.FinishTurn() as command:
+                answer(self._turns.finish(as_follower(caller), command, request.parts))
+
+    def _administer(self, command: c.OperatorCommand) -> object:
+        match command:
+            case c.AddKey(name, group):
+                return self._roster.add_key(name, group=group)
+            case c.RotateKey(name):
+                return self._roster.rotate_key(name)
+            case c.RevokeKey(name):
+                return self._roster.revoke_key(name)
+            case c.ListFollowers():
+                return self._roster.followers()
+            case c.RenameFollower(name, to):
+                return self._roster.rename(name, to)
+            case c.RemoveFollower(name):
+                return self._roster.remove(name)
+            case c.OpenPairing(group, seconds):
+                if problem := self._dispatcher.diagnostics.poll_problem:
+                    raise unavailable(problem, 503 if problem == CONNECTING else 502)
+                return self._pairing.open((self._store.bot.identity() or {})["username"], group=group, seconds=seconds)
+            case c.GetPairing(code):
+                return self._pairing.progress(code)
+            case c.Unpair(group):
+                return self._pairing.unpair(group=group)
+            case _:
+                return self._status()
+
+    def _status(self) -> Json:
+        chats, (owner, group) = self._store.bot.chats(), self._store.bot.chat_names()
+        return {
+            "bot": (self._store.bot.identity() or {}).get("username"),
+            "mode": "threaded" if chats.threaded else "classic",
+            "owner": owner,
+            "group": group,
+            "problem": self._dispatcher.diagnostics.poll_problem,
+            "flood_waits": {str(chat_id): round(left, 1) for chat_id, left in self._store.bot.silences().items()},
+            "followers": self._roster.followers(),
+            "failures": self._dispatcher.diagnostics.recent(),
+        }
+
+    def _target(self, caller: Caller) -> Json | None:
+        target = target_of(caller.seat, self._store.bot.chats())
+        return asdict(target) if target else None
+
+    def _answer(self, reply: Reply, result: object) -> None:
+        self._store.after_commit(partial(reply.succeed, result))
+
+
+def _attachment_of(caller: Caller) -> str:
+    if caller.role == Author.GUEST or caller.generation is None:
+        raise forbidden("a guest holds no attachment")
+    return caller.generation

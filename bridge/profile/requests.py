@@ -1,0 +1,44 @@
+"""What the edge tells a Profile actor."""
+
+from dataclasses import dataclass, field
+
+from bridge.outbound.reply import Reply
+from bridge.profile.commands import Command
+from routing.calls import Call
+from routing.methods import Proxied
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    # None for the operator, whose secret the edge has checked.
+    key: str | None = field(repr=False)
+    as_guest: bool = False
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    alias: str
+
+
+@dataclass(frozen=True, slots=True)
+class CheckKey:
+    """Asked before a large body is read, and before a refusal says more than "Unauthorized"."""
+
+
+Action = Command | Proxied | Download | CheckKey
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    credential: Credential
+    action: Action = field(repr=False)
+    reply: Reply
+    parts: list[Call] = field(default_factory=list, repr=False)
+    # The caller's name for the operation, under which it may ask again.
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class GiveUp:
+    reply: Reply

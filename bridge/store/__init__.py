@@ -1,0 +1,28 @@
+"""A profile's durable state: one SQLite file, with a module for each group of tables."""
+
+from pathlib import Path
+
+from bridge.store.bot import BotRecord
+from bridge.store.cards import Cards
+from bridge.store.credentials import Credentials
+from bridge.store.database import Database
+from bridge.store.inbox import Inbox
+from bridge.store.offers import Offers
+from bridge.store.outbox import Outbox
+from bridge.store.ownership import Ownership
+from bridge.store.seats import Seats
+from bridge.store.turns import Turns
+
+
+class Store(Database):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.bot = BotRecord(self)
+        self.seats = Seats(self)
+        self.credentials = Credentials(self)
+        self.inbox = Inbox(self)
+        self.turns = Turns(self)
+        self.outbox = Outbox(self)
+        self.cards = Cards(self)
+        self.ownership = Ownership(self)
+        self.offers = Offers(self)

@@ -1,0 +1,48 @@
+"""Cards: what each should say, and what its message is known to say."""
+
+import json
+import time
+from typing import NamedTuple
+
+from bridge.store.database import Tables
+from routing.calls import Json
+from routing.targets import Target
+
+
+class Card(NamedTuple):
+    id: int
+    author: str
+    wanted: str
+    message_id: int | None
+
+
+class Cards(Tables):
+    def put(self, seat_id: int, author: str, name: str, params: Json) -> None:
+        self._db.run(
+            "INSERT INTO cards (seat_id, author, name, wanted) VALUES (?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET wanted = excluded.wanted WHERE wanted != excluded.wanted",
+            *(seat_id, str(author), name, json.dumps(params)),
+        )
+
+    def count(self, seat_id: int) -> int:
+        return int(self._db.value("SELECT count(*) FROM cards WHERE seat_id = ?", seat_id))
+
+    def stalest(self, seat_id: int, target: Target) -> Card | None:
+        """The card that has waited longest to be shown here. One from another thread has no message here yet."""
+        row = self._db.row(
+            "SELECT id, author, wanted, iif(chat_id IS ?2 AND thread_id IS ?3, message_id, NULL) FROM cards"
+            " WHERE seat_id = ?1 AND NOT (shown IS wanted AND chat_id IS ?2 AND thread_id IS ?3)"
+            " ORDER BY shown_at LIMIT 1",
+            *(seat_id, target.chat_id, target.thread_id),
+        )
+        return Card(*row) if row else None
+
+    def mark(self, card_id: int, target: Target, shown: str | None, message_id: int | None) -> None:
+        self._db.run(
+            "UPDATE cards SET chat_id = ?, thread_id = ?, shown = ?, message_id = ?, shown_at = ? WHERE id = ?",
+            *(target.chat_id, target.thread_id, shown, message_id, time.time(), card_id),
+        )
+
+    def drop_unsent(self, seat_id: int) -> None:
+        self._db.run("DELETE FROM cards WHERE seat_id = ? AND message_id IS NULL", seat_id)
+        self._db.run("UPDATE cards SET shown = wanted WHERE seat_id = ?", seat_id)

@@ -1,0 +1,45 @@
+"""Updates that wait for a follower, under ids of the leader's own that rise by one for each name."""
+
+import json
+
+from bridge.store.database import Tables
+from routing.calls import Json
+
+
+class Inbox(Tables):
+    def add(self, seat_id: int, kind: str, body: Json) -> None:
+        update_id = self._db.value(
+            "UPDATE seats SET last_update_id = last_update_id + 1 WHERE id = ? RETURNING last_update_id", seat_id
+        )
+        payload = json.dumps({"update_id": update_id, kind: body})
+        self._db.run("INSERT INTO inbox VALUES (?, ?, ?)", seat_id, update_id, payload)
+
+    def oldest(self, seat_id: int, limit: int) -> list[Json]:
+        payloads = self._db.column(
+            "SELECT payload FROM inbox WHERE seat_id = ? ORDER BY update_id LIMIT ?", seat_id, limit
+        )
+        return [json.loads(payload) for payload in payloads]
+
+    def take(self, seat_id: int, update_id: int) -> Json | None:
+        payload = self._db.value(
+            "DELETE FROM inbox WHERE seat_id = ? AND update_id = ? RETURNING payload", seat_id, update_id
+        )
+        return json.loads(payload) if payload else None
+
+    def next_id(self, seat_id: int) -> int:
+        return int(self._db.value("SELECT last_update_id + 1 FROM seats WHERE id = ?", seat_id))
+
+    def confirm_below(self, seat_id: int, offset: int) -> None:
+        self._db.run("DELETE FROM inbox WHERE seat_id = ? AND update_id < ?", seat_id, offset)
+
+    def depth(self, seat_id: int) -> int:
+        return int(self._db.value("SELECT count(*) FROM inbox WHERE seat_id = ?", seat_id))
+
+    def waiting_unremarked(self) -> list[int]:
+        """Seats with updates waiting, whose thread has not been told of an absence."""
+        return self._db.column(
+            "SELECT id FROM seats WHERE NOT absence_noted AND EXISTS (SELECT 1 FROM inbox WHERE seat_id = seats.id)"
+        )
+
+    def note_absence(self, seat_id: int, *, noted: bool) -> None:
+        self._db.run("UPDATE seats SET absence_noted = ?1 WHERE id = ?2 AND absence_noted != ?1", noted, seat_id)

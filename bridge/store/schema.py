@@ -1,0 +1,161 @@
+"""The stored format. A released step is never edited or renamed: a change is a new step."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("threadline")
+
+
+@migrations()
+def create_tables(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE bot (  -- One row.
+            identity TEXT,  -- The answer to getMe.
+            bot_ids TEXT NOT NULL DEFAULT '[]',
+            threaded INTEGER NOT NULL DEFAULT 1,
+            owner_id INTEGER,
+            owner_name TEXT,
+            group_id INTEGER,
+            group_title TEXT,
+            group_is_forum INTEGER NOT NULL DEFAULT 0,
+            classic_seat INTEGER REFERENCES seats ON DELETE SET NULL,
+            update_offset INTEGER,
+            polled_at REAL
+        );
+        CREATE TABLE pairing (  -- At most one row.
+            code_hash TEXT NOT NULL,
+            room TEXT NOT NULL,
+            expires_at REAL NOT NULL,
+            wrong_guesses TEXT NOT NULL DEFAULT '[]'  -- A user id for each.
+        );
+        CREATE TABLE silences (chat_id INTEGER PRIMARY KEY, until REAL NOT NULL);
+
+        CREATE TABLE seats (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+            room TEXT NOT NULL,
+            last_update_id INTEGER NOT NULL DEFAULT 0,
+            generations INTEGER NOT NULL DEFAULT 0,
+            absence_noted INTEGER NOT NULL DEFAULT 0,
+            thread_asked_at REAL,
+            commands TEXT NOT NULL DEFAULT '[]'
+        );
+        CREATE TABLE threads (
+            chat_id INTEGER NOT NULL,
+            thread_id INTEGER NOT NULL,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            title TEXT NOT NULL,
+            is_current INTEGER NOT NULL DEFAULT 1,
+            PRIMARY KEY (chat_id, thread_id)
+        ) WITHOUT ROWID;
+        CREATE UNIQUE INDEX current_threads ON threads (seat_id, chat_id) WHERE is_current;
+
+        CREATE TABLE generations (
+            id TEXT PRIMARY KEY,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            stock_key_id INTEGER,  -- Set when a standing key is used as it is, without attaching.
+            pid INTEGER,
+            claim TEXT,  -- The name of the attach call, so that a repeat of it is recognised.
+            listens INTEGER NOT NULL,
+            allowed_updates TEXT NOT NULL DEFAULT '[]',
+            ended_because TEXT,
+            ended_at REAL
+        );
+        CREATE INDEX open_generations ON generations (seat_id) WHERE ended_at IS NULL;
+        CREATE TABLE keys (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            hash TEXT NOT NULL UNIQUE,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            kind TEXT NOT NULL,
+            generation TEXT REFERENCES generations ON DELETE CASCADE,
+            created_at REAL NOT NULL
+        );
+
+        CREATE TABLE inbox (
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            update_id INTEGER NOT NULL,
+            payload TEXT NOT NULL,
+            PRIMARY KEY (seat_id, update_id)
+        );
+        CREATE TABLE turns (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            update_id INTEGER NOT NULL,
+            messages TEXT NOT NULL,
+            state TEXT NOT NULL,
+            generation TEXT,
+            changed_at REAL NOT NULL,
+            UNIQUE (seat_id, update_id)
+        );
+        CREATE INDEX turns_by_state ON turns (seat_id, state);
+        CREATE TABLE offers (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            kind TEXT NOT NULL,
+            payload TEXT NOT NULL,
+            created_at REAL NOT NULL
+        );
+
+        CREATE TABLE operations (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            kind TEXT NOT NULL,
+            author TEXT NOT NULL,
+            generation TEXT,
+            key_id INTEGER,
+            name TEXT,
+            size INTEGER NOT NULL,
+            state TEXT NOT NULL,
+            halt TEXT,
+            target TEXT,
+            progress TEXT NOT NULL,
+            lives INTEGER NOT NULL,
+            created_at REAL NOT NULL
+        );
+        CREATE INDEX operations_by_seat ON operations (seat_id, state);
+        CREATE UNIQUE INDEX operations_by_name ON operations (name) WHERE name IS NOT NULL;
+        CREATE TABLE parts (
+            operation_id INTEGER NOT NULL REFERENCES operations ON DELETE CASCADE,
+            position INTEGER NOT NULL,
+            call TEXT NOT NULL,
+            PRIMARY KEY (operation_id, position)
+        );
+        CREATE TABLE results (name TEXT PRIMARY KEY, envelope TEXT NOT NULL, created_at REAL NOT NULL);
+        CREATE TABLE cards (
+            id INTEGER PRIMARY KEY,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            author TEXT NOT NULL,
+            name TEXT NOT NULL,
+            wanted TEXT NOT NULL,
+            shown TEXT,
+            chat_id INTEGER,
+            thread_id INTEGER,
+            message_id INTEGER,
+            shown_at REAL NOT NULL DEFAULT 0,
+            UNIQUE (seat_id, author, name)
+        );
+
+        CREATE TABLE messages (
+            chat_id INTEGER NOT NULL,
+            message_id INTEGER NOT NULL,
+            seat_id INTEGER NOT NULL,
+            author TEXT NOT NULL,
+            thread_id INTEGER,
+            PRIMARY KEY (chat_id, message_id)
+        ) WITHOUT ROWID;
+        CREATE TABLE taps (id TEXT PRIMARY KEY, seat_id INTEGER NOT NULL, created_at REAL NOT NULL);
+        CREATE TABLE files (
+            seat_id INTEGER NOT NULL,
+            file_id TEXT NOT NULL,
+            author TEXT NOT NULL,
+            PRIMARY KEY (seat_id, file_id, author)
+        ) WITHOUT ROWID;
+        CREATE TABLE downloads (
+            alias TEXT PRIMARY KEY,
+            seat_id INTEGER NOT NULL,
+            file_path TEXT NOT NULL,
+            created_at REAL NOT NULL
+        );
+
+        INSERT INTO bot DEFAULT VALUES;
+        -- Seat 1 is the leader's own. No follower can have an empty name.
+        INSERT INTO seats (id, name, room) VALUES (1, '', 'private');
+    """)

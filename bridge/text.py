@@ -1,0 +1,16 @@
+"""Makes text safe to print."""
+
+import re
+
+# In a URL anything after `/bot<id>:` is secret. Elsewhere the length tells a token from a time of day.
+_SECRET = re.compile(r"(/bot[0-9]+(?::|%3A))[\w-]+|([0-9]{3,}(?::|%3A))[\w-]{16,}", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def redact(text: str) -> str:
+    return _SECRET.sub(lambda match: f"{match[1] or match[2]}<redacted>", text)
+
+
+def printable(text: str) -> str:
+    """Keeps other people's text from steering a terminal."""
+    return _CONTROL.sub("\ufffd", text)

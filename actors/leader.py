@@ -1,0 +1,164 @@
+"""The Leader actor holds a profile's token, its long poll and its pacer. Workers make the calls."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import assert_never
+
+from actors.base import Actor, Address, Started, Tick
+from actors.timers import Alarm, Timers
+from bridge.config import ProfileConfig
+from bridge.errors import ThreadlineError
+from bridge.outbound.courier import Courier
+from bridge.outbound.errand import Errand
+from bridge.outbound.line import Ticket
+from bridge.store import Store
+from bridge.telegram.api import BotApi
+from bridge.telegram.poller import Poller, Receiver
+from routing.calls import NotSent, Outcome
+from routing.pacer import Pacer, Rates
+
+log = logging.getLogger(__name__)
+
+# Made on demand. At Telegram's rates so many are busy only while calls hang.
+MAX_WORKERS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Submit:
+    ticket: Ticket
+    on_finish: Callable[[Outcome | None], object]
+    on_drop: Callable[[], object]
+
+
+@dataclass(frozen=True, slots=True)
+class RunUnpaced:
+    errand: Errand
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    chat_id: int
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Refund:
+    chat_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Drain:
+    """Stops polling, and answers with the number of calls that are left."""
+
+    keep_granting: bool
+
+
+Message = Started | Tick | Submit | RunUnpaced | Silence | Refund | Pace | Drain
+
+
+class Leader(Actor[Message]):
+    def __init__(
+        self,
+        address: Address[Message],
+        config: ProfileConfig,
+        token: str,
+        store: Store,
+        receiver: Receiver,
+        timers: Timers,
+    ) -> None:
+        super().__init__(address)
+        api = BotApi(config.api_url, token, config.call_timeout)
+        self._store = store
+        self._poller = Poller(api, receiver, config.poll_timeout)
+        self._poll_thread = threading.Thread(target=self._poller.run, name=f"poll-{address.name}", daemon=True)
+        self._courier = Courier(api, store, receiver.identify, lambda *wait: address.tell(Silence(*wait)))
+        self._pacer = Pacer[Submit](Rates(config.chat_rate, config.group_rate, config.bot_rate), time.monotonic())
+        self._alarm = Alarm(timers, address, Pace())
+        self._workers = ThreadPoolExecutor(MAX_WORKERS, f"call-{address.name}")
+        # A tap's answer must not wait behind calls that hang.
+        self._unpaced_workers = ThreadPoolExecutor(MAX_WORKERS, f"unpaced-{address.name}")
+        self._in_flight: set[object] = set()
+        self._is_granting = self._is_polling = True
+
+    def on_receive(self, message: Message) -> int | None:
+        now = time.monotonic()
+        match message:
+            case Started():
+                for chat_id, seconds in self._store.bot.silences().items():
+                    self._pacer.silence(chat_id, seconds, now)
+                self._poll_thread.start()
+            case Tick():
+                self._tick()
+            case Submit(ticket):
+                self._pacer.submit(ticket.chat_id, ticket.slot, message, now)
+            case RunUnpaced(errand):
+                self._launch(self._unpaced_workers, partial(self._attempt, errand))
+            case Silence(chat_id, seconds):
+                self._pacer.silence(chat_id, seconds, now)
+            case Refund(chat_id):
+                self._pacer.refund(chat_id, now)
+            case Drain(keep_granting):
+                self._poller.stop()
+                self._is_polling, self._is_granting = False, keep_granting
+                return len(self._in_flight) + (self._pacer.waiting if keep_granting else 0)
+            case Pace():
+                pass
+            case _:
+                assert_never(message)
+        self._pace(now)
+        return None
+
+    def release(self) -> None:
+        self._poller.stop()
+        for submit in self._pacer.abandon():
+            submit.on_finish(None)
+        for pool in (self._workers, self._unpaced_workers):
+            pool.shutdown(wait=False)
+
+    def _tick(self) -> None:
+        if self._is_polling and not self._poll_thread.is_alive():
+            raise RuntimeError("the poll has died")
+        self.address.state = f"{self._poller.problem or 'polling'}; {self._pacer.waiting} calls wait for their turn"
+        if self._poller.problem is None and self._courier.claim_mode_check():
+            self.address.tell(RunUnpaced(self._courier.check_mode))
+
+    def _pace(self, now: float) -> None:
+        if self._is_granting:
+            plan = self._pacer.advance(now)
+            for submit in plan.granted:
+                self._launch(self._workers, partial(self._run_granted, submit))
+            for submit in plan.dropped:
+                submit.on_drop()
+            if plan.wake_at < math.inf:
+                self._alarm.set(plan.wake_at)
+
+    def _launch(self, pool: ThreadPoolExecutor, job: Callable[[], object]) -> None:
+        future = pool.submit(job)
+        self._in_flight.add(future)
+        future.add_done_callback(self._in_flight.discard)
+
+    def _run_granted(self, submit: Submit) -> None:
+        outcome = self._attempt(partial(self._courier.run_in_chat, submit.ticket.chat_id, submit.ticket.errand))
+        if outcome is None:
+            self.address.tell(Refund(submit.ticket.chat_id))
+        submit.on_finish(outcome)
+
+    def _attempt(self, errand: Errand) -> Outcome | None:
+        try:
+            return errand(self._courier)
+        except ThreadlineError as error:
+            return NotSent(str(error))
+        except Exception:
+            log.exception("%s: a call failed inside the leader", self.address.name)
+            return NotSent("the leader hit a bug; see its log")

@@ -1,0 +1,75 @@
+"""What the commands share: their options, their output and their way to the leader."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from bridge.errors import ThreadlineError
+from bridge.text import printable, redact
+
+if TYPE_CHECKING:
+    from bridge.client.session import Session
+    from bridge.client.views import View
+
+MAX_TEXT_BYTES = 2**20
+
+profile_option = click.option(
+    "--profile", default="default", metavar="NAME", help="The bot to use.  [default: default]"
+)
+# For commands that concern the whole leader, so that a script can pass the same options to every command.
+ignored_profile_option = click.option("--profile", expose_value=False, hidden=True)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+guest_option = click.option("--name", metavar="NAME", help="Write in this follower's thread, not the leader's.")
+markdown_option = click.option("--markdown", is_flag=True, help="The text is Markdown.")
+html_option = click.option("--html", is_flag=True, help="The text is Telegram's HTML.")
+
+
+def say(message: str) -> None:
+    """Remarks go to standard error, which leaves standard output to results."""
+    click.echo(printable(redact(message)), err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*headings, box=None, pad_edge=False, header_style="bold")
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def open_session(profile: str) -> "Session":
+    from bridge.client.link import find_link
+    from bridge.client.session import Session
+
+    return Session.over(find_link(profile, say), profile)
+
+
+def require_operator() -> None:
+    if os.environ.get("THREADLINE_URL"):
+        raise ThreadlineError("only the operator may do this, and no key can; unset THREADLINE_URL")
+
+
+def read_view(text: str, *, markdown: bool, html: bool) -> "View":
+    """`-` stands for standard input. Stray bytes in a log become U+FFFD rather than a lost alert."""
+    from bridge.client.views import View
+
+    if markdown and html:
+        raise click.UsageError("Choose one of --markdown and --html.")
+    raw = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if text == "-" else os.fsencode(text)
+    if len(raw) > MAX_TEXT_BYTES:
+        raise ThreadlineError("the text is over the limit of 256 KiB; send it with --file")
+    mode: Literal["plain", "html", "markdown"] = "markdown" if markdown else "html" if html else "plain"
+    return View(raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), mode)

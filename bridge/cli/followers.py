@@ -1,0 +1,57 @@
+import click
+
+from bridge.cli import common
+from routing.calls import Json
+
+
+@click.group()
+def followers() -> None:
+    """List, rename and remove follower names."""
+
+
+@followers.command("list")
+@common.json_option
+@common.profile_option
+def list_followers(as_json: bool, profile: str) -> None:
+    """List each name with its thread and generation."""
+    found = common.open_session(profile).call("listFollowers")
+    if as_json:
+        common.print_json(found)
+    else:
+        print_followers(found)
+
+
+@followers.command()
+@click.argument("name")
+@click.argument("new_name")
+@common.profile_option
+def rename(name: str, new_name: str, profile: str) -> None:
+    """Rename a follower and its thread."""
+    common.open_session(profile).call("renameFollower", {"name": name, "to": new_name})
+    common.say(f"{name} is now {new_name}.")
+
+
+@followers.command()
+@click.argument("name")
+@common.profile_option
+def remove(name: str, profile: str) -> None:
+    """Forget a name, its key and its backlog. Its thread stays in the chat."""
+    common.open_session(profile).call("removeFollower", {"name": name})
+    common.say(f"Removed {name}.")
+
+
+def print_followers(found: list[Json], *, with_profile: bool = False) -> None:
+    if not found:
+        click.echo("No followers yet. Start one with `threadline follower -- COMMAND`.")
+        return
+    common.print_table(
+        ("Follower", "State", "Thread", "Generation", "Inbox", "Outbox"),
+        (
+            (
+                f"{each['profile']}/{each['name']}" if with_profile else each["name"],
+                "live" if each["live"] else "away",
+                *(each[field] for field in ("thread_id", "generation", "inbox", "outbox")),
+            )
+            for each in found
+        ),
+    )

@@ -1,0 +1,86 @@
+from contextlib import suppress
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from bridge.cli import common
+from routing.calls import Json
+from routing.failures import Refusal
+
+if TYPE_CHECKING:
+    from bridge.client.session import Session
+
+
+@click.group()
+def key() -> None:
+    """Manage keys, which let any program use the bot in one thread."""
+
+
+@key.command()
+@click.argument("name")
+@click.option("--group", is_flag=True, help="Put the thread in the paired group.")
+@common.json_option
+@common.profile_option
+def add(name: str, group: bool, as_json: bool, profile: str) -> None:
+    """Make a key for NAME, and a thread if it has none."""
+    session = common.open_session(profile)
+    issued = session.call("addKey", {"name": name, "group": group})
+    # The key is shown only once, so nothing that goes wrong from here on may hide it.
+    with suppress(Refusal):
+        if issued["thread_id"] is None and (group or session.call("getStatus")["mode"] == "threaded"):
+            guest = session.as_guest(name)
+            # Telegram's apps may hide a thread until it holds a message.
+            guest.call("sendPost", {"text": f"🧵 This is the thread of {issued['name']}.", "silent": True})
+            issued |= guest.call("getTarget") or {}
+    _show(session, issued, as_json)
+
+
+@key.command()
+@click.argument("name")
+@common.json_option
+@common.profile_option
+def rotate(name: str, as_json: bool, profile: str) -> None:
+    """Replace NAME's key. The old one stops working at once."""
+    session = common.open_session(profile)
+    _show(session, session.call("rotateKey", {"name": name}), as_json)
+
+
+@key.command()
+@click.argument("name")
+@common.profile_option
+def revoke(name: str, profile: str) -> None:
+    """End NAME's key, and drop whatever it has yet to send."""
+    common.open_session(profile).call("revokeKey", {"name": name})
+    common.say(f"Revoked the key of {name}.")
+
+
+@key.command("list")
+@common.json_option
+@common.profile_option
+def list_keys(as_json: bool, profile: str) -> None:
+    """List the names that have a key. The keys themselves are not stored."""
+    holders = [each for each in common.open_session(profile).call("listFollowers") if each["key_created_at"]]
+    if as_json:
+        return common.print_json(holders)
+    return common.print_table(
+        ("Name", "Thread", "Key made"),
+        (
+            (each["name"], each["thread_id"], f"{datetime.fromtimestamp(each['key_created_at']):%F %R}")
+            for each in holders
+        ),
+    )
+
+
+def _show(session: "Session", issued: Json, as_json: bool) -> None:
+    secret, base_url = issued["key"], session.link.locate().url
+    if as_json:
+        common.print_json({"key": secret, "base_url": base_url} | {k: issued[k] for k in ("chat_id", "thread_id")})
+        return
+    click.echo(
+        f"The key of {issued['name']}, shown this once. Give it to any Telegram library in place of the bot token:\n\n"
+        f"  token     {secret}\n"
+        f"  base URL  {base_url}\n\n"
+        "For `threadline` commands, `bridge.connect` and curl:\n\n"
+        f"  export THREADLINE_URL={base_url}/bot{secret}"
+    )

@@ -1,0 +1,32 @@
+import os
+from importlib import import_module
+
+import click
+
+from bridge.cli.common import ignored_profile_option
+
+
+@click.command()
+@ignored_profile_option
+@click.option("--lock-fd", type=int, hidden=True)
+def leader(lock_fd: int | None) -> None:
+    """Run the leader in the foreground. A second one stands by."""
+    from bridge.config import load_config
+    from bridge.home import Home
+    from bridge.leadership import office
+    from bridge.logs import start_logging
+
+    os.umask(0o077)
+    home = Home.find()
+    load_config(home.config_file)
+    home.folder()
+    start_logging(home.log_file, to_terminal=lock_fd is None)
+    # Loaded before any wait, so that a standby has nothing left to do but open the port.
+    serve = import_module("bridge.cli.serving").serve
+    if lock_fd is None:
+        office.resume(home)
+        if not office.take_office(home):
+            return
+    elif office.halted(home) == office.Halt.STOP:
+        return
+    serve(home)

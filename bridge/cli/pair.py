@@ -1,0 +1,53 @@
+import click
+
+from bridge.cli import common
+from routing.calls import Json
+from routing.targets import THREADED_MODE_HELP
+
+
+@click.command()
+@click.option("--group", is_flag=True, help="Pair one of your groups as well.")
+@click.option(
+    "--expires", type=click.FloatRange(1, 3600), default=600, show_default=True, help="Seconds that the code lasts."
+)
+@common.json_option
+@common.profile_option
+def pair(group: bool, expires: float, as_json: bool, profile: str) -> None:
+    """Make yourself the bot's owner, with a one-time link."""
+    import segno
+    from tenacity import Retrying, retry_if_result, wait_fixed
+
+    session = common.open_session(profile)
+    session.call_leader("reload", may_wait=True)
+    offer = session.call("openPairing", {"group": group, "seconds": expires})
+    if as_json:
+        common.print_json(offer)
+    else:
+        segno.make_qr(offer["link"], error="l").terminal(compact=True, border=2)
+        then = "pick the group" if group else "press Start"
+        click.echo(f"Scan the code or open the link, then {then}:\n\n  {offer['link']}\n")
+        click.echo(f"Or send the bot: /start {offer['code']}\nWaiting, for up to {expires / 60:.3g} min…")
+    told: set[str | None] = {None}
+
+    def is_open(progress: Json) -> bool:
+        if (problem := progress.get("problem")) not in told:
+            told.add(problem)
+            common.say(f"The bot cannot hear you yet: {problem}")
+        return not progress["paired_with"]
+
+    paired = Retrying(retry=retry_if_result(is_open), wait=wait_fixed(0.1))(
+        session.call, "getPairing", {"code": offer["code"]}
+    )
+    common.say(f"Paired with {paired['paired_with']}.")
+    if not paired["has_threads"]:
+        how = "turn on Topics in the group's settings" if group else THREADED_MODE_HELP
+        common.say(f"To give each follower a thread there, {how}.")
+
+
+@click.command()
+@click.option("--group", is_flag=True, help="Unpair the group alone.")
+@common.profile_option
+def unpair(group: bool, profile: str) -> None:
+    """Stop hearing the paired chat, and drop what has yet to be sent to it."""
+    common.open_session(profile).call("unpair", {"group": group})
+    common.say(f"Unpaired. `threadline pair{' --group' * group}` pairs again.")

@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import click
+
+from bridge.cli import common
+from bridge.errors import ThreadlineError
+
+
+@click.command()
+@click.argument("text", required=False)
+@click.option("--file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Send this file too.")
+@click.option(
+    "--wait", type=click.FloatRange(0, 3600), default=30, show_default=True, help="Seconds to wait for delivery."
+)
+@common.markdown_option
+@common.html_option
+@common.guest_option
+@common.json_option
+@common.profile_option
+def send(
+    text: str | None,
+    file: Path | None,
+    wait: float,
+    markdown: bool,
+    html: bool,
+    name: str | None,
+    as_json: bool,
+    profile: str,
+) -> None:
+    """Send TEXT, or standard input for -. It waits out any outage."""
+    import io
+
+    from routing.methods import MAX_UPLOAD_BYTES
+
+    if text is None and file is None:
+        raise click.UsageError("Give the text, - for standard input, or --file.")
+    view = common.read_view(text or "", markdown=markdown, html=html)
+    files = None
+    if file:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_UPLOAD_BYTES + 1)
+        if len(content) > MAX_UPLOAD_BYTES:
+            raise ThreadlineError(
+                f"{file} is over Telegram's limit of {MAX_UPLOAD_BYTES // 2**20} MiB; split or compress it"
+            )
+        files = {"file": (file.name.encode(errors="replace").decode(), io.BytesIO(content))}
+    result = (
+        common.open_session(profile).as_guest(name).call("sendPost", view.params() | {"timeout": wait}, files=files)
+    )
+    if as_json:
+        common.print_json(result)
+    if result.get("problem"):
+        raise ThreadlineError(f"{result['problem']} (the message is queued until then)")
+    if not result["delivered"]:
+        common.say("The message is queued, and will be delivered when Telegram takes it.")

@@ -1,0 +1,63 @@
+"""The leader process, from taking the port to draining."""
+
+import asyncio
+import logging
+import os
+import resource
+import signal
+import socket
+from contextlib import suppress
+from typing import NoReturn
+
+from aiohttp import web
+
+from actors.supervisor import Directory
+from bridge.config import load_config
+from bridge.edge.server import Edge
+from bridge.home import Home
+from bridge.leadership import office
+from bridge.leadership.notice import Notice, publish
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 0.25
+WANTED_OPEN_FILES = 10_240
+
+
+def serve(home: Home) -> NoReturn:
+    listener, notice = office.open_for_business(home, load_config(home.config_file))
+    # Each follower holds a connection or two, and macOS starts a process with room for 256.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, WANTED_OPEN_FILES)), hard))
+    asyncio.run(_serve(home, listener, notice))
+
+
+async def _serve(home: Home, listener: socket.socket, notice: Notice) -> NoReturn:
+    stopping = asyncio.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
+    heartbeat = publish(home, notice)
+    if office.halted(home) == office.Halt.SIGNAL:
+        office.resume(home)
+    directory = Directory(home)
+    directory.supervisor.launch()
+    directory.reload()
+    edge = Edge(directory, notice)
+    runner = web.AppRunner(edge.application(), access_log=None, handler_cancellation=True)
+    await runner.setup()
+    await web.SockSite(runner, listener, backlog=1024).start()
+    log.info("leading at %s (pid %d, epoch %d)", notice.url, notice.pid, notice.epoch)
+    while not stopping.is_set():
+        with suppress(OSError):
+            os.utime(heartbeat)
+        directory.supervisor.launch()  # Somebody has to restart the Supervisor.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopping.wait(), HEARTBEAT_SECONDS)
+    with suppress(OSError):
+        office.halt(home, office.Halt.SIGNAL)
+    edge.is_draining = True
+    await asyncio.to_thread(directory.drain)
+    log.info("stopped")
+    # All is on disk. An orderly exit would wait for the long poll, and for any call that hangs.
+    os._exit(0)

@@ -1,0 +1,42 @@
+import os
+import signal
+from contextlib import suppress
+
+import click
+
+from bridge.cli.common import ignored_profile_option, require_operator, say
+
+DRAIN_SECONDS = 20.0
+
+
+@click.command()
+@ignored_profile_option
+def stop() -> None:
+    """Stop the leader and any standby, once calls in flight have ended."""
+    from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
+
+    from bridge.errors import ThreadlineError
+    from bridge.home import Home
+    from bridge.leadership import office
+    from bridge.leadership.locks import is_locked
+    from bridge.leadership.notice import read_notice
+
+    require_operator()
+    home = Home.find()
+    office.halt(home, office.Halt.STOP)
+    signalled: set[int] = set()
+
+    def is_running_after(signal_number: int) -> bool:
+        # Looked up each time, since a leader that was starting has no notice at first.
+        if notice := read_notice(home):
+            signalled.add(notice.pid)
+            with suppress(ProcessLookupError):
+                os.kill(notice.pid, signal_number)
+        return is_locked(office.leader_lock(home)) or is_locked(office.standby_lock(home))
+
+    until_gone = Retrying(retry=retry_if_result(bool), wait=wait_fixed(0.02), retry_error_callback=lambda _: True)
+    for signal_number, seconds in ((signal.SIGTERM, DRAIN_SECONDS), (signal.SIGKILL, 2)):
+        if not until_gone.copy(stop=stop_after_delay(seconds))(is_running_after, signal_number):
+            say("The leader has stopped." if signalled else "No leader was running.")
+            return
+    raise ThreadlineError("a leader or standby is suspended and did not stop; find it with `ps` and end it")

@@ -1,0 +1,185 @@
+"""One attachment to a follower name."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tenacity import Retrying, retry_if_exception, retry_if_result, stop_after_delay, wait_fixed
+
+from bridge import backoff
+from bridge.client import binding
+from bridge.client.link import find_link
+from bridge.client.session import Session
+from bridge.client.views import View
+from routing.calls import Json
+from routing.failures import Reason, Refusal, unavailable
+from routing.targets import Target
+
+POLL_SECONDS = 30
+THREAD_WAIT_SECONDS = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A prompt that this attachment is working on. If the attachment ends first, the thread is told."""
+
+    id: int
+    messages: list[Json]
+    _follower: "Follower" = field(repr=False, compare=False)
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(filter(None, (each.get("text") or each.get("caption") for each in self.messages)))
+
+    def finish(self, answer: View, *, failed: bool = False) -> None:
+        """Returns once the answer is stored. It then waits out any outage."""
+        self._follower.call_patiently("finishTurn", turn_id=self.id, failed=failed, **answer.params())
+
+
+class Follower:
+    """Methods raise a `ThreadlineError` with a `reason`. The functions of `bridge.delivery` return it instead."""
+
+    def __init__(
+        self, session: Session, name: str | None = None, *, replace_live: bool = False, group: bool = False
+    ) -> None:
+        attached = session.call("attach", {"name": name, "replace": replace_live, "group": group, "pid": os.getpid()})
+        self.name: str = attached["name"]
+        self.generation: str = attached["generation"]
+        self._session = replace(session, key=attached["key"] or session.key)
+        self._is_guest = attached["key"] is None
+        self._offset = self._confirmed = 0
+        self._closed = threading.Event()
+        self._ended = threading.Event()
+        self._ended_because = "this follower was closed"
+        if not self._is_guest:
+            threading.Thread(target=self._stay_live, name=f"follower-{self.name}", daemon=True).start()
+
+    def __enter__(self) -> "Follower":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def call(self, method: str, /, **params: Any) -> Any:
+        """Any allowed Bot API method, or one of Threadline's own."""
+        if self._closed.is_set():
+            raise unavailable("this follower was closed")
+        return self._session.call(method, params)
+
+    def call_patiently(self, method: str, /, **params: Any) -> Any:
+        """For calls that are safe to repeat: waits for a leader for as long as the attachment lasts."""
+        retrying = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, Refusal) and error.status >= 500),
+            wait=backoff.NETWORK,
+            sleep=self._pause,
+        )
+        return retrying(self.call, method, **params)
+
+    @property
+    def target(self) -> Target:
+        return await_target(self._session)
+
+    def put_card(self, name: str, view: View) -> None:
+        """Returns once the content is stored. Only the newest content is ever sent."""
+        self.call("putCard", name=name, **view.params())
+
+    def guest_url(self) -> str:
+        """A THREADLINE_URL for a child process. It ends with this attachment."""
+        key = self.call_patiently("addGuestKey")
+        return f"{self._session.link.locate().url}/bot{key}"
+
+    def updates(self) -> Iterator[Json]:
+        """The thread's updates, in order. One is confirmed only after the next has been asked for."""
+        while not self._closed.is_set():
+            for update in self._poll():
+                yield update
+                self._offset = update["update_id"] + 1
+
+    def turns(self) -> Iterator[Turn]:
+        """Each message as a turn, for followers that take one prompt at a time and have no buttons."""
+        updates = self.updates()
+        while True:
+            while turn := self.claim_turn():
+                yield turn
+                if (unfinished := self.claim_turn()) and unfinished.id == turn.id:
+                    turn.finish(View("The follower gave no answer."), failed=True)
+            if (update := next((each for each in updates if "message" in each), None)) is None:
+                return
+            self.queue_turn(update["update_id"])
+
+    def queue_turn(self, *update_ids: int) -> None:
+        self.call_patiently("queueTurn", update_ids=update_ids)
+
+    def claim_turn(self) -> Turn | None:
+        claimed = self.call_patiently("claimTurn")
+        return Turn(claimed["id"], claimed["messages"], self) if claimed else None
+
+    def wait_until_ended(self) -> str:
+        """Blocks until this attachment is closed, replaced or revoked, and says which."""
+        self._ended.wait()
+        return self._ended_because
+
+    def close(self) -> None:
+        """Ends the generation. Queued views never start, and stored posts and cards still go out."""
+        if self._closed.is_set():
+            return
+        self._closed.set()
+        binding.unbind(self)
+        with suppress(Refusal):
+            if self._offset != self._confirmed:
+                self._session.call("getUpdates", {"offset": self._offset, "limit": 1}, may_wait=False)
+            if not self._is_guest:
+                self._session.call("detach", may_wait=False)
+        self._session.close()
+        self._ended.set()
+
+    def _poll(self) -> list[Json]:
+        offset = self._offset
+        try:
+            updates: list[Json] = self.call_patiently("getUpdates", offset=offset, timeout=POLL_SECONDS)
+        except Refusal:
+            if self._closed.is_set():
+                return []
+            raise
+        self._confirmed = offset
+        return updates
+
+    def _stay_live(self) -> None:
+        while not self._closed.is_set():
+            try:
+                self.call_patiently("holdAttachment", timeout=POLL_SECONDS)
+            except Refusal as refusal:
+                if refusal.status == 401:
+                    if not self._closed.is_set():
+                        self._ended_because = refusal.message
+                    self._ended.set()
+                    return
+                self._pause(1)
+
+    def _pause(self, seconds: float) -> None:
+        self._closed.wait(seconds)
+
+
+def connect(
+    name: str | None = None, *, profile: str = "default", replace: bool = False, group: bool = False
+) -> Follower:
+    """Attaches to a name, or with no name as the operator, and binds `bridge.delivery` to the attachment."""
+    follower = Follower(Session.over(find_link(profile), profile), name, replace_live=replace, group=group)
+    binding.bind(follower)
+    return follower
+
+
+def await_target(session: Session) -> Target:
+    """A new name's thread waits for the chat's budget like any other call."""
+    retrying = Retrying(
+        retry=retry_if_result(lambda found: found is None),
+        wait=wait_fixed(0.02),
+        stop=stop_after_delay(THREAD_WAIT_SECONDS),
+        retry_error_callback=lambda _: None,
+    )
+    if (found := retrying(session.call, "getTarget")) is None:
+        raise Refusal(Reason.TARGET_UNAVAILABLE, "Telegram has not made the thread yet; see `threadline inspect`")
+    return Target(**found)

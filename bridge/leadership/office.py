@@ -1,0 +1,99 @@
+"""Taking office, standing by for it, and the record that a leader left it on purpose."""
+
+import errno
+import fcntl
+import logging
+import os
+import secrets
+import socket
+import threading
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
+
+from bridge.config import Config
+from bridge.errors import ThreadlineError
+from bridge.home import Home
+from bridge.leadership.locks import open_lock, try_lock
+from bridge.leadership.notice import Notice, read_notice
+from bridge.leadership.watchdog import watch_leader
+
+log = logging.getLogger(__name__)
+
+
+class Halt(StrEnum):
+    STOP = "stop"  # `threadline stop`: nothing starts a leader, and standbys leave.
+    SIGNAL = "signal"  # Followers that knew the leader leave it be. A standby or a new command may start one.
+
+
+def leader_lock(home: Home) -> Path:
+    return home.folder() / "leader.lock"
+
+
+def standby_lock(home: Home) -> Path:
+    return home.folder() / "standby.lock"
+
+
+def halted(home: Home) -> Halt | None:
+    return next((halt for halt in Halt if _marker(home, halt).exists()), None)
+
+
+def halt(home: Home, how: Halt) -> None:
+    # An empty file, which a full disk still has room for.
+    _marker(home, how).touch(mode=0o600)
+
+
+def resume(home: Home) -> None:
+    for how in Halt:
+        _marker(home, how).unlink(missing_ok=True)
+
+
+def take_office(home: Home) -> bool:
+    """Waits as a standby for as long as another leader runs. False if `threadline stop` ended the wait."""
+    lock = open_lock(leader_lock(home))
+    if not try_lock(lock):
+        log.info("another leader is running; standing by")
+        waiting, elected = open_lock(standby_lock(home)), threading.Event()
+        fcntl.flock(waiting, fcntl.LOCK_SH)
+        watch_leader(home, elected)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        elected.set()
+        os.close(waiting)
+    return halted(home) != Halt.STOP
+
+
+def open_for_business(home: Home, config: Config) -> tuple[socket.socket, Notice]:
+    """Binds the port, and words the notice of it under the next epoch."""
+    previous = read_notice(home, even_if_dead=True)
+    listener = None
+    if config.port == 0 and previous:
+        # Any free port will do, but the last one keeps the addresses that were handed out working.
+        with suppress(ThreadlineError):
+            listener = _listen(config, int(previous.url.rpartition(":")[2]))
+    listener = listener or _listen(config, config.port)
+    url = f"http://{config.host}:{listener.getsockname()[1]}"
+    return listener, Notice(os.getpid(), previous.epoch + 1 if previous else 1, url, secrets.token_urlsafe(32))
+
+
+def _listen(config: Config, port: int) -> socket.socket:
+    # The kernel can hand over a killed leader's lock a moment before it closes that leader's port.
+    retrying = Retrying(
+        retry=retry_if_exception(lambda error: getattr(error, "errno", None) == errno.EADDRINUSE),
+        wait=wait_fixed(0.002),
+        stop=stop_after_delay(0.5),
+        reraise=True,
+    )
+    family = socket.AF_INET6 if config.host.startswith("[") else socket.AF_INET
+    try:
+        return retrying(socket.create_server, (config.host.strip("[]"), port), family=family, backlog=1024)
+    except OSError as error:
+        cause = "the port is taken" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
+        raise ThreadlineError(
+            f"cannot listen on {config.host}:{port} ({cause}); change listen in {config.path}"
+        ) from None
+
+
+def _marker(home: Home, how: Halt) -> Path:
+    return home.folder() / f"halted-by-{how}"

@@ -1,0 +1,113 @@
+"""A simulated bot: its settings, its files, and the record of its calls."""
+
+import secrets
+import threading
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from bridge.sandbox.errors import ApiError
+from bridge.sandbox.faults import Fault
+from bridge.sandbox.flood import FloodControl, FloodLimits
+from bridge.sandbox.params import Params
+from bridge.sandbox.updates import UpdateQueue
+from routing.calls import Json
+
+if TYPE_CHECKING:
+    from bridge.sandbox.chats import Chat
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    file_id: str
+    kind: str
+    name: str
+    content: bytes
+
+    @property
+    def path(self) -> str:
+        return f"{self.kind}s/file_{self.file_id[:8]}{PurePosixPath(self.name).suffix}"
+
+    def as_field(self) -> Json | list[Json]:
+        """What a message holds under the key `kind`."""
+        described: Json = {"file_id": self.file_id, "file_unique_id": self.file_id[:12], "file_size": len(self.content)}
+        if self.kind in ("photo", "video", "animation", "sticker"):
+            described |= {"width": 512, "height": 512}
+        if self.kind in ("video", "animation", "audio", "voice", "video_note"):
+            described["duration"] = 1
+        if self.kind in ("document", "video", "animation", "audio"):
+            described["file_name"] = self.name
+        if self.kind == "video_note":
+            described["length"] = 240
+        if self.kind == "sticker":
+            described |= {
+                "type": "regular",
+                "is_animated": self.name.endswith(".tgs"),
+                "is_video": self.name.endswith(".webm"),
+            }
+        return [described] if self.kind == "photo" else described
+
+
+@dataclass(slots=True)
+class CallRecord:
+    method: str
+    params: Params
+    at: float
+    # None while the call is in flight, and for good if it was never answered.
+    status: int | None = None
+    fault: Fault | None = None
+
+
+class Bot:
+    def __init__(
+        self, bot_id: int, username: str, lock: threading.Condition, *, threaded: bool, flood: FloodLimits | None
+    ) -> None:
+        self.id = bot_id
+        self.username = username
+        self.token = f"{bot_id}:{secrets.token_urlsafe(26)}"
+        self.threaded = threaded
+        self.privacy_mode = False
+        # Two faults that Telegram has had: live threads reported missing, and sends to deleted ones landing in All.
+        self.loses_threads = False
+        self.lets_sends_stray = False
+        self.lock = lock
+        self.updates = UpdateQueue(lock)
+        self.flood = FloodControl(flood) if flood else None
+        self.chats: dict[int, Chat] = {}
+        self.files: dict[str, StoredFile] = {}
+        # Each tap's answer, or None until it has one.
+        self.taps: dict[str, Json | None] = {}
+        self.commands: dict[str, list[Json]] = {}
+        self.faults: list[Fault] = []
+        self.calls: list[CallRecord] = []
+
+    @property
+    def user(self) -> Json:
+        return {
+            "id": self.id,
+            "is_bot": True,
+            "first_name": self.username.removesuffix("_bot").title(),
+            "username": self.username,
+        }
+
+    def inject(self, fault: Fault) -> Fault:
+        with self.lock:
+            self.faults.append(fault)
+        return fault
+
+    def calls_to(self, *methods: str) -> list[CallRecord]:
+        wanted = {method.lower() for method in methods}
+        with self.lock:
+            return [record for record in self.calls if record.method in wanted]
+
+    def revoke_token(self) -> str:
+        """Returns the new one."""
+        with self.lock:
+            self.token = f"{self.id}:{secrets.token_urlsafe(26)}"
+            self.updates.interrupt(ApiError(401, "Unauthorized"))
+        return self.token
+
+    def keep_file(self, kind: str, name: str, content: bytes, file_id: str | None = None) -> StoredFile:
+        file = StoredFile(file_id or secrets.token_hex(16), kind, name, content)
+        self.files[file.file_id] = file
+        return file

@@ -1,0 +1,125 @@
+"""Methods that act on a message by its id. None of them reads a thread id."""
+
+import time
+
+from bridge.sandbox.bots import Bot
+from bridge.sandbox.chats import Chat, is_service
+from bridge.sandbox.errors import bad_request
+from bridge.sandbox.methods import checks
+from bridge.sandbox.methods.sending import MEDIA_KINDS
+from bridge.sandbox.params import Params
+from routing.calls import Json
+
+DELETABLE_SECONDS = 48 * 3600
+REACTIONS = {
+    *"❤👍👎🔥🥰👏😁🤔🤯😱🤬😢🎉🤩🤮💩🙏👌🕊🤡🥱🥴😍🐳🌚🌭💯🤣⚡🍌🏆💔🤨😐🍓🍾",
+    *"💋🖕😈😴😭🤓👻👀🎃🙈😇😨🤝✍🤗🫡🎅🎄☃💅🤪🗿🆒💘🙉🦄😘💊🙊😎👾🤷😡",
+    *("❤\u200d🔥", "👨\u200d💻", "🤷\u200d♂", "🤷\u200d♀"),
+}
+NOT_MODIFIED = (
+    "message is not modified: specified new message content and reply markup are exactly the same as a current "
+    "content and reply markup of the message"
+)
+_CAPTION = ("caption", "caption_entities")
+
+
+def edit_text(bot: Bot, params: Params) -> Json:
+    parsed = None if params.text("rich_message") else checks.text_of(params)
+    chat, message = _editable(bot, params)
+    if not message.keys() & {"text", "rich_message"}:
+        raise bad_request("there is no text in the message to edit")
+    content = checks.text_fields(parsed, "MESSAGE_TOO_LONG") if parsed else checks.rich_fields(params)
+    return _replace(chat, message, params, ("text", "entities", "rich_message"), content)
+
+
+def edit_caption(bot: Bot, params: Params) -> Json:
+    chat, message = _editable(bot, params)
+    if "text" in message:
+        raise bad_request("there is no caption in the message to edit")
+    return _replace(chat, message, params, _CAPTION, checks.caption_fields(params))
+
+
+def edit_media(bot: Bot, params: Params) -> Json:
+    chat, message = _editable(bot, params)
+    media = params.nested(params.json("media") or {})
+    content = checks.media_fields(bot, media, media.text("type"), "media")
+    return _replace(chat, message, params, ("text", "entities", *_CAPTION, *MEDIA_KINDS), content)
+
+
+def edit_reply_markup(bot: Bot, params: Params) -> Json:
+    return _replace(*_editable(bot, params), params, (), {})
+
+
+def delete_message(bot: Bot, params: Params) -> bool:
+    chat, message = _found(bot, params, "delete")
+    if not _is_deletable(bot, chat, message):
+        raise bad_request("message can't be deleted")
+    del chat.messages[message["message_id"]]
+    return True
+
+
+def delete_messages(bot: Bot, params: Params) -> bool:
+    chat, message_ids = checks.chat_of(bot, params), params.json("message_ids") or []
+    if not 1 <= len(message_ids) <= 100:
+        raise bad_request(
+            "too many message identifiers specified" if message_ids else "message identifiers are not specified"
+        )
+    for message_id in message_ids:
+        if message_id in chat.messages and _is_deletable(bot, chat, chat.messages[message_id]):
+            del chat.messages[message_id]
+    return True
+
+
+def set_reaction(bot: Bot, params: Params) -> bool:
+    chat, message = _found(bot, params, "react")
+    emoji = [reaction.get("emoji") for reaction in params.json("reaction") or []]
+    if len(emoji) > 1 or (emoji and emoji[0] not in REACTIONS):
+        raise bad_request("REACTION_INVALID")
+    chat.reactions[message["message_id"]] = "".join(emoji)
+    return True
+
+
+def pin(bot: Bot, params: Params) -> bool:
+    chat, message = _found(bot, params, "pin")
+    if message["message_id"] not in chat.pinned:
+        chat.pinned.append(message["message_id"])
+        chat.add_service(bot.user, message.get("message_thread_id"), {"pinned_message": message})
+    return True
+
+
+def unpin(bot: Bot, params: Params) -> bool:
+    chat = checks.chat_of(bot, params)
+    message_id = params.integer("message_id") or (chat.pinned or [0])[-1]
+    if message_id not in chat.messages:
+        raise bad_request("message to unpin not found")
+    chat.pinned = [pinned for pinned in chat.pinned if pinned != message_id]
+    return True
+
+
+def _found(bot: Bot, params: Params, verb: str) -> tuple[Chat, Json]:
+    chat = checks.chat_of(bot, params)
+    if (message := chat.messages.get(params.integer("message_id"))) is None:
+        raise bad_request(f"message to {verb} not found")
+    return chat, message
+
+
+def _editable(bot: Bot, params: Params) -> tuple[Chat, Json]:
+    chat, message = _found(bot, params, "edit")
+    if message["from"]["id"] != bot.id or is_service(message):
+        raise bad_request("message can't be edited")
+    return chat, message
+
+
+def _is_deletable(bot: Bot, chat: Chat, message: Json) -> bool:
+    is_recent = time.time() - message["date"] < DELETABLE_SECONDS
+    return is_recent and "forum_topic_created" not in message and (chat.is_private or message["from"]["id"] == bot.id)
+
+
+def _replace(chat: Chat, message: Json, params: Params, old_keys: tuple[str, ...], content: Json) -> Json:
+    """An edit that gives no keyboard removes the one that was there."""
+    edited = {key: value for key, value in message.items() if key not in (*old_keys, "reply_markup")}
+    edited |= content | checks.markup_fields(params)
+    if edited == message:
+        raise bad_request(NOT_MODIFIED)
+    chat.messages[message["message_id"]] = edited = edited | {"edit_date": int(time.time())}
+    return edited

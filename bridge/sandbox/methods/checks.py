@@ -1,0 +1,136 @@
+"""The checks that many methods share."""
+
+import time
+
+from bridge.sandbox import formatting
+from bridge.sandbox.bots import Bot
+from bridge.sandbox.chats import Chat
+from bridge.sandbox.errors import ApiError, bad_request
+from bridge.sandbox.params import Params
+from bridge.telegram.html import Formatted
+from routing.calls import Json
+
+MAX_TEXT = 4096
+MAX_CAPTION = 1024
+MAX_PHOTO_BYTES = 10 * 2**20
+MAX_RICH_CHARACTERS = 32_768
+RICH_SOURCE_CUT = 35_000
+
+
+def chat_of(bot: Bot, params: Params, key: str = "chat_id") -> Chat:
+    """Also draws on the chat's budget."""
+    if not params.text(key):
+        raise bad_request("chat_id is empty")
+    chat = bot.chats.get(params.integer(key, bits=64))
+    if chat is None:
+        raise bad_request("chat not found")
+    if chat.migrated_to:
+        raise bad_request("group chat was upgraded to a supergroup chat", migrate_to_chat_id=chat.migrated_to)
+    if not chat.is_started:
+        raise ApiError(403, "Forbidden: bot can't initiate conversation with a user")
+    if chat.is_blocked:
+        how = "blocked by the user" if chat.is_private else f"kicked from the {chat.info['type']} chat"
+        raise ApiError(403, f"Forbidden: bot was {how}")
+    if bot.flood:
+        bot.flood.charge(chat.id, time.monotonic())
+    return chat
+
+
+def place_of(bot: Bot, chat: Chat, params: Params) -> tuple[int | None, int | None]:
+    """The thread that a send lands in, and the message that it replies to."""
+    thread_id = max(params.integer("message_thread_id"), 0) or None
+    if not (chat.is_private or chat.has_topics):
+        thread_id = None
+    if thread_id and (bot.loses_threads or not chat.has_topics or thread_id not in chat.topics):
+        if not bot.lets_sends_stray:
+            raise bad_request("message thread not found")
+        thread_id = None
+    if thread_id and chat.topics[thread_id].is_closed:
+        raise bad_request("TOPIC_CLOSED")
+    anchor = params.nested(params.json("reply_parameters")) if params.text("reply_parameters") else params
+    reply_to = anchor.integer("reply_to_message_id" if anchor is params else "message_id")
+    source = bot.chats.get(anchor.integer("chat_id", chat.id, bits=64))
+    replied = source.messages.get(reply_to) if source else None
+    if reply_to > 0 and not replied and not anchor.flag("allow_sending_without_reply"):
+        raise bad_request("message to be replied not found")
+    if not replied or source is not chat:
+        return thread_id, None
+    return thread_id or (
+        replied.get("is_topic_message") and chat.has_topics and replied["message_thread_id"]
+    ) or None, reply_to
+
+
+def text_of(params: Params) -> Formatted:
+    if not params.text("text"):
+        raise bad_request("message text is empty")
+    return formatting.parse(params, "text", "entities")
+
+
+def text_fields(parsed: Formatted, too_long: str) -> Json:
+    if not (fields := formatting.as_fields(parsed, "text", "entities")):
+        raise bad_request("text must be non-empty")
+    if len(fields["text"]) > MAX_TEXT:
+        raise bad_request(too_long)
+    return fields
+
+
+def caption_fields(params: Params) -> Json:
+    fields = formatting.as_fields(
+        formatting.parse(params, "caption", "caption_entities"), "caption", "caption_entities"
+    )
+    if len(fields.get("caption", "")) > MAX_CAPTION:
+        raise bad_request("message caption is too long")
+    return fields
+
+
+def rich_fields(params: Params) -> Json:
+    """Nothing offline can validate a rich message, so its source is kept as one paragraph."""
+    rich = params.json("rich_message") or {}
+    given = [rich[kind] for kind in ("markdown", "html", "blocks") if kind in rich]
+    if len(given) != 1:
+        raise bad_request("RICH_MESSAGE_CONTENT_REQUIRED")
+    if not given[0]:
+        raise bad_request("RICH_MESSAGE_EMPTY")
+    if "blocks" in rich:
+        if len(rich["blocks"]) > 500:
+            raise bad_request("RICH_MESSAGE_BLOCKS_TOO_MANY")
+        return {"rich_message": {"blocks": rich["blocks"]}}
+    source = given[0].encode()[:RICH_SOURCE_CUT].decode(errors="ignore").replace("\t", " ")
+    if len(source) > MAX_RICH_CHARACTERS:
+        raise bad_request("RICH_MESSAGE_TEXT_TOO_LONG")
+    return {"rich_message": {"blocks": [{"type": "paragraph", "text": source}]}}
+
+
+def markup_fields(params: Params) -> Json:
+    markup = params.json("reply_markup") or {}
+    buttons = [button for row in markup.get("inline_keyboard", ()) for button in row]
+    if len(buttons) > 100 or len(params.text("reply_markup")) > 10_000:
+        raise bad_request("reply markup is too long")
+    for button in buttons:
+        if button.keys() <= {"text"}:
+            raise bad_request("text buttons are unallowed in the inline keyboard")
+        if not 1 <= len(button.get("callback_data", " ").encode()) <= 64:
+            raise bad_request("BUTTON_DATA_INVALID")
+    return {"reply_markup": {"inline_keyboard": markup["inline_keyboard"]}} if buttons else {}
+
+
+def media_fields(bot: Bot, params: Params, kind: str, key: str) -> Json:
+    ref = params.text(key)
+    if upload := params.files.get(ref.removeprefix("attach://") if ref else key):
+        name, content = upload
+        if not content:
+            raise bad_request("file must be non-empty")
+        if kind == "photo" and len(content) > MAX_PHOTO_BYTES:
+            raise bad_request(
+                f"file of size {len(content)} bytes is too big for a photo; the maximum size is {MAX_PHOTO_BYTES} bytes"
+            )
+        file = bot.keep_file(kind, name, content)
+    elif ref.startswith(("http://", "https://")):
+        file = bot.keep_file(kind, ref.rpartition("/")[2], ref.encode())  # The sandbox fetches nothing.
+    elif not ref:
+        raise bad_request(f"there is no {kind.replace('_', ' ')} in the request")
+    elif ref in bot.files and bot.files[ref].kind == kind:
+        file = bot.files[ref]
+    else:
+        raise bad_request("wrong file_id or the file is temporarily unavailable")
+    return {kind: file.as_field(), **({} if kind in ("sticker", "video_note") else caption_fields(params))}

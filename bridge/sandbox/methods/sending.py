@@ -1,0 +1,85 @@
+import secrets
+import time
+
+from bridge.sandbox import formatting
+from bridge.sandbox.bots import Bot
+from bridge.sandbox.chats import Chat
+from bridge.sandbox.errors import bad_request
+from bridge.sandbox.methods import checks
+from bridge.sandbox.params import Params
+from routing.calls import Json
+
+MEDIA_KINDS = ("photo", "document", "video", "animation", "audio", "voice", "video_note", "sticker")
+ACTIONS = {"typing", "upload_photo", "upload_document", "choose_sticker", "find_location", "cancel"} | {
+    f"{verb}_{kind}" for verb in ("record", "upload") for kind in ("video", "voice", "video_note")
+}
+ACTION_SECONDS = 5
+DRAFT_SECONDS = 30
+
+
+def send_message(bot: Bot, params: Params) -> Json:
+    parsed, chat = checks.text_of(params), checks.chat_of(bot, params)
+    place = checks.place_of(bot, chat, params)
+    return _post(bot, chat, place, params, checks.text_fields(parsed, "message is too long"))
+
+
+def send_rich_message(bot: Bot, params: Params) -> Json:
+    chat = checks.chat_of(bot, params)
+    return _post(bot, chat, checks.place_of(bot, chat, params), params, checks.rich_fields(params))
+
+
+def send_media(kind: str, bot: Bot, params: Params) -> Json:
+    chat = checks.chat_of(bot, params)
+    return _post(bot, chat, checks.place_of(bot, chat, params), params, checks.media_fields(bot, params, kind, kind))
+
+
+def send_media_group(bot: Bot, params: Params) -> list[Json]:
+    chat, items = checks.chat_of(bot, params), params.json("media") or []
+    place, kinds = checks.place_of(bot, chat, params), {item.get("type") for item in items}
+    if not 2 <= len(items) <= 10:
+        raise bad_request("wrong number of messages to send as an album")
+    if not (kinds <= {"photo", "video"} or kinds in ({"document"}, {"audio"})):
+        raise bad_request("document can't be mixed with other media types")
+    album = {"media_group_id": str(secrets.randbits(60))}
+    contents = [checks.media_fields(bot, params.nested(item), item["type"], "media") for item in items]
+    return [_post(bot, chat, place, params, content | album) for content in contents]
+
+
+def copy_message(bot: Bot, params: Params) -> Json:
+    chat, source = checks.chat_of(bot, params), bot.chats.get(params.integer("from_chat_id", bits=64))
+    original = source.messages.get(params.integer("message_id")) if source else None
+    if original is None:
+        raise bad_request("message to copy not found")
+    content = {key: original[key] for key in ("text", "entities", "caption", *MEDIA_KINDS) if key in original}
+    return _post(bot, chat, checks.place_of(bot, chat, params), params, content)
+
+
+def send_chat_action(bot: Bot, params: Params) -> bool:
+    """Like a draft, it does not check that its thread exists."""
+    chat = checks.chat_of(bot, params)
+    if params.text("action") not in ACTIONS:
+        raise bad_request("wrong parameter action in request")
+    chat.actions[params.integer("message_thread_id") or None] = (time.time() + ACTION_SECONDS, params.text("action"))
+    return True
+
+
+def send_draft(bot: Bot, params: Params) -> bool:
+    chat = checks.chat_of(bot, params)
+    if not chat.is_private:
+        raise bad_request("TEXTDRAFT_PEER_INVALID")
+    if not params.integer("draft_id", bits=64):
+        raise bad_request("RANDOM_ID_INVALID")
+    if params.text("rich_message"):
+        text = " ".join(str(block.get("text", "")) for block in checks.rich_fields(params)["rich_message"]["blocks"])
+    elif len(text := formatting.parse(params, "text", "entities").text) > checks.MAX_TEXT:
+        raise bad_request("message is too long")
+    chat.drafts[params.integer("message_thread_id") or None] = time.time() + DRAFT_SECONDS, text
+    return True
+
+
+def _post(bot: Bot, chat: Chat, place: tuple[int | None, int | None], params: Params, content: Json) -> Json:
+    thread_id, reply_to = place
+    message = chat.add(bot.user, thread_id, content | checks.markup_fields(params), reply_to)
+    if params.flag("disable_notification"):
+        chat.silent_ids.add(message["message_id"])
+    return message

@@ -1,0 +1,140 @@
+"""What a person can do in a chat."""
+
+import secrets
+import time
+
+from bridge.sandbox import formatting
+from bridge.sandbox.bots import Bot
+from bridge.sandbox.chats import Chat
+from bridge.telegram.html import Formatted
+from routing.calls import Json
+
+
+class Person:
+    def __init__(self, user_id: int, name: str) -> None:
+        self.id = user_id
+        self.user: Json = {"id": user_id, "is_bot": False, "first_name": name, "language_code": "en"}
+
+    def chat_with(self, bot: Bot) -> Chat:
+        with bot.lock:
+            return bot.chats.get(self.id) or Chat(
+                {"id": self.id, "type": "private", "first_name": self.user["first_name"]}, [bot]
+            )
+
+    def say(self, chat: Chat, text: str, thread_id: int | None = None, *, reply_to: int | None = None) -> Json:
+        return self._send(chat, thread_id, _words(text, "text", "entities"), reply_to)
+
+    def send_file(
+        self,
+        chat: Chat,
+        name: str,
+        content: bytes,
+        thread_id: int | None = None,
+        *,
+        kind: str = "document",
+        caption: str = "",
+        album: str | None = None,
+    ) -> Json:
+        file_id = secrets.token_hex(16)
+        file = [bot.keep_file(kind, name, content, file_id) for bot in chat.bots][-1]
+        fields = {kind: file.as_field(), **_words(caption, "caption", "caption_entities")}
+        return self._send(chat, thread_id, fields | ({"media_group_id": album} if album else {}), None)
+
+    def edit(self, chat: Chat, message_id: int, text: str) -> None:
+        with chat.lock:
+            before = {key: value for key, value in chat.messages[message_id].items() if key != "entities"}
+            edited = chat.messages[message_id] = (
+                before | _words(text, "text", "entities") | {"edit_date": int(time.time())}
+            )
+            self._tell_bots(chat, "edited_message", edited)
+
+    def delete(self, chat: Chat, message_id: int) -> None:
+        with chat.lock:
+            del chat.messages[message_id]
+            chat.lock.notify_all()
+
+    def tap(self, chat: Chat, message: Json, label: str) -> str:
+        """Presses the first button whose text holds `label`, as the message showed it. Returns the tap's id."""
+        buttons = [button for row in message["reply_markup"]["inline_keyboard"] for button in row]
+        return self.send_tap(
+            chat, message, next(button["callback_data"] for button in buttons if label in button["text"])
+        )
+
+    def send_tap(self, chat: Chat, message: Json, data: str) -> str:
+        """Any data at all: Telegram does not check it against the message's buttons."""
+        tap_id = str(secrets.randbits(62))
+        with chat.lock:
+            bot = next(bot for bot in chat.bots if bot.id == message["from"]["id"])
+            bot.taps[tap_id] = None
+            stub = {"chat": dict(chat.info), "message_id": message["message_id"], "date": 0}
+            shown = chat.messages.get(message["message_id"], stub)
+            bot.updates.push(
+                "callback_query",
+                {"id": tap_id, "from": self.user, "message": shown, "chat_instance": str(chat.id), "data": data},
+            )
+        return tap_id
+
+    def react(self, chat: Chat, message_id: int, emoji: str) -> None:
+        change = {"old_reaction": [], "new_reaction": [{"type": "emoji", "emoji": emoji}]}
+        body = {
+            "chat": dict(chat.info),
+            "message_id": message_id,
+            "user": self.user,
+            "date": int(time.time()),
+            **change,
+        }
+        for bot in chat.bots:
+            bot.updates.push("message_reaction", body)
+
+    def open_topic(self, chat: Chat, name: str) -> int:
+        with chat.lock:
+            return chat.open_topic(self.user, name)
+
+    def set_blocked(self, chat: Chat, blocked: bool) -> None:
+        """Blocks the bot in a private chat, or removes it from a group."""
+        with chat.lock:
+            chat.is_blocked = blocked
+            for bot in chat.bots:
+                member, kicked = (
+                    {"user": bot.user, "status": "member"},
+                    {"user": bot.user, "status": "kicked", "until_date": 0},
+                )
+                change = {
+                    "old_chat_member": member if blocked else kicked,
+                    "new_chat_member": kicked if blocked else member,
+                }
+                bot.updates.push(
+                    "my_chat_member", {"chat": dict(chat.info), "from": self.user, "date": int(time.time()), **change}
+                )
+
+    def upgrade_group(self, chat: Chat, *, forum: bool) -> Chat:
+        with chat.lock:
+            info = chat.info | {"id": chat.id - 10**12, "type": "supergroup"} | ({"is_forum": True} if forum else {})
+            upgraded = Chat(info, chat.bots)
+            chat.migrated_to = upgraded.id
+            chat.add_service(self.user, None, {"migrate_to_chat_id": upgraded.id})
+            upgraded.add_service(self.user, None, {"migrate_from_chat_id": chat.id})
+            return upgraded
+
+    def _send(self, chat: Chat, thread_id: int | None, content: Json, reply_to: int | None) -> Json:
+        with chat.lock:
+            chat.is_started = True
+            message = chat.add(self.user, thread_id, content, reply_to)
+            self._tell_bots(chat, "message", message)
+            return message
+
+    def _tell_bots(self, chat: Chat, kind: str, message: Json) -> None:
+        replied_to = message.get("reply_to_message", {}).get("from", {}).get("id")
+        for bot in chat.bots:
+            if (
+                chat.is_private
+                or not bot.privacy_mode
+                or replied_to == bot.id
+                or message.get("text", "").startswith("/")
+            ):
+                bot.updates.push(kind, message)
+        chat.lock.notify_all()
+
+
+def _words(text: str, text_key: str, entities_key: str) -> Json:
+    return formatting.as_fields(Formatted(text, []), text_key, entities_key)

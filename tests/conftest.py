@@ -1,0 +1,62 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from bridge.sandbox import Sandbox
+from bridge.sandbox.rig import UNPACED, Rig
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path, monkeypatch):
+    """No test can find the user's own home, key or token."""
+    for name in list(os.environ):
+        if name.startswith(("THREADLINE_", "TELEGRAM_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("THREADLINE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def telegram():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def make_rig(telegram, tmp_path):
+    """A home with a config, and no leader yet. Pacing is lifted unless the test sets a rate."""
+    with ExitStack() as stack:
+
+        def make(*, threaded=True, flood=None, **settings):
+            bot = telegram.add_bot(threaded=threaded, flood=flood)
+            return stack.enter_context(Rig(telegram, tmp_path / "home", bot, **UNPACED | settings))
+
+        yield make
+
+
+@pytest.fixture
+def start_rig(make_rig):
+    def start(**settings):
+        rig = make_rig(**settings)
+        rig.start_leader()
+        rig.pair()
+        return rig
+
+    return start
+
+
+@pytest.fixture
+def rig(start_rig):
+    """A running leader, paired with the owner's private chat in Threaded Mode."""
+    return start_rig()
+
+
+@pytest.fixture
+def classic_rig(start_rig):
+    return start_rig(threaded=False)

@@ -1,0 +1,89 @@
+import logging
+import os
+import queue
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bridge.cli import common
+from bridge.errors import ThreadlineError
+
+if TYPE_CHECKING:
+    from bridge.agents.program import Program
+    from bridge.client.follower import Follower as Client
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.option("--name", metavar="NAME", help="The follower and its thread.  [default: <folder>-<agent>]")
+@click.option("--replace", is_flag=True, help="Take over from a running follower of that name.")
+@click.option("--group", is_flag=True, help="Put the thread in the paired group.")
+@common.profile_option
+def follower(command: tuple[str, ...], name: str | None, replace: bool, group: bool, profile: str) -> None:
+    """Run an ACP agent in this folder, in a thread of its own."""
+    from bridge.agents.environment import agent_environment
+    from bridge.agents.preflight import check_profile
+    from bridge.agents.program import Program
+    from bridge.client.follower import Follower
+    from bridge.home import Home
+    from bridge.leadership import office
+
+    program, home = Program(command, Path.cwd()), Home.find()
+    program.check()
+    session = common.open_session(profile)
+    if not session.key:
+        office.resume(home)
+        name = program.default_name if name is None else name
+    if trouble := check_profile(session):
+        common.say(f"Messages will wait until this passes: {trouble}")
+    with Follower(session, name, replace_live=replace, group=group) as client:
+        _run(client, program, agent_environment(os.environ, home.config_file, client.guest_url()))
+
+
+def _run(client: "Client", program: "Program", environment: dict[str, str]) -> None:
+    import pykka
+
+    from actors.agent import Agent
+    from actors.base import Address
+    from actors.follower import Follower
+    from actors.timers import Timers
+    from bridge.logs import start_logging
+
+    def on_crash(address: Address[Any]) -> None:
+        terminal.fail(f"the {address.kind} actor crashed ({address.last_error}); THREADLINE_DEBUG=1 shows where")
+
+    if os.environ.get("THREADLINE_DEBUG"):
+        start_logging()
+    else:
+        logging.disable()  # The SDK logs a traceback for every update of a kind that it does not know.
+    terminal = _Terminal()
+    attachment = Address(Follower, client.name, client, Timers(), terminal, on_crash=on_crash)
+    agent = Address(Agent, client.name, attachment, program, environment, terminal, on_crash=on_crash)
+    try:
+        attachment.launch()
+        agent.launch()
+        terminal.wait()
+    finally:
+        pykka.ActorRegistry.stop_all()
+
+
+class _Terminal:
+    """The first signal or failure ends the command. Later ones cannot cut its clearing-up short."""
+
+    say = staticmethod(common.say)
+
+    def __init__(self) -> None:
+        self._endings: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            is_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+            if not is_nohup:
+                signal.signal(number, lambda *_: self._endings.put(None))
+
+    def fail(self, problem: str) -> None:
+        self._endings.put(problem)
+
+    def wait(self) -> None:
+        if problem := self._endings.get():
+            raise ThreadlineError(problem)

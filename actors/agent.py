@@ -91,6 +91,8 @@ class Agent(Actor[Message]):
         if turn := self._turn:
             self._turn = None
             self._follower.tell(Finish(partial(finish_turn, turn=turn, answer=answer)))
+            if answer.markdown and answer.problem:
+                self._notify(answer.remark)
 
     def _report_exit(self, problem: str) -> None:
         self._connection = None

@@ -26,8 +26,6 @@ def finish_turn(client: Follower, turn: Turn, answer: Answer) -> None:
         # The file is stored first, so that a finished turn always has its answer.
         where = _keep_as_file(client, answer.markdown.encode())
         turn.finish(View(f"The answer does not fit in messages. All of it is in {where}."), failed=failed)
-    if failed:
-        post_notice(client, answer.remark)
 
 
 def _finish_in_messages(turn: Turn, markdown: str, *, failed: bool) -> bool:

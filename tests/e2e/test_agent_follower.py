@@ -2,7 +2,6 @@ import signal
 import sys
 
 import psutil
-import pytest
 
 from bridge.leadership import office
 from bridge.sandbox import scripted_agent
@@ -48,6 +47,12 @@ class Running:
     def is_typing(self):
         return self.rig.chat.actions.get(self.thread)
 
+    def assert_ends_on(self, signal_number):
+        [agent] = self.descendants
+        self.process.send_signal(signal_number)
+        assert self.process.wait(10) == 0
+        assert is_gone(agent)
+
 
 def is_gone(process):
     try:
@@ -78,6 +83,7 @@ def test_prompts_are_answered_in_order_and_across_a_leader_restart(rig, tmp_path
 
 def test_whatever_goes_wrong_in_a_turn_is_said_and_the_next_one_works(rig):
     agent = Running(rig)
+    said(rig, agent.thread, "Messages here go to")
 
     assert agent.ask("!permission rm -rf <build>").startswith("I need to run a command.\n\nThe decision was")
     report, answer = texts(rig, agent.thread)[-2:]
@@ -103,6 +109,7 @@ def test_whatever_goes_wrong_in_a_turn_is_said_and_the_next_one_works(rig):
     assert "exited with status 1: Error: the script called for a crash" in agent.ask("!crash")
     assert agent.ask("!crash Half an answer") == "Half an answer"
     assert "still there" in agent.ask("still there")
+    assert "called for a crash" in texts(rig, agent.thread)[-2]
     agent.descendants[0].kill()
     said(rig, agent.thread, "was ended by signal 9")
     assert "and now" in agent.ask("and now")
@@ -119,17 +126,10 @@ def test_the_agent_gets_a_guest_key_and_the_users_variables_but_no_token(rig):
     guest = {"THREADLINE_URL": environment["THREADLINE_URL"]}
     assert rig.run("send", "from a tool", env=guest).returncode == 0
     said(rig, agent.thread, "from a tool")
+    agent.assert_ends_on(signal.SIGHUP)
 
 
-def test_every_way_out_ends_the_agent_and_restarts_leave_one_greeting(rig):
-    for number in (signal.SIGINT, signal.SIGHUP):
-        agent = Running(rig)
-        [process] = agent.descendants
-        agent.process.send_signal(number)
-        assert agent.process.wait(10) == 0
-        assert is_gone(process)
-    assert len(texts(rig, agent.thread)) == 1
-
+def test_being_replaced_ends_the_whole_group_and_passes_on_the_queue(rig):
     agent = Running(rig)
     agent.ask("!child")
     processes = agent.descendants
@@ -143,6 +143,8 @@ def test_every_way_out_ends_the_agent_and_restarts_leave_one_greeting(rig):
     assert len(processes) == 2 and eventually(lambda: all(map(is_gone, processes)))
     assert "stopped before it finished" in successor.reply_to(cut_short)["text"]
     assert "for the next one" in successor.reply_to(waiting)["text"]
+    assert sum("Messages here go to" in text for text in texts(rig, agent.thread)) == 1
+    successor.assert_ends_on(signal.SIGINT)
 
 
 def test_a_key_decides_the_name_and_revoking_it_ends_the_agent(rig):
@@ -167,10 +169,7 @@ def test_in_classic_mode_it_says_how_to_get_the_chat_and_waits(classic_rig):
 
     assert "my turn" in agent.ask("my turn")
     eventually(lambda: "is ready" in agent.output)
-    [process] = agent.descendants
-    agent.process.terminate()
-    assert agent.process.wait(10) == 0
-    assert is_gone(process)
+    agent.assert_ends_on(signal.SIGTERM)
 
 
 def test_it_lifts_a_stop_and_names_what_is_wrong_with_the_profile(make_rig):
@@ -188,12 +187,7 @@ def test_it_lifts_a_stop_and_names_what_is_wrong_with_the_profile(make_rig):
     assert rig.call("listFollowers") == []
 
 
-@pytest.mark.parametrize(
-    ("command", "words"),
-    [
-        (("sh", "-c", "echo 'Error: no config' >&2; echo '  at main' >&2; exit 3"), "status 3: Error: no config;"),
-        ((*AGENT, "--logged-out"), "opened no session: Authentication required;"),
-    ],
-)
-def test_an_agent_that_fails_at_start_gets_one_line(rig, command, words):
-    assert words in error_line(rig.run("follower", "--", *command))
+def test_an_agent_that_fails_at_start_gets_one_line(rig):
+    dying = ("sh", "-c", "echo 'Error: no config' >&2; echo '  at main' >&2; exit 3")
+    assert "exited with status 3: Error: no config;" in error_line(rig.run("follower", "--", *dying))
+    assert "no session: Authentication required;" in error_line(rig.run("follower", "--", *AGENT, "--logged-out"))

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import pytest
+
+from bridge.agents.program import Program
+from bridge.errors import ThreadlineError
+from routing.callers import checked_name
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("opencode acp", "shop-opencode"),
+        ("gemini --acp", "shop-gemini"),
+        ("/opt/bin/codex-acp", "shop-codex"),
+        ("npx -y @agentclientprotocol/claude-agent-acp@0.117.1", "shop-claude"),
+        ("env DEBUG=1 node tools/helper.mjs", "shop-helper"),
+        ("python3.12 -m agents.reviewer", "shop-reviewer"),
+        ("node", "shop-agent"),
+    ],
+)
+def test_the_default_name_is_the_folder_and_the_agent(command, name):
+    assert Program(tuple(command.split()), Path("/srv/shop")).default_name == name
+
+
+def test_a_long_folder_name_is_cut_to_a_valid_name():
+    assert checked_name(Program(("pi-acp",), Path("x" * 200)).default_name).endswith("x-pi")
+
+
+def test_a_file_that_is_not_executable_gets_its_own_fix(tmp_path):
+    (script := tmp_path / "agent.py").touch()
+    with pytest.raises(ThreadlineError, match="chmod"):
+        Program((str(script),), tmp_path).check()

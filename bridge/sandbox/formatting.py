@@ -1,32 +1,31 @@
 """What Telegram does to a text between the request and the stored message."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from bridge.sandbox.errors import bad_request
 from bridge.sandbox.params import Params
-from bridge.telegram.html import Formatted, MarkupError, Span, parse_html
+from bridge.telegram.html import MAX_RAW_BYTES, Formatted, MarkupError, Span, checked_url, parse_html
 from routing.calls import Json
 
-MAX_RAW_BYTES = 32_768
 MAX_ENTITIES = 100
 MAX_LINK_BULK = 9_500
 
 _REMOVED = re.compile("[\r\u2028-\u202e\u030a\u0333\u033f]")
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f]")
 _BLANK = re.compile("[\\s\u180e\u200b-\u200f\u202e\u2800\ufeff\ufffc\U000e0000-\U000e007f]*")
-_WEB_LINK = re.compile(
-    r"(?:https?://)?(?:[^\s/@]*@)?[\w-]+(?:\.[\w-]+)*\.(?:[^\W\d_]{2,}|\d+)(?::\d+)?(?:[/?#].*)?", re.IGNORECASE
-)
 _BARE = re.compile(
     r"(?P<url>https?://[^\s<>]*[^\s<>.,;:!?)]|(?<![\w@./-])(?:[\w-]+\.)+(?:com|org|net|io|dev|md|py|sh|rs|pl|so|cc|zip)\b)"
     r"|(?P<bot_command>(?<![\w/<>])/[A-Za-z0-9_]{1,64}(?:@\w+)?(?![\w/<>]))|(?P<mention>(?<!\w)@\w{4,32})"
 )
-_VERBATIM = ("code", "pre")
+_VERBATIM = ("pre", "code", "date_time")
 _QUOTES = ("blockquote", "expandable_blockquote")
 _STYLES = ("bold", "italic", "underline", "strikethrough", "spoiler")
+# Which of two entities over the same text counts as the outer.
+_PRECEDENCE = (*_QUOTES, *_VERBATIM, "text_link", "text_mention", *_STYLES)
 
 
 def parse(params: Params, text_key: str, entities_key: str) -> Formatted:
@@ -54,7 +53,10 @@ def parse(params: Params, text_key: str, entities_key: str) -> Formatted:
                 f"entity beginning at UTF-16 offset {first} ends after the end of the text or in the middle of a symbol"
             )
         extras = {key: value for key, value in entity.items() if key not in ("type", "offset", "length")}
-        spans.append(Span(entity["type"], start, end, extras))
+        if entity["type"] == "text_link":
+            extras["url"] = checked_url(extras.get("url", ""))
+        if extras.get("url", "") is not None:
+            spans.append(Span(entity["type"], start, end, extras))
     return Formatted(source, spans)
 
 
@@ -77,12 +79,10 @@ def _repair(parsed: Formatted) -> tuple[str, list[Json]]:
         )
         for span in parsed.spans
     ]
-    spans = _without_forbidden_nesting(
-        [fixed for span in spans if span.end > span.start for fixed in _checked(span, text)]
-    )
-    if sum(len(span.attributes.get("url", "")) + 20 for span in spans[:MAX_ENTITIES]) > MAX_LINK_BULK:
+    spans = _nested_as_allowed([span for span in spans if span.end > span.start])[:MAX_ENTITIES]
+    if sum(len(span.attributes.get("url", "")) + 20 for span in spans) > MAX_LINK_BULK:
         raise bad_request("ENTITIES_TOO_LONG")
-    spans = sorted([*spans[:MAX_ENTITIES], *_detected(text, spans)], key=lambda span: (span.start, -span.end))
+    spans = sorted([*spans, *_detected(text, spans)], key=_outer_first)
     indent = min([len(text) - len(text.lstrip(" \n")), *(span.start for span in spans)])
     units = _utf16_offsets(text) if spans else []
     return text[indent:], [
@@ -90,49 +90,62 @@ def _repair(parsed: Formatted) -> tuple[str, list[Json]]:
             "type": span.kind,
             "offset": units[span.start] - indent,
             "length": units[span.end] - units[span.start],
-            **span.attributes,
+            **_details(span),
         }
         for span in spans
     ]
 
 
-def _checked(span: Span, text: str) -> list[Span]:
-    if span.kind == "code":
-        return [replace(span, attributes={})]
-    if span.kind != "text_link":
-        return [span]
-    url = span.attributes.get("url") or text[span.start : span.end]
-    if not url.startswith("tg://") and not _WEB_LINK.fullmatch(url):
-        return []
-    return [replace(span, attributes={"url": url if re.match("(?i)(tg|https?)://", url) else f"http://{url.lower()}/"})]
+def _nested_as_allowed(spans: list[Span]) -> list[Span]:
+    """Quotes do not nest, nor do links and code, which also may not cross the edge of a quote. Styles give way."""
+    spans.sort(key=_outer_first)
+    quotes = _disjoint(span for span in spans if span.kind in _QUOTES)
+    edges = sorted(edge for quote in quotes for edge in (quote.start, quote.end))
+    solid = [
+        span
+        for span in _disjoint(span for span in spans if span.kind not in _STYLES + _QUOTES)
+        if bisect_right(edges, span.start) == bisect_left(edges, span.end)
+    ]
+    styles = [run for kind in _STYLES for run in _merged(span for span in spans if span.kind == kind)]
+    cuts = sorted({*edges, *(span.end for span in solid), *(span.start for span in solid + styles)})
+    verbatim = {place for span in solid if span.kind in _VERBATIM for place in range(span.start, span.end)}
+    pieces = [
+        Span(run.kind, start, end)
+        for run in styles
+        for start, end in pairwise([*cuts[bisect_left(cuts, run.start) : bisect_left(cuts, run.end)], run.end])
+        if start not in verbatim
+    ]
+    return sorted(quotes + solid + pieces, key=_outer_first)
 
 
-def _without_forbidden_nesting(spans: list[Span]) -> list[Span]:
-    def inside(span: Span, kinds: tuple[str, ...], among: list[Span]) -> bool:
-        return any(other.kind in kinds and other.start <= span.start and span.end <= other.end for other in among)
+def _outer_first(span: Span) -> tuple[int, int, int]:
+    return span.start, -span.end, _PRECEDENCE.index(span.kind) if span.kind in _PRECEDENCE else len(_PRECEDENCE)
 
+
+def _disjoint(spans: Iterable[Span]) -> list[Span]:
     kept: list[Span] = []
-    for span in sorted(
-        spans, key=lambda span: (span.start, -span.end, span.kind not in _QUOTES, span.kind not in _VERBATIM)
-    ):
-        barred = (
-            _QUOTES + _VERBATIM
-            if span.kind in _QUOTES
-            else _VERBATIM
-            if span.kind in _STYLES
-            else (*_VERBATIM, "text_link")
-        )
-        if not inside(span, barred, kept):
+    for span in spans:
+        if not kept or kept[-1].end <= span.start:
             kept.append(span)
-    pieces = []
-    for span in kept:
-        start = span.start
-        for code in kept if span.kind in _STYLES else ():
-            if code.kind in _VERBATIM and start <= code.start < span.end:
-                pieces.append(replace(span, start=start, end=code.start))
-                start = code.end
-        pieces.append(replace(span, start=start))
-    return sorted((piece for piece in pieces if piece.end > piece.start), key=lambda span: span.start)
+    return kept
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    runs: list[Span] = []
+    for span in spans:
+        if runs and span.start <= runs[-1].end:
+            runs[-1] = replace(runs[-1], end=max(runs[-1].end, span.end))
+        else:
+            runs.append(span)
+    return runs
+
+
+def _details(span: Span) -> Json:
+    if "user_id" in span.attributes:
+        return {"user": {"id": int(span.attributes["user_id"]), "is_bot": False, "first_name": "User"}}
+    if span.kind == "date_time":
+        return {key: int(value) if key == "unix_time" else value for key, value in span.attributes.items() if value}
+    return {} if span.kind == "code" else span.attributes
 
 
 def _detected(text: str, spans: list[Span]) -> list[Span]:

@@ -1,9 +1,14 @@
 """Reads Telegram's dialect of HTML, accepting and rejecting what Telegram does, in its words."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from ipaddress import IPv6Address
 
-_STYLES = {
+# Telegram refuses a longer text before it looks at the markup.
+MAX_RAW_BYTES = 32_768
+
+_KINDS = {
     **dict.fromkeys(("b", "strong"), "bold"),
     **dict.fromkeys(("i", "em"), "italic"),
     **dict.fromkeys(("u", "ins"), "underline"),
@@ -17,11 +22,22 @@ _STYLES = {
     "tg-time": "date_time",
 }
 _NAMED = {"lt": "<", "gt": ">", "amp": "&", "quot": '"'}
-_SPACE = r" \t\r\n\v\0"
-_REFERENCE = re.compile(r"&(?:#x([0-9a-fA-F]+)|#([0-9]+)|([A-Za-z]+));?")
-_TAG_NAME = re.compile(rf"<(/?)([^{_SPACE}>]*)[{_SPACE}]*")
-_ATTRIBUTE = re.compile(rf"([^{_SPACE}=>/\"']*)[{_SPACE}]*(=[{_SPACE}]*)?")
-_VALUE = re.compile(rf"(?:\"([^\"]*)\"|'([^']*)'|([A-Za-z0-9.-]*)(?=[{_SPACE}>]))[{_SPACE}]*")
+_SPACE = r" \t\r\n\v"
+_REFERENCE = re.compile(r"&(?:#[xX]([0-9a-fA-F]+)|#([0-9]+)|([A-Za-z]+));?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_START_TAG = re.compile(rf"<([^{_SPACE}\0>]*)")
+_END_TAG = re.compile(rf"</([^{_SPACE}\0>]*)[{_SPACE}]*(>?)")
+_ATTRIBUTE = re.compile(rf"[{_SPACE}]*(?:(>)|([^{_SPACE}\0=>/\"']*)[{_SPACE}]*(=[{_SPACE}]*)?)")
+_VALUE = re.compile(r"\"([^\"\0]*)\"?|'([^'\0]*)'?|([A-Za-z0-9.-]*)")
+
+_URL = re.compile(
+    r"(?:(?P<scheme>https?)://|(?![^:/?#@\[\]]*://))(?:(?P<user>[^/?#]*)@)?(?P<host>[^/?#@:\[\]]++|\[[0-9a-f:.]+\])"
+    r"(?::0*(?P<port>[1-9][0-9]{0,4}))?(?P<path>[/?#].*)?",
+    re.ASCII | re.IGNORECASE | re.DOTALL,
+)
+_AUTHORITY = re.compile(r"(?:%[0-9A-Fa-f]{2}|[-.\w!$,~*'();&+=:\x80-\U0010ffff])*+", re.ASCII)
+_APP_SCHEME = re.compile(r"(tg|ton|tonsite):(?://)?", re.ASCII | re.IGNORECASE)
+_MENTION = re.compile(r"tg:(?://)?user/?\?(?:[^#]*?&)??id=([1-9][0-9]{0,11})(?:[&#]|\Z)", re.ASCII | re.IGNORECASE)
 
 
 class MarkupError(ValueError):
@@ -45,37 +61,40 @@ class Formatted:
 
 
 def parse_html(source: str) -> Formatted:
+    """The spans come in the order in which they open. A link that Telegram would drop has none."""
     pieces: list[str] = []
     spans: list[Span] = []
-    open_tags: list[tuple[str, int, dict[str, str]]] = []
+    open_tags: list[tuple[str, dict[str, str], int, int]] = []
     position = length = 0
+    label_allowance = 8 * len(source)  # Only links nested deep in links use it up, and they would take quadratic time.
     while True:
         start = source.find("<", position)
-        pieces.append(_unescape(source[position : start if start >= 0 else None]))
-        length += len(pieces[-1])
+        if piece := _unescape(source[position : start if start >= 0 else None]):
+            pieces.append(piece)
+            length += len(piece)
         if start < 0:
             break
-        tag = _TAG_NAME.match(source, start)
-        assert tag
-        name, position = tag[2].lower(), tag.end()
-        if not tag[1]:
-            attributes, position = _read_start_tag(source, start, name, position)
-            open_tags.append((name, length, attributes))
+        if not (end_tag := _END_TAG.match(source, start)):
+            name, attributes, position = _read_start_tag(source, start)
+            open_tags.append((name, attributes, length, len(pieces)))
             continue
         if not open_tags:
             raise _error("Unexpected end tag", source, start)
-        if source[position : position + 1] != ">":
+        if not end_tag[2]:
             raise _error("Unclosed end tag", source, start)
-        opened, began, attributes = open_tags.pop()
-        if name not in ("", opened):
-            raise _error("Unmatched end tag", source, start, f', expected "</{opened}>", found "</{name}>"')
-        position += 1
-        if length > began:
-            _close(spans, Span(_STYLES[opened], began, length, attributes))
+        name, attributes, began, first_piece = open_tags.pop()
+        if (found := _lower(end_tag[1])) not in ("", name):
+            raise _error("Unmatched end tag", source, start, f', expected "</{name}>", found "</{found}>"')
+        position = end_tag.end()
+        if name == "a" and not attributes.get("href") and length - began <= label_allowance:
+            label_allowance -= length - began
+            attributes["href"] = "".join(pieces[first_piece:])
+        if length > began and (meaning := _meaning(_KINDS[name], attributes)):
+            _add(spans, Span(meaning[0], began, length, meaning[1]))
     if open_tags:
         raise MarkupError(f'Can\'t find end tag corresponding to start tag "{open_tags[-1][0]}"')
     text = "".join(pieces)
-    if re.search("[\ud800-\udfff]", text):
+    if _SURROGATE.search(text) or any(_SURROGATE.search(value) for span in spans for value in span.attributes.values()):
         raise MarkupError(
             "Text contains invalid Unicode characters after decoding HTML entities, "
             "check for unmatched surrogate code units"
@@ -84,51 +103,98 @@ def parse_html(source: str) -> Formatted:
     return Formatted(text, sorted(spans, key=lambda span: (span.start, -span.end)))
 
 
-def _read_start_tag(source: str, start: int, name: str, position: int) -> tuple[dict[str, str], int]:
-    if start + 1 + len(name) >= len(source):
+def checked_url(link: str) -> str | None:
+    """The address as Telegram stores it, or None if Telegram would silently drop a link to it."""
+    app = _APP_SCHEME.match(link)
+    url = _URL.fullmatch(link[app.end() :] if app else link)
+    if not url or int(url["port"] or 0) > 65_535 or url["host"] == ".":
+        return None
+    host = _lower(url["host"])
+    path = re.sub(r"[\0- ]", lambda blank: f"%{ord(blank[0]):02X}", (url["path"] or "").rstrip(" \t\r\n\v\0"))
+    path = path if path.startswith("/") else f"/{path}"
+    if app:
+        scheme = app[1].lower()
+        is_name = re.fullmatch(r"[-\w.]+" if scheme == "tonsite" else r"[-\w]+", host, re.ASCII)
+        if not is_name or url["scheme"] or url["user"] or url["port"]:
+            return None
+        return f"{scheme}://{host}{path[1:] if path.startswith('/?') else path}"
+    is_domain = "." in host and _AUTHORITY.fullmatch(f"{url['user'] or ''}:{host}")
+    if not (_is_ipv6(host[1:-1]) if host.startswith("[") else is_domain):
+        return None
+    user, port = f"{url['user']}@" if url["user"] else "", f":{url['port']}" if url["port"] else ""
+    return f"{(url['scheme'] or 'http').lower()}://{user}{host}{port}{path}"
+
+
+def _read_start_tag(source: str, start: int) -> tuple[str, dict[str, str], int]:
+    tag = _START_TAG.match(source, start)
+    assert tag
+    name, position = _lower(tag[1]), tag.end()
+    if _ends_at(source, position):
         raise _error("Unclosed start tag", source, start)
-    if name not in _STYLES:
+    if name not in _KINDS:
         raise _error(f'Unsupported start tag "{name}"', source, start)
-    attributes = {}
-    while source[position : position + 1] != ">":
+    attributes: dict[str, str] = {}
+    while True:
         attribute = _ATTRIBUTE.match(source, position)
         assert attribute
-        if not attribute[1]:
+        position = attribute.end()
+        if attribute[1]:
+            break
+        if not attribute[2]:
             raise _error(f'Empty attribute name in the tag "{name}"', source, start)
-        position, value = attribute.end(), ""
-        if attribute[2] and (quoted := _VALUE.match(source, position)):
-            position, value = quoted.end(), _unescape(quoted[1] or quoted[2] or (quoted[3] or "").lower())
-        elif attribute[2] and source[position : position + 1] not in "\"'":
-            raise _error("Unexpected end of name token", source, position)
-        elif attribute[2] or position == len(source):
+        if _ends_at(source, position):
+            raise _error(f'Unclosed start tag "{name}"', source, start)
+        if not attribute[3]:
+            attributes.setdefault(attribute[2], "")
+            continue
+        value = _VALUE.match(source, position)
+        assert value
+        position = value.end()
+        if _ends_at(source, position):
             raise _error("Unclosed start tag", source, start)
-        attributes[attribute[1]] = value
+        if value[3] is not None and source[position] not in " \t\r\n\v>":
+            raise _error("Unexpected end of name token", source, value.start())
+        given = _unescape(value[1] or value[2] or (value[3] or "").lower())
+        if attribute[2] != "class" or given.startswith("tg-" if name == "span" else "language-"):
+            attributes[attribute[2]] = given
     if name == "span" and attributes.get("class") != "tg-spoiler":
         raise _error('Tag "span" must have class "tg-spoiler"', source, start)
-    return attributes, position + 1
+    return name, attributes, position
 
 
-def _close(spans: list[Span], span: Span) -> None:
-    """Keeps only the attributes that mean something, and joins `<pre><code class="language-…">` into one span."""
-    given, inner = span.attributes, spans[-1] if spans else None
-    kind, kept = span.kind, {}
-    if kind == "text_link":
-        kept = {"url": given.get("href", "")}
-    elif kind == "code" and given.get("class", "").startswith("language-") and given["class"] != "language-":
-        kept = {"language": given["class"].removeprefix("language-")}
-    elif kind == "blockquote" and "expandable" in given:
-        kind = "expandable_blockquote"
-    elif kind == "custom_emoji":
-        if not re.fullmatch(r"-?[1-9][0-9]{0,18}", given.get("emoji-id", "")):
-            raise MarkupError("Invalid custom emoji identifier specified")
-        kept = {"custom_emoji_id": given["emoji-id"]}
-    elif kind == "date_time":
-        kept = {key: given[key] for key in ("unix", "format") if key in given}
-    is_same_text = inner and (inner.start, inner.end) == (span.start, span.end)
-    if inner and is_same_text and {inner.kind, kind} == {"pre", "code"} and (kept or inner.attributes):
-        spans[-1] = Span("pre", span.start, span.end, kept or inner.attributes)
-    else:
-        spans.append(Span(kind, span.start, span.end, kept))
+def _meaning(kind: str, given: dict[str, str]) -> tuple[str, dict[str, str]] | None:
+    """The entity that a tag stands for, with only the attributes that count."""
+    match kind:
+        case "text_link" if mention := _MENTION.match(given.get("href", "")):
+            return "text_mention", {"user_id": mention[1]}
+        case "text_link":
+            url = checked_url(given.get("href", ""))
+            return (kind, {"url": url}) if url else None
+        case "code" if language := re.fullmatch("language-(.+)", given.get("class", ""), re.DOTALL):
+            return kind, {"language": language[1]}
+        case "blockquote" if "expandable" in given:
+            return "expandable_blockquote", {}
+        case "custom_emoji":
+            number = given.get("emoji-id", "")
+            if not re.fullmatch("-?[1-9][0-9]{0,18}", number) or not -(2**63) <= int(number) < 2**63:
+                raise MarkupError("Invalid custom emoji identifier specified")
+            return kind, {"custom_emoji_id": number}
+        case "date_time":
+            if not re.fullmatch("[rR]|[tTdDwW]*", style := given.get("format", "")):
+                raise MarkupError("Invalid date format used")
+            time = re.match("0*([1-9][0-9]{0,9})", given.get("unix", ""))
+            return (kind, {"unix_time": time[1], "date_time_format": style}) if time else None
+    return kind, {}
+
+
+def _add(spans: list[Span], span: Span) -> None:
+    """Joins `<pre><code class="language-…">` into one span, when both cover the same text."""
+    if span.kind in ("pre", "code") and spans and (spans[-1].start, spans[-1].end) == (span.start, span.end):
+        by_kind = {each.kind: each.attributes for each in (spans[-1], span)}
+        if by_kind.get("code") and by_kind.get("pre") == {}:
+            spans[-1] = Span("pre", span.start, span.end, by_kind["code"])
+            return
+    spans.append(span)
 
 
 def _unescape(text: str) -> str:
@@ -144,5 +210,21 @@ def _character(reference: re.Match[str]) -> str:
     return chr(code) if 0 < code < 0x10FFFF else reference[0]
 
 
+def _ends_at(source: str, position: int) -> bool:
+    """Inside a tag, Telegram takes a NUL for the end of the text."""
+    return source[position : position + 1] in ("", "\0")
+
+
+def _lower(name: str) -> str:
+    """Telegram folds the case of ASCII letters only."""
+    return name.lower() if name.isascii() else re.sub("[A-Z]+", lambda capitals: capitals[0].lower(), name)
+
+
+def _is_ipv6(host: str) -> bool:
+    with suppress(ValueError):
+        return bool(IPv6Address(host))
+    return False
+
+
 def _error(problem: str, source: str, position: int, more: str = "") -> MarkupError:
-    return MarkupError(f"{problem} at byte offset {len(source[:position].encode())}{more}")
+    return MarkupError(f"{problem} at byte offset {len(source[:position].encode(errors='surrogatepass'))}{more}")

@@ -1,15 +1,21 @@
-"""Turns a view's text into chunks that Telegram accepts."""
+"""Turns a view's text into chunks that Telegram accepts. Every mode yields runs, and one splitter cuts them."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
-from bridge.telegram.html import MarkupError, parse_html
+from bridge.render.names import with_names_in_code
+from bridge.render.split import reach, split
+from bridge.render.styled import BLANK, Styled
+from bridge.render.tags import from_spans, to_html
+from bridge.telegram.html import MAX_RAW_BYTES, MarkupError, parse_html
 from routing.calls import Call, Json
 from routing.failures import invalid
 
 ParseMode = Literal["plain", "html", "markdown"]
 
-MAX_LENGTH = 4096
+_LIMITS = {"text": 4096, "caption": 1024}
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +27,10 @@ class Chunk:
 
 def render(text: str, parse_mode: ParseMode) -> list[Chunk]:
     """At least one chunk, or an `invalid-view` refusal that gives the reason."""
-    if not text.strip():
-        raise invalid("the text is empty")
-    if parse_mode == "html":
-        try:
-            return [Chunk({"text": text, "parse_mode": "HTML"}, parse_html(text).text)]
-        except MarkupError as error:
-            raise invalid(f"Telegram would reject this HTML: {error}") from None
-    pieces = (text[start : start + MAX_LENGTH] for start in range(0, len(text), MAX_LENGTH))
-    return [Chunk({"text": piece}, piece) for piece in pieces if piece.strip()]
+    read = {"plain": _plain, "html": _html, "markdown": _markdown}[parse_mode]
+    if chunks := read(_LONE_SURROGATE.sub("\ufffd", text)):
+        return chunks
+    raise invalid("the text is empty")
 
 
 def without_formatting(call: Call) -> Call:
@@ -38,5 +39,56 @@ def without_formatting(call: Call) -> Call:
     if "parse_mode" not in call.params:
         return plain
     return plain.with_params(
-        **{key: parse_html(call.params[key]).text for key in ("text", "caption") if key in call.params}
+        **{key: _spelled_out(call.params[key], limit) for key, limit in _LIMITS.items() if key in call.params}
     )
+
+
+def _spelled_out(html: str, limit: int) -> str:
+    """The text, with each link's address after its label for as long as there is room."""
+    parsed = parse_html(html)
+    text = parsed.text
+    for span in sorted(parsed.spans, key=lambda span: -span.end):
+        url = span.attributes.get("url", "")
+        if url.rstrip("/") not in parsed.text[span.start : span.end] and len(f"{text} ({url})") <= limit:
+            text = f"{text[: span.end]} ({url}){text[span.end :]}"
+    return text
+
+
+def _plain(text: str) -> list[Chunk]:
+    styled, chunks = with_names_in_code(Styled(text)), []
+    for start, end in split(styled):
+        entities, offset = [], 0
+        for first, last, look in styled.runs(start, end):
+            length = len(text[first:last].encode("utf-16-le")) // 2
+            if look:
+                entities.append({"type": "code", "offset": offset, "length": length})
+            offset += length
+        chunks.append(Chunk({"text": text[start:end]} | ({"entities": entities} if entities else {}), text[start:end]))
+    return chunks
+
+
+def _html(source: str) -> list[Chunk]:
+    try:
+        parsed = parse_html(source)
+    except MarkupError as error:
+        raise invalid(f"Telegram would reject this HTML: {error}") from None
+    styled = from_spans(parsed)
+    is_one_message = styled.text == parsed.text and reach(styled, 0) == len(parsed.text)
+    if is_one_message and len(source.encode()) <= MAX_RAW_BYTES and not BLANK.fullmatch(parsed.text):
+        return [Chunk({"text": source, "parse_mode": "HTML"}, parsed.text)]
+    return _html_chunks(styled)
+
+
+def _markdown(source: str) -> list[Chunk]:
+    # Imported on first use: a leader that never sees Markdown does not pay for the parser.
+    from bridge.render.markdown import from_markdown
+
+    # A source that is all markup, such as an empty fence, is shown as it was written.
+    return _html_chunks(with_names_in_code(from_markdown(source))) or _html_chunks(Styled(source))
+
+
+def _html_chunks(styled: Styled) -> list[Chunk]:
+    return [
+        Chunk({"text": to_html(styled, start, end), "parse_mode": "HTML"}, styled.text[start:end])
+        for start, end in split(styled)
+    ]

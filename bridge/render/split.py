@@ -1,0 +1,75 @@
+"""Decides where a text is cut into messages."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from bridge.render.graphemes import last_boundary
+from bridge.render.styled import BLANK, BOLD, Look, Styled, is_pre
+from bridge.render.tags import change
+
+# Telegram counts code points. UTF-16 units are never fewer, and are what many report it to count.
+MAX_UNITS = 4096
+# Past this, the message is accepted and its later formatting is lost.
+MAX_ENTITIES = 100
+# Text, tags and entities together; Telegram refuses link-heavy messages near 9,500. No character takes more than five
+# bytes once escaped, so this also holds a message to 26,000 raw bytes, of the 32,768 allowed.
+MAX_BULK = 9000
+ENTITY_BULK = 20
+
+_BLANK_LINES = re.compile(r"\n(?:\r?\n)+")
+# From better to worse: before an unindented line, before any line, after a word.
+_FINER_BREAKS = [re.compile(pattern) for pattern in (r"\n(?=\S)", r"\n", r"[ \t。、，]+")]
+
+
+def split(styled: Styled) -> Iterator[tuple[int, int]]:
+    """The start and end of each message. Only stretches that Telegram would call empty are left out."""
+    text, start = styled.text, 0
+    breaks: list[list[int]] = []
+    while start < len(text):
+        end = reach(styled, start)
+        if end < len(text):
+            breaks = breaks or _breaks(styled)
+            end = last_boundary(text, start, _best_break(styled, breaks, start, end))
+        if not BLANK.fullmatch(text, start, end):
+            yield start, end
+        start = end
+
+
+def reach(styled: Styled, start: int) -> int:
+    """How far one message can go from `start`."""
+    window = styled.text[start : start + MAX_UNITS].encode("utf-16-le")[: 2 * MAX_UNITS]
+    end = start + len(window.decode("utf-16-le", "ignore"))
+    before: Look = ()
+    entities, room = 0, start + MAX_BULK
+    for first, last, look in styled.runs(start, end):
+        _, size, added = change(before, look)
+        entities += added
+        room -= size + added * ENTITY_BULK
+        if entities > MAX_ENTITIES or room < last:
+            return first if entities > MAX_ENTITIES else max(first, room)
+        before = look
+    return end
+
+
+def _best_break(styled: Styled, breaks: list[list[int]], start: int, limit: int) -> int:
+    """A break that leaves the message less than half full is taken only to keep whole what follows it."""
+    for places in breaks:
+        index = bisect_right(places, limit)
+        if index and (place := places[index - 1]) > start:
+            following = places[index] if index < len(places) else len(styled.text)
+            if 2 * place >= start + limit or following <= reach(styled, place):
+                return place
+    return limit
+
+
+def _breaks(styled: Styled) -> list[list[int]]:
+    text = styled.text
+    blocks = {gap.end() for gap in _BLANK_LINES.finditer(text) if not is_pre(styled.looks[styled.run_at(gap.start())])}
+    for start, end, look in styled.runs(0, len(text)):
+        if is_pre(look):
+            blocks.update((start, end + text.startswith("\n", end)))
+    for start, end, look in styled.runs(0, len(text)):
+        if BOLD in look and text[start - 1 : start] in ("", "\n") and text.startswith("\n", end):
+            blocks.difference_update((end + 1, end + 2))  # A heading stays with what it heads.
+    return [sorted(blocks), *([found.end() for found in pattern.finditer(text)] for pattern in _FINER_BREAKS)]

@@ -27,14 +27,17 @@ class Chat:
         self.messages: dict[int, Json] = {}
         self.pinned: list[int] = []
         self.reactions: dict[int, str] = {}
+        self.reactions_of_people: dict[int, str] = {}
         self.silent_ids: set[int] = set()
+        self.uneditable_ids: set[int] = set()
         # Each thread's latest chat action or draft: when it expires, and what it shows.
         self.actions: dict[int | None, tuple[float, str]] = {}
         self.drafts: dict[int | None, tuple[float, str]] = {}
         self.is_started = not self.is_private
         self.is_blocked = False
         self.migrated_to: int | None = None
-        self._message_ids = itertools.count(1)
+        # A forum's topic has the id of the message that made it, and 1 is kept for General, which takes no id.
+        self._message_ids = itertools.count(2 if info.get("is_forum") else 1)
         # In a private chat, a topic's id has nothing to do with the id of the message that made it.
         self._topic_ids = itertools.count(700_001)
         for bot in bots:
@@ -78,9 +81,11 @@ class Chat:
                 message["message_thread_id"] = replied.get("message_thread_id", reply_to)
         message |= content
         self.messages[message["message_id"]] = message
-        for shown in (self.actions, self.drafts):
-            if sender["is_bot"]:
-                shown.pop(thread_id, None)
+        if sender["is_bot"]:
+            self.actions.pop(thread_id, None)
+            self.drafts.pop(thread_id, None)
+        with self.lock:
+            self.lock.notify_all()
         return message
 
     def add_service(self, sender: Json, thread_id: int | None, content: Json) -> Json:

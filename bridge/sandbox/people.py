@@ -75,16 +75,15 @@ class Person:
         return tap_id
 
     def react(self, chat: Chat, message_id: int, emoji: str) -> None:
-        change = {"old_reaction": [], "new_reaction": [{"type": "emoji", "emoji": emoji}]}
-        body = {
-            "chat": dict(chat.info),
-            "message_id": message_id,
-            "user": self.user,
-            "date": int(time.time()),
-            **change,
-        }
-        for bot in chat.bots:
-            bot.updates.push("message_reaction", body)
+        """An empty `emoji` takes the reaction back."""
+        with chat.lock:
+            before, chat.reactions_of_people[message_id] = chat.reactions_of_people.get(message_id), emoji
+            body = {"chat": dict(chat.info), "message_id": message_id, "user": self.user, "date": int(time.time())}
+            for key, shown in (("old_reaction", before), ("new_reaction", emoji)):
+                body[key] = [{"type": "emoji", "emoji": shown}] if shown else []
+            for bot in chat.bots:
+                bot.updates.push("message_reaction", body)
+            chat.lock.notify_all()
 
     def open_topic(self, chat: Chat, name: str) -> int:
         with chat.lock:

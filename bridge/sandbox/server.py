@@ -12,13 +12,15 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from bridge.sandbox.bots import Bot, CallRecord
+from bridge.sandbox.changes import Changes
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.faults import Ending
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.methods import METHODS
-from bridge.sandbox.params import MAX_REQUEST_BYTES, Params, read_params
+from bridge.sandbox.params import MAX_HEADER_BYTES, MAX_REQUEST_BYTES, Params, read_params
 from bridge.sandbox.people import Person
+from bridge.sandbox.web import Page
 
 T = TypeVar("T")
 
@@ -28,14 +30,17 @@ class Sandbox:
 
     def __init__(self, port: int = 0) -> None:
         # Guards all of the simulated world, and is notified whenever that changes.
-        self.changed = threading.Condition()
+        self.changed = Changes()
         self.bots: list[Bot] = []
-        self.app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+        self.app = web.Application(client_max_size=MAX_REQUEST_BYTES, handler_args={"max_line_size": MAX_HEADER_BYTES})
+        self.app.router.add_route("*", "/bot{token}", self._call)
         self.app.router.add_route("*", "/bot{token}/{method:.*}", self._call)
         self.app.router.add_get("/file/bot{token}/{path:.+}", self._download)
+        self._page = Page(self.changed, self.bots)
+        self.app.add_routes(self._page.routes())
         self._ids = itertools.count(7_000_000_001)
         # Bound for the sandbox's whole life, so that nothing else takes the port while it is offline.
-        self._reservation = _bind(port)
+        self._reservation = _reserve(port)
         self.url = f"http://127.0.0.1:{self._reservation.getsockname()[1]}"
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="sandbox", daemon=True)
@@ -67,6 +72,11 @@ class Sandbox:
         with self.changed:
             return Chat(info | ({"is_forum": True} if kind == "forum" else {}), bots)
 
+    def open_page(self, viewer: Person) -> str:
+        """The address of a web page that shows this person's chats, and acts as them."""
+        self._page.viewer = viewer
+        return f"{self.url}/"
+
     def wait_for(self, condition: Callable[[], T | None], timeout: float = 15.0) -> T:
         """Returns the condition's value as soon as it is true."""
         with self.changed:
@@ -79,7 +89,8 @@ class Sandbox:
         self._run(self._close_sites())
 
     def go_online(self) -> None:
-        self._run(web.SockSite(self._runner, _bind(self._reservation.getsockname()[1])).start())
+        listener = socket.create_server(self._reservation.getsockname(), reuse_port=True)
+        self._run(web.SockSite(self._runner, listener).start())
 
     async def _close_sites(self) -> None:
         for site in self._runner.sites:
@@ -95,7 +106,7 @@ class Sandbox:
             bot, params = self._bot(request), await read_params(request)
         except ApiError as error:
             return _refuse(error)
-        method = (request.match_info["method"] or params.text("method")).lower()
+        method = (request.match_info.get("method") or params.text("method")).lower()
         with self.changed:
             fault = next((fault for fault in bot.faults if fault.strikes(method, params)), None)
             bot.calls.append(record := CallRecord(method, params, time.monotonic(), fault=fault))
@@ -126,7 +137,7 @@ class Sandbox:
                 return web.json_response({"ok": True, "result": METHODS[method](bot, params)})
         except ApiError as error:
             return _refuse(error)
-        except (AttributeError, KeyError, TypeError):
+        except (AttributeError, LookupError, TypeError, ValueError):
             return _refuse(ApiError(400, "Bad Request: can't parse a JSON parameter"))
 
     async def _download(self, request: web.Request) -> web.Response:
@@ -147,11 +158,16 @@ class Sandbox:
         return bot
 
 
-def _bind(port: int) -> socket.socket:
+def _reserve(port: int) -> socket.socket:
     sock = socket.socket()
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        sock.bind(("127.0.0.1", port))
+    except OSError:
+        sock.close()
+        raise
+    # Only now, or a second sandbox would share the port of the first rather than find it taken.
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-    sock.bind(("127.0.0.1", port))
     return sock
 
 

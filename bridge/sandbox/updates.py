@@ -20,8 +20,13 @@ if TYPE_CHECKING:
 
 KEPT_SECONDS = 24 * 3600
 TAP_KEPT_SECONDS = 150
-DEFAULT_KINDS = frozenset({"message", "edited_message", "callback_query", "my_chat_member"})
-KINDS = DEFAULT_KINDS | {"message_reaction", "message_reaction_count", "chat_member", "inline_query", "channel_post"}
+DEFAULT_KINDS = frozenset(
+    {"message", "edited_message", "channel_post", "edited_channel_post", "callback_query", "my_chat_member"}
+    | {"business_connection", "business_message", "edited_business_message", "deleted_business_messages"}
+    | {"inline_query", "chosen_inline_result", "shipping_query", "pre_checkout_query", "purchased_paid_media"}
+    | {"poll", "poll_answer", "chat_join_request", "chat_boost", "removed_chat_boost", "stopped_message_generation"}
+)
+KINDS = DEFAULT_KINDS | {"message_reaction", "message_reaction_count", "chat_member"}
 
 RIVAL = "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running"
 WEBHOOK = "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first"
@@ -109,13 +114,14 @@ class UpdateQueue:
     async def _fail(self, error: ApiError) -> None:
         if error.status == 409 and time.monotonic() < self._last_conflict_at + 3:
             await asyncio.sleep(3)
-        else:
+        elif error.status == 409:
             self._last_conflict_at = time.monotonic()
         raise error
 
     def _set_allowed(self, listed: str) -> None:
         with suppress(ValueError, TypeError):
-            self._allowed = KINDS.intersection(json.loads(listed)) or DEFAULT_KINDS
+            if isinstance(kinds := json.loads(listed), list):
+                self._allowed = KINDS.intersection(kinds) or DEFAULT_KINDS
 
     def _confirm(self, offset: int) -> None:
         if offset < 0:

@@ -26,7 +26,7 @@ _NAMED: dict[str, Method] = {
     "sendMessageDraft": sending.send_draft,
     "sendRichMessageDraft": sending.send_draft,
     "copyMessage": sending.copy_message,
-    "forwardMessage": sending.copy_message,
+    "forwardMessage": sending.forward_message,
     **{f"send{kind.replace('_', '')}": partial(sending.send_media, kind) for kind in sending.MEDIA_KINDS},
     "editMessageText": changing.edit_text,
     "editMessageCaption": changing.edit_caption,

@@ -75,6 +75,8 @@ def set_reaction(bot: Bot, params: Params) -> bool:
     emoji = [reaction.get("emoji") for reaction in params.json("reaction") or []]
     if len(emoji) > 1 or (emoji and emoji[0] not in REACTIONS):
         raise bad_request("REACTION_INVALID")
+    if album := message.get("media_group_id"):
+        message = next(each for each in chat.messages.values() if each.get("media_group_id") == album)
     chat.reactions[message["message_id"]] = "".join(emoji)
     return True
 
@@ -89,7 +91,7 @@ def pin(bot: Bot, params: Params) -> bool:
 
 def unpin(bot: Bot, params: Params) -> bool:
     chat = checks.chat_of(bot, params)
-    message_id = params.integer("message_id") or (chat.pinned or [0])[-1]
+    message_id = params.integer("message_id") or max(chat.messages.keys() & chat.pinned, default=0)
     if message_id not in chat.messages:
         raise bad_request("message to unpin not found")
     chat.pinned = [pinned for pinned in chat.pinned if pinned != message_id]
@@ -105,7 +107,7 @@ def _found(bot: Bot, params: Params, verb: str) -> tuple[Chat, Json]:
 
 def _editable(bot: Bot, params: Params) -> tuple[Chat, Json]:
     chat, message = _found(bot, params, "edit")
-    if message["from"]["id"] != bot.id or is_service(message):
+    if message["from"]["id"] != bot.id or is_service(message) or message["message_id"] in chat.uneditable_ids:
         raise bad_request("message can't be edited")
     return chat, message
 

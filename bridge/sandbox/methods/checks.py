@@ -38,7 +38,7 @@ def chat_of(bot: Bot, params: Params, key: str = "chat_id") -> Chat:
 
 def place_of(bot: Bot, chat: Chat, params: Params) -> tuple[int | None, int | None]:
     """The thread that a send lands in, and the message that it replies to."""
-    thread_id = max(params.integer("message_thread_id"), 0) or None
+    thread_id = params.thread_id()
     if not (chat.is_private or chat.has_topics):
         thread_id = None
     if thread_id and (bot.loses_threads or not chat.has_topics or thread_id not in chat.topics):
@@ -55,9 +55,9 @@ def place_of(bot: Bot, chat: Chat, params: Params) -> tuple[int | None, int | No
         raise bad_request("message to be replied not found")
     if not replied or source is not chat:
         return thread_id, None
-    return thread_id or (
-        replied.get("is_topic_message") and chat.has_topics and replied["message_thread_id"]
-    ) or None, reply_to
+    if not thread_id and chat.has_topics and replied.get("is_topic_message"):
+        thread_id = replied["message_thread_id"]
+    return thread_id, reply_to
 
 
 def text_of(params: Params) -> Formatted:
@@ -111,6 +111,8 @@ def markup_fields(params: Params) -> Json:
             raise bad_request("text buttons are unallowed in the inline keyboard")
         if not 1 <= len(button.get("callback_data", " ").encode()) <= 64:
             raise bad_request("BUTTON_DATA_INVALID")
+        if "copy_text" in button and not 1 <= len(button["copy_text"]["text"]) <= 256:
+            raise bad_request("BUTTON_COPY_TEXT_INVALID")
     return {"reply_markup": {"inline_keyboard": markup["inline_keyboard"]}} if buttons else {}
 
 

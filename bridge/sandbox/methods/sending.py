@@ -42,15 +42,23 @@ def send_media_group(bot: Bot, params: Params) -> list[Json]:
         raise bad_request("document can't be mixed with other media types")
     album = {"media_group_id": str(secrets.randbits(60))}
     contents = [checks.media_fields(bot, params.nested(item), item["type"], "media") for item in items]
-    return [_post(bot, chat, place, params, content | album) for content in contents]
+    keyless = Params(params.values | {"reply_markup": ""})
+    return [_post(bot, chat, place, keyless, content | album) for content in contents]
 
 
 def copy_message(bot: Bot, params: Params) -> Json:
+    return {"message_id": forward_message(bot, params, "copy")["message_id"]}
+
+
+def forward_message(bot: Bot, params: Params, verb: str = "forward") -> Json:
     chat, source = checks.chat_of(bot, params), bot.chats.get(params.integer("from_chat_id", bits=64))
     original = source.messages.get(params.integer("message_id")) if source else None
     if original is None:
-        raise bad_request("message to copy not found")
-    content = {key: original[key] for key in ("text", "entities", "caption", *MEDIA_KINDS) if key in original}
+        raise bad_request(f"message to {verb} not found")
+    kept = ("text", "entities", "caption", "caption_entities", *MEDIA_KINDS)
+    content = {key: original[key] for key in kept if key in original}
+    if verb == "forward":
+        content["forward_origin"] = {"type": "user", "sender_user": original["from"], "date": original["date"]}
     return _post(bot, chat, checks.place_of(bot, chat, params), params, content)
 
 
@@ -59,7 +67,7 @@ def send_chat_action(bot: Bot, params: Params) -> bool:
     chat = checks.chat_of(bot, params)
     if params.text("action") not in ACTIONS:
         raise bad_request("wrong parameter action in request")
-    chat.actions[params.integer("message_thread_id") or None] = (time.time() + ACTION_SECONDS, params.text("action"))
+    chat.actions[params.thread_id()] = (time.time() + ACTION_SECONDS, params.text("action"))
     return True
 
 
@@ -73,7 +81,7 @@ def send_draft(bot: Bot, params: Params) -> bool:
         text = " ".join(str(block.get("text", "")) for block in checks.rich_fields(params)["rich_message"]["blocks"])
     elif len(text := formatting.parse(params, "text", "entities").text) > checks.MAX_TEXT:
         raise bad_request("message is too long")
-    chat.drafts[params.integer("message_thread_id") or None] = time.time() + DRAFT_SECONDS, text
+    chat.drafts[params.thread_id()] = time.time() + DRAFT_SECONDS, text
     return True
 
 
@@ -82,4 +90,6 @@ def _post(bot: Bot, chat: Chat, place: tuple[int | None, int | None], params: Pa
     message = chat.add(bot.user, thread_id, content | checks.markup_fields(params), reply_to)
     if params.flag("disable_notification"):
         chat.silent_ids.add(message["message_id"])
+    if (params.json("reply_markup") or {}).keys() & {"keyboard", "remove_keyboard", "force_reply"}:
+        chat.uneditable_ids.add(message["message_id"])
     return message

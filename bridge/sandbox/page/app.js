@@ -1,0 +1,144 @@
+// Draws the page from the sandbox's newest state. The address's fragment says which chat and thread are on show.
+
+import { Composer } from "./composer.js";
+import { byId, element, fill, reconcile } from "./dom.js";
+import { drawDraft, drawMessage, isService, quote, reveal, summary, threadOf, timeOf } from "./message.js";
+import { listen } from "./server.js";
+
+const ALL = { id: 0, name: "All", icon_color: 0x8e9aa6 };
+
+let state = { chats: [] };
+let isConnected = false;
+let expiryTimer;
+// The newest message read, by chat and thread. It is kept across a reload.
+const read = JSON.parse(sessionStorage.read ?? "{}");
+const composer = new Composer(place);
+
+const inThread = (thread) => (message) => !thread || threadOf(message) === thread;
+const current = (passing, thread) =>
+  passing.filter((each) => each.until * 1000 > Date.now() && (!thread || each.thread === thread));
+
+function place() {
+  const [key, wanted] = location.hash.slice(1).split("/");
+  const chat = state.chats.find((each) => each.key === key) ?? state.chats[0];
+  const topic = chat?.topics.find((each) => each.id === Number(wanted)) ?? ALL;
+  return { chat, topic, thread: topic.id };
+}
+
+function go(chatKey, thread) {
+  history.replaceState(null, "", `#${chatKey}/${thread}`);
+  composer.cancel();
+  draw();
+  byId("scroller").scrollTop = 0;
+}
+
+// A chat opens where the viewer last wrote.
+function open(chat) {
+  go(chat.key, threadOf(chat.messages.findLast((message) => message.from.id === state.viewer) ?? {}));
+}
+
+function unread(chat, thread) {
+  const isNew = (message) => message.message_id > (read[`${chat.key}/${threadOf(message)}`] ?? 0);
+  const isNews = (message) => message.from.id !== state.viewer && !isService(message);
+  return chat.messages.filter(inThread(thread)).filter(isNews).filter(isNew).length;
+}
+
+function activity(chat, thread) {
+  const [action] = current(chat.actions, thread).filter((each) => each.text !== "cancel");
+  return action && (action.text.startsWith("upload") ? "sending a file…" : "typing…");
+}
+
+function draw() {
+  const { chat, topic, thread } = place();
+  if (!chat) return;
+  const messages = chat.messages.filter(inThread(thread));
+  for (const message of messages) read[`${chat.key}/${threadOf(message)}`] = message.message_id;
+  sessionStorage.read = JSON.stringify(read);
+
+  const status = isConnected ? `${chat.is_private ? "bot" : "group"} in the sandbox` : "connecting…";
+  fill(byId("title"), chat.title);
+  fill(byId("status"), (isConnected && activity(chat, thread)) || status);
+  const count = messages.filter((message) => !isService(message)).length;
+  const subtitle = activity(chat, thread) ?? `${count} message${count === 1 ? "" : "s"}`;
+  fill(byId("heading"), element("h2", {}, topic.name), element("p", {}, subtitle));
+  drawChats(chat);
+  drawTabs(chat, thread);
+  drawPinned(chat.pinned.map((id) => messages.find((message) => message.message_id === id)).findLast(Boolean));
+  drawMessages(chat, thread, messages);
+
+  // Typing and drafts run out by the clock, which no event announces.
+  const expiries = current([...chat.actions, ...chat.drafts]).map((each) => each.until * 1000 - Date.now());
+  clearTimeout(expiryTimer);
+  if (expiries.length) expiryTimer = setTimeout(draw, Math.min(...expiries) + 10);
+}
+
+const badge = (count) => count && element("span", { className: "unread" }, String(count));
+
+function drawChats(shown) {
+  const chats = state.chats.map((chat) => [chat.key, chat.title, chat === shown, unread(chat)]);
+  byId("chats").hidden = chats.length < 2;
+  reconcile(byId("chats"), chats, ([key, title, isShown, count]) => {
+    const onclick = () => open(state.chats.find((chat) => chat.key === key));
+    return element("button", { ariaCurrent: String(isShown), onclick }, title, badge(count));
+  });
+}
+
+function drawTabs(chat, thread) {
+  const tabs = [ALL, ...chat.topics].map((topic) => {
+    const last = chat.messages.findLast(inThread(topic.id));
+    const preview = activity(chat, topic.id) ?? (last && summary(last));
+    return [chat.key, topic, preview, last && timeOf(last), unread(chat, topic.id), topic.id === thread];
+  });
+  reconcile(byId("tabs"), tabs, ([chatKey, topic, preview, time, count, isShown]) => {
+    const icon = element("span", { className: "icon" }, topic.id ? [...topic.name][0] : "≡");
+    icon.style.setProperty("--color", `#${topic.icon_color.toString(16).padStart(6, "0")}`);
+    return element(
+      "button",
+      { role: "tab", ariaLabel: topic.name, ariaSelected: String(isShown), onclick: () => go(chatKey, topic.id) },
+      [icon, element("b", {}, topic.name), element("time", {}, time), element("p", {}, preview), badge(count)],
+    );
+  });
+}
+
+function drawPinned(message) {
+  const bar = fill(byId("pinned"), message && quote("Pinned message", message));
+  Object.assign(bar, { hidden: !message, onclick: () => reveal(message.message_id) });
+}
+
+function drawMessages(chat, thread, messages) {
+  const labelOf = (message) => {
+    const sender = !chat.is_private && message.from.id !== state.viewer && message.from.first_name;
+    const topic = !thread && chat.topics.find((each) => each.id === threadOf(message));
+    return [sender, topic?.name].filter(Boolean).join(" · ");
+  };
+  const runOf = (message) => message && !isService(message) && `${message.from.id}/${threadOf(message)}`;
+  const shown = messages.map((message, at) => ({
+    message,
+    chatKey: chat.key,
+    isOwn: message.from.id === state.viewer,
+    label: runOf(message) !== runOf(messages[at - 1]) && labelOf(message),
+    endsRun: runOf(message) !== runOf(messages[at + 1]),
+    reaction: chat.reactions[message.message_id],
+    ownReaction: chat.own_reactions[message.message_id],
+  }));
+  const items = [...shown, ...current(chat.drafts, thread)];
+  reconcile(byId("messages"), items, (item) => (item.message ? drawMessage(item, composer) : drawDraft(item)));
+}
+
+byId("messages").onclick = ({ target }) => {
+  const command = target.closest(".command");
+  if (command) composer.say(command.textContent);
+};
+window.onhashchange = draw;
+
+listen(
+  (newest) => {
+    [state, isConnected] = [newest, true];
+    if (!location.hash && state.chats.length) open(state.chats[0]);
+    else draw();
+  },
+  () => {
+    isConnected = false;
+    draw();
+  },
+);

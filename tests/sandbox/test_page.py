@@ -1,0 +1,131 @@
+"""The chat page: who may reach it, and what a browser makes of it."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tools.screenshot import NO_CHROMIUM, find_chromium, new_page
+
+HOSTILE = "<img src=x onerror=alert(1)><b>bold?</b>"
+
+
+@pytest.fixture
+def address(api, telegram):
+    return telegram.open_page(api.owner)
+
+
+@pytest.fixture
+def page(address):
+    if not find_chromium():
+        pytest.skip(NO_CHROMIUM)
+    with new_page() as page:
+        errors = []
+        page.on("pageerror", errors.append)
+        page.goto(address)
+        yield page
+        assert errors == []
+
+
+@pytest.mark.parametrize(
+    ("verb", "headers", "status"),
+    [
+        ("GET", {}, 200),
+        ("GET", {"Host": "localhost:9"}, 200),
+        ("GET", {"Host": "rebound.example"}, 403),
+        ("GET", {"Origin": "http://127.0.0.1:9"}, 403),
+        ("POST", {"Host": "localhost:9", "Origin": "http://localhost:9"}, 200),
+        ("POST", {"Host": "rebound.example", "Origin": "http://rebound.example"}, 403),
+        ("POST", {"Origin": "http://127.0.0.1:9"}, 403),
+        ("POST", {"Origin": "null"}, 403),
+        ("POST", {}, 403),
+    ],
+    ids=str,
+)
+def test_no_other_site_reads_or_writes(api, address, verb, headers, status):
+    path = "/events" if verb == "GET" else f"/chats/{api.bot.id}_{api.chat.id}/say"
+    with api.request(path, verb, headers=headers, json={"text": "typed"}, stream=True) as response:
+        assert response.status_code == status
+    assert len(api.chat.messages) == 1 + (verb == "POST" and status == 200)
+
+
+def test_bad_requests_change_nothing(api, address, telegram):
+    stranger = telegram.add_person("Stranger").chat_with(api.bot)
+    own, theirs = (f"/chats/{api.bot.id}_{chat.id}" for chat in (api.chat, stranger))
+    bots = api("sendMessage", text="the bot's")["message_id"]
+    before = dict(api.chat.messages)
+    for path, body, status in [
+        (f"{own}/say", {"text": " "}, 400),
+        (f"{own}/say", [], 400),
+        (f"{own}/say", {"text": "x", "thread": 9}, 404),
+        (f"{own}/edit", {"message": bots, "text": "x"}, 403),
+        (f"{own}/tap", {"message": 99, "data": "x"}, 404),
+        (f"{own}/files?name=empty", None, 400),
+        (f"{theirs}/say", {"text": "x"}, 404),
+    ]:
+        assert api.request(path, json=body, headers={"Origin": telegram.url}).status_code == status, (path, body)
+    assert api.request("/page/..%2Fweb.py", "GET").status_code == 404
+    assert (api.chat.messages, stranger.messages) == (before, {})
+
+
+def test_buttons_live_edits_and_markup_that_stays_text(api, page):
+    buttons = [{"text": HOSTILE, "callback_data": "go"}, {"text": "Run", "url": "javascript:alert(1)"}]
+    sent = api("sendMessage", text=HOSTILE, reply_markup={"inline_keyboard": [buttons]})["message_id"]
+    api("createForumTopic", name=HOSTILE)
+    api("pinChatMessage", message_id=sent)
+    message = page.locator(f"#message-{sent}")
+    expect(message.locator(".text")).to_have_text(HOSTILE)
+    expect(page.locator("#pinned")).to_contain_text(HOSTILE)
+    expect(page.locator("main img, nav img, a[href]")).to_have_count(0)
+
+    message.get_by_role("button", name=HOSTILE).click()
+    [tap] = api.sandbox.wait_for(lambda: list(api.bot.taps))
+    assert api("getUpdates", offset=-1)[0]["callback_query"]["data"] == "go"
+    api("answerCallbackQuery", callback_query_id=tap, text="Allowed")
+    expect(page.get_by_role("status")).to_have_text("Allowed")
+
+    html = '😀 <b>a <i>b</i></b> <tg-spoiler>c</tg-spoiler> <a href="https://example.com/">d</a>\n<pre>&lt;e&gt;</pre>'
+    api("editMessageText", message_id=sent, text=f"{html}\n<blockquote>f</blockquote>", parse_mode="HTML")
+    shown = {"b i": "b", ".spoiler": "c", "a[href='https://example.com/']": "d", "pre": "<e>", "blockquote": "f"}
+    for selector, text in shown.items():
+        expect(message.locator(selector)).to_have_text(text)
+    expect(message.locator(".buttons")).to_have_count(0)
+    api("setMessageReaction", message_id=sent, reaction=[{"type": "emoji", "emoji": "👀"}])
+    expect(message.locator(".reactions")).to_have_text("👀")
+    api("deleteMessage", message_id=sent)
+    expect(message).to_have_count(0)
+    expect(page.locator("#pinned")).to_be_hidden()
+
+
+def test_threads_drafts_replies_files_and_a_second_chat(api, page, telegram):
+    place = {"message_thread_id": api.owner.open_topic(api.chat, "work")}
+    api.owner.open_topic(api.chat, "idle")
+    page.get_by_role("tab", name="idle").click()
+    report = api.upload("sendDocument", {"document": ("report.html", b"<p>done")}, **place)["message_id"]
+    work, box = page.get_by_role("tab", name="work"), page.get_by_role("textbox")
+    expect(work.locator(".unread")).to_have_text("1")
+    work.click()
+    expect(work.locator(".unread")).to_have_count(0)
+    api("sendChatAction", action="typing", **place)
+    api("sendMessageDraft", draft_id=1, text="half a thou", **place)
+    expect(page.locator("#status")).to_have_text("typing…")
+    expect(page.locator(".draft")).to_have_text("half a thou")
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="report.html").click()
+    assert (download.value.suggested_filename, download.value.path().read_bytes()) == ("report.html", b"<p>done")
+    page.get_by_role("button", name="Reply").click()
+    box.fill("thanks")
+    box.press("Enter")
+    expect(page.locator(".own .quote")).to_contain_text("report.html")
+    page.locator(".own").hover()
+    page.get_by_role("button", name="Edit").click()
+    box.fill("thank you")
+    box.press("Enter")
+    page.locator("#file").set_input_files({"name": "shot.png", "mimeType": "image/png", "buffer": page.screenshot()})
+    expect(page.get_by_role("img", name="Photo")).to_have_js_property("naturalWidth", page.viewport_size["width"])
+    *_, reply, photo = api.chat.messages.values()
+    assert (reply["text"], reply["reply_to_message"]["message_id"]) == ("thank you", report)
+    assert reply["message_thread_id"] == photo["message_thread_id"] == place["message_thread_id"]
+
+    api("sendMessage", chat_id=telegram.add_group("Team", [api.bot]).id, text="in the group")
+    page.get_by_role("button", name="Team").click()
+    expect(page.locator(".text")).to_have_text("in the group")

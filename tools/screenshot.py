@@ -1,0 +1,89 @@
+"""Takes the README's picture of the real demo: python -m tools.screenshot"""
+
+import base64
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Page, expect, sync_playwright
+
+PICTURE = Path(__file__).parents[1] / "docs" / "demo.png"
+HEIGHT = 800
+FRAME = """
+main { display: flex; gap: 24px; width: max-content; padding: 16px }
+img { border-radius: 14px; box-shadow: 0 0 0 1px #8885, 0 3px 12px #0003 }
+"""
+NO_CHROMIUM = "no Chromium on PATH; install it, or name its program in CHROMIUM"
+# Without these, Chromium calls its maker's servers at every start.
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def find_chromium() -> str | None:
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def new_page(**options: Any) -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        flags = [*QUIET, "--no-first-run", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        with playwright.chromium.launch(executable_path=find_chromium(), args=flags) as browser:
+            yield browser.new_page(**options)
+
+
+@contextmanager
+def demo_address(*command: str | Path, **options: Any) -> Iterator[str]:
+    """Runs `threadline demo`, and ends it with Ctrl-C."""
+    with subprocess.Popen([*command, "demo"], stdout=subprocess.PIPE, text=True, **options) as demo:
+        try:
+            if not (address := re.search(r"http://\S+", demo.stdout.readline() if demo.stdout else "")):
+                raise RuntimeError("the demo printed no address")
+            yield address[0]
+        finally:
+            demo.send_signal(signal.SIGINT)
+    if demo.returncode:
+        raise RuntimeError(f"the demo ended with status {demo.returncode}")
+
+
+def shoot(page: Page, width: int) -> str:
+    page.set_viewport_size({"width": width, "height": HEIGHT})
+    page.get_by_role("textbox").blur()
+    return f'<img width="{width}" src="data:image/png;base64,{base64.b64encode(page.screenshot()).decode()}">'
+
+
+def main() -> None:
+    if not find_chromium():
+        sys.exit(NO_CHROMIUM)
+    expect.set_options(timeout=30_000)
+    with (
+        demo_address(sys.executable, "-m", "bridge") as address,
+        new_page(device_scale_factor=1.5, locale="en-GB") as page,
+    ):
+        page.goto(address)
+        expect(page.locator("article", has_text="This demo, live").locator("time")).to_contain_text("edited")
+        desktop = shoot(page, 960)
+
+        page.emulate_media(color_scheme="dark")
+        page.get_by_role("tab", name="All").click()
+        page.get_by_role("textbox").fill("Run the tests")
+        page.get_by_role("textbox").press("Enter")
+        expect(page.get_by_role("button", name="Discard")).to_be_visible()
+        page.mouse.move(0, 0)
+        phone = shoot(page, 380)
+
+        page.goto("about:blank")
+        page.emulate_media(color_scheme="light")
+        page.set_content(f"<style>{FRAME}</style><main>{desktop}{phone}</main>")
+        page.locator("main").screenshot(path=PICTURE, omit_background=True)
+    print(PICTURE)
+
+
+if __name__ == "__main__":
+    main()

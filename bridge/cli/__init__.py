@@ -7,6 +7,7 @@ import click
 
 from bridge.cli.card import card
 from bridge.cli.common import say
+from bridge.cli.demo import demo
 from bridge.cli.follower import follower
 from bridge.cli.followers import followers
 from bridge.cli.inspect import inspect
@@ -20,7 +21,7 @@ from routing.failures import Reason, Refusal, ThreadlineError
 
 
 @click.group(
-    commands=[setup, pair, unpair, leader, stop, follower, followers, key, send, card, inspect],
+    commands=[setup, pair, unpair, leader, stop, follower, followers, key, send, card, inspect, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="threadline")

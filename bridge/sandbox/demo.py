@@ -1,0 +1,106 @@
+"""The real leader and two real followers, in a scratch home, talking to the sandbox."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NoReturn
+
+from bridge.client.views import View
+from bridge.errors import ThreadlineError
+from bridge.sandbox.flood import FloodLimits
+from bridge.sandbox.rig import COMMAND, Rig, eventually
+from bridge.sandbox.server import Sandbox
+from routing.calls import Json
+
+AGENT = (sys.executable, "-m", "bridge.sandbox.scripted_agent")
+OPENING_PROMPTS = {"docs": "Write the release notes", "backend": "Add a rate limit to login"}
+# The page opens where the owner last wrote.
+FRONT_THREAD = list(OPENING_PROMPTS)[-1]
+START_SECONDS = 90
+CARD_SECONDS = 0.25
+CARD = """<b>📡 This demo, live</b>
+{followers}
+Messages sent: <b>{sent}</b> · flood bans: <b>{banned}</b>
+<i>A card is one message, edited in place.</i>"""
+
+
+class Demo:
+    """`checkpoint` is called wherever it is safe to stop, and stops the demo by raising."""
+
+    def __init__(self, rig: Rig, checkpoint: Callable[[], object]) -> None:
+        self._rig = rig
+        self._checkpoint = checkpoint
+        self._followers: dict[str, subprocess.Popen[str]] = {}
+        self.address = rig.sandbox.open_page(rig.owner)
+
+    def start(self) -> None:
+        """Returns once each follower has answered in its thread."""
+        rig, chat = self._rig, self._rig.chat
+        rig.start_leader()
+        self._checkpoint()
+        rig.pair()
+        for name in OPENING_PROMPTS:
+            argv = (*COMMAND, "follower", "--name", name, "--", *AGENT)
+            self._followers[name] = rig.spawn(*argv, cwd=rig.home.folder("work", name))
+        self._await_in_each_thread(lambda greeting: "text" in greeting)
+        for name, prompt in OPENING_PROMPTS.items():
+            rig.owner.say(chat, prompt, chat.thread_named(name))
+        self._await_in_each_thread(lambda answer: "reply_to_message" in answer)
+
+    def keep_card(self) -> NoReturn:
+        shown = None
+        with closing(self._rig.session().as_guest(FRONT_THREAD)) as session:
+            while True:
+                self._checkpoint()
+                if (card := self._card()) != shown:
+                    # Whoever kills the leader to see it replaced should not end the demo, nor hold up a Ctrl-C.
+                    with suppress(ThreadlineError):
+                        session.call("putCard", {"name": "demo", **card.params()}, may_wait=False)
+                        shown = card
+                time.sleep(CARD_SECONDS)
+
+    def _card(self) -> View:
+        bot = self._rig.bot
+        followers = (f"{'🟢' if each.poll() is None else '💤'} {name}" for name, each in self._followers.items())
+        sent = sum(call.status == 200 for call in bot.calls_to("sendMessage"))
+        banned = sum(call.status == 429 for call in bot.calls)
+        return View(CARD.format(followers="   ".join(followers), sent=sent, banned=banned), "html")
+
+    def _await_in_each_thread(self, is_awaited: Callable[[Json], bool]) -> None:
+        chat = self._rig.chat
+
+        def holds() -> bool:
+            self._checkpoint()
+            for name, follower in self._followers.items():
+                if follower.poll() is not None:
+                    last_line = self._rig.output_of(follower).strip().rpartition("\n")[2]
+                    raise ThreadlineError(f"the demo's follower {name} ended: {last_line}")
+            threads = map(chat.thread_named, self._followers)
+            return all(thread and any(map(is_awaited, chat.sent_by_bots(thread))) for thread in threads)
+
+        eventually(holds, START_SECONDS)
+
+
+@contextmanager
+def open_demo(port: int, checkpoint: Callable[[], object]) -> Iterator[Demo]:
+    try:
+        sandbox = Sandbox(port)
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise ThreadlineError(f"cannot listen on 127.0.0.1:{port} ({cause}); choose another --port") from None
+    with (
+        sandbox,
+        TemporaryDirectory(prefix="threadline-demo-") as home,
+        Rig(sandbox, Path(home), sandbox.add_bot("threadline_bot", flood=FloodLimits())) as rig,
+    ):
+        # Or `python -m` would find any `bridge` or `actors` in the user's folder first.
+        rig.environment["PYTHONSAFEPATH"] = "1"
+        try:
+            yield Demo(rig, checkpoint)
+        except TimeoutError:
+            raise ThreadlineError("the demo did not start in time; try again when the machine is less busy") from None

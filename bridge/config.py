@@ -15,11 +15,15 @@ from bridge.errors import ConfigError
 TOKEN_SHAPE = re.compile(r"[0-9]{1,19}:[A-Za-z0-9_-]+")
 PROFILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 TELEGRAM_URL = "https://api.telegram.org"
+PRICES_URL = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json"
 
 S = TypeVar("S", bound=Struct)
 Text = Annotated[str, Meta(description="text in quotes")]
 Rate = Annotated[float, Meta(gt=0, le=1e12, description="a number of calls a second, above 0")]
 Seconds = Annotated[float, Meta(gt=0, le=3600, description="a number of seconds, above 0 and at most 3600")]
+Dollars = Annotated[
+    Annotated[float, Meta(ge=0, le=1e6)] | None, Meta(description="a number of dollars per million tokens, as in 2.5")
+]
 Table = Annotated[dict[str, Any], Meta(description="a [table] of settings")]
 
 
@@ -41,6 +45,27 @@ class ProfileConfig(Struct, frozen=True):
         return f"ProfileConfig(api_url={self.api_url!r})"
 
 
+class ModelPrice(Struct, frozen=True):
+    input: Dollars = None
+    output: Dollars = None
+    cache_read: Dollars = None
+    cache_write: Dollars = None
+    cache_write_1h: Dollars = None
+
+
+class PricesConfig(Struct, frozen=True):
+    source: str | Path = PRICES_URL
+    models: dict[str, ModelPrice] = {}
+
+
+class _Prices(Struct):
+    url: Annotated[
+        str,
+        Meta(pattern=r"^(https?://[^\s/]\S*|(?!\w+://)[^\x00]+)$", description="an http(s) address or a file path"),
+    ] = PRICES_URL
+    models: Table = {}
+
+
 class _Document(Struct):
     listen: Text = "127.0.0.1:8765"
     prices: Table = {}
@@ -52,6 +77,7 @@ class Config(Struct, frozen=True):
     host: str
     port: int
     profiles: dict[str, ProfileConfig]
+    prices: PricesConfig
 
     def profile(self, name: str) -> ProfileConfig:
         if name not in self.profiles:
@@ -65,10 +91,10 @@ class Config(Struct, frozen=True):
         token = (os.environ.get(profile.token_env, "") if profile.token_env else profile.token).strip()
         if profile.token and profile.token_env:
             raise ConfigError(f"{where} has both token and token_env; keep one")
-        if not token and profile.token_env:
-            # The value is not quoted unless it is a plain name: people paste the token itself here.
-            variable = profile.token_env if profile.token_env.isidentifier() else "a variable that"
-            raise ConfigError(f"{where}.token_env names {variable}, which is not set; export it and try again")
+        if profile.token_env and not profile.token_env.isidentifier():
+            raise ConfigError(f"{where}.token_env is not the name of a variable; a token itself goes under token")
+        if profile.token_env and not token:
+            raise ConfigError(f"{where}.token_env names {profile.token_env}, which is not set; export it and try again")
         if not token:
             raise ConfigError(f"{where} has no token; run `threadline setup --profile {name}`")
         if not TOKEN_SHAPE.fullmatch(token):
@@ -107,7 +133,28 @@ def load_config(path: Path) -> Config:
     listen = re.fullmatch(r"(127\.\d+\.\d+\.\d+|localhost|\[::1\]):(\d{1,5})", document.listen.strip().lower())
     if not listen or int(listen[2]) > 65535:
         raise ConfigError(f'{path}: listen must be a loopback address and a port, such as "127.0.0.1:8765"')
-    return Config(path, listen[1], int(listen[2]), profiles)
+    return Config(path, listen[1], int(listen[2]), profiles, _read_prices(document.prices, path))
+
+
+def load_prices(path: Path) -> PricesConfig:
+    """For commands that need no bot, and so no config either."""
+    return load_config(path).prices if path.exists() else PricesConfig()
+
+
+def _read_prices(table: dict[str, Any], path: Path) -> PricesConfig:
+    prices = read_table(_Prices, table, f"{path}: prices.")
+    models = {}
+    for name, rates in prices.models.items():
+        where = f'{path}: prices.models."{name}"'
+        # Without quotes, TOML reads the dot in gpt-4.1 as one more level.
+        if not isinstance(rates, dict) or any(isinstance(value, dict) for value in rates.values()):
+            raise ConfigError(f'{where} is not a price; write [prices.models."NAME"], with the whole name in quotes')
+        models[name] = read_table(ModelPrice, rates, f"{where}.")
+        if models[name].input is None or models[name].output is None:
+            raise ConfigError(f"{where} needs both input and output, in dollars per million tokens")
+    # Unlike Path's, this expanduser does not raise on an unknown user.
+    is_address = prices.url.startswith(("http://", "https://"))
+    return PricesConfig(prices.url if is_address else path.parent / os.path.expanduser(prices.url), models)  # noqa: PTH111
 
 
 def read_table(schema: type[S], table: dict[str, Any], where: str) -> S:

@@ -1,0 +1,102 @@
+"""The PriceCache actor refreshes the price list in the background. Cards read its board, and never wait for it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from actors.base import Actor, Address, Started, Tick
+from actors.timers import Alarm, Timers
+from bridge.config import PricesConfig
+from bridge.costs.keeper import PriceKeeper
+from bridge.costs.prices import Prices
+from bridge.home import Home
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class Configure:
+    config: PricesConfig
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    """`notify` must only tell. It is called at once, and then whenever the board's prices change."""
+
+    name: str
+    notify: Callable[[], object]
+
+
+@dataclass(frozen=True, slots=True)
+class Unwatch:
+    name: str
+
+
+Message = Started | Tick | Configure | Watch | Unwatch
+
+
+@dataclass(slots=True)
+class PriceBoard:
+    """Written by the actor and read by anyone. It outlives a crash of the actor."""
+
+    prices: Prices = field(default_factory=Prices)
+    keeper: PriceKeeper | None = None
+    watchers: dict[str, Callable[[], object]] = field(default_factory=dict)
+    refreshing: PriceKeeper | None = None
+
+
+class PriceCache(Actor[Message]):
+    """Fetches nothing until someone watches, so a leader with no cards never reaches for the list."""
+
+    def __init__(self, address: Address[Message], board: PriceBoard, home: Home, timers: Timers) -> None:
+        super().__init__(address)
+        self._board = board
+        self._home = home
+        self._alarm = Alarm(timers, address, Tick())
+
+    def on_receive(self, message: Message) -> None:
+        board = self._board
+        match message:
+            case Configure(config):
+                if board.keeper is None or board.keeper.config != config:
+                    board.keeper = PriceKeeper(config, self._home)
+            case Watch(name, notify):
+                board.watchers[name] = notify
+                notify()
+            case Unwatch(name):
+                board.watchers.pop(name, None)
+            case Started() | Tick():
+                pass
+            case _:
+                assert_never(message)
+        if keeper := board.keeper:
+            self._publish(keeper)
+            if board.watchers:
+                self._alarm.set(time.monotonic() + TICK_SECONDS)
+                if board.refreshing is not keeper and keeper.is_due(time.time()):
+                    board.refreshing = keeper
+                    threading.Thread(target=self._refresh, args=[keeper], name="prices", daemon=True).start()
+
+    def _publish(self, keeper: PriceKeeper) -> None:
+        prices = keeper.prices(time.time())
+        summary = f"{prices.status}, {len(prices.listed)} models" if self._board.watchers else "not needed yet"
+        self.address.state = f"{summary}: {keeper.problem}" if keeper.problem else summary
+        if prices != self._board.prices:
+            self._board.prices = prices
+            for notify in self._board.watchers.values():
+                notify()
+
+    def _refresh(self, keeper: PriceKeeper) -> None:
+        try:
+            keeper.refresh(time.time())
+            if keeper.problem:
+                log.warning("%s", keeper.problem)
+        finally:
+            if self._board.refreshing is keeper:
+                self._board.refreshing = None
+        self.address.tell(Tick())

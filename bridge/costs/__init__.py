@@ -1,0 +1,1 @@
+"""What model calls cost at list prices."""

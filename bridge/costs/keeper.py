@@ -1,0 +1,102 @@
+"""Keeps the last good price list on disk, and knows when to fetch the next."""
+
+import hashlib
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from bridge.config import ModelPrice, PricesConfig
+from bridge.costs.litellm import KEYS, read_entry, read_list
+from bridge.costs.prices import Prices, Status
+from bridge.costs.pricing import Tariff
+from bridge.home import Home, write_private
+
+FRESH_SECONDS = 6 * 3600.0
+RETRY_SECONDS = 300.0
+
+
+class Snapshot(Struct, frozen=True):
+    # A digest, since a private mirror's address may hold a credential.
+    source: str
+    fetched_at: float
+    file_stamp: str
+    listed: dict[str, Tariff]
+    # Models that earlier lists had, for reports on old logs.
+    retired: dict[str, Tariff]
+
+
+class PriceKeeper:
+    """`refresh` blocks, and may run on a worker while other threads read."""
+
+    def __init__(self, config: PricesConfig, home: Home) -> None:
+        self.config = config
+        self.problem: str | None = None
+        self._file = home.state / "prices.json"
+        self._source = hashlib.sha256(repr(config.source).encode()).hexdigest()[:16]
+        self._own = {model: tariff for model, own in config.models.items() if (tariff := _own_tariff(own))}
+        self._snapshot = self._load()
+        self._failed: tuple[float, str] | None = None
+
+    def prices(self, now: float, *, with_retired: bool = False) -> Prices:
+        if (snapshot := self._snapshot) is None:
+            return Prices("unavailable" if self.problem else "loading", {}, self._own)
+        status: Status = "ok" if _is_within(snapshot.fetched_at, FRESH_SECONDS, now) else "stale"
+        return Prices(status, snapshot.retired | snapshot.listed if with_retired else snapshot.listed, self._own)
+
+    def is_due(self, now: float) -> bool:
+        """A local file is also read again as soon as it changes."""
+        stamp, snapshot, failed = self._file_stamp(), self._snapshot, self._failed
+        if failed and failed[1] == stamp and _is_within(failed[0], RETRY_SECONDS, now):
+            return False
+        return not (snapshot and snapshot.file_stamp == stamp and _is_within(snapshot.fetched_at, FRESH_SECONDS, now))
+
+    def refresh(self, now: float) -> None:
+        """A failure leaves the last good list in force, and its reason in `problem`."""
+        from bridge.costs.download import fetch  # Importing requests takes longer than a whole cached report.
+
+        stamp = self._file_stamp()
+        try:
+            listed = read_list(fetch(self.config.source))
+        except ValueError as error:
+            self._failed = now, stamp
+            self.problem = f"the price list could not be loaded ({error}); check `url` under [prices] in the config"
+            return
+        earlier = self._snapshot.retired | self._snapshot.listed if self._snapshot else {}
+        retired = {model: tariff for model, tariff in earlier.items() if model not in listed}
+        self._snapshot = Snapshot(self._source, now, stamp, listed, retired)
+        self._failed = self.problem = None
+        with suppress(OSError):  # A full disk costs the next start a download, and nothing more.
+            write_private(self._file, msgspec.json.encode(self._snapshot).decode())
+
+    def wait_for_prices(self, *, with_retired: bool = False) -> Prices:
+        """For commands that run once, and would rather wait than print `loading`."""
+        if self.is_due(time.time()):
+            self.refresh(time.time())
+        return self.prices(time.time(), with_retired=with_retired)
+
+    def _load(self) -> Snapshot | None:
+        try:
+            snapshot = msgspec.json.decode(self._file.read_bytes(), type=Snapshot)
+        except (OSError, ValueError):
+            return None
+        return snapshot if snapshot.source == self._source else None
+
+    def _file_stamp(self) -> str:
+        with suppress(OSError):
+            if isinstance(self.config.source, Path):
+                status = self.config.source.stat()
+                return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
+        return ""
+
+
+def _own_tariff(own: ModelPrice) -> Tariff | None:
+    per_million = zip(KEYS, msgspec.structs.astuple(own), strict=True)
+    return read_entry({key: dollars / 1e6 for key, dollars in per_million if dollars is not None})
+
+
+def _is_within(start: float, seconds: float, now: float) -> bool:
+    """A start far in the future means that the clock was wrong, and then the age is unknown."""
+    return -60 < now - start < seconds

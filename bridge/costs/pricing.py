@@ -1,0 +1,122 @@
+"""The one pricing function. Throughout, None means unknown, which is never zero."""
+
+from msgspec import Struct
+
+STANDARD_TIERS = (None, "default")
+PRIORITY = "priority"
+
+
+class Tokens(Struct, frozen=True, gc=False):
+    """`input` includes `cached` and `cache_write`, which includes `cache_write_1h`. `output` is what is billed."""
+
+    input: int | None = None
+    cached: int | None = None
+    output: int | None = None
+    cache_write: int | None = None
+    cache_write_1h: int | None = None
+
+
+class Rates(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """Dollars per token. The flags say that the model has such a rate, even where its value is unknown."""
+
+    input: float | None = None
+    output: float | None = None
+    cache_read: float | None = None
+    cache_write: float | None = None
+    cache_write_1h: float | None = None
+    bills_writes: bool = False
+    bills_1h_writes: bool = False
+
+
+# Highest first: a call whose input exceeds the threshold takes these rates for all of its tokens.
+Bands = tuple[tuple[int, Rates], ...]
+
+
+class Tariff(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """One model's rates."""
+
+    standard: Bands
+    priority: Bands = ()
+
+    def rates(self, input_tokens: int | None, tier: str | None = None) -> Rates:
+        bands = self.standard if tier in STANDARD_TIERS else self.priority if tier == PRIORITY else ()
+        if not input_tokens:
+            return bands[0][1] if len(bands) == 1 else Rates()
+        for threshold, rates in bands:
+            if input_tokens > threshold:
+                return rates
+        return Rates()
+
+
+class Cost(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Unrounded dollars. `missed` is all input not read from the cache, which splits into `fresh` and `written`."""
+
+    output: float | None = None
+    missed: float | None = None
+    read: float | None = None
+    fresh: float | None = None
+    written: float | None = None
+    missed_is_floor: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.missed_is_floor or self.output is None or self.missed is None or self.read is None)
+
+    @property
+    def total(self) -> float | None:
+        """The known part, which is a lower bound unless `is_exact`."""
+        known = (self.output or 0.0) + (self.missed or 0.0) + (self.read or 0.0)
+        return known if known or self.is_exact else None
+
+
+def price(tokens: Tokens, rates: Rates) -> Cost:
+    """Linear: calls with the same rates and the same `shape` may be summed first and priced once."""
+    output = _times(tokens.output, rates.output)
+    if not tokens.input or tokens.cached is None or tokens.cached > tokens.input:
+        return Cost(output)
+    read = _times(tokens.cached, rates.cache_read)
+    missed, writes = tokens.input - tokens.cached, tokens.cache_write
+    if writes is None:
+        if not (rates.bills_writes and missed):
+            return Cost(output, _times(missed, rates.input), read)
+        return Cost(output, _times(missed, _cheapest_miss(rates)), read, missed_is_floor=True)
+    if writes > missed or (tokens.cache_write_1h or 0) > writes:
+        return Cost(output, None, read)
+    fresh, written = _times(missed - writes, rates.input), _writes(writes, tokens.cache_write_1h, rates)
+    return Cost(output, _plus(fresh, written), read, fresh, written)
+
+
+def shape(tokens: Tokens) -> tuple[int | None, ...]:
+    """All that `price` branches on: whether each count and remainder is unknown, negative, zero or positive."""
+    missed = _minus(tokens.input, tokens.cached)
+    counts = (tokens.input, tokens.cached, tokens.output, tokens.cache_write, tokens.cache_write_1h)
+    remainders = (missed, _minus(missed, tokens.cache_write), _minus(tokens.cache_write, tokens.cache_write_1h))
+    return tuple(None if count is None else (count > 0) - (count < 0) for count in counts + remainders)
+
+
+def _writes(count: int, for_an_hour: int | None, rates: Rates) -> float | None:
+    if not (count and rates.bills_writes):
+        return _times(count, rates.input)
+    if for_an_hour is None:
+        lifetime_matters = rates.bills_1h_writes and rates.cache_write_1h != rates.cache_write
+        return None if lifetime_matters else _times(count, rates.cache_write)
+    return _plus(_times(count - for_an_hour, rates.cache_write), _times(for_an_hour, rates.cache_write_1h))
+
+
+def _cheapest_miss(rates: Rates) -> float | None:
+    possible = (rates.input, rates.cache_write, rates.cache_write_1h if rates.bills_1h_writes else rates.cache_write)
+    return None if None in possible else min(rate for rate in possible if rate is not None)
+
+
+def _times(count: int | None, rate: float | None) -> float | None:
+    if count == 0:
+        return 0.0
+    return None if count is None or rate is None else count * rate
+
+
+def _plus(one: float | None, other: float | None) -> float | None:
+    return None if one is None or other is None else one + other
+
+
+def _minus(one: int | None, other: int | None) -> int | None:
+    return None if one is None or other is None else one - other

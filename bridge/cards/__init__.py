@@ -1,0 +1,1 @@
+"""Task cards: sources send events, `fold` adds them up, and `layout` draws the result."""

@@ -1,0 +1,50 @@
+"""How numbers are written on a card."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+
+
+def count(number: int) -> str:
+    """Rounded half up, in integers: floats would turn 1250 into 1.2k."""
+    if number < 1000:
+        return str(number)
+    for power, suffix in enumerate("kMBT", 1):
+        tenths = (number * 10 + 1000**power // 2) // 1000**power
+        if tenths < 10_000 or suffix == "T":
+            break
+    return f"{tenths // 10}.{tenths % 10}{suffix}"
+
+
+def money(dollars: float) -> str:
+    if dollars == 0:
+        return "$0"
+    # The order in which a sum was made must not decide which way a tie is rounded.
+    dollars = round(dollars, 11)
+    if dollars < 0.0001:
+        return "<$0.0001"
+    return f"${dollars:.4f}" if dollars < 1 else f"${dollars:,.2f}"
+
+
+def percent(part: int, whole: int, decimals: int = 1) -> str:
+    return f"{part / whole:.{decimals}%}"
+
+
+def seconds(duration: float) -> str:
+    return f"{duration:.1f}s"
+
+
+def tool_time(duration: float) -> str:
+    milliseconds = round(duration * 1000)
+    return f"{milliseconds}ms" if milliseconds < 100 else seconds(duration)
+
+
+def age(duration: float) -> str:
+    minutes, rest = divmod(int(duration), 60)
+    if minutes < 60:
+        return f"{minutes}m" if minutes else f"{rest}s"
+    return f"{minutes // 60}h {minutes % 60}m"
+
+
+def clock(moment: float, zone: tzinfo | None = None) -> str:
+    """Local time unless a zone is given, with the offset cut to whole hours."""
+    local = datetime.fromtimestamp(moment, UTC).astimezone(zone)
+    return f"{local:%H:%M:%S} U{int((local.utcoffset() or timedelta()) / timedelta(hours=1)):+d}"

@@ -1,0 +1,130 @@
+"""Draws the card, and shrinks it until it fits in one message."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from functools import lru_cache
+
+from bridge.cards import sections
+from bridge.cards.events import Jobs
+from bridge.cards.fold import Activity
+from bridge.cards.formats import clock
+from bridge.cards.metrics import joined
+from bridge.cards.redaction import MAX_NAMES, MAX_TEXT, cut
+from bridge.cards.timeline import MAX_GROUPS, MAX_ROWS
+from bridge.costs.prices import Prices
+from bridge.render import Chunk, render
+from bridge.telegram.html import parse_html
+from routing.failures import Refusal
+
+MAX_MESSAGE = 4096
+MAX_AUTOMATIC = 3500
+# Rows are dropped to make this much room for the agent's note, and no more.
+NOTE_SHARE = 2000
+MIN_EXCERPT = 24
+TICK_SECONDS = 60
+_NOTE_HEADING = "\n\n📝 <b>FROM THE AGENT</b>\n"
+
+
+@dataclass(frozen=True, slots=True)
+class _Detail:
+    excerpt_length: int = MAX_TEXT
+    names: int = MAX_NAMES
+    rows: int = MAX_GROUPS * MAX_ROWS
+
+
+def draw(
+    activity: Activity,
+    prices: Prices,
+    now: float,
+    *,
+    groups: int = 1,
+    is_attached: bool = True,
+    zone: tzinfo | None = None,
+) -> Chunk:
+    """The same activity and prices give the same card until `next_tick`, however often it is drawn."""
+    state = _state(activity) if is_attached else "offline"
+    active_for = max(0.0, _card_time(activity, now) - activity.timeline.state_at)
+    session = sections.session(activity, prices, state, active_for if is_attached and _is_timed(activity) else None)
+    footer = joined(
+        f"🕒 Updated {clock(activity.updated_at or now, zone)}",
+        activity.session.is_known and "<i>Costs are list-price estimates, not a bill.</i>",
+        f"<i>/taskcard off hides this card. /taskcard 1-{MAX_GROUPS} sets how many steps it shows (now {groups}).</i>",
+        by="\n",
+    )
+
+    def automatic(detail: _Detail) -> str:
+        return joined(
+            sections.activities(activity.timeline.groups[-groups:], prices, zone, detail.excerpt_length, detail.rows),
+            session,
+            sections.identity(activity.agent),
+            sections.async_work(activity.jobs if is_attached else Jobs(), detail.names),
+            footer,
+            by="\n\n",
+        )
+
+    note_length = _length(_note(activity.note))
+    detail = _Detail()
+    for knob, least, reserved in (
+        ("excerpt_length", MIN_EXCERPT, note_length),
+        ("names", 0, note_length),
+        ("rows", 1, min(note_length, NOTE_SHARE)),
+    ):
+        detail = _shrunk(detail, knob, least, automatic, min(MAX_AUTOMATIC, MAX_MESSAGE - reserved))
+    return _with_note(automatic(detail), activity.note)
+
+
+def next_tick(activity: Activity, now: float) -> float | None:
+    """When the clock alone will next change the card of an attached agent, if it ever will."""
+    return _card_time(activity, now) + TICK_SECONDS if _is_timed(activity) else None
+
+
+def _state(activity: Activity) -> str:
+    return activity.agent.state or activity.timeline.state
+
+
+def _is_timed(activity: Activity) -> bool:
+    return _state(activity) == activity.timeline.state == "active"
+
+
+def _card_time(activity: Activity, now: float) -> float:
+    return activity.updated_at + max(0.0, now - activity.updated_at) // TICK_SECONDS * TICK_SECONDS
+
+
+def _shrunk(detail: _Detail, knob: str, least: int, automatic: Callable[[_Detail], str], room: int) -> _Detail:
+    def turned(value: int) -> _Detail:
+        return replace(detail, **{knob: value})
+
+    return turned(_most(least, getattr(detail, knob), lambda value: _length(automatic(turned(value))) <= room))
+
+
+def _with_note(automatic: str, note: str) -> Chunk:
+    """The renderer has the last word, since a message's formatting has limits too."""
+
+    def chunks(length: int) -> list[Chunk]:
+        return render(automatic + _note(cut(note, length) if length else ""), "html")
+
+    return chunks(_most(0, len(note), lambda length: len(chunks(length)) == 1))[0]
+
+
+@lru_cache(maxsize=64)
+def _note(markdown: str) -> str:
+    """Cached, because a card is redrawn far more often than its note changes."""
+    if not markdown:
+        return ""  # Without loading the Markdown parser.
+    try:
+        return _NOTE_HEADING + "\n".join(chunk.params["text"] for chunk in render(markdown, "markdown"))
+    except Refusal:  # Nothing in it is visible.
+        return ""
+
+
+def _most(least: int, most: int, fits: Callable[[int], bool]) -> int:
+    """The highest value that fits, or else the least."""
+    if fits(most):
+        return most
+    return least + max(0, bisect_left(range(least, most), True, key=lambda value: not fits(value)) - 1)
+
+
+def _length(markup: str) -> int:
+    return len(parse_html(markup).text.encode("utf-16-le")) // 2

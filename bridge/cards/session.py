@@ -1,0 +1,142 @@
+"""A session's running totals. They are sums, so they take the same room after any number of calls."""
+
+from msgspec import UNSET, Struct, field
+
+from bridge.cards.events import Call, Totals
+from bridge.costs.prices import Prices, Unpriced
+from bridge.costs.pricing import STANDARD_TIERS, Cost, Tokens
+
+MAX_UNMATCHED = 32
+
+
+def quote(call: Call, prices: Prices) -> Cost | Unpriced:
+    if call.estimated:
+        return Unpriced.ESTIMATED
+    output = call.output if call.billed_output is UNSET else call.billed_output
+    tokens = Tokens(call.input, call.cached, output, call.cache_write, call.cache_write_1h)
+    return prices.quote(call.model, tokens, call.tier)
+
+
+class Spend(Struct):
+    """Unrounded dollars. A bucket is None until some call has a known amount in it."""
+
+    total: float | None = None
+    fresh: float | None = None
+    written: float | None = None
+    read: float | None = None
+    output: float | None = None
+    unpriced: int = 0
+    is_floor: bool = False
+    is_split_known: bool = True
+    has_requested_tier: bool = False
+
+    def add(self, cost: Cost) -> None:
+        for bucket in ("total", "fresh", "written", "read", "output"):
+            if (dollars := getattr(cost, bucket)) is not None:
+                setattr(self, bucket, (getattr(self, bucket) or 0.0) + dollars)
+        self.is_floor |= not cost.is_exact
+        self.is_split_known &= cost.missed is None or cost.fresh is not None
+
+
+class Counts(Struct):
+    """One unknown term makes a sum unknown."""
+
+    calls: int = 0
+    input: int | None = 0
+    cached: int | None = 0
+    output: int | None = 0
+
+    def __add__(self, other: "Counts") -> "Counts":
+        terms = ((self.input, other.input), (self.cached, other.cached), (self.output, other.output))
+        return Counts(self.calls + other.calls, *(None if a is None or b is None else a + b for a, b in terms))
+
+
+class Session(Struct):
+    # Ours, and never reused. `number` is the source's, if it has one.
+    serial: int = 0
+    number: int | None = None
+    # Whether there is anything to say: a session that nobody has reported on has no total, not a total of zero.
+    is_known: bool = False
+    main: Counts = field(default_factory=Counts)
+    helpers: Counts = field(default_factory=Counts)
+    # Main calls that the agent has counted and we never saw.
+    missing: int = 0
+    has_gap: bool = False
+    has_lasting_gap: bool = False
+    # Summaries whose call has not come yet, and calls whose summary has not.
+    owed: list[str] = []
+    prepaid: list[str] = []
+    spend: Spend = field(default_factory=Spend)
+    context: int | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        is_missing_calls = self.missing or self.has_gap or self.has_lasting_gap or self.owed
+        return not (is_missing_calls or self.spend.unpriced or self.spend.is_floor)
+
+    @property
+    def counts(self) -> Counts | None:
+        return None if self.has_gap or self.owed else self.main + self.helpers
+
+    def add_call(self, call: Call) -> bool:
+        """False if its index shows that it was counted before."""
+        counts = _counts(call)
+        if call.helper_for:
+            self.helpers += counts
+            _match(call.helper_for, self.owed, self.prepaid)
+        elif call.index is not None and call.index <= self.main.calls:
+            return False
+        else:
+            if call.index is not None:
+                self._catch_up(call.index - 1)
+            self.main += counts
+            self.context = call.input or None
+        self.is_known = True
+        self.spend.unpriced += 1
+        self.spend.has_requested_tier |= call.tier not in STANDARD_TIERS
+        return True
+
+    def add_cost(self, cost: Cost) -> None:
+        self.spend.unpriced -= 1
+        self.spend.add(cost)
+
+    def add_summary(self, ref: str) -> None:
+        self.is_known = True
+        self.has_lasting_gap |= len(self.owed) >= MAX_UNMATCHED
+        _match(ref, self.prepaid, self.owed)
+
+    def add_totals(self, totals: Totals) -> None:
+        if totals.calls is not None:
+            if totals.calls < self.main.calls:
+                return
+            self.is_known = True
+            self._catch_up(totals.calls)
+            for name in ("input", "cached", "output"):
+                if (figure := getattr(totals, name)) is not None:
+                    setattr(self.main, name, figure)
+        self.context = totals.context or self.context
+
+    def add_gap(self, *, lasting: bool) -> None:
+        self.is_known = self.has_gap = True
+        self.has_lasting_gap |= lasting
+        self.context = None
+
+    def _catch_up(self, calls: int) -> None:
+        self.has_gap = False
+        if calls > self.main.calls:
+            self.missing += calls - self.main.calls
+            self.main = Counts(calls, None, None, None)
+
+
+def _counts(call: Call) -> Counts:
+    is_coherent = call.input and (call.cached or 0) <= call.input
+    if not is_coherent or (call.helper_for and call.estimated):
+        return Counts(1, None, None, None)
+    return Counts(1, call.input, call.cached, call.output)
+
+
+def _match(ref: str, others: list[str], own: list[str]) -> None:
+    if ref in others:
+        others.remove(ref)
+    else:
+        own[:] = [*own, ref][-MAX_UNMATCHED:]

@@ -1,0 +1,1 @@
+"""Follows a LingTai agent through the files in its folder."""

@@ -1,0 +1,109 @@
+"""Turns journal lines into events. Only the fields named here ever leave the follower."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from bridge.cards import events as e
+from bridge.lingtai import billing
+from bridge.lingtai.tail import read_object
+from bridge.lingtai.values import count, identifier, model, moment, seconds, table, text, total
+from routing.calls import Json
+
+_SUMMARIES = ("apriori_summary_generated", "apriori_summary_empty", "apriori_summary_failed")
+_RESTARTS = ("heartbeat_start", "agent_stop", "refresh_start")
+_COUNTS = ("notification_block_injected", "agent_session_rebuilt")
+# The types that the session total depends on, and then all that the card shows.
+BILLING_TYPES = ("llm_call", "llm_response", "psyche_molt", "apriori_summary_usage", *_SUMMARIES)
+ALL_TYPES = (*BILLING_TYPES, "diary", "tool_call", "tool_result", "agent_state", *_RESTARTS, *_COUNTS)
+_DAMAGED_BILL = re.compile(rb'(?<!\\)"type": ?"(?:llm_response|(apriori_summary_usage|psyche_molt))"')
+MAX_OPEN_CALLS = 8
+
+
+class Memory(Struct):
+    """What one line needs from those before it. It is stored in the cursor, so that a restart loses nothing."""
+
+    models: dict[str, str] = {}
+    numbers_calls: bool = False
+
+
+class Translator:
+    def __init__(self, memory: Memory, manifest: Json, summary_usage: Callable[[str], Json]) -> None:
+        self._memory = memory
+        self._thinking_apart = billing.counts_thinking_apart(manifest)
+        self._summary_usage = summary_usage
+
+    def events(self, raw: bytes) -> Iterator[e.Event]:
+        line = read_object(raw)
+        kind, call_id = line.get("type"), identifier(line.get("api_call_id"))
+        if kind == "llm_call":
+            if call_id and (name := model(line.get("model"))):
+                models = self._memory.models
+                models[call_id] = name
+                if len(models) > MAX_OPEN_CALLS:
+                    del models[next(iter(models))]
+        elif kind == "llm_response":
+            yield from self._response(line, call_id or _digest(raw))
+        elif kind in ALL_TYPES:
+            if event := self._other(line, call_id, {"id": _digest(raw), "at": moment(line.get("ts"))}):
+                yield event
+        elif not line and (damaged := _DAMAGED_BILL.search(raw)):
+            yield e.Gap(id=_digest(raw), lasting=damaged[1] == b"apriori_summary_usage")
+
+    def _response(self, line: Json, call_id: str) -> Iterator[e.Event]:
+        configured = self._memory.models.pop(call_id, None)
+        is_numbered = line.get("session_usage") is not None
+        totals = billing.read_session_usage(line) if is_numbered else None
+        self._memory.numbers_calls = is_numbered
+        place = {"session": totals.session, "index": totals.calls} if totals else {}
+        yield billing.read_call(line, configured, thinking_apart=self._thinking_apart, id=call_id, **place)
+        if is_numbered:
+            yield totals or e.Gap(id=call_id, lasting=True)
+
+    def _other(self, line: Json, call_id: str | None, stamp: dict[str, Any]) -> e.Event | None:
+        kind, ref = line["type"], identifier(line.get("tool_call_id"))
+        match kind:
+            case "diary" if not line.get("hidden") and line.get("visibility") in (None, "public"):
+                return e.Text(text(line.get("text")), call_id, **stamp)
+            case "tool_call":
+                return _tool(line, call_id, ref, stamp)
+            case "tool_result" if ref:
+                milliseconds = seconds(line.get("elapsed_ms"))
+                return e.ToolDone(ref, line.get("status") != "error", milliseconds and milliseconds / 1000, **stamp)
+            case "agent_state" if state := text(line.get("new")):
+                return e.State(state.lower(), text(line.get("old")).lower() or None, **stamp)
+            case "psyche_molt":
+                return e.NewSession(total(line.get("molt_count")), **stamp)
+            case "apriori_summary_usage" if billing.is_receipt(line):
+                stamp["id"] = call_id or stamp["id"]
+                known = {"id": stamp["id"], "session": total(line.get("molt_count")), "helper_for": ref or stamp["id"]}
+                return billing.read_call(line, None, thinking_apart=False, **known)
+            case _ if kind in _SUMMARIES:
+                usage = self._summary_usage(ref) if ref else {}
+                return e.Summary(
+                    ref, kind == _SUMMARIES[0], count(usage.get("input")), count(usage.get("output")), **stamp
+                )
+            case _ if kind in _RESTARTS:
+                return e.Restart(**stamp)
+            case _ if kind in _COUNTS and not self._memory.numbers_calls:
+                usage = table(line, "_meta", "agent_meta", "agent_state", "token_usage", "session") or line
+                return billing.read_running_count(usage, **stamp) if "api_calls" in usage else None
+        return None
+
+
+def _tool(line: Json, call_id: str | None, ref: str | None, stamp: dict[str, Any]) -> e.Tool:
+    arguments = table(line, "tool_args")
+    name, action = text(line.get("tool_name")) or "tool", text(arguments.get("action"))
+    tool = (name, action, text(arguments.get("_reasoning")), call_id, ref)
+    if (name, action) != ("shell", "run"):
+        return e.Tool(*tool, **stamp)
+    is_async = table(arguments, "input").get("async") is True
+    return e.Tool(*tool, "dispatching async job" if is_async else "foreground", **stamp)
+
+
+def _digest(raw: bytes) -> str:
+    """A line holds its time to the microsecond, so its content names it in any copy of the journal."""
+    return hashlib.blake2b(raw.strip(b"\xef\xbb\xbf \r\n"), digest_size=8).hexdigest()

@@ -96,16 +96,16 @@ class Dispatcher:
         reply_to: int | None = None,
         thread_id: int | None = None,
         ring: bool = False,
-        lives: int = 1,
+        kind: Kind = Kind.POST,
     ) -> None:
         """Says something in the leader's voice."""
         parts = view_parts(text, reply_markup=keyboard(buttons) if buttons else None)
         parts = [part.with_params(message_thread_id=thread_id) for part in replying(parts, reply_to)]
-        op = Operation(seat_id, Kind.POST, Author.LEADER, Progress(len(parts)), lives=lives)
+        op = Operation(seat_id, kind, Author.LEADER, Progress(len(parts)))
         self.enqueue(op, parts if ring else silent(parts))
 
     def chore(self, seat_id: int, method: str, **params: object) -> None:
-        self.enqueue(Operation(seat_id, Kind.CHORE, Author.LEADER, Progress(1)), [Call(method, params)])
+        self.enqueue(Operation(seat_id, Kind.CHORE, Author.LEADER, Progress(1), method=method), [Call(method, params)])
 
     def proceed(self, op: Operation) -> None:
         """Puts an unfinished operation back in line, unless it was halted while its call was in flight."""
@@ -121,10 +121,8 @@ class Dispatcher:
 
     def fail(self, op: Operation, refusal: Refusal, *, keep_uploads: bool = False) -> None:
         seat = self.store.seats.get(op.seat_id)
-        record = partial(
-            self.diagnostics.record, "delivery", op.kind, refusal.reason, follower=seat.name if seat else None
-        )
-        self.store.after_commit(record)
+        record = partial(self.diagnostics.record, "delivery", op.method, refusal.reason)
+        self.store.after_commit(partial(record, scope=op.scope, follower=seat.name if seat else None))
         self._finish(op, failure(replace(refusal, partial=op.handle())), keep_uploads=keep_uploads)
 
     def withdraw(self, op: Operation) -> None:

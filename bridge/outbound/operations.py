@@ -17,7 +17,7 @@ from routing.failures import Reason, Refusal, unavailable
 from routing.reconcile import Progress, Step
 from routing.targets import Target
 
-NOTICE_LIVES = 3
+ALERT_REPEATS = 2
 
 
 class Operations:
@@ -120,23 +120,22 @@ class Operations:
         return True
 
     def _settle_call(self, op: Operation, call: Call, outcome: Outcome) -> None:
-        was_repeated = bool(op.progress.in_doubt)
         match outcome:
             case Accepted(result):
                 self._dispatcher.succeed(op, result)
-            case Rejected() if (was_repeated or op.kind == Kind.CHORE) and outcome.was_already_done(call):
+            case Rejected() if (op.repeats or op.kind == Kind.CHORE) and outcome.was_already_done(call):
                 self._dispatcher.succeed(op, True)
             case Rejected():
                 self._dispatcher.fail(op, refusal_for(outcome))
             case Unknown() if call.creates_message:
                 self._dispatcher.fail(op, refusal_for(outcome))
             case Unknown():
-                self._dispatcher.proceed(replace(op, progress=Progress(1, in_doubt=(0,))))
+                self._dispatcher.proceed(replace(op, repeats=op.repeats + 1))
             case _:
                 self._dispatcher.proceed(op)
 
     def _settle_step(self, op: Operation, call: Call, outcome: Outcome) -> None:
-        progress, is_post = op.progress, op.kind == Kind.POST
+        progress, is_post = op.progress, op.outlives_caller
         match outcome, progress.step:
             case Accepted(message), Step.SEND:
                 progress = progress.sent(message["message_id"])
@@ -150,8 +149,8 @@ class Operations:
                 pass
             case Rejected(blames_formatting=True), _ if is_post and (plain := without_formatting(call)) != call:
                 self._store.outbox.set_part(op.id, progress.position, plain.without("message_thread_id"))
-            case Unknown(), Step.SEND if op.lives > 1:
-                op = replace(op, lives=op.lives - 1)
+            case Unknown(), Step.SEND if op.kind == Kind.ALERT and op.repeats < ALERT_REPEATS:
+                op = replace(op, repeats=op.repeats + 1)
             case Unknown(), Step.SEND if is_post:
                 progress = progress.doubted()
             case (Rejected(), _) | (Unknown(), Step.SEND):
@@ -177,7 +176,7 @@ class Operations:
                 text = f"⚠️ {what} may not have arrived: Telegram never confirmed it."
             else:
                 text = f"⚠️ {what} was not delivered. {refusal.message}"
-            self._dispatcher.notify(op.seat_id, text, [[("Resend", f"resend:{offer}")]], ring=True, lives=NOTICE_LIVES)
+            self._dispatcher.notify(op.seat_id, text, [[("Resend", f"resend:{offer}")]], ring=True, kind=Kind.ALERT)
         self._dispatcher.fail(op, refusal, keep_uploads=offers_resend)
 
 

@@ -181,10 +181,6 @@ class GetStatus(OperatorCommand, frozen=True):
     pass
 
 
-def method_name(command: type[Command]) -> str:
-    return command.__name__[0].lower() + command.__name__[1:]
-
-
 _ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, GetTarget]
 _ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn]
 COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}

@@ -82,8 +82,9 @@ class Delivery:
         return is_here
 
     def _operation(self, caller: Caller, seat_id: int, kind: Kind, request: Request) -> Operation:
-        name = operation_name(caller, request)
-        return Operation(seat_id, kind, caller.role, Progress(0), caller.generation, caller.key_id, name)
+        issuer = caller.generation, caller.key_id, operation_name(caller, request)
+        progress = Progress(len(request.parts))
+        return Operation(seat_id, kind, caller.role, progress, *issuer, method=request.method, scope=request.scope_kind)
 
     def _resolve(self, caller: Caller, scope: WireScope) -> Seat:
         chats, seat = self._store.bot.chats(), caller.seat

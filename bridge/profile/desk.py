@@ -51,18 +51,16 @@ class Desk:
                 self._serve(request)
         except GenerationEnded as refusal:
             has_handle = isinstance(request.action, c.EditView | c.DeleteView)
-            self.refuse(request, Refusal(Reason.STALE_HANDLE, refusal.message) if has_handle else refusal)
+            self._refuse(request, Refusal(Reason.STALE_HANDLE, refusal.message) if has_handle else refusal)
         except Refusal as refusal:
-            self.refuse(request, refusal)
+            self._refuse(request, refusal)
         except StoreUnavailable as error:
-            self.refuse(request, unavailable(str(error), 507))
+            self._refuse(request, unavailable(str(error), 507))
 
-    def refuse(self, request: Request, refusal: Refusal) -> None:
+    def _refuse(self, request: Request, refusal: Refusal) -> None:
         request.reply.refuse(refusal)
-        if isinstance(action := request.action, c.SendView | c.EditView | c.DeleteView | c.SendViewAction):
-            scope = getattr(action, "scope", "handle")
-            kind = scope if isinstance(scope, str) else "target"
-            self._dispatcher.diagnostics.record("delivery", c.method_name(type(action)), refusal.reason, scope=kind)
+        if isinstance(request.action, c.SendView | c.EditView | c.DeleteView | c.SendViewAction):
+            self._dispatcher.diagnostics.record("delivery", request.method, refusal.reason, scope=request.scope_kind)
 
     def give_up(self, reply: Reply) -> None:
         # With a full disk the work stays as it is, and its caller hears when it ends.
@@ -172,6 +170,7 @@ class Desk:
             "group": group,
             "problem": self._dispatcher.diagnostics.poll_problem,
             "flood_waits": {str(chat_id): round(left, 1) for chat_id, left in self._store.bot.silences().items()},
+            "outbox": sum(self._store.outbox.load(seat.id)[0] for seat in self._store.seats.all()),
             "followers": self._roster.followers(),
             "failures": self._dispatcher.diagnostics.recent(),
         }

@@ -38,6 +38,18 @@ class Request:
     # The caller's name for the operation, under which it may ask again.
     name: str | None = None
 
+    @property
+    def method(self) -> str:
+        if isinstance(self.action, Proxied):
+            return self.action.call.method
+        name = type(self.action).__name__
+        return name[0].lower() + name[1:]
+
+    @property
+    def scope_kind(self) -> str:
+        scope = getattr(self.action, "scope", "handle" if hasattr(self.action, "handle") else "instance")
+        return scope if isinstance(scope, str) else "target"
+
 
 @dataclass(frozen=True, slots=True)
 class GiveUp:

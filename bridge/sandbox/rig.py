@@ -62,7 +62,7 @@ class Rig:
         } | {"THREADLINE_HOME": str(folder)}
         self._processes: list[subprocess.Popen[str]] = []
         self._followers: list[Follower] = []
-        self._operator = self.session()
+        self.operator = self.session()
         self.configure("default", bot, **settings)
 
     def __enter__(self) -> "Rig":
@@ -72,7 +72,7 @@ class Rig:
         office.halt(self.home, office.Halt.STOP)
         for follower in self._followers:
             follower.close()
-        self._operator.close()
+        self.operator.close()
         for process in reversed(self._processes):
             process.terminate()
             process.send_signal(signal.SIGCONT)
@@ -106,20 +106,18 @@ class Rig:
 
     def pair(self) -> None:
         code = self.call("openPairing")["code"]
-        self.owner.say(self.chat, f"/start {code}")
-        self.sandbox.wait_for(
-            lambda: any(message["from"]["is_bot"] and "text" in message for message in self.chat.messages.values())
-        )
+        newest = self.owner.say(self.chat, f"/start {code}")["message_id"]
+        self.sandbox.wait_for(lambda: any("text" in each for key, each in self.chat.messages.items() if key > newest))
 
     def session(self, profile: str = "default") -> Session:
         return Session.over(LocalLink(self.home, profile), profile)
 
     def call(self, method: str, **params: object) -> Any:
         """As the operator."""
-        return self._operator.call(method, params)
+        return self.operator.call(method, params)
 
     def inspect(self) -> Json:
-        return dict(self._operator.call_leader("inspect", may_wait=True))
+        return dict(self.operator.call_leader("inspect", may_wait=True))
 
     def attach(
         self, name: str | None, *, replace: bool = False, group: bool = False, profile: str = "default"

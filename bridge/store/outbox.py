@@ -17,6 +17,7 @@ class Kind(StrEnum):
     RAW = "raw"  # A proxied call.
     VIEW = "view"
     POST = "post"
+    ALERT = "alert"  # The leader's post about a send that may be lost: better said twice than never.
     CHORE = "chore"  # One call of the leader's own that sends nothing, such as an edit.
 
 
@@ -40,16 +41,19 @@ class Operation:
     name: str | None = None
     # Where its messages are, once it has any.
     target: Target | None = None
-    # Only a notice of a doubtful send has more than one: better said twice than never.
-    lives: int = 1
+    # How often a call of it was made again after an unknown outcome.
+    repeats: int = 0
     state: str = State.QUEUED
     # Set while a call is in flight, to stop the next: WITHDRAWN, or why its generation ended.
     halt: str | None = None
+    # What the caller asked for, for diagnostics.
+    method: str = "post"
+    scope: str = "instance"
     id: int = 0
 
     @property
     def outlives_caller(self) -> bool:
-        return self.kind in (Kind.POST, Kind.CHORE)
+        return self.kind not in (Kind.RAW, Kind.VIEW)
 
     def handle(self) -> Json | None:
         if self.kind == Kind.RAW or not self.target or not self.progress.message_ids:
@@ -61,7 +65,7 @@ class Operation:
         }
 
 
-_COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, lives, state, halt"
+_COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope"
 _decode_call = msgspec.json.Decoder(Call).decode
 _decode_progress = msgspec.json.Decoder(Progress).decode
 _decode_target = msgspec.json.Decoder(Target | None).decode
@@ -76,17 +80,17 @@ class Outbox(Tables):
         encoded = [_encode(part) for part in parts]
         size = sum(map(len, encoded)) + sum(upload.size for part in parts for upload in part.uploads.values())
         op_id: int = self._db.value(
-            f"INSERT INTO operations ({_COLUMNS}, size, created_at) VALUES ({', '.join('?' * 13)}) RETURNING id",
+            f"INSERT INTO operations ({_COLUMNS}, size, created_at) VALUES ({', '.join('?' * 15)}) RETURNING id",
             *(op.seat_id, str(op.kind), str(op.author), _encode(op.progress), op.generation, op.key_id, op.name),
-            *(_encode(op.target), op.lives, str(op.state), op.halt, size, time.time()),
+            *(_encode(op.target), op.repeats, str(op.state), op.halt, op.method, op.scope, size, time.time()),
         )
         self._db.run_each("INSERT INTO parts VALUES (?, ?, ?)", ((op_id, *each) for each in enumerate(encoded)))
         return op_id
 
     def save(self, op: Operation) -> None:
         self._db.run(
-            "UPDATE operations SET state = ?, halt = ?, target = ?, progress = ?, lives = ? WHERE id = ?",
-            *(str(op.state), op.halt, _encode(op.target), _encode(op.progress), op.lives, op.id),
+            "UPDATE operations SET state = ?, halt = ?, target = ?, progress = ?, repeats = ? WHERE id = ?",
+            *(str(op.state), op.halt, _encode(op.target), _encode(op.progress), op.repeats, op.id),
         )
 
     def delete(self, op_id: int) -> None:

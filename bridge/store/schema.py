@@ -107,7 +107,9 @@ def create_tables(db: Database) -> None:
             halt TEXT,
             target TEXT,
             progress TEXT NOT NULL,
-            lives INTEGER NOT NULL,
+            repeats INTEGER NOT NULL,
+            method TEXT NOT NULL,
+            scope TEXT NOT NULL,
             created_at REAL NOT NULL
         );
         CREATE INDEX operations_by_seat ON operations (seat_id, state);

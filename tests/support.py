@@ -49,6 +49,12 @@ def error_line(done, status=1):
     return lines[0]
 
 
+def _http(verb, url, **options):
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.request(verb, url, **{"timeout": 60} | options)
+
+
 @dataclass
 class StockBot:
     """A program that knows only the Bot API, its base URL and its key."""
@@ -71,14 +77,15 @@ class StockBot:
         return f"{self.base_url}/bot{self.key}"
 
     def request(self, method, **options):
-        with requests.Session() as session:
-            session.trust_env = False
-            return session.post(f"{self.url}/{method}", **{"timeout": 60} | options)
+        return _http("POST", f"{self.url}/{method}", **options)
 
-    def attempt(self, method, **params):
+    def download(self, path):
+        return _http("GET", f"{self.base_url}/file/bot{self.key}/{path}")
+
+    def attempt(self, method, /, **params):
         return self.request(method, json=params).json()
 
-    def call(self, method, **params):
+    def call(self, method, /, **params):
         envelope = self.attempt(method, **params)
         assert envelope["ok"], envelope
         return envelope["result"]
@@ -98,3 +105,27 @@ class StockBot:
 
     def pending(self):
         return self.call("getUpdates", offset=self.offset)
+
+
+def settled(rig):
+    """Waits until the leader has stored every update so far, and has nothing left to send."""
+    rig.sandbox.wait_for(lambda: not len(rig.bot.updates) and rig.bot.updates.is_polled)
+    eventually(lambda: not rig.call("getStatus")["outbox"])
+
+
+def sends(rig, words=""):
+    """Every attempt to send a message with these words, whatever became of it."""
+    return [record for record in rig.bot.calls_to("sendMessage") if words in record.params.text("text")]
+
+
+def holding(words):
+    return lambda params: words in params.text("text")
+
+
+def long_text(*marks):
+    """One paragraph, and so one message, for each mark."""
+    return "\n\n".join(f"{mark} " + "word " * 700 + "end" for mark in marks)
+
+
+def first_words(rig, thread_id):
+    return [text.split()[0] for text in texts(rig, thread_id)]

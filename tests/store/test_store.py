@@ -1,0 +1,91 @@
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from bridge.errors import StoreUnavailable
+from bridge.outbound.diagnostics import Diagnostics
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.profile.housekeeping import DAY, tidy
+from bridge.store import Store
+from bridge.store.offers import OfferKind
+from bridge.store.outbox import Kind, Operation, State
+from bridge.store.turns import TurnState
+from routing.calls import Call, Upload
+from routing.reconcile import Progress
+from routing.targets import Room, Target
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "profile.db")
+
+
+def test_a_store_is_in_wal_mode_with_full_sync(store):
+    assert (store.value("PRAGMA journal_mode"), store.value("PRAGMA synchronous")) == ("wal", 2)
+
+
+def test_a_failed_inner_transaction_is_undone_alone_and_nobody_hears_of_it(store):
+    heard = []
+
+    def add(name):
+        store.seats.add(name, Room.PRIVATE)
+        store.after_commit(lambda: heard.append(name))
+
+    with store.transaction():
+        add("kept")
+        with pytest.raises(ZeroDivisionError), store.transaction():  # noqa: PT012
+            add("undone")
+            raise ZeroDivisionError
+        assert heard == []
+    assert heard == [seat.name for seat in store.seats.all()[1:]] == ["kept"]
+
+
+def test_a_file_from_a_newer_version_or_a_damaged_one_is_refused_untouched(store, tmp_path):
+    store.run("INSERT INTO _sqlite_migrations (migration_set, name, applied_at) VALUES ('threadline', 'later', '')")
+    with pytest.raises(StoreUnavailable, match="newer Threadline"):
+        Store(tmp_path / "profile.db")
+    (damaged := tmp_path / "damaged.db").write_text("not a database " * 100)
+    with pytest.raises(StoreUnavailable, match="cannot be opened"):
+        Store(damaged)
+    assert damaged.read_text() == "not a database " * 100
+
+
+def test_old_rows_are_pruned_and_nothing_undelivered_is(store, tmp_path, monkeypatch):
+    (spool := tmp_path / "spool").mkdir()
+    for name in ("queued", "offered", "orphan"):
+        (spool / name).touch()
+
+    def document(name):
+        return Call("sendDocument", uploads={"document": Upload(str(spool / name), name, 1)})
+
+    seat = store.seats.add("agent", Room.PRIVATE).id
+    store.inbox.add(seat, "message", {"text": "unread"})
+    store.outbox.add(Operation(seat, Kind.POST, "guest", Progress(1)), [document("queued")])
+    store.outbox.add(Operation(seat, Kind.VIEW, "guest", Progress(1), state=State.PARKED), [Call("sendMessage")])
+    store.outbox.set_result("done", {"ok": True})
+    store.offers.add(OfferKind.RESEND, {"parts": [{"uploads": {"document": {"path": str(spool / "offered")}}}]})
+    for update_id in (1, 2):
+        store.turns.queue(seat, update_id, [])
+    store.turns.move(1, TurnState.DONE, "generation")
+    store.credentials.end_generation(store.credentials.open_generation(seat).id, "detached")
+    store.credentials.open_generation(seat)
+    store.ownership.add_tap(seat, "tap")
+    store.ownership.add_message(seat, "follower", Target(1, 2), {"message_id": 3})
+
+    later = time.time() + 400 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+    tidy(Dispatcher(store, SimpleNamespace(), Diagnostics("profile")), spool)
+    left = {
+        "inbox": 1,
+        "operations": 1,
+        "parts": 1,
+        "results": 0,
+        "offers": 1,
+        "turns": 1,
+        "generations": 1,
+        "taps": 0,
+        "messages": 1,
+    }
+    assert {table: store.value(f"SELECT count(*) FROM {table}") for table in left} == left
+    assert sorted(file.name for file in spool.iterdir()) == ["offered", "queued"]

@@ -1,0 +1,1 @@
+"""Benchmarks, chaos runs and checks for maintainers. Not installed."""

@@ -62,9 +62,10 @@ export function drawMessage(shown, composer) {
     drawReactions(shown),
     element("time", {}, message.edit_date && "edited ", timeOf(message)),
   );
+  const className = `${isOwn ? "own" : "other"} ${endsRun ? "last" : ""}`;
   return element(
     "article",
-    { id: `message-${message.message_id}`, className: `${isOwn ? "own" : "other"} ${endsRun ? "last" : ""}`, tabIndex: -1 },
+    { id: `message-${message.message_id}`, className, tabIndex: -1 },
     bubble,
     message.reply_markup?.inline_keyboard.map((row) =>
       element("div", { className: "buttons" }, row.map((button) => drawButton(shown, button))),
@@ -116,7 +117,8 @@ function drawTools({ chatKey, message, isOwn, ownReaction }, composer) {
   const change = (action, details) => act(chatKey, action, { message: message.message_id, ...details });
   return element(
     "div",
-    { className: "tools" },
+    // The message keeps the focus, or the tools would vanish before the click was over.
+    { className: "tools", onmousedown: (event) => event.preventDefault() },
     tool("👍", () => change("react", { emoji: ownReaction ? "" : "👍" })),
     tool("Reply", () => composer.replyTo(message)),
     isOwn && message.text && tool("Edit", () => composer.edit(message)),

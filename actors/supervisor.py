@@ -14,6 +14,7 @@ from bridge.errors import ConfigError, ThreadlineError
 from bridge.home import Home
 from routing.calls import Json
 from routing.failures import unavailable
+from routing.targets import Target
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class Directory:
 
     def __init__(self, home: Home) -> None:
         self.teams: dict[str, Team] = {}
+        self.group_topics: set[Target] = set()
         self.problems: dict[str, str] = {}
         self.config_problem: str | None = None
         self.supervisor = Address(Supervisor, "leader", self, home, Timers(), on_crash=lambda _: None)
@@ -162,7 +164,12 @@ class Supervisor(Actor[Message]):
         teams = self._directory.teams
         if name not in teams:
             teams[name] = Team(
-                name, self._home, self._timers, self.address, lambda each: self.address.tell(Crashed(each))
+                name,
+                self._home,
+                self._timers,
+                self.address,
+                lambda each: self.address.tell(Crashed(each)),
+                self._directory.group_topics,
             )
         token = config.token(name)
         if (holder := bots.setdefault(bot_id_of(token), name)) != name:

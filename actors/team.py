@@ -18,6 +18,7 @@ from bridge.profile.requests import GiveUp, Request
 from bridge.store import Store
 from bridge.telegram.poller import CONNECTING
 from routing.calls import Json
+from routing.targets import Target
 
 
 class Team:
@@ -30,12 +31,13 @@ class Team:
         timers: Timers,
         supervisor: Address[Any],
         on_crash: Callable[[Address[Any]], object],
+        group_topics: set[Target],
     ) -> None:
         self.name = name
         self.spool = home.folder("uploads", name)
         self._store = Store(home.folder("profiles") / f"{name}.db")
         self._diagnostics = Diagnostics(name)
-        self._crew = Crew(Dispatcher(self._store, self, self._diagnostics))
+        self._crew = Crew(Dispatcher(self._store, self, self._diagnostics, group_topics))
         self._timers = timers
         self._supervisor = supervisor
         self._on_crash = on_crash

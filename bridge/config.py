@@ -70,6 +70,10 @@ class _Document(Struct):
     listen: Text = "127.0.0.1:8765"
     prices: Table = {}
     profiles: Table = {}
+    agents: Table = {}
+    budgets: Table = {}
+    personas: Table = {}
+    group: Table = {}
 
 
 class Config(Struct, frozen=True):
@@ -78,6 +82,8 @@ class Config(Struct, frozen=True):
     port: int
     profiles: dict[str, ProfileConfig]
     prices: PricesConfig
+    # Tables that one feature reads and checks for itself.
+    sections: dict[str, dict[str, Any]]
 
     def profile(self, name: str) -> ProfileConfig:
         if name not in self.profiles:
@@ -133,7 +139,8 @@ def load_config(path: Path) -> Config:
     listen = re.fullmatch(r"(127\.\d+\.\d+\.\d+|localhost|\[::1\]):(\d{1,5})", document.listen.strip().lower())
     if not listen or int(listen[2]) > 65535:
         raise ConfigError(f'{path}: listen must be a loopback address and a port, such as "127.0.0.1:8765"')
-    return Config(path, listen[1], int(listen[2]), profiles, _read_prices(document.prices, path))
+    sections = {name: getattr(document, name) for name in ("agents", "budgets", "personas", "group")}
+    return Config(path, listen[1], int(listen[2]), profiles, _read_prices(document.prices, path), sections)
 
 
 def load_prices(path: Path) -> PricesConfig:

@@ -44,7 +44,7 @@ def _plain(scope: Scope) -> object:
     return asdict(scope) if isinstance(scope, Target) else scope
 
 
-def _deliver(method: str, **params: object) -> Result[Any]:
+def _deliver(method: str, **params: Any) -> Result[Any]:
     try:
         if (follower := binding.bound()) is None:
             raise unavailable("nothing is connected; call bridge.connect first")

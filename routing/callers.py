@@ -43,6 +43,10 @@ class Caller:
         """What this caller's handles carry as their generation."""
         return self.generation or self.role.value
 
+    def scoped(self, name: str) -> str:
+        """A name that this caller chose, made its own, so that no other can reach what it names by guessing."""
+        return f"{self.seat.id}/{self.role}/{self.generation}/{self.key_id}/{name}"
+
     def may_touch(self, seat_id: int, author: str) -> bool:
         within_reach = seat_id == self.seat.id or self.role == Author.OPERATOR
         return within_reach and author in _MAY_TOUCH[self.role]

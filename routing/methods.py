@@ -16,6 +16,7 @@ class Effect(Enum):
     STATUS = auto()  # Typing and drafts: worth nothing late.
     ANSWER_TAP = auto()
     GET_FILE = auto()
+    GET_STICKERS = auto()  # For a whole-group key, which may then send them.
     LOCAL = auto()  # Answered by the leader for this follower alone. Telegram never hears of it.
 
 
@@ -106,6 +107,7 @@ _TABLE: dict[Effect, dict[str, dict[str, Kind]]] = {
         | {"show_alert": boolean, "cache_time": integer}
     },
     Effect.GET_FILE: {"getFile": {"file_id": text}},
+    Effect.GET_STICKERS: {"getStickerSet": {"name": text}},
     Effect.LOCAL: {
         "getMe": {},
         "getUpdates": dict.fromkeys(("offset", "limit", "timeout"), integer) | {"allowed_updates": array(text)},

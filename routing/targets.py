@@ -24,6 +24,8 @@ Scope = Literal["instance", "active-turn", "aggregate"] | Target
 class Room(StrEnum):
     PRIVATE = "private"
     GROUP = "group"
+    # No thread of its own: the paired group, but for the topics of other followers.
+    WHOLE_GROUP = "whole-group"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,10 @@ class Seat:
     name: str
     room: str
     thread_id: int | None
+
+    @property
+    def roams(self) -> bool:
+        return self.room == Room.WHOLE_GROUP
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,15 +55,18 @@ class Chats:
     def is_classic(self, seat: Seat) -> bool:
         return seat.room == Room.PRIVATE and not self.threaded
 
+    def chat_id(self, seat: Seat) -> int | None:
+        return self.owner_id if seat.room == Room.PRIVATE else self.group_id
+
 
 def chat_of(seat: Seat, chats: Chats) -> int:
     """The chat that a seat writes in. Raises a refusal that says why if there is none."""
     if chats.owner_id is None:
         raise _unavailable("this profile is not paired with a chat; run `threadline pair`")
-    if seat.room == Room.GROUP:
+    if seat.room != Room.PRIVATE:
         if chats.group_id is None:
             raise _unavailable("no group is paired; run `threadline pair --group`")
-        if not chats.group_is_forum:
+        if not (chats.group_is_forum or seat.roams):
             raise _unavailable("the paired group has no topics; turn on Topics in the group's settings")
         return chats.group_id
     if not chats.threaded and seat.id != LEADER_SEAT and chats.classic_seat != seat.id:
@@ -71,7 +80,7 @@ def chat_of(seat: Seat, chats: Chats) -> int:
 def target_of(seat: Seat, chats: Chats) -> Target | None:
     """A seat's own target, or None until its thread exists. Never the All view."""
     chat_id = chat_of(seat, chats)
-    if chats.is_classic(seat):
+    if chats.is_classic(seat) or seat.roams:
         return Target(chat_id)
     return None if seat.thread_id is None else Target(chat_id, seat.thread_id)
 

@@ -20,15 +20,22 @@ def key() -> None:
 @key.command()
 @click.argument("name")
 @click.option("--group", is_flag=True, help="Put the thread in the paired group.")
+@click.option("--whole-group", is_flag=True, help="Cover the paired group, but for other followers' topics.")
 @common.json_option
 @common.profile_option
-def add(name: str, group: bool, as_json: bool, profile: str) -> None:
+def add(name: str, group: bool, whole_group: bool, as_json: bool, profile: str) -> None:
     """Make a key for NAME, and a thread if it has none."""
     session = common.open_session(profile)
-    issued = session.call("addKey", {"name": name, "group": group})
+    issued = session.call(
+        "addKey", {"name": name, "room": "whole-group" if whole_group else "group" if group else None}
+    )
     # The key is shown only once, so nothing that goes wrong from here on may hide it.
     with suppress(Refusal):
-        if issued["thread_id"] is None and (group or session.call("getStatus")["mode"] == "threaded"):
+        if (
+            issued["thread_id"] is None
+            and not whole_group
+            and (group or session.call("getStatus")["mode"] == "threaded")
+        ):
             guest = session.as_guest(name)
             # Telegram's apps may hide a thread until it holds a message.
             guest.call("sendPost", {"text": f"🧵 This is the thread of {issued['name']}.", "silent": True})

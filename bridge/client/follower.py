@@ -1,8 +1,9 @@
 """One attachment to a follower name."""
 
+import io
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,9 +15,10 @@ from bridge.client import binding
 from bridge.client.link import find_link
 from bridge.client.session import Session
 from bridge.client.views import View
+from bridge.http import Files
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
-from routing.targets import Target
+from routing.targets import Room, Target
 
 POLL_SECONDS = 30
 THREAD_WAIT_SECONDS = 60.0
@@ -27,6 +29,7 @@ class Turn:
     """A prompt that this attachment is working on. If the attachment ends first, the thread is told."""
 
     id: int
+    state: str
     messages: list[Json]
     _follower: "Follower" = field(repr=False, compare=False)
 
@@ -34,18 +37,27 @@ class Turn:
     def text(self) -> str:
         return "\n\n".join(filter(None, (each.get("text") or each.get("caption") for each in self.messages)))
 
-    def finish(self, answer: View, *, failed: bool = False) -> None:
-        """Returns once the answer is stored. It then waits out any outage."""
-        self._follower.call_patiently("finishTurn", turn_id=self.id, failed=failed, **answer.params())
+    def finish(self, answer: View, *, failed: bool = False, retryable: bool = False) -> None:
+        """Returns once the answer is stored, to wait out any outage. A `retryable` failure gets a Retry button."""
+        self._follower.call_patiently(
+            "finishTurn", turn_id=self.id, failed=failed, retryable=retryable, **answer.params()
+        )
 
 
 class Follower:
     """Methods raise a `ThreadlineError` with a `reason`. The functions of `bridge.delivery` return it instead."""
 
     def __init__(
-        self, session: Session, name: str | None = None, *, replace_live: bool = False, group: bool = False
+        self,
+        session: Session,
+        name: str | None = None,
+        *,
+        replace_live: bool = False,
+        group: bool = False,
+        whole_group: bool = False,
     ) -> None:
-        attached = session.call("attach", {"name": name, "replace": replace_live, "group": group, "pid": os.getpid()})
+        room = Room.WHOLE_GROUP if whole_group else Room.GROUP if group else None
+        attached = session.call("attach", {"name": name, "replace": replace_live, "room": room, "pid": os.getpid()})
         self.name: str = attached["name"]
         self.generation: str = attached["generation"]
         self._session = replace(session, key=attached["key"] or session.key)
@@ -63,20 +75,15 @@ class Follower:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def call(self, method: str, /, **params: Any) -> Any:
+    def call(self, method: str, /, *, files: Files | None = None, **params: Any) -> Any:
         """Any allowed Bot API method, or one of Threadline's own."""
         if self._closed.is_set():
             raise unavailable("this follower was closed")
-        return self._session.call(method, params)
+        return self._session.call(method, params, files=files)
 
     def call_patiently(self, method: str, /, **params: Any) -> Any:
         """For calls that are safe to repeat: waits for a leader for as long as the attachment lasts."""
-        retrying = Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, Refusal) and error.status >= 500),
-            wait=backoff.NETWORK,
-            sleep=self._pause,
-        )
-        return retrying(self.call, method, **params)
+        return self._patiently()(self.call, method, **params)
 
     @property
     def target(self) -> Target:
@@ -86,6 +93,30 @@ class Follower:
         """Returns once the content is stored. Only the newest content is ever sent."""
         self.call("putCard", name=name, **view.params())
 
+    def post(self, view: View, *, file: tuple[str, bytes] | None = None, silent: bool = False) -> None:
+        """Returns once it is stored. It then belongs to the thread, and waits out any outage."""
+        files = {"file": (file[0], io.BytesIO(file[1]))} if file else None
+        self.call_patiently("sendPost", files=files, silent=silent, timeout=0, **view.params())
+
+    def ask(self, question_id: str, view: View, options: list[str], timeout: float | None = None) -> int | None:
+        """Waits for the owner's tap, and returns the option's index. None if it expired or was withdrawn."""
+        return ask(self.call_patiently, question_id, view, options, timeout)
+
+    def withdraw_question(self, question_id: str, note: str = "Withdrawn") -> bool:
+        """False if the owner had answered it already."""
+        return bool(self.call_patiently("withdrawQuestion", id=question_id, because=note))
+
+    def download(self, file_id: str) -> bytes:
+        bounded = self._patiently().copy(stop=stop_after_delay(THREAD_WAIT_SECONDS), reraise=True)
+        return bounded(lambda: self._session.download(self.call("getFile", file_id=file_id)["file_path"]))
+
+    def recall(self) -> Json:
+        """What was last given to `remember` under this name, by any generation."""
+        return dict(self.call_patiently("getNote"))
+
+    def remember(self, note: Json) -> None:
+        self.call_patiently("setNote", note=note)
+
     def guest_url(self) -> str:
         """A THREADLINE_URL for a child process. It ends with this attachment."""
         key = self.call_patiently("addGuestKey")
@@ -94,7 +125,7 @@ class Follower:
     def updates(self) -> Iterator[Json]:
         """The thread's updates, in order. One is confirmed only after the next has been asked for."""
         while not self._closed.is_set():
-            for update in self._poll():
+            for update in self.poll(self._offset):
                 yield update
                 self._offset = update["update_id"] + 1
 
@@ -106,16 +137,25 @@ class Follower:
                 yield turn
                 if (unfinished := self.claim_turn()) and unfinished.id == turn.id:
                     turn.finish(View("The follower gave no answer."), failed=True)
-            if (update := next((each for each in updates if "message" in each), None)) is None:
+            if (update := next(updates, None)) is None:
                 return
-            self.queue_turn(update["update_id"])
+            if "message" in update:
+                self.queue_turn(update["update_id"])
 
     def queue_turn(self, *update_ids: int) -> None:
         self.call_patiently("queueTurn", update_ids=update_ids)
 
     def claim_turn(self) -> Turn | None:
         claimed = self.call_patiently("claimTurn")
-        return Turn(claimed["id"], claimed["messages"], self) if claimed else None
+        return Turn(**claimed, _follower=self) if claimed else None
+
+    def list_turns(self) -> list[Turn]:
+        """The running turn, then those that are queued."""
+        return [Turn(**each, _follower=self) for each in self.call_patiently("listTurns")]
+
+    def drop_turn(self, turn_id: int) -> bool:
+        """False if it has started."""
+        return bool(self.call_patiently("dropTurn", turn_id=turn_id))
 
     def wait_until_ended(self) -> str:
         """Blocks until this attachment is closed, replaced or revoked, and says which."""
@@ -129,17 +169,17 @@ class Follower:
         self._closed.set()
         binding.unbind(self)
         with suppress(Refusal):
-            if self._offset != self._confirmed:
+            if self._offset > self._confirmed:
                 self._session.call("getUpdates", {"offset": self._offset, "limit": 1}, may_wait=False)
             if not self._is_guest:
                 self._session.call("detach", may_wait=False)
         self._session.close()
         self._ended.set()
 
-    def _poll(self) -> list[Json]:
-        offset = self._offset
+    def poll(self, offset: int, timeout: int = POLL_SECONDS) -> list[Json]:
+        """Confirms the updates below `offset`, and waits for the rest. Empty once this follower is closed."""
         try:
-            updates: list[Json] = self.call_patiently("getUpdates", offset=offset, timeout=POLL_SECONDS)
+            updates: list[Json] = self.call_patiently("getUpdates", offset=offset, timeout=timeout)
         except Refusal:
             if self._closed.is_set():
                 return []
@@ -159,6 +199,10 @@ class Follower:
                     return
                 self._pause(1)
 
+    def _patiently(self) -> Retrying:
+        is_passing = retry_if_exception(lambda error: isinstance(error, Refusal) and error.status >= 500)
+        return Retrying(retry=is_passing, wait=backoff.NETWORK, sleep=self._pause)
+
     def _pause(self, seconds: float) -> None:
         self._closed.wait(seconds)
 
@@ -170,6 +214,16 @@ def connect(
     follower = Follower(Session.over(find_link(profile), profile), name, replace_live=replace, group=group)
     binding.bind(follower)
     return follower
+
+
+def ask(
+    call: Callable[..., Any], question_id: str, view: View, options: list[str], timeout: float | None
+) -> int | None:
+    params = view.params() | {"id": question_id, "options": options, "expires_in": timeout, "timeout": POLL_SECONDS}
+    while (verdict := call("askQuestion", **params))["state"] == "open":
+        pass
+    choice: int | None = verdict["option"]
+    return choice
 
 
 def await_target(session: Session) -> Target:

@@ -46,6 +46,16 @@ class Session:
         path = f"/bot{self.key}/{quote(method)}" if self.key else f"/operator/{quote(self.profile, safe='')}/{method}"
         return _Attempts(self, path, Call(method).with_params(**params or {}), files, may_wait).run()
 
+    def download(self, file_path: str) -> bytes:
+        try:
+            endpoint = self.endpoint(self.link.locate().url)
+            status, content = endpoint.get(f"/file/bot{self.key}/{quote(file_path)}", timeout=ANSWER_TIMEOUT)
+        except (Interrupted, LeaderAway):
+            raise unavailable("the leader went away during a download", 503) from None
+        if status != 200:
+            raise Refusal(Reason.TRANSPORT_FAILED, f"the download failed with HTTP {status}", status)
+        return content
+
     def call_leader(self, method: str, *, may_wait: bool) -> Any:
         """For what concerns the whole process rather than one profile."""
         if self.key:

@@ -20,7 +20,7 @@ from routing.calls import Call, Json, Upload
 from routing.failures import Reason, Refusal, try_later, unavailable
 from routing.pacer import Priority
 from routing.reconcile import Progress
-from routing.targets import Room, Target, target_of
+from routing.targets import Target, target_of
 
 MAX_WAITING = 1000
 MAX_WAITING_BYTES = 256 * 2**20
@@ -31,10 +31,13 @@ Buttons = Sequence[Sequence[tuple[str, str]]]
 class Dispatcher:
     """Shared by a profile's actors and workers. Its memory is guarded by the store's lock."""
 
-    def __init__(self, store: Store, wiring: Wiring, diagnostics: Diagnostics) -> None:
+    def __init__(self, store: Store, wiring: Wiring, diagnostics: Diagnostics, group_topics: set[Target]) -> None:
         self.store = store
         self.wiring = wiring
         self.diagnostics = diagnostics
+        # Followers' topics in groups. Every profile adds to the one set, since their bots can share a group.
+        self.group_topics = group_topics
+        group_topics |= store.seats.group_topics()
         # The newest typing action or draft at each seat, and who waits to hear of it.
         self.statuses: dict[int, tuple[Errand, Reply]] = {}
         # After an actor restarts, two errands for one slot can be granted. These make them take turns.
@@ -56,8 +59,13 @@ class Dispatcher:
         """For when what a seat may write to has changed."""
         chats = self.store.bot.chats()
         for seat in self.store.seats.all():
-            lacks_thread = seat.thread_id is None and not chats.is_classic(seat)
-            if lacks_thread or self.store.outbox.has_work(seat.id) or self.store.cards.count(seat.id):
+            lacks_thread = seat.thread_id is None and not (chats.is_classic(seat) or seat.roams)
+            if (
+                lacks_thread
+                or self.store.outbox.has_work(seat.id)
+                or self.store.cards.count(seat.id)
+                or self.store.turns.unshown(seat.id)
+            ):
                 self.wake(seat.id)
 
     def rejoin(self, name: str, reply: Reply) -> bool:
@@ -195,8 +203,7 @@ class Dispatcher:
 
     def _seconds_until_room(self, seat_id: int) -> int:
         seat = self.store.seats.get(seat_id)
-        chats = self.store.bot.chats()
-        chat_id = chats.group_id if seat and seat.room == Room.GROUP else chats.owner_id
+        chat_id = self.store.bot.chats().chat_id(seat) if seat else None
         return max(1, math.ceil(self.store.bot.silences().get(chat_id or 0, 0)))
 
 

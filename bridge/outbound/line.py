@@ -9,6 +9,7 @@ from bridge import backoff
 from bridge.outbound.cards import CardPainter
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.errand import Errand
+from bridge.outbound.marks import mark_turn
 from bridge.outbound.operations import Operations, refusal_for
 from bridge.outbound.threads import Inquiry, ThreadKeeper
 from bridge.telegram.api import Transport
@@ -52,7 +53,7 @@ class Line:
         self._failures = 0
         self._failing_since = self._failed_at = self._resumed_at = -math.inf
         self._inquiry: tuple[Inquiry, Call] | None = None
-        self._is_probing = False
+        self._is_probing = self._marked_last = False
         self.resume_at = -math.inf
         self.problem: str | None = None
 
@@ -131,11 +132,19 @@ class Line:
         errands: dict[Priority, Errand] = {}
         if Priority.ANSWER not in self._busy and self._store.outbox.has_work(self._seat_id):
             errands[Priority.ANSWER] = partial(self._crew.operations.advance, self._seat_id)
-        if Priority.CARD not in self._busy and self._store.cards.stalest(self._seat_id, target):
-            errands[Priority.CARD] = partial(self._crew.cards.advance, self._seat_id)
+        if Priority.CARD not in self._busy and (errand := self._background_errand(target)):
+            errands[Priority.CARD] = errand
         if self._seat_id in self._dispatcher.statuses:
             errands[Priority.STATUS] = self._send_status
         return errands
+
+    def _background_errand(self, target: Target) -> Errand | None:
+        """Turn marks and cards share a slot, and take turns at it when both have work."""
+        has_card = self._store.cards.stalest(self._seat_id, target) is not None
+        self._marked_last = not (has_card and self._marked_last) and bool(self._store.turns.unshown(self._seat_id))
+        if self._marked_last:
+            return partial(mark_turn, self._dispatcher, self._seat_id)
+        return partial(self._crew.cards.advance, self._seat_id) if has_card else None
 
     def _run(self, slot: Priority, errand: Errand, transport: Transport) -> Outcome | None:
         with self._dispatcher.slot_locks[self._seat_id, slot]:

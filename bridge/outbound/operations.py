@@ -54,7 +54,9 @@ class Operations:
         op, target = self._store.outbox.head(seat_id), self._dispatcher.target(seat_id)
         if op is None or target is None:
             return None
-        if op.target not in (None, target) and op.progress.message_ids:
+        if op.target and self._roams(seat_id):
+            target = Target(target.chat_id, op.target.thread_id)
+        elif op.target not in (None, target) and op.progress.message_ids:
             if not op.progress.parts:
                 target = op.target or target  # A deletion goes wherever its messages are.
             elif op.kind == Kind.VIEW:
@@ -65,6 +67,11 @@ class Operations:
         op = replace(op, state=State.SENDING, target=target)
         self._store.outbox.save(op)
         return op.id, self._call_for(op)
+
+    def _roams(self, seat_id: int) -> bool:
+        """Such a seat names a topic with each operation, and has none of its own to replace."""
+        seat = self._store.seats.get(seat_id)
+        return seat is not None and seat.roams
 
     def _call_for(self, op: Operation) -> Call:
         assert op.target
@@ -93,6 +100,8 @@ class Operations:
                     outcome = Unknown("Telegram's answer named no message")
             elif isinstance(outcome, Rejected) and outcome.migrate_to_chat_id:
                 self._store.bot.move_group(op.target.chat_id, outcome.migrate_to_chat_id)
+            elif isinstance(outcome, ThreadMissing) and self._roams(op.seat_id):
+                outcome = Rejected(400, "Bad Request: message thread not found")
             elif isinstance(outcome, ThreadMissing) and call.params.get("message_thread_id") != op.target.thread_id:
                 # The unbound thread is gone, so the notice goes to the leader's own.
                 self._store.outbox.set_part(
@@ -149,7 +158,7 @@ class Operations:
                 pass
             case Rejected(blames_formatting=True), _ if is_post and (plain := without_formatting(call)) != call:
                 self._store.outbox.set_part(op.id, progress.position, plain.without("message_thread_id"))
-            case Unknown(), Step.SEND if op.kind == Kind.ALERT and op.repeats < ALERT_REPEATS:
+            case Unknown(), Step.SEND if op.kind in (Kind.ALERT, Kind.QUESTION) and op.repeats < ALERT_REPEATS:
                 op = replace(op, repeats=op.repeats + 1)
             case Unknown(), Step.SEND if is_post:
                 progress = progress.doubted()

@@ -60,7 +60,7 @@ class ThreadKeeper:
         for seat in self._store.seats.all():
             is_waiting = seat.thread_id is None and self._store.seats.thread_asked_at(seat.id) is not None
             if is_waiting and title_of(seat) == title and not self._store.seats.thread_owner(chat_id, thread_id):
-                self._store.seats.bind_thread(seat.id, Target(chat_id, thread_id), title)
+                self._bind(seat, Target(chat_id, thread_id))
                 self._dispatcher.wake(seat.id)
 
     def confirm_landing(self, seat_id: int, target: Target, messages: list[Json]) -> bool:
@@ -97,6 +97,8 @@ class ThreadKeeper:
 
     def _replace(self, seat_id: int, target: Target) -> bool:
         now = time.monotonic()
+        if self._dispatcher.target(seat_id) != target:
+            return False
         if now < self._unproven.get(target.chat_id, (0, -math.inf))[1] + DISTRUST_FOR:
             return False
         self._unproven[target.chat_id] = seat_id, now
@@ -104,11 +106,16 @@ class ThreadKeeper:
         self._dispatcher.notify(seat_id, "This thread takes the place of one that was deleted.")
         return True
 
+    def _bind(self, seat: Seat, target: Target) -> None:
+        self._store.seats.bind_thread(seat.id, target, title_of(seat))
+        if target.chat_id < 0:
+            self._dispatcher.group_topics.add(target)
+
     def _settle_opening(self, seat: Seat, chat_id: int, outcome: Outcome) -> None:
         with self._store.transaction():
             match outcome:
                 case Accepted({"message_thread_id": int(thread_id)}) if self._store.seats.get(seat.id):
-                    self._store.seats.bind_thread(seat.id, Target(chat_id, thread_id), title_of(seat))
+                    self._bind(seat, Target(chat_id, thread_id))
                 case Accepted() | Unknown():
                     self._store.seats.set_thread_asked(seat.id, asked=True)
                 case _:

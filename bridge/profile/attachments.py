@@ -48,23 +48,25 @@ class Attachments:
         role = Author.OPERATOR if seat.id == LEADER_SEAT else Author.FOLLOWER
         return Caller(seat, role, key.generation or self._stock_generation(seat, key), key.id)
 
-    def seat_for(self, name: str, *, group: bool = False) -> Seat:
+    def seat_for(self, name: str, room: Room | None = None) -> Seat:
         """The seat of that name, made on first use."""
         seat = self._store.seats.named(name := checked_name(name))
         if seat is None:
             if self._store.seats.count() > MAX_FOLLOWERS:
                 raise forbidden(f"a profile holds {MAX_FOLLOWERS} names; free one with `threadline followers remove`")
-            seat = self._store.seats.add(name, Room.GROUP if group else Room.PRIVATE)
+            if room == Room.WHOLE_GROUP and (holder := self._store.seats.roaming()):
+                raise forbidden(f"{holder.name!r} has the whole group on this bot; rename or remove that follower")
+            seat = self._store.seats.add(name, room or Room.PRIVATE)
             self._dispatcher.wake(seat.id)
-        elif group and seat.room != Room.GROUP:
-            raise forbidden(f"{seat.name!r} already has its thread in the private chat; choose another name")
-        if group:
+        elif room not in (None, seat.room):
+            raise forbidden(f"{seat.name!r} already has its place in another chat or thread; choose another name")
+        if room:
             chat_of(seat, self._store.bot.chats())
         return seat
 
     def attach(self, credential: Credential, command: Attach, claim: str | None) -> Json:
         if credential.key is None:
-            seat = self._seat(LEADER_SEAT) if command.name is None else self.seat_for(command.name, group=command.group)
+            seat = self._seat(LEADER_SEAT) if command.name is None else self.seat_for(command.name, command.room)
         else:
             key = self.find_key(credential.key)
             seat = self._own_seat(key, command.name)
@@ -78,13 +80,6 @@ class Attachments:
         self._presence.see(generation.id)
         secret = self._store.credentials.issue_key(self._bot_id, seat.id, KeyKind.ATTACHMENT, generation.id)
         return {"name": seat.name, "key": secret, "generation": generation.id}
-
-    def current(self, seat_id: int) -> Generation | None:
-        return next(iter(self._store.credentials.open_generations(seat_id)), None)
-
-    def is_live(self, seat_id: int) -> bool:
-        generation = self.current(seat_id)
-        return generation is not None and self._presence.is_live(generation)
 
     def end(self, generation: Generation, because: str, status: int = 401) -> None:
         """Nothing more is done for it, but the posts and cards that it has stored still go out."""
@@ -101,14 +96,14 @@ class Attachments:
 
     def _stock_generation(self, seat: Seat, key: Key) -> str:
         """A stock bot never attaches, so its key's first call does."""
-        current = self.current(seat.id)
+        current = self._presence.current(seat.id)
         if current and current.stock_key_id == key.id:
             return current.id
         self._make_way(seat, replace=False, claim=None)
         return self._open(seat, stock_key_id=key.id).id
 
     def _make_way(self, seat: Seat, *, replace: bool, claim: str | None) -> None:
-        if current := self.current(seat.id):
+        if current := self._presence.current(seat.id):
             is_repeat = claim is not None and claim == current.claim
             if self._presence.is_live(current) and not (replace or is_repeat):
                 where = f" (pid {current.pid})" if current.pid else ""

@@ -8,9 +8,10 @@ from bridge.outbound.parts import file_parts, silent, view_parts
 from bridge.render import ParseMode
 from routing.calls import Call, Upload
 from routing.failures import invalid
-from routing.targets import Target
+from routing.targets import Room, Target
 
 Id = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Label = Annotated[str, Meta(min_length=1, max_length=128)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 
 
@@ -109,7 +110,7 @@ class GetTarget(Command, frozen=True):
 class Attach(Command, frozen=True):
     name: str | None = None
     replace: bool = False
-    group: bool = False
+    room: Room | None = None
     pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
 
 
@@ -136,11 +137,39 @@ class ClaimTurn(Command, frozen=True):
 class FinishTurn(Viewed, frozen=True, kw_only=True):
     turn_id: Id
     failed: bool = False
+    retryable: bool = False
+
+
+class ListTurns(Command, frozen=True):
+    pass
+
+
+class DropTurn(Command, frozen=True):
+    turn_id: Id
+
+
+class AskQuestion(Viewed, frozen=True, kw_only=True):
+    id: Label
+    options: Annotated[tuple[Label, ...], Meta(min_length=1, max_length=50)]
+    expires_in: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+
+
+class WithdrawQuestion(Command, frozen=True):
+    id: Label
+    because: Label = "Withdrawn"
+
+
+class GetNote(Command, frozen=True):
+    pass
+
+
+class SetNote(Command, frozen=True):
+    note: dict[str, Any]
 
 
 class AddKey(OperatorCommand, frozen=True):
     name: str
-    group: bool = False
+    room: Room | None = None
 
 
 class RotateKey(OperatorCommand, frozen=True):
@@ -182,5 +211,6 @@ class GetStatus(OperatorCommand, frozen=True):
 
 
 _ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, GetTarget]
-_ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn]
+_ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
+_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote]
 COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}

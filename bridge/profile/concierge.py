@@ -6,8 +6,10 @@ from functools import partial
 import msgspec
 
 from bridge.outbound.dispatcher import Buttons, Dispatcher, keyboard
-from bridge.profile.attachments import Attachments
 from bridge.profile.mailroom import Mailroom
+from bridge.profile.presence import Presence
+from bridge.profile.questions import QuestionDesk
+from bridge.profile.turns import TurnDesk
 from bridge.store.offers import OfferKind
 from bridge.store.outbox import Kind, Operation
 from routing.calls import Call
@@ -28,13 +30,32 @@ _HELP = """🧵 Threadline gives each of your agents a thread. Write in a thread
 To start an agent, run this on your computer:
 threadline follower -- COMMAND"""
 
+_MENU = {
+    "stop": "Stop the running turn",
+    "queue": "See and drop waiting prompts",
+    "status": "What is running",
+    "new": "Start a new session",
+    "sessions": "Resume an earlier session",
+    "model": "Choose the model",
+    "mode": "Choose the mode",
+    "taskcard": "Show or hide the task card",
+    "usage": "Tokens and estimated cost",
+    "budget": "See and set spend caps",
+    "help": "What you can do here",
+}
+
 
 class Concierge:
-    def __init__(self, dispatcher: Dispatcher, attachments: Attachments, mailroom: Mailroom) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, presence: Presence, mailroom: Mailroom, turns: TurnDesk, questions: QuestionDesk
+    ) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
-        self._attachments = attachments
+        self._presence = presence
+        self._turns = turns
+        self._questions = questions
         self._mailroom = mailroom
+        self._has_set_menu = False
 
     def obey(self, arrival: Arrival) -> bool:
         """False if the message is not one of the leader's commands."""
@@ -83,6 +104,12 @@ class Concierge:
         """Only reached for a message that the leader wrote, so the button's data is the leader's own."""
         action, *numbers = str(arrival.body.get("data", "")).split(":")
         match action, [int(number) for number in numbers if number.isdecimal() and len(number) < 19]:
+            case "answer", [question_id, option]:
+                message = arrival.chat_id, arrival.message_id
+                self.answer_tap(arrival, self._questions.take_tap(question_id, option, message))
+                return
+            case "retry", [turn_id] if self._turns.retry(seat_id, turn_id):
+                outcome: tuple[str, Buttons] | None = "Queued again, at your request.", ()
             case "route", [offer_id, *choice]:
                 outcome = self._route(arrival.chat_id, offer_id, choice[0] if choice else None)
             case "resend", [offer_id]:
@@ -104,7 +131,15 @@ class Concierge:
 
     def answer_tap(self, arrival: Arrival, text: str | None) -> None:
         call = Call("answerCallbackQuery", {"callback_query_id": arrival.body["id"]}).with_params(text=text)
-        self._store.after_commit(partial(self._dispatcher.wiring.run_unpaced, lambda transport: transport.call(call)))
+        self._call_now(call)
+
+    def set_menu(self) -> None:
+        """Once a follower takes turns. Telegram has no menu per thread, so stock bots alone leave it as it was."""
+        if not self._has_set_menu and (owner_id := self._store.bot.chats().owner_id):
+            self._has_set_menu = True
+            commands = [{"command": name, "description": purpose} for name, purpose in _MENU.items()]
+            call = Call("setMyCommands", {"commands": commands, "scope": {"type": "chat", "chat_id": owner_id}})
+            self._call_now(call)
 
     def announce_mode(self) -> None:
         chats = self._store.bot.chats()
@@ -114,6 +149,9 @@ class Concierge:
             text = f"Threaded Mode is off, so one follower has this chat. Choose it with /use, or {THREADED_MODE_HELP}."
         if chats.owner_id:
             self._dispatcher.notify(LEADER_SEAT, text)
+
+    def _call_now(self, call: Call) -> None:
+        self._store.after_commit(partial(self._dispatcher.wiring.run_unpaced, lambda transport: transport.call(call)))
 
     def _route(self, chat_id: int, offer_id: int, choice: int | None) -> tuple[str, Buttons] | None:
         offer = self._store.offers.get(OfferKind.ROUTE, offer_id)
@@ -157,7 +195,7 @@ class Concierge:
 
     def _followers(self) -> list[Seat]:
         seats = [seat for seat in self._store.seats.all() if seat.id != LEADER_SEAT]
-        return sorted(seats, key=lambda seat: not self._attachments.is_live(seat.id))
+        return sorted(seats, key=lambda seat: not self._presence.is_attended(seat.id))
 
     def _label(self, seat: Seat) -> str:
-        return f"{'🟢' if self._attachments.is_live(seat.id) else '💤'} {seat.name}"
+        return f"{'🟢' if self._presence.is_attended(seat.id) else '💤'} {seat.name}"

@@ -7,8 +7,8 @@ from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.operations import refusal_for
 from bridge.outbound.parts import replying
 from bridge.outbound.reply import Reply
-from bridge.profile.attachments import Attachments
 from bridge.profile.commands import Address, Handle, PutCard, SendView, SendViewAction, WireScope
+from bridge.profile.presence import Presence
 from bridge.profile.requests import Request
 from bridge.profile.turns import TurnDesk
 from bridge.store.outbox import Kind, Operation
@@ -23,33 +23,34 @@ MAX_CARDS = 50
 
 
 class Delivery:
-    def __init__(self, dispatcher: Dispatcher, attachments: Attachments, turns: TurnDesk) -> None:
+    def __init__(self, dispatcher: Dispatcher, presence: Presence, turns: TurnDesk) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
-        self._attachments = attachments
+        self._presence = presence
         self._turns = turns
 
     def send_view(self, caller: Caller, command: SendView, request: Request) -> None:
-        seat = self._resolve(caller, command.scope)
+        seat = self.resolve(caller, command.scope)
         anchor = command.reply_to_message_id
         if anchor is not None and not self.can_reply_to(caller, seat, anchor):
             anchor = None
-        self.admit(caller, seat.id, Kind.VIEW, replying(request.parts, anchor), request)
+        topic = command.scope.target if seat.roams and isinstance(command.scope, Address) else None
+        self.admit(caller, seat.id, Kind.VIEW, replying(request.parts, anchor), request, topic)
 
     def reconcile(self, caller: Caller, handle: Handle, request: Request) -> None:
         """Edits a view, or deletes it if the request has no parts."""
         seat_id, target = self._check_handle(caller, handle), handle.target.target
-        if request.parts and self._dispatcher.target(seat_id) != target:
+        if request.parts and not caller.seat.roams and self._dispatcher.target(seat_id) != target:
             raise Refusal(Reason.TARGET_UNAVAILABLE, "the view's thread is no longer in use; send a new view")
         progress = Progress(len(request.parts), handle.message_ids)
         op = replace(self._operation(caller, seat_id, Kind.VIEW, request), progress=progress, target=target)
         self._dispatcher.admit(op, request.parts, request.reply)
 
     def send_post(self, caller: Caller, request: Request) -> None:
-        self.admit(caller, self._resolve(caller, "instance").id, Kind.POST, request.parts, request)
+        self.admit(caller, self.resolve(caller, "instance").id, Kind.POST, request.parts, request)
 
     def put_card(self, caller: Caller, command: PutCard, parts: list[Call]) -> bool:
-        seat = self._resolve(caller, "instance")
+        seat = self.resolve(caller, "instance")
         name = command.name if seat.id == caller.seat.id else f"{caller.seat.id}/{command.name}"
         self._store.cards.put(seat.id, caller.role, name, parts[0].params)
         if self._store.cards.count(seat.id) > MAX_CARDS:
@@ -58,11 +59,15 @@ class Delivery:
         return True
 
     def send_action(self, caller: Caller, command: SendViewAction, reply: Reply) -> None:
-        seat = self._resolve(caller, command.scope)
-        self.offer_status(caller, seat.id, Call("sendChatAction", {"action": command.action}), reply)
+        seat = self.resolve(caller, command.scope)
+        topic = command.scope.thread_id if seat.roams and isinstance(command.scope, Address) else None
+        call = Call("sendChatAction", {"action": command.action}).with_params(message_thread_id=topic)
+        self.offer_status(caller, seat.id, call, reply)
 
-    def admit(self, caller: Caller, seat_id: int, kind: Kind, parts: list[Call], request: Request) -> None:
-        op = replace(self._operation(caller, seat_id, kind, request), progress=Progress(len(parts)))
+    def admit(
+        self, caller: Caller, seat_id: int, kind: Kind, parts: list[Call], request: Request, topic: Target | None = None
+    ) -> None:
+        op = replace(self._operation(caller, seat_id, kind, request), progress=Progress(len(parts)), target=topic)
         self._dispatcher.admit(op, parts, request.reply)
 
     def offer_status(self, caller: Caller, seat_id: int, call: Call, reply: Reply) -> None:
@@ -76,17 +81,20 @@ class Delivery:
         """Refuses another thread's message. False for one of its own that is elsewhere, such as in All."""
         chats = self._store.bot.chats()
         owned, target = (self._store.ownership.message(chat_of(seat, chats), message_id), target_of(seat, chats))
+        if seat.roams:
+            # Bots do not see each other's messages, so a message that is not on record is no sign of mischief.
+            return owned is not None and owned.seat_id == seat.id
         is_here = bool(owned and target and owned.thread_id == target.thread_id)
         if not (owned and (owned.seat_id == seat.id or (is_here and caller.role == Author.OPERATOR))):
             raise forbidden("a reply must be to a message in the caller's own thread")
         return is_here
 
     def _operation(self, caller: Caller, seat_id: int, kind: Kind, request: Request) -> Operation:
-        issuer = caller.generation, caller.key_id, operation_name(caller, request)
+        issuer = caller.generation, caller.key_id, request.name and caller.scoped(request.name)
         progress = Progress(len(request.parts))
         return Operation(seat_id, kind, caller.role, progress, *issuer, method=request.method, scope=request.scope_kind)
 
-    def _resolve(self, caller: Caller, scope: WireScope) -> Seat:
+    def resolve(self, caller: Caller, scope: WireScope) -> Seat:
         chats, seat = self._store.bot.chats(), caller.seat
         if caller.role == Author.GUEST and caller.key_id is None and chats.is_classic(seat):
             # The operator's guests can always send, whichever follower has the chat.
@@ -95,16 +103,21 @@ class Delivery:
             is_running = scope == "active-turn" and self._turns.running(seat.id) is not None
             check_named_scope(scope, seat, chats, turn_is_running=is_running)
             return seat
-        if scope.target == target_of(seat, chats):
+        if scope.target == target_of(seat, chats) or self.may_roam_to(seat, scope.target):
             return seat
         if caller.role != Author.OPERATOR:
             raise forbidden("a key reaches its own thread only")
         return self._live_seat_at(scope.target)
 
+    def may_roam_to(self, seat: Seat, target: Target) -> bool:
+        is_in_group = seat.roams and target.chat_id == self._store.bot.chats().group_id
+        # Telegram reads an id as 32 bits, so a larger one could wrap around to a follower's topic.
+        return is_in_group and 0 <= (target.thread_id or 0) < 2**31 and target not in self._dispatcher.group_topics
+
     def _live_seat_at(self, target: Target) -> Seat:
         seat_id = target.thread_id and self._store.seats.thread_owner(target.chat_id, target.thread_id)
         seat = self._store.seats.get(seat_id) if seat_id else None
-        if not (seat and self._dispatcher.target(seat.id) == target and self._attachments.is_live(seat.id)):
+        if not (seat and self._dispatcher.target(seat.id) == target and self._presence.is_attended(seat.id)):
             raise forbidden("the operator reaches the leader's thread and those of live followers only")
         return seat
 
@@ -134,8 +147,3 @@ class Delivery:
         finally:
             reply.succeed(outcome.result if isinstance(outcome, Accepted) else True)
         return outcome
-
-
-def operation_name(caller: Caller, request: Request) -> str | None:
-    """Scoped to the credential, so that no caller can read another's result by guessing its name."""
-    return request.name and f"{caller.seat.id}/{caller.role}/{caller.generation}/{caller.key_id}/{request.name}"

@@ -11,12 +11,13 @@ from bridge.outbound.reply import Reply
 from bridge.profile import commands as c
 from bridge.profile.attachments import Attachments, GenerationEnded
 from bridge.profile.concierge import Concierge
-from bridge.profile.delivery import Delivery, operation_name
+from bridge.profile.delivery import Delivery
 from bridge.profile.intake import Intake
 from bridge.profile.mailroom import Mailroom
 from bridge.profile.pairing import Pairing
 from bridge.profile.presence import Hold, Presence
 from bridge.profile.proxy import Proxy, as_follower
+from bridge.profile.questions import QuestionDesk
 from bridge.profile.requests import CheckKey, Download, Request
 from bridge.profile.roster import Roster
 from bridge.profile.turns import TurnDesk
@@ -34,16 +35,19 @@ class Desk:
         dispatcher = self._dispatcher = crew.dispatcher
         self._bot_id = bot_id
         self._store = dispatcher.store
-        self._presence = Presence()
-        self._turns = TurnDesk(dispatcher)
-        self._attachments = Attachments(bot_id, dispatcher, self._presence, self._turns)
-        self._mailroom = Mailroom(dispatcher, self._attachments, self._presence)
-        self._delivery = Delivery(dispatcher, self._attachments, self._turns)
-        self._proxy = Proxy(dispatcher, self._delivery, self._mailroom)
+        presence = self._presence = Presence(dispatcher.store.credentials)
+        mailroom = self._mailroom = Mailroom(dispatcher, presence)
+        turns = self._turns = TurnDesk(dispatcher, mailroom)
+        self._questions = QuestionDesk(dispatcher)
+        self._attachments = Attachments(bot_id, dispatcher, presence, turns)
+        self._delivery = Delivery(dispatcher, presence, turns)
+        self._proxy = Proxy(dispatcher, self._delivery, mailroom)
         self._pairing = Pairing(dispatcher)
-        self._roster = Roster(bot_id, dispatcher, self._attachments)
-        concierge = Concierge(dispatcher, self._attachments, self._mailroom)
-        self.intake = Intake(dispatcher, crew.threads, self._mailroom, self._pairing, concierge, config.group_users)
+        self._roster = Roster(bot_id, dispatcher, self._attachments, presence)
+        self._concierge = Concierge(dispatcher, presence, mailroom, turns, self._questions)
+        self.intake = Intake(
+            dispatcher, crew.threads, mailroom, self._pairing, self._concierge, turns, config.group_users
+        )
 
     def handle(self, request: Request) -> None:
         try:
@@ -70,6 +74,7 @@ class Desk:
     def tick(self) -> None:
         with self._store.transaction():
             self._mailroom.note_absences()
+            self._questions.review()
 
     def end_departed_operators(self) -> None:
         with self._store.transaction():
@@ -77,6 +82,7 @@ class Desk:
 
     def release_polls(self) -> None:
         self._presence.release_all()
+        self._questions.release_all()
 
     def _serve(self, request: Request) -> None:
         credential, answer = request.credential, partial(self._answer, request.reply)
@@ -96,7 +102,7 @@ class Desk:
                 answer(self._attachments.attach(credential, command, request.name))
             case _:
                 caller = self._attachments.authenticate(credential)
-                name = operation_name(caller, request)
+                name = request.name and caller.scoped(request.name)
                 if not (name and self._dispatcher.rejoin(name, request.reply)):
                     self._serve_caller(caller, request)
 
@@ -133,13 +139,29 @@ class Desk:
                 answer(self._turns.queue(as_follower(caller), update_ids))
             case c.ClaimTurn():
                 answer(self._turns.claim(as_follower(caller)))
+                self._concierge.set_menu()
+            case c.ListTurns():
+                answer(self._turns.unfinished(as_follower(caller).seat.id))
+            case c.DropTurn(turn_id):
+                answer(self._turns.drop(as_follower(caller).seat.id, turn_id))
+            case c.AskQuestion() as command:
+                self._questions.ask(
+                    caller, self._delivery.resolve(caller, "instance").id, command, request.parts, reply
+                )
+            case c.WithdrawQuestion(question_id, because):
+                answer(self._questions.withdraw(caller, question_id, because))
+            case c.GetNote():
+                answer(self._store.seats.note(as_follower(caller).seat.id))
+            case c.SetNote(note):
+                self._store.seats.set_note(as_follower(caller).seat.id, note)
+                answer(True)
             case c.FinishTurn() as command:
                 answer(self._turns.finish(as_follower(caller), command, request.parts))
 
     def _administer(self, command: c.OperatorCommand) -> object:
         match command:
-            case c.AddKey(name, group):
-                return self._roster.add_key(name, group=group)
+            case c.AddKey(name, room):
+                return self._roster.add_key(name, room)
             case c.RotateKey(name):
                 return self._roster.rotate_key(name)
             case c.RevokeKey(name):

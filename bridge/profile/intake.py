@@ -8,6 +8,7 @@ from bridge.outbound.threads import ThreadKeeper
 from bridge.profile.concierge import SPENT, Concierge
 from bridge.profile.mailroom import Mailroom
 from bridge.profile.pairing import Pairing
+from bridge.profile.turns import TurnDesk
 from bridge.store.offers import OfferKind
 from routing.callers import Author
 from routing.calls import Json
@@ -27,6 +28,7 @@ class Intake:
         mailroom: Mailroom,
         pairing: Pairing,
         concierge: Concierge,
+        turns: TurnDesk,
         group_users: tuple[int, ...],
     ) -> None:
         self._dispatcher = dispatcher
@@ -35,6 +37,7 @@ class Intake:
         self._mailroom = mailroom
         self._pairing = pairing
         self._concierge = concierge
+        self._turns = turns
         self._group_users = group_users
         self.has_unclaimed = True
 
@@ -97,7 +100,11 @@ class Intake:
         self._track_chat(arrival, chats)
         if arrival.is_service or arrival.kind == "my_chat_member":
             return
-        if not is_heard(arrival, chats, self._group_users):
+        place = Target(arrival.chat_id, arrival.thread_id)
+        is_open_talk = arrival.chat_id == chats.group_id and place not in self._dispatcher.group_topics
+        if is_open_talk and arrival.kind in ("message", "edited_message") and (seat := self._store.seats.roaming()):
+            self._mailroom.deliver_message(seat.id, arrival.kind, arrival.body, place)
+        elif not is_heard(arrival, chats, self._group_users):
             if arrival.kind == "callback_query":
                 self._concierge.answer_tap(arrival, "Only the bot's owner can use this button.")
         elif arrival.kind == "message":
@@ -134,6 +141,7 @@ class Intake:
         )
         if seat_id and seat_id != LEADER_SEAT:
             typed_in = Target(arrival.chat_id, owned.thread_id if owned else arrival.thread_id)
+            self._turns.amend(seat_id, arrival.body)
             self._mailroom.deliver_message(seat_id, "edited_message", arrival.body, typed_in)
         else:
             self._concierge.amend_held(arrival)

@@ -4,7 +4,6 @@ from functools import partial
 
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.reply import Reply
-from bridge.profile.attachments import Attachments
 from bridge.profile.presence import Hold, Presence
 from routing.callers import Author, Caller
 from routing.calls import Json
@@ -18,19 +17,22 @@ OFFSET_SLACK = 10
 
 
 class Mailroom:
-    def __init__(self, dispatcher: Dispatcher, attachments: Attachments, presence: Presence) -> None:
+    def __init__(self, dispatcher: Dispatcher, presence: Presence) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
-        self._attachments = attachments
         self._presence = presence
         self._readers: dict[int, tuple[str, int]] = {}
 
     def deliver(self, seat_id: int, kind: str, body: Json) -> None:
         allowed = self._store.credentials.allowed_updates(seat_id)
         if kind in allowed if allowed else kind != "message_reaction":
-            self._store.inbox.add(seat_id, kind, body)
-            if seat_id in self._readers:
-                self._store.after_commit(partial(self._serve_reader, seat_id))
+            self.signal(seat_id, kind, body)
+
+    def signal(self, seat_id: int, kind: str, body: Json) -> None:
+        """Past the follower's filter, for the kinds of update that are the leader's own."""
+        self._store.inbox.add(seat_id, kind, body)
+        if seat_id in self._readers:
+            self._store.after_commit(partial(self._serve_reader, seat_id))
 
     def deliver_message(self, seat_id: int, kind: str, message: Json, typed_in: Target) -> None:
         """The follower comes to own the message, and sees it as if it had been typed in its own thread."""
@@ -65,11 +67,14 @@ class Mailroom:
 
     def note_absences(self) -> None:
         for seat_id in self._store.inbox.waiting_unremarked():
-            if not self._attachments.is_live(seat_id) and (seat := self._store.seats.get(seat_id)):
+            if not self._presence.is_attended(seat_id) and (seat := self._store.seats.get(seat_id)):
                 self._store.inbox.note_absence(seat_id, noted=True)
-                self._dispatcher.notify(seat_id, f"💤 {seat.name} is not running. Messages here will wait for it.")
+                if not seat.roams:
+                    self._dispatcher.notify(seat_id, f"💤 {seat.name} is not running. Messages here will wait for it.")
 
     def _is_own_thread(self, seat_id: int, place: Target) -> bool:
+        if place.chat_id < 0:
+            return True  # In a group, a message only ever goes to whoever has its topic.
         return place.thread_id is not None and self._store.seats.thread_owner(place.chat_id, place.thread_id) == seat_id
 
     def _serve_reader(self, seat_id: int) -> None:

@@ -78,7 +78,7 @@ class Pairing:
         if not (chats.group_id if group else chats.owner_id):
             raise Refusal(Reason.TARGET_UNAVAILABLE, f"no {'group' if group else 'chat'} is paired with this profile")
         for seat in self._store.seats.all():
-            if seat.room == Room.GROUP or not group:
+            if seat.room != Room.PRIVATE or not group:
                 self._dispatcher.fence(self._store.outbox.at_seat(seat.id), "the chat was unpaired")
                 self._store.cards.drop_unsent(seat.id)
         self._store.bot.set_pairing(None)

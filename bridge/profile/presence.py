@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from bridge.outbound.reply import Reply
-from bridge.store.credentials import Generation
+from bridge.store.credentials import Credentials, Generation
 from routing.callers import is_live
 from routing.failures import Refusal, unavailable
 
@@ -20,7 +20,8 @@ _RIVAL = "terminated by other getUpdates request; make sure that only one bot in
 
 
 class Presence:
-    def __init__(self) -> None:
+    def __init__(self, credentials: Credentials) -> None:
+        self._credentials = credentials
         self._held: dict[tuple[str, Hold], Reply] = {}
         self._seen_at: dict[str, float] = {}
         # The leader's downtime counts against nobody.
@@ -33,6 +34,13 @@ class Presence:
             seconds_since_poll=None if seen_at is None else time.monotonic() - seen_at,
             process_is_gone=generation.pid is not None and not _process_exists(generation.pid),
         )
+
+    def current(self, seat_id: int) -> Generation | None:
+        return next(iter(self._credentials.open_generations(seat_id)), None)
+
+    def is_attended(self, seat_id: int) -> bool:
+        generation = self.current(seat_id)
+        return generation is not None and self.is_live(generation)
 
     def see(self, generation: str) -> None:
         self._seen_at[generation] = time.monotonic()

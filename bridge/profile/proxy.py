@@ -16,7 +16,7 @@ from routing.callers import Author, Caller
 from routing.calls import Accepted, Call, Json, NotSent, Outcome, Throttled, Unknown
 from routing.failures import Refusal, ThreadlineError, forbidden, try_later, unavailable
 from routing.methods import Effect, Proxied
-from routing.targets import chat_of
+from routing.targets import Target, chat_of
 
 
 class Proxy:
@@ -32,8 +32,9 @@ class Proxy:
             self._check_file(caller, file_id)
         match proxied.effect:
             case Effect.SEND:
-                call = self._with_own_reply(caller, self._unaddressed(caller, call))
-                self._delivery.admit(caller, caller.seat.id, Kind.RAW, [call], request)
+                topic = self._checked_topic(caller, call)
+                call = self._with_own_reply(caller, call.without("chat_id", "message_thread_id"))
+                self._delivery.admit(caller, caller.seat.id, Kind.RAW, [call], request, topic)
             case Effect.CHANGE:
                 chat_id = self._own_chat(caller, call.params)
                 for message_id in proxied.changed_message_ids:
@@ -42,7 +43,9 @@ class Proxy:
                         raise forbidden("a key acts on its own messages only")
                 self._delivery.admit(caller, caller.seat.id, Kind.RAW, [call.with_params(chat_id=chat_id)], request)
             case Effect.STATUS:
-                self._delivery.offer_status(caller, caller.seat.id, self._unaddressed(caller, call), reply)
+                topic = self._checked_topic(caller, call)
+                call = call.without("message_thread_id").with_params(message_thread_id=topic and topic.thread_id)
+                self._delivery.offer_status(caller, caller.seat.id, call, reply)
             case Effect.ANSWER_TAP:
                 tap_id = call.params.get("callback_query_id", "")
                 if caller.role != Author.FOLLOWER or not self._store.ownership.owns_tap(caller.seat.id, tap_id):
@@ -50,7 +53,11 @@ class Proxy:
                 self._run_now(caller, reply, lambda transport: transport.call(call))
             case Effect.GET_FILE:
                 self._check_file(caller, call.params.get("file_id", ""))
-                self._run_now(caller, reply, partial(self._get_file, caller, call))
+                self._run_now(caller, reply, partial(self._look_up_files, caller, call))
+            case Effect.GET_STICKERS:
+                if not caller.seat.roams:
+                    raise forbidden("only a whole-group key reads sticker sets")
+                self._run_now(caller, reply, partial(self._look_up_files, caller, call))
             case Effect.LOCAL if call.method == "getUpdates":
                 self._mailroom.get_updates(as_follower(caller), call.params, reply)
             case Effect.LOCAL:
@@ -68,12 +75,14 @@ class Proxy:
             raise forbidden("a key reaches its own chat only")
         return chat_id
 
-    def _unaddressed(self, caller: Caller, call: Call) -> Call:
-        """Checks the address that the caller gave, if any. The real one is filled in just before transport."""
+    def _checked_topic(self, caller: Caller, call: Call) -> Target | None:
+        """Checks the address that the caller gave. Its own thread is None: that is filled in just before transport."""
         chat_id, thread_id = self._own_chat(caller, call.params), call.params.get("message_thread_id")
+        if self._delivery.may_roam_to(caller.seat, topic := Target(chat_id, thread_id or None)):
+            return topic
         if thread_id and self._store.seats.thread_owner(chat_id, thread_id) != caller.seat.id:
             raise forbidden("a key reaches its own thread only")
-        return call.without("chat_id", "message_thread_id")
+        return None
 
     def _with_own_reply(self, caller: Caller, call: Call) -> Call:
         if (anchor := call.params.get("reply_parameters")) is None:
@@ -88,12 +97,15 @@ class Proxy:
         if not any(caller.may_touch(caller.seat.id, author) for author in authors):
             raise forbidden("a key uses only the files that it has sent or received")
 
-    def _get_file(self, caller: Caller, call: Call, transport: Transport) -> Outcome:
-        match outcome := transport.call(call):
-            case Accepted({"file_path": str(path)} as file):
-                with self._store.transaction():
-                    self._store.ownership.add_files(caller.seat.id, caller.role, file)
-                    return Accepted({**file, "file_path": self._store.ownership.add_download(caller.seat.id, path)})
+    def _look_up_files(self, caller: Caller, call: Call, transport: Transport) -> Outcome:
+        """The caller may use the files that the answer names, and download the one that has a path."""
+        outcome = transport.call(call)
+        if not isinstance(outcome, Accepted) or not isinstance(found := outcome.result, dict):
+            return outcome
+        with self._store.transaction():
+            self._store.ownership.add_files(caller.seat.id, caller.role, found)
+            if isinstance(path := found.get("file_path"), str):
+                return Accepted(found | {"file_path": self._store.ownership.add_download(caller.seat.id, path)})
         return outcome
 
     def _run_now(self, caller: Caller, reply: Reply, attempt: Callable[[Transport], Outcome]) -> None:

@@ -2,6 +2,7 @@
 
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.profile.attachments import Attachments
+from bridge.profile.presence import Presence
 from bridge.store.credentials import KeyKind
 from routing.callers import Author, checked_name
 from routing.calls import Json
@@ -10,11 +11,12 @@ from routing.targets import LEADER_SEAT, Room, Seat, chat_of
 
 
 class Roster:
-    def __init__(self, bot_id: str, dispatcher: Dispatcher, attachments: Attachments) -> None:
+    def __init__(self, bot_id: str, dispatcher: Dispatcher, attachments: Attachments, presence: Presence) -> None:
         self._bot_id = bot_id
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._attachments = attachments
+        self._presence = presence
 
     def followers(self) -> list[Json]:
         keys = self._store.credentials.standing_keys()
@@ -25,21 +27,21 @@ class Roster:
         ]
 
     def describe(self, seat: Seat) -> Json:
-        chats, generation = self._store.bot.chats(), self._attachments.current(seat.id)
+        chats, generation = self._store.bot.chats(), self._presence.current(seat.id)
         return {
             "name": seat.name,
-            "chat_id": chats.group_id if seat.room == Room.GROUP else chats.owner_id,
+            "chat_id": chats.chat_id(seat),
             "thread_id": None if chats.is_classic(seat) else seat.thread_id,
             "generation": generation and generation.id,
             "pid": generation and generation.pid,
-            "live": self._attachments.is_live(seat.id),
+            "live": self._presence.is_attended(seat.id),
             "inbox": self._store.inbox.depth(seat.id),
             "outbox": self._store.outbox.load(seat.id)[0],
         }
 
-    def add_key(self, name: str, *, group: bool) -> Json:
+    def add_key(self, name: str, room: Room | None) -> Json:
         chat_of(Seat(LEADER_SEAT, "", Room.PRIVATE, None), self._store.bot.chats())
-        seat = self._attachments.seat_for(name, group=group)
+        seat = self._attachments.seat_for(name, room)
         if seat.id in self._store.credentials.standing_keys():
             raise invalid(f"{seat.name!r} already has a key; replace it with `threadline key rotate`", 409)
         return self._issue(seat)
@@ -75,7 +77,7 @@ class Roster:
     def remove(self, name: str) -> bool:
         """Forgets the name and its backlog. Its thread stays in the chat, for the user to keep or delete."""
         seat = self._named(name)
-        if self._attachments.is_live(seat.id):
+        if self._presence.is_attended(seat.id):
             raise invalid(f"{seat.name!r} is running; stop it first", 409)
         because = f"{seat.name!r} was removed"
         self._end_access(seat, because)
@@ -85,7 +87,7 @@ class Roster:
         return True
 
     def _end_access(self, seat: Seat, because: str) -> bool:
-        if generation := self._attachments.current(seat.id):
+        if generation := self._presence.current(seat.id):
             self._attachments.end(generation, because)
         if key := self._store.credentials.standing_keys().get(seat.id):
             self._dispatcher.fence(

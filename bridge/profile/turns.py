@@ -3,6 +3,7 @@
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.parts import replying
 from bridge.profile.commands import FinishTurn
+from bridge.profile.mailroom import Mailroom
 from bridge.store.credentials import Generation
 from bridge.store.outbox import Kind, Operation
 from bridge.store.turns import Turn, TurnState
@@ -13,9 +14,10 @@ from routing.reconcile import Progress
 
 
 class TurnDesk:
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher, mailroom: Mailroom) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
+        self._mailroom = mailroom
 
     def queue(self, caller: Caller, update_ids: tuple[int, ...]) -> int:
         """Moves messages from the inbox into one turn, so that they are in exactly one of the two."""
@@ -25,39 +27,73 @@ class TurnDesk:
             if not all("message" in update for update in updates):
                 raise invalid("a turn is made of messages that are still unconfirmed in this follower's inbox")
             self._store.turns.queue(seat_id, first, [update["message"] for update in updates])
+            # With nothing ahead of it, it will be running before anyone could see that it was queued.
+            if self.running(seat_id):
+                self._dispatcher.wake(seat_id)
         turn = self._store.turns.made_from(seat_id, first)
         assert turn
         return turn.id
 
     def claim(self, caller: Caller) -> Json | None:
         """The running turn, or else the oldest queued one, which starts running."""
-        turn = self.running(caller.seat.id)
-        if turn is None and (turn := self._store.turns.oldest(caller.seat.id, TurnState.QUEUED)):
-            self._store.turns.move(turn.id, TurnState.RUNNING, caller.stamp)
-        return {"id": turn.id, "messages": turn.messages} if turn else None
+        seat_id = caller.seat.id
+        if not self.running(seat_id) and (queued := self._store.turns.oldest(seat_id, TurnState.QUEUED)):
+            self._move(seat_id, queued, TurnState.RUNNING, caller.generation)
+        return _described(turn) if (turn := self.running(seat_id)) else None
 
     def finish(self, caller: Caller, command: FinishTurn, parts: list[Call]) -> bool:
-        turn = self._store.turns.get(caller.seat.id, command.turn_id)
+        seat_id = caller.seat.id
+        turn = self._store.turns.get(seat_id, command.turn_id)
         if turn is None or turn.generation != caller.generation:
             raise Refusal(Reason.STALE_HANDLE, "that turn was not claimed by this attachment")
         if turn.state == TurnState.RUNNING:
-            self._store.turns.move(turn.id, TurnState.FAILED if command.failed else TurnState.DONE, caller.stamp)
-            answer = Operation(caller.seat.id, Kind.POST, caller.role, Progress(len(parts)), caller.generation)
-            self._dispatcher.enqueue(answer, replying(parts, self._prompt_id(caller.seat.id, turn)))
+            self._move(seat_id, turn, TurnState.FAILED if command.failed else TurnState.DONE, caller.generation)
+            answer = Operation(seat_id, Kind.POST, caller.role, Progress(len(parts)), caller.generation)
+            self._dispatcher.enqueue(answer, replying(parts, self._prompt_id(seat_id, turn)))
+            if command.failed and command.retryable:
+                self._offer_retry(seat_id, turn, "It will not be run again unless you ask.", ring=False)
         return True
+
+    def unfinished(self, seat_id: int) -> list[Json]:
+        states = (TurnState.RUNNING, TurnState.QUEUED)
+        return [_described(turn) for state in states for turn in self._store.turns.all_in(seat_id, state)]
 
     def running(self, seat_id: int) -> Turn | None:
         return self._store.turns.oldest(seat_id, TurnState.RUNNING)
 
+    def drop(self, seat_id: int, turn_id: int) -> bool:
+        turn = self._store.turns.get(seat_id, turn_id)
+        if turn and turn.state == TurnState.QUEUED:
+            self._move(seat_id, turn, TurnState.DROPPED, None)
+        return turn is not None and turn.state in (TurnState.QUEUED, TurnState.DROPPED)
+
+    def amend(self, seat_id: int, edited: Json) -> None:
+        for turn in self._store.turns.all_in(seat_id, TurnState.QUEUED):
+            amended = [edited if each["message_id"] == edited["message_id"] else each for each in turn.messages]
+            if amended != turn.messages:
+                self._store.turns.amend(turn.id, amended)
+
+    def retry(self, seat_id: int, turn_id: int) -> bool:
+        turn = self._store.turns.get(seat_id, turn_id)
+        if turn is None or turn.state not in (TurnState.INTERRUPTED, TurnState.FAILED):
+            return False
+        self._move(seat_id, turn, TurnState.QUEUED, None)
+        self._mailroom.signal(seat_id, "turn_ready", {})
+        return True
+
     def interrupt(self, generation: Generation) -> None:
         if turn := self.running(generation.seat_id):
-            self._store.turns.move(turn.id, TurnState.INTERRUPTED, generation.id)
-            self._dispatcher.notify(
-                generation.seat_id,
-                "⚠️ The follower stopped before it finished this. It will not be run again unless you send it again.",
-                reply_to=self._prompt_id(generation.seat_id, turn),
-                ring=True,
-            )
+            self._move(generation.seat_id, turn, TurnState.INTERRUPTED, generation.id)
+            text = "⚠️ The follower stopped before it finished this. It will not be run again unless you ask."
+            self._offer_retry(generation.seat_id, turn, text, ring=True)
+
+    def _move(self, seat_id: int, turn: Turn, state: TurnState, generation: str | None) -> None:
+        self._store.turns.move(turn.id, state, generation)
+        self._dispatcher.wake(seat_id)
+
+    def _offer_retry(self, seat_id: int, turn: Turn, text: str, *, ring: bool) -> None:
+        buttons = [[("Retry", f"retry:{turn.id}")]]
+        self._dispatcher.notify(seat_id, text, buttons, reply_to=self._prompt_id(seat_id, turn), ring=ring)
 
     def _prompt_id(self, seat_id: int, turn: Turn) -> int | None:
         """The message to reply to, if it is in the thread where the reply will go."""
@@ -65,3 +101,7 @@ class TurnDesk:
         target = self._dispatcher.target(seat_id)
         owned = target and self._store.ownership.message(target.chat_id, message_id)
         return message_id if target and owned and owned.thread_id == target.thread_id else None
+
+
+def _described(turn: Turn) -> Json:
+    return {"id": turn.id, "state": turn.state, "messages": turn.messages}

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -21,6 +21,7 @@ from bridge.leadership import office
 from bridge.leadership.locks import is_locked
 from bridge.leadership.notice import Notice, read_notice
 from bridge.sandbox.bots import Bot
+from bridge.sandbox.chats import Chat
 from bridge.sandbox.server import Sandbox
 from routing.calls import Json
 
@@ -104,10 +105,21 @@ class Rig:
         )
         return process
 
-    def pair(self) -> None:
-        code = self.call("openPairing")["code"]
-        newest = self.owner.say(self.chat, f"/start {code}")["message_id"]
-        self.sandbox.wait_for(lambda: any("text" in each for key, each in self.chat.messages.items() if key > newest))
+    def pair(self, profile: str = "default", bot: Bot | None = None) -> None:
+        """Returns once the owner has been welcomed."""
+        chat = self.owner.chat_with(bot or self.bot)
+        newest = self._send_code(profile, chat)
+        self.sandbox.wait_for(lambda: any("text" in each for key, each in chat.messages.items() if key > newest))
+
+    def pair_group(self, group: Chat, profile: str = "default") -> None:
+        self._send_code(profile, group)
+
+    def _send_code(self, profile: str, chat: Chat) -> int:
+        with closing(self.session(profile)) as session:
+            code = session.call("openPairing", {"group": not chat.is_private})["code"]
+            message = self.owner.say(chat, f"/start {code}")
+            eventually(lambda: session.call("getPairing", {"code": code})["paired_with"])
+        return int(message["message_id"])
 
     def session(self, profile: str = "default") -> Session:
         return Session.over(LocalLink(self.home, profile), profile)

@@ -10,6 +10,7 @@ from bridge.store.inbox import Inbox
 from bridge.store.offers import Offers
 from bridge.store.outbox import Outbox
 from bridge.store.ownership import Ownership
+from bridge.store.questions import Questions
 from bridge.store.seats import Seats
 from bridge.store.turns import Turns
 
@@ -26,3 +27,4 @@ class Store(Database):
         self.cards = Cards(self)
         self.ownership = Ownership(self)
         self.offers = Offers(self)
+        self.questions = Questions(self)

@@ -18,6 +18,7 @@ class Kind(StrEnum):
     VIEW = "view"
     POST = "post"
     ALERT = "alert"  # The leader's post about a send that may be lost: better said twice than never.
+    QUESTION = "question"  # Goes first, and is repeated like an alert: its answer still counts once.
     CHORE = "chore"  # One call of the leader's own that sends nothing, such as an edit.
 
 
@@ -103,7 +104,8 @@ class Outbox(Tables):
         return self._first("name = ?", name)
 
     def head(self, seat_id: int) -> Operation | None:
-        return self._first("seat_id = ? AND state = 'queued'", seat_id)
+        waiting = "seat_id = ? AND state = 'queued'"
+        return self._first(f"{waiting} AND kind = 'question'", seat_id) or self._first(waiting, seat_id)
 
     def has_work(self, seat_id: int) -> bool:
         return bool(self._db.value("SELECT 1 FROM operations WHERE seat_id = ? AND state = 'queued' LIMIT 1", seat_id))

@@ -37,8 +37,10 @@ def create_tables(db: Database) -> None:
             generations INTEGER NOT NULL DEFAULT 0,
             absence_noted INTEGER NOT NULL DEFAULT 0,
             thread_asked_at REAL,
-            commands TEXT NOT NULL DEFAULT '[]'
+            commands TEXT NOT NULL DEFAULT '[]',
+            note TEXT NOT NULL DEFAULT '{}'  -- The follower's own, to find its place after a restart.
         );
+        CREATE UNIQUE INDEX one_roaming_seat ON seats (room) WHERE room = 'whole-group';
         CREATE TABLE threads (
             chat_id INTEGER NOT NULL,
             thread_id INTEGER NOT NULL,
@@ -82,11 +84,27 @@ def create_tables(db: Database) -> None:
             update_id INTEGER NOT NULL,
             messages TEXT NOT NULL,
             state TEXT NOT NULL,
+            shown_state TEXT,
             generation TEXT,
             changed_at REAL NOT NULL,
             UNIQUE (seat_id, update_id)
         );
         CREATE INDEX turns_by_state ON turns (seat_id, state);
+        CREATE INDEX unshown_turns ON turns (seat_id) WHERE shown_state IS NOT state;
+        CREATE TABLE questions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            name TEXT NOT NULL UNIQUE,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            asker TEXT NOT NULL,
+            generation TEXT,
+            key_id INTEGER,
+            options TEXT NOT NULL,
+            expires_at REAL,
+            state TEXT NOT NULL,
+            choice INTEGER,
+            changed_at REAL NOT NULL
+        );
+        CREATE INDEX open_questions ON questions (id) WHERE state = 'open';
         CREATE TABLE offers (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             kind TEXT NOT NULL,
@@ -113,6 +131,7 @@ def create_tables(db: Database) -> None:
             created_at REAL NOT NULL
         );
         CREATE INDEX operations_by_seat ON operations (seat_id, state);
+        CREATE INDEX waiting_questions ON operations (seat_id, state) WHERE kind = 'question';
         CREATE UNIQUE INDEX operations_by_name ON operations (name) WHERE name IS NOT NULL;
         CREATE TABLE parts (
             operation_id INTEGER NOT NULL REFERENCES operations ON DELETE CASCADE,

@@ -44,6 +44,18 @@ class Seats(Tables):
     def set_commands(self, seat_id: int, commands: list[Json]) -> None:
         self._db.run("UPDATE seats SET commands = ? WHERE id = ?", json.dumps(commands), seat_id)
 
+    def note(self, seat_id: int) -> Json:
+        return dict(json.loads(self._db.value("SELECT note FROM seats WHERE id = ?", seat_id)))
+
+    def set_note(self, seat_id: int, note: Json) -> None:
+        self._db.run("UPDATE seats SET note = ? WHERE id = ?", json.dumps(note), seat_id)
+
+    def roaming(self) -> Seat | None:
+        return self._one(f"{_SEATS} WHERE room = 'whole-group'")
+
+    def group_topics(self) -> set[Target]:
+        return {Target(*row) for row in self._db.rows("SELECT chat_id, thread_id FROM threads WHERE chat_id < 0")}
+
     def thread_owner(self, chat_id: int, thread_id: int) -> int | None:
         """A seat keeps the threads that it has moved on from, in case one was not really deleted."""
         owner: int | None = self._db.value(

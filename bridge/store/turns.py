@@ -15,6 +15,7 @@ class TurnState(StrEnum):
     DONE = "done"
     FAILED = "failed"
     INTERRUPTED = "interrupted"
+    DROPPED = "dropped"
 
 
 class Turn(NamedTuple):
@@ -40,17 +41,31 @@ class Turns(Tables):
     def oldest(self, seat_id: int, state: TurnState) -> Turn | None:
         return self._first("seat_id = ? AND state = ?", seat_id, state.value)
 
-    def move(self, turn_id: int, state: TurnState, generation: str) -> None:
+    def all_in(self, seat_id: int, state: TurnState) -> list[Turn]:
+        return self._select("seat_id = ? AND state = ? ORDER BY id", seat_id, state.value)
+
+    def move(self, turn_id: int, state: TurnState, generation: str | None) -> None:
         self._db.run(
             "UPDATE turns SET state = ?, generation = ?, changed_at = ? WHERE id = ?",
             *(state.value, generation, time.time(), turn_id),
         )
 
+    def amend(self, turn_id: int, messages: list[Json]) -> None:
+        self._db.run("UPDATE turns SET messages = ? WHERE id = ?", json.dumps(messages), turn_id)
+
+    def unshown(self, seat_id: int) -> Turn | None:
+        """The oldest turn whose prompt does not show its present state."""
+        return self._first("seat_id = ? AND shown_state IS NOT state", seat_id)
+
+    def mark_shown(self, turn: Turn) -> None:
+        self._db.run("UPDATE turns SET shown_state = ? WHERE id = ?", turn.state, turn.id)
+
     def prune(self, before: float) -> None:
         self._db.run("DELETE FROM turns WHERE state NOT IN ('queued', 'running') AND changed_at < ?", before)
 
     def _first(self, condition: str, *params: object) -> Turn | None:
-        row = self._db.row(
-            f"SELECT id, state, generation, messages FROM turns WHERE {condition} ORDER BY id LIMIT 1", *params
-        )
-        return Turn(row[0], row[1], row[2], json.loads(row[3])) if row else None
+        return next(iter(self._select(f"{condition} ORDER BY id LIMIT 1", *params)), None)
+
+    def _select(self, clause: str, *params: object) -> list[Turn]:
+        rows = self._db.rows(f"SELECT id, state, generation, messages FROM turns WHERE {clause}", *params)
+        return [Turn(row[0], row[1], row[2], json.loads(row[3])) for row in rows]

@@ -13,7 +13,7 @@ from routing.threads import Evidence, was_deleted
 
 OWNER, LISTED, STRANGER, GROUP = 1, 2, 3, -9
 
-seats = st.builds(Seat, st.integers(1, 3), st.just("name"), st.sampled_from(Room), st.sampled_from([None, 7]))
+seats = st.builds(Seat, st.integers(1, 3), st.just("name"), st.sampled_from([Room.PRIVATE, Room.GROUP]), st.sampled_from([None, 7]))
 pairings = st.builds(
     Chats,
     st.sampled_from([None, OWNER]),

@@ -75,7 +75,7 @@ def test_old_rows_are_pruned_and_nothing_undelivered_is(store, tmp_path, monkeyp
 
     later = time.time() + 400 * DAY
     monkeypatch.setattr(time, "time", lambda: later)
-    tidy(Dispatcher(store, SimpleNamespace(), Diagnostics("profile")), spool)
+    tidy(Dispatcher(store, SimpleNamespace(), Diagnostics("profile"), set()), spool)
     left = {
         "inbox": 1,
         "operations": 1,

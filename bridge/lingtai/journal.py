@@ -1,6 +1,5 @@
 """Follows `logs/events.jsonl`: finds where the session began, reads on from there, and starts over if it must."""
 
-import re
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import islice
@@ -10,8 +9,8 @@ from msgspec import Struct, field
 
 from bridge.cards.events import Event, Gap
 from bridge.cards.redaction import scrub
-from bridge.lingtai.tail import Log, Position, read_object
-from bridge.lingtai.translate import ALL_TYPES, BILLING_TYPES, Memory, Translator
+from bridge.lingtai.tail import Log, Position, lines_with, read_object
+from bridge.lingtai.translate import BILLING_WORDS, Memory, Translator
 from bridge.lingtai.values import total
 from routing.calls import Json
 
@@ -22,15 +21,6 @@ RECENT_BYTES = 2**22
 MAX_HISTORY_CALLS = 50_000
 BATCH_EVENTS = 500
 LEDGER_BLOCKS = 2
-
-
-def _lines_of(types: tuple[str, ...]) -> re.Pattern[bytes]:
-    """Finds lines without parsing those that plainly open with another type."""
-    wanted = "|".join(types).encode()
-    return re.compile(rb'\n(?!\{"type": ?"(?!(?:%b)")[\w.]*",)([^\n]+)' % wanted)
-
-
-_BILLING_LINES, _ALL_LINES = _lines_of(BILLING_TYPES), _lines_of(ALL_TYPES)
 
 
 class Bookmark(Struct):
@@ -54,8 +44,8 @@ def read_journal(folder: Path, bookmark: Bookmark, manifest: Json) -> Iterator[t
         summaries = cache(partial(_summary_usage, folder))
         translator = Translator(bookmark.memory, manifest, lambda ref: summaries().get(ref, {}))
         for block, end in log.blocks(start):
-            lines = _ALL_LINES if end > bookmark.recent_from else _BILLING_LINES
-            events += (scrub(event) for line in lines.findall(b"\n" + block) for event in translator.events(line))
+            lines = block.split(b"\n") if end > bookmark.recent_from else lines_with(block, *BILLING_WORDS)
+            events += (scrub(event) for line in lines if line for event in translator.events(line))
             start = end
             if len(events) >= BATCH_EVENTS:
                 bookmark.position = log.position(end)
@@ -84,9 +74,7 @@ def _find_session(log: Log) -> tuple[int, int, bool]:
 
 def _has_molt(block: bytes) -> bool:
     """A tool's arguments or result can hold the same word."""
-    word = b'"psyche_molt"'
-    lines = block.split(b"\n") if word in block else ()
-    return any(word in line and read_object(line).get("type") == "psyche_molt" for line in lines)
+    return any(read_object(line).get("type") == "psyche_molt" for line in lines_with(block, b'"psyche_molt"'))
 
 
 def _summary_usage(folder: Path) -> dict[str, Json]:
@@ -96,5 +84,5 @@ def _summary_usage(folder: Path) -> dict[str, Json]:
             blocks = [block for block, _ in islice(ledger.blocks_backwards(), LEDGER_BLOCKS)]
     except OSError:
         return {}
-    lines = (line for block in reversed(blocks) for line in block.split(b"\n") if b"summarize_apriori" in line)
+    lines = lines_with(b"".join(reversed(blocks)), b'"summarize_apriori"')
     return {str(row.get("tool_call_id")): row for row in map(read_object, lines)}

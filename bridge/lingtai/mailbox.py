@@ -42,8 +42,7 @@ class Mailbox:
         for attempt in count():
             digest = hashlib.sha256(f"{self._agent}/{key}/{attempt}".encode()).hexdigest()
             mail_id = f"{time.strftime('%Y%m%dT%H%M%S', sent)}-{digest[:4]}"
-            # In the order in which the agent moves it, so that it cannot slip between the two looks.
-            earlier = self._open("outbox", mail_id) or self._open("sent", mail_id)
+            earlier = self._find_sent(mail_id)
             if not earlier:
                 mail = {"id": mail_id, "_mailbox_id": mail_id, "from": HUMAN, "to": [self._agent], "type": "normal"}
                 received_at = time.strftime("%Y-%m-%dT%H:%M:%SZ", sent)
@@ -76,6 +75,13 @@ class Mailbox:
                         posts.append((at, written, scrub(Post(_words(mail), id=mail_id, at=at))))
         # The mail's own time is in whole seconds, and the rest of its id is random.
         return [post for *_, post in sorted(posts, key=lambda each: each[:2])]
+
+    def _find_sent(self, mail_id: str) -> Json:
+        """The agent takes mail in two renames. Looking in the same order, we cannot miss it on its way."""
+        if mail := self._open("outbox", mail_id):
+            return mail
+        claims = [claim.name for claim in (self._boxes / "sent").glob(f".{mail_id}.claim-*")]
+        return next(filter(None, (self._open("sent", name) for name in (*claims, mail_id))), {})
 
     def _open(self, box: str, mail_id: str) -> Json:
         return read_object(read_start(self._boxes / box / mail_id / "message.json", MAX_LINE_BYTES) or b"")

@@ -63,7 +63,7 @@ class Log:
             yield block, offset
 
     def blocks_backwards(self) -> Iterator[tuple[bytes, int]]:
-        """Whole lines from the end, with the offset at which they start. A line over the limit is left out."""
+        """Whole lines from the end, with the offset at which they start. A line over the limit is cut or left out."""
         end, length = self.size, BLOCK_BYTES
         while end > 0:
             start = max(0, end - length)
@@ -86,6 +86,17 @@ class Log:
 
     def _read(self, offset: int, length: int) -> bytes:
         return os.pread(self._file.fileno(), max(0, length), offset)
+
+
+def lines_with(block: bytes, *words: bytes) -> list[bytes]:
+    """The lines that hold any of the words, in order. Searching is many times faster than splitting and parsing."""
+    spans = set()
+    for word in words:
+        end = 0
+        while (found := block.find(word, end)) >= 0:
+            end = block.find(b"\n", found) + 1 or len(block)
+            spans.add((block.rfind(b"\n", 0, found) + 1, end))
+    return [block[start:end] for start, end in sorted(spans)]
 
 
 def read_object(document: bytes) -> dict[str, Any]:

@@ -16,9 +16,10 @@ from routing.calls import Json
 _SUMMARIES = ("apriori_summary_generated", "apriori_summary_empty", "apriori_summary_failed")
 _RESTARTS = ("heartbeat_start", "agent_stop", "refresh_start")
 _COUNTS = ("notification_block_injected", "agent_session_rebuilt")
-# The types that the session total depends on, and then all that the card shows.
-BILLING_TYPES = ("llm_call", "llm_response", "psyche_molt", "apriori_summary_usage", *_SUMMARIES)
-ALL_TYPES = (*BILLING_TYPES, "diary", "tool_call", "tool_result", "agent_state", *_RESTARTS, *_COUNTS)
+_OTHERS = {"diary", "tool_call", "tool_result", "agent_state", "psyche_molt", "apriori_summary_usage"}
+_OTHERS.update(_SUMMARIES, _RESTARTS, _COUNTS)
+# Every line that the session total depends on holds one of these.
+BILLING_WORDS = (b'"llm_call"', b'"llm_response"', b'"psyche_molt"', b'"apriori_summary_')
 _DAMAGED_BILL = re.compile(rb'(?<!\\)"type": ?"(?:llm_response|(apriori_summary_usage|psyche_molt))"')
 MAX_OPEN_CALLS = 8
 
@@ -38,7 +39,7 @@ class Translator:
 
     def events(self, raw: bytes) -> Iterator[e.Event]:
         line = read_object(raw)
-        kind, call_id = line.get("type"), identifier(line.get("api_call_id"))
+        kind, call_id = text(line.get("type")), identifier(line.get("api_call_id"))
         if kind == "llm_call":
             if call_id and (name := model(line.get("model"))):
                 models = self._memory.models
@@ -46,12 +47,12 @@ class Translator:
                 if len(models) > MAX_OPEN_CALLS:
                     del models[next(iter(models))]
         elif kind == "llm_response":
-            yield from self._response(line, call_id or _digest(raw))
-        elif kind in ALL_TYPES:
-            if event := self._other(line, call_id, {"id": _digest(raw), "at": moment(line.get("ts"))}):
+            yield from self._response(line, call_id or _name(line))
+        elif kind in _OTHERS:
+            if event := self._other(line, call_id, {"id": _name(line), "at": moment(line.get("ts"))}):
                 yield event
         elif not line and (damaged := _DAMAGED_BILL.search(raw)):
-            yield e.Gap(id=_digest(raw), lasting=damaged[1] == b"apriori_summary_usage")
+            yield e.Gap(id=_digest(raw.strip()), lasting=damaged[1] == b"apriori_summary_usage")
 
     def _response(self, line: Json, call_id: str) -> Iterator[e.Event]:
         configured = self._memory.models.pop(call_id, None)
@@ -104,6 +105,10 @@ def _tool(line: Json, call_id: str | None, ref: str | None, stamp: dict[str, Any
     return e.Tool(*tool, "dispatching async job" if is_async else "foreground", **stamp)
 
 
-def _digest(raw: bytes) -> str:
-    """A line holds its time to the microsecond, so its content names it in any copy of the journal."""
-    return hashlib.blake2b(raw.strip(b"\xef\xbb\xbf \r\n"), digest_size=8).hexdigest()
+def _name(line: Json) -> str:
+    """A line holds its time to the microsecond, so its plain fields name it in any copy of the journal."""
+    return _digest(ascii(sorted(item for item in line.items() if not isinstance(item[1], dict | list))).encode())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=8).hexdigest()

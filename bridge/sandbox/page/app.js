@@ -92,9 +92,11 @@ function drawTabs(chat, thread) {
   reconcile(byId("tabs"), tabs, ([chatKey, topic, preview, time, count, isShown]) => {
     const icon = element("span", { className: "icon" }, topic.id ? [...topic.name][0] : "≡");
     icon.style.setProperty("--color", `#${topic.icon_color.toString(16).padStart(6, "0")}`);
+    // On the press too: a busy thread's tab can be redrawn before the release, and the click is then lost.
+    const select = () => go(chatKey, topic.id);
     return element(
       "button",
-      { role: "tab", ariaLabel: topic.name, ariaSelected: String(isShown), onclick: () => go(chatKey, topic.id) },
+      { role: "tab", ariaLabel: topic.name, ariaSelected: String(isShown), onmousedown: select, onclick: select },
       [icon, element("b", {}, topic.name), element("time", {}, time), element("p", {}, preview), badge(count)],
     );
   });

@@ -91,3 +91,7 @@ def expand(path: str) -> Path:
 
 def stem(path: str) -> str:
     return path.rpartition("/")[2].removesuffix(".jsonl")
+
+
+def project_name(folder: str | None) -> str | None:
+    return folder and (folder.replace("\\", "/").rstrip("/").rpartition("/")[2] or folder)

@@ -1,0 +1,80 @@
+"""LingTai's token ledger. Each line is one call, even if it is identical to another."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from bridge.cards.events import MAX_CALL_TOKENS, Count
+from bridge.lingtai import values
+from bridge.lingtai.billing import read_call
+from bridge.lingtai.tail import read_object
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, Call, Reader
+from bridge.usage.times import read_time
+
+_COUNTS = ("input", "cached", "output", "thinking")
+
+
+class _Line(Struct):
+    ts: Any = None
+    input: Count = 0
+    cached: Count = 0
+    output: Count = 0
+    thinking: Count = 0
+    model: str | None = None
+    source: str | None = None
+    usage_billing: Any = None
+
+
+_DECODER = msgspec.json.Decoder(_Line, strict=False)
+
+
+@lru_cache(maxsize=256)
+def activity_of(source: str | None) -> str:
+    source = (source or "main").strip().lower()
+    if source.startswith("tc_") or "wake" in source or source == "daemon":
+        return DELEGATION
+    return PLANNING if "summar" in source else CONVERSATION
+
+
+class LedgerReader(Reader):
+    def read(self, block: bytes) -> Iterator[Call]:
+        for line in self.rows(block, _DECODER):
+            sent, cached, output = line.input, line.cached, line.output
+            if cached > sent:
+                sent = cached
+            if not (sent or output or line.thinking):
+                self.zero += 1
+                continue
+            at, activity = read_time(line.ts), activity_of(line.source)
+            call = Call(None, at, line.model, activity, sent, cached, output, line.thinking)
+            yield _with_billing(call, line.usage_billing) if line.usage_billing else call
+
+    def repair(self, line: bytes) -> bytes:
+        """One unusable field does not lose the others."""
+        if not (row := read_object(line)):
+            raise ValueError("not a JSON object")
+        texts = {key: values.identifier(row.get(key)) for key in ("model", "source")}
+        counts = {key: _count(row.get(key)) for key in _COUNTS}
+        return msgspec.json.encode(texts | counts | {key: row.get(key) for key in ("ts", "usage_billing")})
+
+
+def _count(value: Any) -> int:
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(value, bool) and 0 <= (number := math.floor(float(value))) <= MAX_CALL_TOKENS:
+            return number
+    return 0
+
+
+def _with_billing(call: Call, facts: Any) -> Call:
+    """Newer kernels say which model and tier were billed, and how much was written to the cache."""
+    billed = read_call({"usage_billing": facts}, None, thinking_apart=False)
+    call.model, call.tier = billed.model or call.model, billed.tier
+    if billed.cache_write is not None and billed.cache_write <= call.input - call.cached:
+        call.cache_write = billed.cache_write
+        call.cache_write_1h = billed.cache_write_1h and min(billed.cache_write_1h, billed.cache_write)
+    return call

@@ -1,0 +1,61 @@
+"""The calls that followers reported to a leader, from a profile's `model_calls` table."""
+
+import json
+from collections.abc import Callable, Collection, Iterator
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from msgspec import Struct
+
+from bridge.costs.prices import Prices
+from bridge.costs.pricing import Tokens
+from bridge.usage.calls import CONVERSATION, project_name
+from bridge.usage.report import Entry, estimate
+
+PARTLY_RECORDED = "recorded with part of its price"
+_GROUPS = {
+    "agent": "follower",
+    "project": "coalesce(project, follower)",
+    "model": "model",
+    "day": "date(at, 'unixepoch', 'localtime')",
+    "activity": f"coalesce(activity, '{CONVERSATION}')",
+    "source": "source",
+}
+
+# Runs SQL with its parameters, as `Database.rows` does.
+Rows = Callable[..., list[Any]]
+
+
+class Query(Struct, frozen=True):
+    """`since` and `until` are local days, and both are included."""
+
+    by: str = "agent"
+    since: date | None = None
+    until: date | None = None
+
+
+def recorded_entries(
+    rows: Rows, query: Query, prices: Prices, *, follower: str | None = None, logged: Collection[str] = ()
+) -> Iterator[Entry]:
+    """A call keeps its first known price, and one with none yet takes today's. `logged` sessions are left out."""
+    start = _midnight(query.since) if query.since else None
+    end = _midnight(query.until + timedelta(days=1)) if query.until else None
+    sql = f"""
+        SELECT {_GROUPS[query.by]}, model, tier, is_exact, count(*), sum(cost_usd), sum(reasoning),
+            sum(input), sum(cached), sum(output), sum(cache_write), sum(cache_write_1h)
+        FROM model_calls
+        WHERE (?1 IS NULL OR at >= ?1) AND (?2 IS NULL OR at < ?2) AND (?3 IS NULL OR follower = ?3)
+            AND coalesce(session, '') NOT IN (SELECT value FROM json_each(?4))
+        GROUP BY 1, 2, 3, 4, input IS NULL, output IS NULL, CASE WHEN cost_usd IS NULL THEN id END
+    """
+    for group, model, tier, is_exact, calls, cost, reasoning, *counts in rows(
+        sql, start, end, follower, json.dumps(list(logged))
+    ):
+        tokens, gap = Tokens(*counts), None if is_exact else PARTLY_RECORDED
+        if cost is None:
+            cost, gap = estimate(prices, model, tokens, tier, tokens.input)
+        yield Entry(project_name(group) if query.by == "project" else group, model, calls, tokens, reasoning, cost, gap)
+
+
+def _midnight(day: date) -> float:
+    return datetime.combine(day, time()).timestamp()

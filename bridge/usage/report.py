@@ -1,0 +1,117 @@
+"""A report's arithmetic: entries, each of one or more calls, add up to totals and groups."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from bridge.costs.prices import Prices, Unpriced
+from bridge.costs.pricing import STANDARD_TIERS, Tariff, Tokens, price
+
+UNKNOWN = "unknown"
+ESTIMATE = "List-price estimate, not a bill."
+# Why a call that has a tariff still has no exact price.
+NO_COUNTS, NO_WRITE_COUNT, NO_RATE = "token counts unknown", "cache writes not logged", "a rate is missing"
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """Calls of one model in one group. `cost` is the known part, and `gap` says why there is more."""
+
+    group: str | None
+    model: str | None
+    calls: int
+    tokens: Tokens
+    reasoning: int | None
+    cost: float | None
+    gap: str | None = None
+
+
+class Totals(Struct):
+    calls: int = 0
+    fresh_input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    reasoning: int = 0
+    # In billionths, since a sum of floats would depend on its order.
+    nanodollars: int = 0
+    unpriced_calls: int = 0
+    partly_priced_calls: int = 0
+    # Their tokens are missing from the counts above, in whole or in part.
+    uncounted_calls: int = 0
+
+    def add(self, entry: Entry) -> None:
+        tokens, calls = entry.tokens, entry.calls
+        cached, written = tokens.cached or 0, tokens.cache_write or 0
+        self.calls += calls
+        self.fresh_input += max(0, (tokens.input or 0) - cached - written)
+        self.cache_read += cached
+        self.cache_write += written
+        self.output += tokens.output or 0
+        self.reasoning += entry.reasoning or 0
+        if tokens.input is None or tokens.output is None:
+            self.uncounted_calls += calls
+        if entry.cost is None:
+            self.unpriced_calls += calls
+        else:
+            self.nanodollars += round(entry.cost * 1e9)
+            self.partly_priced_calls += calls if entry.gap else 0
+
+    @property
+    def input(self) -> int:
+        return self.fresh_input + self.cache_read + self.cache_write
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced_calls == self.calls > 0 else self.nanodollars / 1e9
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return bool(self.unpriced_calls or self.partly_priced_calls)
+
+    def figures(self) -> dict[str, Any]:
+        counts = {name: value for name, value in msgspec.structs.asdict(self).items() if name != "nanodollars"}
+        hit_rate = round(self.cache_read / self.input, 4) if self.input else None
+        return counts | {"cache_hit_rate": hit_rate, "cost_usd": self.cost_usd, "is_lower_bound": self.is_lower_bound}
+
+
+class Report(Struct, frozen=True):
+    by: str
+    totals: Totals
+    groups: dict[str, Totals]
+    # The number of calls with no exact price, by model and reason.
+    gaps: dict[tuple[str, str], int]
+
+
+def tally(entries: Iterable[Entry], by: str) -> Report:
+    """Days are in order, and other groups have the dearest first."""
+    totals, gaps = Totals(), Counter[tuple[str, str]]()
+    groups: dict[str, Totals] = {}
+    for entry in entries:
+        totals.add(entry)
+        if (name := entry.group or UNKNOWN) not in groups:
+            groups[name] = Totals()
+        groups[name].add(entry)
+        if entry.gap:
+            gaps[entry.model or UNKNOWN, entry.gap] += entry.calls
+    order = sorted(groups, key=lambda name: (0 if by == "day" else -groups[name].nanodollars, name))
+    return Report(by, totals, {name: groups[name] for name in order}, dict(sorted(gaps.items())))
+
+
+def estimate(
+    prices: Prices, model: str | None, tokens: Tokens, tier: str | None, input_per_call: int | None
+) -> tuple[float | None, str | None]:
+    """The cost and gap of calls that are alike enough to be priced together."""
+    tariff = prices.tariff(model)
+    if not isinstance(tariff, Tariff):
+        return None, str(Unpriced.UNAVAILABLE if tariff == Unpriced.LOADING else tariff)
+    cost = price(tokens, tariff.rates(input_per_call, tier))
+    if cost.is_exact:
+        return cost.total, None
+    if not tokens.input or tokens.cached is None or tokens.output is None:
+        return cost.total, NO_COUNTS
+    if cost.missed_is_floor and None not in (cost.missed, cost.read, cost.output):
+        return cost.total, NO_WRITE_COUNT
+    return cost.total, NO_RATE if tier in STANDARD_TIERS else f"no rates for the {tier} tier"

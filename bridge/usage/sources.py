@@ -1,0 +1,137 @@
+"""Finds the logs on this machine."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from bridge.cards.watched import MAX_BYTES, open_regular
+from bridge.lingtai.billing import counts_thinking_apart
+from bridge.lingtai.values import table, text
+from bridge.usage.calls import Reader, expand, folders_in
+from bridge.usage.ledger import LedgerReader
+from bridge.usage.sessions import SESSION_READERS
+
+LINGTAI = "lingtai"
+READERS: dict[str, type[Reader]] = {LINGTAI: LedgerReader, **SESSION_READERS}
+
+
+class Stamp(Struct, frozen=True, array_like=True, gc=False):
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+
+class LogFile(Struct, frozen=True):
+    path: str
+    stamp: Stamp
+    source: str
+    session: str
+    # The rest is from a LingTai agent's manifest. It is applied to each report, so a change needs no rescan.
+    agent: str | None = None
+    project: str | None = None
+    model: str | None = None
+    thinking_apart: bool = False
+
+
+class Search:
+    def __init__(self) -> None:
+        self.logs: list[LogFile] = []
+        # What could not be read, and why.
+        self.unreadable: dict[str, str] = {}
+        self._seen: set[tuple[int, int]] = set()
+        for home, prefix in self._lingtai_homes().items():
+            for folder in self._children(home):
+                self._add_agent(folder, prefix)
+        for source, reader in SESSION_READERS.items():
+            for path in sorted(reader.logs(self._note)):
+                if stamp := self._stamp(path):
+                    self.logs.append(LogFile(path, stamp, source, reader.session_of(path)))
+
+    def _lingtai_homes(self) -> dict[Path, str]:
+        """Each with the prefix that keeps its agents apart from their namesakes in other projects."""
+        if named := folders_in("LINGTAI_HOME") or folders_in("LINGTAI_TUI_HOME"):
+            self.unreadable |= {str(home): "No such folder" for home in named if not os.path.lexists(home)}
+            return dict.fromkeys(named, "")
+        homes, projects = {expand("~/.lingtai"): ""}, list(self._registered_projects())
+        with suppress(OSError):  # The current folder may have been deleted.
+            projects += [Path.cwd(), *Path.cwd().parents]
+        for project in projects:
+            homes.setdefault(project / ".lingtai", f"{project.name}-" if project.name else "")
+        return homes
+
+    def _registered_projects(self) -> Iterator[Path]:
+        folder = expand(os.environ.get("LINGTAI_TUI_GLOBAL_DIR", "").strip() or "~/.lingtai-tui")
+        registry = folder / "registry.jsonl"
+        lines = filter(str.strip, re.split(r"[\r\n]", self._text(registry)))
+        paths = [self._object(line, registry).get("path") for line in lines]
+        paths += [
+            self._document(brief / "meta.json").get("project_path")
+            for brief in self._children(folder / "brief/projects")
+        ]
+        return (expand(path) for value in paths if (path := text(value).strip()) and _is_path(path))
+
+    def _add_agent(self, folder: Path, prefix: str) -> None:
+        """Ledgers under `daemons` are left alone, since this one already mirrors them."""
+        path = f"{folder}/logs/token_ledger.jsonl"
+        if stamp := self._stamp(path):
+            manifest = self._document(folder / ".agent.json")
+            names = (text(manifest.get(key)).strip().lstrip("/") for key in ("nickname", "agent_name", "address"))
+            name = re.sub(r"[:/\\]", "-", next(filter(None, names), folder.name))
+            model = text(table(manifest, "llm").get("model")).strip() or None
+            apart = counts_thinking_apart(manifest)
+            self.logs.append(LogFile(path, stamp, LINGTAI, str(folder.resolve()), name, prefix + name, model, apart))
+
+    def _stamp(self, path: str) -> Stamp | None:
+        """None also for a file that was already found by another name."""
+        try:
+            status = os.stat(path)  # noqa: PTH116
+        except OSError as error:
+            self._note(error)
+            return None
+        if (status.st_dev, status.st_ino) in self._seen:
+            return None
+        self._seen.add((status.st_dev, status.st_ino))
+        return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def _children(self, folder: Path) -> list[Path]:
+        try:
+            return sorted(folder.iterdir())
+        except OSError as error:
+            self._note(error)
+            return []
+
+    def _document(self, path: Path) -> dict[str, Any]:
+        return self._object(content, path) if (content := self._text(path)).strip() else {}
+
+    def _text(self, path: Path) -> str:
+        try:
+            with open(path, "rb", opener=open_regular) as file:
+                content = file.read(MAX_BYTES)
+            return content.decode(json.detect_encoding(content))
+        except OSError as error:
+            self._note(error, path)
+        except UnicodeError:
+            self.unreadable[str(path)] = "It is not UTF-8 text"
+        return ""
+
+    def _object(self, content: str, path: Path) -> dict[str, Any]:
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(content.lstrip("\ufeff")), dict):
+                return value
+        self.unreadable[str(path)] = "It holds something that is not a JSON object"
+        return {}
+
+    def _note(self, error: OSError, path: Path | None = None) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            self.unreadable[str(path or error.filename)] = error.strerror or str(error)
+
+
+def _is_path(name: str) -> bool:
+    return not re.search("[\0\ud800-\udc7f\udd00-\udfff]", name)

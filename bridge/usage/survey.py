@@ -1,0 +1,136 @@
+"""One report over everything on this machine."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from bridge.costs.keeper import PriceKeeper
+from bridge.costs.prices import Prices, Status
+from bridge.costs.pricing import Tariff, Tokens
+from bridge.home import Home
+from bridge.usage.calls import Reader, project_name
+from bridge.usage.index import Index
+from bridge.usage.index_file import open_index, temporary_index
+from bridge.usage.recorded import Query, recorded_entries
+from bridge.usage.report import Entry, Report, estimate, tally
+from bridge.usage.scan import Progress, scan
+from bridge.usage.sources import LINGTAI, LogFile, Search
+
+# How long a report waits for a newer price list when it has an old one.
+PATIENCE_SECONDS = 5.0
+
+
+class Findings(Struct, frozen=True):
+    report: Report
+    malformed_lines: int
+    zero_lines: int
+    undated_calls: int
+    unreadable: dict[str, str]
+    warnings: list[str]
+    prices: Status
+
+
+class Survey:
+    def __init__(self, home: Home, keeper: PriceKeeper, query: Query, profile: str | None = None) -> None:
+        self._home, self._keeper, self._query, self._profile = home, keeper, query, profile
+        self._fetching: threading.Thread | None = None
+        self._warnings: list[str] = []
+
+    def run(self, progress: Progress = lambda *_: None, *, rebuild: bool = False) -> Findings:
+        for afresh in (rebuild, True):
+            try:
+                with open_index(self._home.folder() / "usage.db", rebuild=afresh) as index:
+                    return self._look(index, progress)
+            except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
+                problem = error.strerror if isinstance(error, OSError) else error
+        self._warnings.append(
+            f"the index could not be saved ({problem}); check the space and rights in {self._home.state}"
+        )
+        with temporary_index() as index:
+            return self._look(index, progress)
+
+    def _look(self, index: Index, progress: Progress) -> Findings:
+        search = Search()
+        unreadable = search.unreadable | scan(index, search.logs, self._fetch_prices, progress)
+        logs = {log.path: log for log in search.logs if log.path in index.bookmarks}
+        readers = {path: msgspec.msgpack.decode(index.bookmarks[path].memory, type=Reader) for path in logs}
+        prices = self._prices()
+        tariffs = map(prices.tariff, index.models() | {log.model for log in logs.values()})
+        index.settle(size for it in tariffs if isinstance(it, Tariff) for size, _ in it.standard + it.priority)
+
+        entries: list[Entry] = []
+        followers: dict[str, str] = {}
+        for path in sorted((self._home.state / "profiles").glob("*.db")):
+            try:
+                if self._profile in (None, path.stem):
+                    recorded, names = self._read_record(path, prices, {log.session for log in logs.values()})
+                    entries, followers = entries + recorded, followers | names
+            except sqlite3.Error as error:
+                unreadable[str(path)] = str(error).capitalize()
+        groups = {path: _group(self._query.by, log, readers[path], followers) for path, log in logs.items()}
+        return Findings(
+            tally([*entries, *self._logged_entries(index, logs, groups, prices)], self._query.by),
+            sum(reader.malformed for reader in readers.values()),
+            sum(reader.zero for reader in readers.values()),
+            sum(calls for path, calls in index.undated_calls().items() if path in logs),
+            dict(sorted(unreadable.items())),
+            [*self._warnings, *filter(None, [self._keeper.problem])],
+            prices.status,
+        )
+
+    def _fetch_prices(self) -> None:
+        if not self._fetching and self._keeper.is_due(time.time()):
+            self._fetching = threading.Thread(target=self._keeper.refresh, args=[time.time()], daemon=True)
+            self._fetching.start()
+
+    def _prices(self) -> Prices:
+        if self._fetching:
+            self._fetching.join(PATIENCE_SECONDS if self._keeper.prices(time.time()).listed else None)
+        return self._keeper.prices(time.time(), with_retired=True)
+
+    def _read_record(self, path: Path, prices: Prices, logged: set[str]) -> tuple[list[Entry], dict[str, str]]:
+        """The calls of sessions that have no log here, and the follower of each that has one."""
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+
+            def rows(sql: str, *params: object) -> list[Any]:
+                return db.execute(sql, params).fetchall()
+
+            if not rows("SELECT 1 FROM sqlite_master WHERE name = 'model_calls'"):
+                return [], {}
+            named = rows("SELECT session, source, follower, max(id) FROM model_calls WHERE session != '' GROUP BY 1, 2")
+            # The leader may know a LingTai agent's folder by a link to it.
+            ours = {name: os.path.realpath(name) if source == LINGTAI else name for name, source, _, _ in named}
+            entries = recorded_entries(
+                rows, self._query, prices, logged=[name for name in ours if ours[name] in logged]
+            )
+            return list(entries), {ours[name]: follower for name, _, follower, _ in named}
+
+    def _logged_entries(
+        self, index: Index, logs: dict[str, LogFile], groups: dict[str, str | None], prices: Prices
+    ) -> Iterator[Entry]:
+        by, since, until = self._query.by, self._query.since, self._query.until
+        for row in index.sums(by, since.isoformat() if since else None, until.isoformat() if until else None):
+            path, label, model, tier, least_input, calls, sent, cached, output, reasoning, *writes = row
+            if log := logs.get(path):
+                model = (model and model.strip()) or log.model
+                tokens = billed = Tokens(sent, cached, output, *writes)
+                # The manifest tells of the provider now in use, and older lines may be from another.
+                if log.thinking_apart and (model == log.model or "gemini" in (model or "")):
+                    billed = Tokens(sent, cached, output + reasoning, *writes)
+                group = model if by == "model" else label or groups[path]
+                yield Entry(group, model, calls, tokens, reasoning, *estimate(prices, model, billed, tier, least_input))
+
+
+def _group(by: str, log: LogFile, reader: Reader, followers: dict[str, str]) -> str | None:
+    """For the groupings that hold for a whole file."""
+    if by == "agent":
+        return followers.get(log.session) or log.agent or log.source
+    return {"project": log.project or project_name(reader.folder), "source": log.source}.get(by)

@@ -50,6 +50,14 @@ class PriceBoard:
     refreshing: PriceKeeper | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class PriceService:
+    """The two ways to the actor: its board to read, and its mailbox."""
+
+    board: PriceBoard
+    tell: Callable[[Message], object]
+
+
 class PriceCache(Actor[Message]):
     """Fetches nothing until someone watches, so a leader with no cards never reaches for the list."""
 

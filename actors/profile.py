@@ -13,10 +13,12 @@ from bridge.errors import StoreUnavailable
 from bridge.outbound.line import Crew
 from bridge.profile.desk import Desk
 from bridge.profile.housekeeping import tidy
+from bridge.profile.reports import Aggregators, Folded
 from bridge.profile.requests import GiveUp, Request
 from routing.calls import Json
 from routing.failures import unavailable
 
+REVIEW_SECONDS = 3.0
 TIDY_SECONDS = 600.0
 UNCLAIMED_RETRY_SECONDS = 0.02
 
@@ -42,18 +44,26 @@ class ReleasePolls:
     pass
 
 
-Message = Started | Tick | Request | GiveUp | Identify | StoreUpdates | RetryUnclaimed | ReleasePolls
+Message = Started | Tick | Request | GiveUp | Folded | Identify | StoreUpdates | RetryUnclaimed | ReleasePolls
 
 
 class Profile(Actor[Message]):
     def __init__(
-        self, address: Address[Message], bot_id: str, config: ProfileConfig, crew: Crew, spool: Path, timers: Timers
+        self,
+        address: Address[Message],
+        bot_id: str,
+        config: ProfileConfig,
+        crew: Crew,
+        aggregators: Aggregators,
+        spool: Path,
+        timers: Timers,
     ) -> None:
         super().__init__(address)
-        self._desk = Desk(bot_id, config, crew)
+        self._desk = Desk(bot_id, config, crew, aggregators)
         self._dispatcher = crew.dispatcher
         self._spool = spool
         self._unclaimed_alarm = Alarm(timers, address, RetryUnclaimed())
+        self._review_at = time.monotonic() + REVIEW_SECONDS
         self._tidy_at = time.monotonic() + 15
 
     def on_receive(self, message: Message) -> None:
@@ -62,6 +72,8 @@ class Profile(Actor[Message]):
                 self._serve(message)
             case GiveUp(reply):
                 self._desk.give_up(reply)
+            case Folded():
+                self._desk.finish_report(message)
             case StoreUpdates(polled_with, updates):
                 self._desk.intake.store(polled_with, updates)
             case Identify(bot):
@@ -72,7 +84,7 @@ class Profile(Actor[Message]):
             case ReleasePolls():
                 self._desk.release_polls()
             case Started():
-                self._dispatcher.wake_all()
+                self._desk.resume()
                 self._tick()
             case Tick():
                 self._tick()
@@ -98,6 +110,9 @@ class Profile(Actor[Message]):
         )
         with suppress(StoreUnavailable):
             self._desk.tick()
+            if time.monotonic() >= self._review_at:
+                self._review_at = time.monotonic() + REVIEW_SECONDS
+                self._desk.review()
             if time.monotonic() >= self._tidy_at:
                 self._tidy_at = time.monotonic() + TIDY_SECONDS
                 self._desk.end_departed_operators()

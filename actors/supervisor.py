@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, assert_never
 
 from actors.base import Actor, Address, Started, Tick
-from actors.team import Team
+from actors.price_cache import Configure, PriceBoard, PriceCache, PriceService
+from actors.team import Commons, Team
 from actors.timers import Alarm, Timers
 from bridge import backoff
 from bridge.config import Config, bot_id_of, load_config
@@ -14,7 +15,6 @@ from bridge.errors import ConfigError, ThreadlineError
 from bridge.home import Home
 from routing.calls import Json
 from routing.failures import unavailable
-from routing.targets import Target
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +48,16 @@ class Directory:
 
     def __init__(self, home: Home) -> None:
         self.teams: dict[str, Team] = {}
-        self.group_topics: set[Target] = set()
         self.problems: dict[str, str] = {}
         self.config_problem: str | None = None
-        self.supervisor = Address(Supervisor, "leader", self, home, Timers(), on_crash=lambda _: None)
+        timers, board = Timers(), PriceBoard()
+        self.supervisor: Address[Message] = Address(Supervisor, "leader", self, on_crash=lambda _: None)
+
+        def on_crash(address: Address[Any]) -> None:
+            self.supervisor.tell(Crashed(address))
+
+        self.price_cache = Address(PriceCache, "prices", board, home, timers, on_crash=on_crash, parent=self.supervisor)
+        self.commons = Commons(home, timers, self.supervisor, on_crash, PriceService(board, self.price_cache.tell))
 
     def door_for_key(self, key: str) -> Team:
         holders = [team for team in list(self.teams.values()) if bot_id_of(key) in team.bot_ids]
@@ -75,10 +81,9 @@ class Directory:
         return self.config_problem
 
     def actors(self) -> list[Json]:
-        return [
-            address.snapshot()
-            for address in (self.supervisor, *(a for team in self._running() for a in team.addresses()))
-        ]
+        in_teams = (address for team in self.running() for address in team.addresses())
+        everyone: list[Address[Any]] = [self.supervisor, self.price_cache, *in_teams]
+        return [address.snapshot() for address in everyone]
 
     def drain(self) -> None:
         """Lets queued work out for a few seconds, then waits for the calls in flight. The rest is stored."""
@@ -87,23 +92,23 @@ class Directory:
             # One look could fall between two steps of the same work.
             while quiet_looks < 3 and time.monotonic() < deadline:
                 try:
-                    left = sum(team.drain(keep_granting=keep_granting) for team in self._running())
+                    left = sum(team.drain(keep_granting=keep_granting) for team in self.running())
                 except ThreadlineError:
                     left = 1
                 quiet_looks = 0 if left else quiet_looks + 1
                 time.sleep(0.01)
 
-    def _running(self) -> list[Team]:
+    def running(self) -> list[Team]:
         return [team for team in list(self.teams.values()) if team.settings]
 
 
 class Supervisor(Actor[Message]):
-    def __init__(self, address: Address[Message], directory: Directory, home: Home, timers: Timers) -> None:
+    def __init__(self, address: Address[Message], directory: Directory) -> None:
         super().__init__(address)
         self._directory = directory
-        self._home = home
-        self._timers = timers
-        self._alarm = Alarm(timers, address, Tick())
+        self._home = directory.commons.home
+        self._timers = directory.commons.timers
+        self._alarm = Alarm(self._timers, address, Tick())
         self._config_stamp: object = None
         self._crashes: dict[tuple[str, str], tuple[int, float]] = {}
 
@@ -113,7 +118,7 @@ class Supervisor(Actor[Message]):
                 self._alarm.set(time.monotonic() + TICK_SECONDS)
                 if self._config_stamp != self._stamp():
                     self._reload()
-                for team in self._directory.teams.values():
+                for team in self._directory.running():
                     team.tick()
             case Reload():
                 self._reload()
@@ -143,6 +148,7 @@ class Supervisor(Actor[Message]):
             log.error("%s (the last good settings stay in force)", error)
             self._directory.config_problem = self.address.state = str(error)
             return
+        self._directory.price_cache.launch().tell(Configure(config.prices))
         teams = self._directory.teams
         for name in teams.keys() - config.profiles.keys():
             teams[name].stop()
@@ -163,14 +169,7 @@ class Supervisor(Actor[Message]):
     def _run_profile(self, config: Config, name: str, bots: dict[str, str]) -> None:
         teams = self._directory.teams
         if name not in teams:
-            teams[name] = Team(
-                name,
-                self._home,
-                self._timers,
-                self.address,
-                lambda each: self.address.tell(Crashed(each)),
-                self._directory.group_topics,
-            )
+            teams[name] = Team(name, self._directory.commons)
         token = config.token(name)
         if (holder := bots.setdefault(bot_id_of(token), name)) != name:
             raise ConfigError(f"{config.path}: profiles {holder} and {name} use the same bot; give each its own")

@@ -1,145 +1,153 @@
 """Wires one profile's actors to each other and to their store."""
 
-import threading
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-from actors import leader, profile, target_queue
-from actors.base import Address, Tick
+from actors import leader, profile, session_aggregator, target_queue
+from actors.base import Actor, Address, Tick
+from actors.pool import Pool
+from actors.price_cache import PriceService
 from actors.timers import Timers
+from bridge.cards.aggregator import Submission
 from bridge.config import ProfileConfig, bot_id_of
+from bridge.costs.prices import Prices
 from bridge.home import Home
 from bridge.outbound.diagnostics import Diagnostics
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.errand import Errand
 from bridge.outbound.line import Crew
+from bridge.outbound.reply import Reply
 from bridge.profile.requests import GiveUp, Request
 from bridge.store import Store
 from bridge.telegram.poller import CONNECTING
 from routing.calls import Json
+from routing.failures import unavailable
 from routing.targets import Target
+
+M = TypeVar("M")
+
+
+@dataclass(frozen=True, slots=True)
+class Commons:
+    """What all of a leader's teams share."""
+
+    home: Home
+    timers: Timers
+    supervisor: Address[Any]
+    on_crash: Callable[[Address[Any]], object]
+    prices: PriceService
+    group_topics: set[Target] = field(default_factory=set)
 
 
 class Team:
     """Lasts as long as the process. A changed config replaces the actors, and keeps the store and its callers."""
 
-    def __init__(
-        self,
-        name: str,
-        home: Home,
-        timers: Timers,
-        supervisor: Address[Any],
-        on_crash: Callable[[Address[Any]], object],
-        group_topics: set[Target],
-    ) -> None:
+    # Set by `start`, before anything can reach the team.
+    _profile: Address[profile.Message]
+    _leader: Address[leader.Message]
+
+    def __init__(self, name: str, commons: Commons) -> None:
         self.name = name
-        self.spool = home.folder("uploads", name)
-        self._store = Store(home.folder("profiles") / f"{name}.db")
-        self._diagnostics = Diagnostics(name)
-        self._crew = Crew(Dispatcher(self._store, self, self._diagnostics, group_topics))
-        self._timers = timers
-        self._supervisor = supervisor
-        self._on_crash = on_crash
-        self._queues: dict[int, Address[target_queue.Message]] = {}
-        self._queues_lock = threading.Lock()
-        self._leader: Address[leader.Message] | None = None
-        self._profile: Address[profile.Message] | None = None
+        self.spool = commons.home.folder("uploads", name)
         self.settings: tuple[ProfileConfig, str] | None = None
-        self.bot_ids = self._store.bot.bot_ids()
         self.raw_call_wait = 0.0
+        self._commons = commons
+        self._store = Store(commons.home.folder("profiles") / f"{name}.db")
+        self._diagnostics = Diagnostics(name)
+        self._crew = Crew(Dispatcher(self._store, self, self._diagnostics, commons.group_topics))
+        # Most wake-ups follow a commit, which still holds the store's lock, so a second lock could deadlock.
+        self._queues = Pool(self._new_queue, self._store.lock)
+        self._aggregators = Pool(self._new_aggregator, self._store.lock)
+        self.bot_ids = self._store.bot.bot_ids()
         self._crew.operations.recover()
 
     def start(self, config: ProfileConfig, token: str) -> None:
         self.stop()
-        bot_id = bot_id_of(token)
+        commons, bot_id = self._commons, bot_id_of(token)
         with self._store.transaction():
             self._store.bot.claim_for(bot_id)
         self._diagnostics.poll_problem = CONNECTING
         self.bot_ids, self.raw_call_wait = self._store.bot.bot_ids(), config.raw_call_wait
-        self._profile = Address(
-            profile.Profile,
-            *(self.name, bot_id, config, self._crew, self.spool, self._timers),
-            on_crash=self._on_crash,
-            parent=self._supervisor,
-        )
-        self._leader = Address(
-            leader.Leader,
-            *(self.name, config, token, self._store, self, self._timers),
-            on_crash=self._on_crash,
-            parent=self._profile,
-        )
+        args = bot_id, config, self._crew, self, self.spool, commons.timers
+        self._profile = Address(profile.Profile, self.name, *args, on_crash=commons.on_crash, parent=commons.supervisor)
+        self._leader = self._child(leader.Leader, self.name, config, token, self._store, self)
         self.settings = config, token
         self._profile.launch()
         self._leader.launch()
 
     def stop(self) -> None:
-        self.settings = None
-        with self._queues_lock:
-            for address in self.addresses():
-                address.close()
-            self._queues.clear()
+        if self.settings:
+            self.settings = None
+            for part in (self._leader, self._aggregators, self._queues, self._profile):
+                part.close()
 
     def tick(self) -> None:
-        for address in (self._leader, self._profile):
-            if address:
-                address.tell(Tick())
+        self._leader.tell(Tick())
+        self._profile.tell(Tick())
 
     def drain(self, *, keep_granting: bool) -> int:
         """The number of calls that are left."""
-        assert self._leader and self._profile
         self._profile.tell(profile.ReleasePolls())
         left: int = self._leader.ask(leader.Drain(keep_granting))
-        return left + sum(queue.mailbox for queue in list(self._queues.values()))
+        return left + sum(address.mailbox for address in self.addresses())
 
     def addresses(self) -> list[Address[Any]]:
-        everyone: list[Address[Any] | None] = [self._profile, self._leader, *list(self._queues.values())]
-        return [address for address in everyone if address]
+        return [self._profile, self._leader, *self._queues.addresses(), *self._aggregators.addresses()]
 
     # For the edge.
 
     def tell(self, message: Request | GiveUp) -> None:
-        assert self._profile
         self._profile.tell(message)
 
     # For the dispatcher.
 
     def wake(self, seat_id: int) -> None:
-        # The store's lock comes first everywhere: most wake-ups follow a commit, which still holds it.
-        with self._store.lock, self._queues_lock:
-            if queue := self._queues.get(seat_id):
-                queue.tell(target_queue.Wake())
-            elif self.settings and self._leader and (seat := self._store.seats.get(seat_id)):
-                self._queues[seat_id] = Address(
-                    target_queue.TargetQueue,
-                    *(f"{self.name}/{seat.name or '(leader)'}", self._crew, seat_id),
-                    *(self._leader.tell, partial(self._retire, seat_id), self._timers),
-                    on_crash=self._on_crash,
-                    parent=self._profile,
-                ).launch()
+        self._queues.tell(seat_id, target_queue.Wake())
 
     def run_unpaced(self, errand: Errand) -> None:
-        assert self._leader
         self._leader.tell(leader.RunUnpaced(errand))
+
+    # For the desk that takes reports.
+
+    def fold(self, seat_id: int, submission: Submission, reply: Reply) -> None:
+        if not self._aggregators.tell(seat_id, session_aggregator.Fold(submission, reply)):
+            reply.refuse(unavailable("the profile is restarting", 503))
+
+    def redraw(self, seat_id: int) -> None:
+        self._aggregators.tell(seat_id, session_aggregator.Redraw())
+
+    def prices(self) -> Prices:
+        return self._commons.prices.board.prices
 
     # For the poll, from its own thread.
 
     def identify(self, bot: Json) -> None:
-        assert self._profile
         self._profile.ask(profile.Identify(bot))
 
     def offset(self) -> int | None:
         return self._store.bot.poll_position()[0]
 
     def store(self, offset: int | None, updates: list[Json]) -> None:
-        assert self._profile
         self._profile.ask(profile.StoreUpdates(offset, updates))
 
     def report(self, problem: str | None) -> None:
         self._diagnostics.report_poll(problem)
 
-    def _retire(self, seat_id: int) -> None:
-        # Under the lock that wake-ups take, so that none is left in a mailbox that nobody will read.
-        with self._queues_lock:
-            if (queue := self._queues.get(seat_id)) and not queue.mailbox:
-                self._queues.pop(seat_id).close()
+    def _new_queue(self, seat_id: int, retire: Callable[[], None]) -> Address[target_queue.Message] | None:
+        if name := self._actor_name(seat_id):
+            return self._child(target_queue.TargetQueue, name, self._crew, seat_id, self._leader.tell, retire)
+        return None
+
+    def _new_aggregator(self, seat_id: int, retire: Callable[[], None]) -> Address[session_aggregator.Message] | None:
+        if name := self._actor_name(seat_id):
+            args = seat_id, retire, self._crew.dispatcher, self._commons.prices, self._profile.tell
+            return self._child(session_aggregator.SessionAggregator, name, *args)
+        return None
+
+    def _actor_name(self, seat_id: int) -> str | None:
+        seat = self._store.seats.get(seat_id) if self.settings else None
+        return f"{self.name}/{seat.name or '(leader)'}" if seat else None
+
+    def _child(self, actor: type[Actor[M]], name: str, *args: object) -> Address[M]:
+        return Address(actor, name, *args, self._commons.timers, on_crash=self._commons.on_crash, parent=self._profile)

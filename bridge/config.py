@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -24,7 +24,20 @@ Seconds = Annotated[float, Meta(gt=0, le=3600, description="a number of seconds,
 Dollars = Annotated[
     Annotated[float, Meta(ge=0, le=1e6)] | None, Meta(description="a number of dollars per million tokens, as in 2.5")
 ]
+Cap = Annotated[Annotated[float, Meta(ge=0, le=1e6)] | None, Meta(description="a number of dollars, as in 12.5")]
 Table = Annotated[dict[str, Any], Meta(description="a [table] of settings")]
+
+
+class FollowerBudget(Struct, frozen=True):
+    daily: Cap = None
+    monthly: Cap = None
+    exempt: Annotated[bool | None, Meta(description="true or false")] = None
+
+
+class BudgetConfig(Struct, frozen=True):
+    daily: Cap = None
+    monthly: Cap = None
+    followers: Annotated[dict[str, FollowerBudget], Meta(description="a [table] for each follower")] = {}
 
 
 class ProfileConfig(Struct, frozen=True):
@@ -40,6 +53,7 @@ class ProfileConfig(Struct, frozen=True):
     call_timeout: Seconds = 20.0
     poll_timeout: Seconds = 25.0
     group_users: Annotated[tuple[int, ...], Meta(description="a list of numeric user ids, as in [123, 456]")] = ()
+    budget: Annotated[BudgetConfig, Meta(description="a [table] of caps")] = BudgetConfig()
 
     def __repr__(self) -> str:
         return f"ProfileConfig(api_url={self.api_url!r})"
@@ -71,7 +85,6 @@ class _Document(Struct):
     prices: Table = {}
     profiles: Table = {}
     agents: Table = {}
-    budgets: Table = {}
     personas: Table = {}
     group: Table = {}
 
@@ -139,7 +152,7 @@ def load_config(path: Path) -> Config:
     listen = re.fullmatch(r"(127\.\d+\.\d+\.\d+|localhost|\[::1\]):(\d{1,5})", document.listen.strip().lower())
     if not listen or int(listen[2]) > 65535:
         raise ConfigError(f'{path}: listen must be a loopback address and a port, such as "127.0.0.1:8765"')
-    sections = {name: getattr(document, name) for name in ("agents", "budgets", "personas", "group")}
+    sections = {name: getattr(document, name) for name in ("agents", "personas", "group")}
     return Config(path, listen[1], int(listen[2]), profiles, _read_prices(document.prices, path), sections)
 
 
@@ -176,10 +189,20 @@ def read_table(schema: type[S], table: dict[str, Any], where: str) -> S:
         if key in values:
             raise ConfigError(f"{where}{key} is set twice; keep one")
         try:
-            values[key] = msgspec.convert(value, fields[key], strict=False)
+            values[key] = _read_value(get_args(fields[key])[0], fields[key], value, f"{where}{key}.")
         except msgspec.ValidationError:
             raise ConfigError(f"{where}{key} must be {get_args(fields[key])[1].description}") from None
     return schema(**values)
+
+
+def _read_value(kind: Any, annotated: Any, value: object, where: str) -> Any:
+    """Tables within tables get the same care, so that a misspelt cap is not a cap that silently does nothing."""
+    inner = get_args(kind)[-1] if get_origin(kind) is dict else kind
+    if not (isinstance(value, dict) and isinstance(inner, type) and issubclass(inner, Struct)):
+        return msgspec.convert(value, annotated, strict=False)
+    if inner is kind:
+        return read_table(inner, value, where)
+    return {name: _read_value(inner, inner, table, f"{where}{name}.") for name, table in value.items()}
 
 
 def _near(word: str, known: list[str]) -> str | None:

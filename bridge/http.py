@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO, Any
@@ -23,20 +24,22 @@ class Interrupted(Exception):
     may_have_arrived: bool
 
 
+def connection_settings(url: str) -> dict[str, Any]:
+    """The proxies and certificates that the environment names. Loopback never goes through a proxy."""
+    with requests.Session() as session:
+        found = session.merge_environment_settings(url, {}, None, None, None)
+    is_loopback = re.fullmatch(r"localhost|::1|127[.0-9]+", urlsplit(url).hostname or "")
+    return {"verify": found["verify"], "proxies": {} if is_loopback else found["proxies"]}
+
+
 class Endpoint:
     """Kept-alive connections to one server, safe to share among threads."""
 
     def __init__(self, base_url: str) -> None:
         self._base_url = base_url.rstrip("/")
         self._adapter = HTTPAdapter(pool_maxsize=32)
-        self._settings: dict[str, Any] = {}
-        host = urlsplit(base_url).hostname or ""
-        # The proxy and certificate variables are read once: requests would read them again on every call.
-        with requests.Session() as session:
-            found = session.merge_environment_settings(base_url, {}, None, None, None)
-        self._settings["verify"] = found["verify"]
-        if not (host in ("localhost", "::1") or host.startswith("127.")):
-            self._settings["proxies"] = found["proxies"]
+        # Read once: requests would read the variables again on every call.
+        self._settings = connection_settings(base_url)
 
     def post(
         self,

@@ -69,7 +69,7 @@ class Rejected:
         return self.changed_nothing or (self.message_is_gone and call.method == "deleteMessage")
 
 
-_BARRING = ("chat not found", "TOPIC_CLOSED", "not enough rights", "upgraded to a supergroup")
+_BARRING = ("chat not found", "TOPIC_CLOSED", "not enough rights to send", "upgraded to a supergroup")
 
 
 @dataclass(frozen=True, slots=True)

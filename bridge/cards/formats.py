@@ -24,6 +24,11 @@ def money(dollars: float) -> str:
     return f"${dollars:.4f}" if dollars < 1 else f"${dollars:,.2f}"
 
 
+def dollars(amount: float) -> str:
+    """To the cent, for caps and daily totals. What is less than a cent still shows."""
+    return f"${amount:,.2f}" if amount >= 0.01 else money(amount)
+
+
 def percent(part: int, whole: int, decimals: int = 1) -> str:
     return f"{part / whole:.{decimals}%}"
 

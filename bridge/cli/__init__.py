@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import click
 
+from bridge.cli.budget import budget
 from bridge.cli.card import card
 from bridge.cli.common import say
 from bridge.cli.demo import demo
@@ -17,11 +18,12 @@ from bridge.cli.pair import pair, unpair
 from bridge.cli.send import send
 from bridge.cli.setup import setup
 from bridge.cli.stop import stop
+from bridge.cli.usage import usage
 from routing.failures import Reason, Refusal, ThreadlineError
 
 
 @click.group(
-    commands=[setup, pair, unpair, leader, stop, follower, followers, key, send, card, inspect, demo],
+    commands=[setup, pair, unpair, leader, stop, follower, followers, key, send, card, usage, budget, inspect, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="threadline")

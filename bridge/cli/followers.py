@@ -49,7 +49,7 @@ def print_followers(found: list[Json], *, with_profile: bool = False) -> None:
         (
             (
                 f"{each['profile']}/{each['name']}" if with_profile else each["name"],
-                "live" if each["live"] else "away",
+                each["state"],
                 *(each[field] for field in ("thread_id", "generation", "inbox", "outbox")),
             )
             for each in found

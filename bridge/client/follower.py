@@ -2,18 +2,22 @@
 
 import io
 import os
+import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tenacity import Retrying, retry_if_exception, retry_if_result, stop_after_delay, wait_fixed
+import msgspec
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from bridge import backoff
+from bridge.cards.events import Event
+from bridge.cards.redaction import scrub
 from bridge.client import binding
 from bridge.client.link import find_link
-from bridge.client.session import Session
+from bridge.client.session import Session, if_passing
 from bridge.client.views import View
 from bridge.http import Files
 from routing.calls import Json
@@ -77,13 +81,11 @@ class Follower:
 
     def call(self, method: str, /, *, files: Files | None = None, **params: Any) -> Any:
         """Any allowed Bot API method, or one of Threadline's own."""
-        if self._closed.is_set():
-            raise unavailable("this follower was closed")
-        return self._session.call(method, params, files=files)
+        return self._call(method, params, files)
 
-    def call_patiently(self, method: str, /, **params: Any) -> Any:
-        """For calls that are safe to repeat: waits for a leader for as long as the attachment lasts."""
-        return self._patiently()(self.call, method, **params)
+    def call_patiently(self, method: str, /, *, files: Files | None = None, **params: Any) -> Any:
+        """Waits for a leader for as long as the attachment lasts, and is still carried out once."""
+        return self._patiently()(self._call, method, params, files, secrets.token_hex(12))
 
     @property
     def target(self) -> Target:
@@ -92,6 +94,26 @@ class Follower:
     def put_card(self, name: str, view: View) -> None:
         """Returns once the content is stored. Only the newest content is ever sent."""
         self.call("putCard", name=name, **view.params())
+
+    def report(
+        self, events: Iterable[Event], *, cursor: str | None = None, more: bool = False, origin: Json | None = None
+    ) -> bool:
+        """Stores activity for the task card and the ledger, and says whether a spend cap has paused this follower.
+
+        `origin` may name the calls' `source`, `session`, `project` and `activity`. Secrets are taken out here.
+        """
+        scrubbed = msgspec.to_builtins([scrub(event) for event in events])
+        return bool(
+            self.call_patiently("reportActivity", events=scrubbed, cursor=cursor, more=more, **origin or {})["paused"]
+        )
+
+    def activity_cursor(self) -> str | None:
+        """The last `cursor` that a report under this name has stored."""
+        cursor: str | None = self.call_patiently("getActivity")["cursor"]
+        return cursor
+
+    def is_paused(self) -> bool:
+        return bool(self.call_patiently("getActivity")["paused"])
 
     def post(self, view: View, *, file: tuple[str, bytes] | None = None, silent: bool = False) -> None:
         """Returns once it is stored. It then belongs to the thread, and waits out any outage."""
@@ -199,9 +221,13 @@ class Follower:
                     return
                 self._pause(1)
 
+    def _call(self, method: str, params: Json, files: Files | None, name: str | None = None) -> Any:
+        if self._closed.is_set():
+            raise unavailable("this follower was closed")
+        return self._session.call(method, params, files=files, name=name)
+
     def _patiently(self) -> Retrying:
-        is_passing = retry_if_exception(lambda error: isinstance(error, Refusal) and error.status >= 500)
-        return Retrying(retry=is_passing, wait=backoff.NETWORK, sleep=self._pause)
+        return Retrying(retry=if_passing, wait=backoff.NETWORK, sleep=self._pause)
 
     def _pause(self, seconds: float) -> None:
         self._closed.wait(seconds)

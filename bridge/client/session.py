@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type
+from tenacity import RetryCallState, Retrying, retry_if_exception, retry_if_exception_type
 
 from bridge import backoff
 from bridge.client.link import LeaderAway, Link, Location
@@ -19,6 +19,9 @@ from routing.failures import Reason, Refusal, unavailable
 
 # A call that is still waiting its turn after this long is asked for again, which also finds a dead link.
 ANSWER_TIMEOUT = 60.0
+
+# For callers that would rather wait out a long outage than fail.
+if_passing = retry_if_exception(lambda error: isinstance(error, Refusal) and error.status >= 500)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +43,17 @@ class Session:
         return replace(self, headers={"Threadline-Role": "guest", **named})
 
     def call(
-        self, method: str, params: Json | None = None, *, files: Files | None = None, may_wait: bool = True
+        self,
+        method: str,
+        params: Json | None = None,
+        *,
+        files: Files | None = None,
+        may_wait: bool = True,
+        name: str | None = None,
     ) -> Any:
         """The result, or a Refusal. Unless `may_wait`, a missing leader is neither started nor waited for."""
         path = f"/bot{self.key}/{quote(method)}" if self.key else f"/operator/{quote(self.profile, safe='')}/{method}"
-        return _Attempts(self, path, Call(method).with_params(**params or {}), files, may_wait).run()
+        return _Attempts(self, path, Call(method).with_params(**params or {}), files, may_wait, name).run()
 
     def download(self, file_path: str) -> bytes:
         try:
@@ -72,13 +81,15 @@ class Session:
 
 
 class _Attempts:
-    def __init__(self, session: Session, path: str, call: Call, files: Files | None, may_wait: bool) -> None:
+    def __init__(
+        self, session: Session, path: str, call: Call, files: Files | None, may_wait: bool, name: str | None = None
+    ) -> None:
         self._session = session
         self._path = path
         self._call = call
         self._files = files or {}
         self._may_wait = may_wait
-        self._name = secrets.token_hex(12)
+        self._name = name or secrets.token_hex(12)
         self._away_since = time.monotonic()
         self._may_have_arrived = False
 
@@ -92,7 +103,9 @@ class _Attempts:
             is_answer = isinstance(error, Refusal) and error.status != 401
             if self._may_have_arrived and self._call.creates_message and not is_answer:
                 problem = f"commit-unknown: the leader had the call, and then {error}"
-                raise Refusal(Reason.COMMIT_UNKNOWN, problem) from None
+                raise Refusal(
+                    Reason.COMMIT_UNKNOWN, problem, error.status if isinstance(error, Refusal) else 503
+                ) from None
             raise (error if isinstance(error, Refusal) else unavailable(str(error), 503)) from None
 
     def _has_waited(self, state: RetryCallState) -> bool:

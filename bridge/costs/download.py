@@ -7,10 +7,11 @@ import time
 import zlib
 from concurrent.futures import Future
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import requests
 import urllib3
+
+from bridge.http import connection_settings
 
 MIB = 2**20
 MAX_WIRE_BYTES = 8 * MIB
@@ -51,12 +52,12 @@ def _read(path: Path) -> bytes:
 
 def _download(url: str, deadline: float) -> bytes:
     with requests.Session() as session:
-        settings = session.merge_environment_settings(url, {}, True, None, None)
-        if urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1"):
-            settings["proxies"] = {}
-        # Proxies and certificates were taken above. This keeps ~/.netrc out of the request.
+        # Proxies and certificates are passed in, and this keeps ~/.netrc out of the request.
+        settings = connection_settings(url)
         session.trust_env = False
-        with session.get(url, headers={"Accept-Encoding": "gzip"}, timeout=READ_SECONDS, **settings) as response:
+        with session.get(
+            url, headers={"Accept-Encoding": "gzip"}, timeout=READ_SECONDS, stream=True, **settings
+        ) as response:
             if response.status_code != 200:
                 raise ValueError(f"the server answered {response.status_code}")
             body = bytearray()

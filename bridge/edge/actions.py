@@ -13,7 +13,7 @@ from routing.failures import invalid
 from routing.methods import Effect, Proxied, build_call
 from routing.params import decoded
 
-_STRUCTURED = ("handle", "reply_markup", "scope", "update_ids", "options", "note")
+_STRUCTURED = ("handle", "reply_markup", "scope", "update_ids", "options", "note", "events")
 
 
 def parse_action(method: str, body: Body) -> tuple[Command | Proxied, list[Call]]:
@@ -37,7 +37,7 @@ def parse_action(method: str, body: Body) -> tuple[Command | Proxied, list[Call]
         # A post is promised to outlive a power cut, and its file with it.
         with Path(upload.path).open("rb") as file:
             os.fsync(file.fileno())
-    return command, command.render(body.uploads)
+    return command.checked(), command.render(body.uploads)
 
 
 def patience_for(action: Command | Proxied, raw_call_wait: float) -> float | None:

@@ -1,6 +1,8 @@
 """Brings a seat's stalest card up to date."""
 
 import json
+import math
+import time
 
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.errand import insist
@@ -16,6 +18,7 @@ class CardPainter:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._threads = threads
+        self._pinned_at = -math.inf
 
     def advance(self, seat_id: int, transport: Transport) -> Outcome | None:
         with self._store.transaction():
@@ -34,6 +37,15 @@ class CardPainter:
         outcome = transport.call(call.with_params(chat_id=target.chat_id))
         insist(lambda: self._settle(seat_id, card, target, outcome))
         return outcome
+
+    def pin_one(self, spacing: float) -> None:
+        """Spaced out, because a pin draws on the budget too, and twenty at once would keep every card stale."""
+        if time.monotonic() - self._pinned_at >= spacing and (card := self._store.cards.take_unpinned()):
+            self._pinned_at = time.monotonic()
+            seat_id, chat_id, message_id = card
+            self._dispatcher.chore(
+                seat_id, "pinChatMessage", chat_id=chat_id, message_id=message_id, disable_notification=True
+            )
 
     def _settle(self, seat_id: int, card: Card, target: Target, outcome: Outcome) -> None:
         shown: str | None = card.wanted

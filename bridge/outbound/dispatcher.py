@@ -13,6 +13,7 @@ from bridge.outbound.diagnostics import Diagnostics
 from bridge.outbound.errand import Errand, Wiring
 from bridge.outbound.parts import replying, silent, view_parts
 from bridge.outbound.reply import Reply
+from bridge.render import ParseMode
 from bridge.store import Store
 from bridge.store.outbox import WITHDRAWN, Kind, Operation, State
 from routing.callers import Author
@@ -103,13 +104,13 @@ class Dispatcher:
         *,
         reply_to: int | None = None,
         thread_id: int | None = None,
+        parse_mode: ParseMode = "plain",
         ring: bool = False,
-        kind: Kind = Kind.POST,
     ) -> None:
         """Says something in the leader's voice."""
-        parts = view_parts(text, reply_markup=keyboard(buttons) if buttons else None)
+        parts = view_parts(text, parse_mode, keyboard(buttons) if buttons else None)
         parts = [part.with_params(message_thread_id=thread_id) for part in replying(parts, reply_to)]
-        op = Operation(seat_id, kind, Author.LEADER, Progress(len(parts)))
+        op = Operation(seat_id, Kind.ALERT if buttons else Kind.POST, Author.LEADER, Progress(len(parts)))
         self.enqueue(op, parts if ring else silent(parts))
 
     def chore(self, seat_id: int, method: str, **params: object) -> None:

@@ -185,7 +185,7 @@ class Operations:
                 text = f"⚠️ {what} may not have arrived: Telegram never confirmed it."
             else:
                 text = f"⚠️ {what} was not delivered. {refusal.message}"
-            self._dispatcher.notify(op.seat_id, text, [[("Resend", f"resend:{offer}")]], ring=True, kind=Kind.ALERT)
+            self._dispatcher.notify(op.seat_id, text, [[("Resend", f"resend:{offer}")]], ring=True)
         self._dispatcher.fail(op, refusal, keep_uploads=offers_resend)
 
 

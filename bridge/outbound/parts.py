@@ -36,6 +36,10 @@ def file_parts(text: str, parse_mode: ParseMode, file: Upload) -> list[Call]:
     ]
 
 
+def message_for(chunk: Chunk) -> Call:
+    return Call("sendMessage", chunk.params | _NO_PREVIEW)
+
+
 def replying(parts: list[Call], message_id: int | None) -> list[Call]:
     if message_id is None:
         return parts
@@ -48,13 +52,13 @@ def silent(parts: list[Call]) -> list[Call]:
 
 
 def _chunks(text: str, parse_mode: ParseMode) -> list[Chunk]:
-    if len(text) > MAX_VIEW_BYTES or len(text.encode()) > MAX_VIEW_BYTES:
+    if len(text) > MAX_VIEW_BYTES or len(text.encode(errors="replace")) > MAX_VIEW_BYTES:
         raise invalid(f"a view holds at most {MAX_VIEW_BYTES // 2**10} KiB of text; send this as a file")
     return render(text, parse_mode)
 
 
 def _messages(chunks: list[Chunk]) -> list[Call]:
-    return [Call("sendMessage", chunk.params | _NO_PREVIEW) for chunk in chunks]
+    return [message_for(chunk) for chunk in chunks]
 
 
 def _keyboard(given: object) -> Json:

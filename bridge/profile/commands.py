@@ -3,7 +3,10 @@
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from bridge.cards.events import read_events
+from bridge.cards.redaction import scrub
 from bridge.outbound.parts import file_parts, silent, view_parts
 from bridge.render import ParseMode
 from routing.calls import Call, Upload
@@ -19,6 +22,9 @@ class Command(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def render(self, uploads: dict[str, Upload]) -> list[Call]:
         """The calls that show this command's view. Run at the edge, so that no actor waits for it."""
         return []
+
+    def checked(self) -> "Command":
+        return self
 
     @property
     def patience(self) -> float | None:
@@ -159,6 +165,26 @@ class WithdrawQuestion(Command, frozen=True):
     because: Label = "Withdrawn"
 
 
+class ReportActivity(Command, frozen=True):
+    events: Annotated[list[Any], Meta(max_length=10_000)]
+    cursor: Annotated[str, Meta(max_length=65_536)] | None = None
+    more: bool = False
+    source: Label = "reported"
+    session: Annotated[str, Meta(max_length=4096)] | None = None
+    project: Annotated[str, Meta(max_length=4096)] | None = None
+    activity: Label | None = None
+    problems: list[str] = []
+
+    def checked(self) -> "ReportActivity":
+        """One bad event loses only itself. The rest are scrubbed here too, since curl does not do it."""
+        events, problems = read_events(self.events)
+        return replace(self, events=[scrub(event) for event in events], problems=problems)
+
+
+class GetActivity(Command, frozen=True):
+    pass
+
+
 class GetNote(Command, frozen=True):
     pass
 
@@ -206,11 +232,19 @@ class Unpair(OperatorCommand, frozen=True):
     group: bool = False
 
 
+class SetBudget(OperatorCommand, frozen=True):
+    name: str | None = None
+    daily: str | float | None = None
+    monthly: str | float | None = None
+    add: str | float | None = None
+    exempt: bool | None = None
+
+
 class GetStatus(OperatorCommand, frozen=True):
     pass
 
 
 _ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, GetTarget]
 _ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
-_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote]
+_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity]
 COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}

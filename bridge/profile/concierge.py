@@ -1,17 +1,20 @@
-"""The leader's side of the conversation: its commands, and the buttons that it offers the owner."""
+"""The buttons that the leader offers the owner, and what a tap on each does."""
 
 import time
 from functools import partial
 
 import msgspec
 
+from bridge.cards.formats import dollars
 from bridge.outbound.dispatcher import Buttons, Dispatcher, keyboard
+from bridge.profile.budgets import Budgets
 from bridge.profile.mailroom import Mailroom
 from bridge.profile.presence import Presence
 from bridge.profile.questions import QuestionDesk
 from bridge.profile.turns import TurnDesk
 from bridge.store.offers import OfferKind
 from bridge.store.outbox import Kind, Operation
+from routing.budgets import PERIODS
 from routing.calls import Call
 from routing.inbound import Arrival
 from routing.reconcile import Progress
@@ -21,14 +24,6 @@ from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat, Target
 GESTURE_SECONDS = 2.0
 MAX_CHOICES = 60
 SPENT = "This button is no longer active."
-
-_HELP = """🧵 Threadline gives each of your agents a thread. Write in a thread to reach its agent.
-
-/status lists your followers.
-/use picks the follower that has this chat, in Classic Mode.
-
-To start an agent, run this on your computer:
-threadline follower -- COMMAND"""
 
 _MENU = {
     "stop": "Stop the running turn",
@@ -47,36 +42,32 @@ _MENU = {
 
 class Concierge:
     def __init__(
-        self, dispatcher: Dispatcher, presence: Presence, mailroom: Mailroom, turns: TurnDesk, questions: QuestionDesk
+        self,
+        dispatcher: Dispatcher,
+        presence: Presence,
+        mailroom: Mailroom,
+        turns: TurnDesk,
+        questions: QuestionDesk,
+        budgets: Budgets,
     ) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._presence = presence
         self._turns = turns
+        self._budgets = budgets
         self._questions = questions
         self._mailroom = mailroom
         self._has_set_menu = False
 
-    def obey(self, arrival: Arrival) -> bool:
-        """False if the message is not one of the leader's commands."""
-        say = partial(self._dispatcher.notify, LEADER_SEAT, thread_id=arrival.thread_id)
-        match arrival.command:
-            case ("start" | "help", _):
-                say(_HELP)
-            case ("status", _):
-                say("\n".join(map(self._label, self._followers())) or "No follower has been started yet.")
-            case ("use", _) if self._store.bot.chats().threaded:
-                say("Each follower has a thread of its own, so there is nothing to switch.")
-            case ("use", name):
-                seat = self._store.seats.named(name.strip()) if name.strip() else None
-                if seat and seat.room == Room.PRIVATE:
-                    say(self._use(seat))
-                else:
-                    choices = self._choices("use")
-                    say("Which follower should have this chat?" if choices else _HELP, choices)
-            case _:
-                return False
-        return True
+    def offer_switch(self, name: str) -> tuple[str, Buttons]:
+        """Carries out `/use`, and returns the answer."""
+        if self._store.bot.chats().threaded:
+            return "Each follower has a thread of its own, so there is nothing to switch.", ()
+        seat = self._store.seats.named(name.strip()) if name.strip() else None
+        if seat and seat.room == Room.PRIVATE:
+            return self._use(seat), ()
+        choices = self._choices("use")
+        return "Which follower should have this chat?" if choices else "No follower has been started yet.", choices
 
     def ask_where(self, arrival: Arrival) -> None:
         """Holds a message that belongs to no follower until the owner says whose it is."""
@@ -110,6 +101,11 @@ class Concierge:
                 return
             case "retry", [turn_id] if self._turns.retry(seat_id, turn_id):
                 outcome: tuple[str, Buttons] | None = "Queued again, at your request.", ()
+            case "budget", [_, _, 0]:
+                outcome = "⏸ Staying paused. /budget add lifts that.", ()
+            case "budget", [whose, (0 | 1) as period, cents]:
+                is_added = self._budgets.add(whose, PERIODS[period], cents / 100, only_if_reached=True)
+                outcome = (f"▶️ {dollars(cents / 100)} more may be spent.", ()) if is_added else None
             case "route", [offer_id, *choice]:
                 outcome = self._route(arrival.chat_id, offer_id, choice[0] if choice else None)
             case "resend", [offer_id]:

@@ -9,45 +9,57 @@ from bridge.errors import StoreUnavailable
 from bridge.outbound.line import Crew
 from bridge.outbound.reply import Reply
 from bridge.profile import commands as c
+from bridge.profile.admin import Admin
 from bridge.profile.attachments import Attachments, GenerationEnded
+from bridge.profile.budgets import Budgets
+from bridge.profile.chat_commands import ChatCommands
 from bridge.profile.concierge import Concierge
 from bridge.profile.delivery import Delivery
 from bridge.profile.intake import Intake
 from bridge.profile.mailroom import Mailroom
+from bridge.profile.overview import Overview
 from bridge.profile.pairing import Pairing
 from bridge.profile.presence import Hold, Presence
 from bridge.profile.proxy import Proxy, as_follower
 from bridge.profile.questions import QuestionDesk
+from bridge.profile.reports import Aggregators, Folded, ReportDesk
 from bridge.profile.requests import CheckKey, Download, Request
 from bridge.profile.roster import Roster
 from bridge.profile.turns import TurnDesk
 from bridge.store.credentials import KeyKind
-from bridge.telegram.poller import CONNECTING
 from routing.callers import Author, Caller
 from routing.calls import Json
 from routing.failures import Reason, Refusal, forbidden, unavailable
 from routing.methods import Proxied
 from routing.targets import target_of
 
+CALLS_BETWEEN_PINS = 8
+
 
 class Desk:
-    def __init__(self, bot_id: str, config: ProfileConfig, crew: Crew) -> None:
+    def __init__(self, bot_id: str, config: ProfileConfig, crew: Crew, aggregators: Aggregators) -> None:
         dispatcher = self._dispatcher = crew.dispatcher
         self._bot_id = bot_id
         self._store = dispatcher.store
         presence = self._presence = Presence(dispatcher.store.credentials)
         mailroom = self._mailroom = Mailroom(dispatcher, presence)
-        turns = self._turns = TurnDesk(dispatcher, mailroom)
+        budgets = self._budgets = Budgets(dispatcher, mailroom, config.budget)
+        turns = self._turns = TurnDesk(dispatcher, mailroom, budgets)
         self._questions = QuestionDesk(dispatcher)
         self._attachments = Attachments(bot_id, dispatcher, presence, turns)
         self._delivery = Delivery(dispatcher, presence, turns)
         self._proxy = Proxy(dispatcher, self._delivery, mailroom)
-        self._pairing = Pairing(dispatcher)
-        self._roster = Roster(bot_id, dispatcher, self._attachments, presence)
-        self._concierge = Concierge(dispatcher, presence, mailroom, turns, self._questions)
+        self._reports = ReportDesk(dispatcher, presence, aggregators)
+        self._overview = Overview(dispatcher, presence, budgets)
+        pairing, roster = Pairing(dispatcher), Roster(bot_id, dispatcher, self._attachments, presence)
+        self._admin = Admin(dispatcher, pairing, roster, budgets, self._overview)
+        concierge = self._concierge = Concierge(dispatcher, presence, mailroom, turns, self._questions, budgets)
+        commands = ChatCommands(dispatcher, concierge, self._reports, budgets, self._overview)
         self.intake = Intake(
-            dispatcher, crew.threads, mailroom, self._pairing, self._concierge, turns, config.group_users
+            dispatcher, crew.threads, mailroom, pairing, concierge, commands, turns, config.group_users
         )
+        self._aggregators = aggregators
+        self._pin_one = partial(crew.cards.pin_one, CALLS_BETWEEN_PINS / config.chat_rate)
 
     def handle(self, request: Request) -> None:
         try:
@@ -75,6 +87,24 @@ class Desk:
         with self._store.transaction():
             self._mailroom.note_absences()
             self._questions.review()
+            self._reports.note_who_is_offline()
+            self._pin_one()
+
+    def review(self) -> None:
+        """What can wait a few seconds."""
+        with self._store.transaction():
+            self._budgets.review()
+            self._overview.redraw()
+
+    def resume(self) -> None:
+        self._dispatcher.wake_all()
+        self._reports.resume()
+
+    def finish_report(self, folded: Folded) -> None:
+        is_paused = False
+        with suppress(StoreUnavailable), self._store.transaction():
+            is_paused = self._budgets.after_calls(folded.seat_id, self._aggregators.prices(), are_new=folded.calls > 0)
+        folded.reply.succeed({"paused": is_paused})
 
     def end_departed_operators(self) -> None:
         with self._store.transaction():
@@ -97,13 +127,16 @@ class Desk:
                 if credential.key is not None:
                     self._attachments.find_key(credential.key)
                     raise forbidden("only the operator may do this, and no key can; unset THREADLINE_URL")
-                answer(self._administer(command))
+                answer(self._admin.serve(command))
             case c.Attach() as command:
                 answer(self._attachments.attach(credential, command, request.name))
             case _:
                 caller = self._attachments.authenticate(credential)
                 name = request.name and caller.scoped(request.name)
-                if not (name and self._dispatcher.rejoin(name, request.reply)):
+                if isinstance(request.action, c.ReportActivity):
+                    seat = caller.seat if caller.role == Author.FOLLOWER else self._delivery.resolve(caller, "instance")
+                    self._reports.take(caller, seat, request.action, request)
+                elif not (name and self._dispatcher.rejoin(name, request.reply)):
                     self._serve_caller(caller, request)
 
     def _serve_caller(self, caller: Caller, request: Request) -> None:
@@ -150,6 +183,11 @@ class Desk:
                 )
             case c.WithdrawQuestion(question_id, because):
                 answer(self._questions.withdraw(caller, question_id, because))
+            case c.GetActivity():
+                seat_id = as_follower(caller).seat.id
+                answer(
+                    {"cursor": self._store.activities.cursor(seat_id), "paused": bool(self._budgets.pausing(seat_id))}
+                )
             case c.GetNote():
                 answer(self._store.seats.note(as_follower(caller).seat.id))
             case c.SetNote(note):
@@ -157,45 +195,6 @@ class Desk:
                 answer(True)
             case c.FinishTurn() as command:
                 answer(self._turns.finish(as_follower(caller), command, request.parts))
-
-    def _administer(self, command: c.OperatorCommand) -> object:
-        match command:
-            case c.AddKey(name, room):
-                return self._roster.add_key(name, room)
-            case c.RotateKey(name):
-                return self._roster.rotate_key(name)
-            case c.RevokeKey(name):
-                return self._roster.revoke_key(name)
-            case c.ListFollowers():
-                return self._roster.followers()
-            case c.RenameFollower(name, to):
-                return self._roster.rename(name, to)
-            case c.RemoveFollower(name):
-                return self._roster.remove(name)
-            case c.OpenPairing(group, seconds):
-                if problem := self._dispatcher.diagnostics.poll_problem:
-                    raise unavailable(problem, 503 if problem == CONNECTING else 502)
-                return self._pairing.open((self._store.bot.identity() or {})["username"], group=group, seconds=seconds)
-            case c.GetPairing(code):
-                return self._pairing.progress(code)
-            case c.Unpair(group):
-                return self._pairing.unpair(group=group)
-            case _:
-                return self._status()
-
-    def _status(self) -> Json:
-        chats, (owner, group) = self._store.bot.chats(), self._store.bot.chat_names()
-        return {
-            "bot": (self._store.bot.identity() or {}).get("username"),
-            "mode": "threaded" if chats.threaded else "classic",
-            "owner": owner,
-            "group": group,
-            "problem": self._dispatcher.diagnostics.poll_problem,
-            "flood_waits": {str(chat_id): round(left, 1) for chat_id, left in self._store.bot.silences().items()},
-            "outbox": sum(self._store.outbox.load(seat.id)[0] for seat in self._store.seats.all()),
-            "followers": self._roster.followers(),
-            "failures": self._dispatcher.diagnostics.recent(),
-        }
 
     def _target(self, caller: Caller) -> Json | None:
         target = target_of(caller.seat, self._store.bot.chats())

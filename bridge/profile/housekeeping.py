@@ -20,6 +20,7 @@ def tidy(dispatcher: Dispatcher, spool: Path) -> None:
         store.ownership.prune(now - DAY)
         store.credentials.prune(now - 7 * DAY)
         store.questions.prune(now - 7 * DAY)
+        store.activities.prune(now - 30 * DAY)
         store.turns.prune(now - 30 * DAY)
         in_use = set(store.outbox.upload_paths())
         for offer in store.offers.since(OfferKind.RESEND):

@@ -5,6 +5,7 @@ import time
 from bridge.errors import StoreUnavailable
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.threads import ThreadKeeper
+from bridge.profile.chat_commands import ChatCommands
 from bridge.profile.concierge import SPENT, Concierge
 from bridge.profile.mailroom import Mailroom
 from bridge.profile.pairing import Pairing
@@ -28,6 +29,7 @@ class Intake:
         mailroom: Mailroom,
         pairing: Pairing,
         concierge: Concierge,
+        commands: ChatCommands,
         turns: TurnDesk,
         group_users: tuple[int, ...],
     ) -> None:
@@ -37,6 +39,7 @@ class Intake:
         self._mailroom = mailroom
         self._pairing = pairing
         self._concierge = concierge
+        self._commands = commands
         self._turns = turns
         self._group_users = group_users
         self.has_unclaimed = True
@@ -116,20 +119,20 @@ class Intake:
 
     def _route_message(self, arrival: Arrival, chats: Chats) -> None:
         is_private = arrival.chat_id == chats.owner_id
-        if is_private and not chats.threaded and (arrival.command or ("",))[0] == "use":
-            seat_id = None
-        elif arrival.thread_id is not None:
+        if arrival.thread_id is not None:
             seat_id = self._store.seats.thread_owner(arrival.chat_id, arrival.thread_id)
         elif is_private and not chats.threaded:
             seat_id = chats.classic_seat
         else:
             replied = self._store.ownership.message(arrival.chat_id, arrival.replies_to)
             seat_id = replied.seat_id if replied and is_private else None
-        if seat_id not in (None, LEADER_SEAT):
-            assert seat_id
-            self._mailroom.deliver_message(seat_id, "message", arrival.body, Target(arrival.chat_id, arrival.thread_id))
+        seat_id = None if seat_id == LEADER_SEAT else seat_id
         # A group's other topics are its members' own conversation.
-        elif is_private and not self._concierge.obey(arrival):
+        if not (seat_id or is_private) or self._commands.obey(arrival, seat_id):
+            return
+        if seat_id:
+            self._mailroom.deliver_message(seat_id, "message", arrival.body, Target(arrival.chat_id, arrival.thread_id))
+        else:
             self._concierge.ask_where(arrival)
 
     def _route_edit(self, arrival: Arrival) -> None:

@@ -42,6 +42,12 @@ class Presence:
         generation = self.current(seat_id)
         return generation is not None and self.is_live(generation)
 
+    def has_left(self, seat_id: int) -> bool:
+        """Whether the name had a follower that has gone. A program that only ever makes calls never leaves."""
+        if generation := self.current(seat_id):
+            return bool(generation.listens) and not self.is_live(generation)
+        return self._credentials.has_had_generation(seat_id)
+
     def see(self, generation: str) -> None:
         self._seen_at[generation] = time.monotonic()
 

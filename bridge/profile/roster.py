@@ -47,12 +47,12 @@ class Roster:
         return self._issue(seat)
 
     def rotate_key(self, name: str) -> Json:
-        seat = self._named(name)
+        seat = self.named(name)
         self._end_access(seat, f"the key of {seat.name!r} was rotated")
         return self._issue(seat)
 
     def revoke_key(self, name: str) -> bool:
-        seat = self._named(name)
+        seat = self.named(name)
         because = f"the key of {seat.name!r} was revoked"
         if not self._end_access(seat, because):
             raise invalid(f"{seat.name!r} has no key; see `threadline key list`", 404)
@@ -63,7 +63,7 @@ class Roster:
         return True
 
     def rename(self, name: str, to: str) -> bool:
-        seat, to = self._named(name), checked_name(to)
+        seat, to = self.named(name), checked_name(to)
         if (other := self._store.seats.named(to)) and other.id != seat.id:
             raise invalid(f"the name {other.name!r} is taken; choose another", 409)
         self._store.seats.rename(seat.id, to)
@@ -76,7 +76,7 @@ class Roster:
 
     def remove(self, name: str) -> bool:
         """Forgets the name and its backlog. Its thread stays in the chat, for the user to keep or delete."""
-        seat = self._named(name)
+        seat = self.named(name)
         if self._presence.is_attended(seat.id):
             raise invalid(f"{seat.name!r} is running; stop it first", 409)
         because = f"{seat.name!r} was removed"
@@ -102,7 +102,7 @@ class Roster:
             **self.describe(seat),
         }
 
-    def _named(self, name: str) -> Seat:
+    def named(self, name: str) -> Seat:
         seat = self._store.seats.named(checked_name(name))
         if seat is None:
             raise invalid(f"no follower is named {name!r}; see `threadline followers list`", 404)

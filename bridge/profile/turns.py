@@ -2,6 +2,7 @@
 
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.parts import replying
+from bridge.profile.budgets import Budgets
 from bridge.profile.commands import FinishTurn
 from bridge.profile.mailroom import Mailroom
 from bridge.store.credentials import Generation
@@ -14,10 +15,11 @@ from routing.reconcile import Progress
 
 
 class TurnDesk:
-    def __init__(self, dispatcher: Dispatcher, mailroom: Mailroom) -> None:
+    def __init__(self, dispatcher: Dispatcher, mailroom: Mailroom, budgets: Budgets) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._mailroom = mailroom
+        self._budgets = budgets
 
     def queue(self, caller: Caller, update_ids: tuple[int, ...]) -> int:
         """Moves messages from the inbox into one turn, so that they are in exactly one of the two."""
@@ -35,10 +37,14 @@ class TurnDesk:
         return turn.id
 
     def claim(self, caller: Caller) -> Json | None:
-        """The running turn, or else the oldest queued one, which starts running."""
+        """The running turn, or else the oldest queued one, which starts running unless a cap is reached."""
         seat_id = caller.seat.id
         if not self.running(seat_id) and (queued := self._store.turns.oldest(seat_id, TurnState.QUEUED)):
-            self._move(seat_id, queued, TurnState.RUNNING, caller.generation)
+            if reached := self._budgets.pausing(seat_id):
+                self._budgets.explain_wait(seat_id, reached[0])
+                self._dispatcher.wake(seat_id)
+            else:
+                self._move(seat_id, queued, TurnState.RUNNING, caller.generation)
         return _described(turn) if (turn := self.running(seat_id)) else None
 
     def finish(self, caller: Caller, command: FinishTurn, parts: list[Call]) -> bool:

@@ -16,6 +16,7 @@ from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 from bridge.client.follower import Follower
 from bridge.client.link import LocalLink
 from bridge.client.session import Session
+from bridge.costs.litellm import KEYS
 from bridge.home import Home, write_private
 from bridge.leadership import office
 from bridge.leadership.locks import is_locked
@@ -57,7 +58,7 @@ class Rig:
         self.owner = sandbox.add_person("Owner")
         self.chat = self.owner.chat_with(bot)
         self.home = Home.at(folder)
-        self.config: Json = {"listen": "127.0.0.1:0", "profiles": {}}
+        self.config: Json = {"listen": "127.0.0.1:0", "prices": {"url": "price-list.json"}, "profiles": {}}
         self.environment = {
             name: value for name, value in os.environ.items() if not name.startswith(("THREADLINE_", "TELEGRAM_"))
         } | {"THREADLINE_HOME": str(folder)}
@@ -89,6 +90,13 @@ class Rig:
     def configure(self, profile: str, bot: Bot, **settings: object) -> None:
         self.config["profiles"][profile] = {"token": bot.token, "api_url": self.sandbox.url, **settings}
         self.write_config()
+
+    def list_prices(self, models: dict[str, tuple[float, float, float]]) -> None:
+        """Writes the price list: dollars per million tokens of input, output and cache reads."""
+        listed = {
+            model: dict(zip(KEYS, (rate / 1e6 for rate in rates), strict=False)) for model, rates in models.items()
+        }
+        write_private(self.home.state / self.config["prices"]["url"], json.dumps(listed))
 
     def write_config(self) -> None:
         write_private(self.home.config_file, tomlkit.dumps(self.config))

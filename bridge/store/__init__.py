@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bridge.store.activities import Activities
 from bridge.store.bot import BotRecord
 from bridge.store.cards import Cards
 from bridge.store.credentials import Credentials
@@ -12,6 +13,7 @@ from bridge.store.outbox import Outbox
 from bridge.store.ownership import Ownership
 from bridge.store.questions import Questions
 from bridge.store.seats import Seats
+from bridge.store.spend import Spend
 from bridge.store.turns import Turns
 
 
@@ -28,3 +30,5 @@ class Store(Database):
         self.ownership = Ownership(self)
         self.offers = Offers(self)
         self.questions = Questions(self)
+        self.activities = Activities(self)
+        self.spend = Spend(self)

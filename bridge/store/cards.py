@@ -43,6 +43,20 @@ class Cards(Tables):
             *(target.chat_id, target.thread_id, shown, message_id, time.time(), card_id),
         )
 
+    def take_unpinned(self) -> tuple[int, int, int] | None:
+        """The seat, chat and message of one card that has not been pinned. It counts as pinned from now on."""
+        row: tuple[int, int, int] | None = self._db.row(
+            "UPDATE cards SET pinned_id = message_id WHERE id = (SELECT id FROM cards WHERE message_id IS NOT NULL"
+            " AND pinned_id IS NOT message_id LIMIT 1) RETURNING seat_id, chat_id, message_id"
+        )
+        return row
+
+    def remove(self, seat_id: int, author: str, name: str) -> tuple[int, int] | None:
+        """The chat and message that the card had, if any."""
+        sql = "DELETE FROM cards WHERE seat_id = ? AND author = ? AND name = ? RETURNING chat_id, message_id"
+        row: tuple[int, int] | None = self._db.row(sql, seat_id, str(author), name)
+        return row if row and row[1] else None
+
     def drop_unsent(self, seat_id: int) -> None:
         self._db.run("DELETE FROM cards WHERE seat_id = ? AND message_id IS NULL", seat_id)
         self._db.run("UPDATE cards SET shown = wanted WHERE seat_id = ?", seat_id)

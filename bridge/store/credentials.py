@@ -94,6 +94,9 @@ class Credentials(Tables):
         rows = self._db.rows(f"{_GENERATIONS} WHERE seat_id = ? AND ended_at IS NULL", seat_id)
         return [Generation(*row) for row in rows]
 
+    def has_had_generation(self, seat_id: int) -> bool:
+        return bool(self._db.value("SELECT generations FROM seats WHERE id = ?", seat_id))
+
     def end_generation(self, generation_id: str, because: str) -> None:
         self._db.run(
             "UPDATE generations SET ended_because = ?, ended_at = ? WHERE id = ?", because, time.time(), generation_id

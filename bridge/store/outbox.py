@@ -17,7 +17,7 @@ class Kind(StrEnum):
     RAW = "raw"  # A proxied call.
     VIEW = "view"
     POST = "post"
-    ALERT = "alert"  # The leader's post about a send that may be lost: better said twice than never.
+    ALERT = "alert"  # The leader's post with buttons, each good for one tap: better said twice than never.
     QUESTION = "question"  # Goes first, and is repeated like an alert: its answer still counts once.
     CHORE = "chore"  # One call of the leader's own that sends nothing, such as an edit.
 

@@ -141,7 +141,7 @@ def create_tables(db: Database) -> None:
         );
         CREATE TABLE results (name TEXT PRIMARY KEY, envelope TEXT NOT NULL, created_at REAL NOT NULL);
         CREATE TABLE cards (
-            id INTEGER PRIMARY KEY,
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
             seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
             author TEXT NOT NULL,
             name TEXT NOT NULL,
@@ -150,6 +150,7 @@ def create_tables(db: Database) -> None:
             chat_id INTEGER,
             thread_id INTEGER,
             message_id INTEGER,
+            pinned_id INTEGER,
             shown_at REAL NOT NULL DEFAULT 0,
             UNIQUE (seat_id, author, name)
         );
@@ -175,6 +176,68 @@ def create_tables(db: Database) -> None:
             file_path TEXT NOT NULL,
             created_at REAL NOT NULL
         );
+
+        CREATE TABLE activities (
+            seat_id INTEGER PRIMARY KEY REFERENCES seats ON DELETE CASCADE,
+            steps INTEGER NOT NULL DEFAULT 1,
+            is_hidden INTEGER NOT NULL DEFAULT 0,
+            is_offline INTEGER NOT NULL DEFAULT 0,
+            cursor TEXT,
+            checkpoint BLOB
+        );
+        CREATE TABLE event_keys (
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            key TEXT NOT NULL,
+            created_at INTEGER NOT NULL,
+            PRIMARY KEY (seat_id, key)
+        ) WITHOUT ROWID;
+        CREATE TABLE model_calls (  -- Outlives its follower's name. A null count or cost is unknown.
+            id INTEGER PRIMARY KEY,
+            seat_id INTEGER,
+            follower TEXT,
+            call_id TEXT,
+            source TEXT,
+            session TEXT,
+            project TEXT,
+            activity TEXT,
+            model TEXT,
+            at REAL,
+            input INTEGER,
+            cached INTEGER,
+            cache_write INTEGER,
+            cache_write_1h INTEGER,
+            output INTEGER,
+            reasoning INTEGER,
+            tier TEXT,
+            cost_usd REAL,
+            is_exact INTEGER,
+            bill BLOB  -- Kept until the call has a price.
+        );
+        CREATE INDEX model_calls_by_time ON model_calls (at);
+        CREATE INDEX unpriced_calls ON model_calls (seat_id, at, model) WHERE bill IS NOT NULL;
+        CREATE TABLE daily_spend (
+            day TEXT NOT NULL,
+            seat_id INTEGER NOT NULL,
+            dollars REAL NOT NULL,
+            inexact INTEGER NOT NULL,
+            PRIMARY KEY (day, seat_id)
+        ) WITHOUT ROWID;
+        CREATE TABLE budget_settings (  -- Seat 0 stands for all followers together.
+            seat_id INTEGER NOT NULL,
+            setting TEXT NOT NULL,
+            value REAL,
+            configured REAL,
+            PRIMARY KEY (seat_id, setting)
+        );
+        CREATE TABLE budget_periods (
+            seat_id INTEGER NOT NULL,
+            period TEXT NOT NULL,
+            added REAL NOT NULL,
+            warned_of REAL,
+            reached REAL,
+            PRIMARY KEY (seat_id, period)
+        );
+        CREATE TABLE budget_notices (name TEXT PRIMARY KEY);
 
         INSERT INTO bot DEFAULT VALUES;
         -- Seat 1 is the leader's own. No follower can have an empty name.

@@ -41,6 +41,9 @@ class Turns(Tables):
     def oldest(self, seat_id: int, state: TurnState) -> Turn | None:
         return self._first("seat_id = ? AND state = ?", seat_id, state.value)
 
+    def has_any(self, seat_id: int) -> bool:
+        return self._first("seat_id = ?", seat_id) is not None
+
     def all_in(self, seat_id: int, state: TurnState) -> list[Turn]:
         return self._select("seat_id = ? AND state = ? ORDER BY id", seat_id, state.value)
 

@@ -1,0 +1,22 @@
+"""Words the state of the budgets, for the chat and for the terminal."""
+
+from bridge.cards.formats import dollars
+from routing.calls import Json
+
+
+def budget_lines(summary: Json) -> list[str]:
+    lines = [_line(cap) for cap in summary["caps"]] or ["No spend cap is set."]
+    if summary["exempt"]:
+        lines.append(f"Left out: {', '.join(summary['exempt'])}")
+    return [*lines, "Figures are list-price estimates, not a bill."] if summary["caps"] else lines
+
+
+def _line(cap: Json) -> str:
+    spent = f"{'≥' * bool(cap['uncounted'])}{dollars(cap['spent_usd'])}" if cap["reports_costs"] else "?"
+    remarks = {
+        "paused": cap["reached"],
+        f"{cap['uncounted']} calls not fully priced": cap["uncounted"],
+        "it has reported no costs, so this cap cannot hold it": not cap["reports_costs"],
+    }
+    said = "".join(f"; {remark}" for remark, applies in remarks.items() if applies)
+    return f"{cap['follower'] or 'All followers'}, {cap['period']}: {spent} of {dollars(cap['limit_usd'])}{said}"

@@ -1,0 +1,75 @@
+"""The commands that the leader answers itself. All others belong to the follower whose thread they are typed in."""
+
+from functools import partial
+
+from bridge.cards.budget_lines import budget_lines
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.profile.budgets import EXEMPT, Budgets
+from bridge.profile.concierge import Concierge
+from bridge.profile.overview import Overview
+from bridge.profile.reports import ReportDesk
+from routing.budgets import PERIODS, SHARED, read_dollars
+from routing.failures import Refusal
+from routing.inbound import Arrival
+from routing.targets import LEADER_SEAT
+
+HELP = """🧵 Threadline gives each of your agents a thread. Write in a thread to reach its agent.
+
+/status lists your followers.
+/usage shows tokens and estimated cost.
+/budget shows and sets spend caps.
+/use picks the follower that has this chat, in Classic Mode.
+
+To start an agent, run this on your computer:
+threadline follower -- COMMAND"""
+
+_BUDGET_HELP = """/budget daily 5, /budget monthly 50 or /budget daily off sets {whose}.
+/budget add 2 allows more for now."""
+
+
+class ChatCommands:
+    def __init__(
+        self, dispatcher: Dispatcher, concierge: Concierge, reports: ReportDesk, budgets: Budgets, overview: Overview
+    ) -> None:
+        self._dispatcher = dispatcher
+        self._store = dispatcher.store
+        self._concierge = concierge
+        self._reports = reports
+        self._budgets = budgets
+        self._overview = overview
+
+    def obey(self, arrival: Arrival, seat_id: int | None) -> bool:
+        """`seat_id` is the follower in whose thread it was typed, if any. False if it is not for the leader."""
+        name, rest = arrival.command or ("", "")
+        say = partial(self._dispatcher.notify, seat_id or LEADER_SEAT, thread_id=None if seat_id else arrival.thread_id)
+        match name:
+            case "taskcard":
+                say(self._reports.obey(seat_id, rest) if seat_id else "Send /taskcard in a follower's thread.")
+            case "budget":
+                say(self._budget(seat_id or SHARED, rest.lower().split()))
+            case "use" if not (seat_id and self._store.bot.chats().threaded):
+                self._dispatcher.notify(LEADER_SEAT, *self._concierge.offer_switch(rest), thread_id=arrival.thread_id)
+            case "start" | "help" if not seat_id:
+                say(HELP)
+            case "status" if not seat_id:
+                say(self._overview.html() or "No follower has been started yet.", parse_mode="html")
+            case _:
+                return False
+        return True
+
+    def _budget(self, seat_id: int, words: list[str]) -> str:
+        try:
+            match words:
+                case [period, amount] if period in PERIODS:
+                    self._budgets.change(seat_id, period, read_dollars(amount))
+                case ["add", amount]:
+                    self._budgets.add_to_tightest(seat_id, read_dollars(amount) or 0)
+                case ["exempt", "on" | "off" as state] if seat_id != SHARED:
+                    self._budgets.change(seat_id, EXEMPT, state == "on")
+                case _:
+                    usage = _BUDGET_HELP.format(whose="this follower's cap" if seat_id else "the cap on all followers")
+                    usage += "\n/budget exempt on leaves it out, as for a subscription." * bool(seat_id)
+                    return "\n".join([*budget_lines(self._budgets.summary()), "", usage])
+        except Refusal as refusal:
+            return refusal.message
+        return "\n".join(budget_lines(self._budgets.summary()))

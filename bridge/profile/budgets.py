@@ -12,7 +12,7 @@ from bridge.store.turns import TurnState
 from routing.budgets import PERIODS, SHARED, Cap, pausing
 from routing.calls import Json
 from routing.failures import invalid
-from routing.targets import LEADER_SEAT, Room, Seat
+from routing.targets import LEADER_SEAT, Room
 
 EXEMPT = "exempt"
 _UNTIL = {"daily": "tomorrow", "monthly": "next month"}
@@ -84,6 +84,8 @@ class Budgets:
                 seat_id, "stop_turn", {"turn_id": turn.id, "reason": f"{self.title(reached[0])} is reached"}
             )
             self.explain_wait(seat_id, reached[0])
+        elif reached and are_new:
+            self._alert_if_unstoppable(seat_id, reached[0])
         if seat_id not in exempt and any(cap.covers(seat_id) for cap in caps) and prices.status != "loading":
             self._alert_if_unpriced(seat_id)
         return bool(reached)
@@ -97,7 +99,7 @@ class Budgets:
         """Announces what has changed. A new day changes things too, so this also runs on a timer."""
         caps, exempt = self.caps()
         for cap in caps:
-            self._announce(cap, exempt)
+            self._announce(cap)
         seats = self._store.seats.all() if self._paused != set() or any(cap.is_reached for cap in caps) else []
         paused = {seat.id for seat in seats if pausing(caps, seat.id, is_exempt=seat.id in exempt)}
         for seat in seats:
@@ -137,7 +139,7 @@ class Budgets:
             "exempt": sorted(names[seat_id] for seat_id in exempt),
         }
 
-    def _announce(self, cap: Cap, exempt: set[int]) -> None:
+    def _announce(self, cap: Cap) -> None:
         period = period_of(cap.period)
         marks = before = self._store.spend.marks(cap.seat_id, period)
         # The owner is not to be told of the bill in front of a group's members, nor in a chat that is another's.
@@ -148,8 +150,6 @@ class Budgets:
             marks = marks._replace(reached=cap.limit, warned_of=cap.dollars)
             self._store.spend.is_first(self._pause_notice(told_in, cap))
             text = f"⏸ {_capital(self.title(cap))} is reached: {standing}. New turns wait until {_UNTIL[cap.period]}."
-            if runaways := [seat.name for seat in self._spenders(cap, exempt) if not self._can_pause(seat)]:
-                text += f"\n\n⚠️ Threadline cannot pause {', '.join(runaways)}, so stop that yourself."
             self._dispatcher.notify(told_in, text, _buttons(cap), ring=True)
         elif cap.is_near and marks.warned_of != cap.dollars:
             marks = marks._replace(warned_of=cap.dollars)
@@ -172,16 +172,18 @@ class Budgets:
                     ring=True,
                 )
 
+    def _alert_if_unstoppable(self, seat_id: int, cap: Cap) -> None:
+        seat = self._store.seats.get(seat_id)
+        takes_no_turns = seat and not (seat.roams or self._store.turns.has_any(seat_id))
+        if seat and takes_no_turns and self._store.spend.is_first(f"not {self._pause_notice(seat_id, cap)}"):
+            text = (
+                f"⚠️ {_capital(self.title(cap))} is reached, and Threadline cannot pause {seat.name}. Stop it yourself."
+            )
+            self._dispatcher.notify(seat_id, text, ring=True)
+
     def _uncounted(self, cap: Cap, exempt: set[int]) -> int:
-        by_seat = self._store.spend.by_seat(period_of(cap.period))
-        return sum(by_seat[seat.id].inexact for seat in self._spenders(cap, exempt))
-
-    def _spenders(self, cap: Cap, exempt: set[int]) -> list[Seat]:
-        spending = self._store.spend.by_seat(period_of(cap.period)).keys() - exempt
-        return [seat for seat in self._store.seats.all() if seat.id in spending and cap.covers(seat.id)]
-
-    def _can_pause(self, seat: Seat) -> bool:
-        return seat.roams or self._store.turns.has_any(seat.id)
+        by_seat = self._store.spend.by_seat(period_of(cap.period)).items()
+        return sum(spent.inexact for seat_id, spent in by_seat if cap.covers(seat_id) and seat_id not in exempt)
 
     def _pause_notice(self, seat_id: int, cap: Cap) -> str:
         return f"paused {seat_id} {cap.seat_id} {period_of(cap.period)} {cap.limit}"

@@ -1,13 +1,19 @@
 """The commands that the leader answers itself. All others belong to the follower whose thread they are typed in."""
 
+from collections.abc import Callable
+from datetime import date
 from functools import partial
 
 from bridge.cards.budget_lines import budget_lines
+from bridge.costs.prices import Prices
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.profile.budgets import EXEMPT, Budgets
 from bridge.profile.concierge import Concierge
 from bridge.profile.overview import Overview
 from bridge.profile.reports import ReportDesk
+from bridge.usage.recorded import Query, recorded_entries
+from bridge.usage.report import ESTIMATE, tally
+from bridge.usage.wording import summary
 from routing.budgets import PERIODS, SHARED, read_dollars
 from routing.failures import Refusal
 from routing.inbound import Arrival
@@ -29,7 +35,13 @@ _BUDGET_HELP = """/budget daily 5, /budget monthly 50 or /budget daily off sets 
 
 class ChatCommands:
     def __init__(
-        self, dispatcher: Dispatcher, concierge: Concierge, reports: ReportDesk, budgets: Budgets, overview: Overview
+        self,
+        dispatcher: Dispatcher,
+        concierge: Concierge,
+        reports: ReportDesk,
+        budgets: Budgets,
+        overview: Overview,
+        prices: Callable[[], Prices],
     ) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
@@ -37,6 +49,7 @@ class ChatCommands:
         self._reports = reports
         self._budgets = budgets
         self._overview = overview
+        self._prices = prices
 
     def obey(self, arrival: Arrival, seat_id: int | None) -> bool:
         """`seat_id` is the follower in whose thread it was typed, if any. False if it is not for the leader."""
@@ -45,6 +58,8 @@ class ChatCommands:
         match name:
             case "taskcard":
                 say(self._reports.obey(seat_id, rest) if seat_id else "Send /taskcard in a follower's thread.")
+            case "usage":
+                say(self._usage(seat_id))
             case "budget":
                 say(self._budget(seat_id or SHARED, rest.lower().split()))
             case "use" if not (seat_id and self._store.bot.chats().threaded):
@@ -56,6 +71,19 @@ class ChatCommands:
             case _:
                 return False
         return True
+
+    def _usage(self, seat_id: int | None) -> str:
+        """One follower's calls by model, or everyone's by follower."""
+        seat, today = self._store.seats.get(seat_id or 0), date.today()
+        by, name = ("model", seat.name) if seat else ("agent", None)
+
+        def lines(title: str, since: date) -> list[str]:
+            entries = recorded_entries(self._store.rows, Query(by, since), self._prices(), follower=name)
+            first, *rest = summary(tally(entries, by))
+            return [f"{title}: {first}", *rest]
+
+        today_lines = [line for line in lines("Today", today) if line != ESTIMATE]
+        return "\n".join([*today_lines, "", *lines("This month", today.replace(day=1))])
 
     def _budget(self, seat_id: int, words: list[str]) -> str:
         try:

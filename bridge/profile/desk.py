@@ -54,7 +54,7 @@ class Desk:
         pairing, roster = Pairing(dispatcher), Roster(bot_id, dispatcher, self._attachments, presence)
         self._admin = Admin(dispatcher, pairing, roster, budgets, self._overview)
         concierge = self._concierge = Concierge(dispatcher, presence, mailroom, turns, self._questions, budgets)
-        commands = ChatCommands(dispatcher, concierge, self._reports, budgets, self._overview)
+        commands = ChatCommands(dispatcher, concierge, self._reports, budgets, self._overview, aggregators.prices)
         self.intake = Intake(
             dispatcher, crew.threads, mailroom, pairing, concierge, commands, turns, config.group_users
         )

@@ -32,6 +32,7 @@ class Seats(Tables):
 
     def rename(self, seat_id: int, name: str) -> None:
         self._db.run("UPDATE seats SET name = ? WHERE id = ?", name, seat_id)
+        self._db.run("UPDATE model_calls SET follower = ? WHERE seat_id = ?", name, seat_id)
 
     def remove(self, seat_id: int) -> None:
         for table in ("messages", "files"):

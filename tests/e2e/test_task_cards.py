@@ -119,3 +119,15 @@ def test_the_overview_card_shows_each_follower_who_waits_and_todays_cost(rig, ag
     overview = said(rig, leader_thread(rig), "agent · waiting for you · ≥$0.15")["text"]
     assert overview.splitlines()[2:] == ["💤 <absent> · away", "", "Today · ≥$0.15 (list-price estimate, not a bill)"]
     settled(rig)
+
+
+def test_usage_in_a_thread_shows_that_follower_and_in_the_leaders_thread_all(rig, agent):
+    other = rig.attach("other")
+    agent.report([call("a"), call("b")])
+    other.report([call("a"), call("c", model="unlisted")])
+    eventually(lambda: sum(cost is not None for _, cost in recorded(rig)) == 3)
+    for thread in (agent.target.thread_id, leader_thread(rig)):
+        rig.owner.say(rig.chat, "/usage", thread)
+    assert "not a bill" in said(rig, agent.target.thread_id, "Today: $0.3000 · 2 calls")["text"]
+    everyone = said(rig, leader_thread(rig), "This month: ≥$0.4500 · 4 calls")["text"]
+    assert "other: ≥$0.1500 · 2 calls" in everyone and "model not listed: unlisted (1)" in everyone

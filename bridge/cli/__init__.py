@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import click
 
+from bridge.cli.ask import ask
 from bridge.cli.budget import budget
 from bridge.cli.card import card
 from bridge.cli.common import say
@@ -14,6 +15,7 @@ from bridge.cli.followers import followers
 from bridge.cli.inspect import inspect
 from bridge.cli.key import key
 from bridge.cli.leader import leader
+from bridge.cli.mcp import mcp
 from bridge.cli.pair import pair, unpair
 from bridge.cli.send import send
 from bridge.cli.setup import setup
@@ -23,7 +25,24 @@ from routing.failures import Reason, Refusal, ThreadlineError
 
 
 @click.group(
-    commands=[setup, pair, unpair, leader, stop, follower, followers, key, send, card, usage, budget, inspect, demo],
+    commands=[
+        setup,
+        pair,
+        unpair,
+        leader,
+        stop,
+        follower,
+        followers,
+        key,
+        send,
+        ask,
+        card,
+        mcp,
+        usage,
+        budget,
+        inspect,
+        demo,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="threadline")

@@ -1,0 +1,42 @@
+import os
+import signal
+from importlib.util import find_spec
+
+import click
+
+from bridge.cli import common
+from bridge.errors import ThreadlineError
+
+
+@click.command()
+@click.option("--name", metavar="NAME", help="The follower whose thread the tools use.")
+@common.profile_option
+def mcp(name: str | None, profile: str) -> None:
+    """Serve MCP on standard input and output, so that any agent can write, ask and read in a thread."""
+    from bridge.client.follower import Follower
+    from bridge.home import Home
+    from bridge.mcp.inbox import Inbox
+    from routing.callers import checked_name
+
+    session = common.open_session(profile)
+    if name is not None:
+        name = checked_name(name)
+    elif not session.key:
+        raise click.UsageError("Give --name, or a key in THREADLINE_URL: an agent never acts as the operator.")
+    if not find_spec("mcp"):
+        raise ThreadlineError("the MCP SDK is not installed; run `pip install 'threadline[mcp]'`")
+    from bridge.mcp.server import build_server
+
+    inbox = Inbox(lambda: Follower(common.open_session(profile), name))
+
+    def leave(*_: object) -> None:
+        # The SDK's read of standard input cannot be interrupted, so an ordinary exit would wait for another line.
+        inbox.close()
+        os._exit(0)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, leave)
+    try:
+        build_server(session.as_guest(name), inbox, Home.find()).run()
+    finally:
+        inbox.close()

@@ -1,0 +1,148 @@
+"""The official client drives the real command."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+from bridge.errors import ThreadlineError
+from bridge.home import Home
+from bridge.mcp.files import read_sendable
+from bridge.sandbox.rig import COMMAND, eventually
+from tests.support import error_line, follower_row, leader_thread, said, settled, texts
+
+
+class Agent:
+    def __init__(self, portal, client):
+        self.portal, self.client = portal, client
+
+    def start(self, tool, **arguments):
+        return self.portal.start_task_soon(self.client.call_tool, tool, arguments)
+
+    def use(self, tool, **arguments):
+        result = self.start(tool, **arguments).result(30)
+        assert not result.is_error, result.content
+        return result.structured_content["result"]
+
+    def refusal(self, tool, **arguments):
+        result = self.start(tool, **arguments).result(30)
+        assert result.is_error
+        return result.content[0].text
+
+    def read(self, wait_seconds=0):
+        return [message["text"] for message in self.use("read_messages", wait_seconds=wait_seconds)]
+
+
+@contextmanager
+def serve(rig, *options, env=None):
+    server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp", *options], env=env or rig.environment)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
+        yield Agent(portal, client)
+
+
+def test_a_followers_child_writes_and_asks_in_its_thread_but_cannot_read_or_leak(rig, tmp_path):
+    parent = rig.attach("agent")
+    thread, elsewhere = parent.target.thread_id, texts(rig, leader_thread(rig))
+    (report := tmp_path / "report.csv").write_text("a,b\n")
+    with serve(rig, env={"THREADLINE_URL": parent.guest_url(), "HOME": str(tmp_path)}) as agent:
+        tools = {tool.name for tool in agent.portal.call(agent.client.list_tools).tools}
+        assert tools == {"send_message", "send_file", "set_card", "ask_user", "read_messages"}
+        asking = agent.start("ask_user", question="Deploy?", options=["yes", "no"])
+        question = said(rig, thread, "Deploy?")
+
+        assert agent.use("send_message", text="**3** failed", name="other", scope="aggregate") == "Delivered."
+        assert said(rig, thread, "3 failed")["entities"][0]["type"] == "bold"
+        agent.use("send_file", path=str(report), caption="The numbers")
+        sent = rig.chat.sent_by_bots(thread)[-1]
+        assert (sent["document"]["file_name"], sent["caption"]) == ("report.csv", "The numbers")
+        cards = set()
+        for step in ("step 1", "step 2"):
+            agent.use("set_card", text=step)
+            cards.add(said(rig, thread, step)["message_id"])
+        assert len(cards) == 1
+        assert "own home" in agent.refusal("send_file", path=str(rig.home.state / "leader.json"))
+        assert "another follower is running" in agent.refusal("read_messages")
+        rig.owner.tap(rig.chat, question, "no")
+        assert asking.result(15).structured_content == {"result": "no"}
+
+        assert "expired" in agent.refusal("ask_user", question="Quick?", options=["yes"], timeout_seconds=0.1)
+        cancelled = agent.start("ask_user", question="Still there?", options=["yes"])
+        shown = said(rig, thread, "Still there?")["message_id"]
+        settled(rig)
+        cancelled.cancel()
+        rig.sandbox.wait_for(lambda: "Withdrawn" in str(rig.chat.messages[shown]["reply_markup"]))
+
+        parent.close()
+        assert "detached" in agent.refusal("send_message", text="too late")
+    assert texts(rig, leader_thread(rig))[: len(elsewhere)] == elsewhere
+    assert "3 failed" not in texts(rig, leader_thread(rig))
+
+
+def test_messages_are_read_once_and_only_while_no_follower_is_live(rig):
+    first = rig.attach("notes")
+    thread = first.target.thread_id
+    with serve(rig, "--name", "notes") as agent:
+        assert "another follower is running" in agent.refusal("read_messages")
+        assert first.poll(0, 0) == []
+        first.close()
+        agent.use("send_message", text="writing attaches nothing")
+        rig.attach("notes").close()
+
+        assert agent.read() == []
+        abandoned = agent.start("read_messages", wait_seconds=30)
+        agent.use("send_message", text="not held up by the read")
+        abandoned.cancel()
+        agent.use("set_card", text="after the cancellation")
+        rig.owner.say(rig.chat, "one", thread)
+        assert (agent.read(15), agent.read()) == (["one"], [])
+
+        usurper = rig.attach("notes", replace=True)
+        assert "took over" in agent.refusal("read_messages")
+        assert "another follower is running" in agent.refusal("read_messages")
+        usurper.close()
+        rig.owner.say(rig.chat, "two", thread)
+        assert agent.read(15) == ["two"]
+        agent.start("ask_user", question="Left open?", options=["yes"])
+        said(rig, thread, "Left open?")
+    assert rig.attach("notes").poll(0, 0) == []
+
+
+def test_a_message_that_a_killed_server_never_confirmed_is_offered_again(rig):
+    with serve(rig, "--name", "notes") as agent:
+        assert agent.read() == []
+        rig.owner.say(rig.chat, "one", eventually(lambda: follower_row(rig, "notes")["thread_id"]))
+        assert agent.read(15) == ["one"]
+        os.kill(follower_row(rig, "notes")["pid"], signal.SIGKILL)
+    assert [update["message"]["text"] for update in rig.attach("notes").poll(0, 0)] == ["one"]
+
+
+def test_it_is_never_the_operator(rig):
+    assert "--name" in error_line(rig.run("mcp"), 2)
+    assert "a name needs" in error_line(rig.run("mcp", "--name", ""))
+
+
+def test_a_missing_extra_gets_the_line_that_fixes_it(make_rig):
+    without_sdk = "import sys; sys.modules['mcp'] = None; from bridge.cli import main; main()"
+    command = [sys.executable, "-c", without_sdk, "mcp", "--name", "notes"]
+    done = subprocess.run(command, env=make_rig().environment, capture_output=True, text=True, check=False)
+    assert "threadline[mcp]" in error_line(done) and not done.stdout
+
+
+def test_no_path_to_a_credential_can_be_sent(rig, tmp_path):
+    (tmp_path / "link").symlink_to(rig.home.config_file)
+    (tmp_path / "hard").hardlink_to(rig.home.state / "leader.json")
+    shutil.copy(rig.home.config_file, tmp_path / "copy")
+    os.mkfifo(tmp_path / "pipe")
+    refused = {"link": "own home", "home/../home/leader.log": "own home", "hard": "secret", "copy": "bot token"}
+    refused |= {"pipe": "not a regular", "absent": "missing", f"/proc/{rig.leader.pid}/environ": "empty"}
+    for path, why in refused.items():
+        with pytest.raises(ThreadlineError, match=why):
+            read_sendable(tmp_path / path, rig.home)
+    with pytest.raises(ThreadlineError, match="own home"):
+        read_sendable(rig.home.config_file, Home.at(tmp_path / "another"))

@@ -1,3 +1,4 @@
+import io
 import re
 import sys
 import time
@@ -53,6 +54,8 @@ def usage(
         survey = Survey(home, PriceKeeper(load_prices(home.config_file), home), query, profile)
         findings = survey.run(progress, rebuild=rebuild)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every locale can spell the bars, or an agent's name.
+        sys.stdout.reconfigure(errors="replace")
     remarks = "\n".join(map(output.one_line, output.remarks(findings, home.config_file)))
     if as_json:
         common.print_json(output.as_json(findings, query))
@@ -63,7 +66,9 @@ def usage(
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
         heading, *rows = output.as_table(findings.report, width)
         click.echo("\n".join([click.style(heading, bold=True), *rows, "", remarks]))
-    unreadable = (f"{path} was not read ({reason}); fix or remove it" for path, reason in findings.unreadable.items())
+    unreadable = (
+        f"{path} was not fully read ({reason}); fix or remove it" for path, reason in findings.unreadable.items()
+    )
     for problem in (*unreadable, *findings.warnings):
         common.say(f"threadline: {output.one_line(problem)}")
 

@@ -29,6 +29,8 @@ class Call(Struct, array_like=True, omit_defaults=True, gc=False):
     cache_write: int | None = None
     cache_write_1h: int | None = None
     tier: str | None = None
+    # Its input or output was logged as something unusable, and stands here as zero.
+    is_incomplete: bool = False
 
 
 class Reader(Struct):

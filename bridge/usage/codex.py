@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from bridge.cards.events import Total
+from bridge.cards.events import MAX_CALL_TOKENS, Total
 from bridge.usage.calls import CONVERSATION, DELEGATION, Call, SessionReader, expand, folders_in, stem
 from bridge.usage.times import read_time
 
@@ -91,7 +91,7 @@ class CodexReader(SessionReader):
         counts = msgspec.structs.astuple
         grown = (max(0, now - then) for now, then in zip(counts(self.total), counts(before), strict=True))
         sent, cached, output, reasoning = counts(last) if last else grown
-        if not (sent or cached or output):
+        if not 0 < max(sent, cached, output, reasoning) <= MAX_CALL_TOKENS:
             return None
         # A turn's id survives any number of forks, but older versions have none or merely count their turns.
         scope = self.turn if len(self.turn) >= _UUID_LENGTH else self.ancestor

@@ -3,7 +3,6 @@
 import os
 import sqlite3
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 
@@ -19,19 +18,22 @@ SCHEMA = f"""
     CREATE TABLE pages (id INTEGER PRIMARY KEY, file INTEGER, start INTEGER, calls BLOB);
     CREATE INDEX pages_by_file ON pages (file);
     CREATE TABLE stale (page INTEGER PRIMARY KEY);
-    CREATE TABLE copies (call TEXT, page INTEGER, output, earliness, PRIMARY KEY (call, page)) WITHOUT ROWID;
+    CREATE TABLE copies (call TEXT, page INTEGER, rank, PRIMARY KEY (call, page)) WITHOUT ROWID;
     CREATE TABLE sums (file INTEGER, page INTEGER, {", ".join(LABELS + COUNTS)});
     CREATE INDEX sums_by_page ON sums (page);
+    -- The same over all of a page's days, so that the usual report does not slow as the years pass.
+    CREATE TABLE page_sums AS SELECT * FROM sums;
+    CREATE INDEX page_sums_by_page ON page_sums (page);
 """
+_SUMMED = ", ".join(f"sum({name})" for name in COUNTS)
 # Ties go by path and offset, so that the winner does not depend on the order in which pages were read.
 _BEATEN = """
     SELECT own.call FROM json_each(:ids) AS ids
-    CROSS JOIN copies AS own ON own.call = ids.value AND own.page = :page
+    CROSS JOIN copies AS own ON own.call = ids.key AND own.page = :page
     CROSS JOIN copies AS other ON other.call = own.call AND other.page != own.page
     JOIN pages AS own_page ON own_page.id = own.page JOIN files AS own_file ON own_file.id = own_page.file
     JOIN pages AS other_page ON other_page.id = other.page JOIN files AS other_file ON other_file.id = other_page.file
-    WHERE (other.output, other.earliness, own_file.path, own_page.start)
-        > (own.output, own.earliness, other_file.path, other_page.start)
+    WHERE (other.rank, own_file.path, own_page.start) > (own.rank, other_file.path, other_page.start)
 """
 _CALLS = msgspec.msgpack.Decoder(list[Call])
 _BOOKMARK = msgspec.msgpack.Decoder(Bookmark)
@@ -64,12 +66,12 @@ class Index:
             return
         del self.bookmarks[path], self._sources[path]
         for (page,) in self._db.execute("SELECT id FROM pages WHERE file = ?", [file]).fetchall():
-            ids = _json([call.id for call in self._calls(page) if call.id])
+            ids = _ids(self._calls(page))
             self._db.execute(
-                "DELETE FROM copies WHERE page = ? AND call IN (SELECT value FROM json_each(?))", [page, ids]
+                "DELETE FROM copies WHERE page = ? AND call IN (SELECT key FROM json_each(?))", [page, ids]
             )
             self._unsettle(ids)
-            self._db.execute("DELETE FROM sums WHERE page = ?", [page])
+            self._clear(page)
         self._db.execute("DELETE FROM pages WHERE file = ?", [file])
         self._db.execute("DELETE FROM files WHERE id = ?", [file])
 
@@ -82,13 +84,13 @@ class Index:
         if not page.sums:
             return
         number = self._db.execute("INSERT INTO pages VALUES (NULL, ?, ?, ?)", [file, page.start, page.calls]).lastrowid
-        if self._unsettle(_json([copy[0] for copy in page.copies])):
+        if self._unsettle(page.ranks):
             self._db.execute("REPLACE INTO stale VALUES (?)", [number])
-        self._db.executemany(f"INSERT INTO copies VALUES (?, {number}, ?, ?)", page.copies)
+        self._db.execute("REPLACE INTO copies SELECT key, ?, value FROM json_each(?)", [number, page.ranks])
         self._store(file, number or 0, page.sums)
 
     def models(self) -> set[str | None]:
-        return {model for (model,) in self._db.execute("SELECT DISTINCT model FROM sums")}
+        return {model for (model,) in self._db.execute("SELECT DISTINCT model FROM page_sums")}
 
     def settle(self, thresholds: Iterable[int]) -> None:
         """Brings the sums up to date, and parts them at these sizes of input too."""
@@ -98,28 +100,27 @@ class Index:
             self._db.execute("DELETE FROM stale")
         for page, file in stale:
             calls = self._calls(page)
-            ids = _json([call.id for call in calls if call.id])
-            beaten = {call_id for (call_id,) in self._db.execute(_BEATEN, {"ids": ids, "page": page})}
-            self._db.execute("DELETE FROM sums WHERE page = ?", [page])
+            beaten = {call_id for (call_id,) in self._db.execute(_BEATEN, {"ids": _ids(calls), "page": page})}
+            self._clear(page)
             self._store(file, page, add_up((call for call in calls if call.id not in beaten), self.thresholds))
 
-    def sums(self, by: str, since: str | None, until: str | None) -> Iterable[tuple[Any, ...]]:
-        """A path, the day or activity if that is `by`, the model, the tier, the least input, and then COUNTS."""
+    def sums(self, kinds: dict[str, int], by: str, since: str | None, until: str | None) -> Iterable[Sum]:
+        """Adds up the files of each kind. A row is the kind, the day or activity if that is `by`, and then the rest."""
         label = by if by in ("day", "activity") else "NULL"
-        paths = {file: path for path, file in self._files.items()}
-        rows = self._db.execute(
-            f"""SELECT file, {label}, model, tier, least_input, {", ".join(f"sum({name})" for name in COUNTS)} FROM sums
+        table = "sums" if by == "day" or since or until else "page_sums"
+        self._db.execute("CREATE TEMP TABLE kinds (id INTEGER PRIMARY KEY, kind)")
+        self._db.executemany("INSERT INTO kinds VALUES (?, ?)", ((self._files[path], kinds[path]) for path in kinds))
+        return self._db.execute(
+            f"""SELECT kind, {label}, model, tier, least_input, shape, {_SUMMED}
+            FROM {table} CROSS JOIN kinds ON id = file
             WHERE (:since IS NULL OR day >= :since) AND (:until IS NULL OR day <= :until)
-            GROUP BY 1, 2, 3, 4, 5, shape""",
+            GROUP BY 2, 1, 3, 4, 5, 6""",
             {"since": since, "until": until},
         )
-        return ((paths[row[0]], *row[1:]) for row in rows)
 
     def undated_calls(self) -> dict[str, int]:
-        rows = self._db.execute(
-            "SELECT path, sum(calls) FROM sums JOIN files ON id = file WHERE day IS NULL GROUP BY id"
-        )
-        return {os.fsdecode(path): calls for path, calls in rows}
+        sql = "SELECT path, sum(calls) FROM page_sums JOIN files ON id = file WHERE day IS NULL GROUP BY id"
+        return {os.fsdecode(path): calls for path, calls in self._db.execute(sql)}
 
     def _rebase(self, thresholds: tuple[int, ...]) -> None:
         self.thresholds = thresholds
@@ -129,7 +130,7 @@ class Index:
 
     def _unsettle(self, ids: str) -> bool:
         """Marks the pages that hold any of these calls, and says whether there are some."""
-        marking = "REPLACE INTO stale SELECT DISTINCT page FROM json_each(?) CROSS JOIN copies ON call = value"
+        marking = "REPLACE INTO stale SELECT DISTINCT page FROM json_each(?) CROSS JOIN copies ON call = key"
         return self._db.execute(marking, [ids]).rowcount > 0
 
     def _calls(self, page: int) -> list[Call]:
@@ -137,6 +138,21 @@ class Index:
 
     def _store(self, file: int, page: int, sums: list[Sum]) -> None:
         self._db.executemany(f"INSERT INTO sums VALUES ({file}, {page}{', ?' * len(LABELS + COUNTS)})", sums)
+        labels = ", ".join(LABELS[1:])
+        self._db.execute(
+            f"""INSERT INTO page_sums SELECT file, page, max(day), {labels}, {_SUMMED} FROM sums
+            WHERE page = ? GROUP BY {labels}, day IS NULL""",
+            [page],
+        )
+
+    def _clear(self, page: int) -> None:
+        for table in ("sums", "page_sums"):
+            self._db.execute(f"DELETE FROM {table} WHERE page = ?", [page])
+
+
+def _ids(calls: list[Call]) -> str:
+    """As the keys of a JSON object, like a page's ranks."""
+    return _json({call.id: None for call in calls if call.id})
 
 
 def _json(value: object) -> str:

@@ -1,6 +1,7 @@
 """LingTai's token ledger. Each line is one call, even if it is identical to another."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -9,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from bridge.cards.events import MAX_CALL_TOKENS, Count
+from bridge.cards.events import Count
 from bridge.lingtai import values
 from bridge.lingtai.billing import read_call
 from bridge.lingtai.tail import read_object
@@ -17,6 +18,7 @@ from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, Call, Reader
 from bridge.usage.times import read_time
 
 _COUNTS = ("input", "cached", "output", "thinking")
+_GROUPED = re.compile(r"\d{1,3}([,'\s]\d{3})+")
 
 
 class _Line(Struct):
@@ -28,6 +30,8 @@ class _Line(Struct):
     model: str | None = None
     source: str | None = None
     usage_billing: Any = None
+    # Set by `repair`.
+    is_incomplete: bool = False
 
 
 _DECODER = msgspec.json.Decoder(_Line, strict=False)
@@ -52,22 +56,31 @@ class LedgerReader(Reader):
                 continue
             at, activity = read_time(line.ts), activity_of(line.source)
             call = Call(None, at, line.model, activity, sent, cached, output, line.thinking)
+            call.is_incomplete = line.is_incomplete
             yield _with_billing(call, line.usage_billing) if line.usage_billing else call
 
     def repair(self, line: bytes) -> bytes:
         """One unusable field does not lose the others."""
         if not (row := read_object(line)):
             raise ValueError("not a JSON object")
-        texts = {key: values.identifier(row.get(key)) for key in ("model", "source")}
-        counts = {key: _count(row.get(key)) for key in _COUNTS}
-        return msgspec.json.encode(texts | counts | {key: row.get(key) for key in ("ts", "usage_billing")})
+        counts = {key: _count(row.get(key, 0)) for key in _COUNTS}
+        repaired = _Line(
+            ts=row.get("ts"),
+            model=values.identifier(row.get("model")),
+            source=values.identifier(row.get("source")),
+            usage_billing=row.get("usage_billing"),
+            is_incomplete=None in (counts["input"], counts["output"]),
+            **{key: count or 0 for key, count in counts.items()},
+        )
+        return msgspec.json.encode(repaired)
 
 
-def _count(value: Any) -> int:
+def _count(value: Any) -> int | None:
+    if isinstance(value, str) and _GROUPED.fullmatch(value.strip()):
+        value = re.sub(r"\D", "", value)
     with suppress(TypeError, ValueError, OverflowError):
-        if not isinstance(value, bool) and 0 <= (number := math.floor(float(value))) <= MAX_CALL_TOKENS:
-            return number
-    return 0
+        return None if isinstance(value, bool) else values.count(math.floor(float(value)))
+    return None
 
 
 def _with_billing(call: Call, facts: Any) -> Call:

@@ -6,6 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from bridge.cards.events import MAX_TIME
+from bridge.cards.watched import read_start
 from bridge.lingtai.tail import Log, Position
 from bridge.usage.calls import Call, Reader
 from bridge.usage.sources import READERS, LogFile, Stamp
@@ -31,8 +33,8 @@ class Page(Struct, frozen=True):
     bookmark: Bookmark
     calls: bytes
     sums: list[Sum]
-    # The id and rank of each call that other pages may hold too.
-    copies: list[tuple[str, int, float]]
+    # A JSON object with the rank of each call that has an id, which other pages may hold too.
+    ranks: str
 
 
 def read_page(log: LogFile, bookmark: Bookmark | None, thresholds: tuple[int, ...]) -> Page | str:
@@ -43,11 +45,18 @@ def read_page(log: LogFile, bookmark: Bookmark | None, thresholds: tuple[int, ..
             start, reader = 0, kind()
             if bookmark and _only_grew(file, log.stamp, bookmark):
                 start, reader = bookmark.position.offset, msgspec.msgpack.decode(bookmark.memory, type=kind)
-            return _read(file, log.stamp, start, reader, thresholds)
+            page = _read(file, log.stamp, start, reader, thresholds)
+        return page if page.sums else _wrong_format(Path(log.path)) or page
     except OSError as error:
         return error.strerror or str(error)
-    except UnicodeError:
-        return "It is not UTF-8 text"
+
+
+def _wrong_format(path: Path) -> str | None:
+    """Tells a file that cannot be split into lines from one that merely has no calls."""
+    head = read_start(path, 4096) or b""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "It is UTF-16, not UTF-8"
+    return "Its lines end in CR, not LF" if b"}\r{" in head else None
 
 
 def _only_grew(file: Log, stamp: Stamp, bookmark: Bookmark) -> bool:
@@ -64,24 +73,23 @@ def _read(file: Log, stamp: Stamp, start: int, reader: Reader, thresholds: tuple
     calls: list[Call] = []
     offset, block, is_at_end = start, b"\n", True
     for block, offset in file.blocks(start):
-        if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise UnicodeError
         calls += reader.read(block)
         if offset < file.size and (len(calls) >= PAGE_CALLS or offset - start >= PAGE_BYTES):
             is_at_end = False
             break
-    best: dict[str, Call] = {}
-    for call in calls:
-        if call.id and (call.id not in best or _rank(call) > _rank(best[call.id])):
-            best[call.id] = call
-    if best:
-        calls = [call for call in calls if not call.id or best[call.id] is call]
     memory = msgspec.msgpack.encode(reader)
     bookmark = Bookmark(stamp, file.position(offset), memory, is_at_end, not block.endswith(b"\n"))
-    copies = [(call_id, *_rank(call)) for call_id, call in best.items()]
-    return Page(start, bookmark, msgspec.msgpack.encode(calls), add_up(calls, thresholds), copies)
+    calls, ranks = _distinct(calls)
+    packed = msgspec.msgpack.encode(calls)
+    return Page(start, bookmark, packed, add_up(calls, thresholds), msgspec.json.encode(ranks).decode())
 
 
-def _rank(call: Call) -> tuple[int, float]:
-    """Of a call's copies, the true one has the most output, and then the earliest time."""
-    return call.output, -(call.at or float("inf"))
+def _distinct(calls: list[Call]) -> tuple[list[Call], dict[str, int]]:
+    """Of a call's copies, the true one has the most output, and then the earliest time. One number ranks by both."""
+    best, ranks = {}, dict[str, int]()
+    for call in calls:
+        if call.id:
+            rank = call.output * MAX_TIME - int(call.at or MAX_TIME)
+            if call.id not in ranks or rank > ranks[call.id]:
+                best[call.id], ranks[call.id] = call, rank
+    return [call for call in calls if not call.id] + list(best.values()), ranks

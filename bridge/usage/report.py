@@ -51,7 +51,7 @@ class Totals(Struct):
         self.cache_write += written
         self.output += tokens.output or 0
         self.reasoning += entry.reasoning or 0
-        if tokens.input is None or tokens.output is None:
+        if tokens.input is None or tokens.output is None or entry.gap == NO_COUNTS:
             self.uncounted_calls += calls
         if entry.cost is None:
             self.unpriced_calls += calls

@@ -75,7 +75,9 @@ class Search:
             self._document(brief / "meta.json").get("project_path")
             for brief in self._children(folder / "brief/projects")
         ]
-        return (expand(path) for value in paths if (path := text(value).strip()) and _is_path(path))
+        # By way of bytes, because the registry is UTF-8 whatever the locale takes file names to be.
+        names = (os.fsdecode(text(path).strip().encode(errors="replace")) for path in paths)
+        return (expand(name) for name in names if name and "\0" not in name)
 
     def _add_agent(self, folder: Path, prefix: str) -> None:
         """Ledgers under `daemons` are left alone, since this one already mirrors them."""
@@ -131,7 +133,3 @@ class Search:
     def _note(self, error: OSError, path: Path | None = None) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             self.unreadable[str(path or error.filename)] = error.strerror or str(error)
-
-
-def _is_path(name: str) -> bool:
-    return not re.search("[\0\ud800-\udc7f\udd00-\udfff]", name)

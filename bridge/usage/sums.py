@@ -11,6 +11,8 @@ from bridge.usage.times import local_day
 COMMON_THRESHOLDS = (0, 100_000, 200_000, 272_000)
 LABELS = ("day", "activity", "model", "tier", "least_input", "shape")
 COUNTS = ("calls", "input", "cached", "output", "reasoning", "cache_write", "cache_write_1h")
+# The lowest bit of a shape.
+INCOMPLETE = 1
 
 # A value for each of LABELS, and then for each of COUNTS.
 Sum = tuple[Any, ...]
@@ -24,21 +26,15 @@ def add_up(calls: Iterable[Call], thresholds: tuple[int, ...]) -> list[Sum]:
         at, written, for_an_hour = call.at, call.cache_write, call.cache_write_1h
         if at is not None and not begins <= at < ends:
             day, begins, ends = local_day(at)
-        shape = (
-            (call.input > call.cached) + (2 if call.cached else 0) + (4 if call.output else 8 if call.reasoning else 0)
-        )
+        # One bit for each thing that `pricing.shape` tells apart, which is too slow to ask a million times.
+        shape = (2 if call.input > call.cached else 0) + (4 if call.cached else 0) + call.is_incomplete
+        shape += 8 if call.output else 16 if call.reasoning else 0
         if written is not None:
-            shape += 16 + 32 * (written > 0) + 64 * (call.input > call.cached + written)
+            shape += 32 + 64 * (written > 0) + 128 * (call.input > call.cached + written)
             if for_an_hour is not None:
-                shape += 128 + 256 * (for_an_hour > 0) + 512 * (written > for_an_hour)
-        key = (
-            None if at is None else day,
-            call.activity,
-            call.model,
-            call.tier,
-            bisect_left(thresholds, call.input),
-            shape,
-        )
+                shape += 256 + 512 * (for_an_hour > 0) + 1024 * (written > for_an_hour)
+        band = bisect_left(thresholds, call.input)
+        key = None if at is None else day, call.activity, call.model, call.tier, band, shape
         try:
             groups[key].append(call)
         except KeyError:

@@ -20,9 +20,10 @@ from bridge.usage.calls import Reader, project_name
 from bridge.usage.index import Index
 from bridge.usage.index_file import open_index, temporary_index
 from bridge.usage.recorded import Query, recorded_entries
-from bridge.usage.report import Entry, Report, estimate, tally
+from bridge.usage.report import NO_COUNTS, Entry, Report, estimate, tally
 from bridge.usage.scan import Progress, scan
 from bridge.usage.sources import LINGTAI, LogFile, Search
+from bridge.usage.sums import INCOMPLETE
 
 # How long a report waits for a newer price list when it has an old one.
 PATIENCE_SECONDS = 5.0
@@ -117,16 +118,21 @@ class Survey:
         self, index: Index, logs: dict[str, LogFile], groups: dict[str, str | None], prices: Prices
     ) -> Iterator[Entry]:
         by, since, until = self._query.by, self._query.since, self._query.until
-        for row in index.sums(by, since.isoformat() if since else None, until.isoformat() if until else None):
-            path, label, model, tier, least_input, calls, sent, cached, output, reasoning, *writes = row
-            if log := logs.get(path):
-                model = (model and model.strip()) or log.model
-                tokens = billed = Tokens(sent, cached, output, *writes)
-                # The manifest tells of the provider now in use, and older lines may be from another.
-                if log.thinking_apart and (model == log.model or "gemini" in (model or "")):
-                    billed = Tokens(sent, cached, output + reasoning, *writes)
-                group = model if by == "model" else label or groups[path]
-                yield Entry(group, model, calls, tokens, reasoning, *estimate(prices, model, billed, tier, least_input))
+        traits = {path: (groups[path], log.model, log.thinking_apart) for path, log in logs.items()}
+        distinct = list(dict.fromkeys(traits.values()))
+        numbers = {each: number for number, each in enumerate(distinct)}
+        kinds = {path: numbers[each] for path, each in traits.items()}
+        for row in index.sums(kinds, by, since.isoformat() if since else None, until.isoformat() if until else None):
+            kind, label, model, tier, least_input, shape, calls, sent, cached, output, reasoning, *writes = row
+            group, usual_model, thinking_apart = distinct[kind]
+            model = (model and model.strip()) or usual_model
+            tokens = billed = Tokens(sent, cached, output, *writes)
+            # The manifest tells of the provider now in use, and older lines may be from another.
+            if thinking_apart and (model == usual_model or "gemini" in (model or "")):
+                billed = Tokens(sent, cached, output + reasoning, *writes)
+            cost, gap = estimate(prices, model, billed, tier, least_input)
+            gap = NO_COUNTS if shape & INCOMPLETE else gap
+            yield Entry(model if by == "model" else label or group, model, calls, tokens, reasoning, cost, gap)
 
 
 def _group(by: str, log: LogFile, reader: Reader, followers: dict[str, str]) -> str | None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bridge.usage.index import SCHEMA, Index
 
-# Raise this with any change to the schema or to what a reader makes of a line.
-VERSION = 1
+# Raise this with any change to the schema, to the sums or to what a reader makes of a line.
+VERSION = 2
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from bridge.errors import ThreadlineError
 from bridge.usage.index import Index
 from bridge.usage.pages import read_page
 from bridge.usage.sources import LogFile
@@ -66,13 +67,15 @@ def _workers(files: int) -> Iterator[Map]:
     if count < 2 or threading.active_count() > 1:
         yield map
         return
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import get_context
 
     pool = ProcessPoolExecutor(count, get_context("fork"), _end_with_parent)
     try:
         pool.submit(int)  # The first task starts every worker.
         yield partial(pool.map, chunksize=max(1, min(16, files // 32)))
+    except BrokenExecutor:
+        raise ThreadlineError("a process that was reading logs was killed; free some memory and try again") from None
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -17,6 +17,10 @@ PROFILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 TELEGRAM_URL = "https://api.telegram.org"
 PRICES_URL = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json"
 
+_PORT = r"(?:[0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
+_ADDRESS = rf"^(?:[\w.-]+|\[[0-9a-fA-F:]+\]):{_PORT}$"
+_LOOPBACK = re.compile(rf"(?:127\.\d+\.\d+\.\d+|localhost|\[::1\]):{_PORT}")
+
 S = TypeVar("S", bound=Struct)
 Text = Annotated[str, Meta(description="text in quotes")]
 Rate = Annotated[float, Meta(gt=0, le=1e12, description="a number of calls a second, above 0")]
@@ -80,8 +84,17 @@ class _Prices(Struct):
     models: Table = {}
 
 
+class RemoteConfig(Struct, frozen=True):
+    listen: Annotated[str, Meta(pattern=_ADDRESS, description='an address and a port, such as "0.0.0.0:8766"')] = ""
+    url: Annotated[str, Meta(pattern=r"^https?://[^\s/]+(/\S*)?$", description="the address that followers use")] = ""
+    cert: Text = ""
+    key: Text = ""
+    tunnel: Annotated[bool, Meta(description="true or false")] = False
+
+
 class _Document(Struct):
     listen: Text = "127.0.0.1:8765"
+    remote: Table = {}
     prices: Table = {}
     profiles: Table = {}
     agents: Table = {}
@@ -91,8 +104,8 @@ class _Document(Struct):
 
 class Config(Struct, frozen=True):
     path: Path
-    host: str
-    port: int
+    listen: str
+    remote: RemoteConfig
     profiles: dict[str, ProfileConfig]
     prices: PricesConfig
     # Tables that one feature reads and checks for itself.
@@ -149,11 +162,27 @@ def load_config(path: Path) -> Config:
                 f"{path}: profiles.{name} is not a profile; write [profiles.NAME], with letters, digits, - and _"
             )
         profiles[name] = read_table(ProfileConfig, table, f"{path}: profiles.{name}.")
-    listen = re.fullmatch(r"(127\.\d+\.\d+\.\d+|localhost|\[::1\]):(\d{1,5})", document.listen.strip().lower())
-    if not listen or int(listen[2]) > 65535:
-        raise ConfigError(f'{path}: listen must be a loopback address and a port, such as "127.0.0.1:8765"')
+    listen = document.listen.strip().lower()
+    if not _LOOPBACK.fullmatch(listen):
+        raise ConfigError(
+            f'{path}: listen must be a loopback address and a port, such as "127.0.0.1:8765"; '
+            "other machines are served under [remote], with TLS or a tunnel"
+        )
     sections = {name: getattr(document, name) for name in ("agents", "personas", "group")}
-    return Config(path, listen[1], int(listen[2]), profiles, _read_prices(document.prices, path), sections)
+    return Config(
+        path, listen, _read_remote(document.remote, path), profiles, _read_prices(document.prices, path), sections
+    )
+
+
+def _read_remote(table: dict[str, Any], path: Path) -> RemoteConfig:
+    remote = read_table(RemoteConfig, table, f"{path}: remote.")
+    if remote.listen and not (remote.cert or remote.tunnel):
+        raise ConfigError(
+            f"{path}: remote.listen would send keys over the network in the clear; set remote.cert and remote.key, "
+            "or remote.tunnel = true if a tunnel such as WireGuard protects that address"
+        )
+    cert, key = (name and str(path.parent / Path(name).expanduser()) for name in (remote.cert, remote.key))
+    return msgspec.structs.replace(remote, cert=cert, key=key)
 
 
 def load_prices(path: Path) -> PricesConfig:

@@ -25,6 +25,11 @@ class Home:
             platformdirs.user_config_path("threadline") / "config.toml", platformdirs.user_state_path("threadline")
         )
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """What another process needs in its environment to find this home from any folder."""
+        return {"THREADLINE_HOME": str(self.state)} if self == Home.at(self.state) else {}
+
     def folder(self, *parts: str) -> Path:
         """A folder in the state, made on first use."""
         path = self.state

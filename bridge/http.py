@@ -91,7 +91,7 @@ class Endpoint:
         except requests.exceptions.ProxyError:
             problem = "the proxy could not be reached"
         except requests.exceptions.SSLError:
-            problem = "the secure connection failed"
+            problem = "the secure connection failed (REQUESTS_CA_BUNDLE names a certificate to trust)"
         except requests.RequestException:
             problem = "the connection failed"
         raise Interrupted(problem, may_have_arrived=True)

@@ -39,6 +39,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         (CLEAN + 'api_url = "example.org"', "api_url must be an address such as"),
         (CLEAN + 'TOKEN = "1:x"', "token is set twice"),
         (CLEAN.replace("127.0.0.1", "0.0.0.0"), "listen must be a loopback address"),
+        (CLEAN + '[remote]\nlisten = "0.0.0.0:8766"', "would send keys over the network in the clear"),
+        (CLEAN + '[remote]\nlisten = "0.0.0.0:65536"', "remote.listen must be an address and a port"),
         (CLEAN.replace(".default]", "]"), "profiles.token is not a profile; write [profiles.NAME]"),
         (CLEAN.replace("default", '"../up"'), "is not a profile"),
         (CLEAN.replace('"123:abc"', "123:abc"), "is not valid TOML"),
@@ -81,4 +83,4 @@ def test_any_slip_loads_or_is_a_config_error(tmp_path, at, cut, typed):
     except ConfigError as error:
         assert str(tmp_path) in str(error)  # noqa: PT017
     else:
-        assert 0 <= config.port <= 65535
+        assert 0 <= int(config.listen.rpartition(":")[2]) <= 65535

@@ -6,18 +6,23 @@ from typing import NoReturn
 import click
 
 from bridge.cli.ask import ask
+from bridge.cli.backup import backup, restore
 from bridge.cli.budget import budget
 from bridge.cli.card import card
 from bridge.cli.common import say
+from bridge.cli.completion import completion
 from bridge.cli.demo import demo
+from bridge.cli.doctor import doctor
 from bridge.cli.follower import follower
 from bridge.cli.followers import followers
 from bridge.cli.inspect import inspect
 from bridge.cli.key import key
 from bridge.cli.leader import leader
+from bridge.cli.logs import logs
 from bridge.cli.mcp import mcp
 from bridge.cli.pair import pair, unpair
 from bridge.cli.send import send
+from bridge.cli.service import service
 from bridge.cli.setup import setup
 from bridge.cli.stop import stop
 from bridge.cli.usage import usage
@@ -41,6 +46,12 @@ from routing.failures import Reason, Refusal, ThreadlineError
         usage,
         budget,
         inspect,
+        doctor,
+        logs,
+        service,
+        backup,
+        restore,
+        completion,
         demo,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

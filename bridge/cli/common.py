@@ -17,8 +17,23 @@ if TYPE_CHECKING:
 
 MAX_TEXT_BYTES = 2**20
 
+
+def _profile_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from bridge.config import load_config
+    from bridge.home import Home
+
+    try:
+        return [name for name in load_config(Home.find().config_file).profiles if name.startswith(typed)]
+    except ThreadlineError:
+        return []
+
+
 profile_option = click.option(
-    "--profile", default="default", metavar="NAME", help="The bot to use.  [default: default]"
+    "--profile",
+    default="default",
+    metavar="NAME",
+    shell_complete=_profile_names,
+    help="The bot to use.  [default: default]",
 )
 # For commands that concern the whole leader, so that a script can pass the same options to every command.
 ignored_profile_option = click.option("--profile", expose_value=False, hidden=True)

@@ -1,12 +1,13 @@
 import click
 
 from bridge.cli import common
+from bridge.errors import ThreadlineError
 from routing.calls import Json
 
 
 @click.group()
 def followers() -> None:
-    """List, rename and remove follower names."""
+    """List, stop, rename and remove followers."""
 
 
 @followers.command("list")
@@ -29,6 +30,21 @@ def rename(name: str, new_name: str, profile: str) -> None:
     """Rename a follower and its thread."""
     common.open_session(profile).call("renameFollower", {"name": name, "to": new_name})
     common.say(f"{name} is now {new_name}.")
+
+
+@followers.command()
+@click.argument("name")
+@common.profile_option
+def stop(name: str, profile: str) -> None:
+    """End a detached follower, so that it does not come back at boot either."""
+    from bridge.home import Home
+    from bridge.upkeep.background import Detached
+
+    detached = Detached(Home.find(), profile, name)
+    if not detached.forget() and not detached.is_running:
+        raise ThreadlineError(f"no follower named {name!r} was started here with --detach; end it in its own terminal")
+    detached.stop()
+    common.say(f"Stopped {name}.")
 
 
 @followers.command()

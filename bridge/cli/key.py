@@ -6,7 +6,7 @@ import click
 
 from bridge.cli import common
 from routing.calls import Json
-from routing.failures import Refusal
+from routing.failures import Refusal, ThreadlineError
 
 if TYPE_CHECKING:
     from bridge.client.session import Session
@@ -80,9 +80,16 @@ def list_keys(as_json: bool, profile: str) -> None:
 
 
 def _show(session: "Session", issued: Json, as_json: bool) -> None:
+    from bridge.config import load_config
+    from bridge.home import Home
+
     secret, base_url = issued["key"], session.link.locate().url
+    remote_url = ""
+    with suppress(ThreadlineError):
+        remote_url = load_config(Home.find().config_file).remote.url.rstrip("/")
     if as_json:
-        common.print_json({"key": secret, "base_url": base_url} | {k: issued[k] for k in ("chat_id", "thread_id")})
+        urls = {"base_url": base_url} | ({"remote_url": remote_url} if remote_url else {})
+        common.print_json({"key": secret} | urls | {k: issued[k] for k in ("chat_id", "thread_id")})
         return
     click.echo(
         f"The key of {issued['name']}, shown this once. Give it to any Telegram library in place of the bot token:\n\n"
@@ -91,3 +98,5 @@ def _show(session: "Session", issued: Json, as_json: bool) -> None:
         "For `threadline` commands, `bridge.connect` and curl:\n\n"
         f"  export THREADLINE_URL={base_url}/bot{secret}"
     )
+    if remote_url:
+        click.echo(f"\nOn another machine:\n\n  export THREADLINE_URL={remote_url}/bot{secret}")

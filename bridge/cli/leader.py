@@ -20,7 +20,8 @@ def leader(lock_fd: int | None) -> None:
     home = Home.find()
     load_config(home.config_file)
     home.folder()
-    start_logging(home.log_file, to_terminal=lock_fd is None)
+    if lock_fd is None:
+        start_logging()
     # Loaded before any wait, so that a standby has nothing left to do but open the port.
     serve = import_module("bridge.cli.serving").serve
     if lock_fd is None:
@@ -29,4 +30,6 @@ def leader(lock_fd: int | None) -> None:
             return
     elif office.halted(home) == office.Halt.STOP:
         return
+    # Not before: the leader rotates the file, and a standby would be left holding an old one.
+    start_logging(home.log_file)
     serve(home)

@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import socket
+import ssl
 from contextlib import suppress
 from typing import NoReturn
 
@@ -13,6 +14,7 @@ from aiohttp import web
 
 from actors.supervisor import Directory
 from bridge.config import load_config
+from bridge.edge.remote import keys_only, tls_context
 from bridge.edge.server import Edge
 from bridge.home import Home
 from bridge.leadership import office
@@ -25,15 +27,17 @@ WANTED_OPEN_FILES = 10_240
 
 
 def serve(home: Home) -> NoReturn:
-    listener, notice = office.open_for_business(home, load_config(home.config_file))
+    config = load_config(home.config_file)
+    tls = tls_context(config.remote) if config.remote.listen else None
+    listeners, notice = office.open_for_business(home, config)
     # Each follower holds a connection or two, and macOS starts a process with room for 256.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, WANTED_OPEN_FILES)), hard))
-    asyncio.run(_serve(home, listener, notice))
+    asyncio.run(_serve(home, listeners, tls, notice))
 
 
-async def _serve(home: Home, listener: socket.socket, notice: Notice) -> NoReturn:
+async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext | None, notice: Notice) -> NoReturn:
     stopping = asyncio.Event()
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
@@ -44,9 +48,10 @@ async def _serve(home: Home, listener: socket.socket, notice: Notice) -> NoRetur
     directory.supervisor.launch()
     directory.reload()
     edge = Edge(directory, notice)
-    runner = web.AppRunner(edge.application(), access_log=None, handler_cancellation=True)
-    await runner.setup()
-    await web.SockSite(runner, listener, backlog=1024).start()
+    await _listen(edge.application(), listeners[0], None)
+    for listener in listeners[1:]:
+        (app := edge.application()).middlewares.append(keys_only)
+        await _listen(app, listener, tls)
     log.info("leading at %s (pid %d, epoch %d)", notice.url, notice.pid, notice.epoch)
     while not stopping.is_set():
         with suppress(OSError):
@@ -61,3 +66,9 @@ async def _serve(home: Home, listener: socket.socket, notice: Notice) -> NoRetur
     log.info("stopped")
     # All is on disk. An orderly exit would wait for the long poll, and for any call that hangs.
     os._exit(0)
+
+
+async def _listen(app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
+    await runner.setup()
+    await web.SockSite(runner, listener, ssl_context=tls, backlog=1024).start()

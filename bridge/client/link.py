@@ -82,6 +82,8 @@ class LocalLink:
         has_standby = away_for < STANDBY_SECONDS and is_locked(office.standby_lock(self.home))
         if halt == office.Halt.STOP or (halt and self._has_met_leader):
             raise LeaderAway(STOPPED, HALTED_GAP_SECONDS if self._has_met_leader else 0)
+        if hint := office.service_hint(self.home):
+            raise LeaderAway(f"the leader's service is not running; run `{hint}`")
         if not has_standby:
             self._start_leader()
         raise LeaderAway(f"the leader did not come up; see {self.home.log_file}")

@@ -23,7 +23,7 @@ class Launch:
                 [sys.executable, "-m", "bridge", "leader", "--lock-fd", str(lock)],
                 # Not the user's folder, where `-m` would find any `bridge` or `actors` of their own first.
                 cwd=Path(bridge.__file__).parents[1],
-                env=os.environ | ({"THREADLINE_HOME": str(home.state)} if home == Home.at(home.state) else {}),
+                env=os.environ | home.variables,
                 stdin=subprocess.DEVNULL,
                 stdout=errors,
                 stderr=errors,

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import json
 import logging
 import os
 import secrets
@@ -36,6 +37,18 @@ def standby_lock(home: Home) -> Path:
     return home.folder() / "standby.lock"
 
 
+def service_record(home: Home) -> Path:
+    return home.state / "service.json"
+
+
+def service_hint(home: Home) -> str | None:
+    """The command that starts the leader, if a service manages it."""
+    try:
+        return str(json.loads(service_record(home).read_text())["restart_hint"])
+    except FileNotFoundError:
+        return None
+
+
 def halted(home: Home) -> Halt | None:
     return next((halt for halt in Halt if _marker(home, halt).exists()), None)
 
@@ -64,20 +77,26 @@ def take_office(home: Home) -> bool:
     return halted(home) != Halt.STOP
 
 
-def open_for_business(home: Home, config: Config) -> tuple[socket.socket, Notice]:
-    """Binds the port, and words the notice of it under the next epoch."""
+def open_for_business(home: Home, config: Config) -> tuple[list[socket.socket], Notice]:
+    """Binds the ports, and words the notice of them under the next epoch."""
     previous = read_notice(home, even_if_dead=True)
-    listener = None
-    if config.port == 0 and previous:
+    listeners = bind_all(config, previous)
+    url = f"http://{config.listen.rpartition(':')[0]}:{listeners[0].getsockname()[1]}"
+    return listeners, Notice(os.getpid(), previous.epoch + 1 if previous else 1, url, secrets.token_urlsafe(32))
+
+
+def bind_all(config: Config, previous: Notice | None) -> list[socket.socket]:
+    """The loopback listener, then the one for other machines if there is one."""
+    local = None
+    if previous and config.listen.endswith(":0"):
         # Any free port will do, but the last one keeps the addresses that were handed out working.
         with suppress(ThreadlineError):
-            listener = _listen(config, int(previous.url.rpartition(":")[2]))
-    listener = listener or _listen(config, config.port)
-    url = f"http://{config.host}:{listener.getsockname()[1]}"
-    return listener, Notice(os.getpid(), previous.epoch + 1 if previous else 1, url, secrets.token_urlsafe(32))
+            local = _listen(config, "listen", config.listen[:-1] + previous.url.rpartition(":")[2])
+    local = local or _listen(config, "listen", config.listen)
+    return [local, _listen(config, "remote.listen", config.remote.listen)] if config.remote.listen else [local]
 
 
-def _listen(config: Config, port: int) -> socket.socket:
+def _listen(config: Config, setting: str, address: str) -> socket.socket:
     # The kernel can hand over a killed leader's lock a moment before it closes that leader's port.
     retrying = Retrying(
         retry=retry_if_exception(lambda error: getattr(error, "errno", None) == errno.EADDRINUSE),
@@ -85,14 +104,17 @@ def _listen(config: Config, port: int) -> socket.socket:
         stop=stop_after_delay(0.5),
         reraise=True,
     )
-    family = socket.AF_INET6 if config.host.startswith("[") else socket.AF_INET
+    host, _, port = address.rpartition(":")
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
     try:
-        return retrying(socket.create_server, (config.host.strip("[]"), port), family=family, backlog=1024)
+        return retrying(socket.create_server, (host.strip("[]"), int(port)), family=family, backlog=1024)
     except OSError as error:
-        cause = "the port is taken" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
-        raise ThreadlineError(
-            f"cannot listen on {config.host}:{port} ({cause}); change listen in {config.path}"
-        ) from None
+        cause = (
+            "the port is taken"
+            if error.errno == errno.EADDRINUSE
+            else "this machine has no such address, or may not use it"
+        )
+        raise ThreadlineError(f"cannot listen on {address} ({cause}); change {setting} in {config.path}") from None
 
 
 def _marker(home: Home, how: Halt) -> Path:

@@ -42,6 +42,10 @@ class Operations:
     def recover(self) -> None:
         """Settles what the last leader left in flight, and sets aside the work whose callers it had on the line."""
         with self._store.transaction():
+            if self._store.bot.take_restored_mark():
+                # What was waiting when the backup was made has most likely been sent since.
+                for op in self._store.outbox.all():
+                    self._abandon(op, refusal_for(Unknown("the leader was restored from a backup")))
             for op in self._store.outbox.all():
                 if op.state == State.SENDING:
                     self._settle(op.id, self._call_for(op), Unknown("the leader stopped during the call"))

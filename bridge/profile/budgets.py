@@ -176,9 +176,7 @@ class Budgets:
         seat = self._store.seats.get(seat_id)
         takes_no_turns = seat and not (seat.roams or self._store.turns.has_any(seat_id))
         if seat and takes_no_turns and self._store.spend.is_first(f"not {self._pause_notice(seat_id, cap)}"):
-            text = (
-                f"⚠️ {_capital(self.title(cap))} is reached, and Threadline cannot pause {seat.name}. Stop it yourself."
-            )
+            text = f"⚠️ {_capital(self.title(cap))} is reached. Threadline cannot pause {seat.name}, so stop it."
             self._dispatcher.notify(seat_id, text, ring=True)
 
     def _uncounted(self, cap: Cap, exempt: set[int]) -> int:

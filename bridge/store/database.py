@@ -38,6 +38,9 @@ class Database:
             raise StoreUnavailable(f"{self._path} was written by a newer Threadline; upgrade this one")
         migrations.apply(self._db)
 
+    def close(self) -> None:
+        self._db.close()
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Holds the lock throughout. An inner one that raises is undone alone."""

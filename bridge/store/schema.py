@@ -19,7 +19,8 @@ def create_tables(db: Database) -> None:
             group_is_forum INTEGER NOT NULL DEFAULT 0,
             classic_seat INTEGER REFERENCES seats ON DELETE SET NULL,
             update_offset INTEGER,
-            polled_at REAL
+            polled_at REAL,
+            was_restored INTEGER NOT NULL DEFAULT 0
         );
         CREATE TABLE pairing (  -- At most one row.
             code_hash TEXT NOT NULL,

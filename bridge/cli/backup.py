@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from bridge.cli import common
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@common.ignored_profile_option
+def backup(folder: Path) -> None:
+    """Copy the config and the databases to a new FOLDER, while the leader runs."""
+    from bridge.config import load_config
+    from bridge.home import Home
+    from bridge.upkeep.backup import back_up
+
+    common.require_operator()
+    home = Home.find()
+    load_config(home.config_file)
+    databases = back_up(home, folder)
+    common.say(f"Copied the config and {databases} database{'s' * (databases != 1)} to {folder}. It holds your token.")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@common.ignored_profile_option
+def restore(folder: Path) -> None:
+    """Put back a backup. Stop the leader first."""
+    from bridge.home import Home
+    from bridge.upkeep import backup
+
+    common.require_operator()
+    aside = backup.restore(Home.find(), folder)
+    common.say(f"Restored. What was there before is in {aside}. Start the leader with `threadline leader`.")

@@ -1,0 +1,118 @@
+import os
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from bridge.cli import common
+from bridge.errors import ThreadlineError
+
+if TYPE_CHECKING:
+    from bridge.home import Home
+    from bridge.upkeep.service import Plan
+
+_NETWORK_VARIABLES = (
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "no_proxy",
+    "requests_ca_bundle",
+    "curl_ca_bundle",
+    "tz",
+)
+
+
+@click.group()
+def service() -> None:
+    """Start the leader and detached followers at boot."""
+
+
+@service.command()
+@common.ignored_profile_option
+def install() -> None:
+    """Write systemd user units, or launchd agents on macOS, and start them."""
+    import json
+
+    from bridge.config import load_config
+    from bridge.home import Home, write_private
+    from bridge.leadership import office
+    from bridge.upkeep.service import run_all
+
+    common.require_operator()
+    home = Home.find()
+    config, plan = load_config(home.config_file), _plan(home)
+    for name in config.profiles:
+        config.token(name)
+    # Tokens and proxy passwords stay in the home, since any user can read a unit's environment.
+    wanted = {profile.token_env for profile in config.profiles.values()}
+    kept = {name: value for name, value in os.environ.items() if name in wanted or name.lower() in _NETWORK_VARIABLES}
+    was_installed = office.service_record(home).exists()
+    write_private(office.service_record(home), json.dumps({"environment": kept, "restart_hint": plan.restart_hint}))
+    try:
+        if was_installed:
+            with suppress(ThreadlineError):
+                run_all(plan.stop)
+        for path, content in plan.files.items():
+            write_private(path, content.decode())
+            common.say(f"Wrote {path}")
+        run_all(plan.start)
+    except (ThreadlineError, OSError):
+        office.service_record(home).unlink()
+        raise
+    common.say("The leader and detached followers now start when you log in.")
+    if sys.platform == "linux":
+        common.say("To start them at boot and keep them after you log out, run: loginctl enable-linger")
+
+
+@service.command()
+@common.ignored_profile_option
+def uninstall() -> None:
+    """Stop the services and remove them. Leaders start on demand again."""
+    from bridge.home import Home
+    from bridge.leadership import office
+    from bridge.upkeep.service import run_all
+
+    common.require_operator()
+    home = Home.find()
+    plan = _plan(home)
+    try:
+        run_all(plan.stop)
+    except ThreadlineError as error:
+        common.say(str(error))
+    for path in (*plan.files, office.service_record(home)):
+        path.unlink(missing_ok=True)
+    common.say("Removed the services.")
+
+
+@service.command(hidden=True)
+@click.argument("role", type=click.Choice(["leader", "followers"]))
+@click.pass_context
+def run(context: click.Context, role: str) -> None:
+    """What the services run."""
+    import json
+
+    from bridge.cli.leader import leader
+    from bridge.home import Home
+    from bridge.leadership import office
+    from bridge.upkeep.background import Detached
+
+    home = Home.find()
+    if role == "leader":
+        os.environ.update(json.loads(office.service_record(home).read_text())["environment"])
+        context.invoke(leader)
+        return
+    # Each that fails says why in the service's log. Failing the whole service would stop the others too.
+    for detached, launch in Detached.all(home):
+        try:
+            if not detached.is_running:
+                launch.start()
+        except OSError as error:
+            common.say(f"A follower in {launch.folder} could not be started: {error.strerror}")
+
+
+def _plan(home: "Home") -> "Plan":
+    from bridge.upkeep.service import plan
+
+    names = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
+    return plan({name: os.environ[name] for name in names if name in os.environ} | home.variables)

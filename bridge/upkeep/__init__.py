@@ -1,0 +1,1 @@
+"""Keeping an installation healthy: checks, logs, backups, and running with no terminal."""

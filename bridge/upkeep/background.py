@@ -1,0 +1,124 @@
+"""Commands that run with no terminal, and the records by which they are started again after a reboot."""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
+
+from bridge.errors import ThreadlineError
+from bridge.home import Home, write_private
+from bridge.leadership.locks import is_locked, open_lock
+
+# `-P` keeps a project's own `bridge` or `actors` from standing in for ours.
+COMMAND = (sys.executable, "-P", "-m", "bridge")
+READY_FD = "THREADLINE_READY_FD"
+STOP_SECONDS = 15.0
+MAX_LOG_BYTES = 5 * 2**20
+
+
+class Launch(Struct, frozen=True):
+    """The environment is kept because an agent's API key is in it, and no shell runs at boot to set it again."""
+
+    arguments: list[str]
+    folder: str
+    environment: dict[str, str]
+
+    @classmethod
+    def of_this_process(cls) -> "Launch":
+        return cls(
+            sys.argv[1:], str(Path.cwd()), {name: value for name, value in os.environ.items() if name != READY_FD}
+        )
+
+    def start(self) -> int:
+        """Returns 0 once the command has settled, or its status if it ended first. Until then it shares our output."""
+        readable, writable = os.pipe()
+        process = subprocess.Popen(
+            [*COMMAND, *self.arguments],
+            cwd=self.folder,
+            env=self.environment | {READY_FD: str(writable)},
+            stdin=subprocess.DEVNULL,
+            pass_fds=[writable],
+            start_new_session=True,
+        )
+        os.close(writable)
+        try:
+            return 0 if os.read(readable, 1) else process.wait() or 1
+        except KeyboardInterrupt:
+            process.terminate()
+            raise
+        finally:
+            os.close(readable)
+
+
+class Detached:
+    """One detached follower's files. Its process holds a lock, so that a stale pid is never signalled."""
+
+    def __init__(self, home: Home, profile: str, name: str) -> None:
+        self._home = home
+        self._stem = quote(f"{profile}+{name.lower()}", safe="+")
+        self.log_file = home.folder("logs") / f"{self._stem}.log"
+
+    @classmethod
+    def all(cls, home: Home) -> list[tuple["Detached", Launch]]:
+        found = []
+        for path in sorted(home.folder("detached").glob("*.json")):
+            profile, name, launch = msgspec.json.decode(path.read_bytes(), type=tuple[str, str, Launch])
+            found.append((cls(home, profile, name), launch))
+        return found
+
+    @property
+    def is_running(self) -> bool:
+        return is_locked(self._file("pid"))
+
+    def settle(self, profile: str, name: str, launch: Launch, ready_fd: int) -> None:
+        """Called by the follower itself: leaves the terminal for its log, and lets the waiting command return."""
+        lock = open_lock(self._file("pid"))
+        fcntl.flock(lock, fcntl.LOCK_EX)  # One that this has just replaced may still be on its way out.
+        os.ftruncate(lock, 0)
+        os.write(lock, str(os.getpid()).encode())
+        write_private(self._file("json"), msgspec.json.encode((profile, name, launch)).decode())
+        with suppress(FileNotFoundError):
+            if self.log_file.stat().st_size > MAX_LOG_BYTES:
+                self.log_file.replace(f"{self.log_file}.1")
+        log = os.open(self.log_file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+            os.dup2(log, stream.fileno())
+        with suppress(BrokenPipeError):
+            os.write(ready_fd, b"1")
+
+    def forget(self) -> bool:
+        was_recorded = self._file("json").exists()
+        self._file("json").unlink(missing_ok=True)
+        return was_recorded
+
+    def stop(self) -> None:
+        if self.is_running:
+            os.kill(int(self._file("pid").read_text()), signal.SIGTERM)
+        waiting = Retrying(
+            retry=retry_if_result(bool),
+            wait=wait_fixed(0.02),
+            stop=stop_after_delay(STOP_SECONDS),
+            retry_error_callback=lambda _: True,
+        )
+        if waiting(lambda: self.is_running):
+            raise ThreadlineError(f"the follower did not stop; end pid {self._file('pid').read_text()} yourself")
+
+    def _file(self, extension: str) -> Path:
+        return self._home.folder("detached") / f"{self._stem}.{extension}"
+
+
+def take_ready_fd() -> int | None:
+    """Set in a process that `Launch.start` has started. Its own children get neither the variable nor the pipe."""
+    if (written := os.environ.pop(READY_FD, None)) is None:
+        return None
+    os.set_inheritable(int(written), False)
+    return int(written)

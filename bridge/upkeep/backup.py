@@ -1,0 +1,104 @@
+"""Copies the config and the databases while the leader runs, and puts such a copy back."""
+
+import os
+import shutil
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from bridge.errors import ThreadlineError
+from bridge.home import Home
+from bridge.leadership import office
+from bridge.leadership.locks import open_lock, try_lock
+from bridge.store import Store
+
+MARKER = "threadline-backup"
+# Usage indexes and price lists are made again from their sources.
+DATABASES = ("profiles/*.db", "personas*.db", "personas/*.db")
+_UPLOADS = "uploads/*/*.kept"
+
+
+def back_up(home: Home, folder: Path) -> int:
+    """Returns the number of databases. Each is copied as it stood at one moment."""
+    if folder.exists() and any(folder.iterdir()):
+        raise ThreadlineError(f"{folder} is not empty; name a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    _copy(home.config_file, folder / "config.toml")
+    databases = _found(home.state, *DATABASES)
+    for name in databases:
+        _copy_database(home.state / name, folder / name)
+    for name in _found(home.state, _UPLOADS):
+        with suppress(FileNotFoundError):  # Sent in the meantime.
+            _copy(home.state / name, folder / name)
+    (folder / MARKER).touch()  # Last, so that half a backup cannot be restored.
+    return len(databases)
+
+
+def restore(home: Home, folder: Path) -> Path:
+    """Returns the folder that holds what was there before."""
+    if not (folder / MARKER).exists():
+        raise ThreadlineError(f"{folder} is not a whole backup; name a folder made by `threadline backup`")
+    lock = open_lock(office.leader_lock(home))
+    try:
+        if not try_lock(lock):
+            raise ThreadlineError("a leader is running; run `threadline stop` first")
+        staged = home.folder(f"restoring-{os.getpid()}")
+        try:
+            return _swap(home, folder, staged)
+        finally:
+            shutil.rmtree(staged)
+    finally:
+        os.close(lock)
+
+
+def _swap(home: Home, folder: Path, staged: Path) -> Path:
+    """Nothing is replaced until every database in the backup has been read."""
+    for name in _found(folder, *DATABASES):
+        _copy_database(folder / name, staged / name)
+    for name in _found(staged, "profiles/*.db"):
+        store = Store(staged / name)
+        with store.transaction():
+            store.bot.mark_restored()
+        store.close()
+    aside = home.folder(time.strftime("before-restore-%Y%m%d-%H%M%S"))
+    if home.config_file.exists():
+        _copy(home.config_file, aside / "config.toml")
+    _move_all(home.state, aside, [f"{pattern}*" for pattern in DATABASES])
+    _move_all(staged, home.state, list(DATABASES))
+    _copy(folder / "config.toml", home.config_file)
+    for name in _found(folder, _UPLOADS):
+        _copy(folder / name, home.state / name)
+    return aside
+
+
+def _found(root: Path, *patterns: str) -> list[Path]:
+    return sorted(path.relative_to(root) for pattern in patterns for path in root.glob(pattern))
+
+
+def _move_all(source: Path, destination: Path, patterns: list[str]) -> None:
+    for name in _found(source, *patterns):
+        (destination / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (source / name).replace(destination / name)
+
+
+def _create_private(path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+
+
+def _copy(source: Path, destination: Path) -> None:
+    _create_private(destination)
+    shutil.copyfile(source, destination)
+
+
+def _copy_database(source: Path, destination: Path) -> None:
+    _create_private(destination)
+    try:
+        with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(destination)) as copy:
+            original.backup(copy)
+            if (verdict := copy.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+    except sqlite3.DatabaseError as error:
+        raise ThreadlineError(f"{source} could not be copied ({error}); check it and the free space") from None

@@ -1,0 +1,98 @@
+"""Checks this machine: files, ports, databases, the price list and the programs that followers need."""
+
+import shlex
+import shutil
+import sqlite3
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from bridge.agents.presets import PRESETS
+from bridge.agents.settings import Settings
+from bridge.config import Config
+from bridge.costs.keeper import PriceKeeper
+from bridge.errors import ThreadlineError
+from bridge.home import Home
+from bridge.leadership import office
+from bridge.upkeep.backup import DATABASES
+from bridge.upkeep.findings import Finding, failed, note, ok
+
+LOW_DISK_BYTES = 100 * 2**20
+
+
+def check_modes(home: Home) -> Finding:
+    """A private folder hides what is in it, so only the files that hold secrets are looked at in an open one."""
+    secrets = [home.config_file, home.state / "leader.json", home.state / "profiles", office.service_record(home)]
+    exposed = [path for path in secrets if _is_open(path) and _is_open(path.parent)]
+    if not exposed:
+        return ok("file modes", "private to you")
+    names = shlex.join(map(str, exposed))
+    return failed("file modes", f"other users can reach {names}", f"run `chmod go-rwx {names}`")
+
+
+def check_port(home: Home, config: Config) -> Finding:
+    """For when no leader runs."""
+    try:
+        for listener in office.bind_all(config, None):
+            listener.close()
+    except ThreadlineError as error:
+        return failed("leader", error)
+    if office.halted(home) == office.Halt.STOP:
+        return note("leader", "stopped on purpose", "run `threadline leader`")
+    if hint := office.service_hint(home):
+        return failed("leader", "its service is not running", f"run `{hint}`")
+    return ok("leader", "not running; the first command that needs one starts it")
+
+
+def check_databases(home: Home) -> Iterator[Finding]:
+    paths = sorted(path for pattern in DATABASES for path in home.state.glob(pattern))
+    problems = [f"{path} is damaged ({verdict})" for path in paths if (verdict := _verdict(path)) != "ok"]
+    yield from (failed("databases", problem, "put back a backup with `threadline restore`") for problem in problems)
+    if not problems:
+        yield ok("databases", f"{len(paths)} checked")
+    if home.state.exists() and (free := shutil.disk_usage(home.state).free) < LOW_DISK_BYTES:
+        yield failed("databases", f"only {free // 2**20} MiB are free in {home.state}", "free some disk space")
+
+
+def check_prices(home: Home, config: Config) -> Finding:
+    keeper = PriceKeeper(config.prices, home)
+    keeper.wait_for_prices()
+    prices = keeper.prices(time.time())
+    if not keeper.problem:
+        return ok("price list", f"{len(prices.listed)} models")
+    cause, _, fix = keeper.problem.rpartition("; ")
+    return note("price list", f"{cause}, so costs are {'stale' if prices.listed else 'unknown'}", fix)
+
+
+def check_programs(settings: Settings) -> Iterator[Finding]:
+    commands = {name: preset.command for name, preset in PRESETS.items()} | settings.commands
+    if found := [name for name, command in commands.items() if shutil.which(command[0])]:
+        yield ok("agents", f"on PATH: {', '.join(found)}")
+    for name in (name for name in commands if name not in found):
+        fix = (
+            f"fix agents.commands.{name}"
+            if name in settings.commands
+            else f"run `npm install -g {PRESETS[name].packages}`"
+        )
+        if name in settings.commands or not found:
+            yield note("agents", f"{name} is not on PATH", fix)
+    if settings.transcriber and not shutil.which(settings.transcriber[0]):
+        yield failed("agents", f"the transcriber {settings.transcriber[0]} is not on PATH", "fix agents.transcriber")
+    if shutil.which("ffmpeg"):
+        yield ok("FFmpeg", "on PATH")
+    else:
+        yield note("FFmpeg", "not on PATH, so personas see a placeholder for each video", "install ffmpeg")
+
+
+def _is_open(path: Path) -> bool:
+    return path.exists() and bool(path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO))
+
+
+def _verdict(path: Path) -> str:
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+            return str(db.execute("PRAGMA quick_check").fetchone()[0]).splitlines()[-1]
+    except sqlite3.DatabaseError as error:
+        return str(error)

@@ -1,0 +1,96 @@
+"""User services that start the leader and the detached followers at boot: systemd units, or launchd agents."""
+
+import os
+import plistlib
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.errors import ThreadlineError
+from bridge.upkeep.background import COMMAND
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    files: dict[Path, bytes]
+    start: list[list[str]]
+    stop: list[list[str]]
+    # What starts the leader again after `threadline stop`.
+    restart_hint: str
+
+
+def plan(environment: dict[str, str], platform: str = sys.platform) -> Plan:
+    return (_launchd if platform == "darwin" else _systemd)(environment)
+
+
+def run_all(commands: list[list[str]]) -> None:
+    for command in commands:
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
+        except FileNotFoundError:
+            raise ThreadlineError(
+                f"there is no {command[0]} here; run `threadline leader` under your own supervisor"
+            ) from None
+        if done.returncode:
+            raise ThreadlineError(f"`{' '.join(command)}` failed: {done.stderr.strip() or done.returncode}")
+
+
+def _systemd(environment: dict[str, str]) -> Plan:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
+    variables = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in environment.items())
+
+    def unit(description: str, role: str, ordering: str, service: str) -> bytes:
+        # A command line is the one place where systemd also expands `$`.
+        command = " ".join(_quoted(word).replace("$", "$$") for word in (*COMMAND, "service", "run", role))
+        return (
+            f"[Unit]\nDescription={description}\n{ordering}\n"
+            f"[Service]\nExecStart={command}\n{variables}{service}\n[Install]\nWantedBy=default.target\n"
+        ).encode()
+
+    leader, followers = "threadline.service", "threadline-followers.service"
+    files = {
+        # A leader that was stopped on purpose exits with 0, and stays stopped.
+        folder / leader: unit(
+            "Threadline leader", "leader", "StartLimitIntervalSec=0\n", "Restart=on-failure\nRestartSec=1\n"
+        ),
+        folder / followers: unit(
+            "Threadline detached followers",
+            "followers",
+            f"Wants={leader}\nAfter={leader}\n",
+            "Type=oneshot\nRemainAfterExit=yes\n",
+        ),
+    }
+    systemctl = ["systemctl", "--user"]
+    return Plan(
+        files,
+        [[*systemctl, "daemon-reload"], [*systemctl, "enable", "--now", leader, followers]],
+        [[*systemctl, "disable", "--now", followers, leader]],
+        "systemctl --user start threadline",
+    )
+
+
+def _launchd(environment: dict[str, str]) -> Plan:
+    folder, domain = Path.home() / "Library" / "LaunchAgents", f"gui/{os.getuid()}"
+    jobs: dict[str, dict[str, object]] = {
+        "leader": {"KeepAlive": {"SuccessfulExit": False}, "ThrottleInterval": 1},
+        "followers": {"AbandonProcessGroup": True},
+    }
+    files = {
+        folder / f"threadline.{role}.plist": plistlib.dumps(
+            {"Label": f"threadline.{role}", "ProgramArguments": [*COMMAND, "service", "run", role]}
+            | {"EnvironmentVariables": environment, "RunAtLoad": True, **settings}
+        )
+        for role, settings in jobs.items()
+    }
+    return Plan(
+        files,
+        [["launchctl", "bootstrap", domain, str(path)] for path in files],
+        [["launchctl", "bootout", domain, str(path)] for path in reversed(files)],
+        f"launchctl kickstart {domain}/threadline.leader",
+    )
+
+
+def _quoted(word: str) -> str:
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("%", "%%")
+    return f'"{escaped}"'

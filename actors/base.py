@@ -1,7 +1,10 @@
 """What Pykka leaves to its users: an address that outlives a crash."""
 
 import queue
+import sys
 import threading
+import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +21,8 @@ from routing.calls import Json
 M = TypeVar("M")
 
 ASK_TIMEOUT = 10.0
+# No actor waits on the network, so a message should take milliseconds.
+STUCK_SECONDS = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +59,8 @@ class Address(Generic[M]):
         self._is_closed = False
         # Written by the actor and read by anyone, so that `inspect` need not wait for a stuck one.
         self.state = "starting"
+        self.thread_id: int | None = None
+        self.handling: tuple[type, float] | None = None
 
     @property
     def is_alive(self) -> bool:
@@ -63,6 +70,15 @@ class Address(Generic[M]):
     def mailbox(self) -> int:
         inbox: Any = self._ref and self._ref.actor_inbox
         return len(self._backlog) + (inbox.qsize() if inbox else 0)
+
+    @property
+    def busy_seconds(self) -> float:
+        handling = self.handling
+        return time.monotonic() - handling[1] if handling else 0.0
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.busy_seconds >= STUCK_SECONDS
 
     def launch(self) -> "Address[M]":
         with self._lock:
@@ -109,7 +125,8 @@ class Address(Generic[M]):
             self.state = "restarting"
         self._on_crash(self)
 
-    def snapshot(self) -> Json:
+    def snapshot(self, store_holder: int | None = None) -> Json:
+        """`store_holder` is a thread's id. It tells the actor that is at fault from those that wait for it."""
         return {
             "kind": self.kind,
             "name": self.name,
@@ -119,7 +136,18 @@ class Address(Generic[M]):
             "restarts": self.restarts,
             "state": self.state,
             "last_error": self.last_error,
+            "busy_seconds": round(self.busy_seconds, 3),
+            "stuck": self._whereabouts(store_holder) if self.is_stuck else None,
         }
+
+    def _whereabouts(self, store_holder: int | None) -> Json | None:
+        """Names only: a message's fields, and a frame's variables, may hold what was said."""
+        handling, top = self.handling, sys._current_frames().get(self.thread_id or 0)
+        if not handling or not top:
+            return None
+        places = ((frame.f_globals.get("__name__", ""), line) for frame, line in traceback.walk_stack(top))
+        ours = (f"{module}:{line}" for module, line in places if module.startswith(("actors.", "bridge.", "routing.")))
+        return {"message": handling[0].__name__, "at": next(ours, None), "holds_store": self.thread_id == store_holder}
 
 
 class Actor(pykka.ThreadingActor, Generic[M]):
@@ -133,6 +161,16 @@ class Actor(pykka.ThreadingActor, Generic[M]):
     @staticmethod
     def _create_actor_inbox() -> "queue.SimpleQueue[Any]":
         return queue.SimpleQueue()
+
+    def on_start(self) -> None:
+        self.address.thread_id = threading.get_ident()
+
+    def _handle_receive(self, message: Any) -> Any:
+        self.address.handling = type(message), time.monotonic()
+        try:
+            return super()._handle_receive(message)
+        finally:
+            self.address.handling = None
 
     def release(self) -> None:
         """Lets go of workers and callers. Pykka calls different hooks for a stop and a crash, and this follows both."""

@@ -15,10 +15,10 @@ from actors.timers import Alarm, Timers
 from bridge.config import ProfileConfig
 from bridge.errors import ThreadlineError
 from bridge.outbound.courier import Courier
+from bridge.outbound.diagnostics import CountedApi, Diagnostics
 from bridge.outbound.errand import Errand
 from bridge.outbound.line import Ticket
 from bridge.store import Store
-from bridge.telegram.api import BotApi
 from bridge.telegram.poller import Poller, Receiver
 from routing.calls import NotSent, Outcome
 from routing.pacer import Pacer, Rates
@@ -75,10 +75,12 @@ class Leader(Actor[Message]):
         token: str,
         store: Store,
         receiver: Receiver,
+        diagnostics: Diagnostics,
         timers: Timers,
     ) -> None:
         super().__init__(address)
-        api = BotApi(config.api_url, token, config.call_timeout)
+        api = CountedApi(config.api_url, token, config.call_timeout, diagnostics.calls)
+        self._diagnostics = diagnostics
         self._store = store
         self._poller = Poller(api, receiver, config.poll_timeout)
         self._poll_thread = threading.Thread(target=self._poller.run, name=f"poll-{address.name}", daemon=True)
@@ -130,6 +132,7 @@ class Leader(Actor[Message]):
         if self._is_polling and not self._poll_thread.is_alive():
             raise RuntimeError("the poll has died")
         self.address.state = f"{self._poller.problem or 'polling'}; {self._pacer.waiting} calls wait for their turn"
+        self._diagnostics.allowances = self._pacer.allowances(time.monotonic())
         if self._poller.problem is None and self._courier.claim_mode_check():
             self.address.tell(RunUnpaced(self._courier.check_mode))
 

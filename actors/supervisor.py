@@ -11,6 +11,7 @@ from actors.team import Commons, Team
 from actors.timers import Alarm, Timers
 from bridge import backoff
 from bridge.config import Config, bot_id_of, load_config
+from bridge.costs.prices import Prices
 from bridge.errors import ConfigError, ThreadlineError
 from bridge.home import Home
 from routing.calls import Json
@@ -47,6 +48,7 @@ class Directory:
     """The teams, as the edge and the main thread see them. Only the Supervisor changes it."""
 
     def __init__(self, home: Home) -> None:
+        self.home = home
         self.teams: dict[str, Team] = {}
         self.problems: dict[str, str] = {}
         self.config_problem: str | None = None
@@ -81,9 +83,11 @@ class Directory:
         return self.config_problem
 
     def actors(self) -> list[Json]:
-        in_teams = (address for team in self.running() for address in team.addresses())
-        everyone: list[Address[Any]] = [self.supervisor, self.price_cache, *in_teams]
-        return [address.snapshot() for address in everyone]
+        in_teams = (snapshot for team in self.running() for snapshot in team.snapshots())
+        return [self.supervisor.snapshot(), self.price_cache.snapshot(), *in_teams]
+
+    def prices(self) -> Prices:
+        return self.commons.prices.board.prices
 
     def drain(self) -> None:
         """Lets queued work out for a few seconds, then waits for the calls in flight. The rest is stored."""

@@ -1,5 +1,7 @@
 """Wires one profile's actors to each other and to their store."""
 
+import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -53,9 +55,10 @@ class Team:
         self.settings: tuple[ProfileConfig, str] | None = None
         self.raw_call_wait = 0.0
         self._commons = commons
-        self._store = Store(commons.home.folder("profiles") / f"{name}.db")
-        self._diagnostics = Diagnostics(name)
-        self._crew = Crew(Dispatcher(self._store, self, self._diagnostics, commons.group_topics))
+        self.database = commons.home.folder("profiles") / f"{name}.db"
+        self._store = Store(self.database)
+        self.diagnostics = Diagnostics(name)
+        self._crew = Crew(Dispatcher(self._store, self, self.diagnostics, commons.group_topics))
         # Most wake-ups follow a commit, which still holds the store's lock, so a second lock could deadlock.
         self._queues = Pool(self._new_queue, self._store.lock)
         self._aggregators = Pool(self._new_aggregator, self._store.lock)
@@ -67,11 +70,11 @@ class Team:
         commons, bot_id = self._commons, bot_id_of(token)
         with self._store.transaction():
             self._store.bot.claim_for(bot_id)
-        self._diagnostics.poll_problem = CONNECTING
+        self.diagnostics.poll_problem = CONNECTING
         self.bot_ids, self.raw_call_wait = self._store.bot.bot_ids(), config.raw_call_wait
         args = bot_id, config, self._crew, self, self.spool, commons.timers
         self._profile = Address(profile.Profile, self.name, *args, on_crash=commons.on_crash, parent=commons.supervisor)
-        self._leader = self._child(leader.Leader, self.name, config, token, self._store, self)
+        self._leader = self._child(leader.Leader, self.name, config, token, self._store, self, self.diagnostics)
         self.settings = config, token
         self._profile.launch()
         self._leader.launch()
@@ -95,7 +98,16 @@ class Team:
     def addresses(self) -> list[Address[Any]]:
         return [self._profile, self._leader, *self._queues.addresses(), *self._aggregators.addresses()]
 
+    def snapshots(self) -> list[Json]:
+        # Only a lock's repr names its holder, and keeping a record would cost every query.
+        holder = re.search(r"owner=(\d+)", repr(self._store.lock))
+        return [address.snapshot(int(holder[1]) if holder else None) for address in self.addresses()]
+
     # For the edge.
+
+    @property
+    def is_stuck(self) -> bool:
+        return self._profile.is_stuck
 
     def tell(self, message: Request | GiveUp) -> None:
         self._profile.tell(message)
@@ -130,9 +142,10 @@ class Team:
 
     def store(self, offset: int | None, updates: list[Json]) -> None:
         self._profile.ask(profile.StoreUpdates(offset, updates))
+        self.diagnostics.polled_at = time.time()
 
     def report(self, problem: str | None) -> None:
-        self._diagnostics.report_poll(problem)
+        self.diagnostics.report_poll(problem)
 
     def _new_queue(self, seat_id: int, retire: Callable[[], None]) -> Address[target_queue.Message] | None:
         if name := self._actor_name(seat_id):

@@ -47,6 +47,19 @@ class Plan(Generic[T]):
     wake_at: float = math.inf
 
 
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """A chat's budget at one moment. `rate` is below `full_rate` after a 429."""
+
+    chat_id: int
+    tokens: float
+    burst: int
+    rate: float
+    full_rate: float
+    flood_wait: float
+    waiting: int
+
+
 @dataclass(slots=True)
 class _Bucket:
     rate: float
@@ -58,9 +71,11 @@ class _Bucket:
     def time_of(self, tokens: float) -> float:
         return self.counted_at + max(0.0, tokens - self.tokens) / self.rate
 
+    def level(self, now: float) -> float:
+        return min(self.size, self.tokens + max(0.0, now - self.counted_at) * self.rate)
+
     def add(self, tokens: float, now: float) -> None:
-        earned = max(0.0, now - self.counted_at) * self.rate
-        self.tokens = min(self.size, min(self.size, self.tokens + earned) + tokens)
+        self.tokens = min(self.size, self.level(now) + tokens)
         self.counted_at = max(now, self.counted_at)
 
 
@@ -91,6 +106,11 @@ class _Chat(Generic[T]):
             self.bucket.rate = min(self.full_rate, self.bucket.rate * 2)
             self.speed_up_at = now + QUIET_SECONDS
         return self.queues[priority].popleft()[1]
+
+    def allowance(self, chat_id: int, now: float) -> Allowance:
+        bucket, wait = self.bucket, max(0.0, self.silent_until - now)
+        tokens, waiting = 0.0 if wait else max(0.0, bucket.level(now)), sum(map(len, self.queues.values()))
+        return Allowance(chat_id, tokens, bucket.size, bucket.rate, self.full_rate, wait, waiting)
 
     def drop_late_statuses(self, now: float) -> Iterator[T]:
         statuses = self.queues[Priority.STATUS]
@@ -146,6 +166,9 @@ class Pacer(Generic[T]):
     @property
     def waiting(self) -> int:
         return sum(len(queue) for chat in self._chats.values() for queue in chat.queues.values())
+
+    def allowances(self, now: float) -> list[Allowance]:
+        return [self._chats[chat_id].allowance(chat_id, now) for chat_id in sorted(self._chats, reverse=True)]
 
     def _contenders(self) -> Iterator[tuple[int, Priority, float]]:
         for chat_id, chat in self._chats.items():

@@ -2,52 +2,34 @@
 
 import asyncio
 import json
-import secrets
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 from weakref import WeakValueDictionary
 
 from aiohttp import web
 
+from bridge.edge.access import bears, is_from_another_site, issue_metrics_token, metrics_token
 from bridge.edge.actions import parse_action, patience_for
 from bridge.edge.body import MAX_PARAMS_BYTES, Body
-from bridge.envelope import failure, success, unwrap
+from bridge.edge.doors import Directory, Door, ask, result_of
+from bridge.edge.inspection import Inspection
+from bridge.envelope import failure, success
 from bridge.errors import ThreadlineError
 from bridge.leadership.notice import Notice
-from bridge.outbound.reply import Reply
-from bridge.profile.commands import GetStatus
-from bridge.profile.requests import Action, CheckKey, Credential, Download, GiveUp, Request
-from routing.calls import Call, Json
-from routing.failures import Refusal, invalid, unavailable
+from bridge.profile.requests import CheckKey, Credential, Download
+from routing.calls import Json
+from routing.failures import Refusal, forbidden, invalid, unavailable
+
+if TYPE_CHECKING:
+    from bridge.dashboard.site import Site
 
 # A body up to this size is parsed on the event loop. A larger one waits for its key to be checked, then for a thread.
 LIGHT_BYTES = 4096
-STATUS_TIMEOUT = 2.0
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
-
-
-class Door(Protocol):
-    """The way in to one profile."""
-
-    spool: Path
-    raw_call_wait: float
-
-    def tell(self, message: Request | GiveUp) -> None: ...
-
-
-class Directory(Protocol):
-    def door_for_key(self, key: str) -> Door: ...
-
-    def door_for_profile(self, name: str) -> Door | None: ...
-
-    def profiles(self) -> dict[str, str | None]: ...
-
-    def reload(self) -> str | None: ...
-
-    def actors(self) -> list[Json]: ...
 
 
 class Edge:
@@ -55,7 +37,9 @@ class Edge:
         self._directory = directory
         self._notice = notice
         self._turnstiles = WeakValueDictionary[Credential, asyncio.Lock]()
+        self._inspection = Inspection(directory, notice)
         self.is_draining = False
+        issue_metrics_token(directory.home)
 
     def application(self) -> web.Application:
         app = web.Application(client_max_size=MAX_PARAMS_BYTES)
@@ -65,13 +49,24 @@ class Edge:
         app.router.add_post("/operator/{profile}/{method}", self._guarded(self._operated))
         app.router.add_post("/leader/inspect", self._guarded(self._inspect))
         app.router.add_post("/leader/reload", self._guarded(self._reload))
+        app.router.add_post("/leader/dashboard", self._guarded(self._invite))
+        app.router.add_route("*", "/dashboard{path:.*}", self._guarded(lambda request: self._site.serve(request)))
+        app.router.add_get("/metrics", self._guarded(self._metrics))
         app.router.add_get("/health", self._health)
         app.router.add_route("*", "/{path:.*}", self._guarded(self._not_found))
         return app
 
+    @cached_property
+    def _site(self) -> "Site":
+        from bridge.dashboard.site import Site
+
+        return Site(self._directory, self._inspection, self._notice.url)
+
     def _guarded(self, handler: Handler) -> Handler:
         async def guarded(request: web.Request) -> web.StreamResponse:
             try:
+                if is_from_another_site(request):
+                    raise forbidden("the leader takes no requests from other sites' pages")
                 if self.is_draining:
                     raise unavailable("the leader is stopping", 503)
                 return await handler(request)
@@ -104,7 +99,7 @@ class Edge:
         with Body(door.spool) as body:
             try:
                 if not is_light:
-                    await _check_key(door, credential)
+                    await result_of(door, credential, CheckKey())
                 await body.read(request)
                 # A caller's requests reach the Profile in the order that they came, however long each renders.
                 async with self._turnstiles.setdefault(credential, asyncio.Lock()):
@@ -116,15 +111,15 @@ class Edge:
                     name = request.headers.get("Idempotency-Key")
                     if name is not None and not (name.isascii() and 0 < len(name) <= 128):
                         raise invalid("Idempotency-Key holds 1 to 128 ASCII characters")
-                    answer = _ask(door, credential, action, parts, name, patience_for(action, door.raw_call_wait))
+                    answer = ask(door, credential, action, parts, name, patience_for(action, door.raw_call_wait))
             except Refusal:
-                await _check_key(door, credential)
+                await result_of(door, credential, CheckKey())
                 raise
             return _respond(await answer)
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
         key = request.match_info["key"]
-        envelope = await _ask(self._directory.door_for_key(key), Credential(key), Download(request.match_info["alias"]))
+        envelope = await ask(self._directory.door_for_key(key), Credential(key), Download(request.match_info["alias"]))
         if not envelope["ok"]:
             return _respond(envelope)
         file, headers = envelope["result"], {"Content-Type": "application/octet-stream"}
@@ -136,24 +131,18 @@ class Edge:
 
     async def _inspect(self, request: web.Request) -> web.Response:
         self._check_operator(request)
-        problems = self._directory.profiles()
-        profiles = await asyncio.gather(*(self._status(name, problem) for name, problem in problems.items()))
-        followers = [{"profile": each["name"], **follower} for each in profiles for follower in each.pop("followers")]
-        leader = {"pid": self._notice.pid, "epoch": self._notice.epoch, "url": self._notice.url}
-        return _respond(
-            success(
-                {"leader": leader, "actors": self._directory.actors(), "followers": followers, "profiles": profiles}
-            )
-        )
+        return _respond(success(await self._inspection.report()))
 
-    async def _status(self, name: str, problem: str | None) -> Json:
-        if door := self._directory.door_for_profile(name):
-            try:
-                envelope = await asyncio.wait_for(_ask(door, Credential(None), GetStatus()), STATUS_TIMEOUT)
-                return {"name": name, **unwrap(envelope.get("error_code", 200), envelope)}
-            except (TimeoutError, Refusal):
-                problem = "its Profile actor is not answering"
-        return {"name": name, "problem": problem, "followers": []}
+    async def _invite(self, request: web.Request) -> web.Response:
+        self._check_operator(request)
+        return _respond(success(self._site.invite()))
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        if not bears(request, metrics_token(self._directory.home)):
+            raise unavailable("send the content of metrics.token, in the leader's home, as a bearer token")
+        from bridge.dashboard.metrics import scrape
+
+        return scrape(await self._inspection.report(), self._directory, request.headers.get("Accept", ""))
 
     async def _reload(self, request: web.Request) -> web.Response:
         self._check_operator(request)
@@ -168,41 +157,8 @@ class Edge:
         raise invalid("calls go to /bot<key>/<method>", 404)
 
     def _check_operator(self, request: web.Request) -> None:
-        offered = request.headers.get("Authorization", "").encode(errors="replace")
-        if not secrets.compare_digest(offered, f"Bearer {self._notice.secret}".encode()):
+        if not bears(request, self._notice.secret):
             raise unavailable("that is not this leader's operator secret")
-
-
-def _ask(
-    door: Door,
-    credential: Credential,
-    action: Action,
-    parts: list[Call] | None = None,
-    name: str | None = None,
-    patience: float | None = None,
-) -> "asyncio.Future[Json]":
-    """Cancelling the future, as a hang-up does, tells the Profile that the caller has given up."""
-    loop = asyncio.get_running_loop()
-    answer: asyncio.Future[Json] = loop.create_future()
-    reply = Reply(
-        lambda envelope: loop.call_soon_threadsafe(lambda: None if answer.done() else answer.set_result(envelope))
-    )
-    door.tell(Request(credential, action, reply, parts or [], name))
-    timer = None if patience is None else loop.call_later(patience, door.tell, GiveUp(reply))
-
-    def on_done(_: object) -> None:
-        if timer:
-            timer.cancel()
-        if answer.cancelled():
-            door.tell(GiveUp(reply))
-
-    answer.add_done_callback(on_done)
-    return answer
-
-
-async def _check_key(door: Door, credential: Credential) -> None:
-    envelope = await _ask(door, credential, CheckKey())
-    unwrap(envelope.get("error_code", 200), envelope)
 
 
 def _name_in(request: web.Request) -> str | None:

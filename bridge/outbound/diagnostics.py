@@ -1,21 +1,35 @@
-"""Recent failures, for `inspect` and the log. They never hold a message's text, a button's data or a token."""
+"""How a profile's traffic is going, readable without a lock. It never holds a message, a button's data or a token."""
 
 import logging
 import time
-from collections import deque
+from collections import defaultdict, deque
+from dataclasses import asdict
 
+from bridge.telegram.api import BotApi
 from bridge.telegram.poller import CONNECTING
 from bridge.text import redact
-from routing.calls import Json
+from routing.calls import Call, Json, Outcome
+from routing.failures import Reason
+from routing.pacer import Allowance
 
 log = logging.getLogger(__name__)
+
+EVENTS_KEPT = 50
+
+CallCounts = defaultdict[tuple[str, type[Outcome]], int]
 
 
 class Diagnostics:
     def __init__(self, profile: str) -> None:
         self._profile = profile
-        self._events: deque[Json] = deque(maxlen=50)
+        self._failures: deque[Json] = deque(maxlen=EVENTS_KEPT)
+        # Kept apart as well: each needs a look at the chat, and an outage's failures would push them out.
+        self._unknown: deque[Json] = deque(maxlen=EVENTS_KEPT)
+        self.unknown_count = 0
+        self.calls: CallCounts = defaultdict(int)
+        self.allowances: list[Allowance] = []
         self.poll_problem: str | None = CONNECTING
+        self.polled_at: float | None = None
 
     def report_poll(self, problem: str | None) -> None:
         self.poll_problem = problem
@@ -26,9 +40,29 @@ class Diagnostics:
 
     def record(self, category: str, operation: str, reason: str, **details: str | None) -> None:
         known = {key: redact(value) for key, value in details.items() if value}
-        event = {"category": category, "operation": operation, "reason": redact(reason), **known}
-        self._events.append({"at": round(time.time(), 3), "profile": self._profile, **event})
+        what = {"category": category, "operation": operation, "reason": redact(reason), **known}
+        event = {"at": round(time.time(), 3), "profile": self._profile, **what}
+        self._failures.append(event)
+        if reason == Reason.COMMIT_UNKNOWN:
+            self._unknown.append(event)
+            self.unknown_count += 1
         log.warning("%s: %s: %s%s", self._profile, operation, reason, "".join(f" {k}={v!r}" for k, v in known.items()))
 
-    def recent(self) -> list[Json]:
-        return list(self._events)
+    def snapshot(self) -> Json:
+        return {
+            "problem": self.poll_problem,
+            "chats": [asdict(allowance) for allowance in self.allowances],
+            "failures": list(self._failures),
+            "unknown_outcomes": list(self._unknown),
+        }
+
+
+class CountedApi(BotApi):
+    def __init__(self, url: str, token: str, timeout: float, counts: CallCounts) -> None:
+        super().__init__(url, token, timeout)
+        self._counts = counts
+
+    def call(self, call: Call, *, held_for: float = 0) -> Outcome:
+        outcome = super().call(call, held_for=held_for)
+        self._counts[call.method, type(outcome)] += 1
+        return outcome

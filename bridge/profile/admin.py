@@ -2,10 +2,12 @@
 
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.profile import commands as c
-from bridge.profile.budgets import EXEMPT, Budgets
+from bridge.profile.budgets import EXEMPT, Budgets, period_of
 from bridge.profile.overview import Overview
 from bridge.profile.pairing import Pairing
 from bridge.profile.roster import Roster
+from bridge.store.spend import Spent
+from bridge.store.turns import TurnState
 from bridge.telegram.poller import CONNECTING
 from routing.budgets import SHARED, read_dollars
 from routing.calls import Json
@@ -57,16 +59,24 @@ class Admin:
             "mode": "threaded" if chats.threaded else "classic",
             "owner": owner,
             "group": group,
-            "problem": self._dispatcher.diagnostics.poll_problem,
             "flood_waits": {str(chat_id): round(left, 1) for chat_id, left in self._store.bot.silences().items()},
             "outbox": sum(self._store.outbox.load(seat.id)[0] for seat in self._store.seats.all()),
             "followers": self._followers(),
-            "failures": self._dispatcher.diagnostics.recent(),
+            "caps": self._budgets.summary()["caps"],
+            **self._dispatcher.diagnostics.snapshot(),
         }
 
     def _followers(self) -> list[Json]:
-        states = {seat.name: state for seat, state in self._overview.states().items()}
-        return [follower | {"state": states[follower["name"]]} for follower in self._roster.followers()]
+        today = self._store.spend.by_seat(period_of("daily"))
+        doing = {
+            seat.name: {
+                "state": state,
+                "turns": len(self._store.turns.all_in(seat.id, TurnState.QUEUED)),
+                "today": _cost(today[seat.id]) if seat.id in today else None,
+            }
+            for seat, state in self._overview.states().items()
+        }
+        return [follower | doing[follower["name"]] for follower in self._roster.followers()]
 
     def _set_budget(self, command: c.SetBudget) -> Json:
         seat_id = SHARED if command.name is None else self._roster.named(command.name).id
@@ -78,3 +88,7 @@ class Admin:
         if command.add is not None:
             self._budgets.add_to_tightest(seat_id, read_dollars(str(command.add)) or 0)
         return self._budgets.summary()
+
+
+def _cost(spent: Spent) -> Json:
+    return {"cost_usd": None if spent.inexact and not spent.dollars else spent.dollars, "inexact_calls": spent.inexact}

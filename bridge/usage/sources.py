@@ -63,7 +63,7 @@ class Search:
         with suppress(OSError):  # The current folder may have been deleted.
             projects += [Path.cwd(), *Path.cwd().parents]
         for project in projects:
-            homes.setdefault(project / ".lingtai", f"{project.name}-" if project.name else "")
+            homes.setdefault(project / ".lingtai", f"{_name(project)}-" if project.name else "")
         return homes
 
     def _registered_projects(self) -> Iterator[Path]:
@@ -85,7 +85,7 @@ class Search:
         if stamp := self._stamp(path):
             manifest = self._document(folder / ".agent.json")
             names = (text(manifest.get(key)).strip().lstrip("/") for key in ("nickname", "agent_name", "address"))
-            name = re.sub(r"[:/\\]", "-", next(filter(None, names), folder.name))
+            name = re.sub(r"[:/\\]", "-", next(filter(None, names), _name(folder)))
             model = text(table(manifest, "llm").get("model")).strip() or None
             apart = counts_thinking_apart(manifest)
             self.logs.append(LogFile(path, stamp, LINGTAI, str(folder.resolve()), name, prefix + name, model, apart))
@@ -133,3 +133,8 @@ class Search:
     def _note(self, error: OSError, path: Path | None = None) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             self.unreadable[str(path or error.filename)] = error.strerror or str(error)
+
+
+def _name(folder: Path) -> str:
+    """The same text in every locale."""
+    return os.fsencode(folder.name).decode(errors="replace")

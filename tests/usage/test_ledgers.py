@@ -1,6 +1,8 @@
 import codecs
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -152,3 +154,11 @@ def test_an_unreadable_file_is_named_and_the_rest_is_reported(machine):
     result = machine.run("--json")
     assert (result.exit_code, json.loads(result.stdout)["totals"]["calls"]) == (0, 1)
     assert all(str(path) in result.stderr for path in (wide, pipe, old_mac))
+
+
+def test_a_project_is_found_and_named_in_an_ascii_locale(machine):
+    machine.ledger(row(), home=machine.user / "café/.lingtai")
+    write(machine.user / ".lingtai-tui/registry.jsonl", {"path": "~/café"})
+    locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    output = subprocess.check_output([sys.executable, "-m", "bridge", "usage", "--by", "project", "--json"], env=locale)
+    assert json.loads(output)["groups"][0]["name"] == "café-scout"

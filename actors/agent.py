@@ -1,114 +1,178 @@
-"""The Agent actor: gives a Follower's turns to an ACP agent, and starts the agent again after it dies."""
+"""The Agent actor: joins a conductor to its agent's process, to a Follower and to the timers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import assert_never
 
 from actors import follower
 from actors.base import Actor, Address, Started
-from actors.follower import Finish, Prompted, Send, Serve, Terminal
-from bridge.agents import events, permissions
-from bridge.agents.answer import Answer, Draft, well_formed
+from actors.follower import Await, Finish, Posture, Report, Send, Serve, Terminal
+from actors.timers import Timers
+from bridge.agents import conductor, events, permissions, ports, posting
+from bridge.agents.answer import Answer
 from bridge.agents.connection import Connection
-from bridge.agents.posting import finish_turn, post_notice
-from bridge.agents.program import Program
+from bridge.agents.dialogue import Wanted
+from bridge.agents.memory import Memory
+from bridge.agents.prompts import Reader
+from bridge.agents.setup import Setup
+from bridge.agents.transcriber import Transcriber
+from bridge.agents.wording import well_formed
+from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
 from bridge.client.views import View
+from bridge.errors import ThreadlineError
+from routing.calls import Json
 
-NO_TEXT = "Only text reaches this agent, so it has not seen this message. Please send it as text."
-CAPTION_ONLY = "Only text reaches this agent, so it gets the caption without the attachment."
+PROGRESS_SECONDS = 0.5
+MENU_SECONDS = 600
+# Half of a draft's 4096 units, since a character may take two.
+MAX_DRAFT = 2048
 
-Message = Started | Prompted | events.Event
+
+@dataclass(frozen=True, slots=True)
+class ProgressDue:
+    pass
+
+
+Message = Started | ProgressDue | conductor.Message
 
 
 class Agent(Actor[Message]):
+    """Its public methods are the conductor's `World`."""
+
     def __init__(
         self,
         address: Address[Message],
         attachment: Address[follower.Message],
-        program: Program,
-        environment: Mapping[str, str],
+        setup: Setup,
+        memory: Memory,
+        timers: Timers,
         terminal: Terminal,
     ) -> None:
         super().__init__(address)
-        self._follower = attachment
-        self._program = program
-        self._environment = environment
+        self._tell_follower = attachment.tell
+        self._setup = setup
+        self._timers = timers
         self._terminal = terminal
+        self._conductor = conductor.Conductor(self, setup.program, memory, setup.settings.stop_seconds)
         self._connection: Connection | None = None
-        self._has_opened = False
-        self._turn: Turn | None = None
-        self._draft = Draft()
+        self._transcriber: Transcriber | None = None
+        self._posture: Posture | None = None
+        self._draft = ""
+        self._is_progress_due = False
 
     def on_receive(self, message: Message) -> None:
+        keeper, runner = self._conductor.keeper, self._conductor.runner
         match message:
             case Started():
-                self._start()
-            case events.Opened():
-                if not self._has_opened:
-                    self._has_opened = True
-                    self._follower.tell(Serve(self._greeting(), self.address.tell))
-            case Prompted(turn):
-                self._begin(turn)
-            case events.Said(text):
-                if self._turn:
-                    self._draft.add(text)
-            case events.ToolStarted():
-                self._draft.break_paragraph()
-            case events.PermissionAsked():
-                self._notify(permissions.refuse(message))
-            case events.TurnEnded(stop_reason):
-                self._finish(self._draft.ended(stop_reason))
-            case events.TurnFailed(error):
-                self._finish(self._draft.failed(f"The agent reported an error: {error}"))
-            case events.Exited(problem):
-                self._report_exit(problem)
+                keeper.start()
+            case ProgressDue():
+                self._is_progress_due = False
+                self._show_progress()
             case _:
-                assert_never(message)
-        self.address.state = "working" if self._turn else "idle" if self._connection else "down"
+                self._conductor.handle(message)
+        self.address.state = runner.state
+        if not keeper.has_opened:
+            return
+        if isinstance(message, events.Exited):
+            self._terminal.say(keeper.last_problem)
+        if self._posture is None:
+            self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
+            self._tell_follower(Serve(self.address.tell))
+        if (posture := Posture(keeper.is_ready, runner.state == "active", self._draft)) != self._posture:
+            self._posture = posture
+            self._tell_follower(posture)
+        if (runner.progress.has_news or isinstance(message, events.Said)) and not self._is_progress_due:
+            self._is_progress_due = True
+            self._timers.after(PROGRESS_SECONDS, self.address, ProgressDue())
 
     def release(self) -> None:
+        if self._transcriber:
+            self._transcriber.abort()
         if self._connection:
             self._connection.close()
 
-    def _start(self) -> Connection | None:
+    def connect(self, wanted: Wanted) -> Connection | None:
         try:
-            self._connection = Connection(self._program, self._environment, self.address.tell)
+            self._connection = Connection(self._setup.program, self._setup.environment, wanted, self.address.tell)
         except OSError as error:
-            self._report_exit(f"could not be run: {error.strerror}")
+            self._connection = None
+            self.address.tell(events.Exited(f"could not be run: {error.strerror}"))
         return self._connection
 
-    def _begin(self, turn: Turn) -> None:
-        self._turn, self._draft = turn, Draft()
-        if not turn.text:
-            self._finish(Answer(problem=NO_TEXT))
-        elif connection := self._connection or self._start():
-            if any("caption" in message for message in turn.messages):
-                self._notify(View(CAPTION_ONLY))
-            connection.prompt(turn.text)
+    def remind(self, seconds: float, reminder: ports.Reminder) -> None:
+        self._timers.after(seconds, self.address, reminder)
 
-    def _finish(self, answer: Answer) -> None:
-        if turn := self._turn:
-            self._turn = None
-            self._follower.tell(Finish(partial(finish_turn, turn=turn, answer=answer)))
-            if answer.markdown and answer.problem:
-                self._notify(answer.remark)
+    def remember(self, note: Json) -> None:
+        self._tell_follower(Send(lambda client: client.remember(note)))
 
-    def _report_exit(self, problem: str) -> None:
-        self._connection = None
-        if not self._has_opened:
-            self._terminal.fail(f"the agent {problem}; check that `{self._program}` starts an ACP agent here")
-            return
-        self._terminal.say(f"The agent {problem}")
-        news = f"The agent {problem}\n\nYour next message starts it again, in a new session."
-        if self._turn:
-            self._finish(self._draft.failed(news))
-        else:
-            self._notify(Answer(problem=news).remark)
+    def give_up(self, problem: str) -> None:
+        self._terminal.fail(problem)
 
-    def _notify(self, view: View) -> None:
-        self._follower.tell(Send(partial(post_notice, view=view)))
+    def read(self, turn: Turn) -> None:
+        setup = self._setup
+        transcriber = Transcriber(setup.settings.transcriber, setup.program.folder, setup.environment)
 
-    def _greeting(self) -> View:
-        program = self._program
-        return View(well_formed(f"🧵 Messages here go to {program.agent_name}, which works in {program.folder.name}/."))
+        def read(client: Client) -> None:
+            try:
+                outcome = ports.Read(turn, Reader(client.download, setup.files, transcriber).read(turn.messages))
+            except ThreadlineError as error:
+                outcome = ports.Read(turn, None, str(error))
+            self.address.tell(outcome)
+
+        self._transcriber = transcriber
+        self._tell_follower(Await(read))
+
+    def stop_reading(self) -> None:
+        if transcriber := self._transcriber:
+            self._tell_follower(Await(lambda _: transcriber.abort()))
+
+    def finish(self, turn: Turn, answer: Answer) -> None:
+        self._draft = ""
+        answer = replace(answer, markdown=self._fit(answer.markdown), problem=self._fit(answer.problem))
+        # Before the turn is finished, or the next might be claimed for an agent that has just died.
+        self._posture = Posture()
+        self._tell_follower(self._posture)
+        self._tell_follower(Finish(partial(posting.finish_turn, turn=turn, answer=answer)))
+
+    def notify(self, text: str) -> None:
+        self._tell_follower(Send(partial(posting.post_notice, text=self._fit(text))))
+
+    def relay(self, markdown: str) -> None:
+        self._tell_follower(Send(partial(posting.post_aside, markdown=self._fit(markdown))))
+
+    def show_status(self, text: str) -> None:
+        self._tell_follower(Send(partial(posting.post_status, text=self._fit(text))))
+
+    def ask_permission(self, question_id: str, call: events.ToolCall, options: tuple[events.Option, ...]) -> None:
+        def ask(client: Client) -> int | None:
+            description = self._fit(permissions.describe(call, options))
+            return posting.ask_permission(client, question_id, description, [*map(permissions.label, options)])
+
+        self._ask(question_id, ask)
+
+    def offer(self, question_id: str, text: str, labels: list[str]) -> None:
+        self._ask(question_id, lambda client: client.ask(question_id, View(text), labels, MENU_SECONDS))
+
+    def withdraw(self, question_id: str, note: str) -> None:
+        self._tell_follower(Send(lambda client: client.withdraw_question(question_id, note)))
+
+    def _ask(self, question_id: str, ask: Callable[[Client], int | None]) -> None:
+        def await_answer(client: Client) -> None:
+            index = None
+            try:
+                index = ask(client)
+            finally:
+                self.address.tell(ports.Answered(question_id, index))
+
+        self._tell_follower(Await(await_answer))
+
+    def _show_progress(self) -> None:
+        runner = self._conductor.runner
+        if news := runner.progress.take():
+            self._tell_follower(Report(lambda client: client.report(news)))
+        if self._setup.settings.drafts and runner.work:
+            self._draft = self._fit(runner.work.draft.text())[-MAX_DRAFT:]
+
+    def _fit(self, text: str) -> str:
+        return self._setup.secrets.masked(well_formed(text))

@@ -1,7 +1,7 @@
 """The Follower actor: one attachment's inbox and turns. Its workers wait for the leader, so that it never does."""
 
-import queue
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,17 +12,22 @@ from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from actors.base import Actor, Address, Started
 from actors.timers import Timers
+from actors.workers import Lane, start_worker
 from bridge import backoff
+from bridge.agents.inbox import Commanded, Edited, Halted, Inbox, News, Queued, Tapped
+from bridge.agents.posting import post_notice
+from bridge.agents.waiting_list import WaitingList
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
-from bridge.client.views import View
-from bridge.errors import ThreadlineError
 from routing.failures import Reason, Refusal
 
-# A quick answer should not wait for the chat's budget behind its own typing. Telegram shows each for 5 s.
-TYPING_AFTER_SECONDS = 0.5
+# A quick answer should not wait for the chat's budget behind its own typing, or behind a list of what waits.
+SHOW_AFTER_SECONDS = 0.5
+# Telegram shows typing for 5 s.
 TYPING_EVERY_SECONDS = 4.0
+DRAFT_EVERY_SECONDS = 1.0
 FLUSH_SECONDS = 2.0
+TOO_LATE = "That prompt had already started, so the agent has not seen your edit. /stop ends it."
 
 Errand = Callable[[Client], object]
 
@@ -37,16 +42,19 @@ class Terminal(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Prompted:
-    """Told to whoever sent `Serve`, which owes a `Finish` before it gets another."""
+class Serve:
+    """Starts reading the inbox. Whoever is told of a turn owes a `Finish` before it gets another."""
 
-    turn: Turn
+    tell: Callable[[Turn | Commanded | Halted], object]
 
 
 @dataclass(frozen=True, slots=True)
-class Serve:
-    greeting: View
-    tell: Callable[[Prompted], object]
+class Posture:
+    """Whether turns are taken now, and what to show for the running one: typing, a draft of its answer, or neither."""
+
+    takes_turns: bool = False
+    is_typing: bool = False
+    draft: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +72,17 @@ class Finish:
 
 
 @dataclass(frozen=True, slots=True)
-class Queued:
-    pass
+class Report:
+    """For the card. These keep their own order, so that no prompt or answer waits for one."""
+
+    errand: Errand
+
+
+@dataclass(frozen=True, slots=True)
+class Await:
+    """The errand may wait for as long as it likes, on a worker of its own."""
+
+    errand: Errand
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,9 +93,17 @@ class Claimed:
 @dataclass(frozen=True, slots=True)
 class TypingDue:
     turn: Turn
+    # The draft that was last shown, and when that or typing must be renewed.
+    draft: str = ""
+    renew_at: float = 0.0
 
 
-Message = Started | Serve | Send | Finish | Queued | Claimed | TypingDue
+@dataclass(frozen=True, slots=True)
+class ReviewDue:
+    pass
+
+
+Message = Started | Serve | Posture | Send | Finish | Report | Await | News | Claimed | TypingDue | ReviewDue
 
 
 class Follower(Actor[Message]):
@@ -87,9 +112,11 @@ class Follower(Actor[Message]):
         self._client = client
         self._timers = timers
         self._terminal = terminal
-        self._errands: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
-        self._courier = self._start_worker(self._run_errands)
-        self._tell_upward: Callable[[Prompted], object] | None = None
+        self._start_worker = partial(start_worker, on_error=terminal.fail)
+        self._errands, self._reports, self._listing = (Lane(terminal.fail) for _ in range(3))
+        self._waiting_list = WaitingList(client)
+        self._tell_upward: Callable[[Turn | Commanded | Halted], object] = lambda _: None
+        self._posture = Posture()
         self._turn: Turn | None = None
         self._is_claiming = False
         # A past generation may have left turns queued.
@@ -99,55 +126,68 @@ class Follower(Actor[Message]):
         match message:
             case Started():
                 self._start_worker(lambda: self._terminal.fail(self._client.wait_until_ended()))
-            case Serve(greeting, tell):
+            case Serve(tell):
                 self._tell_upward = tell
-                self._start_worker(partial(self._greet, greeting))
-                self._start_worker(self._read_inbox)
+                self._start_worker(self._announce)
+                self._start_worker(partial(Inbox(self._client, self._hear).read_until, self.actor_stopped))
+            case Posture():
+                self._posture = message
             case Send(errand):
                 self._errands.put(partial(self._attempt, errand))
             case Finish(errand):
                 self._errands.put(partial(errand, self._client))
                 self._turn, self._may_have_turns = None, True
+            case Report(errand):
+                self._reports.put(partial(self._attempt, errand))
+            case Await(errand):
+                self._start_worker(partial(self._attempt, errand))
             case Queued():
                 self._may_have_turns = True
+                self._review_soon()
+            case Commanded("queue"):
+                self._listing.put(partial(self._attempt, lambda _: self._waiting_list.show_again()))
+            case Commanded() | Halted():
+                self._tell_upward(message)
+            case Edited(edited):
+                self._note_edit(edited["message_id"], edited.get("text") or edited.get("caption"))
+            case Tapped(tap):
+                self._start_worker(partial(self._attempt, lambda _: self._waiting_list.drop(tap)))
+                self._review_soon()
             case Claimed(turn):
                 self._turn, self._is_claiming = turn, False
-                if turn and self._tell_upward:
-                    self._tell_upward(Prompted(turn))
-                    self._timers.after(TYPING_AFTER_SECONDS, self.address, TypingDue(turn))
+                if turn:
+                    self._tell_upward(turn)
+                    self._timers.after(SHOW_AFTER_SECONDS, self.address, TypingDue(turn))
+                    self._review_soon()
             case TypingDue(turn):
                 if turn is self._turn:
-                    self._start_worker(partial(self._show_typing, turn))
+                    self._start_worker(partial(self._show_typing, message, self._posture))
+            case ReviewDue():
+                self._listing.put(partial(self._attempt, lambda _: self._waiting_list.review()))
             case _:
                 assert_never(message)
-        if self._tell_upward and self._may_have_turns and not (self._turn or self._is_claiming):
+        if self._posture.takes_turns and self._may_have_turns and not (self._turn or self._is_claiming):
             self._may_have_turns, self._is_claiming = False, True
             self._errands.put(self._claim)
         self.address.state = f"turn {self._turn.id}" if self._turn else "idle"
 
     def release(self) -> None:
         """An answer that is on its way to the leader gets a moment to arrive."""
-        self._errands.put(None)
-        self._courier.join(FLUSH_SECONDS)
+        self._listing.close(0)
+        self._errands.close(FLUSH_SECONDS)
+        self._reports.close(FLUSH_SECONDS)
 
-    def _start_worker(self, work: Callable[[], object]) -> threading.Thread:
-        """The client rides out a missing leader, so an error that reaches a worker is final."""
+    def _review_soon(self) -> None:
+        self._timers.after(SHOW_AFTER_SECONDS, self.address, ReviewDue())
 
-        def run() -> None:
-            try:
-                work()
-            except Exception as error:
-                self._terminal.fail(str(error) if isinstance(error, ThreadlineError) else repr(error))
-
-        worker = threading.Thread(target=run, name=f"{self._client.name}-worker", daemon=True)
-        worker.start()
-        return worker
+    def _note_edit(self, message_id: int, words: str | None) -> None:
+        """The leader has already applied it to a turn that waits."""
+        self._review_soon()
+        for message in self._turn.messages if self._turn else ():
+            if message["message_id"] == message_id and words != (message.get("text") or message.get("caption")):
+                self.address.tell(Send(partial(post_notice, text=TOO_LATE)))
 
     # Workers run what follows. They touch none of the actor's state.
-
-    def _run_errands(self) -> None:
-        while errand := self._errands.get():
-            errand()
 
     def _attempt(self, errand: Errand) -> None:
         try:
@@ -155,27 +195,33 @@ class Follower(Actor[Message]):
         except Refusal as refusal:
             if refusal.status == 401:
                 raise
-            self._terminal.say(f"A message to the thread was not sent: {refusal}")
+            if not self.actor_stopped.is_set():
+                self._terminal.say(f"A message to the thread was not sent: {refusal}")
+
+    def _hear(self, news: News) -> None:
+        """A command must not overtake the prompt before it, or /stop would find nothing to stop."""
+        if isinstance(news, Commanded):
+            is_claim_settled = threading.Event()
+            self._errands.put(is_claim_settled.set)
+            is_claim_settled.wait(FLUSH_SECONDS)
+        self.address.ask(news)
 
     def _claim(self) -> None:
         # A turn claimed on the way out would be interrupted. Left queued, it waits for the next generation.
         if not self.actor_stopped.is_set():
             self.address.tell(Claimed(self._client.claim_turn()))
 
-    def _read_inbox(self) -> None:
-        # Asking for the next update confirms this one, so it is queued here rather than by way of the mailbox.
-        for update in self._client.updates():
-            if "message" in update:
-                self._client.queue_turn(update["update_id"])
-                self.address.tell(Queued())
+    def _show_typing(self, due: TypingDue, posture: Posture) -> None:
+        if posture.is_typing and (posture.draft != due.draft or time.monotonic() >= due.renew_at):
+            due = TypingDue(due.turn, posture.draft, time.monotonic() + TYPING_EVERY_SECONDS - DRAFT_EVERY_SECONDS / 2)
+            with suppress(Refusal):
+                if posture.draft:
+                    self._client.call("sendMessageDraft", draft_id=due.turn.id, text=posture.draft)
+                else:
+                    self._client.call("sendViewAction", action="typing", scope="active-turn")
+        self._timers.after(DRAFT_EVERY_SECONDS, self.address, due)
 
-    def _show_typing(self, turn: Turn) -> None:
-        with suppress(Refusal):
-            self._client.call("sendViewAction", action="typing", scope="active-turn")
-        self._timers.after(TYPING_EVERY_SECONDS, self.address, TypingDue(turn))
-
-    def _greet(self, greeting: View) -> None:
-        """Telegram's apps hide an empty thread. A card shows it, and is still one message after any restart."""
+    def _announce(self) -> None:
         explained: set[str] = set()
 
         def explain(state: RetryCallState) -> None:
@@ -185,7 +231,6 @@ class Follower(Actor[Message]):
 
         until_seated = Retrying(retry=retry_if_exception(_may_pass), wait=backoff.NETWORK, before_sleep=explain)
         until_seated(lambda: self._client.target)
-        until_seated(self._client.put_card, "session", greeting)
         self._terminal.say(f"{self._client.name} is ready. Write to it in Telegram; Ctrl-C ends it.")
 
 

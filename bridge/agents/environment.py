@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.config import TOKEN_SHAPE, read_text
@@ -11,16 +12,35 @@ from bridge.errors import ConfigError
 _TOKEN_SETTING = re.compile(r"""\btoken(?:_env)?["']?\s*=\s*["']+\s*([^"'\s]+)""", re.IGNORECASE)
 
 
-def agent_environment(inherited: Mapping[str, str], config_file: Path, guest_url: str) -> dict[str, str]:
-    try:
-        settings = _TOKEN_SETTING.findall(read_text(config_file))
-    except ConfigError:
-        settings = []
-    variables = {"TELEGRAM_BOT_TOKEN", *settings}
-    values = (inherited.get(each, each).strip() for each in variables)
-    tokens = [value for value in values if TOKEN_SHAPE.fullmatch(value)]
-    return {
-        name: value
-        for name, value in inherited.items()
-        if name not in variables and not any(token in value for token in tokens)
-    } | {"THREADLINE_URL": guest_url}
+@dataclass(frozen=True, slots=True)
+class Secrets:
+    """The bot tokens and keys that this process knows of, and the variables that are meant to hold them."""
+
+    variables: frozenset[str] = field(default=frozenset(), repr=False)
+    values: frozenset[str] = field(default=frozenset(), repr=False)
+
+    @classmethod
+    def find(cls, inherited: Mapping[str, str], config_file: Path) -> "Secrets":
+        try:
+            settings = _TOKEN_SETTING.findall(read_text(config_file))
+        except ConfigError:
+            settings = []
+        variables = {"TELEGRAM_BOT_TOKEN", *settings}
+        values = (inherited.get(each, each).strip() for each in variables)
+        return cls(frozenset({"THREADLINE_URL", *variables}), frozenset(filter(TOKEN_SHAPE.fullmatch, values)))
+
+    def with_key_of(self, url: str) -> "Secrets":
+        return Secrets(self.variables, self.values | {url.rpartition("/bot")[2]})
+
+    def withheld_from(self, environment: Mapping[str, str]) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in environment.items()
+            if name not in self.variables and self.masked(value) == value
+        }
+
+    def masked(self, text: str) -> str:
+        """The agent runs as the user, so it can read the config and repeat what it finds there."""
+        for secret in self.values:
+            text = text.replace(secret, "<redacted>")
+        return text

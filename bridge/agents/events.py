@@ -1,12 +1,84 @@
 """What a running agent reports, in order. Nothing here depends on the protocol's SDK."""
 
-from concurrent.futures import Future
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Category = Literal["model", "mode"]
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """A model, a mode, a session, or a way to answer a request for permission. Only the last has a kind."""
+
+    id: str
+    name: str
+    kind: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    current: str
+    options: tuple[Option, ...]
+    # None where the agent has a method of its own for this category.
+    config_id: str | None = None
+
+    @property
+    def current_name(self) -> str:
+        return next((each.name for each in self.options if each.id == self.current), self.current)
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    path: str
+    old: str | None
+    new: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    title: str = ""
+    kind: str = ""
+    status: str = ""
+    input: object = None
+    content: tuple[Diff | str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Opened:
     """The agent has a session, and takes prompts."""
+
+    session_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class NotOpened:
+    """The session that was asked for could not be had. `Opened` or `Exited` follows, for whichever is left."""
+
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class Configured:
+    selectors: Mapping[Category, Selector] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Chosen:
+    category: Category
+    option: Option
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class CommandsOffered:
+    descriptions: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class SessionsListed:
+    sessions: tuple[Option, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,25 +87,30 @@ class Said:
 
 
 @dataclass(frozen=True, slots=True)
-class ToolStarted:
-    title: str
+class ToolChanged:
+    call: ToolCall
+    is_new: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Option:
-    id: str
-    name: str
-    kind: str
+class Planned:
+    """Each step's text and status."""
+
+    steps: tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True)
 class PermissionAsked:
-    """The agent waits until `decision` holds one of its options, or None for none of them."""
+    """The agent waits until the connection is given a decision under this id."""
 
-    title: str
-    tool_input: object
+    id: str
+    call: ToolCall
     options: tuple[Option, ...]
-    decision: Future[Option | None]
+
+
+@dataclass(frozen=True, slots=True)
+class PermissionWithdrawn:
+    id: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +128,22 @@ class Exited:
     """Always the last event. `problem` completes the words "the agent"."""
 
     problem: str
+    needs_login: bool = False
 
 
-Event = Opened | Said | ToolStarted | PermissionAsked | TurnEnded | TurnFailed | Exited
+Event = (
+    Opened
+    | NotOpened
+    | Configured
+    | Chosen
+    | CommandsOffered
+    | SessionsListed
+    | Said
+    | ToolChanged
+    | Planned
+    | PermissionAsked
+    | PermissionWithdrawn
+    | TurnEnded
+    | TurnFailed
+    | Exited
+)

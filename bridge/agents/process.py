@@ -40,8 +40,8 @@ class ProcessGroup:
         self._listener = threading.Thread(target=self._keep_complaints, name="agent-stderr", daemon=True)
         self._listener.start()
 
-    def wait(self) -> None:
-        self._process.wait()
+    def wait(self) -> int:
+        return self._process.wait()
 
     def end(self) -> None:
         """Asks, then insists. Only once, since the group's id may afterwards be given to another."""

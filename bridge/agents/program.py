@@ -1,11 +1,13 @@
-"""An agent's command line, and the names that follow from it."""
+"""An agent's command line, and the names and advice that follow from it."""
 
 import re
 import shlex
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.agents.presets import PRESETS
 from bridge.errors import ThreadlineError
 from routing.callers import MAX_NAME_LENGTH
 
@@ -18,22 +20,53 @@ _PACKAGING = re.compile(r"(-agent)?(-acp|-cli)?(\.(py|[cm]?js|ts|sh))?(@.*)?$")
 class Program:
     command: tuple[str, ...]
     folder: Path
+    short_name: str = ""
+
+    @classmethod
+    def expand(cls, words: tuple[str, ...], folder: Path, own_commands: Mapping[str, tuple[str, ...]]) -> "Program":
+        """A short name becomes its command, and any words after it are passed on."""
+        name, rest = words[0], words[1:]
+        preset = PRESETS.get(name)
+        if preset and preset.command[0] == name and preset.command[1] in rest:
+            return cls(words, folder, name)
+        if command := own_commands.get(name) or (preset and preset.command):
+            return cls((*command, *rest), folder, name)
+        return cls(words, folder)
 
     def __str__(self) -> str:
         return shlex.join(self.command)
 
     def check(self) -> None:
-        if not shutil.which(program := self.command[0]):
-            if "/" in program and Path(program).is_file():
-                raise ThreadlineError(f"{program} is not executable; run `chmod +x` on it, or name its interpreter")
-            raise ThreadlineError(f"there is no program {program!r}; install it, or give its full path")
+        self.require(self.command[0])
+
+    def require(self, program: str) -> None:
+        if shutil.which(program):
+            return
+        if "/" in program and Path(program).is_file():
+            raise ThreadlineError(f"{program} is not executable; run `chmod +x` on it, or name its interpreter")
+        preset = PRESETS.get(self.agent_name)
+        if preset and program in (preset.command[0], self.agent_name):
+            raise ThreadlineError(f"there is no program {program!r}; run `npm install -g {preset.packages}`")
+        raise ThreadlineError(f"there is no program {program!r}; install it, or give its full path")
+
+    @property
+    def login_advice(self) -> str:
+        preset = PRESETS.get(self.agent_name)
+        return f"to log in, {preset.login}" if preset else "log in with the agent's own command"
+
+    @property
+    def start_advice(self) -> str:
+        preset = PRESETS.get(self.agent_name)
+        caveat = f" ({preset.caveat})" if preset and preset.caveat else ""
+        return f"check that `{self}` starts an ACP agent here{caveat}"
 
     @property
     def agent_name(self) -> str:
         """`claude` for `npx -y @agentclientprotocol/claude-agent-acp@latest`."""
         words = (word.rstrip("/").rpartition("/")[2] for word in self.command)
         word = next((word for word in words if not _LAUNCHER.fullmatch(word)), "")
-        return _PACKAGING.sub("", word, count=1).rpartition(".")[2][: MAX_NAME_LENGTH // 2] or "agent"
+        guess = _PACKAGING.sub("", word, count=1).rpartition(".")[2]
+        return (self.short_name or guess)[: MAX_NAME_LENGTH // 2] or "agent"
 
     @property
     def default_name(self) -> str:

@@ -11,44 +11,49 @@ from bridge.cli import common
 from bridge.errors import ThreadlineError
 
 if TYPE_CHECKING:
-    from bridge.agents.program import Program
+    from bridge.agents.setup import Setup
     from bridge.client.follower import Follower as Client
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("command", nargs=-1, required=True, metavar="AGENT | -- COMMAND...")
 @click.option("--name", metavar="NAME", help="The follower and its thread.  [default: <folder>-<agent>]")
 @click.option("--replace", is_flag=True, help="Take over from a running follower of that name.")
 @click.option("--group", is_flag=True, help="Put the thread in the paired group.")
 @common.profile_option
 def follower(command: tuple[str, ...], name: str | None, replace: bool, group: bool, profile: str) -> None:
-    """Run an ACP agent in this folder, in a thread of its own."""
-    from bridge.agents.environment import agent_environment
+    """Run an ACP agent in this folder, in a thread of its own.
+
+    AGENT is claude, codex, gemini, opencode or pi.
+    """
     from bridge.agents.preflight import check_profile
-    from bridge.agents.program import Program
+    from bridge.agents.setup import Setup
     from bridge.client.follower import Follower
     from bridge.home import Home
     from bridge.leadership import office
 
-    program, home = Program(command, Path.cwd()), Home.find()
-    program.check()
+    if command[0].startswith("-"):
+        raise click.NoSuchOption(command[0])
+    home = Home.find()
+    setup = Setup.prepare(command, Path.cwd(), home, os.environ)
     session = common.open_session(profile)
     if not session.key:
         office.resume(home)
-        name = program.default_name if name is None else name
+        name = setup.program.default_name if name is None else name
     if trouble := check_profile(session):
         common.say(f"Messages will wait until this passes: {trouble}")
     with Follower(session, name, replace_live=replace, group=group) as client:
-        _run(client, program, agent_environment(os.environ, home.config_file, client.guest_url()))
+        _run(client, setup.with_guest_key(client.guest_url()))
 
 
-def _run(client: "Client", program: "Program", environment: dict[str, str]) -> None:
+def _run(client: "Client", setup: "Setup") -> None:
     import pykka
 
     from actors.agent import Agent
     from actors.base import Address
     from actors.follower import Follower
     from actors.timers import Timers
+    from bridge.agents.memory import Memory
     from bridge.logs import start_logging
 
     def on_crash(address: Address[Any]) -> None:
@@ -57,10 +62,11 @@ def _run(client: "Client", program: "Program", environment: dict[str, str]) -> N
     if os.environ.get("THREADLINE_DEBUG"):
         start_logging()
     else:
-        logging.disable()  # The SDK logs a traceback for every update of a kind that it does not know.
-    terminal = _Terminal()
-    attachment = Address(Follower, client.name, client, Timers(), terminal, on_crash=on_crash)
-    agent = Address(Agent, client.name, attachment, program, environment, terminal, on_crash=on_crash)
+        logging.disable()  # The SDK logs tracebacks for what the thread is told in plain words.
+    memory = Memory.read(client.recall(), setup.program)
+    terminal, timers = _Terminal(), Timers()
+    attachment = Address(Follower, client.name, client, timers, terminal, on_crash=on_crash)
+    agent = Address(Agent, client.name, attachment, setup, memory, timers, terminal, on_crash=on_crash)
     try:
         attachment.launch()
         agent.launch()

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.agents.environment import agent_environment
+from bridge.agents.environment import Secrets
 
 CONFIG = """
 [profiles.default]
@@ -22,9 +22,9 @@ INHERITED = {
 @pytest.mark.parametrize("config", [CONFIG, CONFIG + "misspelt = 1", CONFIG + "[broken"])
 def test_no_token_is_passed_on_even_when_the_config_has_a_typo(tmp_path, config):
     (file := tmp_path / "config.toml").write_text(config)
-    assert agent_environment(INHERITED, file, "guest") == {"OPENAI_API_KEY": "kept", "THREADLINE_URL": "guest"}
+    assert Secrets.find(INHERITED, file).withheld_from(INHERITED) == {"OPENAI_API_KEY": "kept"}
 
 
 def test_with_no_config_the_usual_variable_is_still_dropped(tmp_path):
-    environment = agent_environment(INHERITED, tmp_path / "missing.toml", "guest")
-    assert INHERITED.keys() - environment.keys() == {"TELEGRAM_BOT_TOKEN", "NOTE"}
+    environment = Secrets.find(INHERITED, tmp_path / "missing.toml").withheld_from(INHERITED)
+    assert INHERITED.keys() - environment.keys() == {"TELEGRAM_BOT_TOKEN", "NOTE", "THREADLINE_URL"}

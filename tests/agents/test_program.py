@@ -31,3 +31,19 @@ def test_a_file_that_is_not_executable_gets_its_own_fix(tmp_path):
     (script := tmp_path / "agent.py").touch()
     with pytest.raises(ThreadlineError, match="chmod"):
         Program((str(script),), tmp_path).check()
+
+
+@pytest.mark.parametrize(
+    ("typed", "command", "name"),
+    [
+        ("claude", "claude-agent-acp", "claude"),
+        ("gemini -m flash", "gemini --acp -m flash", "gemini"),
+        ("gemini --acp", "gemini --acp", "gemini"),
+        ("opencode acp", "opencode acp", "opencode"),
+        ("pi", "npx pi-acp", "pi"),
+        ("./claude", "./claude", ""),
+    ],
+)
+def test_a_short_name_expands_unless_the_user_has_a_command_for_it(typed, command, name):
+    program = Program.expand(tuple(typed.split()), Path("shop"), {"pi": ("npx", "pi-acp")})
+    assert (str(program), program.short_name) == (command, name)

@@ -4,116 +4,66 @@ import sys
 import psutil
 
 from bridge.leadership import office
-from bridge.sandbox import scripted_agent
-from bridge.sandbox.rig import COMMAND, eventually
-from tests.support import StockBot, error_line, said, texts
-
-# By its path, which spares each start the import of the sandbox.
-AGENT = (sys.executable, "-I", scripted_agent.__file__)
-
-
-class Running:
-    """`threadline follower` with the scripted agent."""
-
-    def __init__(self, rig, *options, name="coder", agent=AGENT, until="is ready", **spawning):
-        self.rig = rig
-        options = options or ("--name", name)
-        self.process = rig.spawn(*COMMAND, "follower", *options, "--", *agent, **spawning)
-        eventually(lambda: until in self.output or self.process.poll() is not None, 30)
-        assert until in self.output
-        self.thread = rig.chat.thread_named(name)
-
-    @property
-    def output(self):
-        return self.rig.output_of(self.process)
-
-    @property
-    def descendants(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
-
-    def send(self, text):
-        return self.rig.owner.say(self.rig.chat, text, self.thread)
-
-    def reply_to(self, prompt):
-        def find():
-            sent = self.rig.chat.sent_by_bots(self.thread)
-            return next((m for m in sent if m.get("reply_to_message", {}).get("message_id") == prompt["message_id"]), 0)
-
-        return self.rig.sandbox.wait_for(find)
-
-    def ask(self, text):
-        return self.reply_to(self.send(text))["text"]
-
-    def is_typing(self):
-        return self.rig.chat.actions.get(self.thread)
-
-    def assert_ends_on(self, signal_number):
-        [agent] = self.descendants
-        self.process.send_signal(signal_number)
-        assert self.process.wait(10) == 0
-        assert is_gone(agent)
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+from bridge.sandbox.rig import eventually
+from tests.agents.running import AGENT, Running, is_gone
+from tests.support import StockBot, error_line, texts
 
 
 def test_prompts_are_answered_in_order_and_across_a_leader_restart(rig, tmp_path):
     (folder := tmp_path / "shop").mkdir()
     module = (sys.executable, "-m", "bridge.sandbox.scripted_agent")
     agent = Running(rig, "--profile", "default", name="shop-scripted_agent", agent=module, cwd=folder)
-    assert said(rig, agent.thread, "works in shop")["message_id"] in rig.chat.silent_ids
+    assert agent.card("shop")["message_id"] in rig.chat.silent_ids
 
-    prompts = [agent.send(text) for text in ("!wait go", "add a cart", "then a checkout")]
-    eventually(agent.is_typing)
+    prompts = [agent.start("!wait go"), agent.send("add a cart"), agent.send("then a checkout")]
+    agent.said("2. then a checkout")
     old_leader = rig.leader
     psutil.Process(old_leader.pid).kill()
     (folder / "go").touch()
 
     replies = [agent.reply_to(prompt) for prompt in prompts]
-    assert replies == rig.chat.sent_by_bots(agent.thread)[1:]
+    assert replies == agent.rung
     assert replies[0]["text"] == "The wait is over."
-    assert "add a cart" in replies[1]["text"] and "scripted" in replies[1]["text"]
+    assert "add a cart" in replies[1]["text"] and {"bold", "pre"} <= {each["type"] for each in replies[1]["entities"]}
     assert rig.leader.epoch > old_leader.epoch
     assert agent.output.count("is ready") == 1
 
 
-def test_whatever_goes_wrong_in_a_turn_is_said_and_the_next_one_works(rig):
+def test_odd_answers_are_said_plainly_and_long_ones_come_as_files(rig):
     agent = Running(rig)
-    said(rig, agent.thread, "Messages here go to")
+    empty, error, junk, long, huge = map(
+        agent.send, ["!empty", "!error no *credit* left", "!junk", "!long 600", "!long 12000"]
+    )
 
-    assert agent.ask("!permission rm -rf <build>").startswith("I need to run a command.\n\nThe decision was")
-    report, answer = texts(rig, agent.thread)[-2:]
-    assert "Refused" in report and report.endswith("Run a command\nrm -rf <build>")
-    assert "reject_once" in answer
-
-    assert agent.ask("!empty") == "⚠️ The agent finished without an answer."
-    assert agent.ask("!error no *credit* left") == "⚠️ The agent reported an error: no *credit* left"
-    assert agent.ask("!junk") == "Still here 😀"
-
-    photo = rig.owner.send_file(rig.chat, "a.jpg", b"picture", agent.thread, kind="photo")
-    assert "has not seen this" in agent.reply_to(photo)["text"]
-    captioned = rig.owner.send_file(rig.chat, "a.jpg", b"picture", agent.thread, kind="photo", caption="what is it")
-    assert "what is it" in agent.reply_to(captioned)["text"]
-    said(rig, agent.thread, "without the attachment")
-
-    assert "answer.md" in agent.ask("!long 100000")
-    [file] = [each["document"] for each in rig.chat.sent_by_bots(agent.thread) if "document" in each]
-    assert rig.bot.files[file["file_id"]].content.decode().splitlines() == [
-        f"Line {n} of a long answer." for n in range(100_000)
+    assert agent.reply_to(empty)["text"] == "⚠️ The agent finished without an answer."
+    assert agent.reply_to(error)["text"] == "⚠️ The agent reported an error: no *credit* left"
+    assert agent.reply_to(junk)["text"] == "Still here 😀"
+    assert agent.reply_to(long)["text"].startswith("Line 0 of") and agent.said("Line 599 of")
+    assert "All of it is in answer.md" in agent.reply_to(huge)["text"]
+    files = [rig.bot.files[each["document"]["file_id"]].content for each in agent.sent if "document" in each]
+    assert [file.decode().splitlines() for file in files] == [
+        [f"Line {n} of a long answer." for n in range(count)] for count in (600, 12_000)
     ]
-
-    assert "exited with status 1: Error: the script called for a crash" in agent.ask("!crash")
-    assert agent.ask("!crash Half an answer") == "Half an answer"
-    assert "still there" in agent.ask("still there")
-    assert "called for a crash" in texts(rig, agent.thread)[-2]
-    agent.descendants[0].kill()
-    said(rig, agent.thread, "was ended by signal 9")
-    assert "and now" in agent.ask("and now")
     assert "Traceback" not in agent.output
+
+
+def test_progress_is_silent_and_only_the_answer_rings(rig, tmp_path):
+    agent = Running(rig, settings={"drafts": True}, cwd=tmp_path)
+
+    answer = agent.reply_to(agent.send("!work 20"))
+    card = agent.card("All 20 steps are done")
+    assert "☑ Step 20" in card["text"] and "Small" in card["text"]
+    assert agent.rung == [answer] and len(agent.sent) == 2
+
+    prompt = agent.send("!wait go Half of it")
+    eventually(lambda: rig.chat.drafts.get(agent.thread, (0, ""))[1] == "Half of it")
+    agent.card("Half of it")
+    (tmp_path / "go").touch()
+    assert agent.reply_to(prompt)["text"] == "Half of it\nThe wait is over."
+
+    promise = agent.reply_to(agent.send("!later built"))
+    (tmp_path / "built").touch()
+    assert agent.says("The wait is over.", after=promise) not in agent.rung
 
 
 def test_the_agent_gets_a_guest_key_and_the_users_variables_but_no_token(rig):
@@ -125,7 +75,14 @@ def test_the_agent_gets_a_guest_key_and_the_users_variables_but_no_token(rig):
     assert rig.bot.token not in str(environment)
     guest = {"THREADLINE_URL": environment["THREADLINE_URL"]}
     assert rig.run("send", "from a tool", env=guest).returncode == 0
-    said(rig, agent.thread, "from a tool")
+    agent.said("from a tool")
+
+    agent.send("!env")
+    assert 'token = "<redacted>"' in agent.ask(f"!cat {rig.home.config_file}")
+    agent.card("api_url")
+    everything = str(texts(rig, agent.thread))
+    assert "THREADLINE_URL" in everything
+    assert rig.bot.token not in everything and guest["THREADLINE_URL"] not in everything
     agent.assert_ends_on(signal.SIGHUP)
 
 
@@ -133,8 +90,7 @@ def test_being_replaced_ends_the_whole_group_and_passes_on_the_queue(rig):
     agent = Running(rig)
     agent.ask("!child")
     processes = agent.descendants
-    cut_short, waiting = agent.send("!wait never"), agent.send("for the next one")
-    eventually(agent.is_typing)
+    cut_short, waiting = agent.start("!wait never"), agent.send("for the next one")
     assert "--replace" in error_line(rig.run("follower", "--name", "coder", "--", *AGENT))
     successor = Running(rig, "--name", "coder", "--replace")
 
@@ -143,16 +99,15 @@ def test_being_replaced_ends_the_whole_group_and_passes_on_the_queue(rig):
     assert len(processes) == 2 and eventually(lambda: all(map(is_gone, processes)))
     assert "stopped before it finished" in successor.reply_to(cut_short)["text"]
     assert "for the next one" in successor.reply_to(waiting)["text"]
-    assert sum("Messages here go to" in text for text in texts(rig, agent.thread)) == 1
     successor.assert_ends_on(signal.SIGINT)
 
 
-def test_a_key_decides_the_name_and_revoking_it_ends_the_agent(rig):
-    url = StockBot.add(rig, "remote").url
-    agent = Running(rig, "--profile", "default", name="remote", env={"THREADLINE_URL": url})
+def test_a_key_decides_the_name_and_revoking_it_ends_the_agent(rig, tmp_path):
+    elsewhere = {"THREADLINE_URL": StockBot.add(rig, "remote").url, "THREADLINE_HOME": str(tmp_path / "no-config")}
+    agent = Running(rig, "--profile", "default", name="remote", env=elsewhere)
     assert "hello" in agent.ask("hello")
     [process] = agent.descendants
-    assert process.environ()["THREADLINE_URL"] != url
+    assert process.environ()["THREADLINE_URL"] != elsewhere["THREADLINE_URL"]
 
     rig.call("revokeKey", name="remote")
 
@@ -172,22 +127,21 @@ def test_in_classic_mode_it_says_how_to_get_the_chat_and_waits(classic_rig):
     agent.assert_ends_on(signal.SIGTERM)
 
 
-def test_it_lifts_a_stop_and_names_what_is_wrong_with_the_profile(make_rig):
+def test_whatever_keeps_it_from_starting_gets_one_line_with_the_fix(make_rig):
     rig = make_rig()
     office.halt(rig.home, office.Halt.STOP)
 
-    assert "no program 'no-such-agent'" in error_line(rig.run("follower", "--", "no-such-agent"))
+    assert "npm install -g @zed-industries/codex-acp" in error_line(rig.run("follower", "codex", env={"PATH": ""}))
     assert rig.leader is None
     assert "threadline pair" in error_line(rig.run("follower", "--", *AGENT))
 
     rig.pair()
+    rig.config["agents"] = {"commands": {"codex": AGENT}}
+    rig.write_config()
+    logged_out = rig.run("follower", "codex", "--name", "coder", "--logged-out")
+    assert error_line(logged_out).endswith("Authentication required; to log in, run `codex login`")
+
     rig.bot.revoke_token()
     eventually(lambda: rig.call("getStatus")["problem"])
     assert "rejected the bot token" in error_line(rig.run("follower", "--", *AGENT))
-    assert rig.call("listFollowers") == []
-
-
-def test_an_agent_that_fails_at_start_gets_one_line(rig):
-    dying = ("sh", "-c", "echo 'Error: no config' >&2; echo '  at main' >&2; exit 3")
-    assert "exited with status 3: Error: no config;" in error_line(rig.run("follower", "--", *dying))
-    assert "no session: Authentication required;" in error_line(rig.run("follower", "--", *AGENT, "--logged-out"))
+    assert [each["name"] for each in rig.call("listFollowers")] == ["coder"]

@@ -1,0 +1,84 @@
+"""Gives each message to the state machine that it concerns. There is no I/O, thread or timer here or in them."""
+
+from typing import assert_never
+
+from bridge.agents import events, ports
+from bridge.agents.controls import Controls
+from bridge.agents.inbox import Commanded, Halted
+from bridge.agents.keeper import Keeper
+from bridge.agents.memory import Memory
+from bridge.agents.program import Program
+from bridge.agents.runner import Runner
+from bridge.cards import events as activity
+from bridge.client.follower import Turn
+
+Message = Turn | Commanded | Halted | events.Event | ports.Read | ports.Answered | ports.Reminder
+
+
+class Conductor:
+    def __init__(self, world: ports.World, program: Program, memory: Memory, stop_seconds: float) -> None:
+        self.keeper = Keeper(world, program, memory)
+        self.runner = Runner(world, self.keeper, stop_seconds)
+        self._controls = Controls(world, self.keeper, self.runner)
+        self._path = str(program.folder)
+
+    def handle(self, message: Message) -> None:
+        keeper, runner, controls = self.keeper, self.runner, self._controls
+        match message:
+            case events.Said(text):
+                runner.hear(text)
+            case events.ToolChanged():
+                runner.change_tool(message)
+            case events.Planned():
+                runner.progress.plan(message)
+            case Turn():
+                runner.begin(message)
+            case ports.Read():
+                runner.take_prompt(message)
+            case events.PermissionAsked():
+                runner.ask(message)
+            case events.PermissionWithdrawn(request_id):
+                runner.forget(request_id)
+            case ports.Answered():
+                runner.decide(message)
+                controls.take_answer(message)
+            case events.TurnEnded() | events.TurnFailed():
+                runner.end(message)
+            case ports.QuietDue():
+                runner.relay_aside()
+            case Halted(reason):
+                runner.stop(f"⏹ Stopped: {reason}")
+            case ports.StopOverdue():
+                runner.insist(message)
+            case events.Exited():
+                runner.outlive(message)
+            case Commanded():
+                controls.obey(message)
+            case events.SessionsListed(sessions):
+                controls.offer_sessions(sessions)
+            case events.Chosen():
+                controls.confirm(message)
+            case events.Opened(session_id):
+                keeper.open(session_id)
+            case events.NotOpened(error):
+                keeper.refuse(error)
+            case events.Configured(selectors):
+                keeper.configure(selectors)
+            case events.CommandsOffered(descriptions):
+                keeper.commands = descriptions
+            case ports.RestartDue():
+                keeper.restart(message)
+            case _:
+                assert_never(message)
+        runner.advance()
+        runner.progress.describe(self._identity(), runner.state)
+
+    def _identity(self) -> activity.Agent:
+        model = self.keeper.selectors.get("model")
+        is_down = self.runner.state == "down"
+        return activity.Agent(
+            state="down" if is_down else "",
+            hint=self.keeper.last_problem if is_down else "",
+            model=model.current_name if model else "",
+            path=self._path,
+        )

@@ -1,0 +1,237 @@
+"""The client's side of ACP version 1. The agent is offered no files and no terminal, so it uses its own."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from typing import Any
+
+from acp import RequestError
+from acp.connection import Connection as JsonRpc
+
+from bridge.agents import events, wire
+from bridge.agents.events import Category, Option, Selector, ToolCall
+from bridge.agents.program import Program
+from bridge.agents.prompts import Prompt
+from bridge.agents.wire import dig, items_at, text_at
+from routing.calls import Json
+
+PROTOCOL_VERSION = 1
+AUTH_REQUIRED = -32000
+# Long enough for `npx` to download an agent first.
+START_SECONDS = 120.0
+CONTROL_SECONDS = 10.0
+# An agent may go on replaying history after it has said that the session is loaded.
+REPLAY_SECONDS = 0.2
+
+Report = Callable[[events.Event], object]
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """A session to open, which is a new one if it has no id, and what to select in it."""
+
+    session_id: str | None = None
+    choices: Mapping[Category, str] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Declined(Exception):
+    words: str
+    needs_login: bool = False
+
+
+class Dialogue:
+    """Runs on one event loop. What comes of a call is reported as events."""
+
+    def __init__(
+        self,
+        writer: asyncio.StreamWriter,
+        reader: asyncio.StreamReader,
+        program: Program,
+        servers: list[Json],
+        report: Report,
+    ) -> None:
+        self._rpc = JsonRpc(self._handle, writer, reader)
+        self._program = program
+        self._place = {"cwd": str(program.folder), "mcpServers": servers}
+        self._report = report
+        self._capabilities: Any = None
+        self._session_id: str | None = None
+        self._selectors: dict[Category, Selector] = {}
+        # From opening a session until its first prompt, whatever the agent says is history or a banner.
+        self._is_muted = True
+        self._muted_updates = 0
+        self._tool_calls: dict[str, ToolCall] = {}
+        self._decisions: dict[str, asyncio.Future[Option | None]] = {}
+
+    async def start(self, wanted: Wanted) -> None:
+        """Raises `Declined` if the agent will take no prompt."""
+        this = {"name": "threadline", "version": version("threadline")}
+        offer = await self._request(
+            "initialize", START_SECONDS, protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=this
+        )
+        if (spoken := dig(offer, "protocolVersion")) != PROTOCOL_VERSION:
+            raise Declined(f"it speaks ACP version {spoken}, not {PROTOCOL_VERSION}")
+        self._capabilities = dig(offer, "agentCapabilities")
+        try:
+            await self._open(wanted)
+        except Declined as declined:
+            if declined.needs_login or not wanted.session_id:
+                raise
+            self._report(events.NotOpened(declined.words))
+            await self._open(Wanted(None, {key: value for key, value in wanted.choices.items() if key == "model"}))
+
+    async def fail_at_end_of_output(self) -> None:
+        await self._rpc.main_loop()
+        raise ConnectionError("it closed its output")
+
+    async def close(self) -> None:
+        self._decisions.clear()  # Or each would be reported as withdrawn by the agent.
+        await self._rpc.close()
+
+    async def switch(self, wanted: Wanted) -> None:
+        left = self._session_id
+        assert left
+        try:
+            await self._open(wanted)
+        except Declined as declined:
+            self._report(events.NotOpened(declined.words))
+            self._report(events.Opened(left))
+            return
+        if left != self._session_id and self._can("close"):
+            with suppress(Declined):
+                await self._request("session/close", CONTROL_SECONDS, sessionId=left)
+
+    async def prompt(self, prompt: Prompt) -> None:
+        self._is_muted = False
+        self._tool_calls.clear()
+        blocks = wire.prompt_blocks(prompt, dig(self._capabilities, "promptCapabilities"))
+        try:
+            reply = await self._request("session/prompt", None, sessionId=self._session_id, prompt=blocks)
+            self._report(events.TurnEnded(text_at(reply, "stopReason")))
+        except Declined as declined:
+            self._report(events.TurnFailed(declined.words))
+
+    async def cancel(self) -> None:
+        await self._rpc.send_notification("session/cancel", {"sessionId": self._session_id})
+
+    async def decide(self, request_id: str, option: Option | None) -> None:
+        if (decision := self._decisions.get(request_id)) and not decision.done():
+            decision.set_result(option)
+
+    async def choose(self, category: Category, option: Option) -> None:
+        try:
+            await self._select(category, option.id)
+            self._report(events.Chosen(category, option))
+        except Declined as declined:
+            self._report(events.Chosen(category, option, declined.words))
+
+    async def list_sessions(self) -> None:
+        reply = None
+        if self._can("list"):
+            with suppress(Declined):
+                reply = await self._request("session/list", CONTROL_SECONDS, cwd=self._place["cwd"])
+        newest_first = sorted(items_at(reply, "sessions"), key=lambda each: text_at(each, "updatedAt"), reverse=True)
+        self._report(events.SessionsListed(wire.read_options(newest_first, "sessionId", "title")))
+
+    async def _open(self, wanted: Wanted) -> None:
+        self._is_muted = True
+        if not (session_id := wanted.session_id):
+            reply = await self._request("session/new", START_SECONDS, **self._place)
+            if not (session_id := text_at(reply, "sessionId")):
+                raise Declined("its reply names no session")
+        elif self._can("resume"):
+            reply = await self._request("session/resume", START_SECONDS, sessionId=session_id, **self._place)
+        elif dig(self._capabilities, "loadSession"):
+            reply = await self._request("session/load", START_SECONDS, sessionId=session_id, **self._place)
+            await self._sit_out_replay()
+        else:
+            raise Declined("this agent cannot resume a session")
+        self._session_id, self._selectors = session_id, {}
+        self._configure(wire.read_selectors(reply))
+        for category, value in wanted.choices.items():
+            if category in self._selectors and self._selectors[category].current != value:
+                with suppress(Declined):
+                    await self._select(category, value)
+        self._report(events.Opened(session_id))
+
+    async def _sit_out_replay(self) -> None:
+        for _ in range(int(CONTROL_SECONDS / REPLAY_SECONDS)):
+            before = self._muted_updates
+            await asyncio.sleep(REPLAY_SECONDS)
+            if self._muted_updates == before:
+                return
+
+    async def _select(self, category: Category, value: str) -> None:
+        if not (selector := self._selectors.get(category)):
+            raise Declined(f"this session offers no choice of {category}")
+        method, params = f"session/set_{category}", {f"{category}Id": value}
+        if selector.config_id:
+            method, params = "session/set_config_option", {"configId": selector.config_id, "value": value}
+        reply = await self._request(method, CONTROL_SECONDS, sessionId=self._session_id, **params)
+        self._configure({category: replace(selector, current=value)} | wire.read_selectors(reply))
+
+    def _configure(self, changed: dict[Category, Selector]) -> None:
+        self._selectors = self._selectors | changed
+        self._report(events.Configured(self._selectors))
+
+    def _can(self, ability: str) -> bool:
+        return dig(self._capabilities, "sessionCapabilities", ability) is not None
+
+    async def _request(self, method: str, seconds: float | None, **params: object) -> Any:
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._rpc.send_request(method, params)
+        except TimeoutError:
+            raise Declined(f"it did not answer {method} in {seconds:g} s") from None
+        except RequestError as error:
+            words, needs_login = wire.explain_error(str(error), error.data), error.code == AUTH_REQUIRED
+            advice = f"; {self._program.login_advice}" if needs_login else ""
+            raise Declined(words + advice, needs_login) from None
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
+        if method == "session/request_permission" and not is_notification:
+            chosen = await self._await_decision(params)
+            return {"outcome": {"outcome": "selected", "optionId": chosen.id} if chosen else {"outcome": "cancelled"}}
+        if not is_notification:
+            raise RequestError.method_not_found(method)
+        if method == "session/update":
+            self._take_update(dig(params, "update"), is_current=dig(params, "sessionId") == self._session_id)
+        return None
+
+    def _take_update(self, update: Any, *, is_current: bool) -> None:
+        match update:
+            case {"sessionUpdate": "available_commands_update"}:
+                self._report(wire.read_commands(update))
+            case {"sessionUpdate": "config_option_update"} if is_current:
+                self._configure(wire.read_selectors(update))
+            case {"sessionUpdate": "current_mode_update"} if is_current and "mode" in self._selectors:
+                self._configure({"mode": replace(self._selectors["mode"], current=text_at(update, "currentModeId"))})
+            case _ if self._is_muted or not is_current:
+                self._muted_updates += 1
+            case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
+                self._report(events.Said(text))
+            case {"sessionUpdate": "tool_call" | "tool_call_update"}:
+                is_new = text_at(update, "toolCallId") not in self._tool_calls
+                call = self._tool_calls[text_at(update, "toolCallId")] = self._as_known(update)
+                self._report(events.ToolChanged(call, is_new))
+            case {"sessionUpdate": "plan"}:
+                self._report(wire.read_plan(update))
+
+    def _as_known(self, update: Any) -> ToolCall:
+        """A request for permission may give no more than the id of a call that was announced before."""
+        call_id = text_at(update, "toolCallId")
+        return wire.merged(self._tool_calls.get(call_id) or ToolCall(call_id), update)
+
+    async def _await_decision(self, params: Any) -> Option | None:
+        request_id, options = secrets.token_hex(8), wire.read_options(items_at(params, "options"), "optionId")
+        decision = self._decisions[request_id] = asyncio.Future[Option | None]()
+        self._report(events.PermissionAsked(request_id, self._as_known(dig(params, "toolCall")), options))
+        try:
+            return await decision
+        finally:
+            if self._decisions.pop(request_id, None) and decision.cancelled():
+                self._report(events.PermissionWithdrawn(request_id))

@@ -1,0 +1,95 @@
+"""Reads an inbox: gestures become turns, and all else is handed on at once. It blocks, so a worker runs it."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bridge.agents.gestures import Gatherer, is_command
+from bridge.client.follower import Follower
+from routing.calls import Json
+from routing.inbound import command_in
+
+CONTROLS = ("stop", "new", "sessions", "model", "mode", "queue", "status", "help", "start")
+# A poll does not wait while a gesture is unconfirmed, so the inbox is looked at this often instead.
+GLANCE_SECONDS = 0.03
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    """A turn may have become claimable."""
+
+
+@dataclass(frozen=True, slots=True)
+class Commanded:
+    name: str
+    argument: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Halted:
+    """The leader wants the running turn stopped."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Edited:
+    message: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Tapped:
+    tap: Json
+
+
+News = Queued | Commanded | Halted | Edited | Tapped
+
+
+class Inbox:
+    def __init__(self, client: Follower, hear: Callable[[News], object]) -> None:
+        self._client = client
+        self._hear = hear
+        self._gatherer = Gatherer()
+        self._unseen = 0
+
+    def read_until(self, stopped: threading.Event) -> None:
+        while True:
+            updates = self._next_updates()
+            if stopped.is_set():
+                return
+            now = time.monotonic()
+            for update in updates:
+                if update["update_id"] >= self._unseen:
+                    self._unseen = update["update_id"] + 1
+                    self._take(update, now)
+            self._queue(self._gatherer.close_if_due(now))
+
+    def _next_updates(self) -> list[Json]:
+        if gathering := self._gatherer.update_ids:
+            time.sleep(max(0, min(GLANCE_SECONDS, self._gatherer.deadline - time.monotonic())))
+            return self._client.poll(gathering[0], 0)
+        return self._client.poll(self._unseen)
+
+    def _take(self, update: Json, now: float) -> None:
+        match update:
+            case {"message": message}:
+                command = command_in(message["text"]) if is_command(message) else None
+                if command and command[0] in CONTROLS:
+                    self._queue(self._gatherer.close())
+                    self._hear(Commanded(*command))
+                else:
+                    self._queue(self._gatherer.add(update["update_id"], message, now))
+            case {"edited_message": message}:
+                self._hear(Edited(message))
+            case {"callback_query": tap}:
+                self._hear(Tapped(tap))
+            case {"stop_turn": stop}:
+                self._hear(Halted(stop["reason"]))
+            case {"turn_ready": _}:
+                self._hear(Queued())
+
+    def _queue(self, update_ids: tuple[int, ...]) -> None:
+        if update_ids:
+            self._client.queue_turn(*update_ids)
+            self._hear(Queued())

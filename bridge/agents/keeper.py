@@ -1,0 +1,137 @@
+"""Keeps one agent running, in the session that the owner wants."""
+
+from collections.abc import Mapping
+
+from bridge import backoff
+from bridge.agents import events
+from bridge.agents.connection import Job
+from bridge.agents.dialogue import Wanted
+from bridge.agents.events import Category, Option, Selector
+from bridge.agents.memory import Memory
+from bridge.agents.ports import Link, RestartDue, World
+from bridge.agents.program import Program
+
+# The thread hears of the first failure, and of this one. A crash loop says no more than that.
+KEEPS_FAILING = 3
+NEW_SESSION = Option("", "")
+
+
+class Keeper:
+    def __init__(self, world: World, program: Program, memory: Memory) -> None:
+        self.program = program
+        self.memory = memory
+        self.link: Link | None = None
+        # None while the agent is down, or on its way to another session.
+        self.session_id: str | None = None
+        self.selectors: Mapping[Category, Selector] = {}
+        self.commands: Mapping[str, str] = {}
+        self.last_problem = ""
+        self.has_opened = False
+        self._world = world
+        self._failures = 0
+        self._is_between_runs = False
+        # The session that the owner has asked for, first while it waits and then while it is being opened.
+        self._wish: Option | None = None
+        self._granting: Option | None = None
+        self._refusal = ""
+
+    @property
+    def is_ready(self) -> bool:
+        return self.session_id is not None and self._wish is None
+
+    def start(self) -> None:
+        self._start(self.memory.wanted(self.memory.session_id))
+
+    def submit(self, job: Job) -> None:
+        if self.link:
+            self.link.submit(job)
+
+    def wish_for(self, session: Option) -> None:
+        self._wish = session
+        if session is NEW_SESSION:
+            # At once, so that no crash on the way can bring the old session back.
+            self.memory.leave_session()
+            self._save()
+
+    def grant_wish(self) -> None:
+        """Only while the agent has no prompt. It cuts a back-off short."""
+        if self._wish and (self.session_id or self._is_between_runs):
+            self._granting, self._wish, self.session_id = self._wish, None, None
+            wanted = self.memory.wanted(self._granting.id or None)
+            if self._is_between_runs:
+                self._start(wanted)
+            else:
+                self.submit(lambda dialogue: dialogue.switch(wanted))
+
+    def note_prompt(self, title: str) -> None:
+        if self.session_id and self.session_id != self.memory.session_id:
+            self.memory.enter_session(self.session_id, title)
+            self._save()
+
+    def note_choice(self, category: Category, value: str) -> None:
+        if self.memory.choices.get(category) != value:
+            self.memory.choices[category] = value
+            self._save()
+
+    def note_success(self) -> None:
+        self._failures = 0
+
+    def configure(self, selectors: Mapping[Category, Selector]) -> None:
+        """An agent leaves a mode by itself, as when a plan is approved, and must not be put back in it."""
+        self.selectors = selectors
+        if self.session_id and "mode" in self.memory.choices and "mode" in selectors:
+            self.note_choice("mode", selectors["mode"].current)
+
+    def refuse(self, error: str) -> None:
+        self._refusal = error
+
+    def open(self, session_id: str) -> None:
+        granted, refusal = self._granting, self._refusal
+        self.session_id, self.has_opened, self._granting, self._refusal = session_id, True, None, ""
+        if self.memory.session_id not in (None, session_id) or granted:
+            is_staying = refusal and self.memory.session_id == session_id
+            if not is_staying:
+                self.memory.leave_session()
+            if granted and granted.id == session_id:
+                self.memory.enter_session(session_id, granted.name)
+            self._save()
+        if refusal and granted:
+            self._world.notify(f"⚠️ That session could not be opened: {refusal}")
+        elif refusal:
+            self._world.notify(f"⚠️ The last session could not be resumed, so this is a new one: {refusal}")
+        elif granted:
+            self._world.notify(f"↩️ Resumed: {granted.name}" if granted.id else "🆕 This is a new session.")
+
+    def bury(self, exited: events.Exited, *, is_explained: bool) -> None:
+        self.link, self.session_id, self._granting = None, None, None
+        self.last_problem = f"The agent {exited.problem}"
+        if not self.has_opened:
+            self._retry_first_start(exited)
+            return
+        self._failures, self._is_between_runs, self._refusal = self._failures + 1, True, ""
+        self._world.remind(backoff.delay(backoff.RESTART, self._failures), RestartDue(self._failures))
+        if self._failures == KEEPS_FAILING:
+            advice = "It keeps failing, so it is restarted less often. Prompts wait; /new tries a new session now."
+            self._world.notify(f"⚠️ {self.last_problem}\n\n{advice}")
+        elif self._failures == 1 and not is_explained:
+            self._world.notify(f"⚠️ {self.last_problem}\n\nIt is being started again.")
+
+    def restart(self, due: RestartDue) -> None:
+        if self._is_between_runs and due.failures == self._failures:
+            self.start()
+
+    def _retry_first_start(self, exited: events.Exited) -> None:
+        """A session that kills its agent would otherwise keep this follower from ever starting."""
+        if self.memory.session_id and not (self._refusal or exited.needs_login):
+            self._refusal = f"the agent {exited.problem}"
+            self._start(self.memory.wanted(None))
+        else:
+            advice = "" if exited.needs_login else f"; {self.program.start_advice}"
+            self._world.give_up(f"the agent {exited.problem}{advice}")
+
+    def _start(self, wanted: Wanted) -> None:
+        self._is_between_runs = False
+        self.link = self._world.connect(wanted)
+
+    def _save(self) -> None:
+        self._world.remember(self.memory.note())

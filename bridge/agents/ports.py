@@ -1,0 +1,84 @@
+"""What the state machines need from outside. No method waits: whatever comes of one arrives later as a message."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from bridge.agents.answer import Answer
+from bridge.agents.connection import Job
+from bridge.agents.dialogue import Wanted
+from bridge.agents.events import Option, ToolCall
+from bridge.agents.prompts import Prompt
+from bridge.client.follower import Turn
+from routing.calls import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    """A turn's prompt, or why there is none. The turn is compared by identity, since Retry repeats its id."""
+
+    turn: Turn
+    prompt: Prompt | None
+    problem: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """The option that the owner tapped. None if the question expired, was withdrawn or could not be shown."""
+
+    question_id: str
+    index: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class StopOverdue:
+    turn: Turn
+
+
+@dataclass(frozen=True, slots=True)
+class QuietDue:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class RestartDue:
+    failures: int
+
+
+Reminder = StopOverdue | QuietDue | RestartDue
+
+
+class Link(Protocol):
+    """To one run of the agent."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def end(self) -> None: ...
+
+
+class World(Protocol):
+    def connect(self, wanted: Wanted) -> Link | None:
+        """`Exited` always follows in the end, and at once if the program cannot be run."""
+
+    def remind(self, seconds: float, reminder: Reminder) -> None: ...
+
+    def remember(self, note: Json) -> None: ...
+
+    def give_up(self, problem: str) -> None: ...
+
+    def read(self, turn: Turn) -> None: ...
+
+    def stop_reading(self) -> None: ...
+
+    def finish(self, turn: Turn, answer: Answer) -> None: ...
+
+    def notify(self, text: str) -> None: ...
+
+    def relay(self, markdown: str) -> None: ...
+
+    def show_status(self, text: str) -> None: ...
+
+    def ask_permission(self, question_id: str, call: ToolCall, options: tuple[Option, ...]) -> None: ...
+
+    def offer(self, question_id: str, text: str, labels: list[str]) -> None: ...
+
+    def withdraw(self, question_id: str, note: str) -> None: ...

@@ -1,0 +1,195 @@
+"""Takes one turn at a time through the agent.
+
+Every turn is finished exactly once and sent at most once. No option reaches the agent but the one that was tapped.
+"""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from bridge.agents import events, permissions
+from bridge.agents.answer import Answer, Draft
+from bridge.agents.events import Option
+from bridge.agents.keeper import Keeper
+from bridge.agents.ports import Answered, QuietDue, Read, StopOverdue, World
+from bridge.agents.progress import Progress
+from bridge.agents.prompts import Prompt
+from bridge.agents.waiting_list import summary
+from bridge.client.follower import Turn
+
+MAX_ANSWER = 32 * 2**20
+MAX_OPEN_REQUESTS = 20
+QUIET_SECONDS = 1.0
+
+
+@dataclass(slots=True)
+class Work:
+    turn: Turn
+    prompt: Prompt | None = None
+    is_sent: bool = False
+    was_refused: bool = False
+    # What to tell the thread once the agent has stopped. Empty until it is asked to.
+    stop_notice: str = ""
+    is_being_ended: bool = False
+    draft: Draft = field(default_factory=Draft)
+
+
+class Runner:
+    def __init__(self, world: World, keeper: Keeper, stop_seconds: float) -> None:
+        self.work: Work | None = None
+        self.progress = Progress()
+        self._world = world
+        self._keeper = keeper
+        self._stop_seconds = stop_seconds
+        self._requests: dict[str, tuple[Option, ...]] = {}
+        # What the agent says between turns, as when a background task ends.
+        self._aside = Draft()
+
+    @property
+    def state(self) -> str:
+        if self.work and self.work.stop_notice:
+            return "stopping"
+        if self._requests:
+            return "waiting for approval"
+        if self._keeper.session_id is None:
+            return "starting" if self._keeper.link else "down"
+        return "active" if self.work else "idle"
+
+    def begin(self, turn: Turn) -> None:
+        self.work = Work(turn)
+        self._world.read(turn)
+
+    def take_prompt(self, read: Read) -> None:
+        if self.work and self.work.turn is read.turn:
+            self.work.prompt = read.prompt
+            if read.prompt is None:
+                self._finish(Answer(problem=f"⚠️ The agent has not seen this. {read.problem}", retryable=True))
+            for transcript in read.prompt.transcripts if read.prompt else ():
+                self._world.notify(f"🎙 {transcript}")
+
+    def advance(self) -> None:
+        """After every message: does whatever was waiting for the agent to be free."""
+        work, keeper = self.work, self._keeper
+        if work and work.is_sent:
+            return
+        keeper.grant_wish()
+        if work and work.prompt and keeper.is_ready:
+            self.relay_aside()
+            work.is_sent, prompt = True, replace(work.prompt, text=self._as_agent_command(work.prompt.text))
+            keeper.note_prompt(summary(work.turn))
+            keeper.submit(lambda dialogue: dialogue.prompt(prompt))
+
+    def hear(self, text: str) -> None:
+        self.progress.say(text)
+        work = self._sent_work()
+        draft = work.draft if work else self._aside
+        if draft.length < MAX_ANSWER:
+            if not (work or draft.length):
+                self._world.remind(QUIET_SECONDS, QuietDue())
+            draft.add(text)
+        elif work:
+            self.stop(f"⏹ Stopped: the answer grew past {MAX_ANSWER // 2**20} MiB.")
+
+    def change_tool(self, change: events.ToolChanged) -> None:
+        self.progress.change_tool(change)
+        if self.work and change.is_new:
+            self.work.draft.break_paragraph()
+
+    def relay_aside(self) -> None:
+        text, self._aside = self._aside.text(), Draft()
+        if text:
+            self._world.relay(text)
+
+    def ask(self, request: events.PermissionAsked) -> None:
+        is_stopping = self.work and self.work.stop_notice
+        if is_stopping or not request.options or len(self._requests) >= MAX_OPEN_REQUESTS:
+            self._reply(request.id, None)
+        else:
+            options = self._requests[request.id] = permissions.in_order(request.options)
+            self._world.ask_permission(request.id, request.call, options)
+
+    def decide(self, answered: Answered) -> None:
+        if options := self._requests.pop(answered.question_id, None):
+            chosen = None if answered.index is None else options[answered.index]
+            self._reply(answered.question_id, chosen)
+            if self.work:
+                self.work.was_refused = chosen is not None and chosen.kind.startswith("reject")
+                self.work.draft.break_paragraph()
+
+    def forget(self, request_id: str) -> None:
+        if self._requests.pop(request_id, None):
+            self._world.withdraw(request_id, "The agent withdrew this")
+
+    def stop(self, notice: str) -> bool:
+        """False if nothing is running. The thread is told only once the agent has really stopped."""
+        work, had_requests = self.work, bool(self._requests)
+        if work and not work.is_sent:
+            self._world.stop_reading()
+            self._finish(Answer(problem=notice))
+        elif work and not work.stop_notice:
+            work.stop_notice = notice
+            self._keeper.submit(lambda dialogue: dialogue.cancel())
+            self._world.remind(self._stop_seconds, StopOverdue(work.turn))
+        self._cancel_requests("Stopped")
+        return work is not None or had_requests
+
+    def insist(self, overdue: StopOverdue) -> None:
+        if self.work and self.work.turn is overdue.turn and self._keeper.link:
+            self.work.is_being_ended = True
+            self._keeper.link.end()
+
+    def end(self, ending: events.TurnEnded | events.TurnFailed) -> None:
+        self._keeper.note_success()
+        # An agent that answers as it is being ended must not be given the next prompt.
+        if (work := self._sent_work()) is None or work.is_being_ended:
+            return
+        if work.stop_notice:
+            self._finish(work.draft.cut_short(work.stop_notice))
+        elif isinstance(ending, events.TurnFailed):
+            self._finish(work.draft.cut_short(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
+        elif work.was_refused and (ending.stop_reason == "cancelled" or not work.draft.text()):
+            self._finish(work.draft.cut_short("The agent ended its turn at your refusal. Tell it what to do instead."))
+        else:
+            self._finish(work.draft.ended(ending.stop_reason))
+
+    def outlive(self, exited: events.Exited) -> None:
+        self._cancel_requests("The agent exited")
+        if (work := self._sent_work()) and work.is_being_ended:
+            how = (
+                f"It did not stop in {self._stop_seconds:g} s, so its processes were ended. It is being started again."
+            )
+            self._finish(work.draft.cut_short(f"{work.stop_notice} {how}"))
+        elif work:
+            news = f"{work.stop_notice or '⚠️'} The agent {exited.problem}\n\nIt is being started again."
+            self._finish(work.draft.cut_short(news, retryable=not work.stop_notice))
+        self._keeper.bury(exited, is_explained=work is not None)
+
+    def _sent_work(self) -> Work | None:
+        return self.work if self.work and self.work.is_sent else None
+
+    def _finish(self, answer: Answer) -> None:
+        assert self.work
+        turn, self.work = self.work.turn, None
+        self._cancel_requests("The turn is over")
+        self.progress.end_turn(ok=not answer.problem)
+        self._world.finish(turn, answer)
+
+    def _cancel_requests(self, note: str) -> None:
+        for request_id in self._requests:
+            self._reply(request_id, None)
+            self._world.withdraw(request_id, note)
+        self._requests.clear()
+
+    def _reply(self, request_id: str, option: Option | None) -> None:
+        self._keeper.submit(lambda dialogue: dialogue.decide(request_id, option))
+
+    def _as_agent_command(self, text: str) -> str:
+        """`//name` passes a command that shares its name with one of ours."""
+        if match := re.match(r"//?(\w+)(?:@\w+)?(?=\s|$)", text):
+            own = next((name for name in self._keeper.commands if tappable(name) == match[1]), match[1])
+            return f"/{own}{text[match.end() :]}"
+        return text
+
+
+def tappable(command: str) -> str:
+    """Telegram ends a command at a hyphen, a colon or a space."""
+    return re.sub(r"\W", "_", command)

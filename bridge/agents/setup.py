@@ -1,0 +1,36 @@
+"""Everything that is settled before an agent first starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bridge.agents import files
+from bridge.agents.asking import asking_variables
+from bridge.agents.environment import Secrets
+from bridge.agents.program import Program
+from bridge.agents.settings import Settings, load_settings
+from bridge.home import Home
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    program: Program
+    settings: Settings
+    secrets: Secrets
+    files: Path
+    environment: Mapping[str, str] = field(repr=False)
+
+    @classmethod
+    def prepare(cls, words: tuple[str, ...], folder: Path, home: Home, inherited: Mapping[str, str]) -> "Setup":
+        settings, secrets = load_settings(home.config_file), Secrets.find(inherited, home.config_file)
+        program = Program.expand(words, folder, settings.commands)
+        program.check()
+        environment = secrets.withheld_from(inherited)
+        if program.short_name not in settings.unasked:
+            environment |= asking_variables(program, environment, home)
+        files.discard_old(received := home.folder("received"))
+        return cls(program, settings, secrets, received, environment)
+
+    def with_guest_key(self, url: str) -> "Setup":
+        environment = {**self.environment, "THREADLINE_URL": url}
+        return replace(self, secrets=self.secrets.with_key_of(url), environment=environment)

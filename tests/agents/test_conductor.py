@@ -1,0 +1,254 @@
+"""The conductor in a world of fakes, where anything may happen in any order."""
+
+import itertools
+from functools import partial
+from pathlib import Path
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from bridge.agents import events, ports, runner
+from bridge.agents.conductor import Conductor
+from bridge.agents.events import Option
+from bridge.agents.inbox import CONTROLS, Commanded, Halted
+from bridge.agents.memory import Memory
+from bridge.agents.program import Program
+from bridge.agents.prompts import Prompt
+from bridge.client.follower import Turn
+
+PROGRAM = Program(("agent",), Path("shop"))
+OPTIONS = (Option("always", "Always", "allow_always"), Option("once", "Once", "allow_once"))
+
+
+class FakeAgent:
+    """One run: the link, and the dialogue that its jobs are given."""
+
+    def __init__(self, world, wanted):
+        self.world = world
+        self.opening = wanted
+        self.session_id = self.working_on = None
+        self.is_ending = False
+        self.requests = set()
+
+    def submit(self, job):
+        job(self)
+
+    def end(self):
+        self.is_ending = True
+
+    def switch(self, wanted):
+        assert not (self.working_on or self.opening)
+        self.opening = wanted
+
+    def prompt(self, prompt):
+        assert not (self.working_on or self.opening or self.is_ending)
+        assert prompt.text not in self.world.prompts and prompt.text == self.world.turn.text
+        self.world.prompts.append(prompt.text)
+        self.working_on = prompt.text
+
+    def decide(self, request_id, option):
+        self.requests.discard(request_id)
+        assert option is None or option == self.world.tapped.pop(request_id)
+
+    def cancel(self):
+        assert self.working_on
+
+    def list_sessions(self):
+        self.world.pending.append(events.SessionsListed(()))
+
+
+class FakeWorld:
+    def __init__(self, **remembered):
+        self.ids = map(str, itertools.count())
+        self.agent = self.turn = self.gave_up = None
+        self.pending, self.delays, self.prompts, self.answers, self.notices = [], [], [], [], []
+        self.questions, self.tapped, self.note = {}, {}, {}
+        self.notify = self.relay = self.show_status = self.notices.append
+        self.conductor = Conductor(self, PROGRAM, Memory("agent", "'shop'", **remembered), 5)
+        self.tell = self.conductor.handle
+        self.conductor.keeper.start()
+
+    def connect(self, wanted):
+        assert self.agent is None
+        self.agent = FakeAgent(self, wanted)
+        return self.agent
+
+    def remind(self, seconds, reminder):
+        self.delays.append(seconds)
+        self.pending.append(reminder)
+
+    def remember(self, note):
+        self.note = note
+
+    def give_up(self, problem):
+        self.gave_up = problem
+
+    def read(self, turn):
+        self.pending.append(ports.Read(turn, Prompt(turn.text)))
+
+    def stop_reading(self):
+        pass
+
+    def finish(self, turn, answer):
+        assert turn is self.turn and (answer.markdown or answer.problem)
+        assert not (self.agent and self.agent.working_on), "the thread was told before the agent stopped"
+        self.turn = None
+        self.answers.append(answer)
+
+    def ask_permission(self, question_id, call, options):
+        self.questions[question_id] = options
+
+    def offer(self, question_id, text, labels):
+        self.questions[question_id] = labels
+
+    def withdraw(self, question_id, note):
+        """The question stays, as if a tap were already on its way."""
+
+    def open(self):
+        agent = self.agent
+        agent.session_id, agent.opening = agent.opening.session_id or next(self.ids), None
+        self.tell(events.Opened(agent.session_id))
+
+    def claim(self):
+        self.turn = Turn(1, "running", [{"text": next(self.ids)}], None)
+        self.tell(self.turn)
+
+    def end_turn(self, ending):
+        self.agent.working_on = None
+        self.tell(ending)
+
+    def die(self):
+        self.agent = None
+        self.tell(events.Exited("exited with status 1"))
+
+    def drain(self):
+        while self.pending:
+            self.tell(self.pending.pop(0))
+
+
+def working_world():
+    world = FakeWorld()
+    world.open()
+    world.claim()
+    world.drain()
+    return world
+
+
+class AnyOrder(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.world = working_world()
+
+    @precondition(lambda self: not self.world.turn)
+    @rule()
+    def claim(self):
+        self.world.claim()
+
+    @rule(message=st.sampled_from([Halted("cap"), *(Commanded(name) for name in CONTROLS if name != "queue")]))
+    def command(self, message):
+        self.world.tell(message)
+
+    @precondition(lambda self: self.world.pending)
+    @rule(index=st.integers(0, 9))
+    def deliver(self, index):
+        self.world.tell(self.world.pending.pop(index % len(self.world.pending)))
+
+    @precondition(lambda self: self.world.agent and self.world.agent.opening)
+    @rule(is_refused=st.booleans())
+    def open(self, is_refused):
+        if is_refused:
+            self.world.tell(events.NotOpened("not found"))
+            self.world.agent.opening = type(self.world.agent.opening)(self.world.agent.session_id)
+        self.world.open()
+
+    @precondition(lambda self: self.world.agent and self.world.agent.working_on)
+    @rule(ending=st.sampled_from([events.TurnEnded("end_turn"), events.TurnEnded("cancelled"), events.TurnFailed("")]))
+    def end_turn(self, ending):
+        self.world.end_turn(ending)
+
+    @precondition(lambda self: self.world.agent)
+    @rule()
+    def request(self):
+        self.world.agent.requests.add(request_id := next(self.world.ids))
+        self.world.tell(events.Said("May I?"))
+        self.world.tell(events.PermissionAsked(request_id, events.ToolCall("1"), OPTIONS))
+
+    @precondition(lambda self: self.world.questions)
+    @rule(index=st.sampled_from([None, 0, -1]))
+    def tap(self, index):
+        question_id, options = self.world.questions.popitem()
+        self.world.tapped[question_id] = None if index is None else options[index]
+        self.world.tell(ports.Answered(question_id, index))
+
+    @precondition(lambda self: self.world.agent)
+    @rule()
+    def die(self):
+        self.world.die()
+
+    @invariant()
+    def every_request_has_a_question(self):
+        assert not self.world.agent or self.world.agent.requests <= self.world.questions.keys()
+
+    def teardown(self):
+        """Whatever happened, an agent that behaves from now on finishes the turn and takes the next."""
+        world = self.world
+        for _ in range(6):
+            world.drain()
+            if world.agent.is_ending:
+                world.die()
+            elif world.agent.opening:
+                world.open()
+            elif world.agent.working_on:
+                world.end_turn(events.TurnEnded("end_turn"))
+        assert world.turn is None and world.conductor.keeper.is_ready
+        assert Memory.read(world.note, PROGRAM).session_id in (None, world.agent.session_id)
+
+
+TestAnyOrder = AnyOrder.TestCase
+TestAnyOrder.settings = settings(max_examples=60, stateful_step_count=40)
+
+
+def test_a_crash_loop_backs_off_and_is_mentioned_twice():
+    world = FakeWorld()
+    world.open()
+    for _ in range(14):
+        world.die()
+        world.drain()
+    assert world.delays == sorted(world.delays) and world.delays[0] < 1 and world.delays[-1] == 30
+    assert len(world.notices) == 2 and all("status 1" in each for each in world.notices)
+
+    world.die()
+    world.tell(Commanded("new"))
+    assert world.agent.opening.session_id is None
+
+
+def test_a_session_that_kills_its_agent_is_left_behind_once():
+    world = FakeWorld(session_id="poisoned")
+    world.die()
+    assert world.agent.opening.session_id is None and not world.gave_up
+    world.die()
+    assert "check that `agent` starts" in world.gave_up
+
+
+def test_another_agent_or_folder_does_not_inherit_the_session():
+    note = working_world().note
+    read = partial(Memory.read, note)
+    assert read(PROGRAM).session_id == "0"
+    assert not read(Program(("other",), Path("shop"))).session_id and not read(Program(("agent",), Path())).session_id
+
+
+def test_the_leaders_stop_gives_its_reason():
+    world = working_world()
+    world.tell(Halted("the daily cap is reached"))
+    world.end_turn(events.TurnEnded("cancelled"))
+    assert world.answers[0].problem == "⏹ Stopped: the daily cap is reached"
+
+
+def test_an_endless_answer_is_stopped(monkeypatch):
+    monkeypatch.setattr(runner, "MAX_ANSWER", 100)
+    world = working_world()
+    for _ in range(50):
+        world.tell(events.Said("x" * 10))
+    world.end_turn(events.TurnEnded("cancelled"))
+    assert len(world.answers[0].markdown) == 100 and "grew past" in world.answers[0].problem

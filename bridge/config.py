@@ -152,7 +152,7 @@ def read_text(path: Path) -> str:
 def load_config(path: Path) -> Config:
     try:
         data = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid TOML: {error}; check the quotes and brackets there") from None
     document = read_table(_Document, data, f"{path}: ")
     profiles = {}

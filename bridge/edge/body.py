@@ -37,6 +37,8 @@ class Body:
 
     async def read(self, request: web.Request) -> None:
         """As at Telegram, the query comes first and the first value of a name wins."""
+        if not request.raw_path.isascii():
+            raise invalid("the address holds bytes that must be percent-encoded")
         self._add(request.query.items())
         try:
             if request.content_type == "multipart/form-data":
@@ -70,8 +72,9 @@ class Body:
         for _ in range(MAX_FIELDS + 1):
             if (part := await reader.next()) is None:
                 return
-            if not isinstance(part, BodyPartReader) or not part.name:
-                raise ValueError("a part has no name")
+            # aiohttp passes on a header's stray bytes as lone surrogates, which are not printable.
+            if not isinstance(part, BodyPartReader) or not part.name or not part.name.isprintable():
+                raise ValueError("a part has no usable name")
             if part.filename is None:
                 self._add([(part.name, await self._read_field(part))])
             else:

@@ -1,0 +1,8 @@
+import pytest
+
+from tools.fuzz import TARGETS, fuzz
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_short_fuzz_run_finds_no_fault(target):
+    assert fuzz(target, seed=7, runs=150) == (150, [])

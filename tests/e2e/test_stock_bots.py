@@ -4,16 +4,21 @@ from pathlib import Path
 from tests.support import said, texts
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
+PYTHON_BOTS = {name: (sys.executable, str(PROGRAMS / f"{name}_bot.py")) for name in ("ptb", "aiogram")}
 
 
 def test_two_libraries_share_one_token_with_text_buttons_and_files(rig):
+    threads = exercise_side_by_side(rig, PYTHON_BOTS)
+    assert len(set(threads.values())) == 2
+
+
+def exercise_side_by_side(rig, commands):
     threads = {}
-    for name in ("ptb", "aiogram"):
+    for name, command in commands.items():
         issued = rig.run_json("key", "add", name)
         assert issued["chat_id"] == rig.chat.id
         threads[name] = issued["thread_id"]
-        program = str(PROGRAMS / f"{name}_bot.py")
-        rig.spawn(sys.executable, program, env={"BASE_URL": issued["base_url"], "TOKEN": issued["key"]})
+        rig.spawn(*command, env={"BASE_URL": issued["base_url"], "TOKEN": issued["key"]})
 
     for name, thread in threads.items():
         rig.owner.say(rig.chat, f"hello {name}", thread)
@@ -32,3 +37,4 @@ def test_two_libraries_share_one_token_with_text_buttons_and_files(rig):
 
     assert rig.chat.sent_by_bots(None) == []
     assert rig.bot.calls_to("deleteWebhook", "setMyCommands") == []
+    return threads

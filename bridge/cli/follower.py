@@ -16,16 +16,27 @@ if TYPE_CHECKING:
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("command", nargs=-1, required=True, metavar="AGENT | -- COMMAND...")
+@click.argument("command", nargs=-1, metavar="AGENT | -- COMMAND...")
+@click.option("--lingtai", type=click.Path(path_type=Path), metavar="DIR", help="Follow this LingTai agent instead.")
 @click.option("--name", metavar="NAME", help="The follower and its thread.  [default: <folder>-<agent>]")
 @click.option("--replace", is_flag=True, help="Take over from a running follower of that name.")
 @click.option("--group", is_flag=True, help="Put the thread in the paired group.")
 @common.profile_option
-def follower(command: tuple[str, ...], name: str | None, replace: bool, group: bool, profile: str) -> None:
+def follower(
+    command: tuple[str, ...], lingtai: Path | None, name: str | None, replace: bool, group: bool, profile: str
+) -> None:
     """Run an ACP agent in this folder, in a thread of its own.
 
     AGENT is claude, codex, gemini, opencode or pi.
     """
+    if bool(command) == bool(lingtai):
+        raise click.UsageError("Give one of AGENT, -- COMMAND and --lingtai DIR.")
+    if lingtai:
+        from bridge.cli.lingtai import run_lingtai
+
+        run_lingtai(lingtai, name, replace, group, profile)
+        return
+
     from bridge.agents.preflight import check_profile
     from bridge.agents.setup import Setup
     from bridge.client.follower import Follower

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from bridge.cards.events import Event, Gap
 from bridge.cards.redaction import scrub
-from bridge.lingtai.tail import Log, Position, lines_with, read_object
+from bridge.lingtai.tail import BLOCK_BYTES, Log, Position, lines_with, read_object
 from bridge.lingtai.translate import BILLING_WORDS, Memory, Translator
 from bridge.lingtai.values import total
 from routing.calls import Json
@@ -18,7 +18,7 @@ from routing.calls import Json
 RECENT_ROWS = 300
 RECENT_BYTES = 2**22
 # A context fills, and the agent molts, long before this. It only bounds the time that attaching can take.
-MAX_HISTORY_CALLS = 50_000
+MAX_HISTORY_CALLS = 30_000
 BATCH_EVENTS = 500
 LEDGER_BLOCKS = 2
 
@@ -44,10 +44,12 @@ def read_journal(folder: Path, bookmark: Bookmark, manifest: Json) -> Iterator[t
         summaries = cache(partial(_summary_usage, folder))
         translator = Translator(bookmark.memory, manifest, lambda ref: summaries().get(ref, {}))
         for block, end in log.blocks(start):
-            lines = block.split(b"\n") if end > bookmark.recent_from else lines_with(block, *BILLING_WORDS)
+            is_recent = end > bookmark.recent_from
+            lines = block.split(b"\n") if is_recent else lines_with(block, *BILLING_WORDS)
             events += (scrub(event) for line in lines if line for event in translator.events(line))
             start = end
-            if len(events) >= BATCH_EVENTS:
+            # Recent events carry words, and more than a block of those might not fit in one request.
+            if len(events) >= BATCH_EVENTS or (events and is_recent and log.size - end >= BLOCK_BYTES):
                 bookmark.position = log.position(end)
                 yield events, True
                 events = []

@@ -4,40 +4,66 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from tenacity import Retrying, retry_if_result, wait_fixed
+
+from bridge.cards.events import Post, Report
 from bridge.client.follower import Follower
-from bridge.client.views import View
-from bridge.lingtai.mailbox import Mailbox
+from bridge.errors import ThreadlineError
 from bridge.lingtai.watcher import POLL_SECONDS, Watcher
 from routing.calls import Json
-from routing.failures import Reason, Refusal
 
-NO_TEXT = View("Only text reaches a LingTai agent, so it has not seen this message.")
-
-
-def report_activity(follower: Follower, folder: Path, say: Callable[[str], object]) -> None:
-    """Runs until the attachment ends. The cursor is stored with each report, so a restart neither skips nor repeats."""
-    watcher = Watcher(folder, follower.activity_cursor(), time.time())
-    origin = {"source": "lingtai", "session": str(folder), "project": str(folder)}
-    problem = None
-    while True:
-        for report in watcher.poll(time.time()):
-            follower.report(report.events, cursor=report.cursor, more=report.more, origin=origin)
-        if watcher.problem not in (None, problem):
-            say(str(watcher.problem))
-        problem = watcher.problem
-        time.sleep(POLL_SECONDS)
+PAUSED_POLL_SECONDS = 1.0
+NO_TEXT = "Only text reaches a LingTai agent, so it has not seen this message."
+CAPTION_ONLY = "Only text reaches a LingTai agent, so it gets the caption without the file."
+PAUSED = "⏸ A spend cap is reached, so messages wait here until there is room. See /budget."
 
 
-def carry_messages(follower: Follower, folder: Path) -> None:
-    """An update is confirmed only once it is in the mailbox, where a repeat of it adds nothing."""
-    mailbox = Mailbox(folder)
-    for update in follower.updates():
-        message: Json = update.get("message", {})
-        if words := message.get("text") or message.get("caption"):
-            mailbox.send(words, key=str(update["update_id"]), sent_at=message["date"])
-        elif message:
-            try:
-                follower.post(NO_TEXT)
-            except Refusal as refusal:
-                if refusal.reason != Reason.TARGET_UNAVAILABLE:
-                    raise
+class Relay:
+    """Each of its two loops needs a thread, and runs until the attachment ends."""
+
+    def __init__(self, follower: Follower, folder: Path, say: Callable[[str], object]) -> None:
+        self._follower = follower
+        self._say = say
+        self._origin = {"source": "lingtai", "session": str(folder), "project": str(folder)}
+        self._watcher = Watcher(folder, follower.activity_cursor(), time.time())
+        # Stored before any mail goes out, so that its answer is news to the next follower too.
+        self._store(self._watcher.report([]))
+
+    def report_activity(self) -> None:
+        """The cursor is stored with each report, so a restart neither skips nor repeats."""
+        problem = None
+        while True:
+            for report in self._watcher.poll(time.time()):
+                self._store(report)
+            if self._watcher.problem not in (None, problem):
+                self._say(str(self._watcher.problem))
+            problem = self._watcher.problem
+            time.sleep(POLL_SECONDS)
+
+    def carry_messages(self) -> None:
+        """An update is confirmed only once it is in the mailbox, where a repeat of it adds nothing."""
+        for update in self._follower.updates():
+            if message := update.get("message"):
+                self._carry(message, str(update["update_id"]))
+
+    def _carry(self, message: Json, key: str) -> None:
+        words = message.get("text") or message.get("caption")
+        if "text" not in message:
+            self._remark(CAPTION_ONLY if words else NO_TEXT, f"unseen-{key}")
+        if not words:
+            return
+        if self._follower.is_paused():
+            self._remark(PAUSED, f"paused-{key}")
+            Retrying(retry=retry_if_result(bool), wait=wait_fixed(PAUSED_POLL_SECONDS))(self._follower.is_paused)
+        try:
+            self._watcher.mailbox.send(words, key=key, sent_at=message["date"])
+        except OSError as error:
+            where = error.filename or "the mailbox"
+            raise ThreadlineError(f"{where} cannot be written ({error.strerror}); mend that and start again") from None
+
+    def _remark(self, text: str, event_id: str) -> None:
+        """As an event with an id, it is said once however often its update is offered."""
+        self._store(Report([Post(text, id=event_id)]))
+
+    def _store(self, report: Report) -> None:
+        self._follower.report(report.events, cursor=report.cursor, more=report.more, origin=self._origin)

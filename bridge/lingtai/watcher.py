@@ -15,7 +15,8 @@ from bridge.lingtai.mailbox import OVERLAP_SECONDS, Mailbox
 from bridge.lingtai.status import Status
 from bridge.lingtai.values import identifier
 
-POLL_SECONDS = 0.5
+# Waking up is most of what an idle follower costs, and a card is edited once a second at best.
+POLL_SECONDS = 0.75
 
 
 class _Cursor(Struct):
@@ -58,13 +59,17 @@ class Watcher:
         for batch, has_more in self._journal():
             events += batch
             if has_more:
-                yield self._report(events, more=True)
+                yield self.report(events, more=True)
                 events, more = [], True
-        for reply in self.mailbox.replies(self._cursor.mail_since):
-            events.append(reply)
-            self._cursor.mail_since = max(self._cursor.mail_since, min(reply.at or now, now) - OVERLAP_SECONDS)
         if events or more:
-            yield self._report(events, more=False)
+            yield self.report(events)
+        # A report each, since a backlog of long replies would not fit in one request.
+        for reply in self.mailbox.replies(self._cursor.mail_since):
+            self._cursor.mail_since = max(self._cursor.mail_since, min(reply.at or now, now) - OVERLAP_SECONDS)
+            yield self.report([reply])
+
+    def report(self, events: list[Event], *, more: bool = False) -> Report:
+        return Report(events, msgspec.json.encode(self._cursor).decode(), more)
 
     def _new_agent(self) -> list[Event]:
         """An agent made anew in the same folder counts its molts from zero again."""
@@ -82,6 +87,3 @@ class Watcher:
             self.problem = None
         except OSError as error:
             self.problem = f"{error.filename or 'the journal'} cannot be read ({error.strerror}); check its permissions"
-
-    def _report(self, events: list[Event], *, more: bool) -> Report:
-        return Report(events, msgspec.json.encode(self._cursor).decode(), more)

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -59,7 +59,7 @@ class Address(Generic[M]):
         self._is_closed = False
         # Written by the actor and read by anyone, so that `inspect` need not wait for a stuck one.
         self.state = "starting"
-        self.thread_id: int | None = None
+        self.thread_id = 0
         self.handling: tuple[type, float] | None = None
 
     @property
@@ -125,8 +125,8 @@ class Address(Generic[M]):
             self.state = "restarting"
         self._on_crash(self)
 
-    def snapshot(self, store_holder: int | None = None) -> Json:
-        """`store_holder` is a thread's id. It tells the actor that is at fault from those that wait for it."""
+    def snapshot(self, store_holders: Container[int] = ()) -> Json:
+        """The threads that hold a store's lock tell the actor that is at fault from those that wait for it."""
         return {
             "kind": self.kind,
             "name": self.name,
@@ -137,17 +137,17 @@ class Address(Generic[M]):
             "state": self.state,
             "last_error": self.last_error,
             "busy_seconds": round(self.busy_seconds, 3),
-            "stuck": self._whereabouts(store_holder) if self.is_stuck else None,
+            "stuck": self._whereabouts(store_holders) if self.is_stuck else None,
         }
 
-    def _whereabouts(self, store_holder: int | None) -> Json | None:
+    def _whereabouts(self, store_holders: Container[int]) -> Json | None:
         """Names only: a message's fields, and a frame's variables, may hold what was said."""
-        handling, top = self.handling, sys._current_frames().get(self.thread_id or 0)
+        handling, top = self.handling, sys._current_frames().get(self.thread_id)
         if not handling or not top:
             return None
         places = ((frame.f_globals.get("__name__", ""), line) for frame, line in traceback.walk_stack(top))
         ours = (f"{module}:{line}" for module, line in places if module.startswith(("actors.", "bridge.", "routing.")))
-        return {"message": handling[0].__name__, "at": next(ours, None), "holds_store": self.thread_id == store_holder}
+        return {"message": handling[0].__name__, "at": next(ours, None), "holds_store": self.thread_id in store_holders}
 
 
 class Actor(pykka.ThreadingActor, Generic[M]):

@@ -83,8 +83,10 @@ class Directory:
         return self.config_problem
 
     def actors(self) -> list[Json]:
-        in_teams = (snapshot for team in self.running() for snapshot in team.snapshots())
-        return [self.supervisor.snapshot(), self.price_cache.snapshot(), *in_teams]
+        in_teams = (address for team in self.running() for address in team.addresses())
+        everyone: list[Address[Any]] = [self.supervisor, self.price_cache, *in_teams]
+        store_holders = {team.store_holder() for team in list(self.teams.values())}
+        return [address.snapshot(store_holders) for address in everyone]
 
     def prices(self) -> Prices:
         return self.commons.prices.board.prices

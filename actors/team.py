@@ -98,10 +98,10 @@ class Team:
     def addresses(self) -> list[Address[Any]]:
         return [self._profile, self._leader, *self._queues.addresses(), *self._aggregators.addresses()]
 
-    def snapshots(self) -> list[Json]:
-        # Only a lock's repr names its holder, and keeping a record would cost every query.
-        holder = re.search(r"owner=(\d+)", repr(self._store.lock))
-        return [address.snapshot(int(holder[1]) if holder else None) for address in self.addresses()]
+    def store_holder(self) -> int:
+        """A thread's id, or 0. Only a lock's repr names its holder, and keeping a record would cost every query."""
+        owner = re.search(r"owner=(\d+)", repr(self._store.lock))
+        return int(owner[1]) if owner else 0
 
     # For the edge.
 

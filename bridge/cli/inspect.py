@@ -1,59 +1,79 @@
+import os
+import sys
+import time
 from collections.abc import Iterator
-from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
 from bridge.cli import common
-from bridge.cli.followers import print_followers
-from bridge.text import printable
 from routing.calls import Json
+from routing.failures import Refusal
 
-FAILURES_SHOWN = 5
+if TYPE_CHECKING:
+    from bridge.client.session import Session
+
+WATCH_SECONDS = 1.0
 
 
 @click.command()
+@click.option("--watch", is_flag=True, help="Keep the view up to date, until Ctrl-C.")
+@click.option("--web", is_flag=True, help="Open the dashboard in a browser, and print its one-time link.")
 @common.json_option
 @common.ignored_profile_option
-def inspect(as_json: bool) -> None:
+def inspect(watch: bool, web: bool, as_json: bool) -> None:
     """Show the leader's actors and followers. Never starts a leader."""
-    report = common.open_session("default").call_leader("inspect", may_wait=False)
-    if as_json:
-        common.print_json(report)
+    if watch and web:
+        raise click.UsageError("Choose one of --watch and --web.")
+    session = common.open_session("default")
+    if web:
+        _open_dashboard(session, as_json=as_json)
         return
-    click.echo("Leader at {url}, pid {pid}, epoch {epoch}".format(**report["leader"]))
-    for profile in report["profiles"]:
-        click.echo(printable(f"Profile {profile['name']}: {_summary(profile)}"))
-    click.echo()
-    common.print_table(("Actor", "Mailbox", "Restarts", "State"), _tree(report["actors"], None, ""))
-    click.echo()
-    print_followers(report["followers"], with_profile=len(report["profiles"]) > 1)
-    failures = sorted((each for p in report["profiles"] for each in p.get("failures", ())), key=lambda each: each["at"])
-    if failures:
-        click.echo()
-        common.print_table(
-            ("Failed at", "Profile", "Operation", "Reason"),
-            (
-                (f"{datetime.fromtimestamp(each['at']):%F %T}", each["profile"], each["operation"], each["reason"])
-                for each in failures[-FAILURES_SHOWN:]
-            ),
-        )
+    reports = _watch(session) if watch else iter([session.call_leader("inspect", may_wait=False)])
+    if as_json:
+        for report in reports:
+            common.print_json({"leader": None, "problem": str(report)} if isinstance(report, Refusal) else report)
+    else:
+        _show(reports, in_place=watch and sys.stdout.isatty())
 
 
-def _summary(profile: Json) -> str:
-    facts = [
-        profile.get("bot") and f"@{profile['bot']}",
-        "owner" in profile and (f"paired with {profile['owner']}" if profile["owner"] else "not paired"),
-        profile.get("group") and f"group {profile['group']}",
-        *(f"chat {chat} is in a flood wait for {left:.0f} s" for chat, left in profile.get("flood_waits", {}).items()),
-        profile["problem"],
-    ]
-    return ", ".join(str(fact) for fact in facts if fact)
+def _watch(session: "Session") -> Iterator[Json | Refusal]:
+    """Each call finds the leader anew, and so follows it through a restart."""
+    while True:
+        try:
+            yield session.call_leader("inspect", may_wait=False)
+        except Refusal as refusal:
+            yield refusal
+        time.sleep(WATCH_SECONDS)
 
 
-def _tree(actors: list[Json], parent: Json | None, indent: str) -> Iterator[tuple[object, ...]]:
-    children = [actor for actor in actors if actor["parent"] == parent]
-    for actor in children:
-        branch, below = ("", "") if parent is None else ("└─ ", "   ") if actor is children[-1] else ("├─ ", "│  ")
-        state = actor["state"] + (f" (last error: {actor['last_error']})" if actor["last_error"] else "")
-        yield f"{indent}{branch}{actor['kind']} {actor['name']}", actor["mailbox"], actor["restarts"], state
-        yield from _tree(actors, {"kind": actor["kind"], "name": actor["name"]}, indent + below)
+def _show(reports: Iterator[Json | Refusal], *, in_place: bool) -> None:
+    from rich.console import Console
+    from rich.live import Live
+
+    from bridge.dashboard.terminal import absence, screen
+
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    frames = (absence(str(report)) if isinstance(report, Refusal) else screen(report) for report in reports)
+    if in_place:
+        with Live(console=console, screen=True, auto_refresh=False) as live:
+            for frame in frames:
+                live.update(frame, refresh=True)
+    else:
+        for frame in frames:
+            console.print(frame)
+
+
+def _open_dashboard(session: "Session", *, as_json: bool) -> None:
+    import webbrowser
+
+    invitation = session.call_leader("dashboard", may_wait=False)
+    if as_json:
+        common.print_json(invitation)
+        return
+    click.echo(invitation["url"])
+    common.say(f"This link works once, within {invitation['expires_in']} seconds.")
+    # With no desktop, `webbrowser` would fill the terminal with a text browser that cannot run the page.
+    if sys.platform == "darwin" or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))):
+        # The browser gets a link of its own, so that the printed one still works.
+        webbrowser.open(session.call_leader("dashboard", may_wait=False)["url"])

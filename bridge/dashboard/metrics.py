@@ -1,5 +1,6 @@
 """Prometheus metrics, worked out at each scrape from the inspection report and each profile's counts."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -108,7 +109,7 @@ class _Collector:
 
 
 def _label(outcome: type[Outcome]) -> str:
-    return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in outcome.__name__).lstrip("_")
+    return re.sub(r"\B(?=[A-Z])", "_", outcome.__name__).lower()
 
 
 def _gauge(name: str, meaning: str, labels: str, rows: Rows) -> Metric:

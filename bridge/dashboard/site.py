@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from bridge.dashboard.alerts import alerts
 from bridge.dashboard.costs import cost_report
 from bridge.dashboard.visits import TICKET_SECONDS, Visit, Visits
 from bridge.edge.access import bears
@@ -61,7 +62,8 @@ class Site:
                 return web.json_response({"token": visit.redeem()})
             case "GET", "state" if bears(request, visit.token):
                 visit.prolong()
-                return web.json_response(await self._inspection.report())
+                report = await self._inspection.report()
+                return web.json_response(report | {"alerts": list(alerts(report))})
             case "GET", "costs" if bears(request, visit.token):
                 return await self._costs(request.query.get("days", "30"))
             case "GET", _ if asset := {each.name: each for each in ASSETS.iterdir()}.get(name):

@@ -30,8 +30,7 @@ class Inspection:
 
     async def report(self) -> Json:
         problems = self._directory.profiles()
-        statuses = await asyncio.gather(*(self._status(name, problem) for name, problem in problems.items()))
-        profiles = [{"name": name} | _UNANSWERED | status for name, status in zip(problems, statuses, strict=True)]
+        profiles = await asyncio.gather(*(self._profile(name, problem) for name, problem in problems.items()))
         followers = [{"profile": each["name"], **follower} for each in profiles for follower in each.pop("followers")]
         return {
             "leader": self._leader | {"uptime_seconds": round(time.time() - self._started_at, 1)},
@@ -39,6 +38,9 @@ class Inspection:
             "followers": followers,
             "profiles": profiles,
         }
+
+    async def _profile(self, name: str, problem: str | None) -> Json:
+        return {"name": name, **_UNANSWERED, **await self._status(name, problem)}
 
     async def _status(self, name: str, problem: str | None) -> Json:
         if (door := self._directory.door_for_profile(name)) is None:

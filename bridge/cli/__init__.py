@@ -21,6 +21,7 @@ from bridge.cli.leader import leader
 from bridge.cli.logs import logs
 from bridge.cli.mcp import mcp
 from bridge.cli.pair import pair, unpair
+from bridge.cli.personas import personas
 from bridge.cli.send import send
 from bridge.cli.service import service
 from bridge.cli.setup import setup
@@ -43,6 +44,7 @@ from routing.failures import Reason, Refusal, ThreadlineError
         ask,
         card,
         mcp,
+        personas,
         usage,
         budget,
         inspect,

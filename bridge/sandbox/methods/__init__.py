@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from bridge.sandbox.bots import Bot
-from bridge.sandbox.methods import account, changing, sending, topics
+from bridge.sandbox.methods import account, changing, sending, stickers, topics
 from bridge.sandbox.params import Params
 
 Method = Callable[[Bot, Params], object]
@@ -12,6 +12,7 @@ Method = Callable[[Bot, Params], object]
 _NAMED: dict[str, Method] = {
     "getMe": account.get_me,
     "getFile": account.get_file,
+    "getStickerSet": stickers.get_sticker_set,
     "answerCallbackQuery": account.answer_callback_query,
     "setMyCommands": account.set_my_commands,
     "getMyCommands": account.get_my_commands,

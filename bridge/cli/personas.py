@@ -1,0 +1,128 @@
+import logging
+import os
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bridge.cli import common
+from bridge.errors import ThreadlineError
+from bridge.text import printable
+
+if TYPE_CHECKING:
+    from bridge.costs.keeper import PriceKeeper
+    from bridge.home import Home
+    from bridge.personas.store import Store
+    from bridge.personas.troupe import Troupe
+
+
+@click.group(invoke_without_command=True)
+@click.option("--replace", is_flag=True, help="Take over from personas that are already running.")
+@common.ignored_profile_option
+@click.pass_context
+def personas(context: click.Context, replace: bool) -> None:
+    """Run the config's AI characters in the paired group."""
+    if context.invoked_subcommand:
+        return
+    from bridge.config import load_config
+    from bridge.costs.keeper import PriceKeeper
+    from bridge.home import Home
+    from bridge.leadership import office
+    from bridge.personas import NEEDS_EXTRA, has_extra
+    from bridge.personas.config import ConfigErrors, read_settings
+    from bridge.personas.troupe import open_troupe
+
+    if not has_extra():
+        raise ThreadlineError(NEEDS_EXTRA)
+    home = Home.find()
+    config = load_config(home.config_file)
+    try:
+        settings = read_settings(config)
+    except ConfigErrors as errors:
+        for problem in errors.problems:
+            common.say(" ".join(problem.splitlines()))
+        raise
+    if not os.environ.get("THREADLINE_URL"):
+        office.resume(home)
+    keeper = PriceKeeper(config.prices, home)
+    # A cost is frozen when its answer arrives, so the first answer must not come before the first price list.
+    if keeper.prices(time.time()).status == "loading":
+        keeper.wait_for_prices()
+    with open_troupe(home, settings, lambda: keeper.prices(time.time()), common.say, replace_live=replace) as troupe:
+        _run(troupe, keeper, home)
+
+
+@personas.command()
+@click.argument("name", required=False)
+@common.json_option
+@common.ignored_profile_option
+def status(name: str | None, as_json: bool) -> None:
+    """Show each persona's runs, context, cache, latency and cost."""
+    from bridge.personas.status import describe, status_of
+
+    store = _existing_store()
+    if name not in (None, *(known := store.contexts.active())):
+        raise ThreadlineError(f"there is no persona {name}; choose from {', '.join(known)}")
+    found = [status_of(store, key) for key in known if name in (None, key)]
+    if as_json:
+        common.print_json({"personas": found})
+    else:
+        click.echo(printable("\n\n".join(map(describe, found))))
+
+
+@personas.command()
+@click.option("--lines", "-n", type=click.IntRange(0, 10_000), default=30, help="How much of the past.  [default: 30]")
+@click.option("--once", is_flag=True, help="Print the past, and do not follow.")
+@common.json_option
+@common.ignored_profile_option
+def feed(lines: int, once: bool, as_json: bool) -> None:
+    """Follow the conversation, and each persona's turn as it runs."""
+    from bridge.personas.feed import follow, line_for
+
+    for item in follow(_existing_store(), lines, forever=not once):
+        if as_json:
+            common.print_json(item)
+        else:
+            click.echo(printable(line_for(item)))
+
+
+def _existing_store() -> "Store":
+    from bridge.home import Home
+    from bridge.personas.store import Store
+
+    if not Store.file_in(home := Home.find()).exists():
+        raise ThreadlineError("no persona has run here yet; start them with `threadline personas`")
+    return Store(home)
+
+
+def _run(troupe: "Troupe", keeper: "PriceKeeper", home: "Home") -> None:
+    import pykka
+
+    from actors.base import Address
+    from actors.janitor import Janitor
+    from actors.persona import Message, Persona
+    from actors.price_cache import PriceBoard, PriceCache, Watch
+    from actors.timers import Timers
+    from bridge.cli.follower import _Terminal
+    from bridge.logs import start_logging
+
+    def on_crash(address: Address[Any]) -> None:
+        terminal.fail(f"the {address.kind} actor crashed ({address.last_error}); THREADLINE_DEBUG=1 shows where")
+
+    if os.environ.get("THREADLINE_DEBUG"):
+        start_logging()
+    else:
+        logging.disable()
+    terminal, timers, cast = _Terminal(), Timers(), dict[str, Address[Message]]()
+    for key in troupe.performers:
+        cast[key] = Address(Persona, key, troupe, cast, timers, terminal, on_crash=on_crash)
+    try:
+        prices = Address(PriceCache, "prices", PriceBoard(keeper=keeper), home, timers, on_crash=on_crash).launch()
+        prices.tell(Watch("personas", lambda: None))
+        Address(Janitor, "history", troupe.store, troupe.settings.group, timers, on_crash=on_crash).launch()
+        for address in cast.values():
+            address.launch()
+        common.say(f"Ready in the group: {', '.join(cast)}. `threadline personas feed` follows them; Ctrl-C ends them.")
+        terminal.wait()
+    finally:
+        pykka.ActorRegistry.stop_all()

@@ -1,0 +1,130 @@
+"""A group message, cut down to what personas use. Telegram's own JSON is not kept."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from routing.addressing import Utterance, entity_text
+from routing.calls import Json
+
+Form = Literal["image", "video"]
+
+_PARENT_LENGTH = 200
+# An animation is also listed as a document, so the order matters.
+_FILES = ("photo", "sticker", "animation", "video", "video_note", "voice", "audio", "document")
+_OTHERS = ("poll", "venue", "location", "contact", "dice", "story", "checklist", "rich_message")
+
+
+class Member(Struct, frozen=True, omit_defaults=True):
+    id: int
+    name: str
+    username: str = ""
+    is_bot: bool = False
+
+
+class Media(Struct, frozen=True, omit_defaults=True):
+    kind: str
+    # The same for every bot, unlike a file id. Empty where there is no file.
+    unique_id: str = ""
+    # How a model can see it, if at all.
+    form: Form | None = None
+    emoji: str = ""
+    size: int = 0
+
+
+class Parent(Struct, frozen=True, omit_defaults=True):
+    id: int
+    author: Member | None = None
+    text: str = ""
+
+
+class Said(Struct, frozen=True, omit_defaults=True):
+    id: int
+    at: int
+    author: Member
+    text: str = ""
+    topic: int | None = None
+    parent: Parent | None = None
+    quote: str = ""
+    media: Media | None = None
+    mentions: tuple[str | int, ...] = ()
+    edited_at: int = 0
+    is_forward: bool = False
+
+    def as_parent(self) -> Parent:
+        return Parent(self.id, self.author, self.text[:_PARENT_LENGTH])
+
+    def utterance(self, chat_id: int) -> Utterance:
+        replied = self.parent.author.id if self.parent and self.parent.author else None
+        return Utterance(chat_id, self.id, self.text, self.author.is_bot, self.mentions, replied)
+
+
+def read_message(message: Json) -> Said:
+    text, mentions = _words(message), list[str | int]()
+    for entity in message.get("entities") or message.get("caption_entities") or ():
+        if entity["type"] == "mention":
+            mentions.append(entity_text(text, entity["offset"], entity["length"]).removeprefix("@").lower())
+        elif entity["type"] == "text_mention":
+            mentions.append(entity["user"]["id"])
+    said = Said(
+        message["message_id"],
+        message["date"],
+        _author(message) or Member(0, "someone"),
+        text,
+        # Replies outside any topic carry a thread id too.
+        message.get("message_thread_id") if message.get("is_topic_message") else None,
+        _parent(message.get("reply_to_message")),
+        message.get("quote", {}).get("text", ""),
+        read_media(message)[0],
+        tuple(mentions),
+        message.get("edit_date", 0),
+        "forward_origin" in message,
+    )
+    # Structs check no types when built, and what is stored must be readable again.
+    return msgspec.convert(msgspec.to_builtins(said), Said)
+
+
+def read_media(message: Json) -> tuple[Media | None, str | None]:
+    """With the file id, which works only for the bot that was given it."""
+    kind = next((kind for kind in (*_FILES, *_OTHERS) if kind in message), None)
+    if kind is None or kind in _OTHERS:
+        return (Media(kind) if kind else None), None
+    file = max(message[kind], key=lambda size: size["width"] * size["height"]) if kind == "photo" else message[kind]
+    form: Form | None = None
+    if kind in ("animation", "video", "video_note") or file.get("is_video"):
+        form = "video"
+    elif kind == "document":
+        form = "video" if file.get("mime_type", "").startswith("video/") else None
+    elif kind in ("photo", "sticker") and not file.get("is_animated"):
+        form = "image"
+    return Media(kind, file["file_unique_id"], form, file.get("emoji", ""), file.get("file_size", 0)), file["file_id"]
+
+
+def read_user(user: Json) -> Member:
+    name = " ".join(filter(None, (user.get("first_name"), user.get("last_name"), user.get("title"))))
+    return Member(user["id"], name, user.get("username", ""), user.get("is_bot", False))
+
+
+def is_command(message: Json) -> bool:
+    return any(each["type"] == "bot_command" and each["offset"] == 0 for each in message.get("entities", ()))
+
+
+def _author(message: Json) -> Member | None:
+    """An anonymous admin is a person, though Telegram names a bot as the sender. A channel's own post is not."""
+    if chat := message.get("sender_chat"):
+        return read_user(chat | {"is_bot": message.get("is_automatic_forward", False)})
+    return read_user(message["from"]) if "from" in message else None
+
+
+def _parent(replied: Json | None) -> Parent | None:
+    # Every message in a topic counts as a reply to the one that opened it.
+    if not replied or "forum_topic_created" in replied:
+        return None
+    return Parent(
+        replied["message_id"], _author(replied), "" if is_command(replied) else _words(replied)[:_PARENT_LENGTH]
+    )
+
+
+def _words(message: Json) -> str:
+    return str(message.get("text") or message.get("caption") or "").encode(errors="replace").decode()

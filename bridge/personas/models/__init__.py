@@ -1,0 +1,18 @@
+"""A model behind either API. The SDKs are imported on use, and do no retrying: every call gets its own row."""
+
+from pathlib import Path
+
+from bridge.personas.models.common import Model, ModelError
+from bridge.personas.settings import ModelSettings
+
+__all__ = ["Model", "ModelError", "open_model"]
+
+
+def open_model(settings: ModelSettings, media_folder: Path) -> Model:
+    if settings.is_anthropic:
+        from bridge.personas.models.anthropic_messages import AnthropicMessages
+
+        return AnthropicMessages(settings, media_folder)
+    from bridge.personas.models.openai_chat import OpenAiChat
+
+    return OpenAiChat(settings, media_folder)

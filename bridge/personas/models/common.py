@@ -1,0 +1,110 @@
+"""What the two APIs have in common."""
+
+import base64
+import re
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from urllib.parse import urlsplit
+
+from bridge.cards.events import MAX_CALL_TOKENS
+from bridge.personas.settings import ModelSettings
+from bridge.personas.text import one_line
+from bridge.personas.transcript import Answer, Entry, Prompt, ToolCall
+from routing.calls import Json
+
+
+@dataclass(eq=False)
+class ModelError(Exception):
+    problem: str
+    status: int | None = None
+    may_be_billed: bool = False
+    retry_after: float = 0.0
+
+    def __str__(self) -> str:
+        return self.problem
+
+    @property
+    def blames_images(self) -> bool:
+        return self._says("image|vision|multi-?modal")
+
+    @property
+    def blames_length(self) -> bool:
+        return self._says("context.(length|size|window)|prompt is too long")
+
+    @property
+    def blames_content(self) -> bool:
+        return self._says("content.(filter|policy|management|exists risk)|moderation")
+
+    def _says(self, pattern: str) -> bool:
+        """Servers agree on no code for these, so their words decide."""
+        return self.status in (400, 403, 404, 413, 415, 422, 500) and bool(re.search(pattern, self.problem.lower()))
+
+
+class Model(ABC):
+    def __init__(self, settings: ModelSettings, media_folder: Path) -> None:
+        self.settings = settings
+        self.server = urlsplit(settings.url).netloc
+        self._media_folder = media_folder
+
+    @abstractmethod
+    def answer(self, prompt: Prompt) -> Answer:
+        """One request. Raises only ModelError."""
+
+    @abstractmethod
+    def _image(self, jpeg_base64: str) -> Json: ...
+
+    @property
+    def _may_use_proxy(self) -> bool:
+        return not re.match(r"(localhost|127\.[\d.]+|\[::1\])(:|$)", self.server)
+
+    def _caches(self, prompt: Prompt) -> bool:
+        return bool(prompt.cache_key) and self.settings.cache_retention != "none"
+
+    def _parts(self, entry: Entry) -> list[Json]:
+        parts = [text_part(entry.text)] if entry.text else []
+        for image in entry.images:
+            try:
+                content = base64.b64encode((self._media_folder / image.file).read_bytes()).decode()
+            except OSError:
+                parts.append(text_part(f"\n{image.label} is no longer available"))
+            else:
+                parts += [text_part(image.label), self._image(content)]
+        return parts
+
+    @contextmanager
+    def _failures_of(self, sdk: ModuleType) -> Iterator[None]:
+        try:
+            yield
+        except sdk.APIStatusError as error:
+            said = one_line(re.sub(rf"(?<!\w){re.escape(self.settings.api_key)}", "<key>", error.message), 300)
+            wait = error.response.headers.get("retry-after", "")
+            seconds = min(int(wait), 3600) if wait.isdecimal() else 0
+            raise ModelError(f"{self.server} refused: {said}", error.status_code, retry_after=seconds) from None
+        except sdk.APIConnectionError as error:
+            never_left = type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError")
+            problem = "could not be reached" if never_left else "did not answer"
+            raise ModelError(f"{self.server} {problem}", may_be_billed=not never_left) from None
+        except (sdk.APIError, AttributeError, LookupError, TypeError, ValueError):
+            # The SDKs do not validate, so a body of the wrong shape fails only when it is read.
+            raise ModelError(f"{self.server} gave an answer of the wrong shape; check base_url", None, True) from None
+
+
+def text_part(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def tool_call(call_id: str | None, name: str, arguments: object, native: Json | None = None) -> ToolCall:
+    """Mended where need be: a server refuses a history that holds a malformed call."""
+    given = arguments if isinstance(arguments, dict) else {}
+    name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:64] or "unnamed"
+    return ToolCall(call_id or f"call_{secrets.token_hex(8)}", name, given, native or {})
+
+
+def count(source: object, name: str) -> int | None:
+    value = getattr(source, name, None)
+    return value if type(value) is int and 0 <= value <= MAX_CALL_TOKENS else None

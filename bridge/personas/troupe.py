@@ -1,0 +1,110 @@
+"""Puts the personas of one group together, and checks at the start what would otherwise fail in silence."""
+
+import io
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from bridge.costs.prices import Prices
+from bridge.errors import ThreadlineError
+from bridge.home import Home
+from bridge.personas import frames
+from bridge.personas.bots import Bot, Say, attach, identify
+from bridge.personas.commands import Commands
+from bridge.personas.compaction import Compactor
+from bridge.personas.intake import Intake
+from bridge.personas.media import VISION_SECONDS, Studio
+from bridge.personas.meter import Meter, Paused
+from bridge.personas.models import ModelError, open_model
+from bridge.personas.prefix import Prefix
+from bridge.personas.settings import PersonaSettings, Settings
+from bridge.personas.store import Store
+from bridge.personas.store.runs import Purpose
+from bridge.personas.transcript import Entry, Image, Prompt
+from bridge.personas.turn import Performer
+from bridge.personas.web.search import Web
+
+
+@dataclass(frozen=True, slots=True)
+class Troupe:
+    settings: Settings
+    store: Store
+    intake: Intake
+    commands: Commands
+    performers: dict[str, Performer]
+
+
+@contextmanager
+def open_troupe(
+    home: Home, settings: Settings, prices: Callable[[], Prices], say: Say, *, replace_live: bool = False
+) -> Iterator[Troupe]:
+    with ExitStack() as stack:
+        bots = {}
+        for key, persona in settings.personas.items():
+            try:
+                bots[key] = identify(stack.enter_context(attach(persona, say, replace=replace_live)), say)
+            except ThreadlineError as error:
+                raise ThreadlineError(f"{key}: {error}") from None
+        # Only now is the store touched: the leader lets one process at a time have these names.
+        troupe = assemble(home, settings, bots, prices, say)
+        stack.enter_context(closing(next(iter(troupe.performers.values())).studio))
+        group = settings.group
+        if group.media == "context":
+            for performer in troupe.performers.values():
+                _check_sight(performer, say)
+        if (group.media == "context" or group.vision_model) and not frames.has_ffmpeg():
+            say("FFmpeg is not installed, so videos are shown to the models as placeholders.")
+        yield troupe
+
+
+def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Callable[[], Prices], say: Say) -> Troupe:
+    chat_id, *others = {bot.chat_id for bot in bots.values()}
+    if others:
+        raise ThreadlineError("these bots are paired with different groups; run `threadline pair --group` in one")
+    store = Store(home)
+    store.bind_group(chat_id)
+    store.contexts.enrol({key: each.chat.context_window for key, each in settings.personas.items()})
+    store.runs.abandon_running()
+    studio, web = Studio(store, settings.group, list(bots.values())), Web(settings.group)
+
+    def perform(persona: PersonaSettings, bot: Bot) -> Performer:
+        prefix, meter = Prefix(persona, bot, store), Meter(store, persona.key, bot.follower, prices)
+        prefix.restore(say)
+        meter.report()
+        chat, vision = open_model(persona.chat, store.media_folder), None
+        cheap = [] if persona.summary is persona.chat else [open_model(persona.summary, store.media_folder)]
+        if persona.vision:
+            bounded = replace(persona.vision, timeout=min(persona.vision.timeout, VISION_SECONDS))
+            vision = open_model(bounded, store.media_folder)
+        compactor = Compactor(persona, store, prefix, meter, studio, [*cheap, chat])
+        return Performer(persona, bot, store, prefix, meter, compactor, studio, web, chat, vision)
+
+    secret = os.environ.get(settings.group.secret_env) or store.secret()
+    intake = Intake(store, settings, chat_id, {key: bot.user for key, bot in bots.items()}, secret)
+    performers = {key: perform(persona, bots[key]) for key, persona in settings.personas.items()}
+    return Troupe(settings, store, intake, Commands(settings, home.config_file), performers)
+
+
+def _check_sight(performer: Performer, say: Say) -> None:
+    """Servers have no common way to say whether a model takes images, so it is sent one, once."""
+    from PIL import Image as Picture
+
+    store, key, chat = performer.store, performer.persona.key, performer.persona.chat
+    if chat.images or store.fact(fact := f"{chat.model} at {chat.url} takes images"):
+        return
+    Picture.new("RGB", (64, 64), "white").save(blank := io.BytesIO(), "JPEG")
+    (store.media_folder / "probe.jpg").write_bytes(blank.getvalue())
+    try:
+        entry = Entry("user", images=(Image("[an image]", "probe.jpg"),))
+        performer.meter.call(performer.chat, Prompt("Answer with one word.", (entry,), 16), Purpose.PROBE)
+        store.settle_fact(fact, "yes")
+    except (ModelError, Paused) as error:
+        if isinstance(error, ModelError) and error.blames_images:
+            problem = f'{key}: {chat.model} takes no images; choose a model that does, or set media = "vision"'
+            raise ThreadlineError(problem) from None
+        say(f"{key}: whether {chat.model} takes images could not be checked: {error}")
+    finally:
+        (store.media_folder / "probe.jpg").unlink()

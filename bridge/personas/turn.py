@@ -1,0 +1,216 @@
+"""One turn: a batch, then calls to the model until it sends, stays silent or runs out of tool rounds."""
+
+import time
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from bridge.personas.bots import Bot
+from bridge.personas.compaction import Compactor
+from bridge.personas.media import Studio
+from bridge.personas.messages import Said
+from bridge.personas.meter import Meter, Run
+from bridge.personas.models import Model, ModelError
+from bridge.personas.packing import MIN_BUDGET, Limits, find_unread, pack, recent_stickers
+from bridge.personas.prefix import SEARCH, SEND, Prefix
+from bridge.personas.sending import Receipt, deliver, read_draft, typing_in
+from bridge.personas.settings import PersonaSettings
+from bridge.personas.store import Store
+from bridge.personas.store.claims import Verdict
+from bridge.personas.store.contexts import Context
+from bridge.personas.store.history import Kind
+from bridge.personas.store.runs import Outcome, Purpose
+from bridge.personas.text import IMAGE_TOKENS, one_line
+from bridge.personas.transcript import Entry, ToolCall
+from bridge.personas.web.search import PAGE_TOKENS, Web
+from routing.failures import Refusal
+
+MARGIN_TOKENS = 2048
+NO_SEND = "[no_send]"
+
+
+@dataclass(frozen=True, slots=True)
+class Performer:
+    """All that one persona's turns work with. Its methods block, and only one of them may run at a time."""
+
+    persona: PersonaSettings
+    bot: Bot
+    store: Store
+    prefix: Prefix
+    meter: Meter
+    compactor: Compactor
+    studio: Studio
+    web: Web
+    chat: Model
+    vision: Model | None
+
+    def take_turn(self, sampled: Said | None = None) -> None:
+        """Answers what is due, or else takes up the chance. If it raises, whatever was owed still is."""
+        store, key = self.store, self.persona.key
+        is_direct, context = store.claims.is_due(key), store.contexts.get(key)
+        if not is_direct and sampled is None:
+            return
+        if self.room(context) < 0:
+            self.compactor.compact_if_due(is_too_long=True)
+            if self.room(context := store.contexts.get(key)) < 0:
+                raise ModelError("the context is full and could not be compacted; see `threadline personas feed`")
+        if sampled and not is_direct:
+            store.claims.claim(sampled, key, Verdict.CHANCE)
+        topic = sampled.topic if sampled else None
+        unread = find_unread(store, key, context, topic)
+        with typing_in(self.bot, unread.topic) if is_direct else nullcontext():
+            self.studio.prepare(unread.to_see, key, self.meter, self.vision)
+            _Turn(self, context, sampled).run()
+        # A repair turn comes first, while the messages that it is about are still in view.
+        if not any(each.is_due and each.attempts for each in store.claims.owed(key)):
+            self.compactor.compact_if_due()
+
+    def room(self, context: Context) -> int:
+        """What is left of the window after the context, the smallest batch and the answer."""
+        prompt = self.prefix.prompt(context)
+        return self.persona.chat.context_window - prompt.tokens(context.scale) - prompt.max_output - MIN_BUDGET
+
+    def limits(self, context: Context) -> Limits:
+        conduct = self.persona.conduct
+        for_tools = PAGE_TOKENS * (max(1, conduct.max_tool_rounds) if conduct.search else 1)
+        budget = MIN_BUDGET + max(0, self.room(context) - for_tools - MARGIN_TOKENS)
+        return Limits(min(budget, conduct.max_suffix_tokens), conduct.max_message_tokens, self.studio.images_per_turn)
+
+
+class _Turn:
+    def __init__(self, performer: Performer, context: Context, sampled: Said | None) -> None:
+        self._performer = performer
+        self._store = store = performer.store
+        self._key = performer.persona.key
+        self._context = context
+        with store.transaction():
+            self._unread = find_unread(store, self._key, context, sampled.topic if sampled else None)
+            self._batch = batch = pack(store, self._unread, context.visible, performer.limits(context))
+            self._tail = recent_stickers(
+                store, [*context.entries, batch.entry], performer.bot.user.id, batch.spare_tokens
+            )
+        self._trigger = batch.asked[-1].message_id if batch.asked else sampled.id if sampled else None
+        # This turn's entries, of which the first `_saved` are in the store.
+        self._entries, self._saved = [batch.entry], 0
+
+    def run(self) -> None:
+        if not self._batch.entry.text:
+            return
+        asked, rounds = self._batch.asked, self._performer.persona.conduct.max_tool_rounds
+        reason = "by chance" if not asked else "to repair" if any(each.attempts for each in asked) else "addressed"
+        self._note(f"turn {reason} at #{self._trigger}: {len(self._batch.entry.shows)} new messages")
+        for number in range(rounds + 1):
+            if (run := self._ask(number)) is None:
+                return
+            outcome = self._act(run, is_last=number == rounds)
+            self._store.runs.update(run.id, outcome=outcome)
+            if Receipt(outcome).is_final:
+                return
+            if outcome in (Outcome.SILENT, Outcome.UNSENT):
+                break
+        self._store.claims.owe(self._key, (each._replace(attempts=each.attempts + 1) for each in asked))
+
+    def _ask(self, number: int) -> Run | None:
+        performer, context = self._performer, self._context
+        prompt = performer.prefix.prompt(context, self._entries, self._tail)
+        about = {"epoch": context.epoch, "trigger_id": self._trigger, "estimated_input": prompt.tokens(context.scale)}
+        try:
+            run = performer.meter.call(performer.chat, prompt, Purpose.CHAT, round=number, **about)
+        except ModelError as error:
+            if error.blames_length:
+                performer.compactor.compact_if_due(is_too_long=True)
+            if not error.blames_content:
+                raise
+            # Asking again would be refused again, and every later message would wait behind this one.
+            with self._store.transaction():
+                self._store.contexts.take_back(self._key, self._saved)
+                self._store.contexts.advance(self._key, self._unread.cursor)
+                self._store.claims.discharge(self._key, self._batch.owed)
+                self._note(f"batch skipped: {error}")
+            return None
+        if reported := run.answer.tokens.input:
+            for_images = IMAGE_TOKENS * sum(len(each.images) for each in prompt.entries)
+            scale = (reported - for_images) / (prompt.tokens() - for_images)
+            self._store.contexts.calibrate(self._key, min(2.0, max(0.25, scale)))
+        return run
+
+    def _act(self, run: Run, *, is_last: bool) -> Outcome:
+        """One action a round. Prose goes to the feed alone: in the history it would teach the model to write more."""
+        answer, performer = run.answer, self._performer
+        if prose := answer.text.replace(NO_SEND, "").strip():
+            self._note(f"thinks: {one_line(prose, 500)}")
+        if not answer.calls:
+            self._note("stays silent")
+            self._save(Entry("assistant", NO_SEND))
+            return Outcome.SILENT
+        call = next((each for each in answer.calls if each.name == SEND.name), answer.calls[0])
+        opening = [
+            Entry("assistant", calls=answer.calls, native=answer.native),
+            *(
+                Entry("tool", "error: one tool call at a time", answers=each.id)
+                for each in answer.calls
+                if each is not call
+            ),
+        ]
+        if call.name == SEND.name:
+            return self._send(run, call, opening)
+        if call.name != SEARCH.name or not performer.persona.conduct.search:
+            result = note = "error: there is no such tool"
+        elif is_last:
+            result = note = "error: this turn has used all its tool rounds"
+        else:
+            result, note = performer.web.look_up(call.arguments)
+        self._note(note)
+        self._save(*opening, Entry("tool", result, answers=call.id))
+        return Outcome.TOOL
+
+    def _send(self, run: Run, call: ToolCall, opening: list[Entry]) -> Outcome:
+        store, visible = self._store, self._context.visible | set(self._batch.entry.shows)
+        try:
+            draft = read_draft(call.arguments, store, visible, self._sendable_stickers(), self._unread.topic)
+        except Refusal as refusal:
+            self._note(f"send refused: {refusal}")
+            self._save(*opening, Entry("tool", f"error: {refusal}", answers=call.id))
+            return Outcome.REFUSED
+        answered = [each for each in self._batch.owed if each.topic == draft.topic]
+        # The intent is stored as an unknown outcome, which is what it would be after a crash.
+        with store.transaction():
+            self._save(*opening, Entry("tool", str(Receipt(Outcome.UNKNOWN)), answers=call.id))
+            store.claims.discharge(self._key, answered)
+            store.runs.update(run.id, outcome=Outcome.UNKNOWN)
+        began = time.monotonic()
+        receipt = deliver(self._performer.bot, draft)
+        with store.transaction():
+            store.contexts.take_back(self._key, 1)
+            self._entries.pop()
+            self._saved -= 1
+            self._save(Entry("tool", str(receipt), answers=call.id, shows=tuple(said.id for said in receipt.sent)))
+            for said in receipt.sent:
+                store.history.append(Kind.MESSAGE, said)
+            # A reply in another topic leaves this turn's own question open, and has used up one attempt at it.
+            missed = [each._replace(attempts=each.attempts + 1) for each in self._batch.asked if each not in answered]
+            store.claims.owe(self._key, missed if receipt.is_final else answered)
+            store.runs.update(run.id, outcome=receipt.outcome, send_seconds=time.monotonic() - began)
+            self._note(f"send: {receipt}")
+        if receipt.refusal and receipt.refusal.status == 401:
+            raise receipt.refusal  # The attachment has ended, which is no fault of the model's.
+        return receipt.outcome
+
+    def _sendable_stickers(self) -> dict[str, str]:
+        library, bot_id = self._store.library, self._performer.bot.user.id
+        seen = [each for entry in (*self._context.entries, self._batch.entry) for each in entry.stickers]
+        return {
+            f"s{item.number}": file_id
+            for unique_id in {*self._performer.prefix.catalogue, *seen}
+            if (item := library.find(unique_id)) and (file_id := library.file_ids(unique_id).get(bot_id))
+        }
+
+    def _save(self, *entries: Entry) -> None:
+        """The cursor moves with the first answer, so a batch that got none is packed again."""
+        self._entries += entries
+        with self._store.transaction():
+            self._store.contexts.append(self._key, self._entries[self._saved :])
+            self._store.contexts.advance(self._key, self._unread.cursor)
+        self._saved = len(self._entries)
+
+    def _note(self, text: str) -> None:
+        self._store.runs.note(self._key, text)

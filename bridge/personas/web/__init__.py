@@ -1,0 +1,1 @@
+"""The search-and-read tool."""

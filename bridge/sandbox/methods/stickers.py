@@ -1,0 +1,19 @@
+"""Sticker sets. A set is the stickers that a bot holds under names such as `cats/😺.webp`."""
+
+from pathlib import PurePosixPath
+
+from bridge.sandbox.bots import Bot
+from bridge.sandbox.errors import bad_request
+from bridge.sandbox.params import Params
+from routing.calls import Json
+
+
+def get_sticker_set(bot: Bot, params: Params) -> Json:
+    name, stickers = params.text("name"), []
+    for file in bot.files.values():
+        path, field = PurePosixPath(file.name), file.as_field()
+        if file.kind == "sticker" and path.parent.name == name != "" and isinstance(field, dict):
+            stickers.append(field | {"emoji": path.stem, "set_name": name})
+    if not stickers:
+        raise bad_request("STICKERSET_INVALID")
+    return {"name": name, "title": name, "sticker_type": "regular", "stickers": stickers}

@@ -37,7 +37,9 @@ def describe(call: ToolCall, options: tuple[Option, ...]) -> str:
     """The title on the first line, and then everything else."""
     details = [*_details(call), *(f"Option: {each.name}" for each in options if label(each).endswith("…"))]
     title = one_line(call.title, 200)
-    if title != call.title.strip() and not any(call.title.strip("` \n") in each for each in details):
+    if details and call.title.strip("` \n") == details[0]:
+        title = call.kind or "command"
+    elif title != call.title.strip():
         details.insert(0, call.title)
     return _visible("\n".join([title or call.kind or "The agent did not say what for.", *details]))
 
@@ -64,7 +66,8 @@ def _details(call: ToolCall) -> Iterator[str]:
             if key not in _BOOKKEEPING and value is not None:
                 text = _as_text(value)
                 yield f"{key}:\n{text}" if "\n" in text else f"{key}: {text}"
-    yield from (each for each in call.content if isinstance(each, str) and each not in fields.values())
+    if not command:
+        yield from (each for each in call.content if isinstance(each, str) and each not in fields.values())
 
 
 def _fields(tool_input: Any) -> dict[str, Any]:
@@ -85,7 +88,10 @@ def _as_text(value: object) -> str:
 
 
 def _unified(diff: Diff) -> str:
-    old, new = (text.split("\n") if text else [] for text in (diff.old, diff.new))
+    texts = [diff.old or "", diff.new]
+    if all(text.endswith("\n") for text in texts if text):
+        texts = [text.removesuffix("\n") for text in texts]
+    old, new = (text.split("\n") if text else [] for text in texts)
     source = "/dev/null" if diff.old is None else diff.path
     lines = difflib.unified_diff(old, new, source, diff.path, lineterm="")
     return "\n".join(lines) or f"{diff.path}: no lines change"

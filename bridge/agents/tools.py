@@ -8,7 +8,7 @@ from routing.calls import Json
 
 def mcp_servers(guest_url: str) -> list[Json]:
     """`threadline mcp`, with which the agent sends files and asks questions. It needs the `mcp` extra."""
-    if not (find_spec("mcp") and find_spec("bridge.cli.mcp")):
+    if not find_spec("mcp"):
         return []
     # Without -P, Python would run any `bridge` package that the agent's folder happens to hold.
     command = {"command": sys.executable, "args": ["-P", "-m", "bridge", "mcp"]}

@@ -31,6 +31,7 @@ def pi(tool_input):
         ),
         (ToolCall("1", "ls\nrm -rf ~"), "ls rm -rf ~\nls\nrm -rf ~"),
         (ToolCall("1", "Run", input={"command": "echo \u202egnp.\rsh"}), "Run\necho \\u202egnp.\\rsh"),
+        (ToolCall("1", "`ls`", "execute", input={"command": "ls"}, content=("Lists",)), "execute\nls"),
         (ToolCall("1"), "The agent did not say what for."),
     ],
 )

@@ -26,7 +26,7 @@ def test_only_the_owners_first_tap_decides(rig):
     assert "Already answered" in agent.tap(question, "Reject")
 
     prompt, question = ask_permission(agent, "!edit")
-    assert "--- app.py\n+++ app.py\n@@ -1,2 +1,2 @@\n-old line\n+new line 0" in question["text"]
+    assert "--- app.py\n+++ app.py\n@@ -1 +1 @@\n-old line\n+new line 0" in question["text"]
     settled(rig)
     psutil.Process(rig.leader.pid).kill()
     agent.tap(question, "Reject")

@@ -20,7 +20,7 @@ from bridge.outbound.errand import Errand
 from bridge.outbound.line import Ticket
 from bridge.store import Store
 from bridge.telegram.poller import Poller, Receiver
-from routing.calls import NotSent, Outcome
+from routing.calls import Accepted, NotSent, Outcome, messages_in
 from routing.pacer import Pacer, Rates
 
 log = logging.getLogger(__name__)
@@ -48,8 +48,9 @@ class Silence:
 
 
 @dataclass(frozen=True, slots=True)
-class Refund:
+class Correct:
     chat_id: int
+    cost: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,7 @@ class Drain:
     keep_granting: bool
 
 
-Message = Started | Tick | Submit | RunUnpaced | Silence | Refund | Pace | Drain
+Message = Started | Tick | Submit | RunUnpaced | Silence | Correct | Pace | Drain
 
 
 class Leader(Actor[Message]):
@@ -108,8 +109,8 @@ class Leader(Actor[Message]):
                 self._launch(self._unpaced_workers, partial(self._attempt, errand))
             case Silence(chat_id, seconds):
                 self._pacer.silence(chat_id, seconds, now)
-            case Refund(chat_id):
-                self._pacer.refund(chat_id, now)
+            case Correct(chat_id, cost):
+                self._pacer.correct(chat_id, cost, now)
             case Drain(keep_granting):
                 self._poller.stop()
                 self._is_polling, self._is_granting = False, keep_granting
@@ -153,8 +154,9 @@ class Leader(Actor[Message]):
 
     def _run_granted(self, submit: Submit) -> None:
         outcome = self._attempt(partial(self._courier.run_in_chat, submit.ticket.chat_id, submit.ticket.errand))
-        if outcome is None:
-            self.address.tell(Refund(submit.ticket.chat_id))
+        cost = max(1, len(messages_in(outcome.result))) if isinstance(outcome, Accepted) else int(outcome is not None)
+        if cost != 1:
+            self.address.tell(Correct(submit.ticket.chat_id, cost))
         submit.on_finish(outcome)
 
     def _attempt(self, errand: Errand) -> Outcome | None:

@@ -1,6 +1,7 @@
 """The Supervisor actor keeps a team running for each profile in the config, and restarts what crashes."""
 
 import logging
+import math
 import time
 from dataclasses import dataclass
 from typing import Any, assert_never
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.5
 # An actor that has run this long is restarted promptly again.
 FORGIVEN_AFTER = 60.0
+RETRY_SECONDS = 2.0
 DRAIN_QUEUED_SECONDS = 5.0
 DRAIN_IN_FLIGHT_SECONDS = 10.0
 
@@ -61,9 +63,16 @@ class Directory:
         self.price_cache = Address(PriceCache, "prices", board, home, timers, on_crash=on_crash, parent=self.supervisor)
         self.commons = Commons(home, timers, self.supervisor, on_crash, PriceService(board, self.price_cache.tell))
 
+    @property
+    def unopened(self) -> set[str]:
+        return self.problems.keys() - self.teams.keys()
+
     def door_for_key(self, key: str) -> Team:
         holders = [team for team in list(self.teams.values()) if bot_id_of(key) in team.bot_ids]
         team = max(holders, key=lambda team: (bool(team.settings), team.bot_ids[-1] == bot_id_of(key)), default=None)
+        if team is None and self.unopened:
+            # The key may be that profile's, and a 401 would make its follower quit.
+            raise unavailable("a profile's database cannot be opened; see `threadline inspect`", 503)
         if team is None:
             raise unavailable("this key is unknown; get one with `threadline key add`")
         if not team.settings:
@@ -116,13 +125,14 @@ class Supervisor(Actor[Message]):
         self._timers = directory.commons.timers
         self._alarm = Alarm(self._timers, address, Tick())
         self._config_stamp: object = None
+        self._retry_at = math.inf
         self._crashes: dict[tuple[str, str], tuple[int, float]] = {}
 
     def on_receive(self, message: Message) -> None:
         match message:
             case Started() | Tick():
                 self._alarm.set(time.monotonic() + TICK_SECONDS)
-                if self._config_stamp != self._stamp():
+                if self._config_stamp != self._stamp() or time.monotonic() >= self._retry_at:
                     self._reload()
                 for team in self._directory.running():
                     team.tick()
@@ -147,7 +157,7 @@ class Supervisor(Actor[Message]):
         return status.st_mtime_ns, status.st_size, status.st_ino
 
     def _reload(self) -> None:
-        self._config_stamp = self._stamp()
+        self._config_stamp, self._retry_at = self._stamp(), math.inf
         try:
             config = load_config(self._home.config_file)
         except ConfigError as error:
@@ -165,6 +175,8 @@ class Supervisor(Actor[Message]):
                 self._run_profile(config, name, bots)
             except (ThreadlineError, OSError) as error:
                 problems[name] = str(error)
+                if not isinstance(error, ConfigError):  # A full disk can pass with no change to the config.
+                    self._retry_at = time.monotonic() + RETRY_SECONDS
                 if self._directory.problems.get(name) != str(error):
                     log.error("%s: %s", name, error)
                 if name in teams:

@@ -84,6 +84,7 @@ class Team:
             self.settings = None
             for part in (self._leader, self._aggregators, self._queues, self._profile):
                 part.close()
+            self._crew.dispatcher.release_callers()
 
     def tick(self) -> None:
         self._leader.tell(Tick())

@@ -7,6 +7,8 @@ from tenacity.wait import wait_base
 NETWORK = wait_exponential(multiplier=0.05, max=5)
 # Telegram answered, and said no: a block, a revoked token, a rival poller or a missing thread.
 REFUSED = wait_exponential(multiplier=1, max=60)
+# Telegram answers other calls, but not this one, and each try may show the owner another copy.
+UNCONFIRMED = wait_exponential(multiplier=0.05, max=60)
 RESTART = wait_exponential(multiplier=0.05, max=30)
 # A standby takes over in milliseconds and a new leader in half a second. Anything longer is no hurry.
 LEADER_GAP = wait_chain(*[wait_fixed(0.005)] * 20, *[wait_fixed(0.02)] * 50, wait_fixed(0.2))

@@ -51,7 +51,11 @@ class Rejected:
     @property
     def bars_the_chat(self) -> bool:
         """Nothing was wrong with the call itself: it will pass once the token or the block is seen to."""
-        return self.status in (401, 403) or any(words in self.description for words in _BARRING)
+        return (
+            self.status in (401, 403)
+            or self.description == "Not Found"
+            or any(words in self.description for words in _BARRING)
+        )
 
     @property
     def changed_nothing(self) -> bool:
@@ -69,7 +73,7 @@ class Rejected:
         return self.changed_nothing or (self.message_is_gone and call.method == "deleteMessage")
 
 
-_BARRING = ("chat not found", "TOPIC_CLOSED", "not enough rights to send", "upgraded to a supergroup")
+_BARRING = ("chat not found", "TOPIC_CLOSED", "not enough rights to send text", "upgraded to a supergroup")
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +114,8 @@ def outcome_of(status: int, body: object) -> Outcome:
         return Throttled(wait if isinstance(wait, int) and wait > 0 else 1)
     if not 400 <= status < 500:
         return Unknown(f"Telegram answered HTTP {status}")
+    if envelope.get("ok") is not False and status != 413:
+        return NotSent(f"something other than Telegram answered HTTP {status}; check api_url and the proxy")
     description = str(envelope.get("description", f"HTTP {status}"))
     if description.endswith("message thread not found"):
         return ThreadMissing()

@@ -145,9 +145,9 @@ class Pacer(Generic[T]):
         plan.wake_at = min([plan.wake_at, *(at for _, _, at in self._contenders())])
         return plan
 
-    def refund(self, chat_id: int, now: float) -> None:
-        """Takes back a grant that found nothing left to send."""
-        self._chat(chat_id, now).bucket.add(1, now)
+    def correct(self, chat_id: int, cost: int, now: float) -> None:
+        """For a grant that did not cost one call: none if nothing was left to send, and more for an album."""
+        self._chat(chat_id, now).bucket.add(1 - cost, now)
 
     def silence(self, chat_id: int, seconds: float, now: float) -> None:
         """Obeys a 429: nothing for the whole wait, then half the rate until a minute has passed without one."""

@@ -8,6 +8,8 @@ def budget_lines(summary: Json) -> list[str]:
     lines = [_line(cap) for cap in summary["caps"]] or ["No spend cap is set."]
     if summary["exempt"]:
         lines.append(f"Left out: {', '.join(summary['exempt'])}")
+    if summary["unmatched"]:
+        lines.append(f"In the config, but not the name of any follower yet: {', '.join(summary['unmatched'])}")
     return [*lines, "Figures are list-price estimates, not a bill."] if summary["caps"] else lines
 
 

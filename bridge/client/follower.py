@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
-from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
+from tenacity import Retrying, retry_if_exception, retry_if_result, stop_after_delay, wait_fixed
 
 from bridge import backoff
 from bridge.cards.events import Event
@@ -129,7 +129,8 @@ class Follower:
         return bool(self.call_patiently("withdrawQuestion", id=question_id, because=note))
 
     def download(self, file_id: str) -> bytes:
-        bounded = self._patiently().copy(stop=stop_after_delay(THREAD_WAIT_SECONDS), reraise=True)
+        is_outage = retry_if_exception(lambda error: isinstance(error, Refusal) and error.status >= 500)
+        bounded = self._patiently().copy(retry=is_outage, stop=stop_after_delay(THREAD_WAIT_SECONDS), reraise=True)
         return bounded(lambda: self._session.download(self.call("getFile", file_id=file_id)["file_path"]))
 
     def recall(self) -> Json:

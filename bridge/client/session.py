@@ -21,7 +21,9 @@ from routing.failures import Reason, Refusal, unavailable
 ANSWER_TIMEOUT = 60.0
 
 # For callers that would rather wait out a long outage than fail.
-if_passing = retry_if_exception(lambda error: isinstance(error, Refusal) and error.status >= 500)
+if_passing = retry_if_exception(
+    lambda error: isinstance(error, Refusal) and error.status >= 500 and error.reason != Reason.TRANSPORT_FAILED
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,17 +1,19 @@
 """The transport that errands are given. It notices the two answers that concern more than the call that got them."""
 
+import math
 import time
 from collections.abc import Callable
 
 from bridge.outbound.errand import Errand, insist
 from bridge.store import Store
 from bridge.telegram.api import BotApi, Transport
-from routing.calls import Accepted, Call, Json, Outcome, Throttled
+from routing.calls import Accepted, Call, Json, NotSent, Outcome, Rejected, Throttled, describe
 
 # Only getMe tells whether Threaded Mode is on. A thread that goes missing shows that it was switched off,
 # but nothing shows that it was switched on, so Classic Mode asks more often.
 THREADED_CHECK_SECONDS = 60.0
 CLASSIC_CHECK_SECONDS = 5.0
+CLASSIC_TRUST_SECONDS = 1.0
 
 
 class Courier:
@@ -22,8 +24,8 @@ class Courier:
         self._store = store
         self._identify = identify
         self._silence = silence
-        self._mode_checked_at = time.monotonic()
-        self._has_checked_mode = False
+        self._mode_asked_at = time.monotonic()
+        self._mode_known_at = -math.inf
 
     def call(self, call: Call) -> Outcome:
         match outcome := self._api.call(call):
@@ -32,25 +34,31 @@ class Courier:
                 insist(lambda: self._store.bot.silence(chat_id, seconds))
             case Accepted(dict(bot)) if call.method == "getMe":
                 self._identify(bot)
+                self._mode_known_at = time.monotonic()
         return outcome
 
     def download(self, file_path: str) -> Outcome:
         return self._api.download(file_path)
 
     def run_in_chat(self, chat_id: int, errand: Errand, transport: Transport) -> Outcome | None:
-        """The mode may have been switched while no leader ran, and a Classic send would then land in All."""
-        if not self._has_checked_mode and chat_id > 0 and not self._store.bot.chats().threaded:
-            self.check_mode(transport)
+        """A Classic send would land in All if the mode had been switched, so it is checked first."""
+        is_unsure = time.monotonic() - self._mode_known_at > CLASSIC_TRUST_SECONDS
+        if is_unsure and chat_id > 0 and not self._store.bot.chats().threaded:
+            match outcome := self.check_mode(transport):
+                case Accepted():
+                    pass
+                case Rejected(bars_the_chat=True):
+                    return outcome
+                case _:
+                    return NotSent(describe(outcome))
         return errand(transport)
 
     def claim_mode_check(self) -> bool:
         interval = THREADED_CHECK_SECONDS if self._store.bot.chats().threaded else CLASSIC_CHECK_SECONDS
-        is_due = time.monotonic() - self._mode_checked_at >= interval
+        is_due = time.monotonic() - self._mode_asked_at >= interval
         if is_due:
-            self._mode_checked_at = time.monotonic()
+            self._mode_asked_at = time.monotonic()
         return is_due
 
     def check_mode(self, transport: Transport) -> Outcome:
-        outcome = transport.call(Call("getMe"))
-        self._has_checked_mode |= isinstance(outcome, Accepted)
-        return outcome
+        return transport.call(Call("getMe"))

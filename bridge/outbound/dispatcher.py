@@ -2,13 +2,16 @@
 
 import math
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from bridge.envelope import failure, success
+from bridge.errors import StoreUnavailable
 from bridge.outbound.diagnostics import Diagnostics
 from bridge.outbound.errand import Errand, Wiring
 from bridge.outbound.parts import replying, silent, view_parts
@@ -21,10 +24,11 @@ from routing.calls import Call, Json, Upload
 from routing.failures import Reason, Refusal, try_later, unavailable
 from routing.pacer import Priority
 from routing.reconcile import Progress
-from routing.targets import Target, target_of
+from routing.targets import LEADER_SEAT, Target, target_of
 
 MAX_WAITING = 1000
 MAX_WAITING_BYTES = 256 * 2**20
+REJOIN_SECONDS = 2.0
 
 Buttons = Sequence[Sequence[tuple[str, str]]]
 
@@ -44,6 +48,7 @@ class Dispatcher:
         # After an actor restarts, two errands for one slot can be granted. These make them take turns.
         self.slot_locks: dict[tuple[int, Priority], threading.Lock] = defaultdict(threading.Lock)
         self._waiters: dict[int, Reply] = {}
+        self._expected: dict[int, tuple[int, float]] = {}
 
     def target(self, seat_id: int) -> Target | None:
         """Where a seat writes at this moment, if anywhere."""
@@ -69,6 +74,23 @@ class Dispatcher:
             ):
                 self.wake(seat.id)
 
+    def expect_back(self, op: Operation) -> None:
+        """Keeps a view's place in line for as long as its caller needs to find the new leader."""
+        self._expected[op.id] = op.seat_id, time.monotonic() + REJOIN_SECONDS
+
+    def must_yield(self, seat_id: int, target: Target) -> bool:
+        """Whether older work for the same target is not in this seat's queue: it is parked, or at another seat."""
+        with self.store.lock:
+            now = time.monotonic()
+            self._expected = {op_id: due for op_id, due in self._expected.items() if due[1] > now}
+            if any(seat == seat_id for seat, _ in self._expected.values()):
+                return True
+            if target.thread_id or target.chat_id < 0:
+                return False
+            # In Classic Mode, the leader and a follower share the chat.
+            other = self.store.bot.chats().classic_seat if seat_id == LEADER_SEAT else LEADER_SEAT
+            return self.store.outbox.is_ahead(other, seat_id)
+
     def rejoin(self, name: str, reply: Reply) -> bool:
         """Answers a repeat of a named operation with its first result, or resumes it."""
         if envelope := self.store.outbox.result(name):
@@ -77,6 +99,7 @@ class Dispatcher:
             if op.state == State.PARKED or op.halt == WITHDRAWN:
                 state = State.QUEUED if op.state == State.PARKED else op.state
                 self.store.outbox.save(replace(op, state=state, halt=None))
+            self._expected.pop(op.id, None)
             self._attend(op.id, reply)
             self.wake(op.seat_id)
         else:
@@ -136,7 +159,7 @@ class Dispatcher:
 
     def withdraw(self, op: Operation) -> None:
         """No result is recorded, so a named operation resumes if its caller asks again."""
-        if op.name:
+        if op.name and (op.kind != Kind.RAW or op.repeats):
             self.store.outbox.save(replace(op, state=State.PARKED, halt=None))
         else:
             self.discard(op)
@@ -160,6 +183,23 @@ class Dispatcher:
                 self.store.outbox.save(replace(op, halt=because))
             else:
                 self.fail(op, unavailable(because))
+
+    def release_callers(self) -> None:
+        """For when the profile's actors stop. The work is stored, and named work resumes when it is asked for again."""
+        with self.store.lock:
+            waiters, self._waiters = self._waiters, {}
+            for op_id, reply in waiters.items():
+                op = self.store.outbox.get(op_id)
+                if op and not op.name and (op.outlives_caller or op.state == State.SENDING):
+                    # Its caller would take a 503 to mean that nothing was done, and send it a second time.
+                    self._waiters[op_id] = reply
+                    continue
+                if op and op.state == State.QUEUED and not op.outlives_caller:
+                    with suppress(StoreUnavailable), self.store.transaction():
+                        self.withdraw(op)
+                reply.refuse(unavailable("the profile is restarting", 503))
+            while self.statuses:
+                self.statuses.popitem()[1][1].succeed(True)
 
     def turn_away(self, seat_id: int, refusal: Refusal, *, needs_user: bool) -> None:
         """Fails what waits at a stuck seat. Posts stay, and their senders hear why if it will not mend itself."""

@@ -22,6 +22,7 @@ from routing.targets import Target, chat_of, target_of
 VIEW_PATIENCE = 20.0
 # However long the back-off, new work or a sign of the owner is worth another try this soon.
 FRESH_TRY_AFTER = 1.0
+YIELD_SECONDS = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ class Line:
         self._failures = 0
         self._failing_since = self._failed_at = self._resumed_at = -math.inf
         self._inquiry: tuple[Inquiry, Call] | None = None
-        self._is_probing = self._marked_last = False
+        self._is_probing = self._is_in_doubt = self._marked_last = False
         self.resume_at = -math.inf
         self.problem: str | None = None
 
@@ -79,7 +80,7 @@ class Line:
         if target != self._target:
             self._target, self._inquiry = target, None
             self._recovered()
-        errands = self._errands(target) if self._clock() >= self.resume_at else {}
+        errands = self._errands(chat_id, target) if self._clock() >= self.resume_at else {}
         if Priority.STATUS not in errands:
             self._drop_status()
         free = {slot: errand for slot, errand in errands.items() if slot not in self._busy}
@@ -95,7 +96,7 @@ class Line:
         if slot == Priority.STATUS or outcome is None:
             return
         if was_probe:
-            self._continue_inquiry(outcome)
+            self._after_probe(outcome)
             return
         match outcome:
             case Throttled():
@@ -107,6 +108,9 @@ class Line:
                         self._seat_id, self._target, self._failing_since, self._resumed_at
                     )
                     self._inquiry = inquiry, next(inquiry)
+            case Unknown() if slot == Priority.ANSWER:
+                self._failed(outcome, wait=backoff.delay(backoff.UNCONFIRMED, self._failures + 1))
+                self._is_in_doubt = True
             case NotSent() | Unknown():
                 self._failed(outcome, wait=backoff.delay(backoff.NETWORK, self._failures + 1))
             case Rejected() if outcome.bars_the_chat or self._target is None:
@@ -115,23 +119,27 @@ class Line:
             case Accepted() | Rejected():
                 self._recovered()
 
-    def _errands(self, target: Target | None) -> dict[Priority, Errand]:
+    def _errands(self, chat_id: int, target: Target | None) -> dict[Priority, Errand]:
         if target is None:
             if Priority.ANSWER in self._busy:
                 return {}
-            if (wait := self._crew.threads.seconds_until_opening(self._seat_id)) > 0:
+            if (wait := self._crew.threads.seconds_until_opening(self._seat_id, chat_id)) > 0:
                 self.resume_at = self._clock() + wait
                 return {}
             return {Priority.ANSWER: partial(self._crew.threads.open, self._seat_id)}
-        if self._inquiry:
-            probe = self._inquiry[1]
+        # While Telegram's front end is failing, each send would end in doubt, so a harmless call goes first.
+        if self._inquiry or self._is_in_doubt:
+            probe = self._inquiry[1] if self._inquiry else Call("getMe")
             self._is_probing = self._is_probing or Priority.ANSWER not in self._busy
             return {Priority.ANSWER: lambda transport: transport.call(probe)}
         if not self._busy:
             self._resumed_at = self._clock()
         errands: dict[Priority, Errand] = {}
         if Priority.ANSWER not in self._busy and self._store.outbox.has_work(self._seat_id):
-            errands[Priority.ANSWER] = partial(self._crew.operations.advance, self._seat_id)
+            if self._dispatcher.must_yield(self._seat_id, target):
+                self.resume_at = self._clock() + YIELD_SECONDS
+            else:
+                errands[Priority.ANSWER] = partial(self._crew.operations.advance, self._seat_id)
         if Priority.CARD not in self._busy and (errand := self._background_errand(target)):
             errands[Priority.CARD] = errand
         if self._seat_id in self._dispatcher.statuses:
@@ -158,8 +166,11 @@ class Line:
         if status := self._dispatcher.statuses.pop(self._seat_id, None):
             status[1].succeed(True)
 
-    def _continue_inquiry(self, outcome: Outcome) -> None:
-        if self._inquiry:
+    def _after_probe(self, outcome: Outcome) -> None:
+        self._is_in_doubt = isinstance(outcome, NotSent | Unknown | Throttled)
+        if self._is_in_doubt:
+            self._failed(outcome, wait=backoff.delay(backoff.NETWORK, self._failures + 1))
+        elif self._inquiry:
             inquiry, self._inquiry = self._inquiry[0], None
             try:
                 self._inquiry = inquiry, inquiry.send(outcome)

@@ -17,7 +17,7 @@ from routing.failures import Reason, Refusal, unavailable
 from routing.reconcile import Progress, Step
 from routing.targets import Target
 
-ALERT_REPEATS = 2
+CHORE_REPEATS = 2
 
 
 class Operations:
@@ -52,6 +52,8 @@ class Operations:
             for op in self._store.outbox.all():
                 if op.state == State.QUEUED and not op.outlives_caller:
                     self._dispatcher.withdraw(op)
+                    if op.name and op.kind == Kind.VIEW:
+                        self._dispatcher.expect_back(op)
 
     def _begin(self, seat_id: int) -> tuple[int, Call] | None:
         """Commits the intent. Fenced work has left the queue by now, under the same lock."""
@@ -70,7 +72,15 @@ class Operations:
                 op = replace(op, progress=Progress(op.progress.parts))  # Its first parts went with the old thread.
         op = replace(op, state=State.SENDING, target=target)
         self._store.outbox.save(op)
-        return op.id, self._call_for(op)
+        return op.id, self._without_lost_anchor(self._call_for(op), op)
+
+    def _without_lost_anchor(self, call: Call, op: Operation) -> Call:
+        """A reply that was queued before its thread was replaced would otherwise be refused for want of its anchor."""
+        anchor = call.params.get("reply_parameters", {}).get("message_id")
+        owned = self._store.ownership.message(call.params["chat_id"], anchor) if anchor else None
+        if owned and owned.thread_id != call.params.get("message_thread_id") and not self._roams(op.seat_id):
+            return call.without("reply_parameters")
+        return call
 
     def _roams(self, seat_id: int) -> bool:
         """Such a seat names a topic with each operation, and has none of its own to replace."""
@@ -104,7 +114,7 @@ class Operations:
                     outcome = Unknown("Telegram's answer named no message")
             elif isinstance(outcome, Rejected) and outcome.migrate_to_chat_id:
                 self._store.bot.move_group(op.target.chat_id, outcome.migrate_to_chat_id)
-            elif isinstance(outcome, ThreadMissing) and self._roams(op.seat_id):
+            elif isinstance(outcome, ThreadMissing) and (self._roams(op.seat_id) or not call.creates_message):
                 outcome = Rejected(400, "Bad Request: message thread not found")
             elif isinstance(outcome, ThreadMissing) and call.params.get("message_thread_id") != op.target.thread_id:
                 # The unbound thread is gone, so the notice goes to the leader's own.
@@ -140,7 +150,7 @@ class Operations:
                 self._dispatcher.succeed(op, True)
             case Rejected():
                 self._dispatcher.fail(op, refusal_for(outcome))
-            case Unknown() if call.creates_message:
+            case Unknown() if call.creates_message or (op.kind == Kind.CHORE and op.repeats >= CHORE_REPEATS):
                 self._dispatcher.fail(op, refusal_for(outcome))
             case Unknown():
                 self._dispatcher.proceed(replace(op, repeats=op.repeats + 1))
@@ -162,8 +172,8 @@ class Operations:
                 pass
             case Rejected(blames_formatting=True), _ if is_post and (plain := without_formatting(call)) != call:
                 self._store.outbox.set_part(op.id, progress.position, plain.without("message_thread_id"))
-            case Unknown(), Step.SEND if op.kind in (Kind.ALERT, Kind.QUESTION) and op.repeats < ALERT_REPEATS:
-                op = replace(op, repeats=op.repeats + 1)
+            case Unknown(), Step.SEND if op.kind in (Kind.ALERT, Kind.QUESTION):
+                pass
             case Unknown(), Step.SEND if is_post:
                 progress = progress.doubted()
             case (Rejected(), _) | (Unknown(), Step.SEND):

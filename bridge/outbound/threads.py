@@ -17,7 +17,7 @@ from routing.threads import Evidence, was_deleted
 LEADER_TITLE = "Threadline"
 # Telegram echoes a new topic as an update, which settles a creation whose answer was lost.
 ECHO_WAIT = 3.0
-DISTRUST_FOR = 3600.0
+DISTRUST_FOR = 900.0
 SIBLINGS_ASKED = 3
 
 Inquiry = Generator[Call, Outcome, None]
@@ -34,8 +34,13 @@ class ThreadKeeper:
         self._landed_at: dict[int, float] = {}
         # Until a replacement takes a message, the fault may not be a deletion, so the chat gets no other.
         self._unproven: dict[int, tuple[int, float]] = {}
+        # Seats whose sends landed in All. They send nothing more until they have had their replacement.
+        self._awaiting_turn: set[int] = set()
 
-    def seconds_until_opening(self, seat_id: int) -> float:
+    def seconds_until_opening(self, seat_id: int, chat_id: int) -> float:
+        with self._store.lock:
+            if seat_id in self._awaiting_turn and not self._claim_replacement(seat_id, chat_id):
+                return 1.0
         asked_at = self._store.seats.thread_asked_at(seat_id)
         return 0 if asked_at is None else min(ECHO_WAIT, asked_at + ECHO_WAIT - time.time())
 
@@ -71,8 +76,11 @@ class ThreadKeeper:
             if self._unproven.get(target.chat_id, (None,))[0] == seat_id:
                 del self._unproven[target.chat_id]
             return True
-        if not self._replace(seat_id, target):
-            return True
+        if self._dispatcher.target(seat_id) == target:
+            self._awaiting_turn.add(seat_id)
+            self._retire(seat_id, target)
+        elif (seat := self._store.seats.get(seat_id)) and seat.roams:
+            return True  # It has no thread to replace, and would only stray again.
         for stray in strays:
             self._dispatcher.chore(seat_id, "deleteMessage", chat_id=target.chat_id, message_id=stray["message_id"])
         return False
@@ -91,20 +99,22 @@ class ThreadKeeper:
         for thread_id, title in islice(titles.items(), SIBLINGS_ASKED):
             if evidence.topic_exists is False and not was_deleted(evidence):
                 evidence = replace(evidence, sibling_exists=_exists((yield _probe(target.chat_id, thread_id, title))))
-        if was_deleted(evidence):
-            with self._store.transaction():
-                self._replace(seat_id, target)
+        with self._store.transaction():
+            is_current = self._dispatcher.target(seat_id) == target
+            if is_current and was_deleted(evidence) and self._claim_replacement(seat_id, target.chat_id):
+                self._retire(seat_id, target)
 
-    def _replace(self, seat_id: int, target: Target) -> bool:
+    def _claim_replacement(self, seat_id: int, chat_id: int) -> bool:
         now = time.monotonic()
-        if self._dispatcher.target(seat_id) != target:
+        if now < self._unproven.get(chat_id, (0, -math.inf))[1] + DISTRUST_FOR:
             return False
-        if now < self._unproven.get(target.chat_id, (0, -math.inf))[1] + DISTRUST_FOR:
-            return False
-        self._unproven[target.chat_id] = seat_id, now
+        self._unproven[chat_id] = seat_id, now
+        self._awaiting_turn.discard(seat_id)
+        return True
+
+    def _retire(self, seat_id: int, target: Target) -> None:
         self._store.seats.retire_thread(seat_id, target.chat_id)
         self._dispatcher.notify(seat_id, "This thread takes the place of one that was deleted.")
-        return True
 
     def _bind(self, seat: Seat, target: Target) -> None:
         self._store.seats.bind_thread(seat.id, target, title_of(seat))

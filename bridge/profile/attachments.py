@@ -4,7 +4,7 @@ from functools import partial
 
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.profile.commands import Attach
-from bridge.profile.presence import Presence
+from bridge.profile.presence import Presence, process_exists
 from bridge.profile.requests import Credential
 from bridge.profile.turns import TurnDesk
 from bridge.store.credentials import Generation, Key, KeyKind
@@ -75,8 +75,9 @@ class Attachments:
                 return {"name": seat.name, "key": None, "generation": key.generation}
         if seat.id != LEADER_SEAT:
             self._make_way(seat, replace=command.replace, claim=claim)
-        # A pid means something only from this machine, which the operator's secret proves.
-        generation = self._open(seat, pid=command.pid if credential.key is None else None, claim=claim)
+        # A pid means something only from this machine, which the operator's secret proves, and outside a container.
+        is_local = credential.key is None and command.pid is not None and process_exists(command.pid)
+        generation = self._open(seat, pid=command.pid if is_local else None, claim=claim)
         self._presence.see(generation.id)
         secret = self._store.credentials.issue_key(self._bot_id, seat.id, KeyKind.ATTACHMENT, generation.id)
         return {"name": seat.name, "key": secret, "generation": generation.id}
@@ -88,6 +89,10 @@ class Attachments:
         self._dispatcher.fence([op for op in ops if not op.outlives_caller], because)
         self._turns.interrupt(generation)
         self._store.after_commit(partial(self._presence.end, generation.id, unavailable(because, status)))
+
+    def end_departed(self) -> None:
+        for generation in self._presence.departed():
+            self.end(generation, "the follower's process is gone")
 
     def end_departed_operators(self) -> None:
         for generation in self._store.credentials.open_generations(LEADER_SEAT):

@@ -137,6 +137,7 @@ class Budgets:
                 for cap in caps
             ],
             "exempt": sorted(names[seat_id] for seat_id in exempt),
+            "unmatched": [name for name in self._config.followers if not self._store.seats.named(name)],
         }
 
     def _announce(self, cap: Cap) -> None:

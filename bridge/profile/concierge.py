@@ -159,6 +159,8 @@ class Concierge:
         self._store.offers.delete(offer_id)
         if seat is None:
             return "Discarded.", ()
+        if not self._store.bot.chats().threaded:
+            self._use(seat)  # Or its answer would have nowhere to go.
         for message in messages:
             self._mailroom.deliver_message(seat.id, "message", message, Target(chat_id, offer.payload["thread_id"]))
         return f"Sent to {seat.name}.", ()

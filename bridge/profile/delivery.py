@@ -53,7 +53,7 @@ class Delivery:
         seat = self.resolve(caller, "instance")
         name = command.name if seat.id == caller.seat.id else f"{caller.seat.id}/{command.name}"
         self._store.cards.put(seat.id, caller.role, name, parts[0].params)
-        if self._store.cards.count(seat.id) > MAX_CARDS:
+        if self._store.cards.count(seat.id, caller.role) > MAX_CARDS:
             raise invalid(f"a thread holds at most {MAX_CARDS} cards; reuse a card's name")
         self._dispatcher.wake(seat.id)
         return True

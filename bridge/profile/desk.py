@@ -45,13 +45,13 @@ class Desk:
         mailroom = self._mailroom = Mailroom(dispatcher, presence)
         budgets = self._budgets = Budgets(dispatcher, mailroom, config.budget)
         turns = self._turns = TurnDesk(dispatcher, mailroom, budgets)
-        self._questions = QuestionDesk(dispatcher)
+        self._questions = QuestionDesk(dispatcher, presence)
         self._attachments = Attachments(bot_id, dispatcher, presence, turns)
         self._delivery = Delivery(dispatcher, presence, turns)
         self._proxy = Proxy(dispatcher, self._delivery, mailroom)
         self._reports = ReportDesk(dispatcher, presence, aggregators)
         self._overview = Overview(dispatcher, presence, budgets)
-        pairing, roster = Pairing(dispatcher), Roster(bot_id, dispatcher, self._attachments, presence)
+        pairing, roster = Pairing(dispatcher), Roster(bot_id, dispatcher, self._attachments, presence, config.budget)
         self._admin = Admin(dispatcher, pairing, roster, budgets, self._overview)
         concierge = self._concierge = Concierge(dispatcher, presence, mailroom, turns, self._questions, budgets)
         commands = ChatCommands(dispatcher, concierge, self._reports, budgets, self._overview, aggregators.prices)
@@ -85,6 +85,7 @@ class Desk:
 
     def tick(self) -> None:
         with self._store.transaction():
+            self._attachments.end_departed()
             self._mailroom.note_absences()
             self._questions.review()
             self._reports.note_who_is_offline()

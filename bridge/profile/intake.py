@@ -1,5 +1,6 @@
 """Stores a batch of Telegram's updates, each with whoever owns its thread or message."""
 
+import logging
 import time
 
 from bridge.errors import StoreUnavailable
@@ -15,6 +16,8 @@ from routing.callers import Author
 from routing.calls import Json
 from routing.inbound import Arrival, is_heard, read_update
 from routing.targets import LEADER_SEAT, Chats, Target
+
+log = logging.getLogger(__name__)
 
 TELEGRAM_KEEPS_SECONDS = 24 * 3600
 # A tap can overtake the answer that names its message. This is how long it waits for that answer.
@@ -85,6 +88,7 @@ class Intake:
                     self._route_alone(offer.payload, may_wait=False)
 
     def _route_alone(self, update: Json, *, may_wait: bool) -> None:
+        arrival = None
         try:
             with self._store.transaction():
                 if arrival := read_update(update):
@@ -94,6 +98,11 @@ class Intake:
         except Exception as error:
             # Whatever is wrong with one update would be wrong at every poll, and would block all behind it.
             self._dispatcher.diagnostics.record("inbound", "update", f"skipped as malformed ({type(error).__name__})")
+            if arrival and not arrival.is_service and is_heard(arrival, self._store.bot.chats(), self._group_users):
+                log.exception("an update from the owner could not be handled")
+                self._dispatcher.notify(
+                    LEADER_SEAT, "⚠️ Something that you sent could not be handled. Please send it again.", ring=True
+                )
 
     def _route(self, arrival: Arrival, waitable: Json | None) -> None:
         chats = self._store.bot.chats()

@@ -7,10 +7,11 @@ from bridge.outbound.dispatcher import Dispatcher
 from bridge.store.bot import PairingCode
 from bridge.store.credentials import digest
 from bridge.store.offers import OfferKind
+from bridge.store.turns import TurnState
 from routing.calls import Json
 from routing.failures import Reason, Refusal, invalid
 from routing.inbound import Arrival
-from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room
+from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat
 
 # Nothing that reads as another character, since the code may be typed.
 _ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
@@ -66,6 +67,9 @@ class Pairing:
             self._store.bot.set_pairing(stored._replace(wrong_guesses=[*stored.wrong_guesses, sender]))
             return
         self._store.bot.set_pairing(stored._replace(expires_at=0))
+        if self._store.bot.is_another_chat(arrival.chat_id):
+            for seat in self._seats(group=stored.room == Room.GROUP):
+                self._store.seats.forget_conversation(seat.id)
         if stored.room == Room.GROUP:
             self._pair_group(arrival.chat_id, arrival.chat)
         else:
@@ -77,10 +81,11 @@ class Pairing:
         chats = self._store.bot.chats()
         if not (chats.group_id if group else chats.owner_id):
             raise Refusal(Reason.TARGET_UNAVAILABLE, f"no {'group' if group else 'chat'} is paired with this profile")
-        for seat in self._store.seats.all():
-            if seat.room != Room.PRIVATE or not group:
-                self._dispatcher.fence(self._store.outbox.at_seat(seat.id), "the chat was unpaired")
-                self._store.cards.drop_unsent(seat.id)
+        for seat in self._seats(group=group):
+            self._dispatcher.fence(self._store.outbox.at_seat(seat.id), "the chat was unpaired")
+            self._store.cards.drop_unsent(seat.id)
+            if turn := self._store.turns.oldest(seat.id, TurnState.RUNNING):
+                self._store.turns.move(turn.id, TurnState.DROPPED, turn.generation)  # Its answer has nowhere to go.
         self._store.bot.set_pairing(None)
         self._store.bot.set_group(None, None, is_forum=False)
         if not group:
@@ -89,6 +94,10 @@ class Pairing:
                 for offer in self._store.offers.since(kind):
                     self._store.offers.delete(offer.id)
         return True
+
+    def _seats(self, *, group: bool) -> list[Seat]:
+        """The group's, or all: a group is paired only for as long as its owner is."""
+        return [seat for seat in self._store.seats.all() if seat.room != Room.PRIVATE or not group]
 
     def _pair_owner(self, user_id: int, user: Json) -> None:
         self._store.bot.set_owner(

@@ -32,7 +32,7 @@ class Presence:
         return is_live(
             holds_poll=any((generation.id, hold) in self._held for hold in Hold),
             seconds_since_poll=None if seen_at is None else time.monotonic() - seen_at,
-            process_is_gone=generation.pid is not None and not _process_exists(generation.pid),
+            process_is_gone=generation.pid is not None and not process_exists(generation.pid),
         )
 
     def current(self, seat_id: int) -> Generation | None:
@@ -41,6 +41,11 @@ class Presence:
     def is_attended(self, seat_id: int) -> bool:
         generation = self.current(seat_id)
         return generation is not None and self.is_live(generation)
+
+    def departed(self) -> list[Generation]:
+        """Local followers whose process is gone. One that holds a request open needs no looking for."""
+        quiet = (each for each in self._credentials.local_generations() if (each.id, Hold.ATTACHMENT) not in self._held)
+        return [each for each in quiet if each.pid and not process_exists(each.pid)]
 
     def has_left(self, seat_id: int) -> bool:
         """Whether the name had a follower that has gone. A program that only ever makes calls never leaves."""
@@ -82,7 +87,7 @@ class Presence:
             reply.on_give_up()
 
 
-def _process_exists(pid: int) -> bool:
+def process_exists(pid: int) -> bool:
     try:
         os.kill(pid, 0)
     except ProcessLookupError:

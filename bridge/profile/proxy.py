@@ -41,6 +41,11 @@ class Proxy:
                     owned = self._store.ownership.message(chat_id, message_id)
                     if not (owned and caller.may_touch(owned.seat_id, owned.author)):
                         raise forbidden("a key acts on its own messages only")
+                    is_in_all = owned.thread_id is None and chat_id > 0 and self._store.bot.chats().threaded
+                    if is_in_all and call.method.startswith(("edit", "pin")):
+                        raise forbidden(
+                            "in Threaded Mode nothing is written to All, so that message can only be deleted"
+                        )
                 self._delivery.admit(caller, caller.seat.id, Kind.RAW, [call.with_params(chat_id=chat_id)], request)
             case Effect.STATUS:
                 topic = self._checked_topic(caller, call)

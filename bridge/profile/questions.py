@@ -6,6 +6,7 @@ from functools import partial
 from bridge.outbound.dispatcher import Dispatcher, keyboard
 from bridge.outbound.reply import Reply
 from bridge.profile.commands import AskQuestion
+from bridge.profile.presence import Presence
 from bridge.store.outbox import Kind, Operation
 from bridge.store.questions import Question, QuestionState
 from routing.callers import Author, Caller
@@ -20,7 +21,8 @@ SIDE_BY_SIDE_LENGTH = 24
 
 
 class QuestionDesk:
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher, presence: Presence) -> None:
+        self._presence = presence
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._waiters: dict[int, Reply] = {}
@@ -58,6 +60,8 @@ class QuestionDesk:
         self.review()
         question = self._store.questions.get(question_id)
         if question and question.state == QuestionState.OPEN and choice < len(question.options):
+            if question.asker == Author.FOLLOWER and self._presence.has_left(question.seat_id):
+                return "The follower that asked is not running, so the tap did nothing."
             self._close(
                 question._replace(choice=choice), QuestionState.ANSWERED, f"✓ {question.options[choice]}", message
             )

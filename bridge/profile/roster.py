@@ -1,5 +1,6 @@
 """The operator's view of follower names and their standing keys."""
 
+from bridge.config import BudgetConfig
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.profile.attachments import Attachments
 from bridge.profile.presence import Presence
@@ -11,12 +12,15 @@ from routing.targets import LEADER_SEAT, Room, Seat, chat_of
 
 
 class Roster:
-    def __init__(self, bot_id: str, dispatcher: Dispatcher, attachments: Attachments, presence: Presence) -> None:
+    def __init__(
+        self, bot_id: str, dispatcher: Dispatcher, attachments: Attachments, presence: Presence, budget: BudgetConfig
+    ) -> None:
         self._bot_id = bot_id
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._attachments = attachments
         self._presence = presence
+        self._budgeted = {name.lower() for name in budget.followers}
 
     def followers(self) -> list[Json]:
         keys = self._store.credentials.standing_keys()
@@ -66,6 +70,10 @@ class Roster:
         seat, to = self.named(name), checked_name(to)
         if (other := self._store.seats.named(to)) and other.id != seat.id:
             raise invalid(f"the name {other.name!r} is taken; choose another", 409)
+        if seat.name.lower() in self._budgeted and to.lower() not in self._budgeted:
+            raise invalid(
+                f"the config has a budget for {seat.name!r}; give {to!r} one there first, so that it still holds", 409
+            )
         self._store.seats.rename(seat.id, to)
         if (target := self._dispatcher.target(seat.id)) and target.thread_id:
             self._store.seats.retitle_thread(target.chat_id, target.thread_id, to)

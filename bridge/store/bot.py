@@ -55,6 +55,13 @@ class BotRecord(Tables):
     def take_restored_mark(self) -> bool:
         return bool(self._db.value("UPDATE bot SET was_restored = 0 WHERE was_restored RETURNING 1"))
 
+    def is_another_chat(self, chat_id: int) -> bool:
+        """Whether a different chat of that kind was paired before. This one is now the last."""
+        column = "last_owner_id" if chat_id > 0 else "last_group_id"
+        last = self._db.value(f"SELECT {column} FROM bot")
+        self._db.run(f"UPDATE bot SET {column} = ?", chat_id)
+        return last not in (None, chat_id)
+
     def set_owner(self, user_id: int | None, name: str | None) -> None:
         self._db.run("UPDATE bot SET owner_id = ?, owner_name = ?", user_id, name)
 
@@ -62,7 +69,7 @@ class BotRecord(Tables):
         self._db.run("UPDATE bot SET group_id = ?, group_title = ?, group_is_forum = ?", chat_id, title, is_forum)
 
     def move_group(self, old_id: int, new_id: int) -> None:
-        self._db.run("UPDATE bot SET group_id = ? WHERE group_id = ?", new_id, old_id)
+        self._db.run("UPDATE bot SET group_id = ?1, last_group_id = ?1 WHERE group_id = ?2", new_id, old_id)
 
     def set_classic_seat(self, seat_id: int) -> None:
         self._db.run("UPDATE bot SET classic_seat = ?", seat_id)

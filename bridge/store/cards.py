@@ -20,12 +20,15 @@ class Cards(Tables):
     def put(self, seat_id: int, author: str, name: str, params: Json) -> None:
         self._db.run(
             "INSERT INTO cards (seat_id, author, name, wanted) VALUES (?, ?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET wanted = excluded.wanted WHERE wanted != excluded.wanted",
+            # With no message, the last send's outcome was unknown, and the caller is asking again.
+            " ON CONFLICT DO UPDATE SET wanted = excluded.wanted, shown = iif(message_id IS NULL, NULL, shown)"
+            " WHERE wanted != excluded.wanted OR message_id IS NULL",
             *(seat_id, str(author), name, json.dumps(params)),
         )
 
-    def count(self, seat_id: int) -> int:
-        return int(self._db.value("SELECT count(*) FROM cards WHERE seat_id = ?", seat_id))
+    def count(self, seat_id: int, author: str | None = None) -> int:
+        sql = "SELECT count(*) FROM cards WHERE seat_id = ? AND author = coalesce(?, author)"
+        return int(self._db.value(sql, seat_id, author and str(author)))
 
     def stalest(self, seat_id: int, target: Target) -> Card | None:
         """The card that has waited longest to be shown here. One from another thread has no message here yet."""

@@ -94,6 +94,9 @@ class Credentials(Tables):
         rows = self._db.rows(f"{_GENERATIONS} WHERE seat_id = ? AND ended_at IS NULL", seat_id)
         return [Generation(*row) for row in rows]
 
+    def local_generations(self) -> list[Generation]:
+        return [Generation(*row) for row in self._db.rows(f"{_GENERATIONS} WHERE ended_at IS NULL AND pid IS NOT NULL")]
+
     def has_had_generation(self, seat_id: int) -> bool:
         return bool(self._db.value("SELECT generations FROM seats WHERE id = ?", seat_id))
 

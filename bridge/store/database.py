@@ -12,6 +12,9 @@ import sqlite_utils
 from bridge.errors import StoreUnavailable
 from bridge.store.schema import migrations
 
+# A full or failing disk, and a damaged file. The other subclasses are bugs of ours.
+_UNUSABLE = (sqlite3.OperationalError, sqlite3.DatabaseError)
+
 
 class Database:
     def __init__(self, path: Path) -> None:
@@ -52,7 +55,7 @@ class Database:
                     yield
             except BaseException as error:
                 del self._on_commit[mark:]
-                if isinstance(error, sqlite3.OperationalError):
+                if type(error) in _UNUSABLE:
                     raise self._unavailable(error) from None
                 raise
             if outermost:
@@ -72,8 +75,8 @@ class Database:
         with self.lock:
             try:
                 return self._db.conn.execute(sql, params).fetchall()
-            except sqlite3.OperationalError as error:
-                raise self._unavailable(error) from None
+            except sqlite3.DatabaseError as error:
+                raise self._unavailable(error) if type(error) in _UNUSABLE else error from None
 
     def row(self, sql: str, *params: object) -> Any:
         return next(iter(self.rows(sql, *params)), None)
@@ -91,8 +94,9 @@ class Database:
         for row in rows:
             self.run(sql, *row)
 
-    def _unavailable(self, error: sqlite3.OperationalError) -> StoreUnavailable:
-        return StoreUnavailable(f"the leader cannot write its database ({error}); free some disk space")
+    def _unavailable(self, error: BaseException) -> StoreUnavailable:
+        fix = "free some disk space" if isinstance(error, sqlite3.OperationalError) else "run `threadline doctor`"
+        return StoreUnavailable(f"the leader cannot write its database ({error}); {fix}")
 
 
 class Tables:

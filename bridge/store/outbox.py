@@ -110,6 +110,13 @@ class Outbox(Tables):
     def has_work(self, seat_id: int) -> bool:
         return bool(self._db.value("SELECT 1 FROM operations WHERE seat_id = ? AND state = 'queued' LIMIT 1", seat_id))
 
+    def is_ahead(self, seat_id: int | None, of_seat_id: int) -> bool:
+        """Whether one seat has work older than any at another. A question waits for neither."""
+        oldest = "SELECT min(id) FROM operations WHERE seat_id = {} AND state != 'parked'"
+        asks = "SELECT 1 FROM operations WHERE seat_id = ?2 AND kind = 'question'"
+        sql = f"SELECT ({oldest.format('?1')}) < ({oldest.format('?2')}) AND NOT EXISTS ({asks})"
+        return bool(self._db.value(sql, seat_id, of_seat_id))
+
     def at_seat(self, seat_id: int) -> list[Operation]:
         return self._select("seat_id = ? ORDER BY id", seat_id)
 
@@ -138,9 +145,9 @@ class Outbox(Tables):
         return self._db.column(sql) if op_id is None else self._db.column(f"{sql} WHERE operation_id = ?", op_id)
 
     def load(self, seat_id: int) -> tuple[int, int]:
-        """How many operations wait at a seat, and their bytes."""
+        """How many operations wait at a seat, and the bytes that it holds, parked work included."""
         count, size = self._db.row(
-            "SELECT count(*), total(size) FROM operations WHERE seat_id = ? AND state != 'parked'", seat_id
+            "SELECT count(*) FILTER (WHERE state != 'parked'), total(size) FROM operations WHERE seat_id = ?", seat_id
         )
         return count, int(size)
 

@@ -14,6 +14,8 @@ def create_tables(db: Database) -> None:
             threaded INTEGER NOT NULL DEFAULT 1,
             owner_id INTEGER,
             owner_name TEXT,
+            last_owner_id INTEGER,  -- These two outlast unpairing.
+            last_group_id INTEGER,
             group_id INTEGER,
             group_title TEXT,
             group_is_forum INTEGER NOT NULL DEFAULT 0,

@@ -39,6 +39,13 @@ class Seats(Tables):
             self._db.run(f"DELETE FROM {table} WHERE seat_id = ?", seat_id)
         self._db.run("DELETE FROM seats WHERE id = ?", seat_id)
 
+    def forget_conversation(self, seat_id: int) -> None:
+        """All that was said to or by a seat, and has yet to be shown or could be shown again."""
+        for table in ("inbox", "turns", "cards", "operations"):
+            self._db.run(f"DELETE FROM {table} WHERE seat_id = ?", seat_id)
+        self._db.run("UPDATE activities SET checkpoint = NULL WHERE seat_id = ?", seat_id)
+        self._db.run("UPDATE seats SET note = '{}' WHERE id = ?", seat_id)
+
     def commands(self, seat_id: int) -> list[Json]:
         return list(json.loads(self._db.value("SELECT commands FROM seats WHERE id = ?", seat_id)))
 

@@ -56,4 +56,4 @@ class BotApi:
             status, content = self._endpoint.get(f"/file/bot{self._token}/{quote(file_path)}", timeout=self._timeout)
         except Interrupted as failure:
             return NotSent(f"Telegram is out of reach: {failure.problem}")
-        return Accepted(content) if status == 200 else outcome_of(status, None)
+        return Accepted(content) if status == 200 else outcome_of(status, {"ok": False})

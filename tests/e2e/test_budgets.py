@@ -118,3 +118,10 @@ def test_caps_are_set_by_command_or_from_the_chat_and_the_last_change_wins(start
 def test_a_misspelt_cap_is_an_error_rather_than_no_cap(make_rig):
     rig = make_rig(budget={"followers": {"api": {"dayly": 1}}})
     assert "budget.followers.api.dayly is not a setting; did you mean daily?" in error_line(rig.run("leader"))
+
+
+def test_a_cap_in_the_config_is_not_lost_to_a_rename_or_a_misspelt_name(start):
+    rig = start(followers={"agent": {"daily": 1}, "agnet": {"daily": 1}})
+    rig.attach("agent")
+    assert "the config has a budget for 'agent'" in error_line(rig.run("followers", "rename", "agent", "other"))
+    assert "not the name of any follower yet: agnet" in rig.run("budget").stdout

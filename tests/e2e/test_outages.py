@@ -347,3 +347,68 @@ def test_telegram_is_reached_through_a_proxy_and_loopback_skips_it(make_rig, sch
         rig.owner.send_file(rig.chat, "down.txt", b"down", bot.thread_id)
         path = bot.call("getFile", file_id=bot.receive(1)[0]["message"]["document"]["file_id"])["file_path"]
         assert bot.download(path).content == b"down"
+
+
+@pytest.mark.parametrize("status", [502, 404])
+def test_a_spell_of_errors_from_a_front_end_loses_no_post(rig, status):
+    bot = StockBot.add(rig, "bot")
+    error = ApiError(status, "Not Found" if status == 404 else "Bad Gateway")
+    spell = rig.bot.inject(Fault(None, error, times=1000, when=lambda params: not params.text("timeout")))
+    for text in ("one", "two", "three"):
+        bot.call("sendPost", text=text, timeout=0)
+    rig.sandbox.wait_for(lambda: spell.struck >= (5 if status == 502 else 2))
+    spell.clear()
+    said(rig, bot.thread_id, "three")
+    if status == 502:
+        rig.owner.tap(rig.chat, said(rig, bot.thread_id, "may not have arrived"), "Resend")
+    said(rig, bot.thread_id, "one")
+    settled(rig)
+    assert sorted(text for text in texts(rig, bot.thread_id) if len(text) < 6) == ["one", "three", "two"]
+
+
+@pytest.mark.parametrize(
+    ("method", "error"),
+    [
+        ("sendDocument", ApiError(400, "Bad Request: not enough rights to send documents to the chat")),
+        ("pinChatMessage", ApiError(500, "Internal Server Error")),
+    ],
+)
+def test_a_file_or_a_pin_that_always_fails_holds_up_no_answer(rig, method, error):
+    follower = rig.attach("agent")
+    failing = rig.bot.inject(Fault(method, error, times=1000))
+    follower.put_card("card", View("card"))
+    follower.post(View(""), file=("a.txt", b"a"))
+    rig.sandbox.wait_for(lambda: failing.struck)
+    assert follower.call("sendView", text="answer")
+
+
+def test_sends_that_land_in_all_are_taken_back_for_every_thread(rig):
+    bots = [StockBot.add(rig, name) for name in ("one", "two")]
+    rig.bot.lets_sends_stray = True
+    for bot in bots:
+        rig.chat.delete_topic(bot.thread_id)
+    for sending in [in_background(bot.call, "sendView", text="reply") for bot in bots]:
+        assert sending.result(15)["target"]["thread_id"] in rig.chat.topics
+    settled(rig)
+    assert rig.chat.sent_by_bots(None) == [] and len(rig.chat.topics) == 3
+
+
+def test_a_reply_to_a_message_in_a_deleted_thread_reaches_the_new_one(rig):
+    bot = StockBot.add(rig, "bot")
+    prompt = rig.owner.say(rig.chat, "question", bot.thread_id)
+    bot.receive(1)
+    rig.chat.delete_topic(bot.thread_id)
+    assert bot.call("sendMessage", text="reply", reply_to_message_id=prompt["message_id"])
+
+
+def test_a_database_that_cannot_be_opened_at_takeover_makes_no_follower_quit(rig):
+    bot = StockBot.add(rig, "bot")
+    rig.run("stop")
+    database = rig.home.state / "profiles" / "default.db"
+    database.rename(kept := database.with_suffix(".kept"))
+    database.mkdir()
+    rig.start_leader()
+    assert bot.attempt("getMe")["error_code"] == 503
+    database.rmdir()
+    kept.rename(database)
+    eventually(lambda: bot.attempt("getMe")["ok"])

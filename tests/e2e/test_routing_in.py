@@ -7,7 +7,18 @@ import bridge
 from bridge.delivery import View, delete_view, edit_view, send_view
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import COMMAND, eventually
-from tests.support import StockBot, error_line, in_background, leader_thread, said, settled, texts
+from tests.support import (
+    StockBot,
+    error_line,
+    first_words,
+    holding,
+    in_background,
+    leader_thread,
+    long_text,
+    said,
+    settled,
+    texts,
+)
 
 KEYBOARD = {"inline_keyboard": [[{"text": "Go", "callback_data": "go"}]]}
 
@@ -148,6 +159,8 @@ def test_switching_threaded_mode_on_ends_writes_to_all(classic_rig):
         rig.bot.threaded = True
         said(rig, eventually(lambda: leader_thread(rig)), "Threaded Mode is on")
         assert edit_view(handle, View("edited")).reason == "target-unavailable"
+        with pytest.raises(bridge.ThreadlineError, match="nothing is written to All"):
+            follower.call("editMessageText", message_id=handle.message_ids[0], text="edited")
         assert send_view(View("threaded")).value.target == follower.target != handle.target
         assert delete_view(handle).ok
 
@@ -199,3 +212,14 @@ def test_a_group_is_followed_when_it_becomes_a_forum(rig):
     forum = rig.owner.upgrade_group(group, forum=True)
     settled(rig)
     assert rig.run_json("key", "add", "team", "--group")["chat_id"] == forum.id
+
+
+def test_in_classic_mode_the_operators_post_waits_for_a_followers_long_view(classic_rig):
+    rig, follower = classic_rig, classic_rig.attach("agent")
+    slow = rig.bot.inject(Fault("sendMessage", Ending.ANSWER, when=holding("A word")))
+    view = in_background(follower.call, "sendView", text=long_text("A", "B"))
+    rig.sandbox.wait_for(lambda: slow.struck)
+    assert rig.call("sendPost", text="C post", timeout=0.2)["delivered"] is False
+    slow.clear()
+    assert view.result(15) and said(rig, None, "C post")
+    assert first_words(rig, None)[-3:] == ["A", "B", "C"]

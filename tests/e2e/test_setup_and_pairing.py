@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from bridge.client.views import View
 from bridge.profile.pairing import GUESSES_IN_ALL, GUESSES_PER_USER
 from bridge.sandbox.rig import COMMAND, eventually
 from routing.failures import Refusal
@@ -176,3 +177,22 @@ def test_a_missing_config_names_the_file_and_the_fix(make_rig):
     rig.home.config_file.unlink()
     for command in (["leader"], ["send", "hi"], ["pair"]):
         assert f"{rig.home.config_file} does not exist; run `threadline setup`" in error_line(rig.run(*command))
+
+
+def test_the_next_owner_gets_nothing_that_was_the_last_ones(rig):
+    agent = rig.attach("agent")
+    for text in ("private prompt", "private and unread"):
+        rig.owner.say(rig.chat, text, agent.target.thread_id)
+    turn = next(agent.turns())
+    agent.put_card("card", View("private card"))
+    settled(rig)
+    rig.call("unpair")
+    turn.finish(View("private answer"))
+
+    rig.owner = rig.sandbox.add_person("Successor")
+    rig.chat = rig.owner.chat_with(rig.bot)
+    rig.pair()
+    agent.call("sendView", text="fresh")
+    settled(rig)
+    assert "private" not in str([message.get("text") for message in rig.chat.messages.values()])
+    assert agent.poll(0, timeout=0) == []

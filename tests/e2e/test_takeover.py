@@ -206,3 +206,15 @@ def test_a_leader_starts_from_a_folder_that_has_packages_of_the_same_names(rig, 
     (tmp_path / "actors.py").write_text("raise SystemExit('the wrong one')")
     program = "import bridge\nwith bridge.connect('app') as follower: follower.call('sendMessage', text='hi')"
     assert rig.spawn(sys.executable, "-c", program, cwd=tmp_path).wait(20) == 0
+
+
+def test_a_view_keeps_its_place_ahead_of_a_post_across_a_takeover(rig):
+    follower = rig.attach("agent")
+    handle = follower.call("sendView", text="a")
+    hung = rig.bot.inject(Fault("editMessageText", Ending.SILENCE))
+    edit = in_background(follower.call, "editView", handle=handle, text=long_text("A", "B"))
+    rig.sandbox.wait_for(lambda: hung.struck)
+    follower.post(View("C post"))
+    kill_leader(rig)
+    assert edit.result(20) and said(rig, follower.target.thread_id, "C post")
+    assert first_words(rig, follower.target.thread_id) == ["A", "B", "C"]

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 
@@ -142,3 +143,18 @@ def test_a_whole_group_key_covers_the_group_but_for_any_followers_topic(rig):
     assert "thread not found" in roamer.attempt("sendMessage", text="x", message_thread_id=9999)["description"]
     assert StockBot.add(rig, "plain").attempt("getStickerSet", name="x")["error_code"] == 403
     eventually(lambda: len(group.topics) == 3)
+
+
+def test_a_follower_that_is_killed_is_reported_and_its_question_cannot_be_answered(rig):
+    program = (
+        "import bridge\nfrom bridge.delivery import View\nf = bridge.connect('agent')\n"
+        "next(f.turns())\nf.ask('q', View('Run it?'), ['Allow'])"
+    )
+    process = rig.spawn(sys.executable, "-c", program)
+    thread = eventually(lambda: rig.chat.thread_named("agent"))
+    rig.owner.say(rig.chat, "work", thread)
+    question = said(rig, thread, "Run it?")
+    process.kill()
+    process.wait()
+    assert "did nothing" in toast(rig, rig.owner.tap(rig.chat, question, "Allow"))
+    said(rig, thread, "stopped before it finished")

@@ -142,7 +142,16 @@ def test_a_refund_lets_the_next_ticket_have_the_unused_call():
     run = Run()
     run.submit(PRIVATE, ANSWER, "withdrawn")
     run.submit(PRIVATE, ANSWER, "next")
-    run.pacer.refund(PRIVATE, run.now)
+    run.pacer.correct(PRIVATE, 0, run.now)
     run.advance()
     run.wait(0.1)
     assert run.times("next")
+
+
+def test_an_album_costs_a_call_for_each_of_its_messages():
+    run = Run()
+    run.submit(PRIVATE, ANSWER, "album")
+    run.pacer.correct(PRIVATE, 10, run.now)
+    run.submit(PRIVATE, ANSWER, "next")
+    run.wait(20)
+    assert run.times("next") == [10]

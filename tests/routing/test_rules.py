@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from routing.callers import is_live
-from routing.calls import Accepted, Rejected, ThreadMissing, Throttled, Unknown, outcome_of
+from routing.calls import Accepted, NotSent, Rejected, ThreadMissing, Throttled, Unknown, outcome_of
 from routing.failures import Refusal
 from routing.inbound import UPDATE_KINDS, command_in, is_heard, read_update
 from routing.targets import LEADER_SEAT, Chats, Room, Seat, target_of
@@ -13,7 +13,9 @@ from routing.threads import Evidence, was_deleted
 
 OWNER, LISTED, STRANGER, GROUP = 1, 2, 3, -9
 
-seats = st.builds(Seat, st.integers(1, 3), st.just("name"), st.sampled_from([Room.PRIVATE, Room.GROUP]), st.sampled_from([None, 7]))
+seats = st.builds(
+    Seat, st.integers(1, 3), st.just("name"), st.sampled_from([Room.PRIVATE, Room.GROUP]), st.sampled_from([None, 7])
+)
 pairings = st.builds(
     Chats,
     st.sampled_from([None, OWNER]),
@@ -74,6 +76,7 @@ def test_commands(text, command):
         (200, {"ok": True, "result": []}, Accepted),
         (200, None, Unknown),
         (500, {"ok": False, "description": "Internal Server Error: restart"}, Unknown),
+        (404, None, NotSent),
         (429, None, Throttled),
         (400, {"ok": False, "description": "Bad Request: message thread not found"}, ThreadMissing),
         (403, {"ok": False, "parameters": 7}, Rejected),

@@ -1,7 +1,6 @@
-import logging
 import os
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,20 +9,25 @@ from bridge.errors import ThreadlineError
 from bridge.text import printable
 
 if TYPE_CHECKING:
+    from bridge.cli.terminal import Terminal
     from bridge.costs.keeper import PriceKeeper
     from bridge.home import Home
     from bridge.personas.store import Store
     from bridge.personas.troupe import Troupe
 
+DETACHED_NAME = "personas"
+
 
 @click.group(invoke_without_command=True)
 @click.option("--replace", is_flag=True, help="Take over from personas that are already running.")
+@common.detach_option
 @common.ignored_profile_option
 @click.pass_context
-def personas(context: click.Context, replace: bool) -> None:
+def personas(context: click.Context, replace: bool, detach: bool) -> None:
     """Run the config's AI characters in the paired group."""
     if context.invoked_subcommand:
         return
+    from bridge.cli.terminal import Terminal
     from bridge.config import load_config
     from bridge.costs.keeper import PriceKeeper
     from bridge.home import Home
@@ -34,7 +38,7 @@ def personas(context: click.Context, replace: bool) -> None:
 
     if not has_extra():
         raise ThreadlineError(NEEDS_EXTRA)
-    home = Home.find()
+    home, terminal = Home.find(), Terminal("default", detach=detach)
     config = load_config(home.config_file)
     try:
         settings = read_settings(config)
@@ -49,7 +53,7 @@ def personas(context: click.Context, replace: bool) -> None:
     if keeper.prices(time.time()).status == "loading":
         keeper.wait_for_prices()
     with open_troupe(home, settings, lambda: keeper.prices(time.time()), common.say, replace_live=replace) as troupe:
-        _run(troupe, keeper, home)
+        _run(terminal, troupe, keeper, home)
 
 
 @personas.command()
@@ -95,34 +99,24 @@ def _existing_store() -> "Store":
     return Store(home)
 
 
-def _run(troupe: "Troupe", keeper: "PriceKeeper", home: "Home") -> None:
-    import pykka
-
+def _run(terminal: "Terminal", troupe: "Troupe", keeper: "PriceKeeper", home: "Home") -> None:
     from actors.base import Address
     from actors.janitor import Janitor
     from actors.persona import Message, Persona
     from actors.price_cache import PriceBoard, PriceCache, Watch
     from actors.timers import Timers
-    from bridge.cli.follower import _Terminal
-    from bridge.logs import start_logging
 
-    def on_crash(address: Address[Any]) -> None:
-        terminal.fail(f"the {address.kind} actor crashed ({address.last_error}); THREADLINE_DEBUG=1 shows where")
-
-    if os.environ.get("THREADLINE_DEBUG"):
-        start_logging()
-    else:
-        logging.disable()
-    terminal, timers, cast = _Terminal(), Timers(), dict[str, Address[Message]]()
+    timers, cast, on_crash = Timers(), dict[str, Address[Message]](), terminal.on_crash
+    terminal.catch_signals()
     for key in troupe.performers:
         cast[key] = Address(Persona, key, troupe, cast, timers, terminal, on_crash=on_crash)
-    try:
+    with terminal.running_actors():
         prices = Address(PriceCache, "prices", PriceBoard(keeper=keeper), home, timers, on_crash=on_crash).launch()
         prices.tell(Watch("personas", lambda: None))
         Address(Janitor, "history", troupe.store, troupe.settings.group, timers, on_crash=on_crash).launch()
         for address in cast.values():
             address.launch()
-        common.say(f"Ready in the group: {', '.join(cast)}. `threadline personas feed` follows them; Ctrl-C ends them.")
+        terminal.say(f"Ready in the group: {', '.join(cast)}. `threadline personas feed` follows them.")
+        terminal.say(f"{terminal.how_to_end(DETACHED_NAME)}.")
+        terminal.settle(DETACHED_NAME)
         terminal.wait()
-    finally:
-        pykka.ActorRegistry.stop_all()

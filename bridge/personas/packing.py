@@ -48,7 +48,7 @@ class Batch:
     spare_tokens: int
 
 
-def find_unread(store: Store, persona: str, context: Context, topic: int | None) -> Unread:
+def find_unread(store: Store, persona: str, bot_id: int, context: Context, topic: int | None) -> Unread:
     """One send reaches one topic, so a turn is for that of the oldest reply due, and otherwise for the one given."""
     with store.db.lock:
         owed, visible = store.claims.owed(persona), context.visible
@@ -59,8 +59,12 @@ def find_unread(store: Store, persona: str, context: Context, topic: int | None)
         parents = [event.said.parent.id for event in addressed if event.said.parent]
         pictures = [event for each in parents for event in store.history.of_message(each)[-1:] if event.said.media]
     events: dict[tuple[int, Kind], Event] = {}
-    # A description alone does not bring back a message that is out of view.
-    rest = [each for each in scanned if each.kind != Kind.MEDIA or each.said.id in visible]
+    # Neither a description nor its own words bring back a message that is out of view.
+    rest = [
+        each
+        for each in scanned
+        if each.said.id in visible or (each.kind != Kind.MEDIA and each.said.author.id != bot_id)
+    ]
     for seq, kind, said, _ in [*addressed, *pictures, *rest]:
         if said.id not in visible:
             events.setdefault((said.id, Kind.MESSAGE), Event(seq, Kind.MESSAGE, said))

@@ -56,7 +56,7 @@ class Performer:
         if sampled and not is_direct:
             store.claims.claim(sampled, key, Verdict.CHANCE)
         topic = sampled.topic if sampled else None
-        unread = find_unread(store, key, context, topic)
+        unread = find_unread(store, key, self.bot.user.id, context, topic)
         with typing_in(self.bot, unread.topic) if is_direct else nullcontext():
             self.studio.prepare(unread.to_see, key, self.meter, self.vision)
             _Turn(self, context, sampled).run()
@@ -81,13 +81,11 @@ class _Turn:
         self._performer = performer
         self._store = store = performer.store
         self._key = performer.persona.key
-        self._context = context
+        self._context, bot_id = context, performer.bot.user.id
         with store.transaction():
-            self._unread = find_unread(store, self._key, context, sampled.topic if sampled else None)
+            self._unread = find_unread(store, self._key, bot_id, context, sampled.topic if sampled else None)
             self._batch = batch = pack(store, self._unread, context.visible, performer.limits(context))
-            self._tail = recent_stickers(
-                store, [*context.entries, batch.entry], performer.bot.user.id, batch.spare_tokens
-            )
+            self._tail = recent_stickers(store, [*context.entries, batch.entry], bot_id, batch.spare_tokens)
         self._trigger = batch.asked[-1].message_id if batch.asked else sampled.id if sampled else None
         # This turn's entries, of which the first `_saved` are in the store.
         self._entries, self._saved = [batch.entry], 0

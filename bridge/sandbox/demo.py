@@ -1,4 +1,4 @@
-"""The real leader and two real followers, in a scratch home, talking to the sandbox."""
+"""The real leader, two real followers and a group with two personas, in a scratch home, talking to the sandbox."""
 
 import os
 import subprocess
@@ -12,13 +12,18 @@ from typing import NoReturn
 
 from bridge.client.views import View
 from bridge.errors import ThreadlineError
+from bridge.personas import NEEDS_EXTRA, has_extra
+from bridge.sandbox.chats import Chat
+from bridge.sandbox.demo_group import CHARACTERS, add_personas
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.rig import COMMAND, Rig, eventually
+from bridge.sandbox.scripted_model import ScriptedModel
 from bridge.sandbox.server import Sandbox
 from routing.calls import Json
 
 AGENT = (sys.executable, "-m", "bridge.sandbox.scripted_agent")
 OPENING_PROMPTS = {"docs": "Write the release notes", "backend": "Add a rate limit to login"}
+GROUP_OPENER = "Hello, Ada and Pip!"
 # The page opens where the owner last wrote.
 FRONT_THREAD = list(OPENING_PROMPTS)[-1]
 START_SECONDS = 90
@@ -32,14 +37,15 @@ Messages sent: <b>{sent}</b> · flood bans: <b>{banned}</b>
 class Demo:
     """`checkpoint` is called wherever it is safe to stop, and stops the demo by raising."""
 
-    def __init__(self, rig: Rig, checkpoint: Callable[[], object]) -> None:
+    def __init__(self, rig: Rig, model: ScriptedModel, checkpoint: Callable[[], object]) -> None:
         self._rig = rig
+        self._model = model
         self._checkpoint = checkpoint
         self._followers: dict[str, subprocess.Popen[str]] = {}
         self.address = rig.sandbox.open_page(rig.owner)
 
     def start(self) -> None:
-        """Returns once each follower has answered in its thread."""
+        """Returns once each follower has answered in its thread, and each persona in the group."""
         rig, chat = self._rig, self._rig.chat
         rig.start_leader()
         self._checkpoint()
@@ -47,10 +53,26 @@ class Demo:
         for name in OPENING_PROMPTS:
             argv = (*COMMAND, "follower", "--name", name, "--", *AGENT)
             self._followers[name] = rig.spawn(*argv, cwd=rig.home.folder("work", name))
+        group = self._open_group()
         self._await_in_each_thread(lambda greeting: "text" in greeting)
         for name, prompt in OPENING_PROMPTS.items():
             rig.owner.say(chat, prompt, chat.thread_named(name))
         self._await_in_each_thread(lambda answer: "reply_to_message" in answer)
+        if group:
+            self._await(
+                lambda: sum("reply_to_message" in each for each in group.messages.copy().values()) >= len(CHARACTERS)
+            )
+
+    def _open_group(self) -> Chat | None:
+        if not has_extra():
+            print(f"The demo has no group: {NEEDS_EXTRA}", file=sys.stderr)
+            return None
+        group = add_personas(self._rig, self._model.url, flood=FloodLimits())
+        self._checkpoint()
+        self._followers["personas"] = self._rig.spawn(*COMMAND, "personas")
+        self._await(lambda: "Ready" in self._rig.output_of(self._followers["personas"]))
+        self._rig.owner.say(group, GROUP_OPENER)
+        return group
 
     def keep_card(self) -> NoReturn:
         shown = None
@@ -74,14 +96,20 @@ class Demo:
     def _await_in_each_thread(self, is_awaited: Callable[[Json], bool]) -> None:
         chat = self._rig.chat
 
+        def is_in_each() -> bool:
+            threads = map(chat.thread_named, OPENING_PROMPTS)
+            return all(thread and any(map(is_awaited, chat.sent_by_bots(thread))) for thread in threads)
+
+        self._await(is_in_each)
+
+    def _await(self, condition: Callable[[], bool]) -> None:
         def holds() -> bool:
             self._checkpoint()
             for name, follower in self._followers.items():
                 if follower.poll() is not None:
                     last_line = self._rig.output_of(follower).strip().rpartition("\n")[2]
                     raise ThreadlineError(f"the demo's follower {name} ended: {last_line}")
-            threads = map(chat.thread_named, self._followers)
-            return all(thread and any(map(is_awaited, chat.sent_by_bots(thread))) for thread in threads)
+            return condition()
 
         eventually(holds, START_SECONDS)
 
@@ -95,12 +123,13 @@ def open_demo(port: int, checkpoint: Callable[[], object]) -> Iterator[Demo]:
         raise ThreadlineError(f"cannot listen on 127.0.0.1:{port} ({cause}); choose another --port") from None
     with (
         sandbox,
+        ScriptedModel() as model,
         TemporaryDirectory(prefix="threadline-demo-") as home,
         Rig(sandbox, Path(home), sandbox.add_bot("threadline_bot", flood=FloodLimits())) as rig,
     ):
         # Or `python -m` would find any `bridge` or `actors` in the user's folder first.
         rig.environment["PYTHONSAFEPATH"] = "1"
         try:
-            yield Demo(rig, checkpoint)
+            yield Demo(rig, model, checkpoint)
         except TimeoutError:
             raise ThreadlineError("the demo did not start in time; try again when the machine is less busy") from None

@@ -32,7 +32,8 @@ class OpenAiChat(Model):
         request = self.request(prompt)
         with self._failures_of(openai):
             # As extra_body, a long history skips the SDK's walk through its types, which takes longer than a turn.
-            return _read(self._client.chat.completions.create(model=request["model"], messages=[], extra_body=request))
+            response = self._client.chat.completions.create(model=request["model"], messages=[], extra_body=request)
+            return _read(response, is_long=self.settings.cache_retention == "long")
 
     def request(self, prompt: Prompt) -> Json:
         settings = self.settings
@@ -97,7 +98,7 @@ def _append(messages: list[Json], message: Json) -> None:
         messages.append(message)
 
 
-def _read(response: Any) -> Answer:
+def _read(response: Any, *, is_long: bool) -> Answer:
     choice, usage = response.choices[0], response.usage
     details, extra = getattr(usage, "prompt_tokens_details", None), choice.message.model_extra or {}
     cached = count(details, "cached_tokens")
@@ -106,6 +107,8 @@ def _read(response: Any) -> Answer:
         count(usage, "prompt_cache_hit_tokens") if cached is None else cached,
         count(usage, "completion_tokens"),
         count(details, "cache_write_tokens"),
+        # This API does not say how long a write lasts.
+        None if is_long else 0,
     )
     calls = tuple(
         tool_call(each.id, each.function.name, _parsed(each.function.arguments), _signature(each.model_extra or {}))

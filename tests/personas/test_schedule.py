@@ -1,0 +1,57 @@
+from types import SimpleNamespace
+
+import pytest
+
+from bridge.personas.messages import Member, Said
+from bridge.personas.schedule import Schedule
+from bridge.personas.settings import Conduct
+
+SAID = Said(1, 0, Member(5, "Member"))
+
+
+@pytest.fixture
+def schedule():
+    return Schedule(SimpleNamespace(conduct=Conduct(burst=1, cooldown=30)))
+
+
+def test_a_turn_waits_for_the_end_of_its_senders_burst_but_not_for_ever(schedule):
+    schedule.address(5, 100)
+    schedule.hear(6, 100.9)
+    assert schedule.starts_at() == 101
+    schedule.hear(5, 100.5)
+    assert schedule.starts_at() == 101.5
+    schedule.address(6, 104.8)
+    assert schedule.starts_at() == 105
+
+
+def test_addresses_during_a_turn_become_one_more(schedule):
+    schedule.address(5, 0)
+    schedule.start()
+    for now in (2, 3):
+        schedule.address(5, now)
+    assert schedule.starts_at() is None
+    schedule.finish(9, is_due=True)
+    assert schedule.starts_at() == 4
+    schedule.start()
+    schedule.finish(10, is_due=False)
+    assert schedule.starts_at() is None
+
+
+def test_a_busy_or_cooling_persona_drops_a_chance_but_never_an_address(schedule):
+    assert schedule.sample(SAID, 0) and not schedule.sample(SAID, 0.5)
+    assert schedule.start() == SAID and not schedule.sample(SAID, 2)
+    schedule.finish(10, is_due=False)
+    assert not schedule.sample(SAID, 39) and schedule.starts_at() is None
+    schedule.address(5, 20)
+    assert (schedule.starts_at(), schedule.start()) == (21, None)
+    schedule.finish(39, is_due=False)
+    assert schedule.sample(SAID, 40)
+
+
+def test_failures_back_off_and_the_providers_own_wait_is_obeyed(schedule):
+    waits = []
+    for asked in (0, 0, 0, 90, *[0] * 2000):
+        schedule.start()
+        schedule.finish(0, is_due=True, retry_after=asked)
+        waits.append(schedule.starts_at())
+    assert (waits[:4], waits[-1]) == ([1, 2, 4, 90], 60)

@@ -8,18 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, assert_never
 
-from tenacity import RetryCallState, Retrying, retry_if_exception
-
 from actors.base import Actor, Address, Started
 from actors.timers import Timers
 from actors.workers import Lane, start_worker
-from bridge import backoff
 from bridge.agents.inbox import Commanded, Edited, Halted, Inbox, News, Queued, Tapped
 from bridge.agents.posting import post_notice
 from bridge.agents.waiting_list import WaitingList
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
-from routing.failures import Reason, Refusal
+from routing.failures import Refusal
 
 # A quick answer should not wait for the chat's budget behind its own typing, or behind a list of what waits.
 SHOW_AFTER_SECONDS = 0.5
@@ -36,6 +33,9 @@ class Terminal(Protocol):
     """The person who ran the command."""
 
     def say(self, message: str) -> None: ...
+
+    def announce(self, client: Client) -> None:
+        """Blocks until the follower is ready, and says so."""
 
     def fail(self, problem: str) -> None:
         """Ends the command."""
@@ -128,7 +128,7 @@ class Follower(Actor[Message]):
                 self._start_worker(lambda: self._terminal.fail(self._client.wait_until_ended()))
             case Serve(tell):
                 self._tell_upward = tell
-                self._start_worker(self._announce)
+                self._start_worker(partial(self._terminal.announce, self._client))
                 self._start_worker(partial(Inbox(self._client, self._hear).read_until, self.actor_stopped))
             case Posture():
                 self._posture = message
@@ -220,19 +220,3 @@ class Follower(Actor[Message]):
                 else:
                     self._client.call("sendViewAction", action="typing", scope="active-turn")
         self._timers.after(DRAFT_EVERY_SECONDS, self.address, due)
-
-    def _announce(self) -> None:
-        explained: set[str] = set()
-
-        def explain(state: RetryCallState) -> None:
-            if (reason := str(state.outcome and state.outcome.exception())) not in explained:
-                explained.add(reason)
-                self._terminal.say(f"{self._client.name} is waiting: {reason}")
-
-        until_seated = Retrying(retry=retry_if_exception(_may_pass), wait=backoff.NETWORK, before_sleep=explain)
-        until_seated(lambda: self._client.target)
-        self._terminal.say(f"{self._client.name} is ready. Write to it in Telegram; Ctrl-C ends it.")
-
-
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, Refusal) and (error.reason == Reason.TARGET_UNAVAILABLE or error.status >= 500)

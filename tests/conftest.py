@@ -12,6 +12,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The overview card comes on a timer, and would appear at random among the messages that tests count.
+QUIET = {"overview_card": False}
+
 
 @pytest.fixture(autouse=True)
 def scratch_environment(tmp_path, monkeypatch):
@@ -35,7 +38,7 @@ def make_rig(telegram, tmp_path):
 
         def make(*, threaded=True, flood=None, **settings):
             bot = telegram.add_bot(threaded=threaded, flood=flood)
-            return stack.enter_context(Rig(telegram, tmp_path / "home", bot, **UNPACED | settings))
+            return stack.enter_context(Rig(telegram, tmp_path / "home", bot, **UNPACED | QUIET | settings))
 
         yield make
 

@@ -39,6 +39,7 @@ profile_option = click.option(
 ignored_profile_option = click.option("--profile", expose_value=False, hidden=True)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 guest_option = click.option("--name", metavar="NAME", help="Write in this follower's thread, not the leader's.")
+detach_option = click.option("--detach", is_flag=True, help="Keep running after this terminal closes.")
 markdown_option = click.option("--markdown", is_flag=True, help="The text is Markdown.")
 html_option = click.option("--html", is_flag=True, help="The text is Telegram's HTML.")
 

@@ -1,18 +1,13 @@
-import logging
 import os
-import queue
-import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from bridge.cli import common
-from bridge.errors import ThreadlineError
 
 if TYPE_CHECKING:
-    from bridge.agents.setup import Setup
-    from bridge.client.follower import Follower as Client
+    from bridge.cli.terminal import Terminal
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -21,86 +16,69 @@ if TYPE_CHECKING:
 @click.option("--name", metavar="NAME", help="The follower and its thread.  [default: <folder>-<agent>]")
 @click.option("--replace", is_flag=True, help="Take over from a running follower of that name.")
 @click.option("--group", is_flag=True, help="Put the thread in the paired group.")
+@common.detach_option
 @common.profile_option
 def follower(
-    command: tuple[str, ...], lingtai: Path | None, name: str | None, replace: bool, group: bool, profile: str
+    command: tuple[str, ...],
+    lingtai: Path | None,
+    name: str | None,
+    replace: bool,
+    group: bool,
+    detach: bool,
+    profile: str,
 ) -> None:
     """Run an ACP agent in this folder, in a thread of its own.
 
     AGENT is claude, codex, gemini, opencode or pi.
     """
+    from bridge.cli.terminal import Terminal
+
+    if command and command[0].startswith("-"):
+        raise click.NoSuchOption(command[0])
     if bool(command) == bool(lingtai):
         raise click.UsageError("Give one of AGENT, -- COMMAND and --lingtai DIR.")
+    terminal = Terminal(profile, detach=detach)
     if lingtai:
-        from bridge.cli.lingtai import run_lingtai
-
-        run_lingtai(lingtai, name, replace, group, profile)
-        return
-
-    from bridge.agents.preflight import check_profile
-    from bridge.agents.setup import Setup
-    from bridge.client.follower import Follower
-    from bridge.home import Home
-    from bridge.leadership import office
-
-    if command[0].startswith("-"):
-        raise click.NoSuchOption(command[0])
-    home = Home.find()
-    setup = Setup.prepare(command, Path.cwd(), home, os.environ)
-    session = common.open_session(profile)
-    if not session.key:
-        office.resume(home)
-        name = setup.program.default_name if name is None else name
-    if trouble := check_profile(session):
-        common.say(f"Messages will wait until this passes: {trouble}")
-    with Follower(session, name, replace_live=replace, group=group) as client:
-        _run(client, setup.with_guest_key(client.guest_url()))
+        _follow_lingtai(terminal, lingtai, name, replace, group)
+    else:
+        _run_agent(terminal, command, name, replace, group)
 
 
-def _run(client: "Client", setup: "Setup") -> None:
-    import pykka
-
+def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None, replace: bool, group: bool) -> None:
     from actors.agent import Agent
     from actors.base import Address
     from actors.follower import Follower
     from actors.timers import Timers
     from bridge.agents.memory import Memory
-    from bridge.logs import start_logging
+    from bridge.agents.setup import Setup
+    from bridge.home import Home
 
-    def on_crash(address: Address[Any]) -> None:
-        terminal.fail(f"the {address.kind} actor crashed ({address.last_error}); THREADLINE_DEBUG=1 shows where")
+    setup = Setup.prepare(command, Path.cwd(), Home.find(), os.environ)
+    with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
+        setup, timers = setup.with_guest_key(client.guest_url()), Timers()
+        memory = Memory.read(client.recall(), setup.program)
+        with terminal.running_actors():
+            attachment = Address(Follower, client.name, client, timers, terminal, on_crash=terminal.on_crash).launch()
+            Address(
+                Agent, client.name, attachment, setup, memory, timers, terminal, on_crash=terminal.on_crash
+            ).launch()
+            terminal.wait()
 
-    if os.environ.get("THREADLINE_DEBUG"):
-        start_logging()
-    else:
-        logging.disable()  # The SDK logs tracebacks for what the thread is told in plain words.
-    memory = Memory.read(client.recall(), setup.program)
-    terminal, timers = _Terminal(), Timers()
-    attachment = Address(Follower, client.name, client, timers, terminal, on_crash=on_crash)
-    agent = Address(Agent, client.name, attachment, setup, memory, timers, terminal, on_crash=on_crash)
-    try:
-        attachment.launch()
-        agent.launch()
+
+def _follow_lingtai(terminal: "Terminal", path: Path, name: str | None, replace: bool, group: bool) -> None:
+    from actors.workers import start_worker
+    from bridge.agents.program import Program
+    from bridge.lingtai.relay import Relay
+    from bridge.lingtai.watcher import agent_folder
+
+    folder = agent_folder(path)
+    # `shop-scout` for `shop/.lingtai/scout`.
+    project = folder.parents[1] if folder.parent.name == ".lingtai" else folder.parent
+    default_name = Program((), project, short_name=folder.name).default_name
+    with terminal.attached(name, default_name, replace=replace, group=group) as client:
+        relay = Relay(client, folder, terminal.say)
+        start_worker(relay.report_activity, terminal.fail)
+        start_worker(relay.carry_messages, terminal.fail)
+        start_worker(lambda: terminal.announce(client), terminal.fail)
+        start_worker(lambda: terminal.fail(client.wait_until_ended()), terminal.fail)
         terminal.wait()
-    finally:
-        pykka.ActorRegistry.stop_all()
-
-
-class _Terminal:
-    """The first signal or failure ends the command. Later ones cannot cut its clearing-up short."""
-
-    say = staticmethod(common.say)
-
-    def __init__(self) -> None:
-        self._endings: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            is_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
-            if not is_nohup:
-                signal.signal(number, lambda *_: self._endings.put(None))
-
-    def fail(self, problem: str) -> None:
-        self._endings.put(problem)
-
-    def wait(self) -> None:
-        if problem := self._endings.get():
-            raise ThreadlineError(problem)

@@ -19,7 +19,7 @@ def list_followers(as_json: bool, profile: str) -> None:
     if as_json:
         common.print_json(found)
     else:
-        print_followers(found)
+        _print(found)
 
 
 @followers.command()
@@ -56,7 +56,7 @@ def remove(name: str, profile: str) -> None:
     common.say(f"Removed {name}.")
 
 
-def print_followers(found: list[Json], *, with_profile: bool = False) -> None:
+def _print(found: list[Json]) -> None:
     if not found:
         click.echo("No followers yet. Start one with `threadline follower -- COMMAND`.")
         return
@@ -64,7 +64,7 @@ def print_followers(found: list[Json], *, with_profile: bool = False) -> None:
         ("Follower", "State", "Thread", "Generation", "Inbox", "Outbox"),
         (
             (
-                f"{each['profile']}/{each['name']}" if with_profile else each["name"],
+                each["name"],
                 each["state"],
                 *(each[field] for field in ("thread_id", "generation", "inbox", "outbox")),
             )

@@ -180,6 +180,10 @@ class Follower:
         """False if it has started."""
         return bool(self.call_patiently("dropTurn", turn_id=turn_id))
 
+    @property
+    def has_ended(self) -> bool:
+        return self._ended.is_set()
+
     def wait_until_ended(self) -> str:
         """Blocks until this attachment is closed, replaced or revoked, and says which."""
         self._ended.wait()

@@ -59,6 +59,7 @@ class Desk:
             dispatcher, crew.threads, mailroom, pairing, concierge, commands, turns, config.group_users
         )
         self._aggregators = aggregators
+        self._shows_overview = config.overview_card
         self._pin_one = partial(crew.cards.pin_one, CALLS_BETWEEN_PINS / config.chat_rate)
 
     def handle(self, request: Request) -> None:
@@ -95,7 +96,8 @@ class Desk:
         """What can wait a few seconds."""
         with self._store.transaction():
             self._budgets.review()
-            self._overview.redraw()
+            if self._shows_overview:
+                self._overview.redraw()
 
     def resume(self) -> None:
         self._dispatcher.wake_all()

@@ -28,7 +28,8 @@ class TurnDesk:
             updates = [self._store.inbox.take(seat_id, update_id) or {} for update_id in sorted(set(update_ids))]
             if not all("message" in update for update in updates):
                 raise invalid("a turn is made of messages that are still unconfirmed in this follower's inbox")
-            self._store.turns.queue(seat_id, first, [update["message"] for update in updates])
+            messages = [self._store.inbox.as_last_edited(seat_id, update["message"]) for update in updates]
+            self._store.turns.queue(seat_id, first, messages)
             # With nothing ahead of it, it will be running before anyone could see that it was queued.
             if self.running(seat_id):
                 self._dispatcher.wake(seat_id)

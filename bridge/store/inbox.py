@@ -12,7 +12,13 @@ class Inbox(Tables):
             "UPDATE seats SET last_update_id = last_update_id + 1 WHERE id = ? RETURNING last_update_id", seat_id
         )
         payload = json.dumps({"update_id": update_id, kind: body})
-        self._db.run("INSERT INTO inbox VALUES (?, ?, ?)", seat_id, update_id, payload)
+        edit_of = body["message_id"] if kind == "edited_message" else None
+        self._db.run("INSERT INTO inbox VALUES (?, ?, ?, ?)", seat_id, update_id, edit_of, payload)
+
+    def as_last_edited(self, seat_id: int, message: Json) -> Json:
+        sql = "SELECT payload FROM inbox WHERE seat_id = ? AND edit_of = ? ORDER BY update_id DESC LIMIT 1"
+        edit = self._db.value(sql, seat_id, message["message_id"])
+        return dict(json.loads(edit)["edited_message"]) if edit else message
 
     def oldest(self, seat_id: int, limit: int) -> list[Json]:
         payloads = self._db.column(

@@ -78,9 +78,11 @@ def create_tables(db: Database) -> None:
         CREATE TABLE inbox (
             seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
             update_id INTEGER NOT NULL,
+            edit_of INTEGER,
             payload TEXT NOT NULL,
             PRIMARY KEY (seat_id, update_id)
         );
+        CREATE INDEX waiting_edits ON inbox (seat_id, edit_of, update_id) WHERE edit_of IS NOT NULL;
         CREATE TABLE turns (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,

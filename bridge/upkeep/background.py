@@ -63,6 +63,7 @@ class Detached:
 
     def __init__(self, home: Home, profile: str, name: str) -> None:
         self._home = home
+        self._identity = profile, name
         self._stem = quote(f"{profile}+{name.lower()}", safe="+")
         self.log_file = home.folder("logs") / f"{self._stem}.log"
 
@@ -78,13 +79,13 @@ class Detached:
     def is_running(self) -> bool:
         return is_locked(self._file("pid"))
 
-    def settle(self, profile: str, name: str, launch: Launch, ready_fd: int) -> None:
+    def settle(self, launch: Launch, ready_fd: int) -> None:
         """Called by the follower itself: leaves the terminal for its log, and lets the waiting command return."""
         lock = open_lock(self._file("pid"))
         fcntl.flock(lock, fcntl.LOCK_EX)  # One that this has just replaced may still be on its way out.
         os.ftruncate(lock, 0)
         os.write(lock, str(os.getpid()).encode())
-        write_private(self._file("json"), msgspec.json.encode((profile, name, launch)).decode())
+        write_private(self._file("json"), msgspec.json.encode((*self._identity, launch)).decode())
         with suppress(FileNotFoundError):
             if self.log_file.stat().st_size > MAX_LOG_BYTES:
                 self.log_file.replace(f"{self.log_file}.1")

@@ -111,10 +111,14 @@ def test_every_known_way_out_of_a_thread_is_closed(rig, bot):
         ("sendMessage", text | {"reply_markup": {"keyboard": [["everywhere"]]}}),
         *(
             ("sendMessage", text | {name: 1})
-            for name in (
-                "business_connection_id direct_messages_topic_id allow_paid_broadcast "
-                "ephemeral_message_parameters receiver_user_id method"
-            ).split()
+            for name in [
+                "business_connection_id",
+                "direct_messages_topic_id",
+                "allow_paid_broadcast",
+                "ephemeral_message_parameters",
+                "receiver_user_id",
+                "method",
+            ]
         ),
         ("answerCallbackQuery", {"callback_query_id": theirs["tap"]}),
         ("getFile", {"file_id": theirs["file"]}),
@@ -146,6 +150,7 @@ def test_every_known_way_out_of_a_thread_is_closed(rig, bot):
 def test_no_sequence_of_calls_changes_or_reveals_anything_outside_the_target(rig, bot):
     victim = StockBot.add(rig, "victim")
     theirs, own = populate(rig, victim), populate(rig, bot)
+    in_background(victim.attempt, "holdAttachment", timeout=100)  # Or its thread would be told that it is away.
     rig.owner.say(rig.chat, "private and unread", victim.thread_id)
     other_bot = rig.sandbox.add_bot("other_bot")
     rig.configure("other", other_bot)

@@ -112,7 +112,12 @@ def test_card_watch_gives_any_program_the_authored_slot(rig, tmp_path):
     rig.sandbox.wait_for(lambda: "built" not in rig.chat.messages[card["message_id"]]["text"])
 
 
-def test_the_overview_card_shows_each_follower_who_waits_and_todays_cost(rig, agent):
+def test_the_overview_card_shows_each_follower_who_waits_and_todays_cost(make_rig):
+    rig = make_rig(overview_card=True)
+    rig.list_prices(PRICES)
+    rig.start_leader()
+    rig.pair()
+    agent = rig.attach("agent")
     StockBot.add(rig, "<absent>")
     agent.report([call("a"), call("b", model="unlisted")])
     in_background(agent.call, "askQuestion", id="q", text="Deploy?", options=["Yes"])

@@ -158,3 +158,10 @@ def test_a_follower_that_is_killed_is_reported_and_its_question_cannot_be_answer
     process.wait()
     assert "did nothing" in toast(rig, rig.owner.tap(rig.chat, question, "Allow"))
     said(rig, thread, "stopped before it finished")
+
+
+def test_an_edit_made_while_the_follower_was_away_is_what_it_is_prompted_with(rig, agent):
+    prompt = rig.owner.say(rig.chat, "delete everything", agent.target.thread_id)
+    rig.owner.edit(rig.chat, prompt["message_id"], "delete nothing")
+    settled(rig)
+    assert next(agent.turns()).text == "delete nothing"

@@ -15,6 +15,7 @@ from bisect import bisect_left
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import msgspec
@@ -38,6 +39,7 @@ from bridge.sandbox.scripted_model import Reply, ScriptedModel, send
 from tools.measuring import percentile, seconds_of, show
 
 MESSAGES = 5000
+START = 1_800_000_000
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples" / "personas"
 # Of all messages, these shares call a persona by handle or name, and reply to one. Each also samples 2% of the rest.
 CALLS, REPLIES, PROBABILITY = 0.05, 0.03, 0.02
@@ -99,7 +101,7 @@ def generate(rng, group, at):
 
 
 def replay(api):
-    rng, voice, now, billed = random.Random(1), random.Random(2), time.time(), []
+    rng, voice, now, billed = random.Random(1), random.Random(2), START, []
 
     def script(request):
         if "tools" not in request.body:
@@ -108,7 +110,12 @@ def replay(api):
             return send(sentence(voice, 25), reply_to=request.addressed[-1])
         return send(sentence(voice, 25)) if voice.random() < 0.5 else Reply("[no_send]")
 
-    with ScriptedModel(script) as model, personas_on(model, api=api) as (troupe, group, prices):
+    with (
+        ScriptedModel(script) as model,
+        personas_on(model, api=api) as (troupe, group, prices),
+        # Or the personas' own messages would be dated on another day than those around them.
+        patch("bridge.personas.sending.time", SimpleNamespace(time=lambda: now)),
+    ):
         model.clock = lambda: now
         schedules = {key: Schedule(each.persona) for key, each in troupe.performers.items()}
         matched, turns = set(), 0
@@ -168,7 +175,7 @@ def mean_input(requests):
 
 
 def sliding_window(billed, lines):
-    """The same turns by a bot that resends its newest lines after the same prefix, which it does get cached."""
+    """The same turns by a bot that resends its newest lines after the same prefix, billed by the same cache."""
     chat, target = [each for each in billed if each.is_chat], mean_input(billed)
     blocks = [Block("user", f"{line}\n") for line in lines]
     before = [0]

@@ -103,7 +103,8 @@ class Conduct(Struct, frozen=True):
 
     @property
     def kept_tokens(self) -> int:
-        return min(20_000, self.compaction_threshold * 5 // 8) if self.keep_recent is None else self.keep_recent
+        """The tail misses the cache after each compaction, and a longer one also makes those more frequent."""
+        return self.compaction_threshold // 4 if self.keep_recent is None else self.keep_recent
 
 
 class Identity(Struct, frozen=True):

@@ -53,6 +53,7 @@ class Reply:
     text: str = ""
     calls: list[tuple[str, Json]] = field(default_factory=list)
     status: int = 200
+    thinking: str = ""
 
 
 def send(message: str = "", **more: object) -> Reply:
@@ -160,6 +161,7 @@ def _completion(request: Request, reply: Reply, reports_cache: bool) -> Json:
         for name, arguments in reply.calls
     ]
     message = {"role": "assistant", "content": reply.text or None, "tool_calls": calls or None}
+    message |= {"reasoning_content": reply.thinking} if reply.thinking else {}
     usage: Json = {"prompt_tokens": request.input, "completion_tokens": request.output}
     if reports_cache:
         usage["prompt_tokens_details"] = {"cached_tokens": request.cached, "cache_write_tokens": request.written}
@@ -181,7 +183,8 @@ def _message(request: Request, reply: Reply) -> Json:
         "output_tokens": request.output,
         "service_tier": "standard",
     }
-    content = [*([{"type": "text", "text": reply.text}] if reply.text else []), *calls]
+    thinking = [{"type": "thinking", "thinking": reply.thinking, "signature": "signed"}] if reply.thinking else []
+    content = [*thinking, *([{"type": "text", "text": reply.text}] if reply.text else []), *calls]
     head = {"id": _new_id(), "type": "message", "role": "assistant", "model": request.body["model"]}
     return head | {"content": content, "stop_reason": "tool_use" if calls else "end_turn", "usage": usage}
 

@@ -66,14 +66,11 @@ def test_a_burst_commands_status_feed_and_usage(venue):
     ada, pip = rig.run_json("personas", "status")["personas"]
     assert (ada["silent_runs"], pip["chat_runs"], pip["summary_runs"]) == (1, 1, 1)
     scratch = {"HOME": str(rig.home.folder("nobody"))}
-    spent = [json.loads(rig.run("usage", "--json", "--profile", name, env=scratch).stdout) for name in ("ada", "pip")]
-    assert [each["totals"]["calls"] for each in spent] in ([1, 2], [3, 3])
-    assert spent[1]["totals"]["cost_usd"] in (
-        pytest.approx(pip["cost_usd"]),
-        pytest.approx(ada["cost_usd"] + pip["cost_usd"]),
-    )
+    spent = json.loads(rig.run("usage", "--json", env=scratch).stdout)["totals"]
+    assert (spent["calls"], spent["cost_usd"]) == (3, pytest.approx(ada["cost_usd"] + pip["cost_usd"]))
+    greeting = rig.output_of(process)
     process.terminate()
-    assert (process.wait(15), len(rig.output_of(process).splitlines())) == (0, 1)
+    assert (process.wait(15), rig.output_of(process)) == (0, greeting)
 
 
 def test_neither_an_outage_nor_a_crash_loses_a_mention_or_doubles_a_reply(venue):

@@ -137,6 +137,14 @@ def test_a_mistake_is_caught_before_the_network_and_can_be_mended(stage, reply, 
     assert [each["text"] for each in stage.replies()] == ["mended"]
 
 
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_the_reasoning_behind_a_tool_call_goes_back_with_it(stage, api):
+    stage.open(api=api, reasoning="low").model.script = in_turn(Reply(calls=[("send", {})], thinking="hmm"))
+    [spoken] = [each for each in stage.ask().body["messages"] if each["role"] == "assistant"]
+    signed = {"type": "thinking", "thinking": "hmm", "signature": "signed"}
+    assert spoken["reasoning_content"] == "hmm" if api == "openai" else spoken["content"][0] == signed
+
+
 def test_tool_rounds_are_capped(stage):
     stage.open(max_tool_rounds=2).model.script = lambda _: send()
     stage.ask()

@@ -1,6 +1,9 @@
 """Every address that is connected to here is this test's own server. The rest are only ever classified."""
 
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -101,6 +104,22 @@ def test_a_failure_reaches_the_model_as_a_fixed_word(site, path, category):
     site.pages = {"/loop": ("redirect", "/loop"), "/zip": ("application/zip", "PK"), "/blank": ("text/plain", " ")}
     web = Web(GroupSettings(), trusting(seconds=0.3 if path == "/drip" else 15))
     assert web.look_up({"url": site.named + path})[0] == f"error: {category}"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_a_certificate_is_checked_against_the_name_and_not_the_address(site, tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=site"
+    subprocess.run(
+        [*make.split(), "-addext", "subjectAltName=DNS:site.test"], cwd=tmp_path, check=True, capture_output=True
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    site.get_request = lambda: (tls.wrap_socket((accepted := site.socket.accept())[0], server_side=True), accepted[1])
+    monkeypatch.setattr("bridge.personas.web.guard.DEFAULT_CA_BUNDLE_PATH", str(tmp_path / "cert"))
+    site.pages["/"] = ("text/plain", "hello")
+    assert trusting().fetch(f"https://site.test:{site.server_port}").body == b"hello"
+    with pytest.raises(WebError, match="unreachable"):
+        trusting().fetch(f"https://other.test:{site.server_port}")
 
 
 def test_a_page_is_bounded_and_cannot_close_its_own_marker(site):

@@ -1,7 +1,6 @@
 """The personas' one SQLite file. What has to agree is committed together."""
 
 import secrets
-import sqlite3
 from pathlib import Path
 
 import sqlite_utils
@@ -27,8 +26,8 @@ class _Database(Database):
             raise StoreUnavailable(f"{self._path} was written by a newer Threadline; upgrade this one")
         migrations.apply(self._db)
 
-    def _unavailable(self, error: sqlite3.OperationalError) -> StoreUnavailable:
-        return StoreUnavailable(f"{self._path} cannot be written ({error}); free some disk space")
+    def _unavailable(self, error: BaseException) -> StoreUnavailable:
+        return StoreUnavailable(f"{self._path} cannot be used ({error}); free some disk space, or move it aside")
 
 
 class Store:

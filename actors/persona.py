@@ -1,9 +1,8 @@
 """The Persona actor: one bot's inbox, and when its turns run. Workers do all the waiting, so that it never does."""
 
-import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import assert_never
@@ -11,15 +10,13 @@ from typing import assert_never
 from actors.base import Actor, Address, Started, Tick
 from actors.follower import Terminal
 from actors.timers import Alarm, Timers
-from bridge.errors import ThreadlineError
+from actors.workers import Work, start_worker
 from bridge.personas.commands import BUSY, answer
 from bridge.personas.intake import Addressed, Commanded, OverLimit, Sampled, Signal, Spoke
 from bridge.personas.meter import Paused
 from bridge.personas.models import ModelError
 from bridge.personas.schedule import Schedule
 from bridge.personas.troupe import Troupe
-
-log = logging.getLogger(__name__)
 
 SETTLE_SECONDS = 2.0
 
@@ -125,7 +122,7 @@ class Persona(Actor[Message]):
             self._terminal.say(f"{key} is waiting, and keeps what it owes: {problem}")
         self._last_problem = problem
 
-    def _occupy(self, work: Callable[[], object]) -> None:
+    def _occupy(self, work: Work) -> None:
         budget_news = self._budget_news
 
         def run() -> None:
@@ -139,20 +136,8 @@ class Persona(Actor[Message]):
 
         self._worker = self._start_worker(run)
 
-    def _start_worker(self, work: Callable[[], object]) -> threading.Thread:
-        """The client rides out a missing leader, so an error that reaches a worker is final."""
-
-        def run() -> None:
-            try:
-                work()
-            except Exception as error:
-                log.debug("a worker failed", exc_info=True)
-                problem = str(error) if isinstance(error, ThreadlineError) else repr(error)
-                self._terminal.fail(f"{self.address.name}: {problem}")
-
-        worker = threading.Thread(target=run, name=f"{self.address.name}-worker", daemon=True)
-        worker.start()
-        return worker
+    def _start_worker(self, work: Work) -> threading.Thread:
+        return start_worker(work, lambda problem: self._terminal.fail(f"{self.address.name}: {problem}"))
 
     def _read_inbox(self) -> None:
         # Asking for the next update confirms this one, so it is stored here rather than by way of the mailbox.

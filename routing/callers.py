@@ -45,7 +45,11 @@ class Caller:
 
     def scoped(self, name: str) -> str:
         """A name that this caller chose, made its own, so that no other can reach what it names by guessing."""
-        return f"{self.seat.id}/{self.role}/{self.generation}/{self.key_id}/{name}"
+        return f"{self.namespace}{name}/{self.key_id}"
+
+    @property
+    def namespace(self) -> str:
+        return f"{self.seat.id}/{self.role}/{self.generation}/"
 
     def may_touch(self, seat_id: int, author: str) -> bool:
         within_reach = seat_id == self.seat.id or self.role == Author.OPERATOR

@@ -87,6 +87,10 @@ class Follower:
         """Waits for a leader for as long as the attachment lasts, and is still carried out once."""
         return self._patiently()(self._call, method, params, files, secrets.token_hex(12))
 
+    def call_under(self, prefix: str, method: str, /, **params: Any) -> Any:
+        """Like `call`, but a later generation can ask `mayHaveSent` about the prefix."""
+        return self._call(method, params, None, f"{prefix}-{secrets.token_hex(6)}")
+
     @property
     def target(self) -> Target:
         return await_target(self._session)

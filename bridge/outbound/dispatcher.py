@@ -19,7 +19,7 @@ from bridge.outbound.reply import Reply
 from bridge.render import ParseMode
 from bridge.store import Store
 from bridge.store.outbox import WITHDRAWN, Kind, Operation, State
-from routing.callers import Author
+from routing.callers import Author, Caller
 from routing.calls import Call, Json, Upload
 from routing.failures import Reason, Refusal, try_later, unavailable
 from routing.pacer import Priority
@@ -105,6 +105,13 @@ class Dispatcher:
         else:
             return False
         return True
+
+    def may_have_sent(self, caller: Caller, name_prefix: str) -> bool:
+        """False only if each call so named is known to have left nothing in the chat, or if none arrived here."""
+        return any(
+            result is None or result["ok"] or result["reason"] == Reason.COMMIT_UNKNOWN or "partial" in result
+            for result in self.store.outbox.results_from(caller.namespace + name_prefix)
+        )
 
     def admit(self, op: Operation, parts: list[Call], reply: Reply) -> None:
         count, size = self.store.outbox.load(op.seat_id)

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-NEEDS_EXTRA = "personas need their extra; install it with `pip install 'threadline[personas]'`"
+NEEDS_EXTRA = "personas need their extra; in the checkout, run `pipx install --force '.[personas]'`"
 
 
 def has_extra() -> bool:

@@ -1,5 +1,6 @@
 """The `send` tool, a persona's only public output. Every check comes before the network."""
 
+import secrets
 import threading
 import time
 from collections.abc import Container, Iterator, Mapping
@@ -11,6 +12,7 @@ from bridge.personas.bots import Bot, may_have_landed, until_taken
 from bridge.personas.messages import Said, read_message
 from bridge.personas.store import Store
 from bridge.personas.store.runs import Outcome
+from bridge.personas.transcript import Entry
 from bridge.render import render
 from routing.calls import Json
 from routing.failures import Reason, Refusal, invalid
@@ -18,6 +20,7 @@ from routing.failures import Reason, Refusal, invalid
 TYPING_AFTER_SECONDS = 0.5
 TYPING_EVERY_SECONDS = 4.0
 MAX_SOURCE_LENGTH = 32_768
+LEADER_REMEMBERS_SECONDS = 23 * 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,8 @@ class Draft:
     sticker_file_id: str | None
     parent: Said | None
     topic: int | None
+    # What its calls to the leader are named after.
+    name: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +85,7 @@ def deliver(bot: Bot, draft: Draft) -> Receipt:
         if draft.sticker_file_id:
             anchor = {"message_id": parent.id, "allow_sending_without_reply": True} if parent and not sent else None
             params = {"sticker": draft.sticker_file_id, "message_thread_id": draft.topic, "reply_parameters": anchor}
-            sent.append(read_message(until_taken()(bot.follower.call, "sendSticker", **params)))
+            sent.append(read_message(until_taken()(bot.follower.call_under, draft.name, "sendSticker", **params)))
     except Refusal as refusal:
         if sent or may_have_landed(refusal):
             return Receipt(Outcome.PARTIAL if sent else Outcome.UNKNOWN, sent, refusal)
@@ -89,10 +94,26 @@ def deliver(bot: Bot, draft: Draft) -> Receipt:
     return Receipt(Outcome.SENT, sent)
 
 
-def send_view(bot: Bot, view: View, topic: int | None, reply_to: int | None) -> int:
+def send_view(bot: Bot, view: View, topic: int | None, reply_to: int | None, name: str = "aside") -> int:
     """Waits out Telegram's outages and flood limits, and returns the message's id."""
     params = view.params() | {"scope": _scope(bot, topic), "reply_to_message_id": reply_to}
-    return int(until_taken()(bot.follower.call, "sendView", **params)["message_ids"][0])
+    return int(until_taken()(bot.follower.call_under, name, "sendView", **params)["message_ids"][0])
+
+
+def recover_send(store: Store, persona: str, bot: Bot) -> None:
+    """If the last process died during a send of which nothing went out, what it answered is owed again."""
+    if (intent := store.claims.intent(persona)) is None:
+        return
+    is_unsent = time.time() - intent.at < LEADER_REMEMBERS_SECONDS and not bot.follower.call_patiently(
+        "mayHaveSent", generation=intent.generation, name_prefix=intent.name
+    )
+    with store.transaction():
+        store.claims.set_intent(persona, None)
+        if is_unsent:
+            store.contexts.take_back(persona, 1)
+            store.contexts.append(persona, [Entry("tool", "error: nothing was sent", answers=intent.tool_call_id)])
+            store.claims.owe(persona, intent.answered)
+            store.runs.update(intent.run_id, outcome=Outcome.UNSENT)
 
 
 @contextmanager
@@ -115,7 +136,7 @@ def typing_in(bot: Bot, topic: int | None) -> Iterator[None]:
 
 
 def _send_text(bot: Bot, draft: Draft) -> int:
-    where = draft.topic, draft.parent.id if draft.parent else None
+    where = draft.topic, draft.parent.id if draft.parent else None, draft.name
     try:
         return send_view(bot, View(draft.markdown, "markdown"), *where)
     except Refusal as refusal:

@@ -20,6 +20,7 @@ from bridge.personas.media import VISION_SECONDS, Studio
 from bridge.personas.meter import Meter, Paused
 from bridge.personas.models import ModelError, open_model
 from bridge.personas.prefix import Prefix
+from bridge.personas.sending import recover_send
 from bridge.personas.settings import PersonaSettings, Settings
 from bridge.personas.store import Store
 from bridge.personas.store.runs import Purpose
@@ -71,6 +72,7 @@ def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Ca
     studio, web = Studio(store, settings.group, list(bots.values())), Web(settings.group)
 
     def perform(persona: PersonaSettings, bot: Bot) -> Performer:
+        recover_send(store, persona.key, bot)
         prefix, meter = Prefix(persona, bot, store), Meter(store, persona.key, bot.follower, prices)
         prefix.restore(say)
         meter.report()

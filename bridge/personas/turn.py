@@ -15,7 +15,7 @@ from bridge.personas.prefix import SEARCH, SEND, Prefix
 from bridge.personas.sending import Receipt, deliver, read_draft, typing_in
 from bridge.personas.settings import PersonaSettings
 from bridge.personas.store import Store
-from bridge.personas.store.claims import Verdict
+from bridge.personas.store.claims import Intent, Verdict
 from bridge.personas.store.contexts import Context
 from bridge.personas.store.history import Kind
 from bridge.personas.store.runs import Outcome, Purpose
@@ -170,14 +170,17 @@ class _Turn:
             self._save(*opening, Entry("tool", f"error: {refusal}", answers=call.id))
             return Outcome.REFUSED
         answered = [each for each in self._batch.owed if each.topic == draft.topic]
-        # The intent is stored as an unknown outcome, which is what it would be after a crash.
+        intent = Intent(self._performer.bot.follower.generation, draft.name, time.time(), run.id, call.id, answered)
+        # Stored as an unknown outcome, which it stays after a crash unless the leader knows better.
         with store.transaction():
+            store.claims.set_intent(self._key, intent)
             self._save(*opening, Entry("tool", str(Receipt(Outcome.UNKNOWN)), answers=call.id))
             store.claims.discharge(self._key, answered)
             store.runs.update(run.id, outcome=Outcome.UNKNOWN)
         began = time.monotonic()
         receipt = deliver(self._performer.bot, draft)
         with store.transaction():
+            store.claims.set_intent(self._key, None)
             store.contexts.take_back(self._key, 1)
             self._entries.pop()
             self._saved -= 1

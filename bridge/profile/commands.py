@@ -109,6 +109,11 @@ class PutCard(Viewed, frozen=True, kw_only=True):
         return parts
 
 
+class MayHaveSent(Command, frozen=True):
+    generation: str
+    name_prefix: Annotated[str, Meta(min_length=1, max_length=128)]
+
+
 class GetTarget(Command, frozen=True):
     pass
 
@@ -246,5 +251,5 @@ class GetStatus(OperatorCommand, frozen=True):
 
 _ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, GetTarget]
 _ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
-_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity]
+_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity, MayHaveSent]
 COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}

@@ -1,7 +1,7 @@
 """A profile's front desk: takes each request in one transaction, and hands it to the part that serves it."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 from bridge.config import ProfileConfig
@@ -159,6 +159,8 @@ class Desk:
                 self._delivery.send_post(caller, request)
             case c.PutCard() as command:
                 answer(self._delivery.put_card(caller, command, request.parts))
+            case c.MayHaveSent(generation, name_prefix):
+                answer(self._dispatcher.may_have_sent(replace(as_follower(caller), generation=generation), name_prefix))
             case c.GetTarget():
                 answer(self._target(caller))
             case c.HoldAttachment():

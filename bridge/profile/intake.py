@@ -71,6 +71,8 @@ class Intake:
                     "messages for 24, so anything that you sent before that is lost.",
                     ring=True,
                 )
+            if self.has_unclaimed:
+                self.retry_unclaimed()
             for update in updates:
                 self._route_alone(update, may_wait=True)
             # Once all is confirmed, no offset is sent: Telegram's ids can start again from a lower number.

@@ -6,7 +6,6 @@ from bridge.home import write_private
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.rig import UNPACED, Rig
-from routing.calls import Json
 
 # Made up, and in dollars per million tokens, so that costs have something to show.
 PRICE = {"input": 1.0, "output": 5.0, "cache_read": 0.1, "cache_write": 1.25, "cache_write_1h": 2.0}
@@ -21,9 +20,7 @@ def add_personas(
 ) -> Chat:
     """Gives each a bot and a profile in the running leader, and pairs them all with one new group."""
     bots = {name: rig.sandbox.add_bot(f"{name}_bot", threaded=False, flood=flood) for name in characters}
-    info: Json = {"id": -(10**12) - rig.owner.id, "type": "supergroup", "title": "Lounge", "is_forum": True}
-    with rig.sandbox.changed:
-        group = Chat(info, list(bots.values()))
+    group = rig.sandbox.add_group("Lounge", list(bots.values()))
     rig.config["prices"].setdefault("models", {})["scripted"] = PRICE
     rig.config["group"] = {"admins": [rig.owner.id], "model": "scripted", "base_url": model_url}
     rig.config["personas"] = {name: {"profile": name, "persona": f"{name}.md"} for name in characters}

@@ -68,7 +68,9 @@ class Sandbox:
 
     def add_group(self, title: str, bots: list[Bot], *, kind: str = "forum") -> Chat:
         """`kind` is "group", "supergroup" or "forum"."""
-        info = {"id": -next(self._ids), "type": "group" if kind == "group" else "supergroup", "title": title}
+        info = {"id": -next(self._ids), "type": "group", "title": title}
+        if kind != "group":
+            info |= {"id": -(10**12) - next(self._ids), "type": "supergroup"}
         with self.changed:
             return Chat(info | ({"is_forum": True} if kind == "forum" else {}), bots)
 

@@ -1,4 +1,4 @@
-"""One connection behind one lock, shared by a profile's actors."""
+"""One connection behind one lock, shared by actors."""
 
 import sqlite3
 import threading
@@ -10,14 +10,14 @@ from typing import Any
 import sqlite_utils
 
 from bridge.errors import StoreUnavailable
-from bridge.store.schema import migrations
+from bridge.store import schema
 
 # A full or failing disk, and a damaged file. The other subclasses are bugs of ours.
 _UNUSABLE = (sqlite3.OperationalError, sqlite3.DatabaseError)
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, migrations: sqlite_utils.Migrations = schema.migrations) -> None:
         self._path = path
         self.lock = threading.RLock()
         self._on_commit: list[Callable[[], object]] = []
@@ -31,11 +31,11 @@ class Database:
             self._db.execute("PRAGMA foreign_keys = ON")
             # Without this, macOS reports a commit that is still in the drive's cache.
             self._db.execute("PRAGMA fullfsync = ON")
-            self._migrate()
+            self._migrate(migrations)
         except (sqlite3.DatabaseError, OSError) as error:
             raise StoreUnavailable(f"{path} cannot be opened ({error}); restore it, or move it aside") from None
 
-    def _migrate(self) -> None:
+    def _migrate(self, migrations: sqlite_utils.Migrations) -> None:
         known = {step.name for step in migrations.pending(sqlite_utils.Database(memory=True))}
         if {step.name for step in migrations.applied(self._db)} - known:
             raise StoreUnavailable(f"{self._path} was written by a newer Threadline; upgrade this one")
@@ -96,7 +96,7 @@ class Database:
 
     def _unavailable(self, error: BaseException) -> StoreUnavailable:
         fix = "free some disk space" if isinstance(error, sqlite3.OperationalError) else "run `threadline doctor`"
-        return StoreUnavailable(f"the leader cannot write its database ({error}); {fix}")
+        return StoreUnavailable(f"cannot write the database {self._path.name} ({error}); {fix}")
 
 
 class Tables:

@@ -155,6 +155,14 @@ class Outbox(Tables):
         stored = self._db.value("SELECT envelope FROM results WHERE name = ?", name)
         return json.loads(stored) if stored else None
 
+    def results_from(self, prefix: str) -> list[Json | None]:
+        """For each name that starts so, its result, or None if it has not finished."""
+        starts_so = "name >= ?1 AND name < ?1 || char(1114111)"
+        sql = (
+            f"SELECT envelope FROM results WHERE {starts_so} UNION ALL SELECT 'null' FROM operations WHERE {starts_so}"
+        )
+        return [json.loads(each) for each in self._db.column(sql, prefix)]
+
     def set_result(self, name: str, envelope: Json) -> None:
         self._db.run("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", name, json.dumps(envelope), time.time())
 

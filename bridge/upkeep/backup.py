@@ -15,7 +15,7 @@ from bridge.store import Store
 
 MARKER = "threadline-backup"
 # Usage indexes and price lists are made again from their sources.
-DATABASES = ("profiles/*.db", "personas*.db", "personas/*.db")
+DATABASES = ("profiles/*.db", "personas/*.db")
 _UPLOADS = "uploads/*/*.kept"
 
 

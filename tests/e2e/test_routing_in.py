@@ -139,7 +139,9 @@ def test_classic_mode_gives_the_chat_to_the_first_follower_until_the_owner_switc
     assert first.heard(1) == ["/help"]
 
     rig.owner.say(rig.chat, "/use")
-    rig.owner.tap(rig.chat, said(rig, None, "Which follower"), "second")
+    choice = said(rig, None, "Which follower")
+    settled(rig)
+    rig.owner.tap(rig.chat, choice, "second")
     rig.owner.say(rig.chat, "for the second")
     rig.owner.tap(rig.chat, asked, "Go")
     assert second.heard(1) == ["for the second"]

@@ -17,4 +17,4 @@ def test_without_the_extra_it_says_how_to_get_the_group(monkeypatch, capsys):
     monkeypatch.setattr(demo, "has_extra", lambda: False)
     with demo.open_demo(0, lambda: None) as running:
         assert running._open_group() is None
-    assert "threadline[personas]" in capsys.readouterr().err
+    assert ".[personas]" in capsys.readouterr().err

@@ -106,6 +106,22 @@ def test_neither_an_outage_nor_a_crash_loses_a_mention_or_doubles_a_reply(venue)
     assert "≥$" in answered(venue, "/status@ada_bot", "1 not fully priced")
 
 
+def test_a_kill_while_the_leader_holds_the_reply_loses_no_mention(venue):
+    sandbox, process = venue.rig.sandbox, start(venue)
+    banned = venue.group.bots[0].inject(
+        Fault("sendMessage", ApiError(429, "Too Many Requests", retry_after=1), times=99)
+    )
+    waiting = venue.member.say(venue.group, "Ada, during a ban")["message_id"]
+    sandbox.wait_for(lambda: banned.struck)
+    process.kill()
+    process.wait()
+    start(venue)
+    banned.clear()
+    sandbox.wait_for(lambda: replies_to(venue, waiting))
+    answered(venue, "Ada, at last", "at last")
+    assert len(replies_to(venue, waiting)) == 1
+
+
 def test_a_spend_cap_holds_a_mention_until_it_is_raised(venue):
     rig = venue.rig
     rig.config["profiles"]["ada"]["budget"] = {"daily": 0.0001}
@@ -140,4 +156,4 @@ def test_what_would_fail_in_silence_is_named_at_the_start(venue):
 def test_a_missing_extra_gets_one_line():
     hidden = "import sys; sys.modules['openai'] = None; from bridge.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", hidden, "personas"], capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "threadline[personas]" in done.stderr
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and ".[personas]" in done.stderr

@@ -3,9 +3,7 @@
 import secrets
 from pathlib import Path
 
-import sqlite_utils
-
-from bridge.errors import StoreUnavailable, ThreadlineError
+from bridge.errors import ThreadlineError
 from bridge.home import Home
 from bridge.personas.store.claims import Claims
 from bridge.personas.store.contexts import Contexts
@@ -19,21 +17,10 @@ DAY = 86_400
 PRUNED_AT_ONCE = 2000
 
 
-class _Database(Database):
-    def _migrate(self) -> None:
-        known = {step.name for step in migrations.pending(sqlite_utils.Database(memory=True))}
-        if {step.name for step in migrations.applied(self._db)} - known:
-            raise StoreUnavailable(f"{self._path} was written by a newer Threadline; upgrade this one")
-        migrations.apply(self._db)
-
-    def _unavailable(self, error: BaseException) -> StoreUnavailable:
-        return StoreUnavailable(f"{self._path} cannot be used ({error}); free some disk space, or move it aside")
-
-
 class Store:
     def __init__(self, home: Home) -> None:
         self.media_folder = home.folder("personas", "media")
-        self.db = _Database(self.file_in(home))
+        self.db = Database(self.file_in(home), migrations)
         self.transaction = self.db.transaction
         self.history = History(self.db)
         self.claims = Claims(self.db)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+import msgspec
+
 from bridge.personas.messages import Said
 from bridge.store.database import Tables
 
@@ -28,6 +30,17 @@ class Obligation(NamedTuple):
     @property
     def is_due(self) -> bool:
         return self.attempts < MAX_ATTEMPTS
+
+
+class Intent(msgspec.Struct, frozen=True):
+    """A send that has begun, with all that it takes to undo it."""
+
+    generation: str
+    name: str
+    at: float
+    run_id: int
+    tool_call_id: str
+    answered: list[Obligation]
 
 
 class Claims(Tables):
@@ -75,3 +88,12 @@ class Claims(Tables):
     def discharge(self, persona: str, obligations: Iterable[Obligation]) -> None:
         sql = "DELETE FROM obligations WHERE persona = ? AND message_id = ?"
         self._db.run_each(sql, ((persona, each.message_id) for each in obligations))
+
+    def intent(self, persona: str) -> Intent | None:
+        stored = self._db.value("SELECT intent FROM contexts WHERE persona = ?", persona)
+        return msgspec.json.decode(stored, type=Intent) if stored else None
+
+    def set_intent(self, persona: str, intent: Intent | None) -> None:
+        self._db.run(
+            "UPDATE contexts SET intent = ? WHERE persona = ?", intent and msgspec.json.encode(intent), persona
+        )

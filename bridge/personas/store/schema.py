@@ -54,7 +54,8 @@ def create_tables(db: Database) -> None:
             summary TEXT NOT NULL DEFAULT '',
             cursor INTEGER NOT NULL DEFAULT 0,
             scale REAL NOT NULL DEFAULT 1,  -- The provider's tokens for each one that we estimate.
-            window INTEGER NOT NULL DEFAULT 0
+            window INTEGER NOT NULL DEFAULT 0,
+            intent BLOB  -- Set during a send.
         );
         CREATE TABLE entries (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

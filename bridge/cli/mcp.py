@@ -24,7 +24,7 @@ def mcp(name: str | None, profile: str) -> None:
     elif not session.key:
         raise click.UsageError("Give --name, or a key in THREADLINE_URL: an agent never acts as the operator.")
     if not find_spec("mcp"):
-        raise ThreadlineError("the MCP SDK is not installed; run `pip install 'threadline[mcp]'`")
+        raise ThreadlineError("the MCP SDK is not installed; run `pipx inject threadline mcp`")
     from bridge.mcp.server import build_server
 
     inbox = Inbox(lambda: Follower(common.open_session(profile), name))

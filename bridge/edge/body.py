@@ -37,8 +37,6 @@ class Body:
 
     async def read(self, request: web.Request) -> None:
         """As at Telegram, the query comes first and the first value of a name wins."""
-        if not request.raw_path.isascii():
-            raise invalid("the address holds bytes that must be percent-encoded")
         self._add(request.query.items())
         try:
             if request.content_type == "multipart/form-data":

@@ -67,6 +67,8 @@ class Edge:
             try:
                 if is_from_another_site(request):
                     raise forbidden("the leader takes no requests from other sites' pages")
+                if not request.raw_path.isascii():
+                    raise invalid("the address holds bytes that must be percent-encoded")
                 if self.is_draining:
                     raise unavailable("the leader is stopping", 503)
                 return await handler(request)

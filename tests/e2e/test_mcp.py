@@ -131,7 +131,7 @@ def test_a_missing_extra_gets_the_line_that_fixes_it(make_rig):
     without_sdk = "import sys; sys.modules['mcp'] = None; from bridge.cli import main; main()"
     command = [sys.executable, "-c", without_sdk, "mcp", "--name", "notes"]
     done = subprocess.run(command, env=make_rig().environment, capture_output=True, text=True, check=False)
-    assert "threadline[mcp]" in error_line(done) and not done.stdout
+    assert "pipx inject threadline mcp" in error_line(done) and not done.stdout
 
 
 def test_no_path_to_a_credential_can_be_sent(rig, tmp_path):

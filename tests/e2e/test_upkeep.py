@@ -13,6 +13,7 @@ import pytest
 
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.upkeep import service
+from bridge.upkeep.background import Detached
 from tests.support import StockBot, error_line, in_background, said, settled, texts
 
 
@@ -157,7 +158,7 @@ def test_a_service_brings_back_the_leader_and_detached_followers(rig, tmp_path):
     env = {"PATH": f"{path}:{os.environ['PATH']}", "XDG_CONFIG_HOME": str(units.parents[1])}
     agent = ("--", sys.executable, "-m", "bridge.sandbox.scripted_agent")
     try:
-        assert rig.run("follower", "--detach", "--name", "night", *agent, env={"AGENT_KEY": "kept"}).returncode == 0
+        assert rig.run("follower", "--detach", "--name", "night", *agent, env={"AGENT_KEY": "kept-for-the-reboot"}).returncode == 0
         assert "already running" in error_line(rig.run("follower", "--detach", "--name", "night", *agent))
         assert rig.run("service", "install", env=env).returncode == 0
         assert "--user enable --now threadline.service threadline-followers.service" in calls.read_text()
@@ -170,6 +171,7 @@ def test_a_service_brings_back_the_leader_and_detached_followers(rig, tmp_path):
         # A reboot: every process dies, and the services run what their units say.
         [row] = rig.call("listFollowers")
         os.kill(row["pid"], 15)
+        eventually(lambda: not Detached(rig.home, "default", "night").is_running)
         os.kill(rig.leader.pid, 9)
         eventually(lambda: not rig.leader)
         assert examine(rig)["leader"]["fix"] == "run `systemctl --user start threadline`"
@@ -180,7 +182,7 @@ def test_a_service_brings_back_the_leader_and_detached_followers(rig, tmp_path):
         leader, followers = (rig.spawn("sh", "-c", f"exec {line.removeprefix('ExecStart=')}") for line in starts)
         assert followers.wait(30) == 0 and rig.leader.pid == leader.pid
         rig.owner.say(rig.chat, "!env", row["thread_id"])
-        said(rig, row["thread_id"], "AGENT_KEY=kept")
+        said(rig, row["thread_id"], "kept-for-the-reboot")
     finally:
         stopped = rig.run("followers", "stop", "night")
     assert stopped.returncode == 0 and not rig.call("listFollowers")[0]["live"]

@@ -10,12 +10,14 @@ MAX_CALL_TOKENS = 10**9
 MAX_TOTAL = 10**15
 MAX_SECONDS = 10**8
 MAX_TIME = 10**10
+MAX_DOLLARS = 10**6
 
 Id = Annotated[str, Meta(min_length=1, max_length=200)]
 Count = Annotated[int, Meta(ge=0, le=MAX_CALL_TOKENS)]
 Total = Annotated[int, Meta(ge=0, le=MAX_TOTAL)]
 Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
 Time = Annotated[float, Meta(ge=0, le=MAX_TIME)]
+Dollars = Annotated[float, Meta(ge=0, le=MAX_DOLLARS)]
 
 
 class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -86,6 +88,12 @@ class Call(_Event, frozen=True, tag="call"):
     index: Total | None = None
     # Marks a helper's call, by the tool whose result it summarised.
     helper_for: Id | None = None
+    # What rows name it by, if not its id. Of the calls that share one, the card shows the latest.
+    ref: Id | None = None
+    # The agent's own word for the cost. It is used only where the price list has none.
+    dollars: Dollars | None = None
+    # Part of the session's total, but no charge: it was made before the session was followed, or billed then.
+    is_history: bool = False
 
 
 class Totals(_Event, frozen=True, tag="totals"):
@@ -105,6 +113,8 @@ class NewSession(_Event, frozen=True, tag="session"):
     """Starts the totals again from zero, unless `number` says that this session has already begun."""
 
     number: Total | None = None
+    # For an agent that may report nothing: until its first call the total is unknown, and not zero.
+    awaits_calls: bool = False
 
 
 class Gap(_Event, frozen=True, tag="gap"):

@@ -74,7 +74,7 @@ class Activity(Struct):
             return None
         if bill.session == self.session.serial:
             self.session.add_cost(cost)
-        if group := self.timeline.find(bill.call.id):
+        if (group := self.timeline.find(bill.call.ref or bill.call.id)) and group.call == _as_shown(bill.call):
             group.cost = cost
         return replace(bill, cost=cost)
 
@@ -82,7 +82,8 @@ class Activity(Struct):
         """Whether it is news. A card whose only change is its clock is not worth an edit."""
         match event:
             case e.Call():
-                folded.bills.append(self._add_call(event, at, prices))
+                bill = self._add_call(event, at, prices)
+                folded.bills += [] if event.is_history else [bill]
             case e.Text(text, call):
                 if not text:
                     return False
@@ -104,6 +105,7 @@ class Activity(Struct):
             case e.NewSession(number):
                 if number is None or self.session.number is None or number > self.session.number:
                     self._begin(number)
+                    self.session.awaits_calls = event.awaits_calls
             case e.Gap(lasting):
                 self.session.add_gap(lasting=lasting)
                 self.timeline.last_input = None
@@ -145,7 +147,7 @@ class Activity(Struct):
             self.timeline.last_input = None
         if not call.helper_for:
             self.last_model = call.model or self.last_model
-        self.timeline.add_call(call, cost)
+        self.timeline.add_call(_as_shown(call), cost)
         return Bill(call, at, self.session.serial, cost)
 
     def _is_current(self, number: int | None) -> bool:
@@ -166,6 +168,10 @@ class Activity(Struct):
         is_news: bool = getattr(self, name) != value
         setattr(self, name, value)
         return is_news
+
+
+def _as_shown(call: e.Call) -> e.Call:
+    return replace(call, id=call.ref) if call.ref else call
 
 
 def _known_cost(call: e.Call, prices: Prices) -> Cost | None:

@@ -6,6 +6,8 @@ from bridge.cards.session import Session, quote
 from bridge.costs.prices import Prices, Unpriced
 from bridge.costs.pricing import PRIORITY, Cost
 
+STATED = "agent's est."
+
 
 def joined(*parts: object, by: str = " · ") -> str:
     """Joins the parts that are text, so that each can be written as `condition and text`."""
@@ -47,6 +49,8 @@ def token_line(call: Call, context_change: int | None) -> str:
 
 def price_line(call: Call, prices: Prices, first_known: Cost | None = None) -> str:
     cost = first_known or quote(call, prices)
+    if call.dollars is not None and isinstance(cost, Cost) and cost.output is None:
+        return f"{money(call.dollars)} {STATED}"
     model = call.model_basis == "resolved" and call.model and f"model {call.model}"
     if isinstance(cost, Unpriced):
         return joined("cost loading" if cost == Unpriced.LOADING else f"cost n/a ({cost})", model, by=" ")
@@ -62,6 +66,8 @@ def price_line(call: Call, prices: Prices, first_known: Cost | None = None) -> s
 
 
 def cost_row(session: Session, *, is_stale: bool) -> str:
+    if session.awaits_calls:
+        return "total ?"
     spend, is_partial = session.spend, not session.is_complete
     # A complete session with no call in it has really cost nothing.
     empty = None if is_partial else 0.0
@@ -71,11 +77,12 @@ def cost_row(session: Session, *, is_stale: bool) -> str:
     )
     if not spend.is_split_known:
         fresh = written = None
-    buckets = {"in": fresh, "write": written, "read": read, "out": output}
+    buckets = {} if spend.has_stated else {"in": fresh, "write": written, "read": read, "out": output}
     return joined(
         "total ?" if total is None else f"total {'≥' if is_partial else '~'}{money(total)}",
         *(f"{label} {_amount(dollars, is_floor=is_partial)}" for label, dollars in buckets.items()),
         is_partial and "partial",
+        spend.has_stated and STATED,
         spend.has_requested_tier and "requested-tier est.",
         is_stale and spend.total is not None and "stale prices",
     )

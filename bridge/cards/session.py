@@ -9,12 +9,29 @@ from bridge.costs.pricing import STANDARD_TIERS, Cost, Tokens
 MAX_UNMATCHED = 32
 
 
+class Stated(Cost, frozen=True):
+    """The agent's own figure, which has no parts."""
+
+    dollars: float = 0.0
+
+    @property
+    def is_exact(self) -> bool:
+        return True
+
+    @property
+    def total(self) -> float:
+        return self.dollars
+
+
 def quote(call: Call, prices: Prices) -> Cost | Unpriced:
     if call.estimated:
         return Unpriced.ESTIMATED
     output = call.output if call.billed_output is UNSET else call.billed_output
     tokens = Tokens(call.input, call.cached, output, call.cache_write, call.cache_write_1h)
-    return prices.quote(call.model, tokens, call.tier)
+    cost = prices.quote(call.model, tokens, call.tier)
+    if call.dollars is not None and isinstance(cost, Unpriced) and cost != Unpriced.LOADING:
+        return Stated(dollars=call.dollars)
+    return cost
 
 
 class Spend(Struct):
@@ -29,11 +46,13 @@ class Spend(Struct):
     is_floor: bool = False
     is_split_known: bool = True
     has_requested_tier: bool = False
+    has_stated: bool = False
 
     def add(self, cost: Cost) -> None:
         for bucket in ("total", "fresh", "written", "read", "output"):
             if (dollars := getattr(cost, bucket)) is not None:
                 setattr(self, bucket, (getattr(self, bucket) or 0.0) + dollars)
+        self.has_stated |= isinstance(cost, Stated)
         self.is_floor |= not cost.is_exact
         self.is_split_known &= cost.missed is None or cost.fresh is not None
 
@@ -57,6 +76,7 @@ class Session(Struct):
     number: int | None = None
     # Whether there is anything to say: a session that nobody has reported on has no total, not a total of zero.
     is_known: bool = False
+    awaits_calls: bool = False
     main: Counts = field(default_factory=Counts)
     helpers: Counts = field(default_factory=Counts)
     # Main calls that the agent has counted and we never saw.
@@ -91,7 +111,7 @@ class Session(Struct):
                 self._catch_up(call.index - 1)
             self.main += counts
             self.context = call.input or None
-        self.is_known = True
+        self.is_known, self.awaits_calls = True, False
         self.spend.unpriced += 1
         self.spend.has_requested_tier |= call.tier not in STANDARD_TIERS
         return True
@@ -129,6 +149,8 @@ class Session(Struct):
 
 
 def _counts(call: Call) -> Counts:
+    if call.dollars is not None and call.input is None:  # It may stand for any number of calls.
+        return Counts(0, None, None, None)
     is_coherent = call.input and (call.cached or 0) <= call.input
     if not is_coherent or (call.helper_for and call.estimated):
         return Counts(1, None, None, None)

@@ -1,5 +1,6 @@
 """The Agent actor: joins a conductor to its agent's process, to a Follower and to the timers."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,7 @@ from bridge.agents.answer import Answer
 from bridge.agents.connection import Connection
 from bridge.agents.dialogue import Wanted
 from bridge.agents.memory import Memory
+from bridge.agents.meter import Meter
 from bridge.agents.prompts import Reader
 from bridge.agents.setup import Setup
 from bridge.agents.transcriber import Transcriber
@@ -24,6 +26,8 @@ from bridge.errors import ThreadlineError
 from routing.calls import Json
 
 PROGRESS_SECONDS = 0.5
+# An agent may write its log a moment after it has ended its turn.
+LINGER_SECONDS = 2.0
 MENU_SECONDS = 600
 # Half of a draft's 4096 units, since a character may take two.
 MAX_DRAFT = 2048
@@ -59,7 +63,9 @@ class Agent(Actor[Message]):
         self._transcriber: Transcriber | None = None
         self._posture: Posture | None = None
         self._draft = ""
+        self._meter = Meter(setup.program)
         self._is_progress_due = False
+        self._quiet_at = 0.0
 
     def on_receive(self, message: Message) -> None:
         keeper, runner = self._conductor.keeper, self._conductor.runner
@@ -68,7 +74,11 @@ class Agent(Actor[Message]):
                 keeper.start()
             case ProgressDue():
                 self._is_progress_due = False
-                self._show_progress()
+            case events.Gauged() | events.Counted():
+                self._tell_follower(Report(lambda _: self._meter.hear(message)))
+            case events.Opened():
+                self._tell_follower(Report(partial(self._meter.open, opened=message, now=time.time())))
+                self._conductor.handle(message)
             case _:
                 self._conductor.handle(message)
         self.address.state = runner.state
@@ -82,15 +92,14 @@ class Agent(Actor[Message]):
         if (posture := Posture(keeper.is_ready, runner.state == "active", self._draft)) != self._posture:
             self._posture = posture
             self._tell_follower(posture)
-        if (runner.progress.has_news or isinstance(message, events.Said)) and not self._is_progress_due:
-            self._is_progress_due = True
-            self._timers.after(PROGRESS_SECONDS, self.address, ProgressDue())
+        self._watch_progress(is_due=isinstance(message, ProgressDue))
 
     def release(self) -> None:
         if self._transcriber:
             self._transcriber.abort()
         if self._connection:
             self._connection.close()
+        self._show_progress()
 
     def connect(self, wanted: Wanted) -> Connection | None:
         try:
@@ -134,6 +143,7 @@ class Agent(Actor[Message]):
         self._posture = Posture()
         self._tell_follower(self._posture)
         self._tell_follower(Finish(partial(posting.finish_turn, turn=turn, answer=answer)))
+        self._show_progress()
 
     def notify(self, text: str) -> None:
         self._tell_follower(Send(partial(posting.post_notice, text=self._fit(text))))
@@ -167,10 +177,21 @@ class Agent(Actor[Message]):
 
         self._tell_follower(Await(await_answer))
 
-    def _show_progress(self) -> None:
+    def _watch_progress(self, *, is_due: bool) -> None:
+        """A log can grow while its agent says nothing, so the clock runs for as long as a turn does."""
+        now = time.monotonic()
+        if self._conductor.runner.work or not is_due:
+            self._quiet_at = now + LINGER_SECONDS
+        if is_due:
+            self._show_progress(is_quiet=now >= self._quiet_at)
+        if now < self._quiet_at and not self._is_progress_due:
+            self._is_progress_due = True
+            self._timers.after(PROGRESS_SECONDS, self.address, ProgressDue())
+
+    def _show_progress(self, *, is_quiet: bool = False) -> None:
         runner = self._conductor.runner
-        if news := runner.progress.take():
-            self._tell_follower(Report(lambda client: client.report(news)))
+        rows, step = runner.progress.take(), runner.progress.step
+        self._tell_follower(Report(partial(self._meter.report, rows=rows, step=step, is_quiet=is_quiet)))
         if self._setup.settings.drafts and runner.work:
             self._draft = self._fit(runner.work.draft.text())[-MAX_DRAFT:]
 

@@ -66,6 +66,8 @@ class Conductor:
                 keeper.configure(selectors)
             case events.CommandsOffered(descriptions):
                 keeper.commands = descriptions
+            case events.Gauged() | events.Counted():
+                pass  # These are for the meter.
             case ports.RestartDue():
                 keeper.restart(message)
             case _:

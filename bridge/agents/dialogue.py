@@ -19,6 +19,7 @@ from bridge.agents.wire import dig, items_at, text_at
 from routing.calls import Json
 
 PROTOCOL_VERSION = 1
+CAPABILITIES: Json = {"session": {"tokenUsage": {}}}
 AUTH_REQUIRED = -32000
 # Long enough for `npx` to download an agent first.
 START_SECONDS = 120.0
@@ -59,6 +60,7 @@ class Dialogue:
         self._place = {"cwd": str(program.folder), "mcpServers": servers}
         self._report = report
         self._capabilities: Any = None
+        self._agent = ""
         self._session_id: str | None = None
         self._selectors: dict[Category, Selector] = {}
         # From opening a session until its first prompt, whatever the agent says is history or a banner.
@@ -71,11 +73,16 @@ class Dialogue:
         """Raises `Declined` if the agent will take no prompt."""
         this = {"name": "threadline", "version": version("threadline")}
         offer = await self._request(
-            "initialize", START_SECONDS, protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=this
+            "initialize",
+            START_SECONDS,
+            protocolVersion=PROTOCOL_VERSION,
+            clientCapabilities=CAPABILITIES,
+            clientInfo=this,
         )
         if (spoken := dig(offer, "protocolVersion")) != PROTOCOL_VERSION:
             raise Declined(f"it speaks ACP version {spoken}, not {PROTOCOL_VERSION}")
         self._capabilities = dig(offer, "agentCapabilities")
+        self._agent = text_at(dig(offer, "agentInfo"), "name")
         try:
             await self._open(wanted)
         except Declined as declined:
@@ -156,7 +163,7 @@ class Dialogue:
             if category in self._selectors and self._selectors[category].current != value:
                 with suppress(Declined):
                     await self._select(category, value)
-        self._report(events.Opened(session_id))
+        self._report(events.Opened(session_id, not wanted.session_id, self._agent))
 
     async def _sit_out_replay(self) -> None:
         for _ in range(int(CONTROL_SECONDS / REPLAY_SECONDS)):
@@ -199,10 +206,11 @@ class Dialogue:
         if not is_notification:
             raise RequestError.method_not_found(method)
         if method == "session/update":
-            self._take_update(dig(params, "update"), is_current=dig(params, "sessionId") == self._session_id)
+            self._take_update(dig(params, "update"), text_at(params, "sessionId"))
         return None
 
-    def _take_update(self, update: Any, *, is_current: bool) -> None:
+    def _take_update(self, update: Any, session_id: str) -> None:
+        is_current = session_id == self._session_id
         match update:
             case {"sessionUpdate": "available_commands_update"}:
                 self._report(wire.read_commands(update))
@@ -210,6 +218,8 @@ class Dialogue:
                 self._configure(wire.read_selectors(update))
             case {"sessionUpdate": "current_mode_update"} if is_current and "mode" in self._selectors:
                 self._configure({"mode": replace(self._selectors["mode"], current=text_at(update, "currentModeId"))})
+            case {"sessionUpdate": "usage_update"}:
+                self._report(wire.read_gauge(session_id, update))
             case _ if self._is_muted or not is_current:
                 self._muted_updates += 1
             case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
@@ -220,6 +230,8 @@ class Dialogue:
                 self._report(events.ToolChanged(call, is_new))
             case {"sessionUpdate": "plan"}:
                 self._report(wire.read_plan(update))
+            case {"sessionUpdate": "token_usage"}:
+                self._report(wire.read_counts(update))
 
     def _as_known(self, update: Any) -> ToolCall:
         """A request for permission may give no more than the id of a call that was announced before."""

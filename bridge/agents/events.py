@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bridge.cards.events import Call
+
 Category = Literal["model", "mode"]
 
 
@@ -47,9 +49,11 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Opened:
-    """The agent has a session, and takes prompts."""
+    """The agent has a session, and takes prompts. `agent` is the name that it gives itself."""
 
     session_id: str
+    is_new: bool = False
+    agent: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +104,26 @@ class Planned:
 
 
 @dataclass(frozen=True, slots=True)
+class Gauged:
+    """The tokens in the context, its size, and what the agent says that the whole session has cost."""
+
+    session_id: str
+    used: int | None
+    size: int | None
+    dollars: float | None
+
+    def after(self, last: "Gauged | None") -> "Gauged":
+        """What is missing has not changed. Nor has a zero, which OpenCode gives after a cancel or an error."""
+        last = last or Gauged(self.session_id, None, None, None)
+        return Gauged(self.session_id, self.used or last.used, self.size or last.size, self.dollars or last.dollars)
+
+
+@dataclass(frozen=True, slots=True)
+class Counted:
+    call: Call
+
+
+@dataclass(frozen=True, slots=True)
 class PermissionAsked:
     """The agent waits until the connection is given a decision under this id."""
 
@@ -141,6 +165,8 @@ Event = (
     | Said
     | ToolChanged
     | Planned
+    | Gauged
+    | Counted
     | PermissionAsked
     | PermissionWithdrawn
     | TurnEnded

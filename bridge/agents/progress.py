@@ -1,6 +1,7 @@
 """Words what an agent is doing as activity events, from which the leader draws the thread's card."""
 
 import re
+import secrets
 import time
 from collections import deque
 
@@ -12,24 +13,25 @@ from bridge.cards import events as activity
 MAX_PENDING = 200
 MAX_UNSHOWN = 2000
 MAX_STEPS = 20
+ROWS_PER_STEP = 8
 _STEP_MARKS = {"completed": "☑", "in_progress": "▶"}
+_EMPHASIS = re.compile(r"`+|\*\*")
 _MARKUP = re.compile(r"[\\`*_\[\]<>~|]")
 
 
 class Progress:
     def __init__(self) -> None:
+        # No agent says which model call a row came of, so a step on the card is a run of one turn's rows.
+        self.step: str | None = None
+        self._rows_in_step = 0
         self._rows: deque[activity.Event] = deque(maxlen=MAX_PENDING)
         # Kept apart from the rows, so that no flood can push them out.
         self._headers: dict[type, activity.Event] = {}
         self._headers_taken: dict[type, activity.Event] = {}
         self._unshown = ""
-        # Tools that have a row, with when each began, and those that are still to get one.
+        # When each unfinished tool began, and those that are still to get a row.
         self._running: dict[str, float] = {}
         self._announced: dict[str, events.ToolCall] = {}
-
-    @property
-    def has_news(self) -> bool:
-        return bool(self._rows or self._announced or "\n" in self._unshown or self._headers != self._headers_taken)
 
     def take(self) -> list[activity.Event]:
         self._show_tools()
@@ -44,6 +46,9 @@ class Progress:
         self._set_header(agent)
         self._set_header(activity.State(state))
 
+    def begin_step(self) -> None:
+        self.step, self._rows_in_step = secrets.token_hex(8), 0
+
     def say(self, text: str) -> None:
         self._show_tools()
         self._unshown = (self._unshown + text)[-MAX_UNSHOWN:]
@@ -53,6 +58,7 @@ class Progress:
         call = change.call
         if change.is_new:
             self._show_rest()
+            self._running[call.id] = time.monotonic()
         if change.is_new or call.id in self._announced:
             self._announced[call.id] = call
         if call.status in ("completed", "failed"):
@@ -76,8 +82,9 @@ class Progress:
 
     def _show_tools(self) -> None:
         for call in self._announced.values():
-            self._running[call.id] = time.monotonic()
-            self._rows.append(activity.Tool(call.kind or "tool", reason=call.title, ref=_ref(call.id)))
+            self._rows.append(
+                activity.Tool(call.kind or "tool", reason=call.title, call=self._step_for_row(), ref=_ref(call.id))
+            )
         self._announced.clear()
 
     def _finish_tool(self, call_id: str, *, ok: bool) -> None:
@@ -89,8 +96,14 @@ class Progress:
         self._unshown = ""
 
     def _show_text(self, text: str) -> None:
-        if text.strip():
-            self._rows.append(activity.Text(well_formed(text).strip()))
+        if latest := _EMPHASIS.sub("", text).strip().rpartition("\n\n")[2]:
+            self._rows.append(activity.Text(well_formed(latest), self._step_for_row()))
+
+    def _step_for_row(self) -> str | None:
+        if self._rows_in_step >= ROWS_PER_STEP:
+            self.begin_step()
+        self._rows_in_step += 1
+        return self.step
 
 
 def _ref(call_id: str) -> str | None:

@@ -75,6 +75,7 @@ class Runner:
         if work and work.prompt and keeper.is_ready:
             self.relay_aside()
             work.is_sent, prompt = True, replace(work.prompt, text=self._as_agent_command(work.prompt.text))
+            self.progress.begin_step()
             keeper.note_prompt(summary(work.turn))
             keeper.submit(lambda dialogue: dialogue.prompt(prompt))
 

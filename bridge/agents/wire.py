@@ -10,10 +10,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from bridge.agents.events import Category, CommandsOffered, Diff, Option, Planned, Selector, ToolCall
+from bridge.agents.events import Category, CommandsOffered, Counted, Diff, Gauged, Option, Planned, Selector, ToolCall
 from bridge.agents.files import SavedFile
 from bridge.agents.prompts import Prompt
 from bridge.agents.wording import well_formed
+from bridge.cards.events import MAX_CALL_TOKENS, MAX_DOLLARS, Call
 from routing.calls import Json
 
 CATEGORIES: tuple[Category, ...] = ("model", "mode")
@@ -35,6 +36,10 @@ def text_at(node: Any, key: str) -> str:
 
 def items_at(node: Any, key: str) -> list[Any]:
     return value if isinstance(value := dig(node, key), list) else []
+
+
+def count_at(node: Any, key: str) -> int | None:
+    return value if type(value := dig(node, key)) is int and 0 <= value <= MAX_CALL_TOKENS else None
 
 
 def read_options(items: list[Any], id_key: str, name_key: str = "name") -> tuple[Option, ...]:
@@ -68,6 +73,26 @@ def read_commands(update: Json) -> CommandsOffered:
 
 def read_plan(update: Json) -> Planned:
     return Planned(tuple((text_at(each, "content"), text_at(each, "status")) for each in items_at(update, "entries")))
+
+
+def read_gauge(session_id: str, update: Json) -> Gauged:
+    """A cost in any other unit, such as credits, is of no use."""
+    amount = dig(update, "cost", "amount") if dig(update, "cost", "currency") == "USD" else None
+    dollars = float(amount) if isinstance(amount, int | float) and 0 <= amount <= MAX_DOLLARS else None
+    return Gauged(session_id, count_at(update, "used"), count_at(update, "size"), dollars)
+
+
+def read_counts(update: Json) -> Counted:
+    usage = dig(update, "usage")
+    call = Call(
+        model=text_at(update, "model") or None,
+        input=count_at(usage, "inputTokens"),
+        cached=count_at(usage, "cachedReadTokens"),
+        cache_write=count_at(usage, "cachedWriteTokens"),
+        output=count_at(usage, "outputTokens"),
+        thinking=count_at(usage, "thoughtTokens"),
+    )
+    return Counted(call)
 
 
 def merged(call: ToolCall, update: Any) -> ToolCall:

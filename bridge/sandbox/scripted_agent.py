@@ -17,11 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-ANSWER = """You asked:
-
-> {prompt}
-
-I am a **scripted** agent with no model behind me. A real one would now:
+ANSWER = """I am a **scripted** agent with no model behind me. For “{prompt}”, a real one would now:
 
 - read the code, starting from `README.md`
 - make the change, with a test for it
@@ -33,6 +29,7 @@ def test_the_change():
 ```
 
 Send `!permission`, `!work` or `!crash` to see how those are handled."""
+MODEL, WINDOW, SYSTEM_TOKENS = "scripted-model", 200_000, 14_200
 CHOICES = {"model": ("small", "large"), "mode": ("careful", "bold")}
 # Like Gemini: it loads sessions but neither resumes nor lists them, and has a method each for model and mode.
 IS_OLDER = "--older" in sys.argv
@@ -51,6 +48,9 @@ class Session:
     opened_by: str = ""
     servers: list[Json] = field(default_factory=list)
     chosen: dict[str, str] = field(default_factory=dict)
+    # The tokens in the context, and how many of them the last call left in the cache.
+    context: int = SYSTEM_TOKENS
+    cached: int = 0
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
@@ -74,10 +74,42 @@ def say(text: str) -> None:
     update("agent_message_chunk", content={"type": "text", "text": text})
 
 
+def call_model(new_input: int, output: int) -> None:
+    """Reports a call as a provider with a prompt cache would count it."""
+    sent = session.context + new_input
+    usage = {"inputTokens": sent, "outputTokens": output, "totalTokens": sent + output}
+    cache = {"cachedReadTokens": session.cached, "cachedWriteTokens": sent - session.cached - min(new_input, 200)}
+    session.context, session.cached = sent + output, sent
+    update("token_usage", model=MODEL, usage=usage | cache)
+    update("usage_update", used=session.context, size=WINDOW)
+
+
+def use_tool(kind: str, title: str, seconds: float = 0.0) -> None:
+    update("tool_call", toolCallId=(call_id := next(ids)), title=title, kind=kind)
+    time.sleep(seconds)
+    update("tool_call_update", toolCallId=call_id, status="completed")
+
+
 def answer(prompt: str) -> None:
     word = next((word for word in reversed(prompt.split()) if word.isalnum()), "hello")
-    for line in ANSWER.format(prompt=prompt.replace("\n", "\n> "), word=word).splitlines(keepends=True):
+    call_model(240, 90)
+    use_tool("search", f'Find "{word}" in the project', 0.01)
+    call_model(1_300, 70)
+    use_tool("read", "Read README.md", 0.01)
+    call_model(2_900, 410)
+    for line in ANSWER.format(prompt=" ".join(prompt.split()), word=word).splitlines(keepends=True):
         say(line)
+
+
+def spend(tokens: str) -> None:
+    """One call, and then a wait like that for the next."""
+    call_model(0, int(tokens or 1000))
+    session.cancelled.wait()
+
+
+def state_cost(dollars: str) -> None:
+    update("usage_update", used=session.context, size=WINDOW, cost={"amount": float(dollars), "currency": "USD"})
+    say(f"This session has cost ${dollars}.")
 
 
 def request_permission(**call: object) -> str:
@@ -131,8 +163,7 @@ def work(steps: str) -> None:
         plan = [{"content": f"Step {n + 1}", "priority": "medium", "status": statuses[n]} for n in range(count)]
         update("plan", entries=plan)
         if done < count:
-            update("tool_call", toolCallId=(call_id := next(ids)), title=f"Read part {done + 1}", kind="read")
-            update("tool_call_update", toolCallId=call_id, status="completed")
+            use_tool("read", f"Read part {done + 1}")
     say(f"All {count} steps are done.")
 
 
@@ -205,6 +236,8 @@ TRICKS: dict[str, Callable[[str], None]] = {
     "!edit": ask_to_edit,
     "!withdraw": ask_and_withdraw,
     "!work": work,
+    "!spend": spend,
+    "!cost": state_cost,
     "!crash": crash,
     "!error": fail,
     "!empty": lambda _: None,
@@ -242,6 +275,7 @@ def open_session(method: str, params: Json) -> Json:
         raise RpcError("Session not found")
     session.id, session.opened_by = params.get("sessionId") or secrets.token_hex(4), method
     session.servers, session.chosen = params["mcpServers"], {key: values[0] for key, values in CHOICES.items()}
+    session.context, session.cached = SYSTEM_TOKENS, 0
     commands = [{"name": name, "description": f"A scripted {name}"} for name in ("code-review", "status")]
     update("available_commands_update", availableCommands=commands)
     if method == "session/load":

@@ -1,0 +1,95 @@
+"""One session's figures as activity events, from one billing source."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bridge.agents.events import Gauged
+from bridge.agents.metering import RULES
+from bridge.cards import events as activity
+from bridge.usage.calls import Call as LoggedCall
+
+
+class Mark(Struct):
+    """How far a session has been billed. The leader stores it with each report, as the cursor."""
+
+    source: str
+    session: str
+    # When it began to be followed. Earlier calls are history.
+    since: float
+    # The agent's stated total so far. None for a resumed session, until the agent says.
+    dollars: float | None
+    # The first to yield anything is kept for good, or a call could count under two.
+    basis: Literal["log", "counts", "dollars"] | None = None
+
+
+class Account:
+    def __init__(self, mark: Mark) -> None:
+        self.mark = mark
+        # Calls that the protocol has told of, and that are still to be taken.
+        self.counted: list[activity.Call] = []
+        rule = RULES.get(mark.source)
+        self._log = rule.open_log(mark.session) if rule and rule.open_log else None
+        self._unread: list[LoggedCall] = []
+
+    def opening(self, *, is_new: bool) -> list[activity.Event]:
+        """Starts the card's total again, from what a resumed session had already spent."""
+        start = activity.NewSession(awaits_calls=True)
+        if is_new:
+            return [start]
+        self._unread = self._poll(is_quiet=True)
+        if self.mark.basis != "log":
+            return [start, activity.Gap(lasting=True)]
+        return [start, *(_event(call, is_history=True) for call in self._unread if self._is_history(call))]
+
+    def take(self, gauge: Gauged | None, *, is_quiet: bool) -> list[activity.Call]:
+        """`is_quiet`: the agent has been idle for long enough to have written all that it will."""
+        logged, self._unread = self._unread + self._poll(is_quiet=is_quiet), []
+        if self._log and not (self.mark.basis or is_quiet):
+            return []
+        counted, self.counted = self.counted, []
+        dollars = gauge.dollars if gauge else None
+        self.mark.basis = self.mark.basis or ("counts" if counted else "dollars" if dollars else None)
+        match self.mark.basis:
+            case "log":
+                return [_event(call) for call in logged if not self._is_history(call)]
+            case "counts":
+                return counted
+            case "dollars" if dollars and dollars != self.mark.dollars:
+                return [self._charge(dollars)]
+        return []
+
+    def _poll(self, *, is_quiet: bool) -> list[LoggedCall]:
+        if not self._log or self.mark.basis not in (None, "log"):
+            return []
+        calls = self._log.poll(turn_is_over=is_quiet)
+        if self._log.is_found:
+            self.mark.basis = "log"
+        return calls
+
+    def _is_history(self, call: LoggedCall) -> bool:
+        return call.at is not None and call.at < self.mark.since
+
+    def _charge(self, total: float) -> activity.Call:
+        before, self.mark.dollars = self.mark.dollars, total
+        if before is None:
+            return activity.Call(dollars=total, is_history=True)
+        # A total that has fallen was started again by a new process.
+        return activity.Call(dollars=total - before if total > before else total)
+
+
+def _event(call: LoggedCall, *, is_history: bool = False) -> activity.Call:
+    return activity.Call(
+        # History must count again each time that the card's total starts again.
+        id=None if is_history else call.id and call.id[-200:],
+        at=call.at,
+        model=call.model,
+        input=call.input,
+        cached=call.cached,
+        output=call.output,
+        thinking=call.reasoning or None,
+        cache_write=call.cache_write,
+        cache_write_1h=call.cache_write_1h,
+        tier=call.tier,
+        is_history=is_history,
+    )

@@ -1,0 +1,72 @@
+"""Reports an agent's progress and figures. It waits on the disk and the leader, so one worker runs all of it."""
+
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from bridge.agents import events
+from bridge.agents.account import Account, Mark
+from bridge.agents.metering import source_of
+from bridge.agents.program import Program
+from bridge.cards import events as activity
+from bridge.client.follower import Follower as Client
+
+MAX_BATCH = 2000
+
+
+class Meter:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._account: Account | None = None
+        # By session, since an agent may give one before it has said that the session is open.
+        self._gauges: dict[str, events.Gauged] = {}
+        self._fill: activity.Totals | None = None
+        self._unsent: list[activity.Event] = []
+
+    def open(self, client: Client, opened: events.Opened, now: float) -> None:
+        self._account = self._account or _left_by_last_follower(client)
+        if self._account and self._account.mark.session == opened.session_id and not opened.is_new:
+            self.report(client, [])
+            return
+        self.report(client, [], is_quiet=True)
+        source = source_of(opened.agent, self._program.agent_name)
+        self._account = Account(Mark(source, opened.session_id, now, 0.0 if opened.is_new else None))
+        self._gauges = {key: gauge for key, gauge in self._gauges.items() if key == opened.session_id}
+        self._unsent += self._account.opening(is_new=opened.is_new)
+        self._fill = None
+        self.report(client, [])
+
+    def hear(self, news: events.Gauged | events.Counted) -> None:
+        if isinstance(news, events.Gauged):
+            self._gauges[news.session_id] = news.after(self._gauges.get(news.session_id))
+        elif self._account:
+            self._account.counted.append(news.call)
+
+    def report(
+        self, client: Client, rows: list[activity.Event], step: str | None = None, *, is_quiet: bool = False
+    ) -> None:
+        """Figures that the leader refuses are sent again with the next report."""
+        if not (account := self._account):
+            return
+        mark, gauge = account.mark, self._gauges.get(account.mark.session)
+        self._unsent += [replace(call, ref=step) for call in account.take(gauge, is_quiet=is_quiet)]
+        fill = activity.Totals(context=gauge.used, window=gauge.size) if gauge else None
+        # After the calls, each of which sets the fill to its own input, though it may be a subagent's.
+        if fill and (self._unsent or fill != self._fill):
+            self._unsent.append(fill)
+        self._fill = fill
+        origin = {"source": mark.source, "session": mark.session, "project": str(self._program.folder)}
+        while len(self._unsent) > MAX_BATCH:
+            client.report(self._unsent[:MAX_BATCH], more=True, origin=origin)
+            del self._unsent[:MAX_BATCH]
+        if rows or self._unsent:
+            client.report([*rows, *self._unsent], cursor=msgspec.json.encode(mark).decode(), origin=origin)
+            self._unsent.clear()
+
+
+def _left_by_last_follower(client: Client) -> Account | None:
+    """It may have been killed with calls unreported. Those that it did report are known by their ids."""
+    with suppress(msgspec.DecodeError):
+        return Account(msgspec.json.decode(client.activity_cursor() or "", type=Mark))
+    return None

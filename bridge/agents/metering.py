@@ -1,0 +1,39 @@
+"""Where each agent's figures come from. Context fill always comes from the protocol."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from bridge.usage.calls import Call
+from bridge.usage.sessions import SessionLog
+
+
+class CallLog(Protocol):
+    @property
+    def is_found(self) -> bool: ...
+
+    def poll(self, *, turn_is_over: bool = False) -> list[Call]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    # What the agent calls itself in `initialize`.
+    own_name: str = ""
+    # A session's model calls. Where they cannot be read, the protocol's figures are used.
+    open_log: Callable[[str], CallLog] | None = None
+
+
+UNKNOWN = "acp"
+RULES = {
+    "claude": Rule("@agentclientprotocol/claude-agent-acp", partial(SessionLog, "claude")),
+    "codex": Rule("codex-acp", partial(SessionLog, "codex")),
+    "pi": Rule("pi-acp", partial(SessionLog, "pi")),
+    UNKNOWN: Rule(),
+}
+
+
+def source_of(own_name: str, short_name: str) -> str:
+    """A key of RULES, which is also the `source` in `threadline usage`."""
+    by_own_name = (source for source, rule in RULES.items() if own_name and rule.own_name == own_name.lower())
+    return next(by_own_name, short_name if short_name in RULES else UNKNOWN)

@@ -100,6 +100,7 @@ class Agent(Actor[Message]):
         if self._connection:
             self._connection.close()
         self._show_progress()
+        self._tell_follower(Report(self._meter.close))
 
     def connect(self, wanted: Wanted) -> Connection | None:
         try:

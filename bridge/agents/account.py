@@ -3,11 +3,13 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bridge.agents.events import Gauged
 from bridge.agents.metering import RULES
 from bridge.cards import events as activity
 from bridge.usage.calls import Call as LoggedCall
+from bridge.usage.opencode import PricedCall
 
 
 class Mark(Struct):
@@ -21,6 +23,8 @@ class Mark(Struct):
     dollars: float | None
     # The first to yield anything is kept for good, or a call could count under two.
     basis: Literal["log", "counts", "dollars"] | None = None
+    # The follower left with everything reported, so whatever the log has gained since was not its work.
+    is_closed: bool = False
 
 
 class Account:
@@ -40,7 +44,14 @@ class Account:
         self._unread = self._poll(is_quiet=True)
         if self.mark.basis != "log":
             return [start, activity.Gap(lasting=True)]
-        return [start, *(_event(call, is_history=True) for call in self._unread if self._is_history(call))]
+        # With no ids, since it must count again each time that the total starts again.
+        return [start, *(replace(_event(call), id=None, is_history=True) for call in self._history())]
+
+    def reopening(self, now: float) -> list[activity.Event]:
+        """The card's total goes on, and takes in what was spent while no follower ran."""
+        followed_from, self.mark.since, self.mark.is_closed = self.mark.since, now, False
+        self._unread = self._poll(is_quiet=True)
+        return [replace(_event(call), is_history=True) for call in self._history(followed_from)]
 
     def take(self, gauge: Gauged | None, *, is_quiet: bool) -> list[activity.Call]:
         """`is_quiet`: the agent has been idle for long enough to have written all that it will."""
@@ -67,6 +78,9 @@ class Account:
             self.mark.basis = "log"
         return calls
 
+    def _history(self, start: float = 0.0) -> list[LoggedCall]:
+        return [call for call in self._unread if self._is_history(call) and (call.at or 0.0) >= start]
+
     def _is_history(self, call: LoggedCall) -> bool:
         return call.at is not None and call.at < self.mark.since
 
@@ -78,10 +92,9 @@ class Account:
         return activity.Call(dollars=total - before if total > before else total)
 
 
-def _event(call: LoggedCall, *, is_history: bool = False) -> activity.Call:
+def _event(call: LoggedCall) -> activity.Call:
     return activity.Call(
-        # History must count again each time that the card's total starts again.
-        id=None if is_history else call.id and call.id[-200:],
+        id=call.id and call.id[-200:],
         at=call.at,
         model=call.model,
         input=call.input,
@@ -91,5 +104,5 @@ def _event(call: LoggedCall, *, is_history: bool = False) -> activity.Call:
         cache_write=call.cache_write,
         cache_write_1h=call.cache_write_1h,
         tier=call.tier,
-        is_history=is_history,
+        dollars=call.dollars if isinstance(call, PricedCall) else None,
     )

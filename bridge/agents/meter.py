@@ -23,19 +23,27 @@ class Meter:
         self._gauges: dict[str, events.Gauged] = {}
         self._fill: activity.Totals | None = None
         self._unsent: list[activity.Event] = []
+        self._cursor = ""
 
     def open(self, client: Client, opened: events.Opened, now: float) -> None:
-        self._account = self._account or _left_by_last_follower(client)
-        if self._account and self._account.mark.session == opened.session_id and not opened.is_new:
-            self.report(client, [])
-            return
-        self.report(client, [], is_quiet=True)
-        source = source_of(opened.agent, self._program.agent_name)
-        self._account = Account(Mark(source, opened.session_id, now, 0.0 if opened.is_new else None))
-        self._gauges = {key: gauge for key, gauge in self._gauges.items() if key == opened.session_id}
-        self._unsent += self._account.opening(is_new=opened.is_new)
-        self._fill = None
+        last = self._account = self._account or _left_by_last_follower(client)
+        if last and not last.mark.is_closed:
+            self.report(client, [], is_quiet=True)
+        if not last or last.mark.session != opened.session_id or opened.is_new:
+            source = source_of(opened.agent, self._program.agent_name)
+            self._account = Account(Mark(source, opened.session_id, now, 0.0 if opened.is_new else None))
+            self._gauges = {key: gauge for key, gauge in self._gauges.items() if key == opened.session_id}
+            self._unsent += self._account.opening(is_new=opened.is_new)
+        elif last.mark.is_closed:
+            self._unsent += last.reopening(now)
         self.report(client, [])
+
+    def close(self, client: Client) -> None:
+        """Once the agent has ended."""
+        if self._account:
+            self.report(client, [], is_quiet=True)
+            self._account.mark.is_closed = True
+            self.report(client, [])
 
     def hear(self, news: events.Gauged | events.Counted) -> None:
         if isinstance(news, events.Gauged):
@@ -60,9 +68,10 @@ class Meter:
         while len(self._unsent) > MAX_BATCH:
             client.report(self._unsent[:MAX_BATCH], more=True, origin=origin)
             del self._unsent[:MAX_BATCH]
-        if rows or self._unsent:
-            client.report([*rows, *self._unsent], cursor=msgspec.json.encode(mark).decode(), origin=origin)
-            self._unsent.clear()
+        cursor = msgspec.json.encode(mark).decode()
+        if rows or self._unsent or cursor != self._cursor:
+            client.report([*rows, *self._unsent], cursor=cursor, origin=origin)
+            self._unsent, self._cursor = [], cursor
 
 
 def _left_by_last_follower(client: Client) -> Account | None:

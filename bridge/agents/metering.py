@@ -6,6 +6,8 @@ from functools import partial
 from typing import Protocol
 
 from bridge.usage.calls import Call
+from bridge.usage.gemini import GeminiLog
+from bridge.usage.opencode import OpenCodeLog
 from bridge.usage.sessions import SessionLog
 
 
@@ -28,6 +30,8 @@ UNKNOWN = "acp"
 RULES = {
     "claude": Rule("@agentclientprotocol/claude-agent-acp", partial(SessionLog, "claude")),
     "codex": Rule("codex-acp", partial(SessionLog, "codex")),
+    "gemini": Rule("gemini-cli", GeminiLog),
+    "opencode": Rule("opencode", OpenCodeLog),
     "pi": Rule("pi-acp", partial(SessionLog, "pi")),
     UNKNOWN: Rule(),
 }

@@ -40,7 +40,7 @@ def test_each_call_counts_once_across_kills_and_sessions(start, tmp_path):
     agent.process.wait()
     agent = Running(rig, cwd=tmp_path)
     agent.ask("add a cart")
-    assert "total ~$0.0913" in agent.card("calls 6")["text"]
+    assert "total ~$0.0915" in agent.card("calls 6")["text"]
 
     agent.send("/new")
     assert "tokens" not in agent.card("Cost · total ?")["text"]
@@ -53,7 +53,7 @@ def test_each_call_counts_once_across_kills_and_sessions(start, tmp_path):
     agent.ask("!cost 7")
     agent.card("Cost · total ≥$7.0")
     [group] = rig.run_json("usage", "--by", "project")["groups"]
-    assert (group["calls"], group["cost_usd"]) == (8, pytest.approx(0.0913 + 0.75, abs=1e-4))
+    assert (group["calls"], group["cost_usd"]) == (8, pytest.approx(0.0915 + 0.75, abs=1e-4))
     assert tmp_path.name in group.values()
 
 
@@ -65,7 +65,7 @@ def test_a_spend_cap_stops_the_running_turn_and_adding_lets_the_next_one_run(sta
     assert agent.reply_to(costly)["text"] == "⏹ Stopped: the daily cap of coder is reached"
     notice = agent.said("is reached: $1.13 of $1.00")
     behind = agent.send("carry on")
-    agent.said("Paused, since")
+    agent.said("1. carry on")
     assert not agent.replies_to(behind)
 
     agent.tap(notice, "Add")

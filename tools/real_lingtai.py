@@ -12,17 +12,14 @@ import re
 import secrets
 import subprocess
 import sys
-import tempfile
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import psutil
-
 from bridge.sandbox import Sandbox
 from bridge.sandbox.rig import COMMAND, Rig, eventually
-from tools.real_agent import CHECKOUT, check, folder
+from tools.isolation import check, run_isolated
 
 PACKAGE = "lingtai==0.19.3"
 MODEL = "gpt-5-mini"
@@ -64,21 +61,16 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def install_and_isolate(venv=None):
-    with tempfile.TemporaryDirectory(prefix="threadline-lingtai-") as scratch:
-        if venv is None:
-            venv = f"{scratch}/venv"
-            subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-            subprocess.run([f"{venv}/bin/pip", "install", "--quiet", "--no-compile", PACKAGE], check=True)
-        environment = {"PATH": os.environ["PATH"], "HOME": str(folder(Path(scratch), "home")), "LANG": "C.UTF-8"}
-        unshare = ["unshare", "-n", *(["--map-root-user"] if os.geteuid() else [])]
-        again = [sys.executable, "-m", "tools.real_lingtai", "--isolated", str(Path(venv).absolute())]
-        return subprocess.run([*unshare, *again], cwd=CHECKOUT, env=environment).returncode
+def install(scratch):
+    venv = Path(sys.argv[1]).absolute() if sys.argv[1:] else scratch / "venv"
+    if not sys.argv[1:]:
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        subprocess.run([venv / "bin/pip", "install", "--quiet", "--no-compile", PACKAGE], check=True)
+    return {"LINGTAI_VENV": str(venv)}
 
 
-def run_isolated(venv):
-    check("the namespace has no network", not any(link.isup for link in psutil.net_if_stats().values()))
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+def run_agent(_scratch):
+    venv = os.environ["LINGTAI_VENV"]
     with (
         MockModel() as model,
         Sandbox() as telegram,
@@ -140,7 +132,4 @@ def exercise(rig, model, scout, agent):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--isolated"]:
-        run_isolated(sys.argv[2])
-    else:
-        sys.exit(install_and_isolate(*sys.argv[1:]))
+    run_isolated(install, run_agent)

@@ -9,45 +9,30 @@ It needs Linux, `unshare` and `ip`. Everything runs in a namespace with nothing 
 """
 
 import os
-import subprocess
 import sys
-import tempfile
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-import psutil
 import requests
 
 from bridge.personas.store import Store
 from bridge.sandbox import Sandbox
 from bridge.sandbox.demo_group import add_personas
 from bridge.sandbox.rig import COMMAND, UNPACED, Rig, eventually
+from tools.isolation import CHECKOUT, run_isolated
 
-CHECKOUT = Path(__file__).resolve().parents[1]
 # The namespace is new, so any port is free.
 PORT = 8080
 QUESTIONS = ("Ada, what is the capital of France?", "Ada, and of Italy?", "Ada, name a fruit.", "Ada, thank you!")
 
 
-def isolate(server: str, model: str) -> int:
-    with tempfile.TemporaryDirectory(prefix="threadline-persona-") as home:
-        unshare = ["unshare", "-n", *(["--map-root-user"] if os.geteuid() else [])]
-        again = [
-            sys.executable,
-            "-m",
-            "tools.real_persona",
-            "--isolated",
-            *(Path(each).absolute() for each in (server, model)),
-        ]
-        environment = {"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "LANG": "C.UTF-8"}
-        return subprocess.run([*unshare, *again], cwd=CHECKOUT, env=environment).returncode
+def locate(_scratch: Path) -> dict[str, str]:
+    return {"LLAMA_SERVER": str(Path(sys.argv[1]).absolute()), "LLAMA_MODEL": str(Path(sys.argv[2]).absolute())}
 
 
-def run_isolated(server: str, model: str) -> None:
-    if any(link.isup for link in psutil.net_if_stats().values()):
-        sys.exit("this is not a new network namespace")
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+def exercise(_scratch: Path) -> None:
+    server, model = os.environ["LLAMA_SERVER"], os.environ["LLAMA_MODEL"]
     with Sandbox() as telegram, Rig(telegram, Path.home() / "threadline", telegram.add_bot(), **UNPACED) as rig:
         options = f"--host 127.0.0.1 --port {PORT} -c 8192 -np 1 -t 1 --jinja --offline"
         llama = rig.spawn(server, "-m", model, *options.split())
@@ -85,10 +70,6 @@ def report(runs: list[tuple[int, int, float, str]]) -> None:
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["--isolated", server, model]:
-            run_isolated(server, model)
-        case [server, model]:
-            sys.exit(isolate(server, model))
-        case _:
-            sys.exit(__doc__)
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    run_isolated(locate, exercise)

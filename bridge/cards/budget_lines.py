@@ -1,6 +1,6 @@
 """Words the state of the budgets, for the chat and for the terminal."""
 
-from bridge.cards.formats import dollars
+from bridge.cards.formats import dollars, spent_dollars
 from routing.calls import Json
 
 
@@ -14,7 +14,7 @@ def budget_lines(summary: Json) -> list[str]:
 
 
 def _line(cap: Json) -> str:
-    spent = f"{'≥' * bool(cap['uncounted'])}{dollars(cap['spent_usd'])}" if cap["reports_costs"] else "?"
+    spent = spent_dollars(cap["spent_usd"], cap["uncounted"]) if cap["reports_costs"] else "?"
     remarks = {
         "paused": cap["reached"],
         f"{cap['uncounted']} calls not fully priced": cap["uncounted"],

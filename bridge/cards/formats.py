@@ -29,6 +29,11 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.01 else money(amount)
 
 
+def spent_dollars(known: float | None, inexact_calls: int, *, exact_mark: str = "") -> str:
+    """A total to which some calls may have added less than they cost."""
+    return "?" if inexact_calls and not known else ("≥" if inexact_calls else exact_mark) + dollars(known or 0)
+
+
 def percent(part: int, whole: int, decimals: int = 1) -> str:
     return f"{part / whole:.{decimals}%}"
 

@@ -4,19 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from rich.console import Group, RenderableType
-from rich.table import Column, Table
 from rich.text import Text
 
-from bridge.cards.formats import age, dollars
+from bridge.cards.formats import age, dollars, spent_dollars
 from bridge.dashboard.alerts import alerts
-from bridge.text import printable
+from bridge.table import Row, literal, plain_table
 from bridge.usage.report import ESTIMATE
 from routing.calls import Json
 
 EVENTS_SHOWN = 5
 STATE_STYLES = {"waiting for you": "bold yellow", "paused": "red", "working": "cyan", "idle": "green", "away": "dim"}
-
-Row = Sequence[object]
 
 
 def screen(report: Json) -> Group:
@@ -39,16 +36,16 @@ def screen(report: Json) -> Group:
     is_empty = not followers and all(profile["answering"] for profile in profiles)
     has_costs = listed("caps") or any(each["today"] for each in report["followers"])
     return Group(
-        _text(title, "bold"),
-        *(_text(f"Profile {profile['name']}: {_summary(profile)}") for profile in profiles if profile["answering"]),
-        *(_text(f"! {alert}", "bold red") for alert in alerts(report)),
-        *[_text("\nNo followers yet. Start one with `threadline follower -- COMMAND`.")] * is_empty,
+        literal(title, "bold"),
+        *(literal(f"Profile {profile['name']}: {_summary(profile)}") for profile in profiles if profile["answering"]),
+        *(literal(f"! {alert}", "bold red") for alert in alerts(report)),
+        *[literal("\nNo followers yet. Start one with `threadline follower -- COMMAND`.")] * is_empty,
         *_table(("Follower", "State", "Today", "Inbox", "Turns", "Outbox", "Thread", "Generation"), followers),
         *_table(
             ("Spend cap", "Period", "Spent", "Limit"),
             ((named(cap, cap["follower"] or "all followers"), *_cap(cap)) for cap in listed("caps")),
         ),
-        *[_text(ESTIMATE, "dim")] * bool(has_costs),
+        *[literal(ESTIMATE, "dim")] * bool(has_costs),
         *_table(
             ("Chat", "Budget", "Calls a second", "Waiting"),
             ((named(chat, chat["chat_id"]), *_chat(chat)) for chat in listed("chats")),
@@ -62,7 +59,7 @@ def screen(report: Json) -> Group:
 
 
 def absence(why: str) -> Text:
-    return _text(f"Waiting for a leader: {why}", "yellow")
+    return literal(f"Waiting for a leader: {why}", "yellow")
 
 
 def _summary(profile: Json) -> str:
@@ -76,22 +73,18 @@ def _summary(profile: Json) -> str:
 
 
 def _follower(follower: Json) -> Row:
-    state, today = _text(follower["state"], STATE_STYLES.get(follower["state"], "")), follower["today"]
-    cost = today and _cost(today["cost_usd"], today["inexact_calls"])
+    state, today = literal(follower["state"], STATE_STYLES.get(follower["state"], "")), follower["today"]
+    cost = today and spent_dollars(today["cost_usd"], today["inexact_calls"])
     return state, cost, *(follower[key] for key in ("inbox", "turns", "outbox", "thread_id", "generation"))
 
 
 def _cap(cap: Json) -> Row:
-    spent = _cost(cap["spent_usd"], cap["uncounted"]) if cap["reports_costs"] else "?"
-    return cap["period"], _text(spent, "red" * cap["reached"]), dollars(cap["limit_usd"])
-
-
-def _cost(known: float | None, inexact_calls: int) -> str:
-    return "?" if inexact_calls and not known else "≥" * bool(inexact_calls) + dollars(known or 0)
+    spent = spent_dollars(cap["spent_usd"], cap["uncounted"]) if cap["reports_costs"] else "?"
+    return cap["period"], literal(spent, "red" * cap["reached"]), dollars(cap["limit_usd"])
 
 
 def _chat(chat: Json) -> Row:
-    wait = chat["flood_wait"] and _text(f"flood wait, {chat['flood_wait']:.0f} s", "red")
+    wait = chat["flood_wait"] and literal(f"flood wait, {chat['flood_wait']:.0f} s", "red")
     slowed = f" (of {chat['full_rate']:g})" * (chat["rate"] < chat["full_rate"])
     return wait or f"{chat['tokens']:.1f} of {chat['burst']}", f"{chat['rate']:g}{slowed}", chat["waiting"]
 
@@ -102,19 +95,12 @@ def _tree(actors: list[Json], parent: Json | None, indent: str) -> Iterator[Row]
         branch, below = ("", "") if parent is None else ("└─ ", "   ") if actor is children[-1] else ("├─ ", "│  ")
         state = f"stuck for {age(actor['busy_seconds'])}" if actor["stuck"] else actor["state"]
         state += f" (last error: {actor['last_error']})" if actor["last_error"] else ""
-        shown = _text(state, "bold red" if actor["stuck"] or not actor["alive"] else "")
+        shown = literal(state, "bold red" if actor["stuck"] or not actor["alive"] else "")
         yield f"{indent}{branch}{actor['kind']} {actor['name']}", actor["mailbox"], actor["restarts"], shown
         yield from _tree(actors, {"kind": actor["kind"], "name": actor["name"]}, indent + below)
 
 
 def _table(headings: Sequence[str], rows: Iterable[Row]) -> list[RenderableType]:
     """With a blank line above it, and nothing at all if it has no rows."""
-    columns = (Column(heading, overflow="fold") for heading in headings)
-    table = Table(*columns, box=None, pad_edge=False, header_style="bold")
-    for row in rows:
-        table.add_row(*(cell if isinstance(cell, Text) else _text("-" if cell is None else str(cell)) for cell in row))
+    table = plain_table(headings, rows)
     return [Text(), table] if table.rows else []
-
-
-def _text(words: str, style: str = "") -> Text:
-    return Text(printable(words), style)

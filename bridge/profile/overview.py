@@ -3,7 +3,7 @@
 import time
 from html import escape
 
-from bridge.cards.formats import dollars
+from bridge.cards.formats import spent_dollars
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.parts import view_parts
 from bridge.profile.budgets import Budgets
@@ -70,6 +70,5 @@ class Overview:
 def _cost(spent: Spent | None) -> list[str]:
     if spent is None:
         return []
-    return [
-        "cost ?" if spent.inexact and not spent.dollars else f"{'≥' if spent.inexact else '~'}{dollars(spent.dollars)}"
-    ]
+    shown = spent_dollars(spent.dollars, spent.inexact, exact_mark="~")
+    return ["cost ?" if shown == "?" else shown]

@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS ?= $(basename $(notdir $(wildcard tools/bench_*.py))) soak chaos
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 run: .venv/runtime
 	@exec $(BIN)/threadline demo
@@ -14,6 +15,10 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+# One that misses its target does not stop the rest.
+bench: .venv/dev
+	@status=0; for each in $(BENCHMARKS); do echo "== $$each"; $(BIN)/python -m tools.$$each || status=1; done; exit $$status
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Threadline needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -1,10 +1,9 @@
-"""What the leader adds to a call, through each interface, and what it and a follower weigh. Pacing is lifted.
+"""What the leader adds to an HTTP call, and what it and a follower weigh. Pacing is lifted.
 
 python -m tools.bench_proxy
 """
 
 import asyncio
-import os
 import socket
 import statistics
 import sys
@@ -14,13 +13,10 @@ from urllib.parse import urlsplit
 import aiohttp
 import requests
 
-import bridge
-from bridge.delivery import View, send_view
 from bridge.sandbox.rig import eventually
-from tools.measuring import in_own_process, key_for, mebibytes, median_ms, paired_rig, seconds_of, show
+from tools.measuring import in_own_process, key_for, mebibytes, paired_rig, seconds_of, show
 
 SMALL = "3 tests failed in the payments suite."
-LARGE = "A paragraph with **bold**, `code` and a [link](https://example.org). " * 6 + "\n\n"
 HELD_POLLS = 500
 
 
@@ -51,18 +47,6 @@ def calls_per_second(urls, seconds=4):
     return asyncio.run(run())
 
 
-def python_medians(home):
-    os.environ["THREADLINE_HOME"] = home
-    large = View(LARGE * (100_000 // len(LARGE)), "markdown")
-    with bridge.connect("python"):
-        messages = len(send_view(large).value.message_ids)
-        return (
-            median_ms(lambda: send_view(View(SMALL)).value.target, 500),
-            median_ms(lambda: send_view(large).value.target, 5),
-            messages,
-        )
-
-
 def hold_poll(url):
     parts = urlsplit(url)
     connection = socket.create_connection((parts.hostname, parts.port))
@@ -88,13 +72,6 @@ def main():
         busy = [f"{key_for(rig, f'busy {number}')[0]}/sendMessage" for number in range(8)]
         for clients in (busy[:1], busy):
             show(f"Calls a second, {len(clients)} at a time", f"{in_own_process(calls_per_second, clients):.0f}")
-        small, large, messages = in_own_process(python_medians, str(rig.home.state))
-        show("Python send_view, short", f"{small:.2f} ms")
-        show(f"Python send_view, 100 KB of Markdown in {messages} messages", f"{large:.0f} ms")
-        for label, text in (("short", SMALL), ("100 KB of Markdown", LARGE * (100_000 // len(LARGE)))):
-            taken = median_ms(lambda text=text: rig.run("send", "--markdown", "-", stdin=text).check_returncode(), 15)
-            show(f"threadline send, {label}", f"{taken:.0f} ms")
-        show("threadline --help", f"{median_ms(lambda: rig.run('--help').check_returncode(), 15):.0f} ms")
         program = "import bridge\nf = bridge.connect('weighed')\nprint('ready', flush=True)\nlist(f.updates())"
         follower = rig.spawn(sys.executable, "-c", program)
         eventually(lambda: "ready" in rig.output_of(follower))

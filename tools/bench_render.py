@@ -1,6 +1,6 @@
 """Times rendering beside bare Python-Markdown, on a typical answer and on the worst inputs under the size limit.
 
-    python tools/bench_render.py
+    python -m tools.bench_render
 
 Times are CPU time. Exits 1 if a target is missed.
 """

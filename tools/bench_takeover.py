@@ -45,7 +45,8 @@ def measure(signal_number, *, standby, runs):
             gaps.append(eventually(served_at, 30) - struck_at)
         done.set()
         sender.join()
-    return f"{1000 * statistics.median(gaps):.0f} ms ({1000 * min(gaps):.0f} to {1000 * max(gaps):.0f}); calls: {dict(results)}"
+    median, least, most = (round(1000 * figure(gaps)) for figure in (statistics.median, min, max))
+    return f"{median} ms ({least} to {most}); calls: {dict(results)}"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Times `threadline usage` as a whole command, beside a bare `json.loads` pass, ccusage and codeburn.
 
-    python tools/bench_usage.py [--codeburn] [--seed N]
+    python -m tools.bench_usage [--codeburn] [--seed N]
 
 Needs Linux, npm and `unshare`. Every timed command runs with no network and a scratch home. Figures are medians, and
 memory is the peak of all of a command's processes together. Exits 1 if a target is missed or a total is wrong.
@@ -21,7 +21,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from make_logs import CLAUDE_MODELS, LEDGER_MODELS, make_claude_logs, make_ledgers
+
+from tools.make_logs import CLAUDE_MODELS, LEDGER_MODELS, make_claude_logs, make_ledgers
 
 LINES, CLAUDE_CALLS, LISTED_MODELS, RUNS = 1_000_000, 110_000, 7500, 5
 CCUSAGE = f"@ccusage/ccusage-linux-{'arm64' if platform.machine() == 'aarch64' else 'x64'}"

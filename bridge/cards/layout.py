@@ -14,7 +14,7 @@ from bridge.cards.metrics import joined
 from bridge.cards.redaction import MAX_NAMES, MAX_TEXT, cut
 from bridge.cards.timeline import MAX_GROUPS, MAX_ROWS
 from bridge.costs.prices import Prices
-from bridge.render import Chunk, render
+from bridge.render import Chunk, render, with_names_unlinked
 from bridge.telegram.html import parse_html
 from routing.failures import Refusal
 
@@ -72,7 +72,7 @@ def draw(
         ("rows", 1, min(note_length, NOTE_SHARE)),
     ):
         detail = _shrunk(detail, knob, least, automatic, min(MAX_AUTOMATIC, MAX_MESSAGE - reserved))
-    return _with_note(automatic(detail), activity.note)
+    return _with_note(with_names_unlinked(automatic(detail)), activity.note)
 
 
 def next_tick(activity: Activity, now: float) -> float | None:

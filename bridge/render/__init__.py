@@ -33,6 +33,14 @@ def render(text: str, parse_mode: ParseMode) -> list[Chunk]:
     raise invalid("the text is empty")
 
 
+def with_names_unlinked(html: str) -> str:
+    """For our own HTML around an agent's words. It is left as it is if more formatting would not fit one message."""
+    styled = from_spans(parse_html(html))
+    guarded = with_names_in_code(styled)
+    chunks = _html_chunks(guarded) if guarded is not styled else []
+    return chunks[0].params["text"] if len(chunks) == 1 else html
+
+
 def without_formatting(call: Call) -> Call:
     """The same words as plain text, for a post whose formatting Telegram has refused."""
     plain = call.without("parse_mode", "entities", "caption_entities")

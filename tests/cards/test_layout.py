@@ -21,8 +21,8 @@ WHOLE_CARD = """\
 ↓500 (100) Δ +2.0k ↑4.0k ◌ 12.0k | 66.7%
 $0.0322 · ↓$0.0100 ↑$0.0190 | $0.0032
 • I will check &lt;the&gt; build.
-✓ shell.run: list the failing tests (2.3s, success)
-• file.read: open the first failure (0ms, running)
+✓ <code>shell.run</code>: list the failing tests (2.3s, success)
+• <code>file.read</code>: open the first failure (0ms, running)
 
 📊 <b>SESSION</b>
 <b>Agent</b> · active (8s) · demo-large · @api.example.com

@@ -52,6 +52,11 @@ def demo_address(*command: str | Path, **options: Any) -> Iterator[str]:
         raise RuntimeError(f"the demo ended with status {demo.returncode}")
 
 
+def say(page: Page, text: str) -> None:
+    page.get_by_role("textbox").fill(text)
+    page.get_by_role("textbox").press("Enter")
+
+
 def shoot(page: Page, width: int) -> str:
     page.set_viewport_size({"width": width, "height": HEIGHT})
     page.get_by_role("textbox").blur()
@@ -67,14 +72,18 @@ def main() -> None:
         new_page(device_scale_factor=1.5, locale="en-GB") as page,
     ):
         page.goto(address)
-        expect(page.locator("article", has_text="This demo, live").locator("time")).to_contain_text("edited")
+        page.get_by_role("tab", name="backend").click()
+        say(page, "/taskcard 2")
+        card = page.locator("article", has_text="(now 2)")
+        expect(card).to_contain_text("total ~$")
+        page.set_viewport_size({"width": 960, "height": HEIGHT})
+        card.evaluate("card => card.scrollIntoView({block: 'start'})")
         desktop = shoot(page, 960)
 
         page.emulate_media(color_scheme="dark")
-        page.get_by_role("tab", name="All").click()
-        page.get_by_role("textbox").fill("Run the tests")
-        page.get_by_role("textbox").press("Enter")
-        expect(page.get_by_role("button", name="Discard")).to_be_visible()
+        page.get_by_role("tab", name="docs").click()
+        say(page, "!permission git push origin main")
+        expect(page.get_by_role("button", name="Reject")).to_be_visible()
         page.mouse.move(0, 0)
         phone = shoot(page, 380)
 

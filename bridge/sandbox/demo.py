@@ -5,33 +5,29 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from bridge.client.views import View
 from bridge.errors import ThreadlineError
 from bridge.personas import NEEDS_EXTRA, has_extra
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.demo_group import CHARACTERS, add_personas
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.rig import COMMAND, Rig, eventually
+from bridge.sandbox.scripted_agent import MODEL
 from bridge.sandbox.scripted_model import ScriptedModel
 from bridge.sandbox.server import Sandbox
 from routing.calls import Json
 
 AGENT = (sys.executable, "-m", "bridge.sandbox.scripted_agent")
 OPENING_PROMPTS = {"docs": "Write the release notes", "backend": "Add a rate limit to login"}
+# Made up, in dollars per million tokens.
+AGENT_PRICE = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
 GROUP_OPENER = "Hello, Ada and Pip!"
-# The page opens where the owner last wrote.
-FRONT_THREAD = list(OPENING_PROMPTS)[-1]
 START_SECONDS = 90
-CARD_SECONDS = 0.25
-CARD = """<b>📡 This demo, live</b>
-{followers}
-Messages sent: <b>{sent}</b> · flood bans: <b>{banned}</b>
-<i>A card is one message, edited in place.</i>"""
+CHECKPOINT_SECONDS = 0.1
 
 
 class Demo:
@@ -47,6 +43,8 @@ class Demo:
     def start(self) -> None:
         """Returns once each follower has answered in its thread, and each persona in the group."""
         rig, chat = self._rig, self._rig.chat
+        rig.config["prices"]["models"] = {MODEL: AGENT_PRICE}
+        rig.write_config()
         rig.start_leader()
         self._checkpoint()
         rig.pair()
@@ -74,24 +72,10 @@ class Demo:
         self._rig.owner.say(group, GROUP_OPENER)
         return group
 
-    def keep_card(self) -> NoReturn:
-        shown = None
-        with closing(self._rig.session().as_guest(FRONT_THREAD)) as session:
-            while True:
-                self._checkpoint()
-                if (card := self._card()) != shown:
-                    # Whoever kills the leader to see it replaced should not end the demo, nor hold up a Ctrl-C.
-                    with suppress(ThreadlineError):
-                        session.call("putCard", {"name": "demo", **card.params()}, may_wait=False)
-                        shown = card
-                time.sleep(CARD_SECONDS)
-
-    def _card(self) -> View:
-        bot = self._rig.bot
-        followers = (f"{'🟢' if each.poll() is None else '💤'} {name}" for name, each in self._followers.items())
-        sent = sum(call.status == 200 for call in bot.calls_to("sendMessage"))
-        banned = sum(call.status == 429 for call in bot.calls)
-        return View(CARD.format(followers="   ".join(followers), sent=sent, banned=banned), "html")
+    def run_until_stopped(self) -> NoReturn:
+        while True:
+            self._checkpoint()
+            time.sleep(CHECKPOINT_SECONDS)
 
     def _await_in_each_thread(self, is_awaited: Callable[[Json], bool]) -> None:
         chat = self._rig.chat

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bridge.sandbox.rig import COMMAND, eventually
-from tools.screenshot import NO_CHROMIUM, find_chromium, new_page
+from tools.screenshot import NO_CHROMIUM, find_chromium, new_page, say
 
 
 class Demo:
@@ -53,23 +53,25 @@ def demo(tmp_path, monkeypatch, telegram):
 
 
 @pytest.mark.skipif(not find_chromium(), reason=NO_CHROMIUM)
-def test_a_message_typed_in_a_thread_is_answered_there(demo):
+def test_a_message_typed_in_a_thread_is_answered_there_and_a_tap_on_allow_lets_a_turn_finish(demo):
     with new_page() as page:
         page.goto(demo.address())
         page.get_by_role("tab", name="docs").click()
-        page.get_by_role("textbox").fill("Describe the pacer")
-        page.get_by_role("textbox").press("Enter")
+        say(page, "Describe the pacer")
         expect(page.locator(".other .text", has_text="Describe the pacer")).to_be_visible(timeout=30_000)
         page.get_by_role("tab", name="backend").click()
-        expect(page.get_by_role("log")).to_contain_text("flood bans: 0", timeout=30_000)
+        expect(page.get_by_role("log")).to_contain_text(re.compile(r"total ~\$0\.0[1-9]"), timeout=30_000)
         expect(page.get_by_role("log")).not_to_contain_text("pacer")
+        say(page, "!permission make deploy")
+        page.get_by_role("button", name="✅ Allow", exact=True).click(timeout=30_000)
+        expect(page.get_by_role("log")).to_contain_text("The decision was allow_once", timeout=30_000)
         demo.end(signal.SIGTERM)
         expect(page.locator("#status")).to_have_text("connecting…")
 
 
 def test_ctrl_c_leaves_no_process_and_no_file_however_often_it_is_pressed(demo):
     demo.address()
-    assert len(demo.processes()) == 6  # The demo, the leader, and two followers with an agent each.
+    assert len(demo.processes()) == 7  # The demo, the leader, the personas, and two followers with an agent each.
     demo.end(signal.SIGINT, signal.SIGINT, signal.SIGTERM)
 
 

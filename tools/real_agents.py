@@ -18,6 +18,7 @@ import psutil
 from bridge.cards.formats import count, money
 from bridge.sandbox.rig import eventually
 from tests.agents.running import Running, is_gone
+from tests.support import said
 from tools.agent_setups import AGENTS
 from tools.isolation import CHECKOUT, check, folder, npm_install, run_isolated
 from tools.measuring import paired_rig
@@ -59,8 +60,9 @@ class Trial:
         self.rig.spawn(sys.executable, str(ECHO_BOT), env={"BASE_URL": echo["base_url"], "TOKEN": echo["key"]})
         self.rig.owner.say(self.rig.chat, "oranges", echo["thread_id"])
         self.check("answers a prompt", self.say("apples"))
-        echoed = str(self.rig.sandbox.wait_for(lambda: self.rig.chat.sent_by_bots(echo["thread_id"])))
-        self.check("a stock bot beside it hears only its own", "ptb: oranges" in echoed and "apples" not in echoed)
+        said(self.rig, echo["thread_id"], "ptb: oranges")
+        echoed = str(self.rig.chat.sent_by_bots(echo["thread_id"]))
+        self.check("a stock bot beside it hears only its own", "apples" not in echoed)
         self.check("and so does the agent", "oranges" not in str([self.model.heard, self.agent.sent]))
         self.check("nothing is written outside a thread", not self.rig.chat.sent_by_bots(None))
         self.check_card(self.model.calls)

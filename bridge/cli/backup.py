@@ -16,16 +16,17 @@ def backup(folder: Path) -> None:
 
     common.require_operator()
     home = Home.find()
-    load_config(home.config_file)
-    databases = back_up(home, folder)
+    databases, left_out = back_up(home, load_config(home.config_file), folder)
     common.say(f"Copied the config and {databases} database{'s' * (databases != 1)} to {folder}. It holds your token.")
+    for path in left_out:
+        common.say(f"Left out {path}, which is not a file in the config's folder; copy it yourself.")
 
 
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @common.ignored_profile_option
 def restore(folder: Path) -> None:
-    """Put back a backup. Stop the leader first."""
+    """Put back a backup. Stop the leader and any personas first."""
     from bridge.home import Home
     from bridge.upkeep import backup
 

@@ -46,6 +46,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
         yield failed("config", error)
         return
     yield ok("config", str(config.path))
+    yield from machine_checks.check_personas(config)
     yield machine_checks.check_modes(home)
     statuses = {}
     if notice := read_notice(home):

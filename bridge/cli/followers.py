@@ -1,8 +1,13 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from bridge.cli import common
 from bridge.errors import ThreadlineError
 from routing.calls import Json
+
+if TYPE_CHECKING:
+    from bridge.upkeep.background import Detached
 
 
 @click.group()
@@ -28,6 +33,12 @@ def list_followers(as_json: bool, profile: str) -> None:
 @common.profile_option
 def rename(name: str, new_name: str, profile: str) -> None:
     """Rename a follower and its thread."""
+    if _detached(profile, name).is_recorded:
+        flag = "" if profile == "default" else f" --profile {profile}"
+        raise ThreadlineError(
+            f"{name!r} is detached, and would come back under that name; run `threadline followers stop {name}{flag}`,"
+            f" rename it, and start it again with `--name {new_name}`"
+        )
     common.open_session(profile).call("renameFollower", {"name": name, "to": new_name})
     common.say(f"{name} is now {new_name}.")
 
@@ -37,12 +48,10 @@ def rename(name: str, new_name: str, profile: str) -> None:
 @common.profile_option
 def stop(name: str, profile: str) -> None:
     """End a detached follower, so that it does not come back at boot either."""
-    from bridge.home import Home
-    from bridge.upkeep.background import Detached
-
-    detached = Detached(Home.find(), profile, name)
-    if not detached.forget() and not detached.is_running:
+    detached = _detached(profile, name)
+    if not detached.is_recorded and not detached.is_running:
         raise ThreadlineError(f"no follower named {name!r} was started here with --detach; end it in its own terminal")
+    detached.forget()
     detached.stop()
     common.say(f"Stopped {name}.")
 
@@ -53,7 +62,15 @@ def stop(name: str, profile: str) -> None:
 def remove(name: str, profile: str) -> None:
     """Forget a name, its key and its backlog. Its thread stays in the chat."""
     common.open_session(profile).call("removeFollower", {"name": name})
+    _detached(profile, name).forget()
     common.say(f"Removed {name}.")
+
+
+def _detached(profile: str, name: str) -> "Detached":
+    from bridge.home import Home
+    from bridge.upkeep.background import Detached
+
+    return Detached(Home.find(), profile, name)
 
 
 def _print(found: list[Json]) -> None:

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 
 from bridge.costs.prices import Prices
 from bridge.errors import StoreUnavailable
+from bridge.readonly import open_readonly
 from bridge.usage.recorded import Query, recorded_entries
 from bridge.usage.report import Entry, Report, Totals, tally
 from bridge.usage.wording import caveats
@@ -43,7 +43,7 @@ def _entries(databases: dict[str, Path], query: Query, prices: Prices) -> Iterat
 def _recorded(path: Path, query: Query, prices: Prices) -> Iterator[Entry]:
     """On a connection of its own, which neither waits for the store's lock nor makes a follower wait."""
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        with open_readonly(path) as db:
             yield from recorded_entries(lambda sql, *params: db.execute(sql, params).fetchall(), query, prices)
     except sqlite3.Error as error:
         raise StoreUnavailable(f"{path} cannot be read ({error})") from None

@@ -44,6 +44,12 @@ def read_settings(config: Config) -> Settings:
     return settings
 
 
+def persona_files(config: Config) -> list[Path]:
+    """The files that the config names, whatever else is wrong with it."""
+    tables = [each for each in config.sections["personas"].values() if isinstance(each, dict)]
+    return [_locate(config, str(name)) for each in tables if (name := each.get(_spelling(each, "persona")))]
+
+
 def change_setting(path: Path, settings: Settings, persona: PersonaSettings, key: str, written: str) -> None:
     """Takes effect at once, and lasts: the file is rewritten with its comments in place."""
     value = getattr(read_table(Conduct, {key: written}, ""), key)
@@ -132,7 +138,7 @@ class _Reader:
             self._require_variable(model.key_variable, f"{where}api_key_env")
 
     def _persona_text(self, identity: Identity, conduct: Conduct, where: str) -> str:
-        path = self._config.path.parent / os.path.expanduser(identity.persona)  # noqa: PTH111
+        path = _locate(self._config, identity.persona)
         try:
             text = path.read_text(encoding="utf-8-sig").strip() if identity.persona else ""
         except (OSError, ValueError):
@@ -162,6 +168,10 @@ class _Reader:
     def _require(self, holds: bool, problem: str) -> None:
         if not holds:
             self.problems.append(problem)
+
+
+def _locate(config: Config, name: str) -> Path:
+    return config.path.parent / os.path.expanduser(name)  # noqa: PTH111
 
 
 def _build(schema: type[S], values: dict[str, Any]) -> S:

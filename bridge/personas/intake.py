@@ -65,7 +65,7 @@ class Intake:
         """Returns what to tell each persona. Taking an update twice changes nothing."""
         try:
             message = update.get("message") or update["edited_message"]
-            said, (media, file_id), is_order = read_message(message), read_media(message), is_command(message)
+            said, (_, file_id), is_order = read_message(message), read_media(message), is_command(message)
             is_ours = message["chat"]["id"] == self._chat_id
         except (AttributeError, LookupError, TypeError, ValueError):
             return []  # It would be as unreadable each time, and would hold up all behind it.
@@ -75,8 +75,8 @@ class Intake:
         with self._store.transaction():
             if is_order:
                 return [] if said.edited_at or "sender_chat" in message else self._command(heard_by, said)
-            if media and file_id:
-                self._store.library.add(media, self._bots[heard_by].id, file_id)
+            if said.media and file_id:
+                self._store.library.add(said.media, self._bots[heard_by].id, file_id)
             kind, said = self._news(self._with_known_parent(said))
             if kind is None:
                 return []

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from bridge.personas.text import mended
 from routing.addressing import Utterance, entity_text
 from routing.calls import Json
 
@@ -61,6 +62,7 @@ class Said(Struct, frozen=True, omit_defaults=True):
 
 
 def read_message(message: Json) -> Said:
+    message = mended(message)
     text, mentions = _words(message), list[str | int]()
     for entity in message.get("entities") or message.get("caption_entities") or ():
         if entity["type"] == "mention":
@@ -127,4 +129,4 @@ def _parent(replied: Json | None) -> Parent | None:
 
 
 def _words(message: Json) -> str:
-    return str(message.get("text") or message.get("caption") or "").encode(errors="replace").decode()
+    return str(message.get("text") or message.get("caption") or "")

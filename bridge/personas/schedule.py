@@ -29,13 +29,12 @@ class Schedule:
         self._await_burst(member, now)
         self._is_addressed = True
 
-    def sample(self, said: Said, now: float) -> bool:
+    def sample(self, said: Said, now: float) -> None:
         """A chance that cannot be taken now is dropped. It is not kept, and goes to nobody else."""
         if self.is_busy or self.is_paused or self._is_waiting or now < max(self._cool_at, self._retry_at):
-            return False
+            return
         self._await_burst(said.author.id, now)
         self._sampled = said
-        return True
 
     def hear(self, member: int, now: float) -> None:
         if member in self._speakers:

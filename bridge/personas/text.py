@@ -2,6 +2,11 @@
 
 import json
 import re
+from typing import TypeVar
+
+from bridge.agents.wording import well_formed
+
+T = TypeVar("T")
 
 IMAGE_TOKENS = 1100
 # Only our own lines start at the margin.
@@ -13,6 +18,12 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 def estimate(text: str) -> int:
     """Tokens, on the high side: about right for Chinese, and double for English."""
     return max(1, (len(text.encode(errors="replace")) + 1) // 2)
+
+
+def mended(value: T) -> T:
+    """JSON can spell half of a surrogate pair, which UTF-8, and so the store, cannot hold."""
+    whole: T = json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
+    return whole
 
 
 def framed(text: str) -> str:

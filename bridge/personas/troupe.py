@@ -1,6 +1,6 @@
 """Puts the personas of one group together, and checks at the start what would otherwise fail in silence."""
 
-import io
+import fcntl
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -11,20 +11,20 @@ from msgspec.structs import replace
 from bridge.costs.prices import Prices
 from bridge.errors import ThreadlineError
 from bridge.home import Home
+from bridge.leadership.locks import open_lock
 from bridge.personas import frames
 from bridge.personas.bots import Bot, Say, attach, identify
 from bridge.personas.commands import Commands
 from bridge.personas.compaction import Compactor
 from bridge.personas.intake import Intake
 from bridge.personas.media import VISION_SECONDS, Studio
-from bridge.personas.meter import Meter, Paused
-from bridge.personas.models import ModelError, open_model
+from bridge.personas.meter import Meter
+from bridge.personas.models import open_model
 from bridge.personas.prefix import Prefix
 from bridge.personas.sending import recover_send
 from bridge.personas.settings import PersonaSettings, Settings
+from bridge.personas.sight import check_sight
 from bridge.personas.store import Store
-from bridge.personas.store.runs import Purpose
-from bridge.personas.transcript import Entry, Image, Prompt
 from bridge.personas.turn import Performer
 from bridge.personas.web.search import Web
 
@@ -43,6 +43,8 @@ def open_troupe(
     home: Home, settings: Settings, prices: Callable[[], Prices], say: Say, *, replace_live: bool = False
 ) -> Iterator[Troupe]:
     with ExitStack() as stack:
+        stack.callback(os.close, lock := open_lock(Store.lock_in(home)))
+        fcntl.flock(lock, fcntl.LOCK_SH)
         bots = {}
         for key, persona in settings.personas.items():
             try:
@@ -55,7 +57,7 @@ def open_troupe(
         group = settings.group
         if group.media == "context":
             for performer in troupe.performers.values():
-                _check_sight(performer, say)
+                check_sight(performer, say)
         if (group.media == "context" or group.vision_model) and not frames.has_ffmpeg():
             say("FFmpeg is not installed, so videos are shown to the models as placeholders.")
         yield troupe
@@ -88,25 +90,3 @@ def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Ca
     intake = Intake(store, settings, chat_id, {key: bot.user for key, bot in bots.items()}, secret)
     performers = {key: perform(persona, bots[key]) for key, persona in settings.personas.items()}
     return Troupe(settings, store, intake, Commands(settings, home.config_file), performers)
-
-
-def _check_sight(performer: Performer, say: Say) -> None:
-    """Servers have no common way to say whether a model takes images, so it is sent one, once."""
-    from PIL import Image as Picture
-
-    store, key, chat = performer.store, performer.persona.key, performer.persona.chat
-    if chat.images or store.fact(fact := f"{chat.model} at {chat.url} takes images"):
-        return
-    Picture.new("RGB", (64, 64), "white").save(blank := io.BytesIO(), "JPEG")
-    (store.media_folder / "probe.jpg").write_bytes(blank.getvalue())
-    try:
-        entry = Entry("user", images=(Image("[an image]", "probe.jpg"),))
-        performer.meter.call(performer.chat, Prompt("Answer with one word.", (entry,), 16), Purpose.PROBE)
-        store.settle_fact(fact, "yes")
-    except (ModelError, Paused) as error:
-        if isinstance(error, ModelError) and error.blames_images:
-            problem = f'{key}: {chat.model} takes no images; choose a model that does, or set media = "vision"'
-            raise ThreadlineError(problem) from None
-        say(f"{key}: whether {chat.model} takes images could not be checked: {error}")
-    finally:
-        (store.media_folder / "probe.jpg").unlink()

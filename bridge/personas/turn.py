@@ -46,6 +46,17 @@ class Performer:
     def take_turn(self, sampled: Said | None = None) -> None:
         """Answers what is due, or else takes up the chance. If it raises, whatever was owed still is."""
         store, key = self.store, self.persona.key
+        due, last_run = [each for each in store.claims.owed(key) if each.is_due], store.runs.last_id()
+        try:
+            self._take_turn(sampled)
+        except ModelError:
+            # No cap sees what a lost call cost, so the messages that it was for pay with one of their attempts.
+            if store.runs.any_lost(key, after=last_run):
+                store.claims.spend_attempt(key, (each for each in due if each.topic == due[0].topic))
+            raise
+
+    def _take_turn(self, sampled: Said | None) -> None:
+        store, key = self.store, self.persona.key
         is_direct, context = store.claims.is_due(key), store.contexts.get(key)
         if not is_direct and sampled is None:
             return
@@ -105,7 +116,7 @@ class _Turn:
                 return
             if outcome in (Outcome.SILENT, Outcome.UNSENT):
                 break
-        self._store.claims.owe(self._key, (each._replace(attempts=each.attempts + 1) for each in asked))
+        self._store.claims.spend_attempt(self._key, asked)
 
     def _ask(self, number: int) -> Run | None:
         performer, context = self._performer, self._context

@@ -79,6 +79,10 @@ class Detached:
     def is_running(self) -> bool:
         return is_locked(self._file("pid"))
 
+    @property
+    def is_recorded(self) -> bool:
+        return self._file("json").exists()
+
     def settle(self, launch: Launch, ready_fd: int) -> None:
         """Called by the follower itself: leaves the terminal for its log, and lets the waiting command return."""
         lock = open_lock(self._file("pid"))
@@ -96,10 +100,8 @@ class Detached:
         with suppress(BrokenPipeError):
             os.write(ready_fd, b"1")
 
-    def forget(self) -> bool:
-        was_recorded = self._file("json").exists()
+    def forget(self) -> None:
         self._file("json").unlink(missing_ok=True)
-        return was_recorded
 
     def stop(self) -> None:
         if self.is_running:

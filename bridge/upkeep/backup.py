@@ -1,31 +1,44 @@
-"""Copies the config and the databases while the leader runs, and puts such a copy back."""
+"""Copies the config, the persona files and the databases while the leader runs, and puts such a copy back."""
 
 import os
 import shutil
 import sqlite3
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from bridge.config import Config
 from bridge.errors import ThreadlineError
 from bridge.home import Home
 from bridge.leadership import office
 from bridge.leadership.locks import open_lock, try_lock
+from bridge.personas.config import persona_files
+from bridge.personas.store import Store as PersonaStore
 from bridge.store import Store
 
 MARKER = "threadline-backup"
 # Usage indexes and price lists are made again from their sources.
 DATABASES = ("profiles/*.db", "personas/*.db")
 _UPLOADS = "uploads/*/*.kept"
+_BESIDE_CONFIG = "beside-config"
 
 
-def back_up(home: Home, folder: Path) -> int:
-    """Returns the number of databases. Each is copied as it stood at one moment."""
+def back_up(home: Home, config: Config, folder: Path) -> tuple[int, list[Path]]:
+    """Returns the number of databases, each copied as it stood at one moment, and the persona files left out."""
     if folder.exists() and any(folder.iterdir()):
         raise ThreadlineError(f"{folder} is not empty; name a new folder")
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     _copy(home.config_file, folder / "config.toml")
+    left_out = []
+    for path in persona_files(config):
+        name = Path(os.path.relpath(path, home.config_file.parent))
+        # A restore must not write outside the config's folder.
+        if ".." in name.parts or not path.is_file():
+            left_out.append(path)
+        else:
+            _copy(path, folder / _BESIDE_CONFIG / name)
     databases = _found(home.state, *DATABASES)
     for name in databases:
         _copy_database(home.state / name, folder / name)
@@ -33,22 +46,34 @@ def back_up(home: Home, folder: Path) -> int:
         with suppress(FileNotFoundError):  # Sent in the meantime.
             _copy(home.state / name, folder / name)
     (folder / MARKER).touch()  # Last, so that half a backup cannot be restored.
-    return len(databases)
+    return len(databases), left_out
 
 
 def restore(home: Home, folder: Path) -> Path:
     """Returns the folder that holds what was there before."""
     if not (folder / MARKER).exists():
         raise ThreadlineError(f"{folder} is not a whole backup; name a folder made by `threadline backup`")
-    lock = open_lock(office.leader_lock(home))
-    try:
-        if not try_lock(lock):
-            raise ThreadlineError("a leader is running; run `threadline stop` first")
+    with (
+        _holding(office.leader_lock(home), "a leader is running; run `threadline stop` first"),
+        _holding(
+            PersonaStore.lock_in(home),
+            "personas are running; end them first, with Ctrl-C or `threadline followers stop personas`",
+        ),
+    ):
         staged = home.folder(f"restoring-{os.getpid()}")
         try:
             return _swap(home, folder, staged)
         finally:
             shutil.rmtree(staged)
+
+
+@contextmanager
+def _holding(path: Path, refusal: str) -> Iterator[None]:
+    lock = open_lock(path)
+    try:
+        if not try_lock(lock):
+            raise ThreadlineError(refusal)
+        yield
     finally:
         os.close(lock)
 
@@ -68,6 +93,11 @@ def _swap(home: Home, folder: Path, staged: Path) -> Path:
     _move_all(home.state, aside, [f"{pattern}*" for pattern in DATABASES])
     _move_all(staged, home.state, list(DATABASES))
     _copy(folder / "config.toml", home.config_file)
+    for name in _found(folder / _BESIDE_CONFIG, "**/*"):
+        if (saved := folder / _BESIDE_CONFIG / name).is_file():
+            if (present := home.config_file.parent / name).exists():
+                _copy(present, aside / _BESIDE_CONFIG / name)
+            _copy(saved, present)
     for name in _found(folder, _UPLOADS):
         _copy(folder / name, home.state / name)
     return aside

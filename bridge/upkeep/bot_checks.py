@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from requests.utils import select_proxy
@@ -11,6 +11,7 @@ from bridge.config import Config
 from bridge.errors import ConfigError
 from bridge.home import Home
 from bridge.http import connection_settings
+from bridge.readonly import open_readonly
 from bridge.telegram.api import BotApi
 from bridge.telegram.poller import RIVAL, WEBHOOK
 from bridge.upkeep.findings import Finding, failed, note, ok
@@ -87,8 +88,7 @@ def _rival(api: BotApi, status: Json | None) -> Finding:
 
 
 def _pairing(home: Home, name: str) -> tuple[str | None, str | None]:
-    uri = f"{(home.state / 'profiles' / f'{name}.db').as_uri()}?mode=ro"
-    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, uri=True)) as db:
+    with suppress(sqlite3.DatabaseError), open_readonly(home.state / "profiles" / f"{name}.db") as db:
         owner, group = db.execute("SELECT owner_name, group_title FROM bot").fetchone()
         return owner, group
     return None, None

@@ -6,7 +6,6 @@ import sqlite3
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 from bridge.agents.presets import PRESETS
@@ -16,6 +15,9 @@ from bridge.costs.keeper import PriceKeeper
 from bridge.errors import ThreadlineError
 from bridge.home import Home
 from bridge.leadership import office
+from bridge.personas import NEEDS_EXTRA, has_extra
+from bridge.personas.config import ConfigErrors, read_settings
+from bridge.readonly import open_readonly
 from bridge.upkeep.backup import DATABASES
 from bridge.upkeep.findings import Finding, failed, note, ok
 
@@ -66,6 +68,20 @@ def check_prices(home: Home, config: Config) -> Finding:
     return note("price list", f"{cause}, so costs are {'stale' if prices.listed else 'unknown'}", fix)
 
 
+def check_personas(config: Config) -> Iterator[Finding]:
+    if not config.sections["personas"]:
+        if config.sections["group"]:
+            yield note("personas", "[group] has no effect without a persona", "add a [personas.NAME]")
+        return
+    if not has_extra():
+        yield failed("personas", NEEDS_EXTRA)
+    try:
+        yield ok("personas", ", ".join(read_settings(config).personas))
+    except ConfigErrors as errors:
+        for problem in errors.problems:
+            yield failed("personas", problem, None if "; " in problem else f"edit {config.path}")
+
+
 def check_programs(settings: Settings) -> Iterator[Finding]:
     commands = {name: preset.command for name, preset in PRESETS.items()} | settings.commands
     if found := [name for name, command in commands.items() if shutil.which(command[0])]:
@@ -92,7 +108,7 @@ def _is_open(path: Path) -> bool:
 
 def _verdict(path: Path) -> str:
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        with open_readonly(path) as db:
             return str(db.execute("PRAGMA quick_check").fetchone()[0]).splitlines()[-1]
     except sqlite3.DatabaseError as error:
         return str(error)

@@ -5,7 +5,6 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from bridge.costs.keeper import PriceKeeper
 from bridge.costs.prices import Prices, Status
 from bridge.costs.pricing import Tariff, Tokens
 from bridge.home import Home
+from bridge.readonly import open_readonly
 from bridge.usage.calls import Reader, project_name
 from bridge.usage.index import Index
 from bridge.usage.index_file import open_index, temporary_index
@@ -99,7 +99,7 @@ class Survey:
 
     def _read_record(self, path: Path, prices: Prices, logged: set[str]) -> tuple[list[Entry], dict[str, str]]:
         """The calls of sessions that have no log here, and the follower of each that has one."""
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        with open_readonly(path) as db:
 
             def rows(sql: str, *params: object) -> list[Any]:
                 return db.execute(sql, params).fetchall()

@@ -9,11 +9,14 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import msgspec
 import pytest
 
+from bridge.config import load_config
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.upkeep import service
-from bridge.upkeep.background import Detached
+from bridge.upkeep.background import Detached, Launch
+from bridge.upkeep.machine_checks import check_personas
 from tests.support import StockBot, error_line, in_background, said, settled, texts
 
 
@@ -92,6 +95,23 @@ def test_doctor_finds_a_bad_config_token_network_and_a_rival(make_rig):
     assert examine(rig)["config"]["fix"] == "did you mean listen?"
 
 
+def test_doctor_lists_each_problem_with_the_personas(rig):
+    rig.config |= {"personas": {"ada": {"persona": "missing.md", "probability": 7}}, "group": {"admin": [1]}}
+    rig.write_config()
+    assert examine(rig)["personas"]["status"] == "failed"
+    found = str(list(check_personas(load_config(rig.home.config_file))))
+    assert all(each in found for each in ("missing.md", "probability must be", "did you mean admins?"))
+
+
+def test_a_detached_follower_cannot_be_renamed_and_is_forgotten_when_removed(rig):
+    rig.session().call("addKey", {"name": "night"})
+    record = rig.home.folder("detached") / "default+night.json"
+    record.write_bytes(msgspec.json.encode(("default", "night", Launch([], "/", {}))))
+    assert "threadline followers stop Night" in error_line(rig.run("followers", "rename", "Night", "owl"))
+    assert rig.run("followers", "remove", "night").returncode == 0
+    assert Detached.all(rig.home) == []
+
+
 def test_logs_follows_a_rotation_and_shows_no_secret(make_rig):
     rig = make_rig()
     assert "no leader has run" in error_line(rig.run("logs"))
@@ -158,7 +178,12 @@ def test_a_service_brings_back_the_leader_and_detached_followers(rig, tmp_path):
     env = {"PATH": f"{path}:{os.environ['PATH']}", "XDG_CONFIG_HOME": str(units.parents[1])}
     agent = ("--", sys.executable, "-m", "bridge.sandbox.scripted_agent")
     try:
-        assert rig.run("follower", "--detach", "--name", "night", *agent, env={"AGENT_KEY": "kept-for-the-reboot"}).returncode == 0
+        assert (
+            rig.run(
+                "follower", "--detach", "--name", "night", *agent, env={"AGENT_KEY": "kept-for-the-reboot"}
+            ).returncode
+            == 0
+        )
         assert "already running" in error_line(rig.run("follower", "--detach", "--name", "night", *agent))
         assert rig.run("service", "install", env=env).returncode == 0
         assert "--user enable --now threadline.service threadline-followers.service" in calls.read_text()

@@ -157,3 +157,21 @@ def test_a_missing_extra_gets_one_line():
     hidden = "import sys; sys.modules['openai'] = None; from bridge.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", hidden, "personas"], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1) and ".[personas]" in done.stderr
+
+
+def test_a_restore_waits_for_the_personas_to_end_and_brings_back_their_files(venue, tmp_path):
+    rig, backup, process = venue.rig, str(tmp_path / "backup"), start(venue)
+    ada = rig.home.config_file.parent / rig.config["personas"]["ada"]["persona"]
+    text, elsewhere = ada.read_text(), tmp_path / "pip.md"
+    elsewhere.write_text("You are Pip.")
+    rig.config["personas"]["pip"]["persona"] = str(elsewhere)
+    rig.write_config()
+    assert f"Left out {elsewhere}" in rig.run("backup", backup).stderr
+    rig.run("stop")
+    assert "personas are running" in rig.run("restore", backup).stderr
+    process.kill()
+    process.wait()
+    ada.write_text("Newer")
+    assert rig.run("restore", backup).returncode == 0
+    assert ada.read_text() == text
+    assert [each.read_text() for each in rig.home.state.glob(f"before-restore-*/**/{ada.name}")] == ["Newer"]

@@ -38,14 +38,18 @@ def test_addresses_during_a_turn_become_one_more(schedule):
 
 
 def test_a_busy_or_cooling_persona_drops_a_chance_but_never_an_address(schedule):
-    assert schedule.sample(SAID, 0) and not schedule.sample(SAID, 0.5)
-    assert schedule.start() == SAID and not schedule.sample(SAID, 2)
+    schedule.sample(SAID, 0)
+    schedule.sample(Said(2, 0, SAID.author), 0.5)
+    assert schedule.start() == SAID
+    schedule.sample(SAID, 2)
     schedule.finish(10, is_due=False)
-    assert not schedule.sample(SAID, 39) and schedule.starts_at() is None
+    schedule.sample(SAID, 39)
+    assert schedule.starts_at() is None
     schedule.address(5, 20)
     assert (schedule.starts_at(), schedule.start()) == (21, None)
     schedule.finish(39, is_due=False)
-    assert schedule.sample(SAID, 40)
+    schedule.sample(SAID, 40)
+    assert schedule.start() == SAID
 
 
 def test_failures_back_off_and_the_providers_own_wait_is_obeyed(schedule):

@@ -1,3 +1,4 @@
+import time
 from itertools import pairwise
 
 import pytest
@@ -86,14 +87,39 @@ def test_a_sampled_silence_costs_one_call_and_an_edit_is_not_sampled_again(stage
     assert stage.signals == []
 
 
-def test_an_outage_leaves_the_mention_owed_and_the_context_as_it_was(stage):
-    stage.open().model.script = in_turn(Reply("overloaded", status=529))
+@pytest.mark.parametrize("status", [429, 500, 529])
+def test_an_outage_leaves_the_mention_owed_and_the_context_as_it_was(stage, status):
+    stage.open().model.script = in_turn(Reply("moderation is overloaded", status=status))
     asked, before = stage.say("Ada?"), stage.context()
     with pytest.raises(ModelError, match="overloaded"):
         stage.ada.take_turn()
     assert (stage.context(), stage.owed()) == (before, {asked: 0})
     stage.open().ada.take_turn()
     assert (len(stage.replies()), stage.runs()) == (1, [("chat", "failed"), ("chat", "sent")])
+
+
+def test_calls_that_may_have_been_billed_are_bounded_and_the_mention_goes_with_the_next_reply(stage):
+    stage.open(timeout=0.05).model.script = lambda _: time.sleep(0.3) or Reply("late")
+    asked = stage.say("Ada, first")
+    for _ in range(2):
+        with pytest.raises(ModelError, match="did not answer"):
+            stage.ada.take_turn()
+    stage.ada.take_turn()
+    assert (stage.runs(), stage.owed()) == ([("chat", "lost")] * 2, {asked: 2})
+    stage.open().model.script = in_turn()
+    assert "Ada, first" in stage.ask("Ada, second").newest and stage.owed() == {}
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_half_a_surrogate_pair_from_a_member_or_a_model_is_replaced(stage, api):
+    half = "hi \ud83d"
+    stage.open(api=api).model.script = in_turn(Reply(half, [("send", {"message": half})], thinking=half))
+    message = stage.member.say(stage.group, "hello")
+    stage.hear(message)
+    odd = {"text": half, "quote": {"text": half}, "from": message["from"] | {"first_name": half}}
+    stage.take("ada", {"message": message | odd | {"message_id": 10**6}})
+    assert "hi \ufffd" in stage.ask().newest
+    assert [each["text"] for each in stage.replies()] == ["hi \ufffd"]
 
 
 def test_a_batch_that_the_provider_will_never_take_does_not_block_the_next(stage):

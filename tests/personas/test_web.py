@@ -161,3 +161,11 @@ def test_a_persona_searches_only_where_it_is_switched_on(stage, site):
     assert offered == [["send", "search"], ["send"]]
     stage.ada.compactor.compact()
     assert "oolong" not in "\n".join(stage.store.db._db.conn.iterdump())
+
+
+def test_half_a_surrogate_pair_in_a_result_is_dropped(monkeypatch):
+    found = {"results": [dict.fromkeys(("title", "url", "content", "text"), "tea\ud83d")]}
+    monkeypatch.setattr(Web, "_json", lambda *_, **__: found)
+    monkeypatch.setenv("FISH", "key")
+    for arguments in ({"query": "tea"}, {"url": "https://tea.example/"}):
+        assert b"tea" in "".join(Web(GroupSettings(tinyfish_key_env="FISH")).look_up(arguments)).encode()

@@ -6,8 +6,9 @@ from typing import Any
 import anthropic
 
 from bridge.costs.pricing import Tokens
-from bridge.personas.models.common import Model, count, text_part, tool_call
-from bridge.personas.settings import ModelSettings
+from bridge.personas.models.common import Model, count, text_part, tool_call, withholding
+from bridge.personas.settings import ANTHROPIC_URL, ModelSettings
+from bridge.personas.text import mended
 from bridge.personas.transcript import Answer, Entry, Prompt
 from routing.calls import Json
 
@@ -15,14 +16,16 @@ from routing.calls import Json
 class AnthropicMessages(Model):
     def __init__(self, settings: ModelSettings, media_folder: Path) -> None:
         super().__init__(settings, media_folder)
-        self._client = anthropic.Anthropic(
-            api_key=settings.api_key,
-            # The SDK adds the version itself.
-            base_url=settings.url.rstrip("/").removesuffix("/v1"),
-            timeout=settings.timeout,
-            max_retries=0,
-            http_client=anthropic.DefaultHttpxClient(trust_env=self._may_use_proxy),
-        )
+        api_key = settings.api_key
+        with withholding("ANTHROPIC_", settings.url, unless=ANTHROPIC_URL):
+            self._client = anthropic.Anthropic(
+                api_key=api_key,
+                # The SDK adds the version itself.
+                base_url=settings.url.rstrip("/").removesuffix("/v1"),
+                timeout=settings.timeout,
+                max_retries=0,
+                http_client=anthropic.DefaultHttpxClient(trust_env=self._may_use_proxy),
+            )
 
     def answer(self, prompt: Prompt) -> Answer:
         request = self.request(prompt)
@@ -86,12 +89,12 @@ def _read(response: Any) -> Answer:
     )
     tier = getattr(usage, "service_tier", None)
     return Answer(
-        "".join(block.text for block in blocks if block.type == "text"),
+        mended("".join(block.text for block in blocks if block.type == "text")),
         tuple(tool_call(block.id, block.name, block.input) for block in blocks if block.type == "tool_use"),
         tokens,
         count(getattr(usage, "output_tokens_details", None), "thinking_tokens"),
-        response.model,
-        None if tier == "standard" else tier,
+        mended(response.model),
+        None if tier == "standard" else mended(tier),
         response.stop_reason in ("max_tokens", "refusal", "model_context_window_exceeded"),
-        [block.to_dict() for block in blocks if block.type in ("thinking", "redacted_thinking")] or None,
+        [mended(block.to_dict()) for block in blocks if block.type in ("thinking", "redacted_thinking")] or None,
     )

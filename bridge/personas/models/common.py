@@ -1,6 +1,7 @@
 """What the two APIs have in common."""
 
 import base64
+import os
 import re
 import secrets
 from abc import ABC, abstractmethod
@@ -13,7 +14,7 @@ from urllib.parse import urlsplit
 
 from bridge.cards.events import MAX_CALL_TOKENS
 from bridge.personas.settings import ModelSettings
-from bridge.personas.text import one_line
+from bridge.personas.text import mended, one_line
 from bridge.personas.transcript import Answer, Entry, Prompt, ToolCall
 from routing.calls import Json
 
@@ -38,7 +39,8 @@ class ModelError(Exception):
 
     @property
     def blames_content(self) -> bool:
-        return self._says("content.(filter|policy|management|exists risk)|moderation")
+        """A 500 that speaks of moderation is that service's outage."""
+        return self.status != 500 and self._says("content.(filter|policy|management|exists risk)|moderation")
 
     def _says(self, pattern: str) -> bool:
         """Servers agree on no code for these, so their words decide."""
@@ -89,9 +91,20 @@ class Model(ABC):
             never_left = type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError")
             problem = "could not be reached" if never_left else "did not answer"
             raise ModelError(f"{self.server} {problem}", may_be_billed=not never_left) from None
-        except (sdk.APIError, AttributeError, LookupError, TypeError, ValueError):
+        except (sdk.APIError, AttributeError, LookupError, TypeError, ValueError, RecursionError):
             # The SDKs do not validate, so a body of the wrong shape fails only when it is read.
             raise ModelError(f"{self.server} gave an answer of the wrong shape; check base_url", None, True) from None
+
+
+@contextmanager
+def withholding(prefix: str, url: str, *, unless: str) -> Iterator[None]:
+    """A new client takes headers and credentials from its vendor's variables, and has no switch against it."""
+    is_vendor = urlsplit(url)[:2] == urlsplit(unless)[:2]
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix) and not is_vendor}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def text_part(text: str) -> Json:
@@ -102,7 +115,7 @@ def tool_call(call_id: str | None, name: str, arguments: object, native: Json | 
     """Mended where need be: a server refuses a history that holds a malformed call."""
     given = arguments if isinstance(arguments, dict) else {}
     name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:64] or "unnamed"
-    return ToolCall(call_id or f"call_{secrets.token_hex(8)}", name, given, native or {})
+    return ToolCall(mended(call_id) or f"call_{secrets.token_hex(8)}", name, mended(given), mended(native or {}))
 
 
 def count(source: object, name: str) -> int | None:

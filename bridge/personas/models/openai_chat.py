@@ -8,8 +8,9 @@ import msgspec
 import openai
 
 from bridge.costs.pricing import Tokens
-from bridge.personas.models.common import Model, count, text_part, tool_call
-from bridge.personas.settings import ModelSettings
+from bridge.personas.models.common import Model, count, text_part, tool_call, withholding
+from bridge.personas.settings import OPENAI_URL, ModelSettings
+from bridge.personas.text import mended
 from bridge.personas.transcript import Answer, Entry, Prompt
 from routing.calls import Json
 
@@ -20,13 +21,15 @@ _NATIVE_FIELDS = ("reasoning_content", "reasoning_details")
 class OpenAiChat(Model):
     def __init__(self, settings: ModelSettings, media_folder: Path) -> None:
         super().__init__(settings, media_folder)
-        self._client = openai.OpenAI(
-            api_key=settings.api_key,
-            base_url=settings.url,
-            timeout=settings.timeout,
-            max_retries=0,
-            http_client=openai.DefaultHttpxClient(trust_env=self._may_use_proxy),
-        )
+        api_key = settings.api_key
+        with withholding("OPENAI_", settings.url, unless=OPENAI_URL):
+            self._client = openai.OpenAI(
+                api_key=api_key,
+                base_url=settings.url,
+                timeout=settings.timeout,
+                max_retries=0,
+                http_client=openai.DefaultHttpxClient(trust_env=self._may_use_proxy),
+            )
 
     def answer(self, prompt: Prompt) -> Answer:
         request = self.request(prompt)
@@ -115,14 +118,14 @@ def _read(response: Any, *, is_long: bool) -> Answer:
         for each in choice.message.tool_calls or ()
     )
     return Answer(
-        str(choice.message.content or ""),
+        mended(str(choice.message.content or "")),
         calls,
         tokens,
         count(getattr(usage, "completion_tokens_details", None), "reasoning_tokens"),
-        response.model,
-        response.service_tier,
+        mended(response.model),
+        mended(response.service_tier),
         choice.finish_reason in ("length", "content_filter"),
-        {name: extra[name] for name in _NATIVE_FIELDS if extra.get(name)} or None,
+        {name: mended(extra[name]) for name in _NATIVE_FIELDS if extra.get(name)} or None,
     )
 
 
@@ -133,6 +136,6 @@ def _signature(extra: Json) -> Json:
 
 def _parsed(arguments: object) -> object:
     try:
-        return msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments
+        return json.loads(arguments, parse_constant=str) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
         return None

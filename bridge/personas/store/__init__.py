@@ -32,6 +32,11 @@ class Store:
     def file_in(home: Home) -> Path:
         return home.state / "personas" / "history.db"
 
+    @staticmethod
+    def lock_in(home: Home) -> Path:
+        """Shared by running personas, so that a restore cannot move the file from under them."""
+        return home.folder() / "personas.lock"
+
     def fact(self, key: str) -> str | None:
         value: str | None = self.db.value("SELECT value FROM facts WHERE key = ?", key)
         return value

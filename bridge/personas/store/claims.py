@@ -85,6 +85,10 @@ class Claims(Tables):
         sql = "INSERT OR REPLACE INTO obligations VALUES (?, ?, ?, ?, ?)"
         self._db.run_each(sql, ((persona, *each) for each in obligations))
 
+    def spend_attempt(self, persona: str, obligations: Iterable[Obligation]) -> None:
+        sql = "UPDATE obligations SET attempts = attempts + 1 WHERE persona = ? AND message_id = ?"
+        self._db.run_each(sql, ((persona, each.message_id) for each in obligations))
+
     def discharge(self, persona: str, obligations: Iterable[Obligation]) -> None:
         sql = "DELETE FROM obligations WHERE persona = ? AND message_id = ?"
         self._db.run_each(sql, ((persona, each.message_id) for each in obligations))

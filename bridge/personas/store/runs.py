@@ -45,6 +45,12 @@ class Runs(Tables):
     def abandon_running(self) -> None:
         self._db.run("UPDATE runs SET outcome = ? WHERE NOT is_reported AND outcome = ?", Outcome.LOST, Outcome.RUNNING)
 
+    def last_id(self) -> int:
+        return int(self._db.value("SELECT ifnull(max(id), 0) FROM runs"))
+
+    def any_lost(self, persona: str, *, after: int) -> bool:
+        return (persona, Outcome.LOST) in self._db.rows("SELECT persona, outcome FROM runs WHERE id > ?", after)
+
     def unreported(self, persona: str) -> list[Json]:
         columns = "id name at kind model input cached output cache_write cache_write_1h reasoning tier"
         return self._select(columns, "persona = ? AND NOT is_reported AND outcome != ?", persona, Outcome.RUNNING)

@@ -37,7 +37,7 @@ def create_tables(db: Database) -> None:
             message_id INTEGER NOT NULL,
             topic INTEGER,
             at INTEGER NOT NULL,
-            attempts INTEGER NOT NULL DEFAULT 0,  -- Turns in which the model saw it, and sent nothing.
+            attempts INTEGER NOT NULL DEFAULT 0,  -- Turns in which the model saw it, or may have, and sent nothing.
             UNIQUE (persona, message_id)
         );
         CREATE TABLE commands (

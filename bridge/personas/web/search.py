@@ -4,11 +4,11 @@ import json
 import os
 import time
 from typing import Any
-from urllib.parse import urlsplit
 
 import requests
 import urllib3
 
+from bridge.http import connection_settings
 from bridge.personas.settings import GroupSettings
 from bridge.personas.text import MARGIN, clipped, estimate, framed, one_line
 from bridge.personas.web.guard import MAX_PAGE_BYTES, PAGE_SECONDS, Guard, WebError
@@ -91,7 +91,8 @@ class Web:
         deadline, body = time.monotonic() + seconds, b""
         try:
             with requests.Session() as session:
-                session.trust_env = urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
+                session.trust_env = False
+                request |= connection_settings(url)
                 response = session.request(
                     verb, url, headers=self._tinyfish, timeout=seconds, stream=True, allow_redirects=False, **request
                 )

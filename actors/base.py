@@ -89,14 +89,18 @@ class Address(Generic[M]):
                 self._backlog.clear()
         return self
 
-    def tell(self, message: M) -> None:
+    def tell(self, message: M) -> bool:
+        """False once the address is closed, when nobody will read it."""
         with self._lock:
+            if self._is_closed:
+                return False
             if self._ref:
                 with suppress(pykka.ActorDeadError):
                     self._ref.tell(message)
-                    return
-            if not self._is_closed and not isinstance(message, Tick):
+                    return True
+            if not isinstance(message, Tick):
                 self._backlog.append(message)
+            return True
 
     def ask(self, message: M, timeout: float = ASK_TIMEOUT) -> Any:
         try:

@@ -104,7 +104,7 @@ class Leader(Actor[Message]):
             case Tick():
                 self._tick()
             case Submit(ticket):
-                self._pacer.submit(ticket.chat_id, ticket.slot, message, now)
+                self._pacer.submit(ticket.chat_id, ticket.slot, message, now, is_hurried=ticket.is_hurried)
             case RunUnpaced(errand):
                 self._launch(self._unpaced_workers, partial(self._attempt, errand))
             case Silence(chat_id, seconds):

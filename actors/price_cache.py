@@ -92,7 +92,7 @@ class PriceCache(Actor[Message]):
 
     def _publish(self, keeper: PriceKeeper) -> None:
         prices = keeper.prices(time.time())
-        summary = f"{prices.status}, {len(prices.listed)} models" if self._board.watchers else "not needed yet"
+        summary = f"{prices.status}, {len(prices.listed)} listed" if self._board.watchers else "not needed yet"
         self.address.state = f"{summary}: {keeper.problem}" if keeper.problem else summary
         if prices != self._board.prices:
             self._board.prices = prices

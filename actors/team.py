@@ -20,11 +20,12 @@ from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.errand import Errand
 from bridge.outbound.line import Crew
 from bridge.outbound.reply import Reply
+from bridge.profile.reports import Folded
 from bridge.profile.requests import GiveUp, Request
 from bridge.store import Store
 from bridge.telegram.poller import CONNECTING
 from routing.calls import Json
-from routing.failures import unavailable
+from routing.failures import Refusal, unavailable
 from routing.targets import Target
 
 M = TypeVar("M")
@@ -110,8 +111,9 @@ class Team:
     def is_stuck(self) -> bool:
         return self._profile.is_stuck
 
-    def tell(self, message: Request | GiveUp) -> None:
-        self._profile.tell(message)
+    def tell(self, message: Request | GiveUp | Folded) -> None:
+        if not (self._profile.tell(message) or isinstance(message, GiveUp)):
+            message.reply.refuse(_restarting())
 
     # For the dispatcher.
 
@@ -125,7 +127,7 @@ class Team:
 
     def fold(self, seat_id: int, submission: Submission, reply: Reply) -> None:
         if not self._aggregators.tell(seat_id, session_aggregator.Fold(submission, reply)):
-            reply.refuse(unavailable("the profile is restarting", 503))
+            reply.refuse(_restarting())
 
     def redraw(self, seat_id: int) -> None:
         self._aggregators.tell(seat_id, session_aggregator.Redraw())
@@ -155,7 +157,7 @@ class Team:
 
     def _new_aggregator(self, seat_id: int, retire: Callable[[], None]) -> Address[session_aggregator.Message] | None:
         if name := self._actor_name(seat_id):
-            args = seat_id, retire, self._crew.dispatcher, self._commons.prices, self._profile.tell
+            args = seat_id, retire, self._crew.dispatcher, self._commons.prices, self.tell
             return self._child(session_aggregator.SessionAggregator, name, *args)
         return None
 
@@ -165,3 +167,7 @@ class Team:
 
     def _child(self, actor: type[Actor[M]], name: str, *args: object) -> Address[M]:
         return Address(actor, name, *args, self._commons.timers, on_crash=self._commons.on_crash, parent=self._profile)
+
+
+def _restarting() -> Refusal:
+    return unavailable("the profile is restarting", 503)

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+UNKNOWN_KEY = (
+    "this key is unknown: it was rotated or revoked, or is newer than a restored backup;"
+    " start the follower again, or get a key with `threadline key add`"
+)
+
 
 class ThreadlineError(Exception):
     """An expected failure, with a one-line message that names the cause and the fix."""

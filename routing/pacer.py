@@ -4,7 +4,7 @@ Each chat has a token bucket. Answers take any token. Cards and statuses take on
 private chat always has a token in hand for the next answer, and background work still gets all that is left.
 
 Within a priority the oldest ticket goes first. A target holds one ticket of each priority at a time, which makes
-that a round robin among threads.
+that a round robin among threads. A hurried ticket, whose caller is about to give up, may take every other turn.
 """
 
 import math
@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -79,14 +79,21 @@ class _Bucket:
         self.counted_at = max(now, self.counted_at)
 
 
+class _Waiting(NamedTuple, Generic[T]):
+    since: float
+    ticket: T
+    is_hurried: bool
+
+
 class _Chat(Generic[T]):
     def __init__(self, rate: float, burst: int, now: float) -> None:
         self.full_rate = rate
         self.bucket = _Bucket(rate, burst, now)
-        self.queues: dict[Priority, deque[tuple[float, T]]] = {priority: deque() for priority in Priority}
+        self.queues: dict[Priority, deque[_Waiting[T]]] = {priority: deque() for priority in Priority}
         self.silent_until = -math.inf
         self.speed_up_at = math.inf
         self.passed_over_cards = 0
+        self.may_jump = True
 
     def next_in_line(self) -> tuple[Priority, float] | None:
         """The queue that goes next, and when."""
@@ -105,7 +112,13 @@ class _Chat(Generic[T]):
         if now >= self.speed_up_at:
             self.bucket.rate = min(self.full_rate, self.bucket.rate * 2)
             self.speed_up_at = now + QUIET_SECONDS
-        return self.queues[priority].popleft()[1]
+        queue, place = self.queues[priority], 0
+        if priority == Priority.ANSWER:
+            place = next((place for place, each in enumerate(queue) if each.is_hurried), 0) if self.may_jump else 0
+            self.may_jump = place == 0
+        ticket = queue[place].ticket
+        del queue[place]
+        return ticket
 
     def allowance(self, chat_id: int, now: float) -> Allowance:
         bucket, wait = self.bucket, max(0.0, self.silent_until - now)
@@ -114,8 +127,8 @@ class _Chat(Generic[T]):
 
     def drop_late_statuses(self, now: float) -> Iterator[T]:
         statuses = self.queues[Priority.STATUS]
-        while statuses and statuses[0][0] + STATUS_PATIENCE <= now:
-            yield statuses.popleft()[1]
+        while statuses and statuses[0].since + STATUS_PATIENCE <= now:
+            yield statuses.popleft().ticket
 
 
 class Pacer(Generic[T]):
@@ -126,8 +139,8 @@ class Pacer(Generic[T]):
         self._bot = _Bucket(rates.bot, 1, now)
         self._chats: dict[int, _Chat[T]] = {}
 
-    def submit(self, chat_id: int, priority: Priority, ticket: T, now: float) -> None:
-        self._chat(chat_id, now).queues[priority].append((now, ticket))
+    def submit(self, chat_id: int, priority: Priority, ticket: T, now: float, *, is_hurried: bool = False) -> None:
+        self._chat(chat_id, now).queues[priority].append(_Waiting(now, ticket, is_hurried))
 
     def advance(self, now: float) -> Plan[T]:
         """Grants what may go now, drops statuses that found no room, and says when to ask again."""
@@ -141,7 +154,7 @@ class Pacer(Generic[T]):
         for chat in self._chats.values():
             plan.dropped.extend(chat.drop_late_statuses(now))
             if statuses := chat.queues[Priority.STATUS]:
-                plan.wake_at = min(plan.wake_at, statuses[0][0] + STATUS_PATIENCE)
+                plan.wake_at = min(plan.wake_at, statuses[0].since + STATUS_PATIENCE)
         plan.wake_at = min([plan.wake_at, *(at for _, _, at in self._contenders())])
         return plan
 
@@ -161,7 +174,7 @@ class Pacer(Generic[T]):
     def abandon(self) -> list[T]:
         """Gives back every ticket that is waiting."""
         queues = [queue for chat in self._chats.values() for queue in chat.queues.values()]
-        return [queue.popleft()[1] for queue in queues for _ in range(len(queue))]
+        return [queue.popleft().ticket for queue in queues for _ in range(len(queue))]
 
     @property
     def waiting(self) -> int:

@@ -1,5 +1,6 @@
 """One silent message that lists the prompts that wait, each with a button to drop it. Only workers call this."""
 
+from collections.abc import Callable
 from typing import Any
 
 from tenacity import Retrying, retry_if_exception
@@ -24,11 +25,10 @@ class WaitingList:
 
     def review(self) -> None:
         """Makes the message match the queue. It is there only while something waits."""
-        until_admitted = retry_if_exception(lambda error: isinstance(error, Refusal) and error.status == 429)
-        Retrying(retry=until_admitted, wait=backoff.REFUSED)(self._reconcile)
+        _patiently(self._reconcile)
 
     def show_again(self) -> None:
-        self._remove()
+        _patiently(self._remove)
         self.review()
         if not self._place:
             self._client.post(View("No prompt is waiting."), silent=True)
@@ -60,10 +60,18 @@ class WaitingList:
         try:
             self._client.call(method, **self._place or {}, **params)
         except Refusal as refusal:
-            if refusal.status in (401, 429):
+            if refusal.status == 401 or _may_pass(refusal):
                 raise
             return False
         return True
+
+
+def _patiently(work: Callable[[], None]) -> None:
+    Retrying(retry=retry_if_exception(_may_pass), wait=backoff.REFUSED)(work)
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, Refusal) and (error.status == 429 or error.status >= 500)
 
 
 def summary(turn: Turn, limit: int = 60) -> str:

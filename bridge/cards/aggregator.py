@@ -51,13 +51,12 @@ class Aggregator:
             folded = activity.fold(report.events, prices, time.time(), seen)
             store.activities.save(seat.id, activity.checkpoint(), report.cursor)
             store.activities.remember(seat.id, folded.keys)
-            for bill in folded.bills:
-                store.spend.add(seat, bill, submission.origin)
+            new_calls = sum(store.spend.add(seat, bill, submission.origin) for bill in folded.bills)
             for parts in filter(None, map(posts.get, folded.posts)):
                 self._dispatcher.enqueue(Operation(seat.id, Kind.POST, caller.role, Progress(len(parts))), parts)
             if submission.name:
                 store.outbox.set_result(submission.name, success(None))
-            return len(folded.bills)
+            return new_calls
 
     def settle(self, prices: Prices) -> None:
         """Gives their first price to the calls that were seen before there was one."""

@@ -8,6 +8,8 @@ def budget_lines(summary: Json) -> list[str]:
     lines = [_line(cap) for cap in summary["caps"]] or ["No spend cap is set."]
     if summary["exempt"]:
         lines.append(f"Left out: {', '.join(summary['exempt'])}")
+    if summary["silent"] and any(cap["follower"] is None for cap in summary["caps"]):
+        lines.append(f"Not counted, having reported no costs so far: {', '.join(summary['silent'])}")
     if summary["unmatched"]:
         lines.append(f"In the config, but not the name of any follower yet: {', '.join(summary['unmatched'])}")
     return [*lines, "Figures are list-price estimates, not a bill."] if summary["caps"] else lines
@@ -18,7 +20,7 @@ def _line(cap: Json) -> str:
     remarks = {
         "paused": cap["reached"],
         f"{cap['uncounted']} calls not fully priced": cap["uncounted"],
-        "it has reported no costs, so this cap cannot hold it": not cap["reports_costs"],
+        "it has reported no costs so far, and until it does this cap cannot hold it": not cap["reports_costs"],
     }
     said = "".join(f"; {remark}" for remark, applies in remarks.items() if applies)
     return f"{cap['follower'] or 'All followers'}, {cap['period']}: {spent} of {dollars(cap['limit_usd'])}{said}"

@@ -83,7 +83,7 @@ class Activity(Struct):
         match event:
             case e.Call():
                 bill = self._add_call(event, at, prices)
-                folded.bills += [] if event.is_history else [bill]
+                folded.bills += [bill] if bill and not event.is_history else []
             case e.Text(text, call):
                 if not text:
                     return False
@@ -128,7 +128,7 @@ class Activity(Struct):
                 assert_never(event)
         return True
 
-    def _add_call(self, call: e.Call, at: float, prices: Prices) -> Bill:
+    def _add_call(self, call: e.Call, at: float, prices: Prices) -> Bill | None:
         cost = _known_cost(call, prices)
         if call.helper_for:
             is_current = call.session is None or self.session.number in (None, call.session)
@@ -140,7 +140,8 @@ class Activity(Struct):
             is_current = self._is_current(call.session)
         missing = self.session.missing
         if not (is_current and self.session.add_call(call)):
-            return Bill(call, at, None, cost)
+            # With no id to tell, an index that has been counted and fills no gap marks a repeat.
+            return None if is_current and not (call.id or missing) else Bill(call, at, None, cost)
         if cost:
             self.session.add_cost(cost)
         if self.session.missing != missing:

@@ -38,7 +38,9 @@ def add(name: str, group: bool, whole_group: bool, as_json: bool, profile: str) 
         ):
             guest = session.as_guest(name)
             # Telegram's apps may hide a thread until it holds a message.
-            guest.call("sendPost", {"text": f"🧵 This is the thread of {issued['name']}.", "silent": True})
+            greeting = {"text": f"🧵 This is the thread of {issued['name']}.", "silent": True, "timeout": 5}
+            if not guest.call("sendPost", greeting)["delivered"]:
+                common.say("Telegram is slow or away. The key is good, and its thread will follow.")
             issued |= guest.call("getTarget") or {}
     _show(session, issued, as_json)
 

@@ -26,7 +26,8 @@ def pair(group: bool, expires: float, as_json: bool, profile: str) -> None:
         segno.make_qr(offer["link"], error="l").terminal(compact=True, border=2)
         then = "pick the group" if group else "press Start"
         click.echo(f"Scan the code or open the link, then {then}:\n\n  {offer['link']}\n")
-        click.echo(f"Or send the bot: /start {offer['code']}\nWaiting, for up to {expires / 60:.3g} min…")
+        by_hand = "add the bot to the group, and send there" if group else "send the bot"
+        click.echo(f"Or {by_hand}: /start {offer['code']}\nWaiting, for up to {expires / 60:.3g} min…")
     told: set[str | None] = {None}
 
     def is_open(progress: Json) -> bool:

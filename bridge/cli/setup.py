@@ -47,7 +47,7 @@ def setup(context: click.Context, api_url: str | None, no_pair: bool, profile: s
         common.say(f"Already paired with {owner}.")
     else:
         context.invoke(pair, profile=profile)
-    common.say("Next, start an agent in your project's folder: threadline follower -- COMMAND")
+    common.say("Next, start an agent in your project's folder: threadline follower claude")
 
 
 def _ask_for_token() -> str:

@@ -20,7 +20,7 @@ from bridge.errors import ThreadlineError
 from bridge.home import Home
 from bridge.leadership import office
 from bridge.upkeep.background import Detached, Launch, take_ready_fd
-from routing.failures import Reason, Refusal
+from routing.failures import UNKNOWN_KEY, Reason, Refusal
 
 if TYPE_CHECKING:
     from actors.base import Address
@@ -57,8 +57,8 @@ class Terminal:
             try:
                 yield client
             finally:
-                # Replaced or revoked, it is not wanted back after a reboot.
-                if self._detached and client.has_ended:
+                # Replaced or revoked, it is not wanted back after a reboot. Forgotten by a restore, it is.
+                if self._detached and client.has_ended and client.wait_until_ended() != UNKNOWN_KEY:
                     self._detached.forget()
 
     @contextmanager

@@ -94,7 +94,8 @@ class PriceKeeper:
 
 def _own_tariff(own: ModelPrice) -> Tariff | None:
     per_million = zip(KEYS, msgspec.structs.astuple(own), strict=True)
-    return read_entry({key: dollars / 1e6 for key, dollars in per_million if dollars is not None})
+    tariff = read_entry({key: dollars / 1e6 for key, dollars in per_million if dollars is not None})
+    return tariff and msgspec.structs.replace(tariff, is_for_every_tier=True)
 
 
 def _is_within(start: float, seconds: float, now: float) -> bool:

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-STANDARD_TIERS = (None, "default")
+# Anthropic's word for it is "standard", and Groq's is "on_demand".
+STANDARD_TIERS = (None, "default", "standard", "on_demand")
 PRIORITY = "priority"
 
 
@@ -37,9 +38,11 @@ class Tariff(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
 
     standard: Bands
     priority: Bands = ()
+    is_for_every_tier: bool = False
 
     def rates(self, input_tokens: int | None, tier: str | None = None) -> Rates:
-        bands = self.standard if tier in STANDARD_TIERS else self.priority if tier == PRIORITY else ()
+        is_standard = self.is_for_every_tier or tier in STANDARD_TIERS
+        bands = self.standard if is_standard else self.priority if tier == PRIORITY else ()
         if not input_tokens:
             return bands[0][1] if len(bands) == 1 else Rates()
         for threshold, rates in bands:
@@ -72,6 +75,8 @@ class Cost(Struct, frozen=True, omit_defaults=True, gc=False):
 def price(tokens: Tokens, rates: Rates) -> Cost:
     """Linear: calls with the same rates and the same `shape` may be summed first and priced once."""
     output = _times(tokens.output, rates.output)
+    if tokens.input and tokens.cached is None:
+        return Cost(output, _times(tokens.input, _cheapest_input(rates)), missed_is_floor=True)
     if not tokens.input or tokens.cached is None or tokens.cached > tokens.input:
         return Cost(output)
     read = _times(tokens.cached, rates.cache_read)
@@ -106,6 +111,11 @@ def _writes(count: int, for_an_hour: int | None, rates: Rates) -> float | None:
 def _cheapest_miss(rates: Rates) -> float | None:
     possible = (rates.input, rates.cache_write, rates.cache_write_1h if rates.bills_1h_writes else rates.cache_write)
     return None if None in possible else min(rate for rate in possible if rate is not None)
+
+
+def _cheapest_input(rates: Rates) -> float | None:
+    miss = _cheapest_miss(rates) if rates.bills_writes else rates.input
+    return miss if miss is None or rates.cache_read is None else min(miss, rates.cache_read)
 
 
 def _times(count: int | None, rate: float | None) -> float | None:

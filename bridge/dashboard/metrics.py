@@ -93,7 +93,8 @@ class _Collector:
             ("cap_limit_dollars", "A spend cap. The shared one has no follower.", "limit_usd"),
             ("cap_spent_dollars", "What counts towards a cap: a list-price estimate, not a bill.", "spent_usd"),
         ):
-            caps = ((who, cap["follower"] or "", cap["period"], cap[key]) for who, cap in self._in_profiles("caps"))
+            known = (each for each in self._in_profiles("caps") if each[1]["reports_costs"] or key == "limit_usd")
+            caps = ((who, cap["follower"] or "", cap["period"], cap[key]) for who, cap in known)
             yield _gauge(name, meaning, "profile follower period", caps)
 
     def _actors(self) -> Iterator[Metric]:

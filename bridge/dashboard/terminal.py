@@ -39,7 +39,7 @@ def screen(report: Json) -> Group:
         literal(title, "bold"),
         *(literal(f"Profile {profile['name']}: {_summary(profile)}") for profile in profiles if profile["answering"]),
         *(literal(f"! {alert}", "bold red") for alert in alerts(report)),
-        *[literal("\nNo followers yet. Start one with `threadline follower -- COMMAND`.")] * is_empty,
+        *[literal("\nNo followers yet. Start one with `threadline follower claude`.")] * is_empty,
         *_table(("Follower", "State", "Today", "Inbox", "Turns", "Outbox", "Thread", "Generation"), followers),
         *_table(
             ("Spend cap", "Period", "Spent", "Limit"),

@@ -51,9 +51,6 @@ class Mailbox:
                 break
         return mail_id
 
-    def is_delivered(self, mail_id: str) -> bool:
-        return (self._boxes / "sent" / mail_id).is_dir()
-
     def replies(self, since: float) -> list[Post]:
         """This agent's mail that has not been returned before, oldest first."""
         if self._inbox_changes.may_have_changed():

@@ -68,7 +68,7 @@ class Dispatcher:
             lacks_thread = seat.thread_id is None and not (chats.is_classic(seat) or seat.roams)
             if (
                 lacks_thread
-                or self.store.outbox.has_work(seat.id)
+                or self.store.outbox.oldest_kind(seat.id)
                 or self.store.cards.count(seat.id)
                 or self.store.turns.unshown(seat.id)
             ):
@@ -159,9 +159,7 @@ class Dispatcher:
         self._finish(op, success(result))
 
     def fail(self, op: Operation, refusal: Refusal, *, keep_uploads: bool = False) -> None:
-        seat = self.store.seats.get(op.seat_id)
-        record = partial(self.diagnostics.record, "delivery", op.method, refusal.reason)
-        self.store.after_commit(partial(record, scope=op.scope, follower=seat.name if seat else None))
+        self._record(op, refusal.reason)
         self._finish(op, failure(replace(refusal, partial=op.handle())), keep_uploads=keep_uploads)
 
     def withdraw(self, op: Operation) -> None:
@@ -172,6 +170,7 @@ class Dispatcher:
             self.discard(op)
         if op.kind == Kind.RAW:
             refusal = try_later(self._seconds_until_room(op.seat_id))
+            self._record(op, "not sent: it had no turn in time")
         else:
             refusal = Refusal(
                 Reason.TRANSPORT_FAILED, "the view was withdrawn at its timeout", 504, partial=op.handle()
@@ -216,6 +215,11 @@ class Dispatcher:
                     self._answer(op.id, success({"delivered": False, "problem": refusal.message}))
                 elif not op.outlives_caller and op.state == State.QUEUED:
                     self.fail(op, refusal)
+
+    def _record(self, op: Operation, problem: str) -> None:
+        seat = self.store.seats.get(op.seat_id)
+        record = partial(self.diagnostics.record, "delivery", op.method, problem)
+        self.store.after_commit(partial(record, scope=op.scope, follower=seat.name if seat else None))
 
     def _finish(self, op: Operation, envelope: Json, *, keep_uploads: bool = False) -> None:
         if keep_uploads:

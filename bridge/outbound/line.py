@@ -12,6 +12,7 @@ from bridge.outbound.errand import Errand
 from bridge.outbound.marks import mark_turn
 from bridge.outbound.operations import Operations, refusal_for
 from bridge.outbound.threads import Inquiry, ThreadKeeper
+from bridge.store.outbox import Kind
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, ThreadMissing, Throttled, Unknown, describe
 from routing.failures import Refusal
@@ -30,6 +31,7 @@ class Ticket:
     chat_id: int
     slot: Priority
     errand: Errand
+    is_hurried: bool = False
 
 
 class Crew:
@@ -51,6 +53,7 @@ class Line:
         self._clock = clock
         self._busy: set[Priority] = set()
         self._target: Target | None = None
+        self._oldest_kind: str | None = None
         self._failures = 0
         self._failing_since = self._failed_at = self._resumed_at = -math.inf
         self._inquiry: tuple[Inquiry, Call] | None = None
@@ -85,7 +88,8 @@ class Line:
             self._drop_status()
         free = {slot: errand for slot, errand in errands.items() if slot not in self._busy}
         self._busy.update(free)
-        return [Ticket(chat_id, slot, partial(self._run, slot, errand)) for slot, errand in free.items()]
+        is_raw = self._oldest_kind == Kind.RAW
+        return [Ticket(chat_id, slot, partial(self._run, slot, errand), is_raw) for slot, errand in free.items()]
 
     def finished(self, slot: Priority, outcome: Outcome | None, *, dropped: bool = False) -> None:
         self._busy.discard(slot)
@@ -135,7 +139,8 @@ class Line:
         if not self._busy:
             self._resumed_at = self._clock()
         errands: dict[Priority, Errand] = {}
-        if Priority.ANSWER not in self._busy and self._store.outbox.has_work(self._seat_id):
+        self._oldest_kind = None if Priority.ANSWER in self._busy else self._store.outbox.oldest_kind(self._seat_id)
+        if self._oldest_kind:
             if self._dispatcher.must_yield(self._seat_id, target):
                 self.resume_at = self._clock() + YIELD_SECONDS
             else:

@@ -2,11 +2,11 @@
 
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.profile import commands as c
-from bridge.profile.budgets import EXEMPT, Budgets, period_of
+from bridge.profile.budgets import EXEMPT, Budgets
 from bridge.profile.overview import Overview
 from bridge.profile.pairing import Pairing
 from bridge.profile.roster import Roster
-from bridge.store.spend import Spent
+from bridge.store.spend import Spent, period_of
 from bridge.store.turns import TurnState
 from bridge.telegram.poller import CONNECTING
 from routing.budgets import SHARED, read_dollars
@@ -38,6 +38,7 @@ class Admin:
             case c.RenameFollower(name, to):
                 return self._roster.rename(name, to)
             case c.RemoveFollower(name):
+                self._budgets.forget(self._roster.named(name).id)
                 return self._roster.remove(name)
             case c.OpenPairing(group, seconds):
                 if problem := self._dispatcher.diagnostics.poll_problem:

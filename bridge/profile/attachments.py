@@ -10,7 +10,7 @@ from bridge.profile.turns import TurnDesk
 from bridge.store.credentials import Generation, Key, KeyKind
 from routing.callers import Author, Caller, checked_name
 from routing.calls import Json
-from routing.failures import Reason, Refusal, forbidden, unavailable
+from routing.failures import UNKNOWN_KEY, Reason, Refusal, forbidden, unavailable
 from routing.targets import LEADER_SEAT, Room, Seat, chat_of
 
 MAX_FOLLOWERS = 2000
@@ -31,7 +31,7 @@ class Attachments:
     def find_key(self, secret: str) -> Key:
         key = self._store.credentials.find_key(secret)
         if key is None:
-            raise unavailable("this key is unknown, or was rotated or revoked; get one with `threadline key add`")
+            raise unavailable(UNKNOWN_KEY)
         if key.generation and (because := self._store.credentials.generation(key.generation).ended_because):
             raise GenerationEnded(Reason.RUNTIME_UNAVAILABLE, because)
         return key

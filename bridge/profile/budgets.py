@@ -1,26 +1,18 @@
 """Holds followers to their spend caps, by the leader's own record of their calls."""
 
-import time
-
-from bridge.cards.formats import dollars
 from bridge.config import BudgetConfig
 from bridge.costs.prices import Prices
-from bridge.outbound.dispatcher import Buttons, Dispatcher
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.profile.budget_notices import BudgetNotices
 from bridge.profile.mailroom import Mailroom
-from bridge.store.spend import day_of
+from bridge.store.spend import period_of
 from bridge.store.turns import TurnState
 from routing.budgets import PERIODS, SHARED, Cap, pausing
 from routing.calls import Json
 from routing.failures import invalid
-from routing.targets import LEADER_SEAT, Room
+from routing.targets import LEADER_SEAT, Seat
 
 EXEMPT = "exempt"
-_UNTIL = {"daily": "tomorrow", "monthly": "next month"}
-
-
-def period_of(period: str) -> str:
-    """The present day or month, in local time."""
-    return day_of(time.time())[: 10 if period == "daily" else 7]
 
 
 class Budgets:
@@ -29,6 +21,7 @@ class Budgets:
         self._store = dispatcher.store
         self._mailroom = mailroom
         self._config = config
+        self.notices = BudgetNotices(dispatcher)
         # Unknown after a restart, when telling a follower that it may go on is harmless.
         self._paused: set[int] | None = None
 
@@ -46,6 +39,9 @@ class Budgets:
                 )
         return caps, exempt
 
+    def cap(self, seat_id: int, period: str) -> Cap | None:
+        return next((cap for cap in self.caps()[0] if (cap.seat_id, cap.period) == (seat_id, period)), None)
+
     def pausing(self, seat_id: int) -> list[Cap]:
         caps, exempt = self.caps()
         return pausing(caps, seat_id, is_exempt=seat_id in exempt)
@@ -59,7 +55,7 @@ class Budgets:
         self.review()
 
     def add(self, seat_id: int, period: str, room: float, *, only_if_reached: bool = False) -> bool:
-        cap = next((cap for cap in self.caps()[0] if (cap.seat_id, cap.period) == (seat_id, period)), None)
+        cap = self.cap(seat_id, period)
         if cap is None or (only_if_reached and not cap.is_reached):
             return False
         marks = self._store.spend.marks(seat_id, period_of(period))
@@ -78,28 +74,39 @@ class Budgets:
     def after_calls(self, seat_id: int, prices: Prices, *, are_new: bool) -> bool:
         """Stops the turn that made them if its seat is now paused, and says whether it is."""
         caps, exempt = self.review()
-        reached = pausing(caps, seat_id, is_exempt=seat_id in exempt)
+        reached, seat = pausing(caps, seat_id, is_exempt=seat_id in exempt), self._store.seats.get(seat_id)
         if reached and are_new and (turn := self._store.turns.oldest(seat_id, TurnState.RUNNING)):
-            self._mailroom.signal(
-                seat_id, "stop_turn", {"turn_id": turn.id, "reason": f"{self.title(reached[0])} is reached"}
-            )
-            self.explain_wait(seat_id, reached[0])
-        elif reached and are_new:
-            self._alert_if_unstoppable(seat_id, reached[0])
-        if seat_id not in exempt and any(cap.covers(seat_id) for cap in caps) and prices.status != "loading":
-            self._alert_if_unpriced(seat_id)
+            reason = f"{self.notices.title(reached[0])} is reached"
+            self._mailroom.signal(seat_id, "stop_turn", {"turn_id": turn.id, "reason": reason})
+            self.notices.explain_wait(seat_id, reached[0])
+        elif reached and are_new and seat:
+            self.notices.alert_if_unstoppable(seat, reached[0])
+        if seat and seat_id not in exempt and any(cap.covers(seat_id) for cap in caps) and prices.status != "loading":
+            self.notices.alert_if_unpriced(seat)
         return bool(reached)
 
-    def explain_wait(self, seat_id: int, cap: Cap) -> None:
-        """A shared cap may have been announced in another thread, and a prompt should not wait in silence."""
-        if self._store.spend.is_first(self._pause_notice(seat_id, cap)):
-            self._dispatcher.notify(seat_id, f"⏸ Paused, since {self.title(cap)} is reached.", _buttons(cap))
+    def tick(self) -> None:
+        """A new day changes things too, and so does a follower that stays silent."""
+        for seat in self._silent(*self.review()):
+            self.notices.alert_if_silent(seat)
+
+    def forget(self, seat_id: int) -> None:
+        """An exemption goes with its name, and what it spent under it must not then fall on the shared cap."""
+        if seat_id in self.caps()[1]:
+            self._store.spend.drop_days(seat_id)
+
+    def drop_outdated_commands(self) -> None:
+        """Or one would come back to life when the config next had its old value."""
+        configured = self._configured()
+        for key, (_, value_then) in self._store.spend.overrides().items():
+            if configured.get(key) != value_then:
+                self._store.spend.drop_override(*key)
 
     def review(self) -> tuple[list[Cap], set[int]]:
-        """Announces what has changed. A new day changes things too, so this also runs on a timer."""
+        """Announces what has changed."""
         caps, exempt = self.caps()
         for cap in caps:
-            self._announce(cap)
+            self.notices.announce(cap)
         seats = self._store.seats.all() if self._paused != set() or any(cap.is_reached for cap in caps) else []
         paused = {seat.id for seat in seats if pausing(caps, seat.id, is_exempt=seat.id in exempt)}
         for seat in seats:
@@ -115,14 +122,10 @@ class Budgets:
         self._paused = paused
         return caps, exempt
 
-    def title(self, cap: Cap) -> str:
-        seat = self._store.seats.get(cap.seat_id)
-        return f"the {cap.period} cap of {seat.name}" if seat else f"the shared {cap.period} cap"
-
     def summary(self) -> Json:
         caps, exempt = self.caps()
         names = {seat.id: seat.name for seat in self._store.seats.all()}
-        reporters = self._store.activities.reporters()
+        silent = {seat.id for seat in self._silent(caps, exempt)}
         return {
             "caps": [
                 {
@@ -132,60 +135,24 @@ class Budgets:
                     "spent_usd": cap.spent,
                     "reached": cap.is_reached,
                     "uncounted": self._uncounted(cap, exempt),
-                    "reports_costs": cap.seat_id == SHARED or cap.seat_id in reporters,
+                    "reports_costs": cap.seat_id not in silent,
                 }
                 for cap in caps
             ],
             "exempt": sorted(names[seat_id] for seat_id in exempt),
+            "silent": sorted(names[seat_id] for seat_id in silent),
             "unmatched": [name for name in self._config.followers if not self._store.seats.named(name)],
         }
 
-    def _announce(self, cap: Cap) -> None:
-        period = period_of(cap.period)
-        marks = before = self._store.spend.marks(cap.seat_id, period)
-        # The owner is not to be told of the bill in front of a group's members, nor in a chat that is another's.
-        seat = self._store.seats.get(cap.seat_id)
-        told_in = seat.id if seat and seat.room == Room.PRIVATE and self._dispatcher.target(seat.id) else LEADER_SEAT
-        standing = f"{dollars(cap.spent)} of {dollars(cap.limit)}, at list prices"
-        if cap.is_reached and marks.reached != cap.limit:
-            marks = marks._replace(reached=cap.limit, warned_of=cap.dollars)
-            self._store.spend.is_first(self._pause_notice(told_in, cap))
-            text = f"⏸ {_capital(self.title(cap))} is reached: {standing}. New turns wait until {_UNTIL[cap.period]}."
-            self._dispatcher.notify(told_in, text, _buttons(cap), ring=True)
-        elif cap.is_near and marks.warned_of != cap.dollars:
-            marks = marks._replace(warned_of=cap.dollars)
-            self._dispatcher.notify(
-                told_in, f"💸 {_capital(self.title(cap))} is nearly reached: {standing}.", ring=True
-            )
-        if marks != before:
-            self._store.spend.set_marks(cap.seat_id, period, marks)
-
-    def _alert_if_unpriced(self, seat_id: int) -> None:
-        midnight = time.mktime((*time.localtime()[:3], 0, 0, 0, 0, 0, -1))
-        seat = self._store.seats.get(seat_id)
-        for model in self._store.spend.unpriced_models(seat_id, midnight):
-            if seat and self._store.spend.is_first(f"unpriced {seat_id} {period_of('daily')} {model}"):
-                what = f"on {model}" if model else "that name no model"
-                self._dispatcher.notify(
-                    LEADER_SEAT if seat.roams else seat_id,
-                    f"⚠️ {seat.name} makes calls {what}, which cannot be priced, so no cap counts them. "
-                    "`threadline usage` shows how to give a model a price.",
-                    ring=True,
-                )
-
-    def _alert_if_unstoppable(self, seat_id: int, cap: Cap) -> None:
-        seat = self._store.seats.get(seat_id)
-        takes_no_turns = seat and not (seat.roams or self._store.turns.has_any(seat_id))
-        if seat and takes_no_turns and self._store.spend.is_first(f"not {self._pause_notice(seat_id, cap)}"):
-            text = f"⚠️ {_capital(self.title(cap))} is reached. Threadline cannot pause {seat.name}, so stop it."
-            self._dispatcher.notify(seat_id, text, ring=True)
+    def _silent(self, caps: list[Cap], exempt: set[int]) -> list[Seat]:
+        """Those under a cap that have never reported a call."""
+        passed_over = {LEADER_SEAT, *exempt, *self._store.spend.spenders()} if caps else set()
+        seats = self._store.seats.all() if caps else []
+        return [seat for seat in seats if seat.id not in passed_over and any(cap.covers(seat.id) for cap in caps)]
 
     def _uncounted(self, cap: Cap, exempt: set[int]) -> int:
         by_seat = self._store.spend.by_seat(period_of(cap.period)).items()
         return sum(spent.inexact for seat_id, spent in by_seat if cap.covers(seat_id) and seat_id not in exempt)
-
-    def _pause_notice(self, seat_id: int, cap: Cap) -> str:
-        return f"paused {seat_id} {cap.seat_id} {period_of(cap.period)} {cap.limit}"
 
     def _settings(self) -> dict[tuple[int, str], float | None]:
         settings = self._configured()
@@ -202,13 +169,3 @@ class Budgets:
                 if (value := getattr(table, setting, None)) is not None:
                     settings[seat_id, setting] = float(value)
         return settings
-
-
-def _buttons(cap: Cap) -> Buttons:
-    cents = sorted({max(1, round(cap.dollars * share)) for share in (25, 100)} if cap.dollars else {100})
-    data = f"budget:{cap.seat_id}:{PERIODS.index(cap.period)}"
-    return [[*((f"Add {dollars(each / 100)}", f"{data}:{each}") for each in cents), ("Stay paused", f"{data}:0")]]
-
-
-def _capital(words: str) -> str:
-    return words[0].upper() + words[1:]

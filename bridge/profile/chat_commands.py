@@ -27,7 +27,8 @@ HELP = """🧵 Threadline gives each of your agents a thread. Write in a thread 
 /use picks the follower that has this chat, in Classic Mode.
 
 To start an agent, run this on your computer:
-threadline follower -- COMMAND"""
+threadline follower claude
+In place of claude: codex, gemini, opencode, pi, or -- and any ACP command."""
 
 _BUDGET_HELP = """/budget daily 5, /budget monthly 50 or /budget daily off sets {whose}.
 /budget add 2 allows more for now."""
@@ -55,13 +56,16 @@ class ChatCommands:
         """`seat_id` is the follower in whose thread it was typed, if any. False if it is not for the leader."""
         name, rest = arrival.command or ("", "")
         say = partial(self._dispatcher.notify, seat_id or LEADER_SEAT, thread_id=None if seat_id else arrival.thread_id)
+        # In Classic Mode there is no thread of the leader's own in which to mean everyone.
+        words = rest.lower().split()
+        about, words = (None, words[1:]) if words[:1] == ["all"] else (seat_id, words)
         match name:
             case "taskcard":
                 say(self._reports.obey(seat_id, rest) if seat_id else "Send /taskcard in a follower's thread.")
             case "usage":
-                say(self._usage(seat_id))
+                say(self._usage(about))
             case "budget":
-                say(self._budget(seat_id or SHARED, rest.lower().split()))
+                say(self._budget(about or SHARED, words))
             case "use" if not (seat_id and self._store.bot.chats().threaded):
                 self._dispatcher.notify(LEADER_SEAT, *self._concierge.offer_switch(rest), thread_id=arrival.thread_id)
             case "start" | "help" if not seat_id:
@@ -97,6 +101,7 @@ class ChatCommands:
                 case _:
                     usage = _BUDGET_HELP.format(whose="this follower's cap" if seat_id else "the cap on all followers")
                     usage += "\n/budget exempt on leaves it out, as for a subscription." * bool(seat_id)
+                    usage += "\n/budget all daily 5 sets the cap on all followers." * bool(seat_id)
                     return "\n".join([*budget_lines(self._budgets.summary()), "", usage])
         except Refusal as refusal:
             return refusal.message

@@ -7,6 +7,7 @@ import msgspec
 
 from bridge.cards.formats import dollars
 from bridge.outbound.dispatcher import Buttons, Dispatcher, keyboard
+from bridge.profile.budget_notices import pause_buttons
 from bridge.profile.budgets import Budgets
 from bridge.profile.mailroom import Mailroom
 from bridge.profile.presence import Presence
@@ -23,6 +24,7 @@ from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat, Target
 # Messages this close together are one gesture, such as an album, and share one set of buttons.
 GESTURE_SECONDS = 2.0
 MAX_CHOICES = 60
+STAYING_PAUSED = "⏸ Staying paused. You can still add more."
 SPENT = "This button is no longer active."
 
 _MENU = {
@@ -101,8 +103,8 @@ class Concierge:
                 return
             case "retry", [turn_id] if self._turns.retry(seat_id, turn_id):
                 outcome: tuple[str, Buttons] | None = "Queued again, at your request.", ()
-            case "budget", [_, _, 0]:
-                outcome = "⏸ Staying paused. /budget add lifts that.", ()
+            case "budget", [whose, (0 | 1) as period, 0] if cap := self._budgets.cap(whose, PERIODS[period]):
+                outcome = (STAYING_PAUSED, pause_buttons(cap, may_decline=False)) if cap.is_reached else None
             case "budget", [whose, (0 | 1) as period, cents]:
                 is_added = self._budgets.add(whose, PERIODS[period], cents / 100, only_if_reached=True)
                 outcome = (f"▶️ {dollars(cents / 100)} more may be spent.", ()) if is_added else None

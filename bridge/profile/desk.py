@@ -95,13 +95,15 @@ class Desk:
     def review(self) -> None:
         """What can wait a few seconds."""
         with self._store.transaction():
-            self._budgets.review()
+            self._budgets.tick()
             if self._shows_overview:
                 self._overview.redraw()
 
     def resume(self) -> None:
         self._dispatcher.wake_all()
         self._reports.resume()
+        with suppress(StoreUnavailable):
+            self._budgets.drop_outdated_commands()
 
     def finish_report(self, folded: Folded) -> None:
         is_paused = False

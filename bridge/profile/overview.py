@@ -36,7 +36,8 @@ class Overview:
                 return "waiting for you"
             if not self._presence.is_attended(seat.id):
                 return "away"
-            if pausing(caps, seat.id, is_exempt=seat.id in exempt):
+            is_stock_bot = (generation := self._presence.current(seat.id)) and generation.stock_key_id
+            if pausing(caps, seat.id, is_exempt=seat.id in exempt) and not is_stock_bot:
                 return "paused"
             return "working" if self._store.turns.oldest(seat.id, TurnState.RUNNING) else "idle"
 

@@ -42,7 +42,7 @@ class TurnDesk:
         seat_id = caller.seat.id
         if not self.running(seat_id) and (queued := self._store.turns.oldest(seat_id, TurnState.QUEUED)):
             if reached := self._budgets.pausing(seat_id):
-                self._budgets.explain_wait(seat_id, reached[0])
+                self._budgets.notices.explain_wait(seat_id, reached[0])
                 self._dispatcher.wake(seat_id)
             else:
                 self._move(seat_id, queued, TurnState.RUNNING, caller.generation)

@@ -107,8 +107,11 @@ class Outbox(Tables):
         waiting = "seat_id = ? AND state = 'queued'"
         return self._first(f"{waiting} AND kind = 'question'", seat_id) or self._first(waiting, seat_id)
 
-    def has_work(self, seat_id: int) -> bool:
-        return bool(self._db.value("SELECT 1 FROM operations WHERE seat_id = ? AND state = 'queued' LIMIT 1", seat_id))
+    def oldest_kind(self, seat_id: int) -> str | None:
+        """None if no work waits."""
+        sql = "SELECT kind FROM operations WHERE seat_id = ? AND state = 'queued' ORDER BY id LIMIT 1"
+        kind: str | None = self._db.value(sql, seat_id)
+        return kind
 
     def is_ahead(self, seat_id: int | None, of_seat_id: int) -> bool:
         """Whether one seat has work older than any at another. A question waits for neither."""

@@ -220,6 +220,7 @@ def create_tables(db: Database) -> None:
         );
         CREATE INDEX model_calls_by_time ON model_calls (at);
         CREATE INDEX unpriced_calls ON model_calls (seat_id, at, model) WHERE bill IS NOT NULL;
+        CREATE INDEX inexact_calls ON model_calls (seat_id, at, model) WHERE NOT is_exact;
         CREATE TABLE daily_spend (
             day TEXT NOT NULL,
             seat_id INTEGER NOT NULL,

@@ -37,11 +37,24 @@ def day_of(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(moment))
 
 
+def period_of(period: str) -> str:
+    """The present day or month, in local time."""
+    return day_of(time.time())[: 10 if period == "daily" else 7]
+
+
+def start_of_today() -> float:
+    return time.mktime((*time.localtime()[:3], 0, 0, 0, 0, 0, -1))
+
+
 class Spend(Tables):
-    def add(self, seat: Seat, bill: Bill, origin: Origin) -> None:
+    def add(self, seat: Seat, bill: Bill, origin: Origin) -> bool:
+        """False if it is on record already, as when one journal is followed under a second name."""
         call = bill.call
         # A reporter's clock may run fast, and a call dated tomorrow would slip past today's cap.
         at = min(bill.at, time.time())
+        same = "at = ? AND call_id = ? AND source = ? AND session IS ? AND input IS ?"
+        if self._db.value(f"SELECT 1 FROM model_calls WHERE {same}", at, call.id, *origin[:2], call.input):
+            return False
         row_id = self._db.value(
             "INSERT INTO model_calls (seat_id, follower, call_id, source, session, project, activity, model, at, input,"
             " cached, cache_write, cache_write_1h, output, reasoning, tier, is_exact, bill)"
@@ -53,6 +66,7 @@ class Spend(Tables):
         self._add_to_day(seat.id, at, 0.0, 1)
         if bill.cost:
             self.settle(row_id, bill)
+        return True
 
     def settle(self, row_id: int, bill: Bill) -> None:
         assert bill.cost
@@ -62,10 +76,12 @@ class Spend(Tables):
         )
         self._add_to_day(seat_id, at, bill.cost.total or 0.0, -bill.cost.is_exact)
 
-    def unpriced_models(self, seat_id: int, since: float = 0) -> list[str | None]:
-        return self._db.column(
-            "SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND bill IS NOT NULL AND at >= ?", seat_id, since
-        )
+    def unpriced_models(self, seat_id: int) -> list[str | None]:
+        return self._db.column("SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND bill IS NOT NULL", seat_id)
+
+    def inexact_models(self, seat_id: int, since: float) -> list[str | None]:
+        sql = "SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND NOT is_exact AND at >= ?"
+        return self._db.column(sql, seat_id, since)
 
     def unpriced(self, seat_id: int, model: str | None) -> list[tuple[int, Bill]]:
         rows = self._db.rows(
@@ -78,12 +94,21 @@ class Spend(Tables):
         sql = "SELECT seat_id, total(dollars), sum(inexact) FROM daily_spend WHERE day >= ? GROUP BY seat_id"
         return {seat_id: Spent(dollars, inexact) for seat_id, dollars, inexact in self._db.rows(sql, period)}
 
+    def spenders(self) -> list[int]:
+        return self._db.column("SELECT DISTINCT seat_id FROM daily_spend")
+
+    def drop_days(self, seat_id: int) -> None:
+        self._db.run("DELETE FROM daily_spend WHERE seat_id = ?", seat_id)
+
     def overrides(self) -> dict[tuple[int, str], tuple[float | None, float | None]]:
         """For each setting changed by command, its value and the config's value at the time."""
         return {(row[0], row[1]): (row[2], row[3]) for row in self._db.rows("SELECT * FROM budget_settings")}
 
     def override(self, seat_id: int, setting: str, value: float | None, configured: float | None) -> None:
         self._db.run("INSERT OR REPLACE INTO budget_settings VALUES (?, ?, ?, ?)", seat_id, setting, value, configured)
+
+    def drop_override(self, seat_id: int, setting: str) -> None:
+        self._db.run("DELETE FROM budget_settings WHERE seat_id = ? AND setting = ?", seat_id, setting)
 
     def marks(self, seat_id: int, period: str) -> PeriodMarks:
         sql = "SELECT added, warned_of, reached FROM budget_periods WHERE seat_id = ? AND period = ?"

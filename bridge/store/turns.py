@@ -44,6 +44,9 @@ class Turns(Tables):
     def has_any(self, seat_id: int) -> bool:
         return self._first("seat_id = ?", seat_id) is not None
 
+    def any_done_before(self, seat_id: int, moment: float) -> bool:
+        return self._first("seat_id = ? AND state = 'done' AND changed_at < ?", seat_id, moment) is not None
+
     def all_in(self, seat_id: int, state: TurnState) -> list[Turn]:
         return self._select("seat_id = ? AND state = ? ORDER BY id", seat_id, state.value)
 

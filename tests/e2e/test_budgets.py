@@ -1,5 +1,8 @@
 import os
 import signal
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 
@@ -88,6 +91,62 @@ def test_a_follower_that_cannot_be_paused_or_priced_gets_an_alert_that_says_so(s
     said(rig, agent.target.thread_id, "Threadline cannot pause agent")
     assert sum("cannot be priced" in text for text in texts(rig, agent.target.thread_id)) == 1
     assert "≥$1.00 of $1.00; paused; 2 calls not fully priced" in rig.run("budget").stdout
+
+
+def test_a_call_with_no_cache_count_is_held_to_the_least_that_it_can_have_cost(start):
+    rig = start(daily=1)
+    rig.config["prices"]["models"]["deep"] = {"input": 3, "output": 0, "cache_read": 0.3}
+    rig.write_config()
+    agent = rig.attach("agent")
+    agent.report([e.Call(model="deep", input=4_000_000, output=1, tier="scale")])
+    said(rig, agent.target.thread_id, "cannot be priced")
+    eventually(lambda: "≥$1.20 of $1.00; paused" in rig.run("budget").stdout)
+
+
+def test_a_call_is_billed_once_under_a_second_name_or_a_repeated_index(start):
+    rig = start(daily=5)
+    counts = {"model": "flat", "input": 1, "cached": 0, "cache_write": 0, "output": 100_000}
+    logged = e.Call(id="c1", at=time.time() - 1, **counts)
+    for name in ("first", "second"):
+        rig.attach(name).report([logged], origin={"source": "lingtai", "session": "scout"})
+    rig.attach("third").report([e.Call(index=1, **counts)] * 2)
+    assert rig.call("setBudget")["caps"][0]["spent_usd"] == pytest.approx(2)
+
+
+def test_a_follower_that_works_and_reports_no_costs_is_named_and_never_shown_as_free(start):
+    rig = start(daily=5, followers={"quiet": {"daily": 1}})
+    quiet = rig.attach("quiet")
+    quiet.report([e.Text("Working")])
+    begin_turn(rig, quiet, "work").finish(View("done"))
+    shown = rig.run("budget").stdout
+    assert "quiet, daily: ? of $1.00" in shown and "no costs so far: quiet" in shown
+    with closing(sqlite3.connect(rig.home.state / "profiles" / "default.db")) as db, db:
+        db.execute("UPDATE turns SET changed_at = changed_at - 60")
+    said(rig, quiet.target.thread_id, "has worked and reported no costs")
+
+
+def test_neither_an_old_command_nor_a_removed_exemption_comes_back(start):
+    rig = start(daily=5, followers={"plan": {"exempt": True}})
+    with rig.attach("plan") as plan:
+        spend(plan, 5000)
+    rig.call("removeFollower", name="plan")
+    assert rig.call("setBudget")["caps"][0]["spent_usd"] == 0
+    assert rig.call("setBudget", daily="off")["caps"] == []
+    for dollars in (7, 5):
+        rig.configure("default", rig.bot, **UNPACED, budget={"daily": dollars})
+        eventually(lambda want=dollars: [cap["limit_usd"] for cap in rig.call("setBudget")["caps"]] == [want])
+
+
+def test_after_stay_paused_the_buttons_still_add_and_all_means_everyone(start):
+    rig = start(followers={"agent": {"daily": 1}})
+    agent = rig.attach("agent")
+    thread = agent.target.thread_id
+    assert spend(agent, 100)
+    rig.owner.tap(rig.chat, said(rig, thread, "New turns wait"), "Stay paused")
+    rig.owner.tap(rig.chat, said(rig, thread, "Staying paused"), "Add $1.00")
+    eventually(lambda: not agent.is_paused())
+    rig.owner.say(rig.chat, "/budget all monthly 9", thread)
+    said(rig, thread, "All followers, monthly: $1.00 of $9.00")
 
 
 def test_caps_are_set_by_command_or_from_the_chat_and_the_last_change_wins(start):

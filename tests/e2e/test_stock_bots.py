@@ -1,5 +1,8 @@
 import sys
+from importlib.util import find_spec
 from pathlib import Path
+
+import pytest
 
 from tests.support import said, texts
 
@@ -7,6 +10,7 @@ PROGRAMS = Path(__file__).parents[1] / "programs"
 PYTHON_BOTS = {name: (sys.executable, str(PROGRAMS / f"{name}_bot.py")) for name in ("ptb", "aiogram")}
 
 
+@pytest.mark.skipif(not find_spec("aiogram"), reason="aiogram does not install on this Python")
 def test_two_libraries_share_one_token_with_text_buttons_and_files(rig):
     threads = exercise_side_by_side(rig, PYTHON_BOTS)
     assert len(set(threads.values())) == 2

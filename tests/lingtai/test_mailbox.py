@@ -28,11 +28,10 @@ def test_a_message_is_mailed_once_even_after_the_agent_took_it(agent, boxes):
     mail = json.loads((boxes / "outbox" / mail_id / "message.json").read_text())
     assert (mail["from"], mail["to"], mail["message"], mail["_mailbox_id"]) == ("human", ["scout"], "héllo", mail_id)
     assert json.loads((boxes.parent / ".agent.json").read_text())["admin"] is None
-    assert not Mailbox(agent.folder).is_delivered(mail_id)
     claim = (boxes / "outbox" / mail_id).rename(boxes / "sent" / f".{mail_id}.claim-1")
     assert send() == mail_id
     claim.rename(boxes / "sent" / mail_id)
-    assert send() == mail_id and Mailbox(agent.folder).is_delivered(mail_id)
+    assert send() == mail_id
     assert sorted(path.name for path in boxes.glob("*")) == ["inbox", "outbox", "sent"]
     assert not any((boxes / "outbox").iterdir())
 

@@ -1,6 +1,5 @@
 import json
 
-import aiogram.methods
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -39,7 +38,7 @@ def test_any_request_is_refused_or_rebuilt_from_allowed_parts(data):
 
 @pytest.mark.parametrize("method", METHODS.values(), ids=lambda method: method.name)
 def test_the_table_agrees_with_an_independent_model_of_the_bot_api(method):
-    model = getattr(aiogram.methods, method.name[0].upper() + method.name[1:])
+    model = getattr(pytest.importorskip("aiogram.methods"), method.name[0].upper() + method.name[1:])
     assert method.params.keys() - {"reply_to_message_id", "allow_sending_without_reply"} <= model.model_fields.keys()
     assert {name for name, field in model.model_fields.items() if field.is_required()} <= method.params.keys()
 

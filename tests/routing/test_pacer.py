@@ -27,7 +27,7 @@ class Run:
         ticket = (chat, priority, name)
         if repeat:
             self.repeating.add(ticket)
-        self.pacer.submit(chat, priority, ticket, self.now)
+        self.pacer.submit(chat, priority, ticket, self.now, is_hurried=name == "hurried")
         self.advance()
 
     def advance(self):
@@ -125,6 +125,18 @@ def test_a_status_goes_only_when_there_is_room():
     run.wait(5)
     run.submit(PRIVATE, STATUS, "shown")
     assert [name for *_, name in run.drops] == ["crowded out"] and run.times("shown") == [5]
+
+
+def test_a_hurried_call_waits_three_slots_at_most_and_never_takes_more_than_half_from_a_long_line():
+    run = Run()
+    for thread in range(10):
+        run.submit(PRIVATE, ANSWER, thread, repeat=True)
+    run.submit(PRIVATE, CARD, "card", repeat=True)
+    run.submit(PRIVATE, ANSWER, "hurried", repeat=True)
+    run.wait(100)
+    hurried = [at for at, _, _, name in run.grants if name == "hurried"]
+    assert max(later - at for at, later in pairwise([0, *hurried, 100])) <= 3
+    assert min(Counter(name for *_, name in run.grants)[thread] for thread in range(10)) >= 3
 
 
 def test_a_429_halves_the_rate_until_a_minute_has_been_quiet():

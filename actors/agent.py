@@ -18,11 +18,11 @@ from bridge.agents.meter import Meter
 from bridge.agents.prompts import Reader
 from bridge.agents.setup import Setup
 from bridge.agents.transcriber import Transcriber
-from bridge.agents.wording import well_formed
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
 from bridge.client.views import View
 from bridge.errors import ThreadlineError
+from bridge.text import well_formed
 from routing.calls import Json
 
 PROGRESS_SECONDS = 0.5

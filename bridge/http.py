@@ -24,12 +24,15 @@ class Interrupted(Exception):
     may_have_arrived: bool
 
 
+def is_loopback(url: str) -> bool:
+    return bool(re.fullmatch(r"localhost|::1|127[.0-9]+", urlsplit(url).hostname or ""))
+
+
 def connection_settings(url: str) -> dict[str, Any]:
     """The proxies and certificates that the environment names. Loopback never goes through a proxy."""
     with requests.Session() as session:
         found = session.merge_environment_settings(url, {}, None, None, None)
-    is_loopback = re.fullmatch(r"localhost|::1|127[.0-9]+", urlsplit(url).hostname or "")
-    return {"verify": found["verify"], "proxies": {} if is_loopback else found["proxies"]}
+    return {"verify": found["verify"], "proxies": {} if is_loopback(url) else found["proxies"]}
 
 
 class Endpoint:

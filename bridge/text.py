@@ -1,4 +1,4 @@
-"""Makes text safe to print."""
+"""Makes text fit to print."""
 
 import re
 
@@ -14,3 +14,12 @@ def redact(text: str) -> str:
 def printable(text: str) -> str:
     """Keeps other people's text from steering a terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def well_formed(text: str) -> str:
+    """JavaScript agents can cut a chunk in the middle of an emoji. Halves are rejoined, and strays replaced."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

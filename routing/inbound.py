@@ -57,8 +57,8 @@ def read_update(update: Json) -> Arrival | None:
     body = update[kind]
     message = body["message"] if kind == "callback_query" else body
     chat_id = _id(message["chat"]["id"])
-    if chat_id is None:
-        raise TypeError("the update names no chat")
+    if chat_id is None or (kind != "my_chat_member" and _id(message["message_id"]) is None):
+        raise TypeError("the update names no chat or no message")
     # Replies in a group's General topic carry a thread id that is no topic. A private chat has no such ids,
     # and the first message of a new topic there may lack the flag.
     in_topic = chat_id > 0 or message.get("is_topic_message")

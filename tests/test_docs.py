@@ -29,7 +29,9 @@ def blocks(language):
     return [
         pytest.param(block, id=f"{page.name}-{number}")
         for page in PAGES
-        for number, block in enumerate(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
+        for number, block in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+        )
     ]
 
 
@@ -63,7 +65,7 @@ def test_every_command_is_documented():
 def test_every_config_key_is_documented():
     schemas = (config._Document, config._Prices, config.ProfileConfig, config.RemoteConfig, config.ModelPrice, Settings)
     names = {name for schema in schemas for name in keys(schema)}
-    assert [name for name in names if not re.search(rf"[`.\[]{name}[`.\] ]|^{name} = ", MANUAL, re.M)] == []
+    assert [name for name in names if not re.search(rf"[`.\[]{name}[`.\] ]|^{name} = ", MANUAL, re.MULTILINE)] == []
 
 
 def test_every_method_that_a_key_may_call_is_documented():
@@ -74,11 +76,11 @@ def test_every_method_that_a_key_may_call_is_documented():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / path if path else page
         assert target.exists(), path
-        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 

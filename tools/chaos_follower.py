@@ -21,7 +21,7 @@ with Path(journal_path).open("a+", buffering=1) as journal, bridge.connect(f"{ro
             note("took", number)
             turn.finish(View(f"answer {addressee} {number}"))
     journal.seek(0)
-    number = sum(line.startswith("begin") for line in journal.readlines())
+    number = sum(line.startswith("begin") for line in journal)
     while True:
         # The size of the quota file is how many views may have been sent so far.
         if number < Path(quota_path).stat().st_size:

@@ -64,8 +64,10 @@ ODD_BYTES = [
     b"9" * 30,
 ]
 
-MARKDOWN = b"# T\n- a **b *c*** `d` [e](f.py) ~~g~~\n  1. [x] h\n> i\n\n| a | b |\n|---|--:|\n| 1 | 2 |\n```py\nj\n```\n[k]: https://l.org"
-HTML = b'<b>a<i>&lt;&#65;</i></b><a href="https://b.org">c</a><pre><code class="language-d">e</code></pre><blockquote>f</blockquote>'
+MARKDOWN = b"# T\n- a **b *c*** `d` [e](f.py) ~~g~~\n  1. [x] h\n> i\n\n"
+MARKDOWN += b"| a | b |\n|---|--:|\n| 1 | 2 |\n```py\nj\n```\n[k]: https://l.org"
+HTML = b'<b>a<i>&lt;&#65;</i></b><a href="https://b.org">c</a>'
+HTML += b'<pre><code class="language-d">e</code></pre><blockquote>f</blockquote>'
 USAGE = {
     "input_tokens": 9,
     "output_tokens": 2,
@@ -114,14 +116,33 @@ LEDGERS = [
     },
 ]
 PRICE_LIST = {"m": {"input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6, "tiered_pricing": [{"range": [0, 9]}]}}
-CONFIG = b'listen = "127.0.0.1:1"\n[prices.models.m]\ninput = 1\n[profiles.a]\ntoken = "1:a"\n[profiles.a.budget.followers.b]\ndaily = 1\n'
+CONFIG = b'listen = "127.0.0.1:1"\n[prices.models.m]\ninput = 1\n[profiles.a]\ntoken = "1:a"\n'
+CONFIG += b"[profiles.a.budget.followers.b]\ndaily = 1\n"
 KEYBOARD = {"inline_keyboard": [[{"text": "a", "callback_data": "b"}]]}
 PARAMS = {
-    **{"text": "a", "caption": "a", "name": "a", "id": "a", "action": "typing", "options": ["a"], "note": {"a": 1}},
-    **{"message_id": 5, "message_ids": [5], "turn_id": 1, "update_ids": [1], "offset": 1, "limit": 1, "draft_id": 1},
-    **{"reply_markup": KEYBOARD, "reply_parameters": {"message_id": 5}, "scope": {"chat_id": 1}, "parse_mode": "html"},
-    **{"media": [{"type": "photo", "media": "https://a.org"}], "rich_message": {"blocks": [{"type": "a"}]}},
-    **{"entities": [{"type": "bold", "offset": 0, "length": 1}], "commands": [{"command": "a"}], "cursor": "a"},
+    "text": "a",
+    "caption": "a",
+    "name": "a",
+    "id": "a",
+    "action": "typing",
+    "options": ["a"],
+    "note": {"a": 1},
+    "message_id": 5,
+    "message_ids": [5],
+    "turn_id": 1,
+    "update_ids": [1],
+    "offset": 1,
+    "limit": 1,
+    "draft_id": 1,
+    "reply_markup": KEYBOARD,
+    "reply_parameters": {"message_id": 5},
+    "scope": {"chat_id": 1},
+    "parse_mode": "html",
+    "media": [{"type": "photo", "media": "https://a.org"}],
+    "rich_message": {"blocks": [{"type": "a"}]},
+    "entities": [{"type": "bold", "offset": 0, "length": 1}],
+    "commands": [{"command": "a"}],
+    "cursor": "a",
     "handle": {"target": {"chat_id": 1}, "message_ids": [5], "generation": "a"},
     "events": [{"type": "call", "id": "a", "model": "m", "input": 9, "at": 1.7e9}, {"type": "text", "text": "a"}],
 }

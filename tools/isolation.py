@@ -13,7 +13,7 @@ _INSIDE = "THREADLINE_CHECK_SCRATCH"
 
 
 def run_isolated(install, exercise):
-    """`install(scratch)` returns more variables. The script then runs again, to `exercise(scratch)` with loopback alone."""
+    """`install(scratch)` returns more variables. The script then reruns, to `exercise(scratch)` on loopback alone."""
     if scratch := os.environ.get(_INSIDE):
         check("the namespace has no network", not any(link.isup for link in psutil.net_if_stats().values()))
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bridge.agents.wording import well_formed
+from bridge.text import well_formed
 
 _CUT_SHORT = {
     "max_tokens": "⚠️ The agent reached its limit of tokens.",

@@ -13,8 +13,8 @@ from typing import Any
 from bridge.agents.events import Category, CommandsOffered, Counted, Diff, Gauged, Option, Planned, Selector, ToolCall
 from bridge.agents.files import SavedFile
 from bridge.agents.prompts import Prompt
-from bridge.agents.wording import well_formed
 from bridge.cards.events import MAX_CALL_TOKENS, MAX_DOLLARS, Call
+from bridge.text import well_formed
 from routing.calls import Json
 
 CATEGORIES: tuple[Category, ...] = ("model", "mode")

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from bridge.cli import common
+from bridge.text import plural
 
 
 @click.command()
@@ -17,7 +18,7 @@ def backup(folder: Path) -> None:
     common.require_operator()
     home = Home.find()
     databases, left_out = back_up(home, load_config(home.config_file), folder)
-    common.say(f"Copied the config and {databases} database{'s' * (databases != 1)} to {folder}. It holds your token.")
+    common.say(f"Copied the config and {plural(databases, 'database')} to {folder}. It holds your token.")
     for path in left_out:
         common.say(f"Left out {path}, which is not a file in the config's folder; copy it yourself.")
 

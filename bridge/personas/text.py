@@ -4,7 +4,7 @@ import json
 import re
 from typing import TypeVar
 
-from bridge.agents.wording import well_formed
+from bridge.text import well_formed
 
 T = TypeVar("T")
 

@@ -22,6 +22,7 @@ from bridge.personas.store.runs import Outcome, Purpose
 from bridge.personas.text import IMAGE_TOKENS, one_line
 from bridge.personas.transcript import Entry, ToolCall
 from bridge.personas.web.search import PAGE_TOKENS, Web
+from bridge.text import plural
 from routing.failures import Refusal
 
 MARGIN_TOKENS = 2048
@@ -106,7 +107,7 @@ class _Turn:
             return
         asked, rounds = self._batch.asked, self._performer.persona.conduct.max_tool_rounds
         reason = "by chance" if not asked else "to repair" if any(each.attempts for each in asked) else "addressed"
-        self._note(f"turn {reason} at #{self._trigger}: {len(self._batch.entry.shows)} new messages")
+        self._note(f"turn {reason} at #{self._trigger}: {plural(len(self._batch.entry.shows), 'new message')}")
         for number in range(rounds + 1):
             if (run := self._ask(number)) is None:
                 return

@@ -14,6 +14,7 @@ from bridge.profile.commands import ReportActivity
 from bridge.profile.presence import Presence
 from bridge.profile.requests import Request
 from bridge.store.spend import Origin
+from bridge.text import plural
 from routing.callers import Author, Caller
 from routing.failures import forbidden
 from routing.targets import Seat
@@ -77,7 +78,7 @@ class ReportDesk:
                 return "The task card is on in this thread."
             case steps if steps in map(str, range(1, MAX_GROUPS + 1)):
                 self._configure(seat_id, is_hidden=False, steps=int(steps))
-                return f"The task card shows the last {steps} step{'s' * (steps != '1')}."
+                return f"The task card shows the last {plural(int(steps), 'step')}."
         state = "off" if self._store.activities.settings(seat_id).is_hidden else "on"
         return (
             f"The task card is {state}. Send /taskcard on, /taskcard off, or a number of steps from 1 to {MAX_GROUPS}."

@@ -40,9 +40,9 @@ def check_bot(home: Home, config: Config, name: str, status: Json | None) -> Ite
     route = f"through the proxy at {proxy}" if proxy else "with no proxy"
     outcome = api.call(Call("getMe"))
     if not isinstance(outcome, Accepted | Rejected):
-        yield failed("proxy", f"{describe(outcome)}, {route}", "check the network, api_url, HTTPS_PROXY and ALL_PROXY")
+        yield failed("network", f"{describe(outcome)}, {route}", "check it, api_url, HTTPS_PROXY and ALL_PROXY")
         return
-    yield ok("proxy", f"Telegram answers {route}")
+    yield ok("network", f"Telegram answers {route}")
     match outcome:
         case Accepted({"username": username} as bot):
             yield ok("token", f"@{username}")

@@ -18,6 +18,7 @@ from bridge.leadership import office
 from bridge.personas import NEEDS_EXTRA, has_extra
 from bridge.personas.config import ConfigErrors, read_settings
 from bridge.readonly import open_readonly
+from bridge.text import plural
 from bridge.upkeep.backup import DATABASES
 from bridge.upkeep.findings import Finding, failed, note, ok
 
@@ -63,7 +64,7 @@ def check_prices(home: Home, config: Config) -> Finding:
     keeper.wait_for_prices()
     prices = keeper.prices(time.time())
     if not keeper.problem:
-        return ok("price list", f"{len(prices.listed)} models")
+        return ok("price list", plural(len(prices.listed), "model"))
     cause, _, fix = keeper.problem.rpartition("; ")
     return note("price list", f"{cause}, so costs are {'stale' if prices.listed else 'unknown'}", fix)
 
@@ -86,14 +87,11 @@ def check_programs(settings: Settings) -> Iterator[Finding]:
     commands = {name: preset.command for name, preset in PRESETS.items()} | settings.commands
     if found := [name for name, command in commands.items() if shutil.which(command[0])]:
         yield ok("agents", f"on PATH: {', '.join(found)}")
-    for name in (name for name in commands if name not in found):
-        fix = (
-            f"fix agents.commands.{name}"
-            if name in settings.commands
-            else f"run `npm install -g {PRESETS[name].packages}`"
-        )
-        if name in settings.commands or not found:
-            yield note("agents", f"{name} is not on PATH", fix)
+    else:
+        fix = f"for Claude Code, run `npm install -g {PRESETS['claude'].packages}`"
+        yield note("agents", f"none of {', '.join(commands)} is on PATH", fix)
+    for name in (name for name in settings.commands if name not in found):
+        yield note("agents", f"{name} is not on PATH", f"fix agents.commands.{name}")
     if settings.transcriber and not shutil.which(settings.transcriber[0]):
         yield failed("agents", f"the transcriber {settings.transcriber[0]} is not on PATH", "fix agents.transcriber")
     if shutil.which("ffmpeg"):

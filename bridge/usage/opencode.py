@@ -2,12 +2,13 @@
 
 import os
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count, Dollars
+from bridge.readonly import open_readonly
 from bridge.usage.calls import CONVERSATION, Call, expand
 
 _MESSAGES = """
@@ -65,8 +66,7 @@ class OpenCodeLog:
 
     def _changed_rows(self) -> list[tuple[str, int, int, str]]:
         folder = expand(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "opencode"
-        address = f"{(folder / (os.environ.get('OPENCODE_DB') or 'opencode.db')).as_uri()}?mode=ro"
-        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True, timeout=1)) as db:
+        with suppress(sqlite3.Error), open_readonly(folder / (os.environ.get("OPENCODE_DB") or "opencode.db")) as db:
             rows = db.execute(_MESSAGES, (self._session, self._newest - _OVERLAP_MS)).fetchall()
             self.is_found |= bool(rows)
             return rows

@@ -5,7 +5,7 @@ import io
 from pathlib import Path
 from typing import Any
 
-from bridge.text import printable
+from bridge.text import plural, printable
 from bridge.usage import wording
 from bridge.usage.recorded import Query
 from bridge.usage.report import ESTIMATE, Report, Totals
@@ -77,9 +77,9 @@ def remarks(findings: Findings, config_file: Path) -> list[str]:
         lines.append("The price list is out of date.")
     if skipped := findings.malformed_lines + findings.zero_lines:
         kinds = f"{findings.malformed_lines:,} malformed, {findings.zero_lines:,} with no tokens"
-        lines.append(f"Skipped {wording.plural(skipped, 'line')}: {kinds}.")
+        lines.append(f"Skipped {plural(skipped, 'line')}: {kinds}.")
     if findings.undated_calls:
-        lines.append(f"No readable time on {wording.plural(findings.undated_calls, 'call')}, which no period includes.")
+        lines.append(f"No readable time on {plural(findings.undated_calls, 'call')}, which no period includes.")
     return lines
 
 

@@ -4,13 +4,10 @@ import json
 
 from bridge.cards.formats import count, money, percent
 from bridge.costs.prices import Unpriced
+from bridge.text import plural
 from bridge.usage.report import ESTIMATE, NO_RATE, Report, Totals
 
 MAX_NAMED = 8
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def cost(totals: Totals) -> str:

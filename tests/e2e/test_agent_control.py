@@ -1,5 +1,7 @@
 import signal
 
+from bridge.sandbox import Fault
+from bridge.sandbox.errors import ApiError
 from bridge.sandbox.rig import eventually
 from tests.agents.running import AGENT, Running, is_gone, labels
 
@@ -37,6 +39,7 @@ def test_prompts_that_wait_can_be_edited_and_dropped(rig, tmp_path):
     agent.said("has not seen your edit")
     assert labels(agent.command("/queue", "1. a typo")) == ["Drop 1"]
     agent.command("/status", "Waiting: 1")
+    rig.bot.inject(Fault("deleteMessage", ApiError(401, "Unauthorized")))
     (tmp_path / "go").touch()
 
     assert "a typo" in agent.reply_to(edited)["text"] and not agent.replies_to(dropped)

@@ -44,7 +44,7 @@ def test_doctor_passes_a_healthy_set_up_without_disturbing_it(rig, tmp_path):
     checks = examine(rig, PATH=path)
     assert {name: each["status"] for name, each in checks.items()} == dict.fromkeys(
         (
-            *("config", "file modes", "leader", "pairing", "proxy", "token", "Threaded Mode", "privacy mode"),
+            *("config", "file modes", "leader", "pairing", "network", "token", "Threaded Mode", "privacy mode"),
             *("webhook", "rival poller", "databases", "price list", "agents", "FFmpeg"),
         ),
         "ok",
@@ -90,7 +90,7 @@ def test_doctor_finds_a_bad_config_token_network_and_a_rival(make_rig):
     rig.bot.revoke_token()
     assert "threadline setup" in examine(rig)["token"]["fix"]
     rig.sandbox.go_offline()
-    assert "HTTPS_PROXY" in examine(rig)["proxy"]["fix"]
+    assert "HTTPS_PROXY" in examine(rig)["network"]["fix"]
     rig.home.config_file.write_text("lissen = 1")
     assert examine(rig)["config"]["fix"] == "did you mean listen?"
 

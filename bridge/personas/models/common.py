@@ -13,6 +13,7 @@ from types import ModuleType
 from urllib.parse import urlsplit
 
 from bridge.cards.events import MAX_CALL_TOKENS
+from bridge.http import is_loopback
 from bridge.personas.settings import ModelSettings
 from bridge.personas.text import mended, one_line
 from bridge.personas.transcript import Answer, Entry, Prompt, ToolCall
@@ -62,7 +63,7 @@ class Model(ABC):
 
     @property
     def _may_use_proxy(self) -> bool:
-        return not re.match(r"(localhost|127\.[\d.]+|\[::1\])(:|$)", self.server)
+        return not is_loopback(self.settings.url)
 
     def _caches(self, prompt: Prompt) -> bool:
         return bool(prompt.cache_key) and self.settings.cache_retention != "none"

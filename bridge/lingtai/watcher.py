@@ -16,7 +16,7 @@ from bridge.lingtai.status import Status
 from bridge.lingtai.values import identifier
 
 # Waking up is most of what an idle follower costs, and a card is edited once a second at best.
-POLL_SECONDS = 0.75
+POLL_SECONDS = 1.0
 
 
 class _Cursor(Struct):

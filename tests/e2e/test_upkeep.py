@@ -58,11 +58,12 @@ def test_doctor_names_each_fault_with_its_fix_and_starts_no_leader(rig, tmp_path
     rig.run("stop")
     rig.bot.threaded, rig.bot.privacy_mode = False, True
     rig.bot.updates.set_webhook("https://example.org/hook")
-    for path in (rig.home.state, rig.home.config_file):
-        path.chmod(0o755)
     (rig.home.state / "profiles" / "old.db").write_text("not a database " * 100)
     with socket.create_server(("127.0.0.1", 0)) as squatter:
-        rig.home.config_file.write_text(rig.home.config_file.read_text().replace(":0", f":{squatter.getsockname()[1]}"))
+        rig.config["listen"] = f"127.0.0.1:{squatter.getsockname()[1]}"
+        rig.write_config()
+        for path in (rig.home.state, rig.home.config_file):
+            path.chmod(0o755)
         checks = examine(rig, PATH=str(tmp_path))
     fixes = {
         "file modes": "chmod go-rwx",

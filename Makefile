@@ -8,7 +8,7 @@ run: .venv/runtime
 	@exec $(BIN)/threadline demo
 
 test: .venv/dev
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -93,12 +93,15 @@ class ThreadKeeper:
         landed_at = self._landed_at.get(target.chat_id, -math.inf)
         evidence = Evidence(time.monotonic() - missing_since, others_work=missing_since < landed_at < last_attempt_at)
         titles = self._store.seats.thread_titles(target.chat_id)
+        own = _probe(target.chat_id, target.thread_id, titles.pop(target.thread_id))
         if not evidence.others_work:
-            exists = _exists((yield _probe(target.chat_id, target.thread_id, titles.pop(target.thread_id))))
-            evidence = replace(evidence, topic_exists=exists, sibling_exists=not titles)
+            evidence = replace(evidence, topic_exists=_exists((yield own)), sibling_exists=not titles)
         for thread_id, title in islice(titles.items(), SIBLINGS_ASKED):
             if evidence.topic_exists is False and not was_deleted(evidence):
                 evidence = replace(evidence, sibling_exists=_exists((yield _probe(target.chat_id, thread_id, title))))
+                if evidence.sibling_exists:
+                    # A fault of the whole chat may have ended between the two questions.
+                    evidence = replace(evidence, topic_exists=_exists((yield own)))
         with self._store.transaction():
             is_current = self._dispatcher.target(seat_id) == target
             if is_current and was_deleted(evidence) and self._claim_replacement(seat_id, target.chat_id):

@@ -279,6 +279,20 @@ def test_threads_that_only_seem_deleted_keep_their_bindings(rig):
     assert len(rig.bot.calls_to("createForumTopic")) == 4
 
 
+def test_a_fault_that_ends_between_two_probes_is_not_taken_for_a_deletion(rig):
+    bot = StockBot.add(rig, "one")
+
+    def heal_at_a_sibling(params):
+        rig.bot.loses_threads &= params.text("message_thread_id") == str(bot.thread_id)
+        return False
+
+    rig.bot.inject(Fault("editForumTopic", Ending.RESET, when=heal_at_a_sibling))
+    rig.bot.loses_threads = True
+    bot.call("sendPost", text="patient", timeout=0)
+    said(rig, bot.thread_id, "patient")
+    assert len(rig.chat.topics) == 2
+
+
 def test_a_thread_whose_creation_went_unanswered_is_adopted_not_made_twice(rig):
     rig.bot.inject(Fault("createForumTopic", Ending.RESET, lands=True))
     assert rig.attach("agent").target.thread_id == rig.chat.thread_named("agent")

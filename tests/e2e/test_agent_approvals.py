@@ -34,7 +34,7 @@ def test_only_the_owners_first_tap_decides(rig):
 
     prompt = agent.send("!edit 2000")
     assert "request-" in agent.says("only the beginning", after=prompt)["text"]
-    [file] = [each["document"] for each in agent.sent if "document" in each]
+    [file] = eventually(lambda: [each["document"] for each in agent.sent if "document" in each])
     assert b"+new line 1999" in rig.bot.files[file["file_id"]].content
 
 

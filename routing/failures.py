@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+OPERATOR_ONLY = "only the operator may do this, and no key can; unset THREADLINE_URL"
 UNKNOWN_KEY = (
     "this key is unknown: it was rotated or revoked, or is newer than a restored backup;"
     " start the follower again, or get a key with `threadline key add`"
@@ -52,6 +53,10 @@ class Refusal(ThreadlineError):
     def __str__(self) -> str:
         return self.message
 
+    @property
+    def is_temporary(self) -> bool:
+        return self.status == 429 or self.status >= 500
+
 
 def forbidden(rule: str) -> Refusal:
     return Refusal(Reason.TARGET_UNAUTHORIZED, rule)
@@ -63,6 +68,10 @@ def invalid(problem: str, status: int = 400) -> Refusal:
 
 def unavailable(problem: str, status: int = 0) -> Refusal:
     return Refusal(Reason.RUNTIME_UNAVAILABLE, problem, status)
+
+
+def restarting() -> Refusal:
+    return unavailable("the profile is restarting", 503)
 
 
 def try_later(seconds: int) -> Refusal:

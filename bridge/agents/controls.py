@@ -11,7 +11,7 @@ from bridge.agents.keeper import NEW_SESSION, Keeper
 from bridge.agents.ports import Answered, World
 from bridge.agents.runner import Runner, tappable
 from bridge.agents.waiting_list import summary
-from bridge.agents.wording import one_line
+from bridge.text import one_line
 
 MAX_BUTTONS = 12
 MAX_COMMANDS = 40

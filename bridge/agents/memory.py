@@ -8,7 +8,7 @@ from msgspec import Struct
 from bridge.agents.dialogue import Wanted
 from bridge.agents.events import Category, Option
 from bridge.agents.program import Program
-from bridge.agents.wording import one_line
+from bridge.text import one_line
 from routing.calls import Json
 
 MAX_SESSIONS = 8

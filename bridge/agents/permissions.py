@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from bridge.agents.events import Diff, Option, ToolCall
-from bridge.agents.wording import one_line
 from bridge.client.views import View
+from bridge.text import one_line
 
 # About three messages. A request that is any longer comes as a file too.
 MAX_SHOWN = 10_000

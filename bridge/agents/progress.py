@@ -6,9 +6,8 @@ import time
 from collections import deque
 
 from bridge.agents import events
-from bridge.agents.wording import one_line
 from bridge.cards import events as activity
-from bridge.text import well_formed
+from bridge.text import one_line, well_formed
 
 # The card shows only the latest rows, so a flood need not be sent in full.
 MAX_PENDING = 200

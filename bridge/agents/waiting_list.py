@@ -7,9 +7,9 @@ from tenacity import Retrying, retry_if_exception
 
 from bridge import backoff
 from bridge.agents.prompts import ATTACHMENTS
-from bridge.agents.wording import one_line
 from bridge.client.follower import Follower, Turn
 from bridge.client.views import View
+from bridge.text import one_line
 from routing.calls import Json
 from routing.failures import Refusal
 
@@ -60,18 +60,15 @@ class WaitingList:
         try:
             self._client.call(method, **self._place or {}, **params)
         except Refusal as refusal:
-            if refusal.status == 401 or _may_pass(refusal):
+            if refusal.status == 401 or refusal.is_temporary:
                 raise
             return False
         return True
 
 
 def _patiently(work: Callable[[], None]) -> None:
-    Retrying(retry=retry_if_exception(_may_pass), wait=backoff.REFUSED)(work)
-
-
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, Refusal) and (error.status == 429 or error.status >= 500)
+    is_temporary = retry_if_exception(lambda error: isinstance(error, Refusal) and error.is_temporary)
+    Retrying(retry=is_temporary, wait=backoff.REFUSED)(work)
 
 
 def summary(turn: Turn, limit: int = 60) -> str:

@@ -56,7 +56,7 @@ def usage(
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every locale can spell the bars, or an agent's name.
         sys.stdout.reconfigure(errors="replace")
-    remarks = "\n".join(map(output.one_line, output.remarks(findings, home.config_file)))
+    remarks = "\n".join(map(output.printable_line, output.remarks(findings, home.config_file)))
     if as_json:
         common.print_json(output.as_json(findings, query))
     elif as_csv:
@@ -70,7 +70,7 @@ def usage(
         f"{path} was not fully read ({reason}); fix or remove it" for path, reason in findings.unreadable.items()
     )
     for problem in (*unreadable, *findings.warnings):
-        common.say(f"threadline: {output.one_line(problem)}")
+        common.say(f"threadline: {output.printable_line(problem)}")
 
 
 @contextmanager

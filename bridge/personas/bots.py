@@ -56,8 +56,8 @@ def identify(follower: Follower, say: Say) -> Bot:
     return Bot(follower, read_user(me), target.chat_id)
 
 
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, Refusal) and (error.status == 429 or error.status >= 500) and not may_have_landed(error)
+def _is_safe_to_repeat(error: BaseException) -> bool:
+    return isinstance(error, Refusal) and error.is_temporary and not may_have_landed(error)
 
 
 def may_have_landed(refusal: Refusal) -> bool:
@@ -66,4 +66,4 @@ def may_have_landed(refusal: Refusal) -> bool:
 
 def until_taken() -> Retrying:
     """Repeats only what certainly did not go out."""
-    return Retrying(retry=retry_if_exception(_may_pass), wait=backoff.NETWORK)
+    return Retrying(retry=retry_if_exception(_is_safe_to_repeat), wait=backoff.NETWORK)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bridge.personas.store import Store
 from bridge.personas.store.history import Event, Kind
-from bridge.personas.text import framed, one_line
+from bridge.personas.text import clean_line, framed
 from routing.calls import Json
 
 POLL_SECONDS = 0.1
@@ -27,7 +27,7 @@ def follow(store: Store, backlog: int, *, forever: bool) -> Iterator[Json]:
 
 
 def line_for(item: Json) -> str:
-    clock, who = time.strftime("%H:%M:%S", time.localtime(item["at"])), one_line(item["who"], 40)
+    clock, who = time.strftime("%H:%M:%S", time.localtime(item["at"])), clean_line(item["who"], 40)
     if item["kind"] == "turn":
         return f"{clock}   · {who} {framed(item['text'])}"
     label = "" if item["kind"] == Kind.MESSAGE else f" ({item['kind'].rpartition('_')[2]})"

@@ -8,7 +8,7 @@ from bridge.personas.messages import Member, Said
 from bridge.personas.store import Store
 from bridge.personas.store.history import Kind
 from bridge.personas.store.library import Item
-from bridge.personas.text import clipped, framed, one_line, quoted
+from bridge.personas.text import clean_line, clipped, framed, quoted
 
 # Raise it with any change to what this file or the packer writes. Every persona then starts a new epoch.
 GRAMMAR_VERSION = 1
@@ -21,7 +21,7 @@ def day_line(said: Said) -> str:
 
 
 def sticker_line(item: Item) -> str:
-    shown = f"{_bare(item.emoji, 8)} {one_line(item.description, 80)}".strip()
+    shown = f"{_bare(item.emoji, 8)} {clean_line(item.description, 80)}".strip()
     return f"s{item.number}: {shown}" if shown else f"s{item.number}"
 
 
@@ -71,4 +71,4 @@ def _handle(store: Store, member: Member) -> str:
 
 
 def _bare(text: str, limit: int) -> str:
-    return one_line(_OUR_PUNCTUATION.sub(" ", text), limit)
+    return clean_line(_OUR_PUNCTUATION.sub(" ", text), limit)

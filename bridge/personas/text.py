@@ -4,7 +4,7 @@ import json
 import re
 from typing import TypeVar
 
-from bridge.text import well_formed
+from bridge.text import one_line, well_formed
 
 T = TypeVar("T")
 
@@ -30,13 +30,12 @@ def framed(text: str) -> str:
     return MARGIN.join(_CONTROL.sub("", line) for line in text.splitlines())
 
 
-def one_line(text: str, limit: int) -> str:
-    words = _CONTROL.sub("", " ".join(text.split()))
-    return words if len(words) <= limit else f"{words[: limit - 1]}…"
+def clean_line(text: str, limit: int) -> str:
+    return one_line(_CONTROL.sub("", text), limit)
 
 
 def quoted(text: str, limit: int) -> str:
-    return json.dumps(one_line(text, limit), ensure_ascii=False)
+    return json.dumps(clean_line(text, limit), ensure_ascii=False)
 
 
 def clipped(text: str, tokens: int) -> str:

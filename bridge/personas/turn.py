@@ -19,7 +19,7 @@ from bridge.personas.store.claims import Intent, Verdict
 from bridge.personas.store.contexts import Context
 from bridge.personas.store.history import Kind
 from bridge.personas.store.runs import Outcome, Purpose
-from bridge.personas.text import IMAGE_TOKENS, one_line
+from bridge.personas.text import IMAGE_TOKENS, clean_line
 from bridge.personas.transcript import Entry, ToolCall
 from bridge.personas.web.search import PAGE_TOKENS, Web
 from bridge.text import plural
@@ -147,7 +147,7 @@ class _Turn:
         """One action a round. Prose goes to the feed alone: in the history it would teach the model to write more."""
         answer, performer = run.answer, self._performer
         if prose := answer.text.replace(NO_SEND, "").strip():
-            self._note(f"thinks: {one_line(prose, 500)}")
+            self._note(f"thinks: {clean_line(prose, 500)}")
         if not answer.calls:
             self._note("stays silent")
             self._save(Entry("assistant", NO_SEND))

@@ -52,7 +52,7 @@ def as_table(report: Report, width: int) -> list[str]:
 
     if not report.groups:
         return ["No model calls were found."]
-    names = [report.by.capitalize(), *map(one_line, report.groups), "Total"]
+    names = [report.by.capitalize(), *map(printable_line, report.groups), "Total"]
     cells = [_HEADINGS, *map(_cells, report.groups.values()), _cells(report.totals)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     figures = [" ".join(cell.rjust(size) for cell, size in zip(row, widths, strict=True)) for row in cells]
@@ -83,7 +83,7 @@ def remarks(findings: Findings, config_file: Path) -> list[str]:
     return lines
 
 
-def one_line(text: str) -> str:
+def printable_line(text: str) -> str:
     """Also replaces what cannot be encoded, as in the name of a file that is not UTF-8."""
     return printable(text.encode(errors="replace").decode()).replace("\n", " ").replace("\t", " ")
 
@@ -104,7 +104,7 @@ def _bars(report: Report, cells: int) -> list[str]:
 
 def _inert(name: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, and some start a new cell at each semicolon."""
-    parts = one_line(name).split(";")
+    parts = printable_line(name).split(";")
     return ";".join(f"'{part}" if part.lstrip(' "').startswith(("=", "+", "-", "@")) else part for part in parts)
 
 

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from bridge.cards.events import MAX_CALL_TOKENS
 from bridge.http import is_loopback
 from bridge.personas.settings import ModelSettings
-from bridge.personas.text import mended, one_line
+from bridge.personas.text import clean_line, mended
 from bridge.personas.transcript import Answer, Entry, Prompt, ToolCall
 from routing.calls import Json
 
@@ -84,7 +84,7 @@ class Model(ABC):
         try:
             yield
         except sdk.APIStatusError as error:
-            said = one_line(re.sub(rf"(?<!\w){re.escape(self.settings.api_key)}", "<key>", error.message), 300)
+            said = clean_line(re.sub(rf"(?<!\w){re.escape(self.settings.api_key)}", "<key>", error.message), 300)
             wait = error.response.headers.get("retry-after", "")
             seconds = min(int(wait), 3600) if wait.isdecimal() else 0
             raise ModelError(f"{self.server} refused: {said}", error.status_code, retry_after=seconds) from None

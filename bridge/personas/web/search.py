@@ -10,7 +10,7 @@ import urllib3
 
 from bridge.http import connection_settings
 from bridge.personas.settings import GroupSettings
-from bridge.personas.text import MARGIN, clipped, estimate, framed, one_line
+from bridge.personas.text import MARGIN, clean_line, clipped, estimate, framed
 from bridge.personas.web.guard import MAX_PAGE_BYTES, PAGE_SECONDS, Guard, WebError
 from routing.calls import Json
 
@@ -42,7 +42,7 @@ class Web:
                     host, title, text = self._read(url)
                     if not text.strip():
                         raise WebError("empty_content")
-                    page = f"{one_line(title, 120)} ({host})\n{text[:PAGE_CHARACTERS]}"
+                    page = f"{clean_line(title, 120)} ({host})\n{text[:PAGE_CHARACTERS]}"
                     return _untrusted(page, PAGE_TOKENS), f"read {host}: {len(text)} characters"
             return f"error: give either url, or a query of at most {MAX_QUERY_LENGTH} characters", "search misused"
         except WebError as error:
@@ -61,8 +61,8 @@ class Web:
         if not found:
             raise WebError("no_results")
         return [
-            f"{one_line(each.get('title') or '', 120)} <{one_line(each['url'], 300)}>"
-            f" {one_line(each.get('snippet') or each.get('content') or '', 200)}"
+            f"{clean_line(each.get('title') or '', 120)} <{clean_line(each['url'], 300)}>"
+            f" {clean_line(each.get('snippet') or each.get('content') or '', 200)}"
             for each in found[:MAX_RESULTS]
         ]
 

@@ -16,7 +16,7 @@ from bridge.costs.prices import Prices
 from bridge.errors import ConfigError, ThreadlineError
 from bridge.home import Home
 from routing.calls import Json
-from routing.failures import unavailable
+from routing.failures import UNKNOWN_KEY, unavailable
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ class Directory:
             # The key may be that profile's, and a 401 would make its follower quit.
             raise unavailable("a profile's database cannot be opened; see `threadline inspect`", 503)
         if team is None:
-            raise unavailable("this key is unknown; get one with `threadline key add`")
+            raise unavailable(UNKNOWN_KEY)
         if not team.settings:
             raise unavailable("this key's profile is not running; see `threadline inspect`", 503)
         return team

@@ -25,7 +25,7 @@ from bridge.profile.requests import GiveUp, Request
 from bridge.store import Store
 from bridge.telegram.poller import CONNECTING
 from routing.calls import Json
-from routing.failures import Refusal, unavailable
+from routing.failures import restarting
 from routing.targets import Target
 
 M = TypeVar("M")
@@ -113,7 +113,7 @@ class Team:
 
     def tell(self, message: Request | GiveUp | Folded) -> None:
         if not (self._profile.tell(message) or isinstance(message, GiveUp)):
-            message.reply.refuse(_restarting())
+            message.reply.refuse(restarting())
 
     # For the dispatcher.
 
@@ -127,7 +127,7 @@ class Team:
 
     def fold(self, seat_id: int, submission: Submission, reply: Reply) -> None:
         if not self._aggregators.tell(seat_id, session_aggregator.Fold(submission, reply)):
-            reply.refuse(_restarting())
+            reply.refuse(restarting())
 
     def redraw(self, seat_id: int) -> None:
         self._aggregators.tell(seat_id, session_aggregator.Redraw())
@@ -167,7 +167,3 @@ class Team:
 
     def _child(self, actor: type[Actor[M]], name: str, *args: object) -> Address[M]:
         return Address(actor, name, *args, self._commons.timers, on_crash=self._commons.on_crash, parent=self._profile)
-
-
-def _restarting() -> Refusal:
-    return unavailable("the profile is restarting", 503)

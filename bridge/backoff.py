@@ -1,7 +1,20 @@
 """Every retry policy, in one place."""
 
-from tenacity import RetryCallState, Retrying, wait_chain, wait_exponential, wait_fixed
+from collections.abc import Callable
+from typing import TypeVar
+
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_result,
+    stop_after_delay,
+    wait_chain,
+    wait_exponential,
+    wait_fixed,
+)
 from tenacity.wait import wait_base
+
+T = TypeVar("T")
 
 # A connection that fails costs Telegram nothing, so the wait stays short and an outage ends promptly.
 NETWORK = wait_exponential(multiplier=0.05, max=5)
@@ -19,3 +32,14 @@ def delay(policy: wait_base, failures: int) -> float:
     state = RetryCallState(Retrying(), None, (), {})
     state.attempt_number = failures
     return policy(state)
+
+
+def wait_for(look: Callable[[], T], seconds: float) -> T | None:
+    """What `look` returns as soon as that is true, or None once the time is up."""
+    retrying = Retrying(
+        retry=retry_if_result(lambda found: not found),
+        wait=wait_fixed(0.01),
+        stop=stop_after_delay(seconds),
+        retry_error_callback=lambda _: None,
+    )
+    return retrying(look)

@@ -41,9 +41,9 @@ class Aggregator:
         caller, report, store = submission.caller, submission.report, self._store
         posts = {event.text: _parts(event.text) for event in report.events if isinstance(event, Post)}
         with store.transaction():
-            seat = store.seats.get(self._seat_id)
-            if not (seat and store.credentials.is_valid(caller.generation, caller.key_id)):
-                raise unavailable("the generation ended")
+            store.credentials.check_valid(caller)
+            if (seat := store.seats.get(self._seat_id)) is None:
+                raise unavailable("the name was removed")
             if submission.name and store.outbox.result(submission.name):
                 return 0
             activity = self._restore()

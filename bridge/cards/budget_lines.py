@@ -16,11 +16,11 @@ def budget_lines(summary: Json) -> list[str]:
 
 
 def _line(cap: Json) -> str:
-    spent = spent_dollars(cap["spent_usd"], cap["uncounted"]) if cap["reports_costs"] else "?"
+    spent = spent_dollars(cap["spent_usd"], cap["uncounted"])
     remarks = {
         "paused": cap["reached"],
         f"{cap['uncounted']} calls not fully priced": cap["uncounted"],
-        "it has reported no costs so far, and until it does this cap cannot hold it": not cap["reports_costs"],
+        "it has reported no costs so far, and until it does this cap cannot hold it": cap["spent_usd"] is None,
     }
     said = "".join(f"; {remark}" for remark, applies in remarks.items() if applies)
     return f"{cap['follower'] or 'All followers'}, {cap['period']}: {spent} of {dollars(cap['limit_usd'])}{said}"

@@ -31,7 +31,9 @@ def dollars(amount: float) -> str:
 
 def spent_dollars(known: float | None, inexact_calls: int, *, exact_mark: str = "") -> str:
     """A total to which some calls may have added less than they cost."""
-    return "?" if inexact_calls and not known else ("≥" if inexact_calls else exact_mark) + dollars(known or 0)
+    if known is None or (inexact_calls and not known):
+        return "?"
+    return ("≥" if inexact_calls else exact_mark) + dollars(known)
 
 
 def percent(part: int, whole: int, decimals: int = 1) -> str:

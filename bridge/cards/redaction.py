@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from bridge.cards.events import Agent, Call, Event, Jobs, Note, Post, State, Text, Tool
-from bridge.text import printable, redact
+from bridge.text import printable, redact, well_formed
 
 E = TypeVar("E", bound=Event)
 
@@ -40,7 +40,6 @@ _LIKELY = (
     # Long, and mixing digits with both cases: not a word, a path or a commit hash.
     re.compile(r"()(?<![\w+])(?=[\w+]{0,80}\d)(?=[\w+]{0,80}[a-z])(?=[\w+]{0,80}[A-Z])[A-Za-z0-9+]{32,}=*", re.ASCII),
 )
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def scrub(event: E) -> E:
@@ -85,7 +84,7 @@ def cut(text: str, limit: int) -> str:
 
 def _block(text: str, limit: int, *, guess: bool = True) -> str:
     text = text.strip()[: limit + _LOOK_AHEAD].replace("\r\n", "\n")
-    return cut(hide_secrets(printable(_LONE_SURROGATE.sub("\ufffd", text)), guess=guess), limit)
+    return cut(hide_secrets(printable(well_formed(text)), guess=guess), limit)
 
 
 def _line(text: str, limit: int = MAX_NAME, *, guess: bool = True) -> str:

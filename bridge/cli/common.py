@@ -2,14 +2,16 @@
 
 import json
 import os
+import signal
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 import click
 
 from bridge.errors import ThreadlineError
 from bridge.text import printable, redact
+from routing.failures import OPERATOR_ONLY
 
 if TYPE_CHECKING:
     from bridge.client.session import Session
@@ -70,7 +72,14 @@ def open_session(profile: str) -> "Session":
 
 def require_operator() -> None:
     if os.environ.get("THREADLINE_URL"):
-        raise ThreadlineError("only the operator may do this, and no key can; unset THREADLINE_URL")
+        raise ThreadlineError(OPERATOR_ONLY)
+
+
+def catch_signals(handle: Callable[[], object]) -> None:
+    """Those that ask a command to end. Under `nohup`, a hang-up stays ignored."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: handle())
 
 
 def read_view(text: str, *, markdown: bool, html: bool) -> "View":

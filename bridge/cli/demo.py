@@ -1,4 +1,3 @@
-import signal
 import sys
 
 import click
@@ -12,11 +11,8 @@ from bridge.cli import common
 def demo(port: int) -> None:
     """Try it in a browser, with no bot and no model."""
     # A signal is only noted. Raised just anywhere, it could lose a process that was starting, or cut the clearing-up.
-    received: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        is_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
-        if not is_nohup:
-            signal.signal(number, lambda caught, _: received.append(caught))
+    received: list[None] = []
+    common.catch_signals(lambda: received.append(None))
 
     def exit_if_signalled() -> None:
         if received:

@@ -1,5 +1,4 @@
 import os
-import signal
 from importlib.util import find_spec
 
 import click
@@ -29,13 +28,12 @@ def mcp(name: str | None, profile: str) -> None:
 
     inbox = Inbox(lambda: Follower(common.open_session(profile), name))
 
-    def leave(*_: object) -> None:
+    def leave() -> None:
         # The SDK's read of standard input cannot be interrupted, so an ordinary exit would wait for another line.
         inbox.close()
         os._exit(0)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, leave)
+    common.catch_signals(leave)
     try:
         build_server(session.as_guest(name), inbox, Home.find()).run()
     finally:

@@ -1,6 +1,7 @@
 import os
 import signal
 from contextlib import suppress
+from functools import partial
 
 import click
 
@@ -13,8 +14,7 @@ DRAIN_SECONDS = 20.0
 @ignored_profile_option
 def stop() -> None:
     """Stop the leader and any standby, once calls in flight have ended."""
-    from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
-
+    from bridge import backoff
     from bridge.errors import ThreadlineError
     from bridge.home import Home
     from bridge.leadership import office
@@ -26,17 +26,16 @@ def stop() -> None:
     office.halt(home, office.Halt.STOP)
     signalled: set[int] = set()
 
-    def is_running_after(signal_number: int) -> bool:
+    def is_gone_after(signal_number: int) -> bool:
         # Looked up each time, since a leader that was starting has no notice at first.
         if notice := read_notice(home):
             signalled.add(notice.pid)
             with suppress(ProcessLookupError):
                 os.kill(notice.pid, signal_number)
-        return is_locked(office.leader_lock(home)) or is_locked(office.standby_lock(home))
+        return not (is_locked(office.leader_lock(home)) or is_locked(office.standby_lock(home)))
 
-    until_gone = Retrying(retry=retry_if_result(bool), wait=wait_fixed(0.02), retry_error_callback=lambda _: True)
     for signal_number, seconds in ((signal.SIGTERM, DRAIN_SECONDS), (signal.SIGKILL, 2)):
-        if not until_gone.copy(stop=stop_after_delay(seconds))(is_running_after, signal_number):
+        if backoff.wait_for(partial(is_gone_after, signal_number), seconds):
             say("The leader has stopped." if signalled else "No leader was running.")
             return
     raise ThreadlineError("a leader or standby is suspended and did not stop; find it with `ps` and end it")

@@ -3,7 +3,6 @@
 import logging
 import os
 import queue
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -78,10 +77,7 @@ class Terminal:
 
     def catch_signals(self) -> None:
         """The first signal or failure ends the command. Later ones cannot cut its clearing-up short."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            is_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
-            if not is_nohup:
-                signal.signal(number, lambda *_: self._endings.put(None))
+        common.catch_signals(lambda: self._endings.put(None))
 
     def announce(self, client: Follower) -> None:
         """Blocks until the follower has somewhere to write, which in Classic Mode may be up to the owner."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
-from tenacity import Retrying, retry_if_exception, retry_if_result, stop_after_delay, wait_fixed
+from tenacity import Retrying, retry_if_exception, stop_after_delay
 
 from bridge import backoff
 from bridge.cards.events import Event
@@ -263,12 +263,6 @@ def ask(
 
 def await_target(session: Session) -> Target:
     """A new name's thread waits for the chat's budget like any other call."""
-    retrying = Retrying(
-        retry=retry_if_result(lambda found: found is None),
-        wait=wait_fixed(0.02),
-        stop=stop_after_delay(THREAD_WAIT_SECONDS),
-        retry_error_callback=lambda _: None,
-    )
-    if (found := retrying(session.call, "getTarget")) is None:
+    if (found := backoff.wait_for(lambda: session.call("getTarget"), THREAD_WAIT_SECONDS)) is None:
         raise Refusal(Reason.TARGET_UNAVAILABLE, "Telegram has not made the thread yet; see `threadline inspect`")
     return Target(**found)

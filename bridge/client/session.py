@@ -15,7 +15,7 @@ from bridge.errors import ThreadlineError
 from bridge.http import Endpoint, Files, Interrupted
 from bridge.leadership.watchdog import answers
 from routing.calls import Call, Json
-from routing.failures import Reason, Refusal, unavailable
+from routing.failures import OPERATOR_ONLY, Reason, Refusal, unavailable
 
 # A call that is still waiting its turn after this long is asked for again, which also finds a dead link.
 ANSWER_TIMEOUT = 60.0
@@ -70,7 +70,7 @@ class Session:
     def call_leader(self, method: str, *, may_wait: bool) -> Any:
         """For what concerns the whole process rather than one profile."""
         if self.key:
-            raise ThreadlineError("only the operator may do this, and no key can; unset THREADLINE_URL")
+            raise ThreadlineError(OPERATOR_ONLY)
         return _Attempts(self, f"/leader/{method}", Call(method), None, may_wait).run()
 
     def endpoint(self, url: str) -> Endpoint:

@@ -20,9 +20,8 @@ Rows = Iterable[tuple[object, ...]]
 
 
 def scrape(report: Json, directory: Directory, accept: str) -> web.Response:
-    doors = {name: directory.door_for_profile(name) for name in directory.profiles()}
     registry = CollectorRegistry()
-    registry.register(_Collector(report, {name: door.diagnostics for name, door in doors.items() if door}))
+    registry.register(_Collector(report, {door.name: door.diagnostics for door in directory.running()}))
     ProcessCollector(registry=registry)
     encode, content_type = choose_encoder(accept)
     return web.Response(body=encode(registry), headers={"Content-Type": content_type, "Cache-Control": "no-store"})
@@ -93,8 +92,7 @@ class _Collector:
             ("cap_limit_dollars", "A spend cap. The shared one has no follower.", "limit_usd"),
             ("cap_spent_dollars", "What counts towards a cap: a list-price estimate, not a bill.", "spent_usd"),
         ):
-            known = (each for each in self._in_profiles("caps") if each[1]["reports_costs"] or key == "limit_usd")
-            caps = ((who, cap["follower"] or "", cap["period"], cap[key]) for who, cap in known)
+            caps = ((who, cap["follower"] or "", cap["period"], cap[key]) for who, cap in self._in_profiles("caps"))
             yield _gauge(name, meaning, "profile follower period", caps)
 
     def _actors(self) -> Iterator[Metric]:

@@ -73,8 +73,7 @@ class Site:
     async def _costs(self, days: str) -> web.Response:
         if days not in PERIODS:
             return web.Response(status=400, text=f"days is one of {', '.join(PERIODS)}.")
-        doors = {name: self._directory.door_for_profile(name) for name in self._directory.profiles()}
-        databases = {name: door.database for name, door in doors.items() if door}
+        databases = {door.name: door.database for door in self._directory.running()}
         return web.json_response(await asyncio.to_thread(cost_report, databases, self._directory.prices(), int(days)))
 
     def _is_own_host(self, host: str) -> bool:

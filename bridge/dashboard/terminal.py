@@ -13,7 +13,7 @@ from bridge.usage.report import ESTIMATE
 from routing.calls import Json
 
 EVENTS_SHOWN = 5
-STATE_STYLES = {"waiting for you": "bold yellow", "paused": "red", "working": "cyan", "idle": "green", "away": "dim"}
+STATE_STYLES = {"waiting for you": "bold yellow", "paused": "red", "working": "cyan", "idle": "green"}
 
 
 def screen(report: Json) -> Group:
@@ -73,13 +73,13 @@ def _summary(profile: Json) -> str:
 
 
 def _follower(follower: Json) -> Row:
-    state, today = literal(follower["state"], STATE_STYLES.get(follower["state"], "")), follower["today"]
+    state, today = literal(follower["state"], STATE_STYLES.get(follower["state"], "dim")), follower["today"]
     cost = today and spent_dollars(today["cost_usd"], today["inexact_calls"])
     return state, cost, *(follower[key] for key in ("inbox", "turns", "outbox", "thread_id", "generation"))
 
 
 def _cap(cap: Json) -> Row:
-    spent = spent_dollars(cap["spent_usd"], cap["uncounted"]) if cap["reports_costs"] else "?"
+    spent = spent_dollars(cap["spent_usd"], cap["uncounted"])
     return cap["period"], literal(spent, "red" * cap["reached"]), dollars(cap["limit_usd"])
 
 

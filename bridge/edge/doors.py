@@ -1,6 +1,7 @@
 """How the event loop reaches the actors, without ever blocking on one."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,6 +17,7 @@ from routing.calls import Call, Json
 class Door(Protocol):
     """The way in to one profile."""
 
+    name: str
     spool: Path
     database: Path
     diagnostics: Diagnostics
@@ -33,6 +35,8 @@ class Directory(Protocol):
     def door_for_key(self, key: str) -> Door: ...
 
     def door_for_profile(self, name: str) -> Door | None: ...
+
+    def running(self) -> Sequence[Door]: ...
 
     def profiles(self) -> dict[str, str | None]: ...
 

@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,14 +13,14 @@ from bridge.envelope import failure, success
 from bridge.errors import StoreUnavailable
 from bridge.outbound.diagnostics import Diagnostics
 from bridge.outbound.errand import Errand, Wiring
-from bridge.outbound.parts import replying, silent, view_parts
+from bridge.outbound.parts import Buttons, keyboard, replying, silent, view_parts
 from bridge.outbound.reply import Reply
 from bridge.render import ParseMode
 from bridge.store import Store
 from bridge.store.outbox import WITHDRAWN, Kind, Operation, State
 from routing.callers import Author, Caller
 from routing.calls import Call, Json, Upload
-from routing.failures import Reason, Refusal, try_later, unavailable
+from routing.failures import Reason, Refusal, restarting, try_later, unavailable
 from routing.pacer import Priority
 from routing.reconcile import Progress
 from routing.targets import LEADER_SEAT, Target, target_of
@@ -29,8 +28,6 @@ from routing.targets import LEADER_SEAT, Target, target_of
 MAX_WAITING = 1000
 MAX_WAITING_BYTES = 256 * 2**20
 REJOIN_SECONDS = 2.0
-
-Buttons = Sequence[Sequence[tuple[str, str]]]
 
 
 class Dispatcher:
@@ -190,6 +187,13 @@ class Dispatcher:
             else:
                 self.fail(op, unavailable(because))
 
+    def cancel(self, op: Operation, because: str) -> None:
+        """For the leader's own work that is no longer wanted, which is no failure unless its call is in flight."""
+        if op.state == State.SENDING:
+            self.fence([op], because)
+        else:
+            self.discard(op)
+
     def release_callers(self) -> None:
         """For when the profile's actors stop. The work is stored, and named work resumes when it is asked for again."""
         with self.store.lock:
@@ -203,7 +207,7 @@ class Dispatcher:
                 if op and op.state == State.QUEUED and not op.outlives_caller:
                     with suppress(StoreUnavailable), self.store.transaction():
                         self.withdraw(op)
-                reply.refuse(unavailable("the profile is restarting", 503))
+                reply.refuse(restarting())
             while self.statuses:
                 self.statuses.popitem()[1][1].succeed(True)
 
@@ -257,10 +261,6 @@ class Dispatcher:
         seat = self.store.seats.get(seat_id)
         chat_id = self.store.bot.chats().chat_id(seat) if seat else None
         return max(1, math.ceil(self.store.bot.silences().get(chat_id or 0, 0)))
-
-
-def keyboard(buttons: Buttons) -> Json:
-    return {"inline_keyboard": [[{"text": label, "callback_data": data} for label, data in row] for row in buttons]}
 
 
 def _with_kept_uploads(call: Call) -> Call:

@@ -1,5 +1,7 @@
 """Turns a view into the calls that show it."""
 
+from collections.abc import Sequence
+
 from bridge.render import Chunk, ParseMode, render
 from routing.calls import Call, Json, Upload
 from routing.failures import Refusal, invalid
@@ -9,6 +11,9 @@ MAX_VIEW_BYTES = 256 * 2**10
 MAX_CAPTION_LENGTH = 1024
 MAX_BUTTONS = 100
 
+# Rows of labels, each with its callback data.
+Buttons = Sequence[Sequence[tuple[str, str]]]
+
 _NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 
@@ -16,7 +21,7 @@ def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object 
     """A `sendMessage` for each chunk, with the keyboard on the last. Chat and thread are filled in at transport."""
     parts = _messages(_chunks(text, parse_mode))
     if reply_markup is not None:
-        parts[-1] = parts[-1].with_params(reply_markup=_keyboard(reply_markup))
+        parts[-1] = parts[-1].with_params(reply_markup=_checked_keyboard(reply_markup))
     return parts
 
 
@@ -51,6 +56,10 @@ def silent(parts: list[Call]) -> list[Call]:
     return [part.with_params(disable_notification=True) for part in parts]
 
 
+def keyboard(buttons: Buttons) -> Json:
+    return {"inline_keyboard": [[{"text": label, "callback_data": data} for label, data in row] for row in buttons]}
+
+
 def _chunks(text: str, parse_mode: ParseMode) -> list[Chunk]:
     if len(text) > MAX_VIEW_BYTES or len(text.encode(errors="replace")) > MAX_VIEW_BYTES:
         raise invalid(f"a view holds at most {MAX_VIEW_BYTES // 2**10} KiB of text; send this as a file")
@@ -61,7 +70,7 @@ def _messages(chunks: list[Chunk]) -> list[Call]:
     return [message_for(chunk) for chunk in chunks]
 
 
-def _keyboard(given: object) -> Json:
+def _checked_keyboard(given: object) -> Json:
     """Checked here because the keyboard goes last, when Telegram's refusal would leave half a view."""
     try:
         markup = inline_keyboard("reply_markup", given)

@@ -1,10 +1,13 @@
 """What the owner is told about spend caps. Each thing is said once, even across a restart."""
 
 import time
+from datetime import date
 
 from bridge.cards.formats import dollars
-from bridge.outbound.dispatcher import Buttons, Dispatcher
-from bridge.store.spend import period_of, start_of_today
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.outbound.parts import Buttons
+from bridge.store.spend import period_of
+from bridge.usage.recorded import midnight
 from routing.budgets import PERIODS, Cap
 from routing.targets import LEADER_SEAT, Room, Seat
 
@@ -45,7 +48,7 @@ class BudgetNotices:
             self._dispatcher.notify(seat_id, f"⏸ Paused, since {self.title(cap)} is reached.", pause_buttons(cap))
 
     def alert_if_unpriced(self, seat: Seat) -> None:
-        for model in self._store.spend.inexact_models(seat.id, start_of_today()):
+        for model in self._store.spend.inexact_models(seat.id, midnight(date.today())):
             what = f"on {model}" if model else "that name no model"
             self._alert_once(
                 f"unpriced {seat.id} {period_of('daily')} {model}",

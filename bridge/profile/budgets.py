@@ -132,10 +132,9 @@ class Budgets:
                     "follower": names.get(cap.seat_id),
                     "period": cap.period,
                     "limit_usd": cap.limit,
-                    "spent_usd": cap.spent,
+                    "spent_usd": None if cap.seat_id in silent else cap.spent,
                     "reached": cap.is_reached,
                     "uncounted": self._uncounted(cap, exempt),
-                    "reports_costs": cap.seat_id not in silent,
                 }
                 for cap in caps
             ],

@@ -6,7 +6,8 @@ from functools import partial
 import msgspec
 
 from bridge.cards.formats import dollars
-from bridge.outbound.dispatcher import Buttons, Dispatcher, keyboard
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.outbound.parts import Buttons, keyboard
 from bridge.profile.budget_notices import pause_buttons
 from bridge.profile.budgets import Budgets
 from bridge.profile.mailroom import Mailroom

@@ -15,7 +15,7 @@ from bridge.store.outbox import Kind, Operation
 from bridge.telegram.api import Transport
 from routing.callers import Author, Caller
 from routing.calls import Accepted, Call, Outcome, Rejected
-from routing.failures import Reason, Refusal, forbidden, invalid, unavailable
+from routing.failures import Reason, Refusal, forbidden, invalid
 from routing.reconcile import Progress
 from routing.targets import LEADER_SEAT, Seat, Target, chat_of, check_named_scope, target_of
 
@@ -138,12 +138,13 @@ class Delivery:
     ) -> Outcome | None:
         outcome = None
         try:
-            if not self._store.credentials.is_valid(caller.generation, caller.key_id):
-                reply.refuse(unavailable("the generation ended"))
-            elif target := self._dispatcher.target(seat_id):
+            self._store.credentials.check_valid(caller)
+            if target := self._dispatcher.target(seat_id):
                 outcome = transport.call(call.with_params(chat_id=target.chat_id, message_thread_id=target.thread_id))
                 if isinstance(outcome, Rejected):
-                    reply.refuse(refusal_for(outcome))
+                    raise refusal_for(outcome)
+        except Refusal as refusal:
+            reply.refuse(refusal)
         finally:
             reply.succeed(outcome.result if isinstance(outcome, Accepted) else True)
         return outcome

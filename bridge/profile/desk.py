@@ -29,7 +29,7 @@ from bridge.profile.turns import TurnDesk
 from bridge.store.credentials import KeyKind
 from routing.callers import Author, Caller
 from routing.calls import Json
-from routing.failures import Reason, Refusal, forbidden, unavailable
+from routing.failures import OPERATOR_ONLY, Reason, Refusal, forbidden, unavailable
 from routing.methods import Proxied
 from routing.targets import target_of
 
@@ -64,7 +64,8 @@ class Desk:
 
     def handle(self, request: Request) -> None:
         try:
-            with self._store.transaction():
+            # A view or a raw call is promised nothing yet, and the commit of its intent syncs this one too.
+            with self._store.transaction(is_synced=not request.is_answered_after_transport):
                 self._serve(request)
         except GenerationEnded as refusal:
             has_handle = isinstance(request.action, c.EditView | c.DeleteView)
@@ -131,7 +132,7 @@ class Desk:
             case c.OperatorCommand() as command:
                 if credential.key is not None:
                     self._attachments.find_key(credential.key)
-                    raise forbidden("only the operator may do this, and no key can; unset THREADLINE_URL")
+                    raise forbidden(OPERATOR_ONLY)
                 answer(self._admin.serve(command))
             case c.Attach() as command:
                 answer(self._attachments.attach(credential, command, request.name))

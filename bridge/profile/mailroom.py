@@ -69,7 +69,12 @@ class Mailroom:
         for seat_id in self._store.inbox.waiting_unremarked():
             if not self._presence.is_attended(seat_id) and (seat := self._store.seats.get(seat_id)):
                 self._store.inbox.note_absence(seat_id, noted=True)
-                if not seat.roams:
+                if self._presence.is_for_scripts(seat_id):
+                    text = (
+                        f"📨 Only scripts write here. Messages will wait, in case a follower named {seat.name} starts."
+                    )
+                    self._dispatcher.notify(seat_id, text)
+                elif not seat.roams:
                     self._dispatcher.notify(seat_id, f"💤 {seat.name} is not running. Messages here will wait for it.")
 
     def _is_own_thread(self, seat_id: int, place: Target) -> bool:

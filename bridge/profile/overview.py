@@ -16,7 +16,7 @@ from routing.targets import LEADER_SEAT, Seat
 
 MAX_LISTED = 30
 # In the order in which they are listed.
-STATES = {"waiting for you": "✋", "paused": "⏸", "working": "⚙️", "idle": "🟢", "away": "💤"}
+STATES = {"waiting for you": "✋", "paused": "⏸", "working": "⚙️", "idle": "🟢", "away": "💤", "scripts only": "📨"}
 
 
 class Overview:
@@ -35,7 +35,7 @@ class Overview:
             if seat.id in asking:
                 return "waiting for you"
             if not self._presence.is_attended(seat.id):
-                return "away"
+                return "scripts only" if self._presence.is_for_scripts(seat.id) else "away"
             is_stock_bot = (generation := self._presence.current(seat.id)) and generation.stock_key_id
             if pausing(caps, seat.id, is_exempt=seat.id in exempt) and not is_stock_bot:
                 return "paused"

@@ -53,6 +53,10 @@ class Presence:
             return bool(generation.listens) and not self.is_live(generation)
         return self._credentials.has_had_generation(seat_id)
 
+    def is_for_scripts(self, seat_id: int) -> bool:
+        """Whether only the operator's guests have ever used the name, so that nobody is missing from it."""
+        return not (self._credentials.has_had_generation(seat_id) or self._credentials.has_key(seat_id))
+
     def see(self, generation: str) -> None:
         self._seen_at[generation] = time.monotonic()
 

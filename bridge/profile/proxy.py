@@ -116,8 +116,7 @@ class Proxy:
     def _run_now(self, caller: Caller, reply: Reply, attempt: Callable[[Transport], Outcome]) -> None:
         def errand(transport: Transport) -> None:
             try:
-                if not self._store.credentials.is_valid(caller.generation, caller.key_id):
-                    raise unavailable("the generation ended")
+                self._store.credentials.check_valid(caller)
                 match outcome := attempt(transport):
                     case Accepted(result):
                         reply.succeed(result)

@@ -3,7 +3,8 @@
 import time
 from functools import partial
 
-from bridge.outbound.dispatcher import Dispatcher, keyboard
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.outbound.parts import keyboard
 from bridge.outbound.reply import Reply
 from bridge.profile.commands import AskQuestion
 from bridge.profile.presence import Presence
@@ -112,7 +113,7 @@ class QuestionDesk:
         verdict = _verdict(question._replace(state=state))
         self._store.after_commit(lambda: self._waiters.pop(question.id, Reply()).succeed(verdict))
         if unsent := self._store.outbox.named(_operation_name(question)):
-            self._dispatcher.fence([unsent], "the question was closed")
+            self._dispatcher.cancel(unsent, "the question was closed")
         handle = (self._store.outbox.result(_operation_name(question)) or {}).get("result", {}).get("handle")
         if message := message or (handle and (handle["target"]["chat_id"], handle["message_ids"][-1])):
             outcome = keyboard([[(label, f"answer:{question.id}:0")]])

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from bridge.outbound.reply import Reply
-from bridge.profile.commands import Command
+from bridge.profile.commands import Command, DeleteView, EditView, SendView
 from routing.calls import Call
-from routing.methods import Proxied
+from routing.methods import Effect, Proxied
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,12 @@ class Request:
             return self.action.call.method
         name = type(self.action).__name__
         return name[0].lower() + name[1:]
+
+    @property
+    def is_answered_after_transport(self) -> bool:
+        if isinstance(self.action, Proxied):
+            return self.action.effect in (Effect.SEND, Effect.CHANGE)
+        return isinstance(self.action, SendView | EditView | DeleteView)
 
     @property
     def scope_kind(self) -> str:

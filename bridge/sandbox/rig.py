@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import tomlkit
-from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
+from bridge import backoff
 from bridge.client.follower import Follower
 from bridge.client.link import LocalLink
 from bridge.client.session import Session
@@ -34,18 +34,8 @@ COMMAND = (sys.executable, "-m", "bridge")
 
 def eventually(condition: Callable[[], T | None], timeout: float = 15.0) -> T:
     """Returns the condition's value as soon as it is true."""
-
-    def give_up(_: object) -> None:
+    if not (value := backoff.wait_for(condition, timeout)):
         raise TimeoutError(f"the condition did not hold within {timeout} s")
-
-    retrying = Retrying(
-        retry=retry_if_result(lambda value: not value),
-        wait=wait_fixed(0.01),
-        stop=stop_after_delay(timeout),
-        retry_error_callback=give_up,
-    )
-    value = retrying(condition)
-    assert value
     return value
 
 

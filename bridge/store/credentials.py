@@ -8,6 +8,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from bridge.store.database import Tables
+from routing.callers import Caller
+from routing.failures import unavailable
 
 
 class KeyKind(StrEnum):
@@ -60,6 +62,9 @@ class Credentials(Tables):
     def standing_keys(self) -> dict[int, Key]:
         return {row[1]: Key(*row) for row in self._db.rows(f"{_KEYS} WHERE kind = 'standing'")}
 
+    def has_key(self, seat_id: int) -> bool:
+        return bool(self._db.value("SELECT 1 FROM keys WHERE seat_id = ? LIMIT 1", seat_id))
+
     def delete_key(self, key_id: int) -> None:
         self._db.run("DELETE FROM keys WHERE id = ?", key_id)
 
@@ -72,6 +77,11 @@ class Credentials(Tables):
                 key_id,
             )
         )
+
+    def check_valid(self, caller: Caller) -> None:
+        """For work that is done some time after its caller was admitted."""
+        if not self.is_valid(caller.generation, caller.key_id):
+            raise unavailable("the generation ended")
 
     def open_generation(
         self, seat_id: int, *, stock_key_id: int | None = None, pid: int | None = None, claim: str | None = None

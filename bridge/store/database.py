@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +45,16 @@ class Database:
         self._db.close()
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Holds the lock throughout. An inner one that raises is undone alone."""
+    def transaction(self, *, is_synced: bool = True) -> Iterator[None]:
+        """Holds the lock throughout. An inner one that raises is undone alone.
+
+        One that is not synced outlives the process, but outlives a power cut only once a later one has been synced.
+        """
         with self.lock:
             outermost = not self._db.conn.in_transaction
             mark = len(self._on_commit)
             try:
-                with self._db.atomic():
+                with nullcontext() if is_synced else self._unsynced(), self._db.atomic():
                     yield
             except BaseException as error:
                 del self._on_commit[mark:]
@@ -93,6 +96,14 @@ class Database:
     def run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         for row in rows:
             self.run(sql, *row)
+
+    @contextmanager
+    def _unsynced(self) -> Iterator[None]:
+        self._db.conn.execute("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+        finally:
+            self._db.conn.execute("PRAGMA synchronous = FULL")
 
     def _unavailable(self, error: BaseException) -> StoreUnavailable:
         fix = "free some disk space" if isinstance(error, sqlite3.OperationalError) else "run `threadline doctor`"

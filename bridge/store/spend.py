@@ -42,10 +42,6 @@ def period_of(period: str) -> str:
     return day_of(time.time())[: 10 if period == "daily" else 7]
 
 
-def start_of_today() -> float:
-    return time.mktime((*time.localtime()[:3], 0, 0, 0, 0, 0, -1))
-
-
 class Spend(Tables):
     def add(self, seat: Seat, bill: Bill, origin: Origin) -> bool:
         """False if it is on record already, as when one journal is followed under a second name."""

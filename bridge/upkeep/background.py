@@ -5,14 +5,15 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
-from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
+from bridge import backoff
 from bridge.errors import ThreadlineError
 from bridge.home import Home, write_private
 from bridge.leadership.locks import is_locked, open_lock
@@ -94,6 +95,7 @@ class Detached:
             if self.log_file.stat().st_size > MAX_LOG_BYTES:
                 self.log_file.replace(f"{self.log_file}.1")
         log = os.open(self.log_file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        os.write(log, f"{time.strftime('%F %T')} started, as pid {os.getpid()}\n".encode())
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
             os.dup2(log, stream.fileno())
@@ -106,13 +108,7 @@ class Detached:
     def stop(self) -> None:
         if self.is_running:
             os.kill(int(self._file("pid").read_text()), signal.SIGTERM)
-        waiting = Retrying(
-            retry=retry_if_result(bool),
-            wait=wait_fixed(0.02),
-            stop=stop_after_delay(STOP_SECONDS),
-            retry_error_callback=lambda _: True,
-        )
-        if waiting(lambda: self.is_running):
+        if not backoff.wait_for(lambda: not self.is_running, STOP_SECONDS):
             raise ThreadlineError(f"the follower did not stop; end pid {self._file('pid').read_text()} yourself")
 
     def _file(self, extension: str) -> Path:

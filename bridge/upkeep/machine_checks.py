@@ -4,7 +4,6 @@ import shlex
 import shutil
 import sqlite3
 import stat
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -61,8 +60,7 @@ def check_databases(home: Home) -> Iterator[Finding]:
 
 def check_prices(home: Home, config: Config) -> Finding:
     keeper = PriceKeeper(config.prices, home)
-    keeper.wait_for_prices()
-    prices = keeper.prices(time.time())
+    prices = keeper.wait_for_prices()
     if not keeper.problem:
         return ok("price list", plural(len(prices.listed), "model"))
     cause, _, fix = keeper.problem.rpartition("; ")

@@ -38,8 +38,8 @@ def recorded_entries(
     rows: Rows, query: Query, prices: Prices, *, follower: str | None = None, logged: Collection[str] = ()
 ) -> Iterator[Entry]:
     """A call keeps its first known price, and one with none yet takes today's. `logged` sessions are left out."""
-    start = _midnight(query.since) if query.since else None
-    end = _midnight(query.until + timedelta(days=1)) if query.until else None
+    start = midnight(query.since) if query.since else None
+    end = midnight(query.until + timedelta(days=1)) if query.until else None
     sql = f"""
         SELECT {_GROUPS[query.by]}, model, tier, is_exact, count(*), sum(cost_usd), sum(reasoning),
             sum(input), sum(cached), sum(output), sum(cache_write), sum(cache_write_1h)
@@ -57,5 +57,5 @@ def recorded_entries(
         yield Entry(project_name(group) if query.by == "project" else group, model, calls, tokens, reasoning, cost, gap)
 
 
-def _midnight(day: date) -> float:
+def midnight(day: date) -> float:
     return datetime.combine(day, time()).timestamp()

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from bridge.sandbox.rig import COMMAND
-from tests.support import StockBot, error_line, leader_thread, said, settled
+from tests.support import StockBot, error_line, leader_thread, said, sends, settled
 
 DEPLOY = ("ask", "Deploy *now*?", "--option", "yes", "--option", "no")
 
@@ -38,6 +38,15 @@ def test_a_timeout_fails_and_chooses_nothing(rig):
     done = rig.run(*DEPLOY, "--timeout", "0.3", "--name", "ci", "--json")
     assert "timed out" in error_line(done)
     assert json.loads(done.stdout) == {"option": None, "index": None}
+
+
+def test_a_question_that_times_out_in_an_outage_is_never_shown(rig):
+    rig.sandbox.go_offline()
+    assert "timed out" in error_line(rig.run("ask", "Deploy?", "--option", "yes", "--timeout", "0.2"))
+    rig.sandbox.go_online()
+    settled(rig)
+    assert not sends(rig, "Deploy?")
+    assert "delivery" not in [each["category"] for each in rig.call("getStatus")["failures"]]
 
 
 @pytest.mark.parametrize("words", [("ask", "Deploy?"), (*DEPLOY, "--timeout", "0")])

@@ -9,7 +9,7 @@ import pytest
 from bridge.cards import events as e
 from bridge.client.views import View
 from bridge.sandbox.rig import UNPACED, eventually
-from tests.support import error_line, in_background, leader_thread, said, settled, texts
+from tests.support import StockBot, error_line, in_background, leader_thread, said, settled, texts
 
 
 def spend(follower, cents, model="flat"):
@@ -93,6 +93,13 @@ def test_a_follower_that_cannot_be_paused_or_priced_gets_an_alert_that_says_so(s
     assert "≥$1.00 of $1.00; paused; 2 calls not fully priced" in rig.run("budget").stdout
 
 
+def test_a_stock_bot_is_not_shown_as_paused_by_a_cap_that_cannot_hold_it(start):
+    rig = start(daily=1)
+    assert spend(rig.attach("agent"), 100)
+    StockBot.add(rig, "bot").pending()
+    assert {each["name"]: each["state"] for each in rig.call("listFollowers")} == {"agent": "paused", "bot": "idle"}
+
+
 def test_a_call_with_no_cache_count_is_held_to_the_least_that_it_can_have_cost(start):
     rig = start(daily=1)
     rig.config["prices"]["models"]["deep"] = {"input": 3, "output": 0, "cache_read": 0.3}
@@ -120,6 +127,7 @@ def test_a_follower_that_works_and_reports_no_costs_is_named_and_never_shown_as_
     begin_turn(rig, quiet, "work").finish(View("done"))
     shown = rig.run("budget").stdout
     assert "quiet, daily: ? of $1.00" in shown and "no costs so far: quiet" in shown
+    assert [cap["spent_usd"] for cap in rig.call("setBudget")["caps"]] == [0, None]
     with closing(sqlite3.connect(rig.home.state / "profiles" / "default.db")) as db, db:
         db.execute("UPDATE turns SET changed_at = changed_at - 60")
     said(rig, quiet.target.thread_id, "has worked and reported no costs")

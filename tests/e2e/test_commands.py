@@ -14,6 +14,18 @@ def test_send_writes_in_the_leaders_thread_or_in_a_named_one(rig):
     assert len(rig.chat.topics) == 2
 
 
+def test_a_name_that_only_scripts_use_is_not_missing_a_follower(rig):
+    assert rig.run("send", "--name", "backups", "done").returncode == 0
+    StockBot.add(rig, "bot")
+    assert {each["name"]: each["state"] for each in rig.call("listFollowers")} == {
+        "backups": "scripts only",
+        "bot": "away",
+    }
+    rig.owner.say(rig.chat, "thanks", thread := rig.chat.thread_named("backups"))
+    said(rig, thread, "Only scripts write here")
+    assert next(rig.attach("backups").updates())["message"]["text"] == "thanks"
+
+
 def test_send_takes_a_file_with_the_text_as_its_caption_or_before_it(rig, tmp_path):
     (report := tmp_path / "résumé.txt").write_bytes(b"\x00report")
     assert rig.run("send", "--name", "ci", "--file", str(report), "short").returncode == 0
@@ -86,6 +98,16 @@ def test_keys_are_listed_rotated_and_revoked_and_stored_only_as_hashes(rig):
     assert rig.run("key", "revoke", "bot").returncode == 0
     assert rig.run_json("key", "list") == []
     assert "no follower is named 'nope'" in error_line(rig.run("key", "revoke", "nope"))
+
+
+def test_a_key_made_in_an_outage_is_shown_and_gets_its_thread_later(rig):
+    rig.sandbox.go_offline()
+    done = rig.run("key", "add", "late", "--json")
+    issued = json.loads(done.stdout)
+    assert issued["thread_id"] is None and "The key is good" in done.stderr
+    rig.sandbox.go_online()
+    sent = StockBot(issued["base_url"], issued["key"], None).call("sendPost", text="hello")
+    assert texts(rig, sent["handle"]["target"]["thread_id"]) == ["🧵 This is the thread of late.", "hello"]
 
 
 def test_followers_are_renamed_and_removed(rig):

@@ -19,6 +19,8 @@ from bridge.upkeep.background import Detached, Launch
 from bridge.upkeep.machine_checks import check_personas
 from tests.support import StockBot, error_line, in_background, said, settled, texts
 
+AGENT = ("--", sys.executable, "-m", "bridge.sandbox.scripted_agent")
+
 
 def examine(rig, **env):
     done = rig.run("doctor", "--json", env=env)
@@ -172,20 +174,35 @@ def test_a_backup_of_a_running_leader_restores_threads_and_keys_and_repeats_no_s
     assert texts(rig, bot.thread_id).count("waiting at the backup") == 1
 
 
+def test_a_detached_follower_that_a_restore_has_forgotten_still_comes_back_at_boot(rig, tmp_path):
+    assert rig.run("backup", str(tmp_path / "backup")).returncode == 0
+    night = Detached(rig.home, "default", "night")
+    try:
+        assert rig.run("follower", "--detach", "--name", "night", *AGENT).returncode == 0
+        rig.run("stop")
+        assert rig.run("restore", str(tmp_path / "backup")).returncode == 0
+        rig.start_leader()
+        eventually(lambda: not night.is_running)
+        assert night.is_recorded
+        started, *_, ended = rig.run("logs", "--name", "night").stdout.splitlines()
+        assert "started, as pid" in started and "newer than a restored backup" in ended
+    finally:
+        night.stop()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 def test_a_service_brings_back_the_leader_and_detached_followers(rig, tmp_path):
     calls, units = tmp_path / "calls", tmp_path / "100% $config" / "systemd" / "user"
     path = script(tmp_path / "bin", "systemctl", f'echo "$@" >> {calls}')
     env = {"PATH": f"{path}:{os.environ['PATH']}", "XDG_CONFIG_HOME": str(units.parents[1])}
-    agent = ("--", sys.executable, "-m", "bridge.sandbox.scripted_agent")
     try:
         assert (
             rig.run(
-                "follower", "--detach", "--name", "night", *agent, env={"AGENT_KEY": "kept-for-the-reboot"}
+                "follower", "--detach", "--name", "night", *AGENT, env={"AGENT_KEY": "kept-for-the-reboot"}
             ).returncode
             == 0
         )
-        assert "already running" in error_line(rig.run("follower", "--detach", "--name", "night", *agent))
+        assert "already running" in error_line(rig.run("follower", "--detach", "--name", "night", *AGENT))
         assert rig.run("service", "install", env=env).returncode == 0
         assert "--user enable --now threadline.service threadline-followers.service" in calls.read_text()
         assert "100%% $config" in (units / "threadline.service").read_text()

@@ -25,6 +25,21 @@ def test_a_store_is_in_wal_mode_with_full_sync(store):
     assert (store.value("PRAGMA journal_mode"), store.value("PRAGMA synchronous")) == ("wal", 2)
 
 
+def test_an_unsynced_transaction_leaves_every_later_one_synced(store):
+    levels = []
+
+    def note_level():
+        levels.append(store.value("PRAGMA synchronous"))
+
+    with store.transaction(is_synced=False):
+        note_level()
+        store.after_commit(note_level)
+    with pytest.raises(ZeroDivisionError), store.transaction(is_synced=False):
+        raise ZeroDivisionError
+    note_level()
+    assert levels == [1, 2, 2]
+
+
 def test_a_failed_inner_transaction_is_undone_alone_and_nobody_hears_of_it(store):
     heard = []
 

@@ -6,7 +6,9 @@ import { age, cost, dotted, moment, money, plural } from "./words.js";
 const EVENTS_SHOWN = 8;
 const NEAR_CAP = 0.8;
 // In the order in which followers are listed.
-const TONES = { "waiting for you": "warn", paused: "bad", working: "busy", idle: "good", away: "quiet" };
+const TONES = {
+  "waiting for you": "warn", paused: "bad", working: "busy", idle: "good", away: "quiet", "scripts only": "quiet",
+};
 
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
 const line = (left, right) => element("div.line", element("b", left), element("span", right));
@@ -82,8 +84,8 @@ function chat(budget, named) {
 
 function cap(limit, named) {
   const share = limit.reached ? 1 : limit.spent_usd / limit.limit_usd;
-  const spent = cost(limit.spent_usd, limit.uncounted > 0 || !limit.reports_costs);
-  const remarks = [limit.reached && "reached", !limit.reports_costs && "reports no costs"];
+  const spent = cost(limit.spent_usd, limit.uncounted > 0 || limit.spent_usd === null);
+  const remarks = [limit.reached && "reached", limit.spent_usd === null && "reports no costs"];
   return element("li",
     line(named(limit, limit.follower ?? "All followers"), `${spent} of ${money(limit.limit_usd)}`),
     meter(share, limit.reached ? "bad" : share >= NEAR_CAP ? "warn" : ""),

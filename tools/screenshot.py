@@ -57,10 +57,18 @@ def say(page: Page, text: str) -> None:
     page.get_by_role("textbox").press("Enter")
 
 
-def shoot(page: Page, width: int) -> str:
-    page.set_viewport_size({"width": width, "height": HEIGHT})
-    page.get_by_role("textbox").blur()
+def shoot(page: Page, width: int, height: int = HEIGHT) -> str:
+    page.set_viewport_size({"width": width, "height": height})
+    page.evaluate("document.activeElement.blur()")
     return f'<img width="{width}" src="data:image/png;base64,{base64.b64encode(page.screenshot()).decode()}">'
+
+
+def save_side_by_side(page: Page, shots: list[str], picture: Path) -> None:
+    page.goto("about:blank")
+    page.emulate_media(color_scheme="light")
+    page.set_content(f"<style>{FRAME}</style><main>{''.join(shots)}</main>")
+    page.locator("main").screenshot(path=picture, omit_background=True)
+    print(picture)
 
 
 def main() -> None:
@@ -85,13 +93,7 @@ def main() -> None:
         say(page, "!permission git push origin main")
         expect(page.get_by_role("button", name="Reject")).to_be_visible()
         page.mouse.move(0, 0)
-        phone = shoot(page, 380)
-
-        page.goto("about:blank")
-        page.emulate_media(color_scheme="light")
-        page.set_content(f"<style>{FRAME}</style><main>{desktop}{phone}</main>")
-        page.locator("main").screenshot(path=PICTURE, omit_background=True)
-    print(PICTURE)
+        save_side_by_side(page, [desktop, shoot(page, 380)], PICTURE)
 
 
 if __name__ == "__main__":

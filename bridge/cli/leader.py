@@ -1,3 +1,4 @@
+import gc
 import os
 from importlib import import_module
 
@@ -23,7 +24,10 @@ def leader(lock_fd: int | None) -> None:
     if lock_fd is None:
         start_logging()
     # Loaded before any wait, so that a standby has nothing left to do but open the port.
+    gc.disable()  # Imports make little garbage, and looking for it is a tenth of a takeover without a standby.
     serve = import_module("bridge.cli.serving").serve
+    gc.freeze()
+    gc.enable()
     if lock_fd is None:
         office.resume(home)
         if not office.take_office(home):

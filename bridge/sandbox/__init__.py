@@ -1,11 +1,33 @@
 """A strict stand-in for Telegram's Bot API, with the people on the other side of it."""
 
-from bridge.sandbox.bots import Bot
-from bridge.sandbox.chats import Chat
-from bridge.sandbox.errors import ApiError
-from bridge.sandbox.faults import Ending, Fault
-from bridge.sandbox.flood import FloodLimits
-from bridge.sandbox.people import Person
-from bridge.sandbox.server import Sandbox
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bridge.sandbox.bots import Bot
+    from bridge.sandbox.chats import Chat
+    from bridge.sandbox.errors import ApiError
+    from bridge.sandbox.faults import Ending, Fault
+    from bridge.sandbox.flood import FloodLimits
+    from bridge.sandbox.people import Person
+    from bridge.sandbox.server import Sandbox
 
 __all__ = ["ApiError", "Bot", "Chat", "Ending", "Fault", "FloodLimits", "Person", "Sandbox"]
+
+_MODULES = {
+    "ApiError": "errors",
+    "Bot": "bots",
+    "Chat": "chats",
+    "Ending": "faults",
+    "Fault": "faults",
+    "FloodLimits": "flood",
+    "Person": "people",
+    "Sandbox": "server",
+}
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on use, so that the scripted agent starts without the server.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

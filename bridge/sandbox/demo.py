@@ -16,8 +16,8 @@ from bridge.sandbox.chats import Chat
 from bridge.sandbox.demo_group import CHARACTERS, add_personas
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.rig import COMMAND, Rig, eventually
-from bridge.sandbox.scripted_agent import MODEL
 from bridge.sandbox.scripted_model import ScriptedModel
+from bridge.sandbox.scripted_session import MODEL
 from bridge.sandbox.server import Sandbox
 from routing.calls import Json
 

@@ -1,6 +1,7 @@
 import pytest
 
-from tools.fuzz import TARGETS, fuzz
+from tools.fuzz import fuzz
+from tools.fuzz_targets import TARGETS
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -86,7 +86,8 @@ class Index:
         number = self._db.execute("INSERT INTO pages VALUES (NULL, ?, ?, ?)", [file, page.start, page.calls]).lastrowid
         if self._unsettle(page.ranks):
             self._db.execute("REPLACE INTO stale VALUES (?)", [number])
-        self._db.execute("REPLACE INTO copies SELECT key, ?, value FROM json_each(?)", [number, page.ranks])
+        # No row can conflict. Saying IGNORE spares SQLite a journal for undoing the statement, most of its cost.
+        self._db.execute("INSERT OR IGNORE INTO copies SELECT key, ?, value FROM json_each(?)", [number, page.ranks])
         self._store(file, number or 0, page.sums)
 
     def models(self) -> set[str | None]:

@@ -7,15 +7,17 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Mapping
-from subprocess import PIPE, Popen
+from subprocess import DEVNULL, PIPE, Popen
 
-from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
-
+from bridge import backoff
 from bridge.agents.program import Program
 
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 2.0
+GUARD_NAME = "threadline-guard"
+# The kernel closes the guard's input when this process dies, even of SIGKILL. Unlike prctl, it works on macOS too.
+_GUARD = 'read _; kill -s TERM -- "-$1" && sleep "$2" && kill -s KILL -- "-$1"'
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -32,6 +34,7 @@ class ProcessGroup:
             stderr=PIPE,
             start_new_session=True,
         )
+        self._guard = _start_guard(process.pid)
         assert process.stdin and process.stdout
         self.stdin, self.stdout = process.stdin, process.stdout
         self._complaints: deque[str] = deque(maxlen=20)
@@ -48,14 +51,10 @@ class ProcessGroup:
         with self._ending:
             if not self._has_ended:
                 self._has_ended = True
-                lingering = Retrying(
-                    retry=retry_if_result(bool),
-                    wait=wait_fixed(0.01),
-                    stop=stop_after_delay(GRACE_SECONDS),
-                    retry_error_callback=lambda _: self._signal(signal.SIGKILL),
-                )
-                if self._signal(signal.SIGTERM):
-                    lingering(self._signal, 0)
+                if self._signal(signal.SIGTERM) and not backoff.wait_for(lambda: not self._signal(0), GRACE_SECONDS):
+                    self._signal(signal.SIGKILL)
+                with self._guard:
+                    self._guard.kill()
                 self._process.wait()
 
     def describe_exit(self) -> str:
@@ -83,3 +82,16 @@ class ProcessGroup:
                 if line := _COLOUR.sub("", raw.decode(errors="replace")).strip():
                     log.debug("agent: %s", line)
                     self._complaints.append(line[:500])
+
+
+def _start_guard(group: int) -> Popen[bytes]:
+    """A shell that ends the group if this process cannot. In a session of its own, it is not killed along with it."""
+    return Popen(
+        ["/bin/sh", "-c", _GUARD, GUARD_NAME, str(group), str(GRACE_SECONDS)],
+        cwd="/",
+        env={"PATH": os.pathsep.join((os.defpath, *os.get_exec_path()))},
+        stdin=PIPE,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
+        start_new_session=True,
+    )

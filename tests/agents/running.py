@@ -2,9 +2,11 @@
 
 import json
 import sys
+from contextlib import suppress
 
 import psutil
 
+from bridge.agents.process import GUARD_NAME
 from bridge.sandbox import scripted_agent
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.support import said
@@ -31,7 +33,12 @@ class Running:
 
     @property
     def descendants(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
+        """The agent's processes and the transcriber's, without their guards."""
+        return [each for each in self._family() if not _is_guard(each)]
+
+    @property
+    def guards(self):
+        return [each for each in self._family() if _is_guard(each)]
 
     @property
     def sent(self):
@@ -86,10 +93,13 @@ class Running:
         return eventually(lambda: self.rig.bot.taps[tap_id]).get("text", "")
 
     def assert_ends_on(self, signal_number):
-        [agent] = self.descendants
+        [agent], [guard] = self.descendants, self.guards
         self.process.send_signal(signal_number)
         assert self.process.wait(10) == 0
-        assert is_gone(agent)
+        assert is_gone(agent) and is_gone(guard)
+
+    def _family(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
 
     def _find(self, is_wanted):
         return self.rig.sandbox.wait_for(
@@ -106,6 +116,12 @@ def is_gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def _is_guard(process):
+    with suppress(psutil.NoSuchProcess):
+        return GUARD_NAME in process.cmdline()
+    return False
 
 
 def _replied_to(message):

@@ -102,6 +102,16 @@ def test_being_replaced_ends_the_whole_group_and_passes_on_the_queue(rig):
     successor.assert_ends_on(signal.SIGINT)
 
 
+def test_a_follower_that_is_killed_takes_its_agents_group_along(rig):
+    agent = Running(rig, agent=("sh", "-c", '"$@"; sleep 600', "sh", *AGENT))
+    agent.ask("!child")
+    processes = agent.descendants + agent.guards
+
+    agent.process.kill()
+
+    assert len(processes) == 4 and eventually(lambda: all(map(is_gone, processes)))
+
+
 def test_a_key_decides_the_name_and_revoking_it_ends_the_agent(rig, tmp_path):
     elsewhere = {"THREADLINE_URL": StockBot.add(rig, "remote").url, "THREADLINE_HOME": str(tmp_path / "no-config")}
     agent = Running(rig, "--profile", "default", name="remote", env=elsewhere)

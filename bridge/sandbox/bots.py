@@ -1,5 +1,6 @@
 """A simulated bot: its settings, its files, and the record of its calls."""
 
+import mimetypes
 import secrets
 import threading
 from dataclasses import dataclass
@@ -28,15 +29,27 @@ class StoredFile:
     def path(self) -> str:
         return f"{self.kind}s/file_{self.file_id[:8]}{PurePosixPath(self.name).suffix}"
 
-    def as_field(self) -> Json | list[Json]:
-        """What a message holds under the key `kind`."""
-        described: Json = {"file_id": self.file_id, "file_unique_id": self.file_id[:12], "file_size": len(self.content)}
+    @property
+    def identity(self) -> Json:
+        return {"file_id": self.file_id, "file_unique_id": self.file_id[:12], "file_size": len(self.content)}
+
+    def as_fields(self) -> Json:
+        """What a message holds for this file. An animation is also a document, for bots that predate animations."""
+        described = self._describe()
+        if self.kind == "animation":
+            return {"animation": described, "document": described}
+        return {self.kind: [described] if self.kind == "photo" else described}
+
+    def _describe(self) -> Json:
+        described = self.identity
         if self.kind in ("photo", "video", "animation", "sticker"):
             described |= {"width": 512, "height": 512}
         if self.kind in ("video", "animation", "audio", "voice", "video_note"):
             described["duration"] = 1
         if self.kind in ("document", "video", "animation", "audio"):
             described["file_name"] = self.name
+        if self.kind not in ("photo", "sticker", "video_note") and (mime_type := mimetypes.guess_type(self.name)[0]):
+            described["mime_type"] = mime_type
         if self.kind == "video_note":
             described["length"] = 240
         if self.kind == "sticker":
@@ -45,7 +58,7 @@ class StoredFile:
                 "is_animated": self.name.endswith(".tgs"),
                 "is_video": self.name.endswith(".webm"),
             }
-        return [described] if self.kind == "photo" else described
+        return described
 
 
 @dataclass(slots=True)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from bridge.sandbox.bots import Bot
 from routing.calls import Json
 
+TOPIC_COLORS = (7322096, 16766590, 13338331, 9367192, 16749490, 16478047)
+
 
 @dataclass
 class Topic:
     name: str
-    icon_color: int = 7322096
+    icon_color: int
     is_closed: bool = False
 
 
@@ -95,7 +97,7 @@ class Chat:
             bot.updates.push("message", message)
         return message
 
-    def open_topic(self, sender: Json, name: str, icon_color: int = 7322096) -> int:
+    def open_topic(self, sender: Json, name: str, icon_color: int = TOPIC_COLORS[0]) -> int:
         thread_id = next(self._topic_ids) if self.is_private else next(self._message_ids)
         if not self.is_private:
             self._message_ids = itertools.count(thread_id)

@@ -37,7 +37,7 @@ class Person:
     ) -> Json:
         file_id = secrets.token_hex(16)
         file = [bot.keep_file(kind, name, content, file_id) for bot in chat.bots][-1]
-        fields = {kind: file.as_field(), **_words(caption, "caption", "caption_entities")}
+        fields = file.as_fields() | _words(caption, "caption", "caption_entities")
         return self._send(chat, thread_id, fields | ({"media_group_id": album} if album else {}), None)
 
     def edit(self, chat: Chat, message_id: int, text: str) -> None:

@@ -24,13 +24,17 @@ NOT_MODIFIED = (
     "content and reply markup of the message"
 )
 STALE_TAP = "query is too old and response timeout expired or query ID is invalid"
+NO_ACTION = "can't parse InlineKeyboardButton: Text buttons are not allowed in the inline keyboard"
+LOCAL_BUTTON = "inline keyboard button URL 'http://localhost:8000/' is invalid: Wrong HTTP URL"
 # Message 1 is the owner's, 2 the bot's text, 3 its document, 4 has a reply keyboard, and 5 made the topic.
 REFUSALS = [
     ("sendMessage", {"text": "x", "chat_id": ""}, "chat_id is empty"),
     ("sendMessage", {"text": "x", "chat_id": "@somebody"}, "chat not found"),
     ("sendMessage", {"text": "x", "reply_to_message_id": 99}, "message to be replied not found"),
     ("sendMessage", {"text": "x", "reply_markup": keyboard(callback_data="é" * 33)}, "BUTTON_DATA_INVALID"),
-    ("sendMessage", {"text": "x", "reply_markup": keyboard(callback_data="")}, "BUTTON_DATA_INVALID"),
+    ("sendMessage", {"text": "x", "reply_markup": keyboard(callback_data="")}, NO_ACTION),
+    ("sendMessage", {"text": "x", "reply_markup": keyboard(style="danger")}, NO_ACTION),
+    ("sendMessage", {"text": "x", "reply_markup": keyboard(url="http://localhost:8000/")}, LOCAL_BUTTON),
     ("sendMessage", {"text": "x", "reply_markup": keyboard(copy_text={"text": "x" * 257})}, "BUTTON_COPY_TEXT_INVALID"),
     ("sendMessage", {"text": "x", "reply_markup": keyboard(url="x" * 10_001)}, "reply markup is too long"),
     ("editMessageText", {"message_id": 2, "text": "mine"}, NOT_MODIFIED),
@@ -115,6 +119,14 @@ def test_a_message_id_reaches_any_thread_and_a_bare_reply_follows_it(api):
     assert api("copyMessage", from_chat_id=api.chat.id, message_id=sent["message_id"]).keys() == {"message_id"}
 
 
+def test_a_reply_to_another_thread_stays_in_its_own_and_is_external(api):
+    ours, theirs = (api("createForumTopic", name=name)["message_thread_id"] for name in ("ours", "theirs"))
+    asked = api.owner.say(api.chat, "?", theirs)["message_id"]
+    reply = api("sendMessage", text="x", message_thread_id=ours, reply_parameters={"message_id": asked})
+    assert (reply["message_thread_id"], "reply_to_message" in reply) == (ours, False)
+    assert reply["external_reply"]["origin"]["sender_user"] == api.owner.user
+
+
 def test_a_deleted_topic_takes_its_messages_and_fools_three_probes(api):
     topic = api("createForumTopic", name=" a \n b " + "c" * 200)
     assert topic["name"] == "a b " + "c" * 124
@@ -159,6 +171,12 @@ def test_a_file_comes_back_only_to_its_bot_and_as_its_kind(api, make_api):
     assert api("sendDocument", document=file_id)["document"]["file_name"] == "a.txt"
     wrong = "400 Bad Request: wrong file_id or the file is temporarily unavailable"
     assert api("sendPhoto", photo=file_id) == other("sendDocument", document=file_id) == wrong
+
+
+def test_an_animation_is_also_a_document(api):
+    sent = api.owner.send_file(api.chat, "cat.mp4", b"frames", kind="animation")
+    assert sent["document"]["file_id"] == sent["animation"]["file_id"]
+    assert sent["document"]["mime_type"] == "video/mp4"
 
 
 def test_file_sizes(api):

@@ -68,7 +68,9 @@ def test_bad_requests_change_nothing(api, address, telegram):
 
 def test_buttons_live_edits_and_markup_that_stays_text(api, page):
     buttons = [{"text": HOSTILE, "callback_data": "go"}, {"text": "Run", "url": "javascript:alert(1)"}]
-    sent = api("sendMessage", text=HOSTILE, reply_markup={"inline_keyboard": [buttons]})["message_id"]
+    # Past the API, which refuses such a button: the page must not rely on that.
+    content = {"text": HOSTILE, "reply_markup": {"inline_keyboard": [buttons]}}
+    sent = api.chat.add(api.bot.user, None, content)["message_id"]
     api("createForumTopic", name=HOSTILE)
     api("pinChatMessage", message_id=sent)
     message = page.locator(f"#message-{sent}")

@@ -26,12 +26,7 @@ def get_file(bot: Bot, params: Params) -> Json:
         raise bad_request("invalid file_id")
     if len(file.content) > MAX_DOWNLOAD_BYTES:
         raise bad_request("file is too big")
-    return {
-        "file_id": file.file_id,
-        "file_unique_id": file.file_id[:12],
-        "file_size": len(file.content),
-        "file_path": file.path,
-    }
+    return file.identity | {"file_path": file.path}
 
 
 def answer_callback_query(bot: Bot, params: Params) -> bool:

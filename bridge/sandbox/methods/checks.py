@@ -1,13 +1,14 @@
 """The checks that many methods share."""
 
 import time
+from typing import NamedTuple
 
 from bridge.sandbox import formatting
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.errors import ApiError, bad_request
 from bridge.sandbox.params import Params
-from bridge.telegram.html import Formatted
+from bridge.telegram.html import Formatted, checked_url
 from routing.calls import Json
 
 MAX_TEXT = 4096
@@ -15,6 +16,16 @@ MAX_CAPTION = 1024
 MAX_PHOTO_BYTES = 10 * 2**20
 MAX_RICH_CHARACTERS = 32_768
 RICH_SOURCE_CUT = 35_000
+_BUTTON_LOOKS = ("text", "style", "icon_custom_emoji_id")
+
+
+class Place(NamedTuple):
+    """Where a send lands, and what it replies to."""
+
+    thread_id: int | None
+    reply_to: int | None = None
+    # A message of another chat or thread, which the reply shows only as its origin.
+    external: Json | None = None
 
 
 def chat_of(bot: Bot, params: Params, key: str = "chat_id") -> Chat:
@@ -36,8 +47,7 @@ def chat_of(bot: Bot, params: Params, key: str = "chat_id") -> Chat:
     return chat
 
 
-def place_of(bot: Bot, chat: Chat, params: Params) -> tuple[int | None, int | None]:
-    """The thread that a send lands in, and the message that it replies to."""
+def place_of(bot: Bot, chat: Chat, params: Params) -> Place:
     thread_id = params.thread_id()
     if not (chat.is_private or chat.has_topics):
         thread_id = None
@@ -53,11 +63,13 @@ def place_of(bot: Bot, chat: Chat, params: Params) -> tuple[int | None, int | No
     replied = source.messages.get(reply_to) if source else None
     if reply_to > 0 and not replied and not anchor.flag("allow_sending_without_reply"):
         raise bad_request("message to be replied not found")
-    if not replied or source is not chat:
-        return thread_id, None
+    if not replied:
+        return Place(thread_id)
+    if source is not chat or (thread_id and thread_id != replied.get("message_thread_id")):
+        return Place(thread_id, external=replied)
     if not thread_id and chat.has_topics and replied.get("is_topic_message"):
         thread_id = replied["message_thread_id"]
-    return thread_id, reply_to
+    return Place(thread_id, reply_to)
 
 
 def text_of(params: Params) -> Formatted:
@@ -107,13 +119,23 @@ def markup_fields(params: Params) -> Json:
     if len(buttons) > 100 or len(params.text("reply_markup")) > 10_000:
         raise bad_request("reply markup is too long")
     for button in buttons:
-        if button.keys() <= {"text"}:
-            raise bad_request("text buttons are unallowed in the inline keyboard")
-        if not 1 <= len(button.get("callback_data", " ").encode()) <= 64:
-            raise bad_request("BUTTON_DATA_INVALID")
-        if "copy_text" in button and not 1 <= len(button["copy_text"]["text"]) <= 256:
-            raise bad_request("BUTTON_COPY_TEXT_INVALID")
+        _check_button(button)
     return {"reply_markup": {"inline_keyboard": markup["inline_keyboard"]}} if buttons else {}
+
+
+def _check_button(button: Json) -> None:
+    url, data = button.get("url", ""), button.get("callback_data", "")
+    if "text" not in button:
+        raise bad_request("can't parse InlineKeyboardButton: Can't find field \"text\"")
+    if not (url or data or button.keys() - {"url", "callback_data", *_BUTTON_LOOKS}):
+        raise bad_request("can't parse InlineKeyboardButton: Text buttons are not allowed in the inline keyboard")
+    # In a text, such a link is dropped in silence. Here it fails the whole message.
+    if url and not checked_url(url):
+        raise bad_request(f"inline keyboard button URL '{url}' is invalid: Wrong HTTP URL")
+    if len(data.encode()) > 64:
+        raise bad_request("BUTTON_DATA_INVALID")
+    if "copy_text" in button and not 1 <= len(button["copy_text"]["text"]) <= 256:
+        raise bad_request("BUTTON_COPY_TEXT_INVALID")
 
 
 def media_fields(bot: Bot, params: Params, kind: str, key: str) -> Json:
@@ -135,4 +157,4 @@ def media_fields(bot: Bot, params: Params, kind: str, key: str) -> Json:
         file = bot.files[ref]
     else:
         raise bad_request("wrong file_id or the file is temporarily unavailable")
-    return {kind: file.as_field(), **({} if kind in ("sticker", "video_note") else caption_fields(params))}
+    return file.as_fields() | ({} if kind in ("sticker", "video_note") else caption_fields(params))

@@ -58,7 +58,7 @@ def forward_message(bot: Bot, params: Params, verb: str = "forward") -> Json:
     kept = ("text", "entities", "caption", "caption_entities", *MEDIA_KINDS)
     content = {key: original[key] for key in kept if key in original}
     if verb == "forward":
-        content["forward_origin"] = {"type": "user", "sender_user": original["from"], "date": original["date"]}
+        content["forward_origin"] = _origin(original)
     return _post(bot, chat, checks.place_of(bot, chat, params), params, content)
 
 
@@ -85,11 +85,16 @@ def send_draft(bot: Bot, params: Params) -> bool:
     return True
 
 
-def _post(bot: Bot, chat: Chat, place: tuple[int | None, int | None], params: Params, content: Json) -> Json:
-    thread_id, reply_to = place
-    message = chat.add(bot.user, thread_id, content | checks.markup_fields(params), reply_to)
+def _post(bot: Bot, chat: Chat, place: checks.Place, params: Params, content: Json) -> Json:
+    if place.external:
+        content = content | {"external_reply": {"origin": _origin(place.external)}}
+    message = chat.add(bot.user, place.thread_id, content | checks.markup_fields(params), place.reply_to)
     if params.flag("disable_notification"):
         chat.silent_ids.add(message["message_id"])
     if (params.json("reply_markup") or {}).keys() & {"keyboard", "remove_keyboard", "force_reply"}:
         chat.uneditable_ids.add(message["message_id"])
     return message
+
+
+def _origin(message: Json) -> Json:
+    return {"type": "user", "sender_user": message["from"], "date": message["date"]}

@@ -11,9 +11,9 @@ from routing.calls import Json
 def get_sticker_set(bot: Bot, params: Params) -> Json:
     name, stickers = params.text("name"), []
     for file in bot.files.values():
-        path, field = PurePosixPath(file.name), file.as_field()
-        if file.kind == "sticker" and path.parent.name == name != "" and isinstance(field, dict):
-            stickers.append(field | {"emoji": path.stem, "set_name": name})
+        path = PurePosixPath(file.name)
+        if file.kind == "sticker" and path.parent.name == name != "":
+            stickers.append(file.as_fields()["sticker"] | {"emoji": path.stem, "set_name": name})
     if not stickers:
         raise bad_request("STICKERSET_INVALID")
     return {"name": name, "title": name, "sticker_type": "regular", "stickers": stickers}

@@ -1,18 +1,16 @@
 from bridge.sandbox.bots import Bot
-from bridge.sandbox.chats import Chat
+from bridge.sandbox.chats import TOPIC_COLORS, Chat
 from bridge.sandbox.errors import bad_request
 from bridge.sandbox.methods import checks
 from bridge.sandbox.params import Params
 from routing.calls import Json
-
-COLORS = (7322096, 16766590, 13338331, 9367192, 16749490, 16478047)
 
 
 def create(bot: Bot, params: Params) -> Json:
     chat, name = _forum(bot, params), _name(params)
     if not name:
         raise bad_request("name must be non-empty")
-    color = params.integer("icon_color", COLORS[len(chat.topics) % len(COLORS)])
+    color = params.integer("icon_color", TOPIC_COLORS[len(chat.topics) % len(TOPIC_COLORS)])
     return {"message_thread_id": chat.open_topic(bot.user, name, color), "name": name, "icon_color": color}
 
 

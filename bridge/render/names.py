@@ -6,8 +6,9 @@ from bridge.render.styled import CODE, Styled, within
 
 # Top-level domains that, in an agent's words, nearly always end a file name or an attribute: `NOTES.md`, `user.id`.
 ENDINGS = (
-    "md|py|sh|rs|pl|pm|so|cc|ml|tf|ps|mk|am|ac|in|mm|mo|pt|sv|gd|zip|mov|java|pub|properties|map|"
-    "id|name|data|date|email|host|info|call|click|open|read|run|save|search|select|show|style|target|total|next"
+    "md|py|sh|rs|pl|pm|so|cc|ml|tf|ps|mk|am|ac|in|mm|mo|pt|sv|gd|zip|mov|java|pub|properties|map|cu|build|work|"
+    "id|name|data|date|email|host|info|call|click|open|read|run|save|search|select|show|style|target|total|next|"
+    "now|today|group|post|events"
 )
 
 _ENDING = rf"\.(?:{ENDINGS})(?![\w/@-]|\.\w)"

@@ -29,6 +29,7 @@ def html(source):
         ("&copy; &#65; &notreal; &amp;", "© A &amp;notreal; &amp;"),
         ("List<String> a < b <br> <b>x</b>", "List&lt;String&gt; a &lt; b &lt;br&gt; &lt;b&gt;x&lt;/b&gt;"),
         ("edit pkg/__init__.py", "edit <code>pkg/__init__.py</code>"),
+        ("Call datetime.now in kernel.cu", "Call <code>datetime.now</code> in <code>kernel.cu</code>"),
         ("I changed NOTES.md and deploy.sh.", "I changed <code>NOTES.md</code> and <code>deploy.sh</code>."),
         ("**https://a.com/_x_/b.md**", "<b>https://a.com/_x_/b.md</b>"),
         ("\ufeff# a\r\nb\rc\u2028d", "<b>a</b>\nb\nc\nd"),

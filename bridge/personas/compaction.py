@@ -12,7 +12,7 @@ from bridge.personas.store import Store
 from bridge.personas.store.contexts import Context
 from bridge.personas.store.runs import Purpose
 from bridge.personas.text import framed
-from bridge.personas.transcript import Answer, Entry, Prompt
+from bridge.personas.transcript import Answer, Ending, Entry, Prompt
 
 SUMMARY_TOKENS = 4096
 # A summary that was paid for and came to nothing is not bought again after every turn.
@@ -65,7 +65,7 @@ class Compactor:
         if not cut:
             return "not compacted: the whole context is recent enough to keep"
         answer, unseen = self._summarise(context, entries[:cut])
-        if answer.is_cut_short or not answer.text.strip():
+        if answer.ending != Ending.WHOLE or not answer.text.strip():
             raise ModelError("the summary was empty or cut short", may_be_billed=True)
         self._prefix.open_epoch(answer.text.strip(), keep=len(entries) - cut)
         after = self._prefix.prompt(self._store.contexts.get(self._persona.key)).tokens(context.scale)

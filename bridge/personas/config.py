@@ -121,8 +121,7 @@ class _Reader:
             return None
         values = self._checked({"model": given} if isinstance(given, str) else given, where, ModelSettings)
         if not values.keys() & {"api", "base_url"}:
-            api = "anthropic" if chat.is_anthropic else "openai"
-            values = {"api": api, "base_url": chat.base_url, "api_key_env": chat.api_key_env} | values
+            values = {"api": chat.dialect, "base_url": chat.base_url, "api_key_env": chat.api_key_env} | values
         self._check_model(helper := _build(ModelSettings, values), where)
         return helper
 

@@ -108,7 +108,7 @@ class Studio:
 
     def _describe(self, said: Said, item: Item, meter: Meter, vision: Model) -> None:
         images = tuple(Image(f"[image {number}]", file) for number, file in enumerate(item.files, 1))
-        limit = VISION_TOKENS + REASONING_TOKENS * vision.settings.reasons
+        limit = VISION_TOKENS + REASONING_TOKENS * vision.settings.may_reason
         try:
             prompt = Prompt(VISION_PROMPT, (Entry("user", images=images),), limit)
             description = meter.call(vision, prompt, Purpose.VISION, trigger_id=said.id).answer.text.strip()

@@ -16,7 +16,6 @@ from bridge.costs.pricing import Cost, Tariff
 from bridge.personas.models import Model, ModelError
 from bridge.personas.store import Store
 from bridge.personas.store.runs import Outcome, Purpose
-from bridge.personas.text import estimate
 from bridge.personas.transcript import Answer, Prompt
 from routing.calls import Json
 
@@ -91,7 +90,7 @@ class Meter:
     def _against_last_prompt(self, model: Model, prompt: Prompt, answer: Answer, epoch: int | None) -> Json:
         """Says where this prompt left the last one. If nowhere, and no cache was reported, what one could have held."""
         shape, tokens = self._shape(prompt, len(prompt.entries)), answer.tokens
-        stored_share = 1 - estimate(prompt.tail) / prompt.tokens() if prompt.tail else 1
+        stored_share = 1 - sum(each.tokens() for each in prompt.tail) / prompt.tokens()
         columns: Json = {"shape": json.dumps(shape | {"tokens": round((tokens.input or 0) * stored_share)})}
         if (last := self._runs.latest_chat(self._persona)) is None:
             return columns
@@ -100,7 +99,7 @@ class Meter:
         changed = [part for part in ("system", "tools", "history") if then[part] != before[part]]
         if changed or last["epoch"] != epoch:
             return columns | {"divergence": changed[0] if changed else "epoch"}
-        is_unreported = not (tokens.cached or tokens.cache_write) and model.settings.cache_retention != "none"
+        is_unreported = not (tokens.cached or tokens.cache_write) and model.settings.retention != "none"
         if is_unreported and 0 < before["tokens"] <= (tokens.input or 0):
             columns["estimated_read"] = before["tokens"]
         return columns

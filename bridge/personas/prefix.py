@@ -87,17 +87,17 @@ class Prefix:
         system = "\n".join([self._character, *(["", "Your stickers:", *lines] if lines else [])])
         self._store.contexts.open_epoch(self._persona.key, self._fingerprint(), system, summary, keep)
 
-    def prompt(self, context: Context, unsaved: Sequence[Entry] = (), tail: str = "") -> Prompt:
+    def prompt(self, context: Context, unsaved: Sequence[Entry] = (), tail: Sequence[Entry] = ()) -> Prompt:
         persona = self._persona
-        limit = persona.conduct.max_output_tokens + REASONING_TOKENS * persona.chat.reasons
+        limit = persona.conduct.max_output_tokens + REASONING_TOKENS * persona.chat.may_reason
         entries = remembered(context, [*context.entries, *unsaved])
-        return Prompt(context.system, entries, limit, self._tools, tail, context.fingerprint[:32])
+        return Prompt(context.system, entries, limit, self._tools, tuple(tail), context.fingerprint[:32])
 
     def _fingerprint(self) -> str:
         """Covers what a provider can see, and nothing that it cannot."""
         chat = self._persona.chat
-        provider = chat.url, chat.is_anthropic, chat.model, chat.context_window, chat.reasoning, chat.images
-        caching = chat.cache_retention, chat.takes_marks
+        provider = chat.url, chat.dialect, chat.model, chat.context_window, chat.reasoning, chat.images
+        caching = chat.retention, chat.takes_marks
         compaction = SUMMARY_PROMPT, self._persona.summary.model
         identity = GRAMMAR_VERSION, provider, caching, self._character, self.catalogue, self._tools, compaction
         return hashlib.sha256(msgspec.json.encode(identity, order="sorted")).hexdigest()

@@ -3,7 +3,6 @@
 import os
 import re
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
@@ -11,9 +10,12 @@ from bridge.config import Text
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 OPENAI_URL = "https://api.openai.com/v1"
+_USUAL_KEYS = {ANTHROPIC_URL: "ANTHROPIC_API_KEY", OPENAI_URL: "OPENAI_API_KEY"}
 # Between the compaction threshold and the window, there must be room for one more turn.
 HEADROOM_TOKENS = 16_384
 
+Dialect = Literal["openai", "openai-responses", "anthropic"]
+Retention = Literal["none", "short", "long"]
 Flag = Annotated[bool, Meta(description="true or false")]
 Known = Annotated[bool | None, Meta(description="true or false")]
 Url = Annotated[str, Meta(pattern=r"^https?://[\w.\[\]:-]+(/\S*)?$", description="an http(s) address")]
@@ -30,43 +32,40 @@ Tokens = Annotated[int, Meta(ge=128, le=10**7, description="a number of tokens, 
 Helper = Annotated[str | dict[str, object], Meta(description="a model's name, or a [table] of model settings")]
 
 
+def same_server(url: str, other: str) -> bool:
+    return url.lower().split("/")[:3] == other.lower().split("/")[:3]
+
+
 class ModelSettings(Struct, frozen=True):
     model: Text = ""
-    api: Annotated[Literal["openai", "anthropic"] | None, Meta(description='"openai" or "anthropic"')] = None
+    api: Annotated[Dialect | None, Meta(description='"openai", "openai-responses" or "anthropic"')] = None
     base_url: Url = ""
     api_key_env: Variable = ""
     reasoning: Annotated[
         Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None,
         Meta(description='an effort, such as "none", "low", "medium" or "high"'),
     ] = None
-    cache_retention: Annotated[Literal["none", "short", "long"], Meta(description='"none", "short" or "long"')] = (
-        "short"
-    )
+    cache_retention: Annotated[Retention | None, Meta(description='"none", "short" or "long"')] = None
     cache_marks: Known = None
     images: Known = None
     context_window: Tokens = 65_536
     timeout: Annotated[float, Meta(gt=0, le=3600, description="a number of seconds, above 0 and at most 3600")] = 120.0
 
     @property
-    def is_anthropic(self) -> bool:
-        if self.api or self.base_url:
-            return self.api == "anthropic" if self.api else self.base_url.startswith(ANTHROPIC_URL)
-        return self.model.startswith("claude")
+    def dialect(self) -> Dialect:
+        is_anthropic = same_server(self.base_url, ANTHROPIC_URL) if self.base_url else self.model.startswith("claude")
+        api = self.api or ("anthropic" if is_anthropic else "openai")
+        return "openai-responses" if api == "openai" and same_server(self.base_url or OPENAI_URL, OPENAI_URL) else api
 
     @property
     def url(self) -> str:
-        return self.base_url or (ANTHROPIC_URL if self.is_anthropic else OPENAI_URL)
-
-    @property
-    def is_openai_itself(self) -> bool:
-        """Other servers may refuse the parameters that only OpenAI knows."""
-        return urlsplit(self.url).hostname == urlsplit(OPENAI_URL).hostname
+        return self.base_url or (ANTHROPIC_URL if self.dialect == "anthropic" else OPENAI_URL)
 
     @property
     def key_variable(self) -> str:
         """A vendor's usual variable is read for that vendor alone, so that its key never goes to another server."""
-        usual = "OPENAI_API_KEY" if self.is_openai_itself else ""
-        return self.api_key_env or ("ANTHROPIC_API_KEY" if self.url.rstrip("/") == ANTHROPIC_URL else usual)
+        usual = (name for url, name in _USUAL_KEYS.items() if same_server(self.url, url))
+        return self.api_key_env or next(usual, "")
 
     @property
     def api_key(self) -> str:
@@ -74,15 +73,28 @@ class ModelSettings(Struct, frozen=True):
         return os.environ.get(self.key_variable, "").strip() or "none"
 
     @property
-    def reasons(self) -> bool:
-        return self.reasoning not in (None, "none")
+    def may_reason(self) -> bool:
+        """The vendors' own models may do so unasked, and it counts against the limit on their output."""
+        if self.reasoning:
+            return self.reasoning != "none"
+        return same_server(self.url, ANTHROPIC_URL) or self._gpt_version >= (5, 0)
+
+    @property
+    def retention(self) -> Retention:
+        """Anthropic's short lifetime is five minutes, and a group often pauses for longer."""
+        return self.cache_retention or ("long" if self.dialect == "anthropic" else "short")
 
     @property
     def takes_marks(self) -> bool:
         if self.cache_marks is not None:
             return self.cache_marks
-        version = re.match(r"gpt-(\d+)(?:\.(\d+))?", self.model) if self.is_openai_itself else None
-        return self.is_anthropic or bool(version and (int(version[1]), int(version[2] or 0)) >= (5, 6))
+        return self.dialect == "anthropic" or self._gpt_version >= (5, 6)
+
+    @property
+    def _gpt_version(self) -> tuple[int, int]:
+        """Only on OpenAI's own API: other servers may refuse the parameters that go with a version."""
+        found = re.match(r"gpt-(\d+)(?:\.(\d+))?", self.model) if self.dialect == "openai-responses" else None
+        return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
 
 
 class Conduct(Struct, frozen=True):

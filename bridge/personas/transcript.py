@@ -1,6 +1,7 @@
-"""What a model is sent and what it answers, in a form that suits either API."""
+"""What a model is sent and what it answers, in a form that suits every API."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Literal
 
 import msgspec
@@ -35,13 +36,16 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     # The messages that this entry makes visible, and the stickers that people sent among them.
     shows: tuple[int, ...] = ()
     stickers: tuple[str, ...] = ()
-    # Signed reasoning, which its provider wants back untouched.
-    native: Any = None
+    # What led to the calls, in plain words. DeepSeek wants it back in every later request.
+    reasoning: str = ""
+    # The provider's own form of an answer with signed reasoning in it. A signature covers all that came before,
+    # which the next turn's tail or a compaction changes, so this is sent back during its turn and never stored.
+    signed: Any = None
 
     @property
     def text_tokens(self) -> int:
-        unspoken = msgspec.json.encode([self.calls, self.native]).decode() if self.calls else ""
-        return estimate(self.text + unspoken)
+        unspoken = msgspec.json.encode(self.calls).decode() if self.calls else ""
+        return estimate(self.text + self.reasoning + unspoken)
 
     def tokens(self, scale: float = 1.0) -> int:
         return round(scale * self.text_tokens) + IMAGE_TOKENS * len(self.images)
@@ -59,17 +63,20 @@ class Prompt:
     entries: tuple[Entry, ...]
     max_output: int
     tools: tuple[Tool, ...] = ()
-    # Shown once, after the cache mark, and never stored.
-    tail: str = ""
+    # After the cache mark, since no later turn will see it in this form: recent stickers, and this turn's tool rounds.
+    tail: tuple[Entry, ...] = ()
     # Names the conversation that later prompts will extend. Without it, the provider is asked to cache nothing.
     cache_key: str = ""
 
-    @property
-    def fixed_tokens(self) -> int:
-        return estimate(self.system + msgspec.json.encode(self.tools).decode() + self.tail)
-
     def tokens(self, scale: float = 1.0) -> int:
-        return round(scale * self.fixed_tokens) + sum(each.tokens(scale) for each in self.entries)
+        fixed = estimate(self.system + msgspec.json.encode(self.tools).decode())
+        return round(scale * fixed) + sum(each.tokens(scale) for each in (*self.entries, *self.tail))
+
+
+class Ending(Enum):
+    WHOLE = auto()
+    CUT_SHORT = auto()
+    FILTERED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,5 +87,6 @@ class Answer:
     reasoning_tokens: int | None = None
     model: str | None = None
     tier: str | None = None
-    is_cut_short: bool = False
-    native: Any = None
+    ending: Ending = Ending.WHOLE
+    reasoning: str = ""
+    signed: Any = None

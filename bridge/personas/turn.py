@@ -20,7 +20,7 @@ from bridge.personas.store.contexts import Context
 from bridge.personas.store.history import Kind
 from bridge.personas.store.runs import Outcome, Purpose
 from bridge.personas.text import IMAGE_TOKENS, clean_line
-from bridge.personas.transcript import Entry, ToolCall
+from bridge.personas.transcript import Ending, Entry, ToolCall
 from bridge.personas.web.search import PAGE_TOKENS, Web
 from bridge.text import plural
 from routing.failures import Refusal
@@ -97,7 +97,8 @@ class _Turn:
         with store.transaction():
             self._unread = find_unread(store, self._key, bot_id, context, sampled.topic if sampled else None)
             self._batch = batch = pack(store, self._unread, context.visible, performer.limits(context))
-            self._tail = recent_stickers(store, [*context.entries, batch.entry], bot_id, batch.spare_tokens)
+            stickers = recent_stickers(store, [*context.entries, batch.entry], bot_id, batch.spare_tokens)
+        self._stickers = [Entry("user", f"\n{stickers}")] if stickers else []
         self._trigger = batch.asked[-1].message_id if batch.asked else sampled.id if sampled else None
         # This turn's entries, of which the first `_saved` are in the store.
         self._entries, self._saved = [batch.entry], 0
@@ -121,7 +122,8 @@ class _Turn:
 
     def _ask(self, number: int) -> Run | None:
         performer, context = self._performer, self._context
-        prompt = performer.prefix.prompt(context, self._entries, self._tail)
+        # The stickers keep their place from round to round, since signed reasoning needs all before it unchanged.
+        prompt = performer.prefix.prompt(context, self._entries[:1], [*self._stickers, *self._entries[1:]])
         about = {"epoch": context.epoch, "trigger_id": self._trigger, "estimated_input": prompt.tokens(context.scale)}
         try:
             run = performer.meter.call(performer.chat, prompt, Purpose.CHAT, round=number, **about)
@@ -137,7 +139,8 @@ class _Turn:
                 self._store.claims.discharge(self._key, self._batch.owed)
                 self._note(f"batch skipped: {error}")
             return None
-        if reported := run.answer.tokens.input:
+        # Later rounds hold signed reasoning, whose size we cannot estimate.
+        if number == 0 and (reported := run.answer.tokens.input):
             for_images = IMAGE_TOKENS * sum(len(each.images) for each in prompt.entries)
             scale = (reported - for_images) / (prompt.tokens() - for_images)
             self._store.contexts.calibrate(self._key, min(2.0, max(0.25, scale)))
@@ -148,13 +151,14 @@ class _Turn:
         answer, performer = run.answer, self._performer
         if prose := answer.text.replace(NO_SEND, "").strip():
             self._note(f"thinks: {clean_line(prose, 500)}")
-        if not answer.calls:
-            self._note("stays silent")
+        # A call that was cut short may still parse, and would post half a message.
+        if not answer.calls or answer.ending != Ending.WHOLE:
+            self._note("stays silent" if answer.ending == Ending.WHOLE else "was cut short; raise max_output_tokens")
             self._save(Entry("assistant", NO_SEND))
             return Outcome.SILENT
         call = next((each for each in answer.calls if each.name == SEND.name), answer.calls[0])
         opening = [
-            Entry("assistant", calls=answer.calls, native=answer.native),
+            Entry("assistant", calls=answer.calls, reasoning=answer.reasoning, signed=answer.signed),
             *(
                 Entry("tool", "error: one tool call at a time", answers=each.id)
                 for each in answer.calls

@@ -17,7 +17,7 @@ from bridge.personas.config import read_settings
 from bridge.personas.intake import Spoke
 from bridge.personas.status import status_of
 from bridge.personas.troupe import assemble
-from bridge.sandbox import Sandbox
+from bridge.sandbox import Sandbox, scripted_model
 from bridge.sandbox.demo_group import add_personas
 from bridge.sandbox.rig import UNPACED, Rig
 from bridge.sandbox.scripted_model import ScriptedModel, small_talk
@@ -42,6 +42,22 @@ def in_turn(*replies):
     """A script that gives these replies, and then makes small talk."""
     left = list(replies)
     return lambda request: left.pop(0) if left else small_talk(request)
+
+
+def stop_with(monkeypatch, applies, *, openai, anthropic):
+    """Gives the scripted model's answer another stop reason, for each request that the test picks."""
+    completion, message = scripted_model._completion, scripted_model._message
+
+    def stopped_completion(request, *more):
+        body = completion(request, *more)
+        body["choices"][0] |= {"finish_reason": openai} if applies(request) else {}
+        return body
+
+    def stopped_message(request, *more):
+        return message(request, *more) | ({"stop_reason": anthropic} if applies(request) else {})
+
+    monkeypatch.setattr(scripted_model, "_completion", stopped_completion)
+    monkeypatch.setattr(scripted_model, "_message", stopped_message)
 
 
 class Stage(ExitStack):

@@ -6,7 +6,7 @@ import pytest
 from bridge.config import load_config
 from bridge.personas.config import ConfigErrors, read_settings
 from bridge.personas.models import ModelError, open_model
-from bridge.personas.settings import ModelSettings
+from bridge.personas.settings import ANTHROPIC_URL, ModelSettings
 from bridge.personas.transcript import Entry, Prompt
 from bridge.sandbox.scripted_model import Reply, ScriptedModel
 
@@ -70,19 +70,19 @@ def test_the_examples_load(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("model", "base_url", "keys"),
+    ("given", "expected"),
     [
-        ("gpt-5-mini", "", {"max_completion_tokens", "prompt_cache_key", "prompt_cache_retention"}),
-        ("gpt-5.6", "", {"max_completion_tokens", "prompt_cache_key", "prompt_cache_options"}),
-        ("gpt-5.6", "http://127.0.0.1:1/v1", {"max_tokens"}),
+        ({"model": "gpt-4o"}, ("openai-responses", "OPENAI_API_KEY", "short", False, False)),
+        ({"model": "gpt-5-mini", "api": "openai"}, ("openai-responses", "OPENAI_API_KEY", "short", False, True)),
+        ({"model": "gpt-6-luna", "reasoning": "none"}, ("openai-responses", "OPENAI_API_KEY", "short", True, False)),
+        ({"model": "gpt-6-luna", "base_url": "http://127.0.0.1:1/v1"}, ("openai", "", "short", False, False)),
+        ({"model": "claude-haiku-4-5"}, ("anthropic", "ANTHROPIC_API_KEY", "long", True, True)),
+        ({"base_url": f"{ANTHROPIC_URL}/v1"}, ("anthropic", "ANTHROPIC_API_KEY", "long", True, True)),
     ],
 )
-def test_a_request_holds_only_what_its_server_knows(tmp_path, model, base_url, keys):
-    """It is built, and never sent."""
-    from openai.types.chat.completion_create_params import CompletionCreateParamsBase
-
-    request = open_model(ModelSettings(model, base_url=base_url, cache_retention="long"), tmp_path).request(PROMPT)
-    assert set(request) == keys | {"model", "messages"} <= set(CompletionCreateParamsBase.__annotations__)
+def test_what_follows_from_a_models_name_and_server(given, expected):
+    model = ModelSettings(**given)
+    assert (model.dialect, model.key_variable, model.retention, model.takes_marks, model.may_reason) == expected
 
 
 @pytest.mark.parametrize("api", ["openai", "anthropic"])

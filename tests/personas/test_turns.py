@@ -7,7 +7,7 @@ from bridge.personas.intake import Addressed, OverLimit, Sampled
 from bridge.personas.models import ModelError
 from bridge.sandbox import ApiError, Ending, Fault
 from bridge.sandbox.scripted_model import Reply, send
-from tests.personas.stage import in_turn, picture
+from tests.personas.stage import in_turn, picture, stop_with
 
 APIS = [{"api": "openai"}, {"api": "openai", "cache_marks": True}, {"api": "anthropic"}]
 
@@ -30,7 +30,10 @@ def test_a_reply_is_one_call_and_each_request_finds_the_last_in_the_cache(stage,
         assert "".join(block.text for block in after.blocks).count("[recent stickers") == 1
     status = stage.status()
     assert (status["cache_read"], status["replies"]) == (sum(each.cached for each in requests), 4)
-    dollars = sum((r.input - r.cached - r.written) + 0.1 * r.cached + 1.25 * r.written + 5 * r.output for r in requests)
+    write = 2 if api["api"] == "anthropic" else 1.25
+    dollars = sum(
+        (r.input - r.cached - r.written) + 0.1 * r.cached + write * r.written + 5 * r.output for r in requests
+    )
     assert (status["cost_usd"], status["unpriced_runs"]) == (pytest.approx(dollars / 1e6), 0)
 
 
@@ -169,6 +172,27 @@ def test_the_reasoning_behind_a_tool_call_goes_back_with_it(stage, api):
     [spoken] = [each for each in stage.ask().body["messages"] if each["role"] == "assistant"]
     signed = {"type": "thinking", "thinking": "hmm", "signature": "signed"}
     assert spoken["reasoning_content"] == "hmm" if api == "openai" else spoken["content"][0] == signed
+
+
+def test_signed_reasoning_is_only_ever_sent_after_exactly_what_it_followed(stage):
+    thoughtful = Reply("Let me see.", [("send", {})], thinking="hmm")
+    stage.open(api="anthropic").model.script = in_turn(thoughtful, thoughtful, send("mended"))
+    stage.show(picture(), kind="sticker", name="x.webp")
+    stage.ask()
+    later = stage.ask()
+    rounds = [each.body["messages"] for each in stage.model.requests[:3]]
+    assert all(after[: len(before)] == before for before, after in pairwise(rounds))
+    assert [each["type"] for each in rounds[2][1]["content"]] == ["thinking", "text", "tool_use"]
+    assert "signature" not in str(later.body) and "Let me see" not in str(later.body)
+    assert later.cached == stage.model.requests[0].written
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_a_call_that_was_cut_short_is_not_carried_out(stage, monkeypatch, api):
+    stage.open(api=api).model.script = in_turn(send("Half a"))
+    stop_with(monkeypatch, lambda _: True, openai="length", anthropic="max_tokens")
+    asked = stage.ask().addressed
+    assert (stage.replies(), stage.owed()) == ([], {asked[0]: 1})
 
 
 def test_tool_rounds_are_capped(stage):

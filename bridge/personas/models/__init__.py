@@ -1,4 +1,4 @@
-"""A model behind either API. The SDKs are imported on use, and do no retrying: every call gets its own row."""
+"""A model behind any of three APIs. The SDKs are imported on use, and do no retrying: every call gets its own row."""
 
 from pathlib import Path
 
@@ -9,10 +9,14 @@ __all__ = ["Model", "ModelError", "open_model"]
 
 
 def open_model(settings: ModelSettings, media_folder: Path) -> Model:
-    if settings.is_anthropic:
+    if settings.dialect == "anthropic":
         from bridge.personas.models.anthropic_messages import AnthropicMessages
 
         return AnthropicMessages(settings, media_folder)
+    if settings.dialect == "openai-responses":
+        from bridge.personas.models.openai_responses import OpenAiResponses
+
+        return OpenAiResponses(settings, media_folder)
     from bridge.personas.models.openai_chat import OpenAiChat
 
     return OpenAiChat(settings, media_folder)

@@ -6,11 +6,17 @@ from typing import Any
 import anthropic
 
 from bridge.costs.pricing import Tokens
-from bridge.personas.models.common import Model, count, text_part, tool_call, withholding
+from bridge.personas.models.common import Model, count, tool_call, withholding
 from bridge.personas.settings import ANTHROPIC_URL, ModelSettings
 from bridge.personas.text import mended
-from bridge.personas.transcript import Answer, Entry, Prompt
+from bridge.personas.transcript import Answer, Ending, Entry, Prompt
 from routing.calls import Json
+
+_ENDINGS = {
+    "max_tokens": Ending.CUT_SHORT,
+    "model_context_window_exceeded": Ending.CUT_SHORT,
+    "refusal": Ending.FILTERED,
+}
 
 
 class AnthropicMessages(Model):
@@ -34,23 +40,13 @@ class AnthropicMessages(Model):
             return _read(create(model=request["model"], max_tokens=prompt.max_output, messages=[], extra_body=request))
 
     def request(self, prompt: Prompt) -> Json:
-        settings, system, messages = self.settings, text_part(prompt.system), list[Json]()
-
-        def append(role: str, blocks: list[Json]) -> None:
+        settings, messages = self.settings, list[Json]()
+        for entry, mark in self._marked_entries(prompt):
+            role = "assistant" if entry.role == "assistant" else "user"
             if not messages or messages[-1]["role"] != role:
                 messages.append({"role": role, "content": []})
-            messages[-1]["content"] += blocks
-
-        for entry in prompt.entries:
-            append("assistant" if entry.role == "assistant" else "user", self._blocks(entry))
-        if settings.takes_marks and self._caches(prompt):
-            mark = {"type": "ephemeral", "ttl": "1h" if settings.cache_retention == "long" else "5m"}
-            # The first outlasts a compaction. The second finds the last turn's entry, however many blocks are new.
-            for block in [system, *[each["content"][-1] for each in messages if each["role"] == "user"][-2:]]:
-                block["cache_control"] = mark
-        if prompt.tail:
-            append("user", [text_part(prompt.tail)])
-        request: Json = {"model": settings.model, "system": [system], "messages": messages}
+            messages[-1]["content"] += self._blocks(entry, mark)
+        request: Json = {"model": settings.model, "system": [self._system(prompt)], "messages": messages}
         if prompt.tools:
             request["tools"] = [
                 {"name": each.name, "description": each.description, "input_schema": each.parameters}
@@ -63,13 +59,16 @@ class AnthropicMessages(Model):
             request |= {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
         return request
 
-    def _blocks(self, entry: Entry) -> list[Json]:
+    def _blocks(self, entry: Entry, mark: Json) -> list[Json]:
         if entry.role == "tool":
             return [{"type": "tool_result", "tool_use_id": entry.answers, "content": entry.text}]
         calls = [
             {"type": "tool_use", "id": each.id, "name": each.name, "input": each.arguments} for each in entry.calls
         ]
-        return [*(entry.native or ()), *self._parts(entry), *calls]
+        return entry.signed or [*self._parts(entry, mark), *calls]
+
+    def _mark(self) -> Json:
+        return {"cache_control": {"type": "ephemeral", "ttl": "1h" if self.settings.retention == "long" else "5m"}}
 
     def _image(self, jpeg_base64: str) -> Json:
         return {"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": jpeg_base64}}
@@ -88,13 +87,15 @@ def _read(response: Any) -> Answer:
         count(getattr(usage, "cache_creation", None), "ephemeral_1h_input_tokens"),
     )
     tier = getattr(usage, "service_tier", None)
+    has_thought = any(block.type in ("thinking", "redacted_thinking") for block in blocks)
     return Answer(
         mended("".join(block.text for block in blocks if block.type == "text")),
         tuple(tool_call(block.id, block.name, block.input) for block in blocks if block.type == "tool_use"),
         tokens,
-        count(getattr(usage, "output_tokens_details", None), "thinking_tokens"),
-        mended(response.model),
-        None if tier == "standard" else mended(tier),
-        response.stop_reason in ("max_tokens", "refusal", "model_context_window_exceeded"),
-        [mended(block.to_dict()) for block in blocks if block.type in ("thinking", "redacted_thinking")] or None,
+        reasoning_tokens=count(getattr(usage, "output_tokens_details", None), "thinking_tokens"),
+        model=mended(response.model),
+        tier=None if tier == "standard" else mended(tier),
+        ending=_ENDINGS.get(response.stop_reason, Ending.WHOLE),
+        # The API can answer with a blank text block, and refuses to be sent one.
+        signed=[mended(b.to_dict()) for b in blocks if b.type != "text" or b.text.strip()] if has_thought else None,
     )

@@ -1,4 +1,4 @@
-"""What the two APIs have in common."""
+"""What the APIs have in common."""
 
 import base64
 import os
@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from bridge.cards.events import MAX_CALL_TOKENS
 from bridge.http import is_loopback
-from bridge.personas.settings import ModelSettings
+from bridge.personas.settings import ModelSettings, same_server
 from bridge.personas.text import clean_line, mended
 from bridge.personas.transcript import Answer, Entry, Prompt, ToolCall
 from routing.calls import Json
@@ -36,12 +36,13 @@ class ModelError(Exception):
 
     @property
     def blames_length(self) -> bool:
-        return self._says("context.(length|size|window)|prompt is too long")
+        return self.status == 413 or self._says("context.(length|size|window)|prompt is too long")
 
     @property
     def blames_content(self) -> bool:
         """A 500 that speaks of moderation is that service's outage."""
-        return self.status != 500 and self._says("content.(filter|policy|management|exists risk)|moderation")
+        words = "content.(filter|policy|management|exists risk)|moderation|usage polic|(bio|cyber)_policy"
+        return self.status != 500 and self._says(words)
 
     def _says(self, pattern: str) -> bool:
         """Servers agree on no code for these, so their words decide."""
@@ -61,22 +62,44 @@ class Model(ABC):
     @abstractmethod
     def _image(self, jpeg_base64: str) -> Json: ...
 
+    @abstractmethod
+    def _mark(self) -> Json:
+        """The field that asks for all up to its part to be cached."""
+
+    def _text(self, text: str) -> Json:
+        return {"type": "text", "text": text}
+
     @property
     def _may_use_proxy(self) -> bool:
         return not is_loopback(self.settings.url)
 
     def _caches(self, prompt: Prompt) -> bool:
-        return bool(prompt.cache_key) and self.settings.cache_retention != "none"
+        return bool(prompt.cache_key) and self.settings.retention != "none"
 
-    def _parts(self, entry: Entry) -> list[Json]:
-        parts = [text_part(entry.text)] if entry.text else []
+    def _mark_for(self, prompt: Prompt) -> Json:
+        return self._mark() if self.settings.takes_marks and self._caches(prompt) else {}
+
+    def _system(self, prompt: Prompt) -> Json:
+        """It has a mark of its own, which outlasts a compaction."""
+        return self._text(prompt.system) | self._mark_for(prompt)
+
+    def _marked_entries(self, prompt: Prompt) -> Iterator[tuple[Entry, Json]]:
+        """A cache is looked up only at or near a mark, so the last turn's batch keeps its own beside this turn's."""
+        batches = [index for index, entry in enumerate(prompt.entries) if entry.role == "user"][-2:]
+        for index, entry in enumerate((*prompt.entries, *prompt.tail)):
+            yield entry, self._mark_for(prompt) if index in batches else {}
+
+    def _parts(self, entry: Entry, mark: Json) -> list[Json]:
+        parts = [self._text(entry.text)] if entry.text else []
         for image in entry.images:
             try:
                 content = base64.b64encode((self._media_folder / image.file).read_bytes()).decode()
             except OSError:
-                parts.append(text_part(f"\n{image.label} is no longer available"))
+                parts.append(self._text(f"\n{image.label} is no longer available"))
             else:
-                parts += [text_part(image.label), self._image(content)]
+                parts += [self._text(image.label), self._image(content)]
+        if mark:
+            parts[-1] |= mark
         return parts
 
     @contextmanager
@@ -84,7 +107,7 @@ class Model(ABC):
         try:
             yield
         except sdk.APIStatusError as error:
-            said = clean_line(re.sub(rf"(?<!\w){re.escape(self.settings.api_key)}", "<key>", error.message), 300)
+            said = clean_line(self._without_key(error.message), 300)
             wait = error.response.headers.get("retry-after", "")
             seconds = min(int(wait), 3600) if wait.isdecimal() else 0
             raise ModelError(f"{self.server} refused: {said}", error.status_code, retry_after=seconds) from None
@@ -96,20 +119,20 @@ class Model(ABC):
             # The SDKs do not validate, so a body of the wrong shape fails only when it is read.
             raise ModelError(f"{self.server} gave an answer of the wrong shape; check base_url", None, True) from None
 
+    def _without_key(self, text: str) -> str:
+        key = re.escape(self.settings.api_key)
+        return re.sub(rf"(?<!\w){key}", "<key>", text) if self.settings.key_variable else text
+
 
 @contextmanager
 def withholding(prefix: str, url: str, *, unless: str) -> Iterator[None]:
     """A new client takes headers and credentials from its vendor's variables, and has no switch against it."""
-    is_vendor = urlsplit(url)[:2] == urlsplit(unless)[:2]
+    is_vendor = same_server(url, unless)
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix) and not is_vendor}
     try:
         yield
     finally:
         os.environ.update(hidden)
-
-
-def text_part(text: str) -> Json:
-    return {"type": "text", "text": text}
 
 
 def tool_call(call_id: str | None, name: str, arguments: object, native: Json | None = None) -> ToolCall:

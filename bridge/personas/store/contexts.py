@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import msgspec
+from msgspec.structs import replace
 
 from bridge.personas.transcript import Entry
 from bridge.store.database import Tables
@@ -53,7 +54,7 @@ class Contexts(Tables):
         return Context(*row, entries=tuple(map(_decode, entries)))  # type: ignore[misc]
 
     def append(self, persona: str, entries: Iterable[Entry]) -> None:
-        rows = ((persona, time.time(), msgspec.json.encode(each).decode()) for each in entries)
+        rows = ((persona, time.time(), msgspec.json.encode(replace(each, signed=None)).decode()) for each in entries)
         self._db.run_each("INSERT INTO entries (persona, at, entry) VALUES (?, ?, ?)", rows)
 
     def take_back(self, persona: str, count: int) -> None:
@@ -70,7 +71,7 @@ class Contexts(Tables):
         """Keeps that many of the newest entries. The rest stay on file for a while, without what was searched for."""
         with self._db.transaction():
             self._db.run(
-                "UPDATE entries SET is_retired = 1, entry = json_remove(entry, '$.calls', '$.native')"
+                "UPDATE entries SET is_retired = 1, entry = json_remove(entry, '$.calls', '$.reasoning')"
                 f" WHERE persona = ?1 AND NOT is_retired AND id NOT IN ({_NEWEST})",
                 persona,
                 keep,

@@ -149,7 +149,8 @@ def test_tinyfish_is_used_for_both_where_it_has_a_key(site, monkeypatch):
 
 
 def test_a_persona_searches_only_where_it_is_switched_on(stage, site):
-    site.pages["/search"] = {"results": [{"title": "t" * 500, "url": site.named, "content": "c\n" * 500}] * 9}
+    found = {"title": "t" * 500, "url": site.named, "content": "c\n" * 500}
+    site.pages["/search"] = {"results": [found | {"url": None}, *[found] * 9]}
     both, query = (Reply(calls=[("search", each)]) for each in ({"query": "a", "url": "b"}, {"query": "oolong"}))
     stage.open({"search": True}, searxng_url=site.url, keep_recent=0).model.script = in_turn(both, query, send("Found"))
     told = stage.ask().newest

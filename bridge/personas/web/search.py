@@ -57,8 +57,9 @@ class Web:
         else:
             url = f"{self._settings.searxng_url.rstrip('/').removesuffix('/search')}/search"
             params = {"q": query, "format": "json"}
-        found = self._json("GET", url, SEARCH_SECONDS, RESULTS_BYTES, params=params)["results"]
-        if not found:
+        results = self._json("GET", url, SEARCH_SECONDS, RESULTS_BYTES, params=params)["results"]
+        # Some kinds of SearXNG's results have no address.
+        if not (found := [each for each in results if each.get("url")]):
             raise WebError("no_results")
         return [
             f"{clean_line(each.get('title') or '', 120)} <{clean_line(each['url'], 300)}>"

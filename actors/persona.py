@@ -11,11 +11,12 @@ from actors.base import Actor, Address, Started, Tick
 from actors.follower import Terminal
 from actors.timers import Alarm, Timers
 from actors.workers import Work, start_worker
-from bridge.personas.commands import BUSY, answer
+from bridge.personas.commands import BUSY
 from bridge.personas.intake import Addressed, Commanded, OverLimit, Sampled, Signal, Spoke
 from bridge.personas.meter import Paused
 from bridge.personas.models import ModelError
 from bridge.personas.schedule import Schedule
+from bridge.personas.sending import notify
 from bridge.personas.troupe import Troupe
 
 SETTLE_SECONDS = 2.0
@@ -70,7 +71,7 @@ class Persona(Actor[Message]):
             case Spoke(member):
                 schedule.hear(member, now)
             case OverLimit(said):
-                self._start_worker(partial(answer, self._performer, said, self._troupe.commands.over_limit()))
+                self._start_worker(partial(notify, self._performer.bot, said, self._troupe.commands.over_limit()))
             case Commanded():
                 self._obey(message)
             case Finished():
@@ -97,7 +98,7 @@ class Persona(Actor[Message]):
 
     def _obey(self, command: Commanded) -> None:
         performer, commands = self._performer, self._troupe.commands
-        reply = partial(answer, performer, command.said)
+        reply = partial(notify, performer.bot, command.said)
         if objection := commands.objection(performer, command):
             self._start_worker(partial(reply, objection))
         elif command.name != "compact":

@@ -1,20 +1,14 @@
 """The group's commands. They are answered by this code alone, and neither they nor their answers reach a model."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from bridge.client.views import View
 from bridge.errors import ConfigError
 from bridge.personas.config import change_setting
 from bridge.personas.intake import Commanded
-from bridge.personas.messages import Said
-from bridge.personas.sending import send_view
 from bridge.personas.settings import Settings
 from bridge.personas.status import describe, status_of
 from bridge.personas.turn import Performer
-from routing.failures import Refusal
 
-MAX_ANSWER_LENGTH = 3500
 SETTABLE = ("probability", "cooldown")
 HELP = """Mention a persona, reply to it or use its name, and it answers.
 
@@ -58,8 +52,3 @@ class Commands:
         except ConfigError as error:
             return f"Not set: {error}."
         return f"{performer.persona.name}'s {key} is now {getattr(performer.persona.conduct, key):g}."
-
-
-def answer(performer: Performer, said: Said, text: str) -> None:
-    with suppress(Refusal):
-        send_view(performer.bot, View(text[:MAX_ANSWER_LENGTH]), said.topic, said.id)

@@ -48,12 +48,14 @@ class Batch:
     spare_tokens: int
 
 
-def find_unread(store: Store, persona: str, bot_id: int, context: Context, topic: int | None) -> Unread:
+def find_unread(
+    store: Store, persona: str, bot_id: int, context: Context, topic: int | None, only: Obligation | None = None
+) -> Unread:
     """One send reaches one topic, so a turn is for that of the oldest reply due, and otherwise for the one given."""
     with store.db.lock:
-        owed, visible = store.claims.owed(persona), context.visible
+        owed, visible = [only] if only else store.claims.owed(persona), context.visible
         topic = owed[0].topic if owed and owed[0].is_due else topic
-        scanned = store.history.newest(context.cursor, MAX_EVENTS)
+        scanned = [] if only else store.history.newest(context.cursor, MAX_EVENTS)
         addressed = [event for each in owed if each.topic == topic for event in _since(store, each.message_id, context)]
         # "What is this?" is often a reply to a photo that has scrolled out of view.
         parents = [event.said.parent.id for event in addressed if event.said.parent]

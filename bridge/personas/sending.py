@@ -1,4 +1,4 @@
-"""The `send` tool, a persona's only public output. Every check comes before the network."""
+"""The `send` tool, a model's only public output. Every check comes before the network."""
 
 import secrets
 import threading
@@ -20,6 +20,7 @@ from routing.failures import Reason, Refusal, invalid
 TYPING_AFTER_SECONDS = 0.5
 TYPING_EVERY_SECONDS = 4.0
 MAX_SOURCE_LENGTH = 32_768
+MAX_NOTICE_LENGTH = 3500
 LEADER_REMEMBERS_SECONDS = 23 * 3600
 
 
@@ -94,10 +95,10 @@ def deliver(bot: Bot, draft: Draft) -> Receipt:
     return Receipt(Outcome.SENT, sent)
 
 
-def send_view(bot: Bot, view: View, topic: int | None, reply_to: int | None, name: str = "aside") -> int:
-    """Waits out Telegram's outages and flood limits, and returns the message's id."""
-    params = view.params() | {"scope": _scope(bot, topic), "reply_to_message_id": reply_to}
-    return int(until_taken()(bot.follower.call_under, name, "sendView", **params)["message_ids"][0])
+def notify(bot: Bot, said: Said, text: str) -> None:
+    """Replies in our own words, which are no part of the chat that models read."""
+    with suppress(Refusal):
+        _send_view(bot, View(text[:MAX_NOTICE_LENGTH]), said.topic, said.id, "notice")
 
 
 def recover_send(store: Store, persona: str, bot: Bot) -> None:
@@ -138,11 +139,17 @@ def typing_in(bot: Bot, topic: int | None) -> Iterator[None]:
 def _send_text(bot: Bot, draft: Draft) -> int:
     where = draft.topic, draft.parent.id if draft.parent else None, draft.name
     try:
-        return send_view(bot, View(draft.markdown, "markdown"), *where)
+        return _send_view(bot, View(draft.markdown, "markdown"), *where)
     except Refusal as refusal:
         if may_have_landed(refusal) or "entit" not in refusal.message.lower():
             raise
-    return send_view(bot, View(draft.visible), *where)
+    return _send_view(bot, View(draft.visible), *where)
+
+
+def _send_view(bot: Bot, view: View, topic: int | None, reply_to: int | None, name: str) -> int:
+    """Waits out Telegram's outages and flood limits, and returns the message's id."""
+    params = view.params() | {"scope": _scope(bot, topic), "reply_to_message_id": reply_to}
+    return int(until_taken()(bot.follower.call_under, name, "sendView", **params)["message_ids"][0])
 
 
 def _scope(bot: Bot, topic: int | None) -> Json:

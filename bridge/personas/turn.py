@@ -12,10 +12,10 @@ from bridge.personas.meter import Meter, Run
 from bridge.personas.models import Model, ModelError
 from bridge.personas.packing import MIN_BUDGET, Limits, find_unread, pack, recent_stickers
 from bridge.personas.prefix import SEARCH, SEND, Prefix
-from bridge.personas.sending import Receipt, deliver, read_draft, typing_in
+from bridge.personas.sending import Receipt, deliver, notify, read_draft, typing_in
 from bridge.personas.settings import PersonaSettings
 from bridge.personas.store import Store
-from bridge.personas.store.claims import Intent, Verdict
+from bridge.personas.store.claims import Intent, Obligation, Verdict
 from bridge.personas.store.contexts import Context
 from bridge.personas.store.history import Kind
 from bridge.personas.store.runs import Outcome, Purpose
@@ -27,6 +27,11 @@ from routing.failures import Refusal
 
 MARGIN_TOKENS = 2048
 NO_SEND = "[no_send]"
+FILTERED = "I cannot answer this one: my model's provider refused it under its content rules."
+
+
+class _Filtered(Exception):
+    """The provider's content filter refused the request, and would again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,13 +94,16 @@ class Performer:
 
 
 class _Turn:
-    def __init__(self, performer: Performer, context: Context, sampled: Said | None) -> None:
+    def __init__(
+        self, performer: Performer, context: Context, sampled: Said | None, only: Obligation | None = None
+    ) -> None:
+        """With `only`, the batch holds that message and none of the chat around it."""
         self._performer = performer
         self._store = store = performer.store
         self._key = performer.persona.key
-        self._context, bot_id = context, performer.bot.user.id
+        self._context, self._is_alone, bot_id = context, only is not None, performer.bot.user.id
         with store.transaction():
-            self._unread = find_unread(store, self._key, bot_id, context, sampled.topic if sampled else None)
+            self._unread = find_unread(store, self._key, bot_id, context, sampled.topic if sampled else None, only)
             self._batch = batch = pack(store, self._unread, context.visible, performer.limits(context))
             stickers = recent_stickers(store, [*context.entries, batch.entry], bot_id, batch.spare_tokens)
         self._stickers = [Entry("user", f"\n{stickers}")] if stickers else []
@@ -106,12 +114,17 @@ class _Turn:
     def run(self) -> None:
         if not self._batch.entry.text:
             return
+        try:
+            self._converse()
+        except _Filtered as refusal:
+            self._set_aside(refusal)
+
+    def _converse(self) -> None:
         asked, rounds = self._batch.asked, self._performer.persona.conduct.max_tool_rounds
         reason = "by chance" if not asked else "to repair" if any(each.attempts for each in asked) else "addressed"
         self._note(f"turn {reason} at #{self._trigger}: {plural(len(self._batch.entry.shows), 'new message')}")
         for number in range(rounds + 1):
-            if (run := self._ask(number)) is None:
-                return
+            run = self._ask(number)
             outcome = self._act(run, is_last=number == rounds)
             self._store.runs.update(run.id, outcome=outcome)
             if Receipt(outcome).is_final:
@@ -120,7 +133,27 @@ class _Turn:
                 break
         self._store.claims.spend_attempt(self._key, asked)
 
-    def _ask(self, number: int) -> Run | None:
+    def _set_aside(self, refusal: _Filtered) -> None:
+        """The batch must leave the context, or every later request would be refused too.
+
+        The filter does not say which message it minds, so each that asked for an answer gets one try on its own.
+        """
+        store, performer, asked = self._store, self._performer, self._batch.asked
+        was_alone = self._is_alone or len(self._unread.events) == len(asked) == 1
+        with store.transaction():
+            store.contexts.take_back(self._key, self._saved)
+            store.contexts.advance(self._key, self._unread.cursor)
+            # One that is pending would come back with every batch, and it may be the cause.
+            pending = [each for each in self._batch.owed if not each.is_due]
+            store.claims.discharge(self._key, [*pending, *asked] if was_alone else pending)
+            self._note(f"batch skipped: {refusal}")
+        for each in asked:
+            if not was_alone:
+                _Turn(performer, store.contexts.get(self._key), None, only=each).run()
+            elif said := store.history.latest(each.message_id):
+                notify(performer.bot, said, FILTERED)
+
+    def _ask(self, number: int) -> Run:
         performer, context = self._performer, self._context
         # The stickers keep their place from round to round, since signed reasoning needs all before it unchanged.
         prompt = performer.prefix.prompt(context, self._entries[:1], [*self._stickers, *self._entries[1:]])
@@ -130,15 +163,12 @@ class _Turn:
         except ModelError as error:
             if error.blames_length:
                 performer.compactor.compact_if_due(is_too_long=True)
-            if not error.blames_content:
-                raise
-            # Asking again would be refused again, and every later message would wait behind this one.
-            with self._store.transaction():
-                self._store.contexts.take_back(self._key, self._saved)
-                self._store.contexts.advance(self._key, self._unread.cursor)
-                self._store.claims.discharge(self._key, self._batch.owed)
-                self._note(f"batch skipped: {error}")
-            return None
+            if error.blames_content:
+                raise _Filtered(error) from None
+            raise
+        if run.answer.ending == Ending.FILTERED:
+            self._store.runs.update(run.id, outcome=Outcome.FILTERED)
+            raise _Filtered(f"{performer.chat.server} stopped the answer for its content")
         # Later rounds hold signed reasoning, whose size we cannot estimate.
         if number == 0 and (reported := run.answer.tokens.input):
             for_images = IMAGE_TOKENS * sum(len(each.images) for each in prompt.entries)

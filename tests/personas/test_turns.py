@@ -5,8 +5,9 @@ import pytest
 
 from bridge.personas.intake import Addressed, OverLimit, Sampled
 from bridge.personas.models import ModelError
+from bridge.personas.turn import FILTERED
 from bridge.sandbox import ApiError, Ending, Fault
-from bridge.sandbox.scripted_model import Reply, send
+from bridge.sandbox.scripted_model import Reply, send, small_talk
 from tests.personas.stage import in_turn, picture, stop_with
 
 APIS = [{"api": "openai"}, {"api": "openai", "cache_marks": True}, {"api": "anthropic"}]
@@ -125,11 +126,50 @@ def test_half_a_surrogate_pair_from_a_member_or_a_model_is_replaced(stage, api):
     assert [each["text"] for each in stage.replies()] == ["hi \ufffd"]
 
 
-def test_a_batch_that_the_provider_will_never_take_does_not_block_the_next(stage):
-    stage.open().model.script = in_turn(Reply("content_filter", status=400))
-    stage.ask("Ada, something vile")
-    assert "vile" not in str(stage.ask("Ada, something nice").body)
-    assert (len(stage.replies()), stage.owed()) == (1, {})
+@pytest.fixture(params=["an error", "openai", "anthropic"])
+def filtering(request, stage, monkeypatch):
+    """A provider that refuses any request with the word "vile" in it: by an error, or by either API's stop reason."""
+
+    def is_vile(asked):
+        return "vile" in str(asked.body)
+
+    if request.param == "an error":
+        flagged = Reply(
+            "Invalid prompt: your prompt was flagged as potentially violating our usage policy.", status=400
+        )
+        stage.open().model.script = lambda asked: flagged if is_vile(asked) else small_talk(asked)
+    else:
+        stop_with(monkeypatch, is_vile, openai="content_filter", anthropic="refusal")
+        stage.open(api=request.param)
+    return stage
+
+
+def is_notice_by_question(stage):
+    return {each["reply_to_message"]["message_id"]: each["text"] == FILTERED for each in stage.replies()}
+
+
+def test_a_refused_question_gets_a_notice_for_one_call_and_does_not_block_the_next(filtering):
+    [vile] = filtering.ask("Ada, something vile").addressed
+    [nice] = filtering.ask("Ada, something nice").addressed
+    assert is_notice_by_question(filtering) == {vile: True, nice: False}
+    assert (len(filtering.model.requests), filtering.status()["failed_runs"], filtering.owed()) == (2, 1, {})
+
+
+def test_a_question_is_answered_whatever_else_was_in_its_batch(filtering):
+    filtering.say("vile chatter")
+    nice, vile = filtering.say("Ada, something nice"), filtering.say("Ada, something vile")
+    elsewhere = filtering.say("Ada, here", topic=filtering.member.open_topic(filtering.group, "Lunch"))
+    for _ in range(3):
+        filtering.ada.take_turn()
+    assert is_notice_by_question(filtering) == {nice: False, vile: True, elsewhere: False}
+    assert (len(filtering.model.requests), filtering.owed()) == (4, {})
+
+
+def test_a_refused_chance_is_passed_over_in_silence(stage):
+    stage.open({"probability": 1}).model.script = in_turn(Reply("content_filter", status=400))
+    stage.say("something vile")
+    stage.ada.take_turn(stage.signals[0][1].said)
+    assert stage.replies() == [] and "vile" not in str(stage.ask().body)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ class Outcome(StrEnum):
     ANSWERED = "answered"
     # What became of an answer in a chat turn.
     SILENT = "silent"
+    FILTERED = "filtered"
     TOOL = "tool"
     SENT = "sent"
     PARTIAL = "partial"
@@ -66,7 +67,7 @@ class Runs(Tables):
             **{f"{kind}_runs": f"count(*) FILTER (WHERE kind = '{kind}')" for kind in Purpose},
             "replies": "count(*) FILTER (WHERE outcome IN ('sent', 'partial'))",
             "silent_runs": "count(*) FILTER (WHERE outcome = 'silent')",
-            "failed_runs": "count(*) FILTER (WHERE outcome IN ('failed', 'lost'))",
+            "failed_runs": "count(*) FILTER (WHERE outcome IN ('failed', 'lost', 'filtered'))",
             "fresh_input": "sum(input - ifnull(cached, 0) - ifnull(cache_write, 0))",
             "cache_read": "sum(cached)",
             "cache_write": "sum(cache_write)",

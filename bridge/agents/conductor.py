@@ -25,8 +25,8 @@ class Conductor:
     def handle(self, message: Message) -> None:
         keeper, runner, controls = self.keeper, self.runner, self._controls
         match message:
-            case events.Said(text):
-                runner.hear(text)
+            case events.Said():
+                runner.hear(message)
             case events.ToolChanged():
                 runner.change_tool(message)
             case events.Planned():
@@ -45,7 +45,7 @@ class Conductor:
             case events.TurnEnded() | events.TurnFailed():
                 runner.end(message)
             case ports.QuietDue():
-                runner.relay_aside()
+                runner.await_quiet(message)
             case Halted(reason):
                 runner.stop(f"⏹ Stopped: {reason}")
             case ports.StopOverdue():

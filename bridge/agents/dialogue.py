@@ -26,6 +26,7 @@ START_SECONDS = 120.0
 CONTROL_SECONDS = 10.0
 # An agent may go on replaying history after it has said that the session is loaded.
 REPLAY_SECONDS = 0.2
+MAX_SESSION_PAGES = 10
 
 Report = Callable[[events.Event], object]
 
@@ -66,6 +67,7 @@ class Dialogue:
         # From opening a session until its first prompt, whatever the agent says is history or a banner.
         self._is_muted = True
         self._muted_updates = 0
+        self._message_id = ""
         self._tool_calls: dict[str, ToolCall] = {}
         self._decisions: dict[str, asyncio.Future[Option | None]] = {}
 
@@ -137,11 +139,15 @@ class Dialogue:
             self._report(events.Chosen(category, option, declined.words))
 
     async def list_sessions(self) -> None:
-        reply = None
-        if self._can("list"):
-            with suppress(Declined):
-                reply = await self._request("session/list", CONTROL_SECONDS, cwd=self._place["cwd"])
-        newest_first = sorted(items_at(reply, "sessions"), key=lambda each: text_at(each, "updatedAt"), reverse=True)
+        sessions, params = [], {"cwd": self._place["cwd"]}
+        with suppress(Declined):
+            for _ in range(MAX_SESSION_PAGES if self._can("list") else 0):
+                reply = await self._request("session/list", CONTROL_SECONDS, **params)
+                sessions += items_at(reply, "sessions")
+                if not (cursor := text_at(reply, "nextCursor")):
+                    break
+                params["cursor"] = cursor
+        newest_first = sorted(sessions, key=lambda each: text_at(each, "updatedAt"), reverse=True)
         self._report(events.SessionsListed(wire.read_options(newest_first, "sessionId", "title")))
 
     async def _open(self, wanted: Wanted) -> None:
@@ -157,7 +163,7 @@ class Dialogue:
             await self._sit_out_replay()
         else:
             raise Declined("this agent cannot resume a session")
-        self._session_id, self._selectors = session_id, {}
+        self._session_id = session_id
         self._configure(wire.read_selectors(reply))
         for category, value in wanted.choices.items():
             if category in self._selectors and self._selectors[category].current != value:
@@ -179,11 +185,11 @@ class Dialogue:
         if selector.config_id:
             method, params = "session/set_config_option", {"configId": selector.config_id, "value": value}
         reply = await self._request(method, CONTROL_SECONDS, sessionId=self._session_id, **params)
-        self._configure({category: replace(selector, current=value)} | wire.read_selectors(reply))
+        self._configure(wire.updated_selectors(self._selectors | {category: replace(selector, current=value)}, reply))
 
-    def _configure(self, changed: dict[Category, Selector]) -> None:
-        self._selectors = self._selectors | changed
-        self._report(events.Configured(self._selectors))
+    def _configure(self, selectors: dict[Category, Selector]) -> None:
+        self._selectors = selectors
+        self._report(events.Configured(selectors))
 
     def _can(self, ability: str) -> bool:
         return dig(self._capabilities, "sessionCapabilities", ability) is not None
@@ -215,15 +221,17 @@ class Dialogue:
             case {"sessionUpdate": "available_commands_update"}:
                 self._report(wire.read_commands(update))
             case {"sessionUpdate": "config_option_update"} if is_current:
-                self._configure(wire.read_selectors(update))
+                self._configure(wire.updated_selectors(self._selectors, update))
             case {"sessionUpdate": "current_mode_update"} if is_current and "mode" in self._selectors:
-                self._configure({"mode": replace(self._selectors["mode"], current=text_at(update, "currentModeId"))})
+                mode = replace(self._selectors["mode"], current=text_at(update, "currentModeId"))
+                self._configure(self._selectors | {"mode": mode})
             case {"sessionUpdate": "usage_update"}:
                 self._report(wire.read_gauge(session_id, update))
             case _ if self._is_muted or not is_current:
                 self._muted_updates += 1
             case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
-                self._report(events.Said(text))
+                last, self._message_id = self._message_id, text_at(update, "messageId") or self._message_id
+                self._report(events.Said(text, begins_message=self._message_id != last))
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                 is_new = text_at(update, "toolCallId") not in self._tool_calls
                 call = self._tool_calls[text_at(update, "toolCallId")] = self._as_known(update)

@@ -88,6 +88,7 @@ class SessionsListed:
 @dataclass(frozen=True, slots=True)
 class Said:
     text: str
+    begins_message: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,9 @@ class StopOverdue:
 
 @dataclass(frozen=True, slots=True)
 class QuietDue:
-    pass
+    """`length` is how much the agent had said between turns when this was set."""
+
+    length: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,20 +73,22 @@ class Runner:
             return
         keeper.grant_wish()
         if work and work.prompt and keeper.is_ready:
-            self.relay_aside()
+            self._relay_aside()
             work.is_sent, prompt = True, replace(work.prompt, text=self._as_agent_command(work.prompt.text))
             self.progress.begin_step()
             keeper.note_prompt(summary(work.turn))
             keeper.submit(lambda dialogue: dialogue.prompt(prompt))
 
-    def hear(self, text: str) -> None:
-        self.progress.say(text)
+    def hear(self, said: events.Said) -> None:
+        self.progress.say(said.text)
         work = self._sent_work()
         draft = work.draft if work else self._aside
         if draft.length < MAX_ANSWER:
             if not (work or draft.length):
-                self._world.remind(QUIET_SECONDS, QuietDue())
-            draft.add(text)
+                self._world.remind(QUIET_SECONDS, QuietDue(len(said.text)))
+            if said.begins_message:
+                draft.break_paragraph()
+            draft.add(said.text)
         elif work:
             self.stop(f"⏹ Stopped: the answer grew past {MAX_ANSWER // 2**20} MiB.")
 
@@ -95,10 +97,12 @@ class Runner:
         if self.work and change.is_new:
             self.work.draft.break_paragraph()
 
-    def relay_aside(self) -> None:
-        text, self._aside = self._aside.text(), Draft()
-        if text:
-            self._world.relay(text)
+    def await_quiet(self, due: QuietDue) -> None:
+        """Nothing marks the end of what is said between turns, so it is relayed once it has stopped growing."""
+        if self._aside.length > due.length:
+            self._world.remind(QUIET_SECONDS, QuietDue(self._aside.length))
+        else:
+            self._relay_aside()
 
     def ask(self, request: events.PermissionAsked) -> None:
         is_stopping = self.work and self.work.stop_notice
@@ -163,6 +167,11 @@ class Runner:
             news = f"{work.stop_notice or '⚠️'} The agent {exited.problem}\n\nIt is being started again."
             self._finish(work.draft.cut_short(news, retryable=not work.stop_notice))
         self._keeper.bury(exited, is_explained=work is not None)
+
+    def _relay_aside(self) -> None:
+        text, self._aside = self._aside.text(), Draft()
+        if text:
+            self._world.relay(text)
 
     def _sent_work(self) -> Work | None:
         return self.work if self.work and self.work.is_sent else None

@@ -48,13 +48,13 @@ def read_options(items: list[Any], id_key: str, name_key: str = "name") -> tuple
 
 
 def read_selectors(reply: Any) -> dict[Category, Selector]:
-    """A config option outranks the older field for the same thing."""
+    """A config option outranks the older field for the same thing, and any later option of its category."""
     selectors = {}
     for category in CATEGORIES:
         older, name = dig(reply, f"{category}s"), category.capitalize()
         if options := read_options(items_at(older, f"available{name}s"), "id" if category == "mode" else "modelId"):
             selectors[category] = Selector(text_at(older, f"current{name}Id"), options)
-        for config in items_at(reply, "configOptions"):
+        for config in reversed(items_at(reply, "configOptions")):
             ungrouped = [
                 each for group in items_at(config, "options") for each in items_at(group, "options") or [group]
             ]
@@ -62,6 +62,13 @@ def read_selectors(reply: Any) -> dict[Category, Selector]:
             if is_meant and (options := read_options(ungrouped, "value")):
                 selectors[category] = Selector(text_at(config, "currentValue"), options, text_at(config, "id"))
     return selectors
+
+
+def updated_selectors(known: dict[Category, Selector], update: Any) -> dict[Category, Selector]:
+    """`configOptions` is always the full set, so an option that it leaves out is gone."""
+    if items_at(update, "configOptions"):
+        known = {category: selector for category, selector in known.items() if not selector.config_id}
+    return known | read_selectors(update)
 
 
 def read_commands(update: Json) -> CommandsOffered:
@@ -98,7 +105,9 @@ def read_counts(update: Json) -> Counted:
 def merged(call: ToolCall, update: Any) -> ToolCall:
     """An update holds only what changed."""
     changes: Json = {key: text_at(update, key) for key in ("title", "kind", "status")}
-    changes |= {"input": dig(update, "rawInput"), "content": tuple(_read_content(items_at(update, "content")))}
+    changes["input"] = dig(update, "rawInput")
+    if isinstance(content := dig(update, "content"), list):
+        call = replace(call, content=tuple(_read_content(content)))
     return replace(call, **{key: value for key, value in changes.items() if value})
 
 

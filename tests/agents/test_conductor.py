@@ -252,3 +252,22 @@ def test_an_endless_answer_is_stopped(monkeypatch):
         world.tell(events.Said("x" * 10))
     world.end_turn(events.TurnEnded("cancelled"))
     assert len(world.answers[0].markdown) == 100 and "grew past" in world.answers[0].problem
+
+
+def test_words_between_turns_are_one_message_however_long_they_take():
+    world = FakeWorld()
+    world.open()
+    world.tell(events.Said("The build "))
+    for words in ("has ", "passed."):
+        world.tell(events.Said(words))
+        world.tell(world.pending.pop())
+    world.drain()
+    assert world.notices == ["The build has passed."]
+
+
+def test_each_message_of_an_answer_is_a_paragraph():
+    world = working_world()
+    for text, begins_message in (("One", True), (" thought.", False), ("Another.", True)):
+        world.tell(events.Said(text, begins_message))
+    world.end_turn(events.TurnEnded("end_turn"))
+    assert world.answers[0].markdown == "One thought.\n\nAnother."

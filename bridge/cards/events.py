@@ -1,6 +1,6 @@
 """What an agent can report. Wherever a value is None or left out, it is unknown, which is never zero."""
 
-from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -196,8 +196,11 @@ class Report(Struct, frozen=True):
     more: bool = False
 
 
-def read_events(documents: Iterable[Any]) -> tuple[list[Event], list[str]]:
+def read_events(documents: list[Any]) -> tuple[list[Event], list[str]]:
     """Events from decoded JSON, and what was wrong with the rest. A call that cannot be read still counts, unpriced."""
+    # msgspec studies the union anew for each call, which costs more than an event does.
+    with suppress(ValueError, RecursionError):
+        return msgspec.convert(documents, list[Event]), []
     events: list[Event] = []
     problems = []
     for position, document in enumerate(documents):

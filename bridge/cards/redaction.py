@@ -1,6 +1,7 @@
 """Makes an event fit to leave its source: no secret-looking strings, no control characters, no endless text."""
 
 import re
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -47,8 +48,7 @@ def scrub(event: E) -> E:
     changes: dict[str, Any]
     match event:
         case Call(model=model, tier=tier):
-            # Prices go by the exact name, so only what is certainly a secret is taken out of it.
-            changes = {"model": model and _line(model, MAX_MODEL, guess=False), "tier": tier and tier[:MAX_NAME]}
+            changes = {"model": model and _model(model[: MAX_MODEL + _LOOK_AHEAD]), "tier": tier and tier[:MAX_NAME]}
         case Text():
             changes = {"text": _line(event.text, MAX_TEXT)}
         case Tool():
@@ -89,6 +89,12 @@ def _block(text: str, limit: int, *, guess: bool = True) -> str:
 
 def _line(text: str, limit: int = MAX_NAME, *, guess: bool = True) -> str:
     return text and _block(" ".join(text.split(maxsplit=limit + _LOOK_AHEAD)), limit, guess=guess)
+
+
+@lru_cache(maxsize=64)
+def _model(name: str) -> str:
+    """Prices go by the exact name, so only what is certainly a secret is taken out. A history repeats a few names."""
+    return _line(name, MAX_MODEL, guess=False)
 
 
 def _names(counts: dict[str, int]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from bridge.cards.events import Event, Gap
 from bridge.cards.redaction import scrub
 from bridge.lingtai.tail import BLOCK_BYTES, Log, Position, lines_with, read_object
-from bridge.lingtai.translate import BILLING_WORDS, Memory, Translator
+from bridge.lingtai.translate import Memory, Translator, billing_lines
 from bridge.lingtai.values import total
 from routing.calls import Json
 
@@ -45,7 +45,7 @@ def read_journal(folder: Path, bookmark: Bookmark, manifest: Json) -> Iterator[t
         translator = Translator(bookmark.memory, manifest, lambda ref: summaries().get(ref, {}))
         for block, end in log.blocks(start):
             is_recent = end > bookmark.recent_from
-            lines = block.split(b"\n") if is_recent else lines_with(block, *BILLING_WORDS)
+            lines = block.split(b"\n") if is_recent else billing_lines(block)
             events += (scrub(event) for line in lines if line for event in translator.events(line))
             start = end
             # Recent events carry words, and more than a block of those might not fit in one request.

@@ -1,15 +1,17 @@
 """Turns journal lines into events. Only the fields named here ever leave the follower."""
 
 import hashlib
+import io
 import re
 from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from typing import Any
 
 from msgspec import Struct
 
 from bridge.cards import events as e
 from bridge.lingtai import billing
-from bridge.lingtai.tail import read_object
+from bridge.lingtai.tail import lines_with, read_object
 from bridge.lingtai.values import count, identifier, model, moment, seconds, table, text, total
 from routing.calls import Json
 
@@ -19,7 +21,8 @@ _COUNTS = ("notification_block_injected", "agent_session_rebuilt")
 _OTHERS = {"diary", "tool_call", "tool_result", "agent_state", "psyche_molt", "apriori_summary_usage"}
 _OTHERS.update(_SUMMARIES, _RESTARTS, _COUNTS)
 # Every line that the session total depends on holds one of these.
-BILLING_WORDS = (b'"llm_call"', b'"llm_response"', b'"psyche_molt"', b'"apriori_summary_')
+_BILLING_WORDS = (b'"llm_call"', b'"llm_response"', b'"psyche_molt"', b'"apriori_summary_')
+_STARTS_WITH_ANOTHER_TYPE = re.compile(rb'\{"type": ?(?!%b)"' % b"|".join(_BILLING_WORDS))
 _DAMAGED_BILL = re.compile(rb'(?<!\\)"type": ?"(?:llm_response|(apriori_summary_usage|psyche_molt))"')
 MAX_OPEN_CALLS = 8
 
@@ -93,6 +96,12 @@ class Translator:
                 usage = table(line, "_meta", "agent_meta", "agent_state", "token_usage", "session") or line
                 return billing.read_running_count(usage, **stamp) if "api_calls" in usage else None
         return None
+
+
+def billing_lines(block: bytes) -> list[bytes]:
+    """LingTai writes the type first, which spares most lines a search. One in any other order is still found."""
+    candidates = filterfalse(_STARTS_WITH_ANOTHER_TYPE.match, io.BytesIO(block))
+    return lines_with(b"".join(candidates), *_BILLING_WORDS)
 
 
 def _tool(line: Json, call_id: str | None, ref: str | None, stamp: dict[str, Any]) -> e.Tool:

@@ -198,6 +198,11 @@ def test_attaching_reads_back_to_the_molt_and_no_further(agent, leader, short_re
     assert len(leader.bills) < 55 and leader.wire.count(b'"text":') < 10
 
 
+def test_old_calls_count_wherever_their_type_is_written(agent, leader, short_reach):
+    agent.log(*(dict(sorted(each.items())) for each in rounds(*range(25))), *rounds(*range(25, 50)))
+    assert leader.total() == "~$0.8000"
+
+
 def test_a_history_beyond_the_bound_is_partial(agent, leader, short_reach, monkeypatch):
     monkeypatch.setattr(journal, "MAX_HISTORY_CALLS", 10)
     agent.log(*rounds(*range(50)))

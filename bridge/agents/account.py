@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bridge.agents.events import Gauged
-from bridge.agents.metering import RULES
+from bridge.agents.sources import RULES
 from bridge.cards import events as activity
 from bridge.usage.calls import Call as LoggedCall
 from bridge.usage.opencode import PricedCall

@@ -7,9 +7,9 @@ from contextlib import AsyncExitStack, suppress
 
 from bridge.agents import events
 from bridge.agents.dialogue import Declined, Dialogue, Report, Wanted
+from bridge.agents.mcp_servers import mcp_servers
 from bridge.agents.process import ProcessGroup
 from bridge.agents.program import Program
-from bridge.agents.tools import mcp_servers
 
 LAST_WORDS_SECONDS = 0.5
 

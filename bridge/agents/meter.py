@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from bridge.agents import events
 from bridge.agents.account import Account, Mark
-from bridge.agents.metering import source_of
 from bridge.agents.program import Program
+from bridge.agents.sources import source_of
 from bridge.cards import events as activity
 from bridge.client.follower import Follower as Client
 

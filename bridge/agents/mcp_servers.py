@@ -1,8 +1,8 @@
 """The MCP servers that every session is given."""
 
-import sys
 from importlib.util import find_spec
 
+from bridge.upkeep.background import COMMAND
 from routing.calls import Json
 
 
@@ -10,6 +10,5 @@ def mcp_servers(guest_url: str) -> list[Json]:
     """`threadline mcp`, with which the agent sends files and asks questions. It needs the `mcp` extra."""
     if not find_spec("mcp"):
         return []
-    # Without -P, Python would run any `bridge` package that the agent's folder happens to hold.
-    command = {"command": sys.executable, "args": ["-P", "-m", "bridge", "mcp"]}
+    command = {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp"]}
     return [{"name": "threadline", **command, "env": [{"name": "THREADLINE_URL", "value": guest_url}]}]

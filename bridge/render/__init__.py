@@ -1,21 +1,20 @@
 """Turns a view's text into chunks that Telegram accepts. Every mode yields runs, and one splitter cuts them."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 from bridge.render.names import with_names_in_code
-from bridge.render.split import reach, split
+from bridge.render.split import MAX_UNITS, reach, split
 from bridge.render.styled import BLANK, Styled
 from bridge.render.tags import from_spans, to_html
 from bridge.telegram.html import MAX_RAW_BYTES, MarkupError, parse_html
+from bridge.text import well_formed
 from routing.calls import Call, Json
 from routing.failures import invalid
 
 ParseMode = Literal["plain", "html", "markdown"]
 
-_LIMITS = {"text": 4096, "caption": 1024}
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_LIMITS = {"text": MAX_UNITS, "caption": 1024}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +27,7 @@ class Chunk:
 def render(text: str, parse_mode: ParseMode) -> list[Chunk]:
     """At least one chunk, or an `invalid-view` refusal that gives the reason."""
     read = {"plain": _plain, "html": _html, "markdown": _markdown}[parse_mode]
-    if chunks := read(_LONE_SURROGATE.sub("\ufffd", text)):
+    if chunks := read(well_formed(text)):
         return chunks
     raise invalid("the text is empty")
 

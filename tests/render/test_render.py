@@ -18,6 +18,11 @@ def texts(source, mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
+def test_the_halves_of_an_emoji_are_rejoined_and_a_stray_one_is_replaced(mode):
+    assert visible("a\ud83d\ude00 b\ud83d", mode) == ["a😀 b\ufffd"]
+
+
+@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("blank", ["", " \n\t", "\u200b\u2800\xa0\x01"])
 def test_blank_text_is_invalid(blank, mode):
     with pytest.raises(Refusal, match="empty") as caught:

@@ -41,7 +41,6 @@ class Margin:
     marker: str = ""
     gap: str = ""
     column: int = 0
-    is_code: bool = False
     # For each level of quoting, the open list items: the column of each one's marker and of its content.
     items: defaultdict[int, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
 

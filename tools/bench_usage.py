@@ -1,6 +1,6 @@
 """Times `threadline usage` as a whole command, beside a bare `json.loads` pass, ccusage and codeburn.
 
-    python -m tools.bench_usage [--codeburn] [--seed N]
+    python -m tools.bench_usage [--only claude|ledgers] [--codeburn] [--seed N]
 
 Needs Linux, npm and `unshare`. Every timed command runs with no network and a scratch home. Figures are medians, and
 memory is the peak of all of a command's processes together. Exits 1 if a target is missed or a total is wrong.
@@ -157,6 +157,8 @@ def ledgers(bench, seed):
 
 
 def claude_logs(bench, seed, with_codeburn):
+    packages = PEERS if with_codeburn else PEERS[:1]
+    subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", bench.scratch, *packages], check=True)
     home, modules = bench.scratch / "claude", bench.scratch / "node_modules"
     expected, variables = make_claude_logs(home, CLAUDE_CALLS, seed), {"CLAUDE_CONFIG_DIR": home}
     print(f"Claude Code logs, {sum(path.stat().st_size for path in home.rglob('*.jsonl')) / 1e6:.0f} MB")
@@ -184,15 +186,16 @@ def claude_logs(bench, seed, with_codeburn):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", choices=("claude", "ledgers"), help="time one kind of log")
     parser.add_argument("--codeburn", action="store_true", help="also run codeburn, which is slow and needs Node 22")
     parser.add_argument("--seed", type=int, default=1, help="for other logs of the same size")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        packages = PEERS if options.codeburn else PEERS[:1]
-        subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", scratch, *packages], check=True)
         bench = Bench(Path(scratch))
-        claude_logs(bench, options.seed, options.codeburn)
-        ledgers(bench, options.seed)
+        if options.only != "ledgers":
+            claude_logs(bench, options.seed, options.codeburn)
+        if options.only != "claude":
+            ledgers(bench, options.seed)
     sys.exit(f"Missed: {'; '.join(bench.missed)}" if bench.missed else 0)
 
 

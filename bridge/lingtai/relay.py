@@ -1,7 +1,8 @@
 """Carries a LingTai agent's activity and replies to its thread, and the thread's messages to its mailbox."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tenacity import Retrying, retry_if_result, wait_fixed
@@ -33,7 +34,7 @@ class Relay:
         """The cursor is stored with each report, so a restart neither skips nor repeats."""
         problem = None
         while True:
-            for report in self._watcher.poll(time.time()):
+            for report in read_ahead(self._watcher.poll(time.time())):
                 self._store(report)
             if self._watcher.problem not in (None, problem):
                 self._say(str(self._watcher.problem))
@@ -67,3 +68,16 @@ class Relay:
 
     def _store(self, report: Report) -> None:
         self._follower.report(report.events, cursor=report.cursor, more=report.more, origin=self._origin)
+
+
+def read_ahead(reports: Iterator[Report]) -> Iterator[Report]:
+    """Reads a history's next batch while the leader stores this one. Each report holds its own cursor."""
+    report = next(reports, None)
+    while report and report.more:
+        with ThreadPoolExecutor(1) as reader:
+            following = reader.submit(next, reports, None)
+            yield report
+            report = following.result()
+    if report:
+        yield report
+        yield from reports

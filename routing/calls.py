@@ -73,7 +73,11 @@ class Rejected:
         return self.changed_nothing or (self.message_is_gone and call.method == "deleteMessage")
 
 
-_BARRING = ("chat not found", "TOPIC_CLOSED", "not enough rights to send text", "upgraded to a supergroup")
+_BARRING = (
+    *("chat not found", "upgraded to a supergroup", "Logged out", "TOPIC_CLOSED", "CHAT_RESTRICTED"),
+    *("not enough rights to send text", "have no rights to send a message", "have no write access to the chat"),
+    "CHAT_SEND_PLAIN_FORBIDDEN",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +107,7 @@ class Unknown:
 Outcome = Accepted | Rejected | Throttled | ThreadMissing | NotSent | Unknown
 
 
-def outcome_of(status: int, body: object) -> Outcome:
+def outcome_of(status: int, body: object, *, is_send: bool = False) -> Outcome:
     """Reads Telegram's answer. A 5xx can come from a front end after the work was done, so it proves nothing."""
     envelope = body if isinstance(body, dict) else {}
     extras = found if isinstance(found := envelope.get("parameters"), dict) else {}
@@ -117,7 +121,8 @@ def outcome_of(status: int, body: object) -> Outcome:
     if envelope.get("ok") is not False and status != 413:
         return NotSent(f"something other than Telegram answered HTTP {status}; check api_url and the proxy")
     description = str(envelope.get("description", f"HTTP {status}"))
-    if description.endswith("message thread not found"):
+    # The second comes while Telegram's server still remembers the topic. Of an edit, it says where an old message was.
+    if description.endswith("message thread not found") or (is_send and description.endswith("TOPIC_DELETED")):
         return ThreadMissing()
     return Rejected(status, description, extras.get("migrate_to_chat_id"))
 

@@ -10,8 +10,14 @@ from routing.targets import Chats
 
 UPDATE_KINDS = ("message", "edited_message", "callback_query", "message_reaction", "my_chat_member")
 
-_COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
-_SERVICE_PREFIXES = ("forum_topic_", "general_forum_topic_", "pinned_message", "migrate_", "new_chat_", "left_chat_")
+_COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
+# What Telegram itself notes in a chat. A kind of message that is not known here is a prompt, and so is never lost.
+_SERVICE_PREFIXES = (
+    *("forum_topic_", "general_forum_topic_", "pinned_message", "message_auto_delete_", "chat_background_set"),
+    *("migrate_", "new_chat_", "left_chat_", "delete_chat_photo", "group_chat_created", "supergroup_chat_created"),
+    *("chat_owner_", "video_chat_", "boost_added", "gift", "unique_gift", "checklist_tasks_", "poll_option_"),
+    *("write_access_allowed", "connected_website"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +48,15 @@ class Arrival:
     def replies_to(self) -> int | None:
         return _id(self.body.get("reply_to_message", {}).get("message_id"))
 
+    def is_for_another_bot(self, username: str) -> bool:
+        match = _COMMAND.fullmatch(self.text.strip())
+        return match is not None and (match[2] or username).lower() != username.lower()
+
 
 def command_in(text: str) -> tuple[str, str] | None:
     """Splits `/Name@bot rest` into the lower-case name and the rest."""
     match = _COMMAND.fullmatch(text.strip())
-    return (match[1].lower(), match[2] or "") if match else None
+    return (match[1].lower(), match[3] or "") if match else None
 
 
 def read_update(update: Json) -> Arrival | None:

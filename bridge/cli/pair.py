@@ -27,7 +27,10 @@ def pair(group: bool, expires: float, as_json: bool, profile: str) -> None:
         then = "pick the group" if group else "press Start"
         click.echo(f"Scan the code or open the link, then {then}:\n\n  {offer['link']}\n")
         by_hand = "add the bot to the group, and send there" if group else "send the bot"
-        click.echo(f"Or {by_hand}: /start {offer['code']}\nWaiting, for up to {expires / 60:.3g} min…")
+        click.echo(f"Or {by_hand}: /start {offer['code']}")
+        if group:
+            click.echo("If you are an anonymous admin there, turn that off first: the bot cannot tell that it is you.")
+        click.echo(f"Waiting, for up to {expires / 60:.3g} min…")
     told: set[str | None] = {None}
 
     def is_open(progress: Json) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bridge.render import Chunk, ParseMode, render
+from bridge.telegram.html import checked_url
 from routing.calls import Call, Json, Upload
 from routing.failures import Refusal, invalid
 from routing.methods import inline_keyboard
@@ -29,7 +30,8 @@ def file_parts(text: str, parse_mode: ParseMode, file: Upload) -> list[Call]:
     """The text is the file's caption if it fits, and comes before the file if not."""
     if not file.size:
         raise invalid("the file is empty, and Telegram takes no empty files")
-    document = Call("sendDocument", uploads={"document": file})
+    # Or Telegram would make a sticker of a .webp, and drop its caption.
+    document = Call("sendDocument", {"disable_content_type_detection": True}, {"document": file})
     chunks = _chunks(text, parse_mode) if text.strip() else []
     if len(chunks) != 1 or len(chunks[0].visible) > MAX_CAPTION_LENGTH:
         return [*_messages(chunks), document]
@@ -84,4 +86,6 @@ def _checked_keyboard(given: object) -> Json:
             raise invalid("each button needs its text, and callback_data or a url")
         if not 1 <= len(button.get("callback_data", " ").encode()) <= 64:
             raise invalid("a button's callback_data holds 1 to 64 bytes")
+        if "url" in button and not checked_url(button["url"]):
+            raise invalid("a button's url must be an address that Telegram opens, which localhost is not")
     return markup

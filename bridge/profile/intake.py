@@ -130,6 +130,8 @@ class Intake:
 
     def _route_message(self, arrival: Arrival, chats: Chats) -> None:
         is_private = arrival.chat_id == chats.owner_id
+        if not is_private and arrival.is_for_another_bot((self._store.bot.identity() or {})["username"]):
+            return
         if arrival.thread_id is not None:
             seat_id = self._store.seats.thread_owner(arrival.chat_id, arrival.thread_id)
         elif is_private and not chats.threaded:

@@ -10,6 +10,8 @@ from bridge.http import Endpoint, Interrupted
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, Unknown, outcome_of
 
 UPLOAD_TIMEOUT = 300.0
+# Telegram's server fetches the whole file before it answers getFile. A follower waits 60 s for the leader.
+GET_FILE_TIMEOUT = 55.0
 
 
 class Transport(Protocol):
@@ -26,6 +28,8 @@ class BotApi:
 
     def call(self, call: Call, *, held_for: float = 0) -> Outcome:
         timeout = UPLOAD_TIMEOUT if call.uploads else self._timeout + held_for
+        if call.method == "getFile":
+            timeout = max(timeout, GET_FILE_TIMEOUT)
         with ExitStack() as stack:
             try:
                 files = {
@@ -42,7 +46,7 @@ class BotApi:
                 if failure.may_have_arrived:
                     return Unknown(f"the call to Telegram left, but {failure.problem}")
                 return NotSent(f"Telegram is out of reach: {failure.problem}")
-        outcome = outcome_of(status, body)
+        outcome = outcome_of(status, body, is_send=call.creates_message)
         if isinstance(outcome, Rejected):
             # A proxy's error page may quote the URL.
             return replace(outcome, description=outcome.description.replace(self._token, "<token>"))

@@ -148,6 +148,7 @@ def test_an_edit_grows_and_shrinks_a_view_and_a_delete_removes_it(rig, follower)
         View("x", "rtf"),
         View("\ud83d"),
         View(long_text("A", "B"), reply_markup={"inline_keyboard": [[{"text": "Go", "callback_data": "é" * 33}]]}),
+        View(long_text("A", "C"), reply_markup={"inline_keyboard": [[{"text": "Go", "url": "http://localhost:80"}]]}),
         View("x", reply_markup={"keyboard": [["Go"]]}),
     ],
     ids=lambda view: ascii(view.text[-8:]),

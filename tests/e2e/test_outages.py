@@ -1,5 +1,6 @@
 """What the leader does when Telegram, the network or the disk misbehaves."""
 
+import math
 import resource
 import socket
 import sqlite3
@@ -265,6 +266,22 @@ def test_a_deleted_thread_is_replaced_once_and_the_new_one_gets_the_reply(rig, s
     assert len(rig.chat.topics) == 2 and rig.chat.sent_by_bots(None) == []
     rig.owner.say(rig.chat, "heard", reply["message_thread_id"])
     assert bot.heard(1) == ["heard"]
+
+
+def test_a_post_outlasts_the_minute_in_which_telegram_still_remembers_its_deleted_thread(rig):
+    bot = StockBot.add(rig, "bot")
+    rig.chat.delete_topic(bot.thread_id)
+    refusal, old = ApiError(400, "Bad Request: TOPIC_DELETED"), bot.thread_id
+    rig.bot.inject(Fault("sendMessage", refusal, times=math.inf, when=lambda params: params.thread_id() == old))
+    landed = bot.call("sendPost", text="kept")["handle"]["target"]["thread_id"]
+    assert landed != old and texts(rig, landed).count("kept") == 1
+
+
+def test_a_post_waits_while_the_bot_may_not_write(rig):
+    bot = StockBot.add(rig, "bot")
+    fault = rig.bot.inject(Fault("sendMessage", ApiError(400, "Bad Request: have no write access to the chat")))
+    assert "no write access" in bot.call("sendPost", text="kept")["problem"] and fault.struck
+    said(rig, bot.thread_id, "kept")
 
 
 def test_threads_that_only_seem_deleted_keep_their_bindings(rig):

@@ -101,6 +101,15 @@ def test_a_message_with_no_follower_to_take_it_is_kept_until_there_is_one(rig):
     assert late.heard(1) == ["anyone?"]
 
 
+def test_what_telegram_itself_notes_in_a_chat_is_no_prompt(rig):
+    bot = StockBot.add(rig, "bot")
+    with rig.sandbox.changed:
+        timer = {"message_auto_delete_timer_changed": {"message_auto_delete_time": 86400}}
+        rig.bot.updates.push("message", rig.chat.add(rig.owner.user, bot.thread_id, timer))
+    rig.owner.say(rig.chat, "a prompt", bot.thread_id)
+    assert bot.heard(1) == ["a prompt"]
+
+
 def test_the_leader_answers_its_own_commands_and_leaves_a_followers_alone(rig):
     bot = StockBot.add(rig, "bot")
     rig.owner.say(rig.chat, "/status", bot.thread_id)
@@ -199,8 +208,9 @@ def test_in_a_forum_the_owner_is_heard_and_listed_users_may_only_prompt(make_rig
     for person in (stranger, listed):
         assert "Only the bot's owner" in answer_to(rig, person.tap(group, asked, "Go"))
     listed.say(group, "listed prompt", bot.thread_id)
-    rig.owner.say(group, "/stop", bot.thread_id)
-    assert bot.heard(2) == ["listed prompt", "/stop"]
+    for command in ("/stop@another_bot", "/stop", named := f"/stop@{rig.bot.username.upper()}"):
+        rig.owner.say(group, command, bot.thread_id)
+    assert bot.heard(3) == ["listed prompt", "/stop", named]
     assert bot.pending() == group.sent_by_bots(None) == []
 
     assert rig.run("unpair", "--group").returncode == 0

@@ -85,9 +85,15 @@ class Persona(Actor[Message]):
                 assert_never(message)
         if (starts_at := schedule.starts_at()) is not None:
             if starts_at <= now:
-                self._occupy(partial(self._performer.take_turn, schedule.start()))
+                self._occupy(partial(self._performer.take_turn, schedule.start(now)))
             else:
                 self._alarm.set(starts_at)
+        elif (refreshes_at := schedule.refreshes_at()) is not None:
+            if refreshes_at <= now:
+                schedule.start_refresh()
+                self._occupy(self._performer.refresh_cache)
+            else:
+                self._alarm.set(refreshes_at)
         self.address.state = "busy" if schedule.is_busy else "paused" if schedule.is_paused else "idle"
 
     def release(self) -> None:

@@ -100,10 +100,12 @@ def generate(rng, group, at):
     return group.add(user, None, content | {"date": int(at)}, reply_to)
 
 
-def replay(api):
+def replay(api, keep_warm=False):
     rng, voice, now, billed = random.Random(1), random.Random(2), START, []
 
     def script(request):
+        if not request.body["max_tokens"]:
+            return Reply()
         if "tools" not in request.body:
             return Reply(" ".join(voice.choices(WORDS, k=400)))
         if request.addressed:
@@ -112,7 +114,7 @@ def replay(api):
 
     with (
         ScriptedModel(script) as model,
-        personas_on(model, api=api) as (troupe, group, prices),
+        personas_on(model, api=api, keep_warm=keep_warm) as (troupe, group, prices),
         # Or the personas' own messages would be dated on another day than those around them.
         patch("bridge.personas.sending.time", SimpleNamespace(time=lambda: now)),
     ):
@@ -120,17 +122,26 @@ def replay(api):
         schedules = {key: Schedule(each.persona) for key, each in troupe.performers.items()}
         matched, turns = set(), 0
 
+        def collect(at):
+            position = troupe.store.history.newest(0, 1)[0].seq - 1
+            for each in model.requests:
+                is_chat = "tools" in each.body and each.body["max_tokens"] > 0
+                billed.append(Billed(at, each.blocks, each.output, is_chat, position))
+            model.requests.clear()
+
         def run_turns(until):
             nonlocal turns
             for key, schedule in schedules.items():
                 while (starts_at := schedule.starts_at()) is not None and starts_at <= until:
                     turns += 1
-                    troupe.performers[key].take_turn(schedule.start())
+                    troupe.performers[key].take_turn(schedule.start(starts_at))
                     schedule.finish(starts_at, is_due=troupe.store.claims.is_due(key))
-                    position = troupe.store.history.newest(0, 1)[0].seq - 1
-                    for each in model.requests:
-                        billed.append(Billed(starts_at, each.blocks, each.output, "tools" in each.body, position))
-                    model.requests.clear()
+                    collect(starts_at)
+                if (refreshes_at := schedule.refreshes_at()) is not None and refreshes_at <= until:
+                    schedule.start_refresh()
+                    troupe.performers[key].refresh_cache()
+                    schedule.finish(refreshes_at, is_due=False)
+                    collect(refreshes_at)
 
         for _ in range(MESSAGES):
             now += rng.uniform(*LULL_SECONDS) if rng.random() < LULLS else rng.expovariate(1 / GAP_SECONDS)
@@ -150,17 +161,21 @@ def replay(api):
         store, statuses = troupe.store, [status_of(troupe.store, key) for key in schedules]
         triggers = store.db.column("SELECT trigger_id FROM runs WHERE kind = 'chat'")
         lines = [event_line(store, each.kind, each.said, (), 4096) for each in store.history.oldest(0, 10**6)]
-    chat_calls, silent, replies, cost = (
-        sum(each[key] for each in statuses) for key in ("chat_runs", "silent_runs", "replies", "cost_usd")
+    chat_calls, silent, summaries, refreshes, replies, cost = (
+        sum(each[key] for each in statuses)
+        for key in ("chat_runs", "silent_runs", "summary_runs", "refresh_runs", "replies", "cost_usd")
     )
-    print(f"\n{api}: {MESSAGES} messages, {len(matched)} matched, {turns} turns, {replies} replies")
-    show("calls: chat, of them silent, and summaries", f"{chat_calls}, {silent}, {len(billed) - chat_calls}")
+    title = f"{api} with keep_warm" if keep_warm else api
+    print(f"\n{title}: {MESSAGES} messages, {len(matched)} matched, {turns} turns, {replies} replies")
+    show("calls: chat, of them silent, summaries, refreshes", f"{chat_calls}, {silent}, {summaries}, {refreshes}")
     show("calls for an unmatched message", sum(each not in matched for each in triggers))
     show("calls per plain reply", f"{(chat_calls - silent) / replies:.2f}")
     show("cost per reply by the personas' own telemetry", f"${cost / replies:.5f}")
     window = sliding_window(billed, lines)
     show("mean input of a chat call: ours, the sliding window's", f"{mean_input(billed):.0f}, {mean_input(window):.0f}")
     for name, lifetime in LIFETIMES.items():
+        if keep_warm and lifetime != 3600:
+            continue
         (hits, ours), (_, theirs) = (bill(each, api, lifetime, prices) for each in (billed, window))
         costs = f"${ours / replies:.5f} against ${theirs / replies:.5f} ({ours / theirs:.0%})"
         show(f"if the cache {name}: hit rate on chat turns, cost per reply", f"{hits:.1%}, {costs}")
@@ -242,6 +257,7 @@ def main():
     if "replay" in parts:
         for api in ("openai", "anthropic"):
             replay(api)
+        replay("anthropic", keep_warm=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from bridge.personas.settings import PersonaSettings
 
 # However long someone keeps typing, an answer waits no more than this many pauses.
 LONGEST_BURST = 5
+# Shortly before an hour's cache expires.
+REFRESH_AFTER_SECONDS = 55 * 60
 
 
 @dataclass(slots=True)
@@ -24,6 +26,7 @@ class Schedule:
     _cool_at: float = 0.0
     _retry_at: float = 0.0
     _failures: int = 0
+    _refresh_at: float | None = None
 
     def address(self, member: int, now: float) -> None:
         self._await_burst(member, now)
@@ -47,8 +50,16 @@ class Schedule:
         quiet_at = min(self._last_at + pause, self._first_at + LONGEST_BURST * pause) if self._speakers else 0
         return max(quiet_at, self._retry_at)
 
-    def start(self) -> Said | None:
+    def refreshes_at(self) -> float | None:
+        """Once after a turn, so that a group that has gone quiet costs nothing more."""
+        return None if self.is_busy or self.is_paused or self._is_waiting else self._refresh_at
+
+    def start_refresh(self) -> None:
+        self.is_busy, self._refresh_at = True, None
+
+    def start(self, now: float) -> Said | None:
         """Returns the sampled message, if there is one."""
+        self._refresh_at = now + REFRESH_AFTER_SECONDS if self.persona.keeps_warm else None
         sampled, self._is_on_chance = self._sampled, not self._is_addressed
         self.is_busy, self._is_addressed, self._sampled = True, False, None
         self._speakers.clear()

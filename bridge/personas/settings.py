@@ -112,6 +112,7 @@ class Conduct(Struct, frozen=True):
     compaction_threshold: Tokens = 32_768
     keep_recent: Annotated[Annotated[int, Meta(ge=0)] | None, Meta(description="a number of tokens, 0 or more")] = None
     summary_model: Helper = ""
+    keep_warm: Flag = False
 
     @property
     def kept_tokens(self) -> int:
@@ -158,6 +159,11 @@ class PersonaSettings(Struct):
     @property
     def name(self) -> str:
         return self.identity.name or self.key.capitalize()
+
+    @property
+    def keeps_warm(self) -> bool:
+        """Only Anthropic's one-hour cache is both dear to write and short enough to be lost in a lull."""
+        return self.conduct.keep_warm and (self.chat.dialect, self.chat.retention) == ("anthropic", "long")
 
 
 class Settings(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from bridge.cards.formats import count, money, percent, seconds
 from bridge.personas.store import Store
+from bridge.personas.store.runs import Purpose
 from bridge.personas.text import estimate
 from routing.calls import Json
 
@@ -34,7 +35,7 @@ def status_of(store: Store, persona: str) -> Json:
 
 def describe(status: Json) -> str:
     latest, context = status["latest"], status["context"]
-    kinds = {name: status[f"{name}_runs"] for name in ("chat", "summary", "vision", "probe")}
+    kinds = {each.value: status[f"{each}_runs"] for each in Purpose}
     lines = [
         " · ".join(filter(None, (status["persona"], latest and latest["model"], f"epoch {status['epoch']}"))),
         f"Runs: {status['runs']}" + (f" ({_listed(kinds)})" if status["runs"] else ""),

@@ -2,20 +2,20 @@
 
 import time
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bridge.personas.bots import Bot
 from bridge.personas.compaction import Compactor
 from bridge.personas.media import Studio
 from bridge.personas.messages import Said
-from bridge.personas.meter import Meter, Run
+from bridge.personas.meter import Meter, Paused, Run
 from bridge.personas.models import Model, ModelError
 from bridge.personas.packing import MIN_BUDGET, Limits, find_unread, pack, recent_stickers
 from bridge.personas.prefix import SEARCH, SEND, Prefix
 from bridge.personas.sending import Receipt, deliver, notify, read_draft, typing_in
 from bridge.personas.settings import PersonaSettings
 from bridge.personas.store import Store
-from bridge.personas.store.claims import Intent, Obligation, Verdict
+from bridge.personas.store.claims import HOUR, Intent, Obligation, Verdict
 from bridge.personas.store.contexts import Context
 from bridge.personas.store.history import Kind
 from bridge.personas.store.runs import Outcome, Purpose
@@ -80,6 +80,21 @@ class Performer:
         # A repair turn comes first, while the messages that it is about are still in view.
         if not any(each.is_due and each.attempts for each in store.claims.owed(key)):
             self.compactor.compact_if_due()
+
+    def refresh_cache(self) -> None:
+        """Sends the last turn's prompt again and asks for no output. Reading a cache renews it."""
+        key = self.persona.key
+        context, last = self.store.contexts.get(key), self.store.runs.latest_chat(key)
+        is_cached = last and (last["cached"] or last["cache_write"]) and last["epoch"] == context.epoch
+        batch_ends = [end for end, entry in enumerate(context.entries, 1) if entry.role == "user"]
+        # Timers stand still while a machine sleeps, and a cache that has expired would be written in full.
+        if not (last and is_cached and batch_ends and time.time() - last["at"] < HOUR):
+            return
+        prompt = self.prefix.prompt(replace(context, entries=context.entries[: batch_ends[-1]]))
+        try:
+            self.meter.call(self.chat, replace(prompt, max_output=0), Purpose.REFRESH, epoch=context.epoch)
+        except (ModelError, Paused) as error:
+            self.store.runs.note(key, f"could not refresh its cache: {error}")
 
     def room(self, context: Context) -> int:
         """What is left of the window after the context, the smallest batch and the answer."""

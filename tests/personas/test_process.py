@@ -21,9 +21,9 @@ def venue(tmp_path):
         yield opened
 
 
-def start(venue, **env):
+def start(venue, command=COMMAND, **env):
     venue.rig.write_config()
-    process = venue.rig.spawn(*COMMAND, "personas", env=env)
+    process = venue.rig.spawn(*command, "personas", env=env)
     eventually(lambda: "Ready" in venue.rig.output_of(process) or process.poll() is not None, 60)
     return process
 
@@ -134,6 +134,16 @@ def test_a_spend_cap_holds_a_mention_until_it_is_raised(venue):
     rig.config["profiles"]["ada"]["budget"] = {"daily": 5}
     rig.write_config()
     rig.sandbox.wait_for(lambda: replies_to(venue, held))
+
+
+def test_a_persona_that_keeps_warm_refreshes_its_cache_and_goes_on_answering(venue):
+    venue.rig.config["group"] |= {"api": "anthropic", "keep_warm": True}
+    hasty = "from bridge.personas import schedule; schedule.REFRESH_AFTER_SECONDS = 0.3; from bridge.cli import main"
+    start(venue, (sys.executable, "-c", f"{hasty}; main()"))
+    answered(venue, "Ada, first", "first")
+    eventually(lambda: len(venue.model.requests) == 2)
+    answered(venue, "Ada, second", "second")
+    assert [each.body["max_tokens"] > 0 for each in venue.model.requests[:3]] == [True, False, True]
 
 
 def test_what_would_fail_in_silence_is_named_at_the_start(venue):

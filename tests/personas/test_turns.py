@@ -38,6 +38,21 @@ def test_a_reply_is_one_call_and_each_request_finds_the_last_in_the_cache(stage,
     assert (status["cost_usd"], status["unpriced_runs"]) == (pytest.approx(dollars / 1e6), 0)
 
 
+def test_a_refresh_only_reads_the_cache_and_is_skipped_where_it_would_write(stage):
+    asked = stage.open(api="anthropic", keep_warm=True, keep_recent=300).ask("Ada, " + "why " * 400)
+    before = stage.context()
+    stage.ada.refresh_cache()
+    refresh = stage.model.requests[-1]
+    assert (refresh.body["max_tokens"], refresh.cached, refresh.written) == (0, asked.written, 0)
+    assert (stage.context(), len(stage.replies()), stage.ada.persona.keeps_warm) == (before, 1, True)
+    stage.store.db.run("UPDATE runs SET at = at - 3600")
+    stage.ada.refresh_cache()
+    stage.ask()
+    stage.ada.compactor.compact()
+    stage.ada.refresh_cache()
+    assert [kind for kind, _ in stage.runs()] == ["chat", "refresh", "chat", "summary"]
+
+
 def test_an_unmatched_message_sets_off_nothing_and_is_read_with_the_next_address(stage):
     stage.open().say("Also, lunch?")
     stage.ada.take_turn()

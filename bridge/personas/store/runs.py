@@ -13,6 +13,7 @@ class Purpose(StrEnum):
     SUMMARY = "summary"
     VISION = "vision"
     PROBE = "probe"
+    REFRESH = "refresh"
 
 
 class Outcome(StrEnum):
@@ -58,7 +59,8 @@ class Runs(Tables):
 
     def latest_chat(self, persona: str) -> Json | None:
         where = "persona = ? AND kind = ? AND seconds IS NOT NULL AND outcome NOT IN (?, ?) ORDER BY id DESC LIMIT 1"
-        columns = "model epoch input cached cache_write output estimated_input estimated_read seconds shape divergence"
+        columns = "at model epoch input cached cache_write output estimated_input estimated_read seconds"
+        columns += " shape divergence"
         return next(iter(self._select(columns, where, persona, Purpose.CHAT, Outcome.FAILED, Outcome.LOST)), None)
 
     def totals(self, persona: str) -> Json:

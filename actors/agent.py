@@ -11,7 +11,7 @@ from actors.follower import Await, Finish, Posture, Report, Send, Serve, Termina
 from actors.timers import Timers
 from bridge.agents import conductor, events, permissions, ports, posting
 from bridge.agents.answer import Answer
-from bridge.agents.connection import Connection, connect
+from bridge.agents.connection import Connection
 from bridge.agents.dialogue import Wanted
 from bridge.agents.memory import Memory
 from bridge.agents.meter import Meter
@@ -103,7 +103,11 @@ class Agent(Actor[Message]):
         self._tell_follower(Report(self._meter.close))
 
     def connect(self, wanted: Wanted) -> Connection | None:
-        self._connection = connect(self._setup.program, self._setup.environment, wanted, self.address.tell)
+        try:
+            self._connection = Connection(self._setup.program, self._setup.environment, wanted, self.address.tell)
+        except OSError as error:
+            self._connection = None
+            self.address.tell(events.Exited(f"could not be run: {error.strerror}"))
         return self._connection
 
     def remind(self, seconds: float, reminder: ports.Reminder) -> None:

@@ -17,7 +17,7 @@ import psutil
 
 from bridge.cards.formats import count, money
 from bridge.sandbox.rig import eventually
-from tests.agents.running import Running, is_gone, labels
+from tests.agents.running import Running, is_gone
 from tests.support import said
 from tools.agent_setups import AGENTS
 from tools.isolation import CHECKOUT, check, folder, npm_install, run_isolated
@@ -135,8 +135,7 @@ class Trial:
         self.check("forgets it at /new", self.say("plums") and "apples" not in self.model.heard[-1])
         self.check_card(self.model.calls - earlier)
         menu = self.agent.command("/sessions", "Which session?")
-        # The newest comes first, and the empty session of the follower's trial may come last.
-        older = next(label for label in labels(menu) if "●" not in label)
+        [older] = [row[0]["text"] for row in menu["reply_markup"]["inline_keyboard"] if "●" not in row[0]["text"]]
         self.agent.tap(menu, older)
         self.agent.says("Resumed", after=menu)
         self.check("resumes it from /sessions", self.say("figs") and "apples" in self.model.heard[-1])

@@ -84,12 +84,3 @@ class Connection:
         dialogue = Dialogue(writer, reader, self._program, self._servers, self._report)
         stack.push_async_callback(dialogue.close)
         return dialogue
-
-
-def connect(program: Program, environment: Mapping[str, str], wanted: Wanted, report: Report) -> Connection | None:
-    """None if the program cannot be run, which is reported as `Exited` like any other end."""
-    try:
-        return Connection(program, environment, wanted, report)
-    except OSError as error:
-        report(events.Exited(f"could not be run: {error.strerror}"))
-        return None

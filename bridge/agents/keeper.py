@@ -126,7 +126,8 @@ class Keeper:
             self._refusal = f"the agent {exited.problem}"
             self._start(self.memory.wanted(None))
         else:
-            self._world.give_up(explain_failed_start(self.program, exited))
+            advice = "" if exited.needs_login else f"; {self.program.start_advice}"
+            self._world.give_up(f"the agent {exited.problem}{advice}")
 
     def _start(self, wanted: Wanted) -> None:
         self._is_between_runs = False
@@ -134,8 +135,3 @@ class Keeper:
 
     def _save(self) -> None:
         self._world.remember(self.memory.note())
-
-
-def explain_failed_start(program: Program, exited: events.Exited) -> str:
-    advice = "" if exited.needs_login else f"; {program.start_advice}"
-    return f"the agent {exited.problem}{advice}"

@@ -1,6 +1,4 @@
 import os
-import sys
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +7,6 @@ import click
 from bridge.cli import common
 
 if TYPE_CHECKING:
-    from bridge.agents.setup import Setup
     from bridge.cli.terminal import Terminal
 
 
@@ -44,54 +41,28 @@ def follower(
     if lingtai:
         _follow_lingtai(terminal, lingtai, name, replace, group)
     else:
-        with terminal.running_actors():
-            _run_agent(terminal, _prepare_agent(command, name, profile), name, replace, group)
+        _run_agent(terminal, command, name, replace, group)
 
 
-def _run_agent(terminal: "Terminal", setup: "Setup", name: str | None, replace: bool, group: bool) -> None:
-    import pykka
-
+def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None, replace: bool, group: bool) -> None:
     from actors.agent import Agent
     from actors.base import Address
     from actors.follower import Follower
     from actors.timers import Timers
     from bridge.agents.memory import Memory
+    from bridge.agents.setup import Setup
+    from bridge.home import Home
 
+    setup = Setup.prepare(command, Path.cwd(), Home.find(), os.environ)
     with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
         setup, timers = setup.with_guest_key(client.guest_url()), Timers()
         memory = Memory.read(client.recall(), setup.program)
-        try:
+        with terminal.running_actors():
             attachment = Address(Follower, client.name, client, timers, terminal, on_crash=terminal.on_crash).launch()
             Address(
                 Agent, client.name, attachment, setup, memory, timers, terminal, on_crash=terminal.on_crash
             ).launch()
             terminal.wait()
-        finally:
-            pykka.ActorRegistry.stop_all()  # Before detaching, since their last reports need the attachment.
-
-
-def _prepare_agent(command: tuple[str, ...], name: str | None, profile: str) -> "Setup":
-    from bridge.agents.setup import Setup
-    from bridge.agents.trial import try_out
-    from bridge.home import Home
-
-    setup = Setup.prepare(command, Path.cwd(), Home.find(), os.environ)
-    if _is_new(setup.program.default_name if name is None else name, profile):
-        common.catch_signals(sys.exit)
-        try_out(setup)
-    return setup
-
-
-def _is_new(name: str, profile: str) -> bool:
-    from bridge.home import Home
-    from bridge.leadership import office
-    from routing.callers import checked_name
-
-    with closing(common.open_session(profile)) as session:
-        if session.key:
-            return False
-        office.resume(Home.find())
-        return checked_name(name).lower() not in {each["name"].lower() for each in session.call("listFollowers")}
 
 
 def _follow_lingtai(terminal: "Terminal", path: Path, name: str | None, replace: bool, group: bool) -> None:

@@ -28,6 +28,8 @@ class QuestionDesk:
         self._store = dispatcher.store
         self._waiters: dict[int, Reply] = {}
         self._left_at: dict[int, float] = {}
+        # Questions that closed while their send was in flight, each with what its buttons should say.
+        self._overtaken: list[tuple[Question, str]] = []
 
     def ask(self, caller: Caller, seat_id: int, command: AskQuestion, parts: list[Call], reply: Reply) -> None:
         """Asking again under the same id joins the question that is already there."""
@@ -73,6 +75,9 @@ class QuestionDesk:
 
     def review(self) -> None:
         """Closes the questions that nobody waits for any more, and those that could not be shown."""
+        overtaken, self._overtaken = self._overtaken, []
+        for question, label in overtaken:
+            self._show_outcome(question, label)
         for question in self._store.questions.open():
             sent = self._store.outbox.result(_operation_name(question))
             if question.expires_at is not None and time.time() >= question.expires_at:
@@ -114,6 +119,9 @@ class QuestionDesk:
         self._store.after_commit(lambda: self._waiters.pop(question.id, Reply()).succeed(verdict))
         if unsent := self._store.outbox.named(_operation_name(question)):
             self._dispatcher.cancel(unsent, "the question was closed")
+        self._show_outcome(question, label, message)
+
+    def _show_outcome(self, question: Question, label: str, message: tuple[int, int | None] | None = None) -> None:
         handle = (self._store.outbox.result(_operation_name(question)) or {}).get("result", {}).get("handle")
         if message := message or (handle and (handle["target"]["chat_id"], handle["message_ids"][-1])):
             outcome = keyboard([[(label, f"answer:{question.id}:0")]])
@@ -124,6 +132,8 @@ class QuestionDesk:
                 message_id=message[1],
                 reply_markup=outcome,
             )
+        elif self._store.outbox.named(_operation_name(question)):
+            self._overtaken.append((question, label))
 
 
 def _new(caller: Caller, seat_id: int, options: list[str], expires_at: float | None, state: QuestionState) -> Question:

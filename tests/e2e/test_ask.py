@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
+from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import COMMAND
-from tests.support import StockBot, error_line, leader_thread, said, sends, settled
+from tests.support import StockBot, error_line, holding, leader_thread, said, sends, settled
 
 DEPLOY = ("ask", "Deploy *now*?", "--option", "yes", "--option", "no")
 
@@ -32,6 +33,16 @@ def test_a_key_asks_in_its_own_thread_and_an_interrupt_withdraws_the_question(ri
     assert (script.communicate(timeout=15)[0], script.returncode) == ("", 130)
     # Sooner than the leader would notice for itself that nobody is waiting.
     rig.sandbox.wait_for(lambda: buttons(rig, question) == ["✖ Withdrawn"], 3)
+
+
+def test_a_question_withdrawn_during_its_send_still_loses_its_buttons(rig):
+    follower = rig.attach("ci")
+    held = rig.bot.inject(Fault("sendMessage", Ending.ANSWER, lands=True, when=holding("Deploy")))
+    follower.call("askQuestion", id="deploy", text="Deploy?", options=["yes"], timeout=0)
+    question = said(rig, follower.target.thread_id, "Deploy")
+    assert follower.withdraw_question("deploy", "Stopped")
+    held.clear()
+    rig.sandbox.wait_for(lambda: buttons(rig, question) == ["✖ Stopped"])
 
 
 def test_a_timeout_fails_and_chooses_nothing(rig):

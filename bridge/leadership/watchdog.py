@@ -13,7 +13,9 @@ from bridge.leadership.notice import Notice, notice_path, read_notice
 
 log = logging.getLogger(__name__)
 
-LOOK_SECONDS = 0.5
+LOOK_SECONDS = 1.0
+# Two heartbeats missed.
+LATE_SECONDS = 0.5
 PROBE_SECONDS = 1.0
 # Counted in probes rather than on a clock: after a laptop wakes, hours have passed and one probe has failed.
 FROZEN_AFTER_PROBES = 8
@@ -34,17 +36,16 @@ def answers(url: str) -> bool:
 
 
 def _watch(home: Home, stop: threading.Event) -> None:
-    last_beat = None
     while not stop.wait(LOOK_SECONDS):
         # The heartbeat spares a healthy leader a probe from every follower.
-        if (beat := _heartbeat(home)) == last_beat and (notice := read_notice(home)) and _is_frozen(home, notice, beat):
+        is_late = abs(time.time() - (beat := _heartbeat(home))) > LATE_SECONDS
+        if is_late and (notice := read_notice(home)) and _is_frozen(home, notice, beat):
             log.warning("the leader (pid %d) has not answered for %d s; ending it", notice.pid, FROZEN_AFTER_PROBES)
             with suppress(ProcessLookupError):
                 os.kill(notice.pid, signal.SIGKILL)
-        last_beat = beat
 
 
-def _is_frozen(home: Home, notice: Notice, beat: int | None) -> bool:
+def _is_frozen(home: Home, notice: Notice, beat: float) -> bool:
     for _ in range(FROZEN_AFTER_PROBES):
         began = time.monotonic()
         if answers(notice.url):
@@ -55,8 +56,8 @@ def _is_frozen(home: Home, notice: Notice, beat: int | None) -> bool:
     return True
 
 
-def _heartbeat(home: Home) -> int | None:
+def _heartbeat(home: Home) -> float:
     try:
-        return notice_path(home).stat().st_mtime_ns
+        return notice_path(home).stat().st_mtime
     except FileNotFoundError:
-        return None
+        return 0.0

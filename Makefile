@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS ?= $(basename $(notdir $(wildcard tools/bench_*.py))) soak chaos
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench bytecode
 
 run: .venv/runtime
 	@exec $(BIN)/threadline demo
 
-test: .venv/dev
+test: bytecode
 	$(BIN)/pytest -q -n 4 --dist worksteal
 
 lint: .venv/dev
@@ -17,8 +17,12 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 # One that misses its target does not stop the rest.
-bench: .venv/dev
+bench: bytecode
 	@status=0; for each in $(BENCHMARKS); do echo "== $$each"; $(BIN)/python -m tools.$$each || status=1; done; exit $$status
+
+# As an install would. Under PYTHONDONTWRITEBYTECODE, each of a thousand processes would compile the source again.
+bytecode: .venv/dev
+	@$(BIN)/python -m compileall -q actors bridge routing
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Threadline needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -1,5 +1,6 @@
 """The `threadline` command. Each command imports its heavy parts when it runs, so that all of them start quickly."""
 
+import gc
 import sys
 from typing import NoReturn
 
@@ -81,6 +82,8 @@ def main() -> NoReturn:
         _fail(str(error), 3 if isinstance(error, Refusal) and error.reason == Reason.COMMIT_UNKNOWN else 1)
     except OSError as error:
         _fail(f"{error.filename or 'the system'}: {error.strerror}", 1)
+    finally:
+        gc.freeze()  # Python's last search for garbage is a seventh of a short command's time.
 
 
 def _fail(problem: str, status: int) -> NoReturn:

@@ -53,12 +53,8 @@ async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext
         (app := edge.application()).middlewares.append(keys_only)
         await _listen(app, listener, tls)
     log.info("leading at %s (pid %d, epoch %d)", notice.url, notice.pid, notice.epoch)
-    while not stopping.is_set():
-        with suppress(OSError):
-            os.utime(heartbeat)
-        directory.supervisor.launch()  # Somebody has to restart the Supervisor.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stopping.wait(), HEARTBEAT_SECONDS)
+    _beat(heartbeat, directory)
+    await stopping.wait()
     with suppress(OSError):
         office.halt(home, office.Halt.SIGNAL)
     edge.is_draining = True
@@ -66,6 +62,14 @@ async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext
     log.info("stopped")
     # All is on disk. An orderly exit would wait for the long poll, and for any call that hangs.
     os._exit(0)
+
+
+def _beat(heartbeat: int, directory: Directory) -> None:
+    """On the event loop, so that it stops if the loop does."""
+    asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, _beat, heartbeat, directory)
+    with suppress(OSError):
+        os.utime(heartbeat)
+    directory.supervisor.launch()  # Somebody has to restart the Supervisor.
 
 
 async def _listen(app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None) -> None:

@@ -74,6 +74,7 @@ def create_tables(db: Database) -> None:
             generation TEXT REFERENCES generations ON DELETE CASCADE,
             created_at REAL NOT NULL
         );
+        CREATE INDEX keys_by_seat ON keys (seat_id);
 
         CREATE TABLE inbox (
             seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,

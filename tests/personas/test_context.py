@@ -155,9 +155,11 @@ def test_an_empty_summary_is_not_bought_again_after_every_turn(stage):
     assert (stage.status()["summary_runs"], stage.status()["replies"]) == (1, 10)
 
 
-def test_a_provider_with_a_smaller_window_than_configured_forces_a_compaction(stage):
+@pytest.mark.parametrize(
+    "too_long", [Reply("the request exceeds the available context size", status=400), Reply("no", status=413)]
+)
+def test_a_provider_with_a_smaller_window_than_configured_forces_a_compaction(stage, too_long):
     fill(stage.open(), 6)
-    too_long = Reply("the request exceeds the available context size", status=400)
     stage.model.script = lambda request: too_long if len(request.body["messages"]) > 15 else small_talk(request)
     with pytest.raises(ModelError):
         stage.ask()

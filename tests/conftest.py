@@ -15,6 +15,9 @@ settings.load_profile("seeded")
 
 # A shell ignores Ctrl-C for a job in the background, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Likewise for nohup. A handler that does nothing keeps the suite running, and is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 # The overview card comes on a timer, and would appear at random among the messages that tests count.
 QUIET = {"overview_card": False}

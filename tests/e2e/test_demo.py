@@ -77,8 +77,6 @@ def test_ctrl_c_leaves_no_process_and_no_file_however_often_it_is_pressed(demo):
 
 @pytest.mark.parametrize(("started", "number"), [(2, signal.SIGTERM), (4, signal.SIGINT), (5, signal.SIGHUP)])
 def test_nor_does_a_signal_during_the_start(demo, started, number):
-    if signal.getsignal(number) == signal.SIG_IGN and number == signal.SIGHUP:
-        pytest.skip("under nohup the demo outlives its terminal, as it should")
     eventually(lambda: len(demo.processes()) >= started, 60)
     demo.end(number)
 

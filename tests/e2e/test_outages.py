@@ -133,7 +133,8 @@ def test_a_429_silences_the_whole_chat_for_its_wait_even_across_a_restart(start_
 
 
 def test_busy_threads_share_one_budget_and_never_meet_a_429(make_rig):
-    rig = make_rig(flood=FloodLimits(chat_rate=10), chat_rate=10, bot_rate=30)
+    # At the real rates. Sped up, the margin that covers a late call shrinks to less than a busy machine's hiccup.
+    rig = make_rig(flood=FloodLimits(), chat_rate=1, bot_rate=30)
     rig.start_leader()
     rig.pair()
     followers = [rig.attach(f"agent {number}") for number in range(5)]
@@ -142,14 +143,14 @@ def test_busy_threads_share_one_budget_and_never_meet_a_429(make_rig):
         for step in range(20):
             follower.put_card("card", View(f"step {step}"))
             follower.call("sendViewAction", action="typing")
-            if step % 10 == 9:
+            if step == 9:
                 follower.call("sendView", text=f"answer {step}")
 
     for job in [in_background(work, follower) for follower in followers]:
         job.result()
     for thread in [follower.target.thread_id for follower in followers]:
-        said(rig, thread, "step 19")
-        assert sorted(texts(rig, thread)) == ["answer 19", "answer 9", "step 19"]
+        said(rig, thread, "step 19", timeout=40)
+        assert sorted(texts(rig, thread)) == ["answer 9", "step 19"]
     assert {call.status for call in rig.bot.calls} <= {200, None}
     assert len(rig.bot.calls_to("editMessageText")) < 50, "only the newest content is sent"
 

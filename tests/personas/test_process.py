@@ -23,6 +23,7 @@ def venue(tmp_path):
 
 def start(venue, command=COMMAND, **env):
     venue.rig.write_config()
+    venue.rig.operator.call_leader("reload", may_wait=True)
     process = venue.rig.spawn(*command, "personas", env=env)
     eventually(lambda: "Ready" in venue.rig.output_of(process) or process.poll() is not None, 60)
     return process
@@ -150,6 +151,7 @@ def test_what_would_fail_in_silence_is_named_at_the_start(venue):
     rig = venue.rig
     rig.bot.privacy_mode = True
     rig.configure("default", rig.bot, chat_rate=1000)
+    eventually(lambda: not rig.call("getMe")["can_read_all_group_messages"])
     rig.pair()
     plain = rig.sandbox.add_group("Plain", [rig.bot], kind="group")
     rig.pair_group(plain)

@@ -76,9 +76,13 @@ class Attachments:
         if seat.id != LEADER_SEAT:
             self._make_way(seat, replace=command.replace, claim=claim)
         # A pid means something only from this machine, which the operator's secret proves, and outside a container.
-        is_local = credential.key is None and command.pid is not None and process_exists(command.pid)
-        generation = self._open(seat, pid=command.pid if is_local else None, claim=claim)
-        self._presence.see(generation.id)
+        pid = command.pid if credential.key is None else None
+        if pid and not process_exists(pid):
+            # It is in a container, or was killed while its call waited. It is live only once it has held a request.
+            generation = self._open(seat, listens=False, claim=claim)
+        else:
+            generation = self._open(seat, listens=True, pid=pid, claim=claim)
+            self._presence.see(generation.id)
         secret = self._store.credentials.issue_key(self._bot_id, seat.id, KeyKind.ATTACHMENT, generation.id)
         return {"name": seat.name, "key": secret, "generation": generation.id}
 
@@ -105,7 +109,7 @@ class Attachments:
         if current and current.stock_key_id == key.id:
             return current.id
         self._make_way(seat, replace=False, claim=None)
-        return self._open(seat, stock_key_id=key.id).id
+        return self._open(seat, listens=False, stock_key_id=key.id).id
 
     def _make_way(self, seat: Seat, *, replace: bool, claim: str | None) -> None:
         if current := self._presence.current(seat.id):
@@ -120,12 +124,20 @@ class Attachments:
             )
 
     def _open(
-        self, seat: Seat, *, stock_key_id: int | None = None, pid: int | None = None, claim: str | None = None
+        self,
+        seat: Seat,
+        *,
+        listens: bool,
+        stock_key_id: int | None = None,
+        pid: int | None = None,
+        claim: str | None = None,
     ) -> Generation:
         if seat.id != LEADER_SEAT and seat.room == Room.PRIVATE and self._store.bot.chats().classic_seat is None:
             self._store.bot.set_classic_seat(seat.id)
             self._dispatcher.wake(seat.id)
-        return self._store.credentials.open_generation(seat.id, stock_key_id=stock_key_id, pid=pid, claim=claim)
+        return self._store.credentials.open_generation(
+            seat.id, listens=listens, stock_key_id=stock_key_id, pid=pid, claim=claim
+        )
 
     def _own_seat(self, key: Key, name: str | None) -> Seat:
         seat = self._seat(key.seat_id)

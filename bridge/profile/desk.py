@@ -167,7 +167,8 @@ class Desk:
             case c.GetTarget():
                 answer(self._target(caller))
             case c.HoldAttachment():
-                self._presence.hold(_attachment_of(caller), Hold.ATTACHMENT, reply, partial(reply.succeed, True))
+                self._store.credentials.mark_listening(generation := _attachment_of(caller), None)
+                self._presence.hold(generation, Hold.ATTACHMENT, reply, partial(reply.succeed, True))
             case c.Detach():
                 self._attachments.end(
                     self._store.credentials.generation(_attachment_of(caller)), "the follower detached"

@@ -84,15 +84,19 @@ class Credentials(Tables):
             raise unavailable("the generation ended")
 
     def open_generation(
-        self, seat_id: int, *, stock_key_id: int | None = None, pid: int | None = None, claim: str | None = None
+        self,
+        seat_id: int,
+        *,
+        listens: bool = True,
+        stock_key_id: int | None = None,
+        pid: int | None = None,
+        claim: str | None = None,
     ) -> Generation:
         count = self._db.value(
             "UPDATE seats SET generations = generations + 1 WHERE id = ? RETURNING generations", seat_id
         )
         # The random part keeps a handle from one name or profile from ever fitting another.
-        opened = Generation(
-            f"{count}-{secrets.token_hex(4)}", seat_id, stock_key_id, pid, claim, not stock_key_id, None
-        )
+        opened = Generation(f"{count}-{secrets.token_hex(4)}", seat_id, stock_key_id, pid, claim, listens, None)
         self._db.run(f"INSERT INTO generations ({', '.join(Generation._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)", *opened)
         return opened
 

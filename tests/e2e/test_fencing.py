@@ -137,3 +137,14 @@ def test_a_guest_touches_only_what_guests_sent_and_ends_with_its_parent(rig):
 
     parent.close()
     assert guest.attempt("sendMessage", text="orphan")["error_code"] == 401
+
+
+def test_an_attach_whose_process_is_not_to_be_seen_holds_the_name_only_once_it_polls(rig):
+    """It may come from a container, or from a follower that was killed before a leader read its call."""
+    gone = rig.spawn("true")
+    gone.wait()
+    rig.call("attach", name="agent", pid=gone.pid)
+    contained = StockBot(rig.leader.url, rig.call("attach", name="agent", pid=gone.pid)["key"], None)
+    contained.call("holdAttachment", timeout=0.01)
+    with pytest.raises(Refusal, match="already running"):
+        rig.attach("agent")

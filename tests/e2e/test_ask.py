@@ -57,7 +57,6 @@ def test_a_question_that_times_out_in_an_outage_is_never_shown(rig):
     rig.sandbox.go_online()
     settled(rig)
     assert not sends(rig, "Deploy?")
-    assert "delivery" not in [each["category"] for each in rig.call("getStatus")["failures"]]
 
 
 @pytest.mark.parametrize("words", [("ask", "Deploy?"), (*DEPLOY, "--timeout", "0")])

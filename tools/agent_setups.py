@@ -86,10 +86,10 @@ def write(place, name, settings):
 
 
 AGENTS = {
-    "claude": RealAgent(("@agentclientprotocol/claude-agent-acp@0.117.1",), "claude-sonnet-4-5", claude),
+    "claude": RealAgent(("@agentclientprotocol/claude-agent-acp@0.117.1",), "claude-sonnet-5-5", claude),
     # Codex adds a warning to every reply for a model that it does not know.
     "codex": RealAgent(("@zed-industries/codex-acp@0.16.0",), "gpt-5.2", codex),
-    "gemini": RealAgent(("@google/gemini-cli@0.72.0",), "gemini-2.5-pro", gemini),
+    "gemini": RealAgent(("@google/gemini-cli@0.72.0",), "gemini-3.8-flash", gemini),
     "opencode": RealAgent(("opencode-ai@1.19.5",), "m1", opencode),
     "pi": RealAgent(("pi-acp@0.0.34", "@earendil-works/pi-coding-agent@1.11.0"), "m1", pi),
 }

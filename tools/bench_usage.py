@@ -129,7 +129,7 @@ def ledgers(bench, seed):
 
     def append():
         with (home / "agent00/logs/token_ledger.jsonl").open("a") as ledger:
-            ledger.write('{"ts": "2026-09-02T00:00:00Z", "input": 1000, "output": 50, "model": "gpt-5"}\n')
+            ledger.write('{"ts": "2026-09-02T00:00:00Z", "input": 1000, "output": 50, "model": "gpt-6.2-sol"}\n')
 
     for lines, repeats in ((LINES, RUNS), (10 * LINES, 1)):
         print(f"LingTai ledgers, {lines:,} lines")

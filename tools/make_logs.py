@@ -14,9 +14,9 @@ from pathlib import Path
 
 START, SPAN = 1_788_220_800, 90 * 86400
 AGENTS = 20
-LEDGER_MODELS = ("claude-sonnet-4-5", "claude-opus-4-5", "gpt-5", "gemini-2.5-pro")
+LEDGER_MODELS = ("claude-sonnet-5-5", "claude-opus-5-5", "gpt-6.2-sol", "gemini-3.8-flash")
 SOURCES = ("main",) * 5 + ("tc_wake",) * 11 + ("daemon",) * 3 + ("summarize_apriori",)
-CLAUDE_MODELS = ("claude-sonnet-4-5", "claude-opus-4-5", "claude-haiku-4-5")
+CLAUDE_MODELS = ("claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-5-5")
 
 
 def timestamp(at, fraction=""):

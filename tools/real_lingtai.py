@@ -22,7 +22,7 @@ from bridge.sandbox.rig import COMMAND, Rig, eventually
 from tools.isolation import check, run_isolated
 
 PACKAGE = "lingtai==0.19.3"
-MODEL = "gpt-5-mini"
+MODEL = "gpt-6.1-terra"
 PRICES = {MODEL: (2, 8, 0.5)}
 USAGE = {"prompt_tokens": 12000, "prompt_tokens_details": {"cached_tokens": 8000}, "completion_tokens": 500}
 DOLLARS_A_CALL = (4000 * 2 + 8000 * 0.5 + 500 * 8) / 1e6

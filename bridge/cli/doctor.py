@@ -65,7 +65,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     for name in [only] if only else config.profiles:
         yield from (replace(finding, profile=name) for finding in check_bot(home, config, name, statuses.get(name)))
     yield from machine_checks.check_databases(home)
-    yield machine_checks.check_prices(home, config)
+    yield from machine_checks.check_prices(home, config, settings)
     yield from machine_checks.check_programs(settings)
 
 

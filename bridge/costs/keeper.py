@@ -16,6 +16,8 @@ from bridge.home import Home, write_private
 
 FRESH_SECONDS = 6 * 3600.0
 RETRY_SECONDS = 300.0
+# Raise this whenever more is read from the list, so that a saved one is fetched again.
+VERSION = 1
 
 
 class Snapshot(Struct, frozen=True):
@@ -26,6 +28,10 @@ class Snapshot(Struct, frozen=True):
     listed: dict[str, Tariff]
     # Models that earlier lists had, for reports on old logs.
     retired: dict[str, Tariff]
+    version: int = 0
+
+    def is_fresh(self, now: float) -> bool:
+        return self.version == VERSION and _is_within(self.fetched_at, FRESH_SECONDS, now)
 
 
 class PriceKeeper:
@@ -43,7 +49,7 @@ class PriceKeeper:
     def prices(self, now: float, *, with_retired: bool = False) -> Prices:
         if (snapshot := self._snapshot) is None:
             return Prices("unavailable" if self.problem else "loading", {}, self._own)
-        status: Status = "ok" if _is_within(snapshot.fetched_at, FRESH_SECONDS, now) else "stale"
+        status: Status = "ok" if snapshot.is_fresh(now) else "stale"
         return Prices(status, snapshot.retired | snapshot.listed if with_retired else snapshot.listed, self._own)
 
     def is_due(self, now: float) -> bool:
@@ -51,7 +57,7 @@ class PriceKeeper:
         stamp, snapshot, failed = self._file_stamp(), self._snapshot, self._failed
         if failed and failed[1] == stamp and _is_within(failed[0], RETRY_SECONDS, now):
             return False
-        return not (snapshot and snapshot.file_stamp == stamp and _is_within(snapshot.fetched_at, FRESH_SECONDS, now))
+        return not (snapshot and snapshot.file_stamp == stamp and snapshot.is_fresh(now))
 
     def refresh(self, now: float) -> None:
         """A failure leaves the last good list in force, and its reason in `problem`."""
@@ -66,7 +72,7 @@ class PriceKeeper:
             return
         earlier = self._snapshot.retired | self._snapshot.listed if self._snapshot else {}
         retired = {model: tariff for model, tariff in earlier.items() if model not in listed}
-        self._snapshot = Snapshot(self._source, now, stamp, listed, retired)
+        self._snapshot = Snapshot(self._source, now, stamp, listed, retired, VERSION)
         self._failed = self.problem = None
         with suppress(OSError):  # A full disk costs the next start a download, and nothing more.
             write_private(self._file, msgspec.json.encode(self._snapshot).decode())

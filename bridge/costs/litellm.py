@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from bridge.costs.pricing import Bands, Rates, Tariff
+from bridge.costs.pricing import Bands, Rates, Shutdown, Tariff
 
 # In the order of the fields of `Rates`.
 KEYS = (
@@ -50,7 +50,15 @@ def read_entry(entry: Mapping[str, Any]) -> Tariff | None:
     rates = {slot: _amount(value, MAX_RATE) for slot, value in _slots(entry)}
     if all(rate is None for rate in rates.values()):
         return None
-    return Tariff(_bands(rates, False), _bands(rates, True) if any(slot[2] for slot in rates) else ())
+    priority = _bands(rates, True) if any(slot[2] for slot in rates) else ()
+    return Tariff(_bands(rates, False), priority, shutdown=_shutdown(entry))
+
+
+def _shutdown(entry: Mapping[str, Any]) -> Shutdown | None:
+    if "deprecation_date" in entry:
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert((entry["deprecation_date"], entry.get("successor_model")), Shutdown)
+    return None
 
 
 def _slots(entry: Mapping[str, Any]) -> Iterator[tuple[Slot, object]]:

@@ -1,5 +1,7 @@
 """The one pricing function. Throughout, None means unknown, which is never zero."""
 
+from datetime import date
+
 from msgspec import Struct
 
 # Anthropic's word for it is "standard", and Groq's is "on_demand".
@@ -33,12 +35,18 @@ class Rates(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
 Bands = tuple[tuple[int, Rates], ...]
 
 
+class Shutdown(Struct, frozen=True, array_like=True, gc=False):
+    day: date
+    successor: str | None
+
+
 class Tariff(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """One model's rates."""
 
     standard: Bands
     priority: Bands = ()
     is_for_every_tier: bool = False
+    shutdown: Shutdown | None = None
 
     def rates(self, input_tokens: int | None, tier: str | None = None) -> Rates:
         is_standard = self.is_for_every_tier or tier in STANDARD_TIERS

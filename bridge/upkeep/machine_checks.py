@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import stat
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
 from bridge.agents.presets import PRESETS
@@ -20,6 +21,7 @@ from bridge.readonly import open_readonly
 from bridge.text import plural
 from bridge.upkeep.backup import DATABASES
 from bridge.upkeep.findings import Finding, failed, note, ok
+from bridge.upkeep.model_checks import check_models
 
 LOW_DISK_BYTES = 100 * 2**20
 
@@ -58,13 +60,15 @@ def check_databases(home: Home) -> Iterator[Finding]:
         yield failed("databases", f"only {free // 2**20} MiB are free in {home.state}", "free some disk space")
 
 
-def check_prices(home: Home, config: Config) -> Finding:
+def check_prices(home: Home, config: Config, agents: Settings) -> Iterator[Finding]:
     keeper = PriceKeeper(config.prices, home)
     prices = keeper.wait_for_prices()
-    if not keeper.problem:
-        return ok("price list", plural(len(prices.listed), "model"))
-    cause, _, fix = keeper.problem.rpartition("; ")
-    return note("price list", f"{cause}, so costs are {'stale' if prices.listed else 'unknown'}", fix)
+    if keeper.problem:
+        cause, _, fix = keeper.problem.rpartition("; ")
+        yield note("price list", f"{cause}, so costs are {'stale' if prices.listed else 'unknown'}", fix)
+    else:
+        yield ok("price list", plural(len(prices.listed), "model"))
+    yield from check_models(config, agents, prices, date.today())
 
 
 def check_personas(config: Config) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ from bridge.agents.waiting_list import WaitingList
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
 from routing.failures import Refusal
+from routing.words import words_of
 
 # A quick answer should not wait for the chat's budget behind its own typing, or behind a list of what waits.
 SHOW_AFTER_SECONDS = 0.5
@@ -149,7 +150,7 @@ class Follower(Actor[Message]):
             case Commanded() | Halted():
                 self._tell_upward(message)
             case Edited(edited):
-                self._note_edit(edited["message_id"], edited.get("text") or edited.get("caption"))
+                self._note_edit(edited["message_id"], words_of(edited))
             case Tapped(tap):
                 self._start_worker(partial(self._attempt, lambda _: self._waiting_list.drop(tap)))
                 self._review_soon()
@@ -180,11 +181,11 @@ class Follower(Actor[Message]):
     def _review_soon(self) -> None:
         self._timers.after(SHOW_AFTER_SECONDS, self.address, ReviewDue())
 
-    def _note_edit(self, message_id: int, words: str | None) -> None:
+    def _note_edit(self, message_id: int, words: str) -> None:
         """The leader has already applied it to a turn that waits."""
         self._review_soon()
         for message in self._turn.messages if self._turn else ():
-            if message["message_id"] == message_id and words != (message.get("text") or message.get("caption")):
+            if message["message_id"] == message_id and words != words_of(message):
                 self.address.tell(Send(partial(post_notice, text=TOO_LATE)))
 
     # Workers run what follows. They touch none of the actor's state.

@@ -9,8 +9,8 @@ from enum import StrEnum
 
 # Where these are written, no space marks the end of a word. Korean has spaces, but joins particles to a name.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
-# A name inside a handle, an e-mail address or a link calls nobody.
-_NOT_SPEECH = re.compile(r"\b[a-z]{2,8}://[!-~]+|[a-z0-9_.+-]{0,64}@[a-z0-9_]+(?:\.[a-z0-9-]+)*")
+# A name inside a handle, an e-mail address or a link calls nobody. The marks of italics are no part of a name.
+_NOT_SPEECH = re.compile(r"\b[a-z]{2,8}://[!-~]+|[a-z0-9_.+-]{0,64}@[a-z0-9_]+(?:\.[a-z0-9-]+)*|__")
 
 
 class Why(StrEnum):

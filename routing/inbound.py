@@ -1,16 +1,17 @@
 """Reads an update, and decides whether its sender is heard."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from routing.attachments import nodes_in
 from routing.calls import Json
+from routing.commands import Command, command_of, is_command
 from routing.targets import Chats
+from routing.words import words_of
 
 UPDATE_KINDS = ("message", "edited_message", "callback_query", "message_reaction", "my_chat_member")
 
-_COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 # What Telegram itself notes in a chat. A kind of message that is not known here is a prompt, and so is never lost.
 _SERVICE_PREFIXES = (
     *("forum_topic_", "general_forum_topic_", "pinned_message", "message_auto_delete_", "chat_background_set"),
@@ -33,12 +34,12 @@ class Arrival:
     message_id: int | None
 
     @property
-    def text(self) -> str:
-        return str(self.body.get("text", ""))
+    def words(self) -> str:
+        return words_of(self.body)
 
     @property
-    def command(self) -> tuple[str, str] | None:
-        return command_in(self.text)
+    def command(self) -> Command | None:
+        return command_of(self.body)
 
     @property
     def is_service(self) -> bool:
@@ -49,14 +50,8 @@ class Arrival:
         return _id(self.body.get("reply_to_message", {}).get("message_id"))
 
     def is_for_another_bot(self, username: str) -> bool:
-        match = _COMMAND.fullmatch(self.text.strip())
-        return match is not None and (match[2] or username).lower() != username.lower()
-
-
-def command_in(text: str) -> tuple[str, str] | None:
-    """Splits `/Name@bot rest` into the lower-case name and the rest."""
-    match = _COMMAND.fullmatch(text.strip())
-    return (match[1].lower(), match[3] or "") if match else None
+        command = self.command
+        return command is not None and command.bot not in ("", username.lower())
 
 
 def read_update(update: Json) -> Arrival | None:
@@ -89,22 +84,13 @@ def is_heard(arrival: Arrival, chats: Chats, group_users: Collection[int]) -> bo
         return False
     if arrival.sender_id == chats.owner_id:
         return True
-    words = arrival.text or str(arrival.body.get("caption", ""))
-    is_prompt = arrival.kind in ("message", "edited_message") and not words.lstrip().startswith("/")
+    is_prompt = arrival.kind in ("message", "edited_message") and not is_command(arrival.body)
     return is_prompt and arrival.chat_id == chats.group_id and arrival.sender_id in group_users
 
 
 def file_ids_in(node: Any) -> list[str]:
     """Every file that a message from Telegram shows to its reader."""
-    found: list[str] = []
-    pending = [node]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict) and isinstance(item.get("file_id"), str):
-            found.append(item["file_id"])
-        children = item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
-        pending.extend(child for child in children if isinstance(child, dict | list))
-    return found
+    return [each["file_id"] for each in nodes_in(node) if isinstance(each.get("file_id"), str)]
 
 
 def _id(value: object) -> int | None:

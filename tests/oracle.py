@@ -38,6 +38,12 @@ def parse(html, *, repair=False):
     return reply["text"], [_entity(entity) for entity in reply["entities"]]
 
 
+def parse_typed(typed):
+    """What an app sends for a text that was typed with marks."""
+    reply = _execute("parseMarkdown", text={"text": typed, "entities": []})
+    return reply["text"], [_entity(entity) for entity in reply["entities"]]
+
+
 def detect(text):
     """The entities that Telegram finds by itself in a bare text."""
     return [_entity(entity) for entity in _execute("getTextEntities", text=text)["entities"]]

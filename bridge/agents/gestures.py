@@ -1,6 +1,8 @@
 """Finds the messages that one gesture made: an album, a paste that Telegram split, a forward with its comment."""
 
 from routing.calls import Json
+from routing.commands import is_command
+from routing.words import is_typed
 
 WINDOW_SECONDS = 0.3
 # The rest of an album or a paste is already on its way, but may be held up.
@@ -40,14 +42,6 @@ class Gatherer:
 
 def is_full_length(message: Json) -> bool:
     return len(message.get("text", "").encode("utf-16-le", "surrogatepass")) // 2 >= FULL_LENGTH
-
-
-def is_typed(message: Json) -> bool:
-    return "text" in message and "forward_origin" not in message
-
-
-def is_command(message: Json) -> bool:
-    return is_typed(message) and message["text"].startswith("/")
 
 
 def _belong_together(last: Json, message: Json) -> bool:

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bridge.agents.gestures import Gatherer, is_command
+from bridge.agents.gestures import Gatherer
 from bridge.client.follower import Follower
 from routing.calls import Json
-from routing.inbound import command_in
+from routing.commands import command_of
 
 CONTROLS = ("stop", "new", "sessions", "model", "mode", "queue", "status", "help", "start")
 # A poll does not wait while a gesture is unconfirmed, so the inbox is looked at this often instead.
@@ -74,10 +74,10 @@ class Inbox:
     def _take(self, update: Json, now: float) -> None:
         match update:
             case {"message": message}:
-                command = command_in(message["text"]) if is_command(message) else None
-                if command and command[0] in CONTROLS:
+                command = command_of(message)
+                if command and command.name in CONTROLS:
                     self._queue(self._gatherer.close())
-                    self._hear(Commanded(*command))
+                    self._hear(Commanded(command.name, command.argument))
                 else:
                     self._queue(self._gatherer.add(update["update_id"], message, now))
             case {"edited_message": message}:

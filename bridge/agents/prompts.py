@@ -2,18 +2,21 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.agents import files
 from bridge.agents.files import SavedFile
-from bridge.agents.gestures import is_full_length, is_typed
+from bridge.agents.gestures import is_full_length
 from bridge.agents.transcriber import Transcriber
 from bridge.errors import ThreadlineError
+from routing.attachments import Attachment, attachments_of
 from routing.calls import Json
+from routing.commands import as_plain_prompt, is_command
+from routing.words import attributed_words, is_typed
 
-# Each with the name for a file that has none. An animation also appears as a document, so the first match counts.
-ATTACHMENTS = {
+# For a file that comes without a name.
+DEFAULT_NAMES = {
     "photo": "photo.jpg",
     "animation": "animation.mp4",
     "document": "file",
@@ -23,7 +26,7 @@ ATTACHMENTS = {
     "video_note": "video_note.mp4",
 }
 SPOKEN = ("voice", "video_note")
-DESCRIBED = ("venue", "location", "contact", "poll", "checklist", "dice", "rich_message")
+DESCRIBED = ("venue", "location", "contact", "poll", "checklist", "dice")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +43,10 @@ class Reader:
     transcriber: Transcriber
 
     def read(self, messages: list[Json]) -> Prompt:
-        """Raises a `ThreadlineError` if the agent would get less than the user sent."""
+        """Raises a `ThreadlineError` if the agent would get less than the user sent.
+
+        The text starts with a slash only if the user typed a command.
+        """
         parts, last = list(self._context(messages)), None
         for message in messages:
             part = self._read_one(message)
@@ -51,12 +57,13 @@ class Reader:
             last = message
         if not any(part.text for part in parts):
             raise ThreadlineError("This kind of message cannot be passed on. Send text, a file or a voice note.")
-        return _joined(parts)
+        prompt = _joined(parts)
+        return prompt if is_command(messages[0]) else replace(prompt, text=as_plain_prompt(prompt.text))
 
     def _context(self, messages: list[Json]) -> Iterator[Prompt]:
         """What the gesture replies to. In a forum, a message that replies to nothing names the topic's first."""
         reply = next((each for each in messages if is_reply(each)), None)
-        if reply is None or reply.get("text", "").startswith("/"):
+        if reply is None or is_command(reply):
             return
         try:
             quoted = self._read_one(reply.get("quote") or reply.get("reply_to_message") or reply["external_reply"])
@@ -66,20 +73,18 @@ class Reader:
             yield Prompt("[In reply to]\n> " + quoted.text.replace("\n", "\n> "), quoted.files)
 
     def _read_one(self, message: Json) -> Prompt:
-        origin = message.get("forward_origin")
-        parts = [Prompt(f"[Forwarded from {_name_of(origin)}]" if origin else ""), Prompt(_words(message))]
-        if kind := next((kind for kind in ATTACHMENTS if kind in message), None):
-            parts.append(self._read_attachment(kind, message[kind][-1] if kind == "photo" else message[kind]))
-        elif kind := next((kind for kind in DESCRIBED if kind in message), None):
+        parts = [Prompt(attributed_words(message)), *map(self._read_attachment, attachments_of(message))]
+        if kind := next((kind for kind in DESCRIBED if kind in message), None):
             parts.append(Prompt(f"[{kind}: {json.dumps(message[kind], ensure_ascii=False)}]"))
-        elif emoji := message.get("sticker", {}).get("emoji"):
-            parts.append(Prompt(f"[sticker: {emoji}]"))
         return _joined(parts, "\n")
 
-    def _read_attachment(self, kind: str, described: Json) -> Prompt:
+    def _read_attachment(self, attachment: Attachment) -> Prompt:
+        kind, described = attachment.kind, attachment.file
+        if kind == "sticker":
+            return Prompt(f"[sticker: {described['emoji']}]" if described.get("emoji") else "")
         if kind in SPOKEN:
             self.transcriber.require()
-        name = described.get("file_name") or ATTACHMENTS[kind]
+        name = described.get("file_name") or DEFAULT_NAMES[kind]
         try:
             file = files.save(self.folder, name, self.download(described["file_id"]))
         except (ThreadlineError, OSError) as error:
@@ -101,27 +106,3 @@ def _joined(parts: list[Prompt], separator: str = "\n\n") -> Prompt:
         tuple(file for part in parts for file in part.files),
         tuple(transcript for part in parts for transcript in part.transcripts),
     )
-
-
-def _words(message: Json) -> str:
-    """The text, with what Telegram keeps beside it put back: the addresses of links, and the marks around code."""
-    units = (message.get("text") or message.get("caption", "")).encode("utf-16-le", "surrogatepass")
-    insertions = []
-    for entity in message.get("entities") or message.get("caption_entities", ()):
-        marks = {
-            "text_link": ("", f" ({entity.get('url')})"),
-            "code": ("`", "`"),
-            "pre": (f"```{entity.get('language', '')}\n", "\n```"),
-        }
-        if entity["type"] in marks:
-            opening, closing = marks[entity["type"]]
-            insertions += [(entity["offset"], 1, opening), (entity["offset"] + entity["length"], 0, closing)]
-    for offset, _, mark in sorted(insertions, reverse=True):
-        units = units[: 2 * offset] + mark.encode("utf-16-le") + units[2 * offset :]
-    return str(units.decode("utf-16-le", "replace"))
-
-
-def _name_of(origin: Json) -> str:
-    source = origin.get("sender_user") or origin.get("sender_chat") or origin.get("chat") or {}
-    person = " ".join(filter(None, (source.get("first_name"), source.get("last_name"))))
-    return str(source.get("title") or person or origin.get("sender_user_name") or "someone")

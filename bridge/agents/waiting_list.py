@@ -6,10 +6,10 @@ from typing import Any
 from tenacity import Retrying, retry_if_exception
 
 from bridge import backoff
-from bridge.agents.prompts import ATTACHMENTS
 from bridge.client.follower import Follower, Turn
 from bridge.client.views import View
 from bridge.text import one_line
+from routing.attachments import attachments_of
 from routing.calls import Json
 from routing.failures import Refusal
 
@@ -72,7 +72,7 @@ def _patiently(work: Callable[[], None]) -> None:
 
 
 def summary(turn: Turn, limit: int = 60) -> str:
-    kind = next((kind for kind in ATTACHMENTS if kind in turn.messages[0]), "message")
+    kind = next((each.kind for each in attachments_of(turn.messages[0])), "message")
     return one_line(turn.text, limit) or f"({kind.replace('_', ' ')})"
 
 

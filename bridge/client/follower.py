@@ -23,6 +23,7 @@ from bridge.http import Files
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
 from routing.targets import Room, Target
+from routing.words import words_of
 
 POLL_SECONDS = 30
 THREAD_WAIT_SECONDS = 60.0
@@ -39,7 +40,7 @@ class Turn:
 
     @property
     def text(self) -> str:
-        return "\n\n".join(filter(None, (each.get("text") or each.get("caption") for each in self.messages)))
+        return "\n\n".join(filter(None, map(words_of, self.messages)))
 
     def finish(self, answer: View, *, failed: bool = False, retryable: bool = False) -> None:
         """Returns once the answer is stored, to wait out any outage. A `retryable` failure gets a Retry button."""

@@ -11,7 +11,9 @@ from bridge.cards.events import Post, Report
 from bridge.client.follower import Follower
 from bridge.errors import ThreadlineError
 from bridge.lingtai.watcher import POLL_SECONDS, Watcher
+from routing.attachments import attachments_of
 from routing.calls import Json
+from routing.words import attributed_words, words_of
 
 PAUSED_POLL_SECONDS = 1.0
 NO_TEXT = "Only text reaches a LingTai agent, so it has not seen this message."
@@ -48,8 +50,8 @@ class Relay:
                 self._carry(message, str(update["update_id"]))
 
     def _carry(self, message: Json, key: str) -> None:
-        words = message.get("text") or message.get("caption")
-        if "text" not in message:
+        words = words_of(message)
+        if attachments_of(message) or not words:
             self._remark(CAPTION_ONLY if words else NO_TEXT, f"unseen-{key}")
         if not words:
             return
@@ -57,7 +59,7 @@ class Relay:
             self._remark(PAUSED, f"paused-{key}")
             Retrying(retry=retry_if_result(bool), wait=wait_fixed(PAUSED_POLL_SECONDS))(self._follower.is_paused)
         try:
-            self._watcher.mailbox.send(words, key=key, sent_at=message["date"])
+            self._watcher.mailbox.send(attributed_words(message), key=key, sent_at=message["date"])
         except OSError as error:
             where = error.filename or "the mailbox"
             raise ThreadlineError(f"{where} cannot be written ({error.strerror}); mend that and start again") from None

@@ -26,13 +26,15 @@ from bridge.mcp.files import read_sendable
 from bridge.mcp.inbox import Inbox
 from bridge.render import ParseMode
 from bridge.text import redact
+from routing.attachments import attachments_of
 from routing.calls import Json
+from routing.words import attributed_words
 
 T = TypeVar("T")
 
 INSTRUCTIONS = "Reach your user on Telegram, in a thread of your own."
 DELIVERY_SECONDS = 10
-MEDIA = ("photo", "document", "voice", "audio", "video", "video_note", "sticker", "location", "contact")
+NOT_FILES = ("location", "contact")
 
 
 def build_server(guest: Session, inbox: Inbox, home: Home) -> MCPServer:
@@ -113,12 +115,13 @@ async def _in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -
 
 def _described(message: Json) -> Json:
     quoted = message.get("reply_to_message", {})
+    kinds = [each.kind for each in attachments_of(message)] + [kind for kind in NOT_FILES if kind in message]
     described = {
         "id": message["message_id"],
         "from": message.get("from", {}).get("first_name"),
-        "text": message.get("text") or message.get("caption"),
-        "in_reply_to": quoted.get("text") or quoted.get("caption"),
-        "attachment": next((kind for kind in MEDIA if kind in message), None),
+        "text": attributed_words(message),
+        "in_reply_to": attributed_words(quoted),
+        "attachment": next(iter(kinds), None),
         "edited": "edit_date" in message,
     }
     return {key: value for key, value in described.items() if value}

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bridge.personas.messages import Member, Parent, Said, is_command, read_media, read_message
+from bridge.personas.messages import Member, Parent, Said, read_media, read_message
 from bridge.personas.settings import Settings
 from bridge.personas.store import Store
 from bridge.personas.store.claims import Verdict
 from bridge.personas.store.history import Kind
 from routing.addressing import Character, Why, route
 from routing.calls import Json
-from routing.inbound import command_in
+from routing.commands import Command, command_of
 
 COMMANDS = ("help", "status", "compact", "set")
 # Answers share the group's twenty messages a minute with the personas' replies.
@@ -65,7 +65,7 @@ class Intake:
         """Returns what to tell each persona. Taking an update twice changes nothing."""
         try:
             message = update.get("message") or update["edited_message"]
-            said, (_, file_id), is_order = read_message(message), read_media(message), is_command(message)
+            said, (_, file_id), command = read_message(message), read_media(message), command_of(message)
             is_ours = message["chat"]["id"] == self._chat_id
         except (AttributeError, LookupError, TypeError, ValueError):
             return []  # It would be as unreadable each time, and would hold up all behind it.
@@ -73,8 +73,8 @@ class Intake:
         if not is_ours or said.author.id in self._bot_ids or not (said.text or said.media):
             return []
         with self._store.transaction():
-            if is_order:
-                return [] if said.edited_at or "sender_chat" in message else self._command(heard_by, said)
+            if command:
+                return [] if said.edited_at or "sender_chat" in message else self._command(heard_by, said, command)
             if said.media and file_id:
                 self._store.library.add(said.media, self._bots[heard_by].id, file_id)
             kind, said = self._news(self._with_known_parent(said))
@@ -131,15 +131,14 @@ class Intake:
             if (bot := self._bots[key])
         ]
 
-    def _command(self, heard_by: str, said: Said) -> list[tuple[str, Signal]]:
-        name, argument = command_in(said.text) or ("", "")
-        aim = said.text.split()[0].partition("@")[2].lower()
+    def _command(self, heard_by: str, said: Said, command: Command) -> list[tuple[str, Signal]]:
+        aim = command.bot
         key = next((key for key, bot in self._bots.items() if bot.username.lower() == aim), None) if aim else heard_by
-        if name not in COMMANDS or key is None or said.author.is_bot or said.is_forward:
+        if command.name not in COMMANDS or key is None or said.author.is_bot:
             return []
         limit = float("inf") if said.author.id in self._settings.group.admins else COMMANDS_PER_MINUTE
         is_claimed = self._store.claims.claim_command(said, limit)
-        return [(key, Commanded(said, name, argument, bool(aim)))] if is_claimed else []
+        return [(key, Commanded(said, command.name, command.argument, bool(aim)))] if is_claimed else []
 
 
 def _revision(said: Said) -> tuple[int, str, str]:

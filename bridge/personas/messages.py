@@ -6,15 +6,16 @@ import msgspec
 from msgspec import Struct
 
 from bridge.personas.text import mended
-from routing.addressing import Utterance, entity_text
+from routing.addressing import Utterance
+from routing.attachments import attachments_of
 from routing.calls import Json
+from routing.commands import command_of
+from routing.words import mentions_in, source_of, words_of
 
 Form = Literal["image", "video"]
 
 _PARENT_LENGTH = 200
-# An animation is also listed as a document, so the order matters.
-_FILES = ("photo", "sticker", "animation", "video", "video_note", "voice", "audio", "document")
-_OTHERS = ("poll", "venue", "location", "contact", "dice", "story", "checklist", "rich_message")
+_OTHERS = ("poll", "venue", "location", "contact", "dice", "story", "checklist")
 
 
 class Member(Struct, frozen=True, omit_defaults=True):
@@ -63,25 +64,19 @@ class Said(Struct, frozen=True, omit_defaults=True):
 
 def read_message(message: Json) -> Said:
     message = mended(message)
-    text, mentions = _words(message), list[str | int]()
-    for entity in message.get("entities") or message.get("caption_entities") or ():
-        if entity["type"] == "mention":
-            mentions.append(entity_text(text, entity["offset"], entity["length"]).removeprefix("@").lower())
-        elif entity["type"] == "text_mention":
-            mentions.append(entity["user"]["id"])
     said = Said(
         message["message_id"],
         message["date"],
         _author(message) or Member(0, "someone"),
-        text,
+        words_of(message),
         # Replies outside any topic carry a thread id too.
         message.get("message_thread_id") if message.get("is_topic_message") else None,
         _parent(message.get("reply_to_message")),
-        message.get("quote", {}).get("text", ""),
+        words_of(message.get("quote", {})),
         read_media(message)[0],
-        tuple(mentions),
+        tuple(mentions_in(message)),
         message.get("edit_date", 0),
-        "forward_origin" in message,
+        source_of(message) is not None,
     )
     # Structs check no types when built, and what is stored must be readable again.
     return msgspec.convert(msgspec.to_builtins(said), Said)
@@ -89,10 +84,9 @@ def read_message(message: Json) -> Said:
 
 def read_media(message: Json) -> tuple[Media | None, str | None]:
     """With the file id, which works only for the bot that was given it."""
-    kind = next((kind for kind in (*_FILES, *_OTHERS) if kind in message), None)
-    if kind is None or kind in _OTHERS:
-        return (Media(kind) if kind else None), None
-    file = max(message[kind], key=lambda size: size["width"] * size["height"]) if kind == "photo" else message[kind]
+    if not (attachments := attachments_of(message)):
+        return next((Media(kind) for kind in _OTHERS if kind in message), None), None
+    kind, file = attachments[0].kind, attachments[0].file
     form: Form | None = None
     if kind in ("animation", "video", "video_note") or file.get("is_video"):
         form = "video"
@@ -108,10 +102,6 @@ def read_user(user: Json) -> Member:
     return Member(user["id"], name, user.get("username", ""), user.get("is_bot", False))
 
 
-def is_command(message: Json) -> bool:
-    return any(each["type"] == "bot_command" and each["offset"] == 0 for each in message.get("entities", ()))
-
-
 def _author(message: Json) -> Member | None:
     """An anonymous admin is a person, though Telegram names a bot as the sender. A channel's own post is not."""
     if chat := message.get("sender_chat"):
@@ -124,9 +114,5 @@ def _parent(replied: Json | None) -> Parent | None:
     if not replied or "forum_topic_created" in replied:
         return None
     return Parent(
-        replied["message_id"], _author(replied), "" if is_command(replied) else _words(replied)[:_PARENT_LENGTH]
+        replied["message_id"], _author(replied), "" if command_of(replied) else words_of(replied)[:_PARENT_LENGTH]
     )
-
-
-def _words(message: Json) -> str:
-    return str(message.get("text") or message.get("caption") or "")

@@ -54,7 +54,9 @@ class ChatCommands:
 
     def obey(self, arrival: Arrival, seat_id: int | None) -> bool:
         """`seat_id` is the follower in whose thread it was typed, if any. False if it is not for the leader."""
-        name, rest = arrival.command or ("", "")
+        if (command := arrival.command) is None:
+            return False
+        name, rest = command.name, command.argument
         say = partial(self._dispatcher.notify, seat_id or LEADER_SEAT, thread_id=None if seat_id else arrival.thread_id)
         # In Classic Mode there is no thread of the leader's own in which to mean everyone.
         words = rest.lower().split()

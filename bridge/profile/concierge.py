@@ -21,6 +21,7 @@ from routing.calls import Call
 from routing.inbound import Arrival
 from routing.reconcile import Progress
 from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat, Target
+from routing.words import words_of
 
 # Messages this close together are one gesture, such as an album, and share one set of buttons.
 GESTURE_SECONDS = 2.0
@@ -81,7 +82,7 @@ class Concierge:
                 )
                 return
         offer_id = self._store.offers.add(OfferKind.ROUTE, {"thread_id": arrival.thread_id, "messages": [arrival.body]})
-        text, buttons = self._route_question(offer_id, arrival.text or str(arrival.body.get("caption", "")))
+        text, buttons = self._route_question(offer_id, arrival.words)
         # A reply from the leader's thread to a message in All would cross threads, so there it is quoted instead.
         is_in_place = arrival.thread_id is not None or not self._store.bot.chats().threaded
         reply_to = arrival.message_id if is_in_place else None
@@ -158,7 +159,7 @@ class Concierge:
             return None
         seat, messages = self._store.seats.get(choice or 0), offer.payload["messages"]
         if choice != 0 and seat is None:
-            return self._route_question(offer_id, messages[0].get("text", ""))
+            return self._route_question(offer_id, words_of(messages[0]))
         self._store.offers.delete(offer_id)
         if seat is None:
             return "Discarded.", ()
@@ -170,7 +171,7 @@ class Concierge:
 
     def _route_question(self, offer_id: int, text: str) -> tuple[str, Buttons]:
         choices = self._choices(f"route:{offer_id}")
-        excerpt = " ".join(text.encode(errors="replace").decode().split())
+        excerpt = " ".join(text.split())
         what = f"“{excerpt[:80]}{'…' * (len(excerpt) > 80)}”" if excerpt else "this"
         question = f"Who should get {what}?" if choices else f"No follower has been started yet to get {what}."
         return question, [*choices, [("Refresh", f"route:{offer_id}"), ("Discard", f"route:{offer_id}:0")]]

@@ -1,6 +1,7 @@
 """Pairs a profile with its owner, or with one of the owner's groups, by a one-time code."""
 
 import secrets
+import string
 import time
 
 from bridge.outbound.dispatcher import Dispatcher
@@ -12,6 +13,7 @@ from routing.calls import Json
 from routing.failures import Reason, Refusal, invalid
 from routing.inbound import Arrival
 from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat
+from routing.words import is_typed
 
 # Nothing that reads as another character, since the code may be typed.
 _ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
@@ -60,10 +62,10 @@ class Pairing:
             is_eligible = arrival.chat_id < 0 and sender == self._store.bot.chats().owner_id
         else:
             is_eligible = arrival.chat_id == sender
-        name, rest = arrival.command or ("start", arrival.text if arrival.chat_id > 0 else "")
-        if not is_eligible or name != "start" or not rest or stored.wrong_guesses.count(sender) >= GUESSES_PER_USER:
+        guess = _code_in(arrival)
+        if not is_eligible or not guess or stored.wrong_guesses.count(sender) >= GUESSES_PER_USER:
             return
-        if not secrets.compare_digest(digest(rest.strip().upper()), stored.code_hash):
+        if not secrets.compare_digest(digest(guess), stored.code_hash):
             self._store.bot.set_pairing(stored._replace(wrong_guesses=[*stored.wrong_guesses, sender]))
             return
         self._store.bot.set_pairing(stored._replace(expires_at=0))
@@ -113,6 +115,15 @@ class Pairing:
         title = str(chat.get("title", chat_id))
         self._store.bot.set_group(chat_id, title, is_forum=bool(chat.get("is_forum")))
         self._dispatcher.notify(LEADER_SEAT, f"🧵 Paired with the group {title}.")
+
+
+def _code_in(arrival: Arrival) -> str:
+    """After /start or, in a private chat, alone. A code that was copied from somewhere may come formatted as code."""
+    if command := arrival.command:
+        given = command.argument if command.name == "start" else ""
+    else:
+        given = arrival.words if arrival.chat_id > 0 and is_typed(arrival.body) else ""
+    return given.strip(f"`{string.whitespace}").upper()
 
 
 def _why_closed(code: PairingCode) -> str | None:

@@ -12,6 +12,8 @@ KINDS = {
     "full": {"text": "😀" * 2048},
     "command": {"text": "/compact"},
     "forward": {"text": "/stop", "forward_origin": {}},
+    "rich": {"rich_message": {"blocks": [{"type": "paragraph", "text": "hello"}]}},
+    "rich-photo": {"rich_message": {"blocks": [{"type": "photo", "photo": [{"file_id": "1"}]}]}},
     "photo": {"photo": []},
     "album": {"photo": [], "media_group_id": "1"},
     "late-album": {"photo": [], "media_group_id": "1", "date": 9},
@@ -28,6 +30,8 @@ def message(kind):
     "expected",
     [
         "text | text",
+        "text | rich | text",
+        "text rich-photo",
         "text forward forward",
         "forward text | text",
         "full full text | text",

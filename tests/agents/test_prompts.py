@@ -42,6 +42,8 @@ def read(tmp_path):
         ),
         ([{"text": "hi", "reply_to_message": {"forum_topic_created": {}}}], "hi"),
         ([{"text": "/compact", "reply_to_message": {"text": "a"}}], "/compact"),
+        ([{"text": "/compact", "via_bot": {"username": "gif"}}], "[Sent via @gif]\n/compact"),
+        ([{"text": "$init"}], "[Message]\n$init"),
         ([{"location": {"latitude": 1}}], '[location: {"latitude": 1}]'),
         ([{"sticker": {"emoji": "👍"}}], "[sticker: 👍]"),
         (
@@ -54,7 +56,7 @@ def read(tmp_path):
                     ],
                 }
             ],
-            "😀 see (https://example.test)`ab`",
+            "😀 [see](https://example.test)`ab`",
         ),
     ],
 )
@@ -80,9 +82,15 @@ def test_the_agent_is_never_given_less_than_was_sent(read, monkeypatch, message,
         read(message, command=command)
 
 
+def test_an_agent_cannot_take_a_caption_or_a_transcript_for_a_command(read):
+    assert read({"photo": [{"file_id": "a"}], "caption": "/logout"}).text.startswith("[Message]\n/logout\n")
+    assert read({"voice": {"file_id": "/logout"}}, command=("cat",)).text == "[Message]\n/logout"
+
+
 def test_the_transcriber_gets_no_shell(read):
     assert read(VOICE, command=("cat",)) == Prompt("spoken words", (), ("spoken words",))
-    assert re.fullmatch(r"\$HOME; in=/.*/voice.ogg", read(VOICE, command=("echo", "$HOME;", "in={file}")).text)
+    [transcript] = read(VOICE, command=("echo", "$HOME;", "in={file}")).transcripts
+    assert re.fullmatch(r"\$HOME; in=/.*/voice.ogg", transcript)
 
 
 @given(st.text(max_size=300) | st.text("./\\-a é", max_size=300))

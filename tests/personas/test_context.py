@@ -108,7 +108,7 @@ def test_copies_from_a_lagging_bot_add_only_what_is_new(stage):
 def test_an_anonymous_admin_is_heard_and_nonsense_is_passed_over(stage):
     stage.open().signals = []
     base = {"message_id": 10**6, "date": 100, "chat": stage.group.info, "text": "Ada?", "from": stage.member.user}
-    for broken in ({"date": "x"}, {"entities": [1]}, {"photo": []}, {"chat": {"id": 1}}, {"from": {}}):
+    for broken in ({"date": "x"}, {"entities": [1]}, {"photo": [1]}, {"chat": {"id": 1}}, {"from": {}}):
         stage.take("ada", {"message": base | broken})
     assert stage.signals == []
     stage.take("ada", {"message": base | {"from": {"id": 1, "is_bot": True}, "sender_chat": stage.group.info}})

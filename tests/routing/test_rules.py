@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from routing.callers import is_live
 from routing.calls import Accepted, NotSent, Rejected, ThreadMissing, Throttled, Unknown, outcome_of
 from routing.failures import Refusal
-from routing.inbound import UPDATE_KINDS, command_in, is_heard, read_update
+from routing.inbound import UPDATE_KINDS, is_heard, read_update
 from routing.targets import LEADER_SEAT, Chats, Room, Seat, target_of
 from routing.threads import Evidence, was_deleted
 
@@ -60,14 +60,6 @@ def test_a_reply_chain_in_a_group_is_not_a_topic():
     message = {"message_id": 2, "message_thread_id": 1}
     assert read_update({"message": message | {"chat": {"id": GROUP}}}).thread_id is None
     assert read_update({"message": message | {"chat": {"id": OWNER}}}).thread_id == 1
-
-
-@pytest.mark.parametrize(
-    ("text", "command"),
-    [("/Use@a_bot my agent", ("use", "my agent")), ("/help", ("help", "")), ("/etc/passwd", None), ("a /b", None)],
-)
-def test_commands(text, command):
-    assert command_in(text) == command
 
 
 @pytest.mark.parametrize(

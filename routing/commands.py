@@ -1,0 +1,41 @@
+"""Decides whether a message is a command. Nothing else may look for the slash.
+
+Only what the sender typed can be one: never a forward, an inline bot's result or a caption. Nor can a quote or code,
+since its words start with their mark, and not with the slash.
+"""
+
+import re
+from dataclasses import dataclass
+
+from routing.calls import Json
+from routing.words import is_typed, words_of
+
+_COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
+# Gemini takes a dollar sign for a slash.
+_AGENT_PREFIXES = ("/", "$")
+_PLAIN_LABEL = "[Message]"
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """`/name@bot argument`. The name and the bot are in lower case, and the argument is as it was typed."""
+
+    name: str
+    argument: str = ""
+    bot: str = ""
+
+
+def is_command(message: Json) -> bool:
+    """True for an agent's own commands too, whose names may be of any form: `/code-review`, `/git:commit`."""
+    return is_typed(message) and words_of(message).lstrip().startswith("/")
+
+
+def command_of(message: Json) -> Command | None:
+    """The command, if it has the form that Telegram gives to a bot's."""
+    match = _COMMAND.fullmatch(words_of(message).strip()) if is_command(message) else None
+    return Command(match[1].lower(), match[3] or "", (match[2] or "").lower()) if match else None
+
+
+def as_plain_prompt(text: str) -> str:
+    """For text that is no command. An agent sees only the text, and would run it by its first character."""
+    return f"{_PLAIN_LABEL}\n{text}" if text.lstrip().startswith(_AGENT_PREFIXES) else text

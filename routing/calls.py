@@ -63,7 +63,7 @@ class Rejected:
 
     @property
     def message_is_gone(self) -> bool:
-        return self.description.endswith(("message to edit not found", "message to delete not found"))
+        return self.description.endswith(_GONE)
 
     @property
     def blames_formatting(self) -> bool:
@@ -73,6 +73,11 @@ class Rejected:
         return self.changed_nothing or (self.message_is_gone and call.method == "deleteMessage")
 
 
+_GONE = (
+    *(f"message to {verb} not found" for verb in ("edit", "delete", "react", "pin", "unpin")),
+    # Telegram's server often misses a deletion, and the next call on that message then fails further in.
+    "MESSAGE_ID_INVALID",
+)
 _BARRING = (
     *("chat not found", "upgraded to a supergroup", "Logged out", "TOPIC_CLOSED", "CHAT_RESTRICTED"),
     *("not enough rights to send text", "have no rights to send a message", "have no write access to the chat"),

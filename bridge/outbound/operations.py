@@ -146,7 +146,9 @@ class Operations:
         match outcome:
             case Accepted(result):
                 self._dispatcher.succeed(op, result)
-            case Rejected() if (op.repeats or op.kind == Kind.CHORE) and outcome.was_already_done(call):
+            case Rejected(changed_nothing=True) | Rejected(message_is_gone=True) if op.kind == Kind.CHORE:
+                self._dispatcher.succeed(op, True)
+            case Rejected() if op.repeats and outcome.was_already_done(call):
                 self._dispatcher.succeed(op, True)
             case Rejected():
                 self._dispatcher.fail(op, refusal_for(outcome))

@@ -32,6 +32,8 @@ class Chat:
         self.reactions_of_people: dict[int, str] = {}
         self.silent_ids: set[int] = set()
         self.uneditable_ids: set[int] = set()
+        # Messages that a person has deleted, and that the bot's server still takes to be there.
+        self.missed_deletions: set[int] = set()
         # Each thread's latest chat action or draft: when it expires, and what it shows.
         self.actions: dict[int | None, tuple[float, str]] = {}
         self.drafts: dict[int | None, tuple[float, str]] = {}

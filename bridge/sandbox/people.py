@@ -51,6 +51,7 @@ class Person:
     def delete(self, chat: Chat, message_id: int) -> None:
         with chat.lock:
             del chat.messages[message_id]
+            chat.missed_deletions.add(message_id)
             chat.lock.notify_all()
 
     def tap(self, chat: Chat, message: Json, label: str) -> str:

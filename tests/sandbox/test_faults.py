@@ -6,6 +6,7 @@ import pytest
 import requests
 
 from bridge.sandbox import ApiError, Ending, Fault, FloodLimits
+from bridge.sandbox.flood import FloodControl
 from bridge.sandbox.methods import checks
 from tests.support import in_background
 
@@ -43,9 +44,46 @@ def test_penalties_double_for_a_repeat_and_are_forgiven_after_a_quiet_minute(mak
     assert wait_asked(api) == 3
 
 
-def test_a_message_a_second_is_never_refused(make_api, clock):
+def bans_at(seconds_apart, hours):
+    """When each ban began and how long it was, for a bot that waits each one out and then carries on as before."""
+    telegram, now, bans = FloodControl(FloodLimits()), 0, []
+    while now < hours * 3600:
+        try:
+            telegram.charge(1, now)
+            now += seconds_apart
+        except ApiError as error:
+            bans.append((now, error.envelope["parameters"]["retry_after"]))
+            now += bans[-1][1]
+    return bans
+
+
+def test_a_message_a_second_is_safe_for_five_minutes_and_then_earns_bans_that_grow_to_hours():
+    bans = bans_at(1, hours=12)
+    assert bans[0][0] == pytest.approx(300, abs=2)
+    assert [seconds for _, seconds in bans] == [50, 150, 450, 1350, 4050, 12150, 14400, 14400]
+
+
+def test_twenty_a_minute_is_safe_for_good_and_a_little_more_is_not():
+    assert bans_at(3, hours=12) == []
+    assert bans_at(2.5, hours=1) != []
+
+
+def test_typing_and_drafts_have_limits_of_their_own(make_api, clock):
     api = make_api(flood=FloodLimits())
-    assert not any(wait_asked(api) for clock.now in range(30))
+    assert all(api("sendChatAction", action="typing") is True for _ in range(20))
+    assert api("sendMessageDraft", draft_id=1, text="x") == "429 Too Many Requests: retry after 5"
+    assert [wait_asked(api) for _ in range(4)] == [0, 0, 0, 5]
+    clock.now = 5
+    assert all(api("sendMessageDraft", draft_id=1, text="x") is True for _ in range(20))
+    clock.now = 10
+    assert api("sendChatAction", action="typing") == "429 Too Many Requests: retry after 20"
+
+
+def test_the_first_edit_after_a_missed_deletion_fails_in_other_words(api):
+    sent = api("sendMessage", text="x")["message_id"]
+    api.owner.delete(api.chat, sent)
+    assert api("editMessageText", message_id=sent, text="y") == "400 Bad Request: MESSAGE_ID_INVALID"
+    assert api("editMessageText", message_id=sent, text="y") == "400 Bad Request: message to edit not found"
 
 
 def test_sends_edits_and_topics_share_a_budget_that_tap_answers_are_free_of(make_api, clock):

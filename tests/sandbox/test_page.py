@@ -1,5 +1,8 @@
 """The chat page: who may reach it, and what a browser makes of it."""
 
+import re
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -132,3 +135,12 @@ def test_threads_drafts_replies_files_and_a_second_chat(api, page, telegram):
     api("sendMessage", chat_id=telegram.add_group("Team", [api.bot]).id, text="in the group")
     page.get_by_role("button", name="Team").click()
     expect(page.locator(".text")).to_have_text("in the group")
+
+
+def test_clocks_are_drawn_by_the_page_and_run_without_an_edit(api, page):
+    began = int(time.time()) - 120
+    html = f'<tg-time unix="{began}" format="r">x</tg-time> <tg-time unix="1000000000" format="D">y</tg-time>'
+    api("sendMessage", text=html, parse_mode="HTML")
+    expect(page.locator(".clock")).to_have_text(["2 minutes ago", re.compile("September [89], 2001")])
+    page.clock.set_fixed_time(began + 3 * 3600)
+    expect(page.locator(".clock").first).to_have_text("3 hours ago")

@@ -99,8 +99,11 @@ def unpin(bot: Bot, params: Params) -> bool:
 
 
 def _found(bot: Bot, params: Params, verb: str) -> tuple[Chat, Json]:
-    chat = checks.chat_of(bot, params)
-    if (message := chat.messages.get(params.integer("message_id"))) is None:
+    chat, message_id = checks.chat_of(bot, params), params.integer("message_id")
+    if verb == "edit" and message_id in chat.missed_deletions:
+        chat.missed_deletions.remove(message_id)
+        raise bad_request("MESSAGE_ID_INVALID")
+    if (message := chat.messages.get(message_id)) is None:
         raise bad_request(f"message to {verb} not found")
     return chat, message
 

@@ -28,8 +28,8 @@ class Place(NamedTuple):
     external: Json | None = None
 
 
-def chat_of(bot: Bot, params: Params, key: str = "chat_id") -> Chat:
-    """Also draws on the chat's budget."""
+def chat_of(bot: Bot, params: Params, key: str = "chat_id", *, for_status: bool = False) -> Chat:
+    """Also draws on the chat's budget: the one for messages, or the one for typing and drafts."""
     if not params.text(key):
         raise bad_request("chat_id is empty")
     chat = bot.chats.get(params.integer(key, bits=64))
@@ -43,7 +43,8 @@ def chat_of(bot: Bot, params: Params, key: str = "chat_id") -> Chat:
         how = "blocked by the user" if chat.is_private else f"kicked from the {chat.info['type']} chat"
         raise ApiError(403, f"Forbidden: bot was {how}")
     if bot.flood:
-        bot.flood.charge(chat.id, time.monotonic())
+        charge = bot.flood.charge_status if for_status else bot.flood.charge
+        charge(chat.id, time.monotonic())
     return chat
 
 

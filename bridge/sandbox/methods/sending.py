@@ -64,7 +64,7 @@ def forward_message(bot: Bot, params: Params, verb: str = "forward") -> Json:
 
 def send_chat_action(bot: Bot, params: Params) -> bool:
     """Like a draft, it does not check that its thread exists."""
-    chat = checks.chat_of(bot, params)
+    chat = checks.chat_of(bot, params, for_status=True)
     if params.text("action") not in ACTIONS:
         raise bad_request("wrong parameter action in request")
     chat.actions[params.thread_id()] = (time.time() + ACTION_SECONDS, params.text("action"))
@@ -72,7 +72,7 @@ def send_chat_action(bot: Bot, params: Params) -> bool:
 
 
 def send_draft(bot: Bot, params: Params) -> bool:
-    chat = checks.chat_of(bot, params)
+    chat = checks.chat_of(bot, params, for_status=True)
     if not chat.is_private:
         raise bad_request("TEXTDRAFT_PEER_INVALID")
     if not params.integer("draft_id", bits=64):

@@ -1,5 +1,6 @@
 // Turns a text and its Bot API entities into nodes. Offsets count UTF-16 units, as JavaScript's strings do.
 
+import { clock } from "./clocks.js";
 import { copy, element } from "./dom.js";
 
 const TAGS = { bold: "b", italic: "i", underline: "u", strikethrough: "s", code: "code", blockquote: "blockquote" };
@@ -47,6 +48,8 @@ function wrap(span, source, children) {
       return link(span.url, {}, children);
     case "url":
       return link(SAFE_LINK.test(source) ? source : `http://${source}`, {}, children);
+    case "date_time":
+      return span.date_time_format ? clock(span.unix_time, span.date_time_format) : element("span", {}, children);
     case "bot_command":
       return element("a", { className: "command" }, children);
     case "mention":

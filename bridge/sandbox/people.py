@@ -6,6 +6,7 @@ import time
 from bridge.sandbox import formatting
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.chats import Chat
+from bridge.sandbox.typed_marks import read_marks
 from bridge.telegram.html import Formatted
 from routing.calls import Json
 
@@ -21,8 +22,33 @@ class Person:
                 {"id": self.id, "type": "private", "first_name": self.user["first_name"]}, [bot]
             )
 
-    def say(self, chat: Chat, text: str, thread_id: int | None = None, *, reply_to: int | None = None) -> Json:
-        return self._send(chat, thread_id, _words(text, "text", "entities"), reply_to)
+    def say(
+        self,
+        chat: Chat,
+        text: str,
+        thread_id: int | None = None,
+        *,
+        reply_to: int | None = None,
+        verbatim: bool = False,
+    ) -> Json:
+        """Marks such as `**` become entities, as in the apps, unless it is `verbatim`."""
+        words = Formatted(text, []) if verbatim else read_marks(text)
+        return self._send(chat, thread_id, formatting.as_fields(words, "text", "entities"), reply_to)
+
+    def forward(self, chat: Chat, text: str, thread_id: int | None = None, *, author: str = "Someone") -> Json:
+        origin = {"type": "hidden_user", "sender_user_name": author, "date": int(time.time())}
+        return self._send(chat, thread_id, _words(text, "text", "entities") | {"forward_origin": origin}, None)
+
+    def paste(
+        self, chat: Chat, blocks: list[Json], thread_id: int | None = None, *, reply_to: int | None = None
+    ) -> Json:
+        """Sends a rich message, as the apps do with a formatted paste. The blocks are the Bot API's."""
+        return self._send(chat, thread_id, {"rich_message": {"blocks": blocks}}, reply_to)
+
+    def file_block(self, chat: Chat, name: str, content: bytes, *, kind: str = "document") -> Json:
+        """Uploads a file, and returns the block that shows it in a `paste`."""
+        block_type = "voice_note" if kind == "voice" else kind
+        return {"type": block_type, block_type: _upload(chat, kind, name, content)[kind]}
 
     def send_file(
         self,
@@ -35,9 +61,7 @@ class Person:
         caption: str = "",
         album: str | None = None,
     ) -> Json:
-        file_id = secrets.token_hex(16)
-        file = [bot.keep_file(kind, name, content, file_id) for bot in chat.bots][-1]
-        fields = file.as_fields() | _words(caption, "caption", "caption_entities")
+        fields = _upload(chat, kind, name, content) | _words(caption, "caption", "caption_entities")
         return self._send(chat, thread_id, fields | ({"media_group_id": album} if album else {}), None)
 
     def edit(self, chat: Chat, message_id: int, text: str) -> None:
@@ -136,5 +160,10 @@ class Person:
         chat.lock.notify_all()
 
 
+def _upload(chat: Chat, kind: str, name: str, content: bytes) -> Json:
+    file_id = secrets.token_hex(16)
+    return [bot.keep_file(kind, name, content, file_id) for bot in chat.bots][-1].as_fields()
+
+
 def _words(text: str, text_key: str, entities_key: str) -> Json:
-    return formatting.as_fields(Formatted(text, []), text_key, entities_key)
+    return formatting.as_fields(read_marks(text), text_key, entities_key)

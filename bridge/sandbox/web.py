@@ -1,6 +1,7 @@
 """Serves the chat page, on which one person reads and writes in their chats."""
 
 import asyncio
+import base64
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -14,7 +15,9 @@ from bridge.sandbox.bots import Bot
 from bridge.sandbox.changes import Changes
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.people import Person
+from routing.attachments import nodes_in
 from routing.calls import Json
+from routing.words import words_of
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -132,6 +135,11 @@ class Page:
         match request.match_info["action"], given:
             case "say", {"text": str(text)} if text.strip():
                 person.say(chat, text, _thread(chat, given.get("thread")), reply_to=given.get("reply_to"))
+            case "paste", {"blocks": [_, *_] as blocks}:
+                for picture in [node for node in nodes_in(blocks) if "base64" in node]:
+                    content = base64.b64decode(picture.pop("base64"))
+                    picture |= person.file_block(chat, "pasted.jpg", content, kind="photo")
+                person.paste(chat, blocks, _thread(chat, given.get("thread")), reply_to=given.get("reply_to"))
             case "edit", {"message": int(message_id), "text": str(text)} if text.strip():
                 if chat.messages[message_id]["from"]["id"] != person.id:
                     raise web.HTTPForbidden(text="Only your own messages can be edited.")
@@ -165,6 +173,12 @@ def _describe(key: str, chat: Chat) -> Json:
         "is_private": chat.is_private,
         "topics": [{"id": thread_id, **asdict(topic)} for thread_id, topic in chat.topics.items()],
         "messages": list(chat.messages.values()),
+        # What goes back in the box when one of these is edited.
+        "typed": {
+            key: words_of(each)
+            for key, each in chat.messages.items()
+            if "entities" in each and not each["from"]["is_bot"]
+        },
         "pinned": chat.pinned,
         "reactions": chat.reactions,
         "own_reactions": chat.reactions_of_people,

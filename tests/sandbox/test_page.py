@@ -2,10 +2,13 @@
 
 import re
 import time
+from html import escape
 
 import pytest
 from playwright.sync_api import expect
 
+from routing.attachments import attachments_of
+from routing.words import words_of
 from tools.screenshot import NO_CHROMIUM, find_chromium, new_page
 
 HOSTILE = "<img src=x onerror=alert(1)><b>bold?</b>"
@@ -144,3 +147,28 @@ def test_clocks_are_drawn_by_the_page_and_run_without_an_edit(api, page):
     expect(page.locator(".clock")).to_have_text(["2 minutes ago", re.compile("September [89], 2001")])
     page.clock.set_fixed_time(began + 3 * 3600)
     expect(page.locator(".clock").first).to_have_text("3 hours ago")
+
+
+def test_typed_marks_and_a_formatted_paste_are_sent_as_the_apps_send_them(api, page):
+    box = page.get_by_role("textbox")
+    box.fill("fix __init__.py")
+    box.press("Enter")
+    page.locator("article i", has_text="init").click()
+    page.get_by_role("button", name="Edit").last.click()
+    expect(box).to_have_value("fix __init__.py")
+    box.press("Escape")
+
+    html = f"<h2>Plan</h2><ol><li>a <b>b</b></li></ol><img src='data:image/png;base64,YWJj'><p>{escape(HOSTILE)}</p>"
+    box.evaluate(
+        """(box, html) => {
+            const clipboardData = new DataTransfer();
+            clipboardData.setData("text/html", html);
+            box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
+        }""",
+        html,
+    )
+    box.press("Enter")
+    expect(page.locator("article .rich")).to_contain_text(HOSTILE)
+    pasted = list(api.chat.messages.values())[-1]
+    assert words_of(pasted) == f"## Plan\n\n1. a **b**\n\n[photo]\n\n{HOSTILE}"
+    assert [api.bot.files[each.file["file_id"]].content for each in attachments_of(pasted)] == [b"abc"]

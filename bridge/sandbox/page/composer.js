@@ -2,6 +2,7 @@
 
 import { byId, element, fill } from "./dom.js";
 import { quote, threadOf } from "./message.js";
+import { pastedBlocks } from "./rich.js";
 import { act, upload } from "./server.js";
 
 const [text, context, menu, picker] = ["text", "context", "commands", "file"].map(byId);
@@ -10,6 +11,7 @@ export class Composer {
   #place;
   #replied = null;
   #edited = null;
+  #pasted = null;
   #sending = Promise.resolve();
 
   // `place` returns the chat and the thread that are on show.
@@ -20,6 +22,7 @@ export class Composer {
     context.querySelector("button").onclick = () => this.cancel();
     picker.onchange = () => this.#sendFiles([...picker.files]);
     text.oninput = () => this.#write(text.value);
+    text.onpaste = (event) => this.#paste(event);
     text.onkeydown = (event) => {
       if (event.key === "Escape") this.cancel();
       if (event.key === "Enter" && !event.shiftKey && !event.isComposing) event.preventDefault(), this.#submit();
@@ -34,24 +37,36 @@ export class Composer {
   edit(message) {
     this.#refer("Edit", message);
     this.#edited = message;
-    this.#write(message.text);
+    this.#write(this.#place().chat.typed[message.message_id] ?? message.text);
   }
 
   cancel() {
     if (this.#edited) this.#write("");
-    this.#replied = this.#edited = null;
+    this.#replied = this.#edited = this.#pasted = null;
     context.hidden = true;
   }
 
   say(words) {
     const { chat, thread } = this.#place();
     const place = this.#replied ? { thread: threadOf(this.#replied), reply_to: this.#replied.message_id } : { thread };
-    this.#send(() => act(chat.key, "say", { text: words, ...place }), words);
+    const comment = words ? [{ type: "paragraph", text: words }] : [];
+    const [action, content] = this.#pasted ? ["paste", { blocks: [...comment, ...this.#pasted] }] : ["say", { text: words }];
+    this.#send(() => act(chat.key, action, { ...content, ...place }), words);
+  }
+
+  // A formatted paste waits above the box, and is sent with whatever is typed there.
+  #paste(event) {
+    const blocks = !this.#edited && pastedBlocks(event.clipboardData.getData("text/html"));
+    if (!blocks) return;
+    event.preventDefault();
+    this.#pasted = [...(this.#pasted ?? []), ...blocks];
+    fill(context.firstElementChild, quote("Formatted paste", { rich_message: { blocks: this.#pasted } }));
+    context.hidden = false;
   }
 
   #submit() {
     const [words, edited, { chat }] = [text.value.trim(), this.#edited, this.#place()];
-    if (!words || !chat) return;
+    if (!(words || this.#pasted) || !chat) return;
     this.#write("");
     if (edited) this.#send(() => act(chat.key, "edit", { message: edited.message_id, text: words }), words);
     else this.say(words);

@@ -2,6 +2,7 @@
 
 import { byId, copy, element, toast } from "./dom.js";
 import { formatted, link } from "./entities.js";
+import { drawBlocks } from "./rich.js";
 import { act, fileUrl } from "./server.js";
 
 const FILE_KINDS = ["document", "video", "animation", "audio", "voice", "video_note", "sticker"];
@@ -16,8 +17,10 @@ const SERVICE = {
 
 const serviceKey = (message) => Object.keys(SERVICE).find((key) => key in message);
 const fileKind = (message) => FILE_KINDS.find((kind) => kind in message);
-const words = (message) =>
-  message.text ?? message.caption ?? message.rich_message?.blocks.map((block) => block.text).join("\n\n") ?? "";
+const drawWords = (chatKey, message, entities) =>
+  message.rich_message
+    ? element("div", { className: "rich" }, drawBlocks(chatKey, message.rich_message.blocks))
+    : element("span", { className: "text" }, formatted(message.text ?? message.caption ?? "", entities));
 
 export const isService = (message) => Boolean(serviceKey(message));
 export const threadOf = (message) => (message.is_topic_message ? message.message_thread_id : 0);
@@ -27,9 +30,10 @@ export const timeOf = (message) => new Date(message.date * 1000).toLocaleTimeStr
 export function summary(message) {
   const key = serviceKey(message);
   if (key) return SERVICE[key](message[key]);
-  const text = element("p", {}, formatted(words(message), entitiesOf(message, "spoiler")));
+  const text = drawWords(null, message, entitiesOf(message, "spoiler"));
+  text.querySelectorAll("p, .item, td, th").forEach((block) => block.append(" "));
   text.querySelectorAll(".spoiler").forEach((spoiler) => spoiler.replaceWith("▒▒▒"));
-  const line = text.textContent.replace(/\s+/g, " ");
+  const line = text.textContent.replace(/\s+/g, " ").trim();
   return line || (message.photo ? "Photo" : (message[fileKind(message)]?.file_name ?? "File"));
 }
 
@@ -58,7 +62,7 @@ export function drawMessage(shown, composer) {
         quote(replied.from.first_name, replied),
       ),
     drawFile(shown),
-    element("span", { className: "text" }, formatted(words(message), entitiesOf(message))),
+    drawWords(shown.chatKey, message, entitiesOf(message)),
     drawReactions(shown),
     element("time", {}, message.edit_date && "edited ", timeOf(message)),
   );

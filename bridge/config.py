@@ -55,7 +55,7 @@ class ProfileConfig(Struct, frozen=True):
     bot_rate: Rate = 30.0
     raw_call_wait: Seconds = 4.0
     call_timeout: Seconds = 20.0
-    poll_timeout: Seconds = 25.0
+    poll_timeout: Seconds = 10.0
     overview_card: Annotated[bool, Meta(description="true or false")] = True
     group_users: Annotated[tuple[int, ...], Meta(description="a list of numeric user ids, as in [123, 456]")] = ()
     budget: Annotated[BudgetConfig, Meta(description="a [table] of caps")] = BudgetConfig()

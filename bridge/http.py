@@ -9,9 +9,13 @@ from typing import IO, Any
 from urllib.parse import urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter
+
+from bridge.http_body import BLOCK_BYTES, RequestBody
+from bridge.http_pool import KEEPALIVE_PROBES, ConnectionPool
 
 CONNECT_TIMEOUT = 10.0
+# A held call that is this late has lost its connection.
+HELD_GRACE_SECONDS = 5.0
 
 Files = Mapping[str, tuple[str, IO[bytes]]]
 
@@ -35,12 +39,19 @@ def connection_settings(url: str) -> dict[str, Any]:
     return {"verify": found["verify"], "proxies": {} if is_loopback(url) else found["proxies"]}
 
 
+def held_timeout(held_for: float, timeout: float) -> float:
+    """How long to wait for a call that the server answers after `held_for` seconds at most, and is safe to repeat."""
+    return held_for + min(timeout, HELD_GRACE_SECONDS)
+
+
 class Endpoint:
-    """Kept-alive connections to one server, safe to share among threads."""
+    """Connections to one server, safe to share among threads."""
 
     def __init__(self, base_url: str) -> None:
         self._base_url = base_url.rstrip("/")
-        self._adapter = HTTPAdapter(pool_maxsize=32)
+        self._pool = ConnectionPool()
+        # Only held calls are probed. Probes would end a send's wait for its answer over a short break in the network.
+        self._held_pool = ConnectionPool(KEEPALIVE_PROBES)
         # Read once: requests would read the variables again on every call.
         self._settings = connection_settings(base_url)
 
@@ -50,45 +61,47 @@ class Endpoint:
         params: Mapping[str, Any],
         *,
         timeout: float,
+        is_held: bool = False,
         files: Files | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> tuple[int, Any]:
         """The status and the decoded body, which is None if it was not JSON."""
-        request = self._request("POST", path, headers)
-        if files:
-            fields = {key: value if isinstance(value, str) else json.dumps(value) for key, value in params.items()}
-            request.prepare_body(fields, files)
-        else:
-            request.prepare_body(None, None, dict(params))
-        assert isinstance(request.body, bytes)
-        size = len(request.body)
-        # Sent from a stream, because a server cannot have acted on a body that was never read to its end.
-        request.body = body = io.BytesIO(request.body)  # type: ignore[assignment]
+        body, answer = RequestBody(params, files or {}), io.BytesIO()
+        request = self._request("POST", path, {**body.headers, **(headers or {})})
+        request.body = body  # type: ignore[assignment]
         try:
-            status, content = self._send(request, timeout)
+            status = self._send(self._held_pool if is_held else self._pool, request, timeout, answer)
         except Interrupted as failure:
-            raise Interrupted(failure.problem, may_have_arrived=body.tell() == size) from None
+            raise Interrupted(failure.problem, may_have_arrived=body.has_left) from None
         try:
-            return status, json.loads(content)
+            return status, json.loads(answer.getvalue())
         except (ValueError, RecursionError):
             return status, None
 
     def get(self, path: str, *, timeout: float) -> tuple[int, bytes]:
-        return self._send(self._request("GET", path, None), timeout)
+        answer = io.BytesIO()
+        return self.download(path, answer, timeout=timeout), answer.getvalue()
+
+    def download(self, path: str, into: IO[bytes], *, timeout: float) -> int:
+        """Writes the answer's body as it comes, and returns its status."""
+        return self._send(self._pool, self._request("GET", path, {}), timeout, into)
 
     def close(self) -> None:
-        self._adapter.close()
+        self._pool.close()
+        self._held_pool.close()
 
-    def _request(self, method: str, path: str, headers: Mapping[str, str] | None) -> requests.PreparedRequest:
+    def _request(self, method: str, path: str, headers: Mapping[str, str]) -> requests.PreparedRequest:
         request = requests.PreparedRequest()
         request.method, request.url = method, self._base_url + path
         request.prepare_headers(headers)
         return request
 
-    def _send(self, request: requests.PreparedRequest, timeout: float) -> tuple[int, bytes]:
+    def _send(self, pool: ConnectionPool, request: requests.PreparedRequest, timeout: float, into: IO[bytes]) -> int:
+        timeouts = min(CONNECT_TIMEOUT, timeout), timeout
         try:
-            response = self._adapter.send(request, timeout=(min(CONNECT_TIMEOUT, timeout), timeout), **self._settings)
-            return response.status_code, response.content
+            with pool.connection() as adapter, adapter.send(request, timeout=timeouts, **self._settings) as response:
+                into.writelines(response.iter_content(BLOCK_BYTES))
+                return response.status_code
         except requests.Timeout:
             problem = "no answer came in time"
         except requests.exceptions.ProxyError:

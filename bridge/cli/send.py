@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -28,25 +29,17 @@ def send(
     profile: str,
 ) -> None:
     """Send TEXT, or standard input for -. It waits out any outage."""
-    import io
-
-    from routing.methods import MAX_UPLOAD_BYTES
+    from bridge.client.snapshots import snapshot
 
     if text is None and file is None:
         raise click.UsageError("Give the text, - for standard input, or --file.")
     view = common.read_view(text or "", markdown=markdown, html=html)
-    files = None
-    if file:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_UPLOAD_BYTES + 1)
-        if len(content) > MAX_UPLOAD_BYTES:
-            raise ThreadlineError(
-                f"{file} is over Telegram's limit of {MAX_UPLOAD_BYTES // 2**20} MiB; split or compress it"
-            )
-        files = {"file": (file.name.encode(errors="replace").decode(), io.BytesIO(content))}
-    result = (
-        common.open_session(profile).as_guest(name).call("sendPost", view.params() | {"timeout": wait}, files=files)
-    )
+    with ExitStack() as stack:
+        files = None
+        if file:
+            files = {"file": (file.name.encode(errors="replace").decode(), stack.enter_context(snapshot(file)))}
+        guest = common.open_session(profile).as_guest(name)
+        result = guest.call("sendPost", view.params() | {"timeout": wait}, files=files)
     if as_json:
         common.print_json(result)
     if result.get("problem"):

@@ -12,7 +12,7 @@ from bridge import backoff
 from bridge.client.link import LeaderAway, Link, Location
 from bridge.envelope import unwrap
 from bridge.errors import ThreadlineError
-from bridge.http import Endpoint, Files, Interrupted
+from bridge.http import Endpoint, Files, Interrupted, held_timeout
 from bridge.leadership.watchdog import answers
 from routing.calls import Call, Json
 from routing.failures import OPERATOR_ONLY, Reason, Refusal, unavailable
@@ -123,11 +123,15 @@ class _Attempts:
         for _, stream in self._files.values():
             stream.seek(0)
         held_for = self._call.params.get("timeout", 0)
-        timeout = (ANSWER_TIMEOUT if self._may_wait else 5) + (held_for if isinstance(held_for, int | float) else 0)
+        is_held = isinstance(held_for, int | float) and held_for > 0
+        timeout = ANSWER_TIMEOUT if self._may_wait else 5
+        if is_held:
+            # The leader has to sync an upload to its disk before the hold begins.
+            timeout = held_for + timeout if self._files else held_timeout(held_for, timeout)
         began = time.monotonic()
         try:
             status, body = self._session.endpoint(location.url).post(
-                self._path, self._call.params, files=self._files, headers=headers, timeout=timeout
+                self._path, self._call.params, files=self._files, headers=headers, timeout=timeout, is_held=is_held
             )
         except Interrupted as failure:
             self._may_have_arrived |= failure.may_have_arrived

@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 from weakref import WeakValueDictionary
@@ -121,15 +120,12 @@ class Edge:
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
         key = request.match_info["key"]
-        envelope = await ask(self._directory.door_for_key(key), Credential(key), Download(request.match_info["alias"]))
+        door = self._directory.door_for_key(key)
+        envelope = await ask(door, Credential(key), Download(request.match_info["alias"]))
         if not envelope["ok"]:
             return _respond(envelope)
-        file, headers = envelope["result"], {"Content-Type": "application/octet-stream"}
-        return (
-            web.FileResponse(file, headers=headers)
-            if isinstance(file, Path)
-            else web.Response(body=file, headers=headers)
-        )
+        # aiohttp sends an open file a block at a time, and then closes it.
+        return web.Response(body=envelope["result"], content_type="application/octet-stream")
 
     async def _inspect(self, request: web.Request) -> web.Response:
         self._check_operator(request)

@@ -1,6 +1,5 @@
 """The tools. None takes a name, a chat or a method, so a client has no way to reach beyond its thread."""
 
-import io
 import math
 import secrets
 from collections.abc import Callable
@@ -22,7 +21,7 @@ from bridge.client.views import View
 from bridge.errors import ThreadlineError
 from bridge.home import Home
 from bridge.http import Files
-from bridge.mcp.files import read_sendable
+from bridge.mcp.files import open_sendable
 from bridge.mcp.inbox import Inbox
 from bridge.render import ParseMode
 from bridge.text import redact
@@ -60,8 +59,8 @@ class _Tools:
 
     async def send_file(self, path: Annotated[str, Field(pattern=r"^[^\x00]+$")], caption: str = "") -> str:
         """Send the user a file of up to 50 MiB from this machine. Give an absolute path."""
-        content = await _in_thread(read_sendable, Path(path), self._home)
-        return await self._post(View(caption), {"file": (Path(path).name, io.BytesIO(content))})
+        with await _in_thread(open_sendable, Path(path), self._home) as file:
+            return await self._post(View(caption), {"file": (Path(path).name, file)})
 
     async def set_card(self, text: str, parse_mode: ParseMode = "markdown", card: str = "default") -> str:
         """Show progress in one silent message that is edited in place. Each `card` name is a message of its own."""

@@ -1,12 +1,13 @@
 """One attempt at one Bot API call. Whether to try again is the caller's decision."""
 
+import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
-from bridge.http import Endpoint, Interrupted
+from bridge.http import Endpoint, Interrupted, held_timeout
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, Unknown, outcome_of
 
 UPLOAD_TIMEOUT = 300.0
@@ -27,7 +28,9 @@ class BotApi:
         self._timeout = timeout
 
     def call(self, call: Call, *, held_for: float = 0) -> Outcome:
-        timeout = UPLOAD_TIMEOUT if call.uploads else self._timeout + held_for
+        timeout = UPLOAD_TIMEOUT if call.uploads else self._timeout
+        if held_for:
+            timeout = held_timeout(held_for, timeout)
         if call.method == "getFile":
             timeout = max(timeout, GET_FILE_TIMEOUT)
         with ExitStack() as stack:
@@ -40,7 +43,7 @@ class BotApi:
                 return Rejected(400, "Bad Request: the file to send is no longer on the leader's disk")
             try:
                 status, body = self._endpoint.post(
-                    f"/bot{self._token}/{call.method}", call.params, files=files, timeout=timeout
+                    f"/bot{self._token}/{call.method}", call.params, files=files, timeout=timeout, is_held=held_for > 0
                 )
             except Interrupted as failure:
                 if failure.may_have_arrived:
@@ -53,11 +56,22 @@ class BotApi:
         return outcome
 
     def download(self, file_path: str) -> Outcome:
-        """Accepts with the bytes, or with the path where a Bot API server in local mode left them."""
-        if (local := Path(file_path)).is_absolute() and local.is_file():
-            return Accepted(local)
+        """Accepts with an open file, which the caller closes."""
         try:
-            status, content = self._endpoint.get(f"/file/bot{self._token}/{quote(file_path)}", timeout=self._timeout)
+            # A Bot API server in local mode leaves its files on this machine.
+            if (local := Path(file_path)).is_absolute() and local.is_file():
+                return Accepted(local.open("rb"))
+            return self._fetch(f"/file/bot{self._token}/{quote(file_path)}")
         except Interrupted as failure:
             return NotSent(f"Telegram is out of reach: {failure.problem}")
-        return Accepted(content) if status == 200 else outcome_of(status, {"ok": False})
+        except OSError as error:
+            return NotSent(f"the leader cannot use its disk for the download ({error.strerror})")
+
+    def _fetch(self, path: str) -> Outcome:
+        with ExitStack() as unless_accepted:
+            file = unless_accepted.enter_context(tempfile.TemporaryFile())
+            if (status := self._endpoint.download(path, file, timeout=self._timeout)) != 200:
+                return outcome_of(status, {"ok": False})
+            file.seek(0)
+            unless_accepted.pop_all()
+            return Accepted(file)

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 
 from bridge.errors import ThreadlineError
 from bridge.home import Home
-from bridge.mcp.files import read_sendable
+from bridge.mcp.files import open_sendable
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.support import error_line, follower_row, leader_thread, said, settled, texts
 
@@ -143,6 +143,6 @@ def test_no_path_to_a_credential_can_be_sent(rig, tmp_path):
     refused |= {"pipe": "not a regular", "absent": "missing", f"/proc/{rig.leader.pid}/environ": "empty"}
     for path, why in refused.items():
         with pytest.raises(ThreadlineError, match=why):
-            read_sendable(tmp_path / path, rig.home)
+            open_sendable(tmp_path / path, rig.home)
     with pytest.raises(ThreadlineError, match="own home"):
-        read_sendable(rig.home.config_file, Home.at(tmp_path / "another"))
+        open_sendable(rig.home.config_file, Home.at(tmp_path / "another"))

@@ -20,11 +20,16 @@ def followers() -> None:
 @common.profile_option
 def list_followers(as_json: bool, profile: str) -> None:
     """List each name with its thread and generation."""
+    from bridge.home import Home
+    from bridge.upkeep.background import read_records
+
     found = common.open_session(profile).call("listFollowers")
     if as_json:
         common.print_json(found)
     else:
         _print(found)
+    for problem in read_records(Home.find()).problems:
+        common.say(problem)
 
 
 @followers.command()

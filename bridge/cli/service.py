@@ -95,7 +95,7 @@ def run(context: click.Context, role: str) -> None:
     from bridge.cli.leader import leader
     from bridge.home import Home
     from bridge.leadership import office
-    from bridge.upkeep.background import Detached
+    from bridge.upkeep.background import read_records
 
     home = Home.find()
     if role == "leader":
@@ -103,12 +103,18 @@ def run(context: click.Context, role: str) -> None:
         context.invoke(leader)
         return
     # Each that fails says why in the service's log. Failing the whole service would stop the others too.
-    for detached, launch in Detached.all(home):
+    records = read_records(home)
+    for problem in records.problems:
+        common.say(problem)
+    for detached, launch in records.readable:
         try:
             if not detached.is_running:
                 launch.start()
-        except OSError as error:
-            common.say(f"A follower in {launch.folder} could not be started: {error.strerror}")
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            common.say(
+                f"{detached.name} could not be started in {launch.folder} ({cause}); run its `--detach` command again"
+            )
 
 
 def _plan(home: "Home") -> "Plan":

@@ -64,17 +64,10 @@ class Detached:
 
     def __init__(self, home: Home, profile: str, name: str) -> None:
         self._home = home
-        self._identity = profile, name
+        self._profile = profile
+        self.name = name
         self._stem = quote(f"{profile}+{name.lower()}", safe="+")
         self.log_file = home.folder("logs") / f"{self._stem}.log"
-
-    @classmethod
-    def all(cls, home: Home) -> list[tuple["Detached", Launch]]:
-        found = []
-        for path in sorted(home.folder("detached").glob("*.json")):
-            profile, name, launch = msgspec.json.decode(path.read_bytes(), type=tuple[str, str, Launch])
-            found.append((cls(home, profile, name), launch))
-        return found
 
     @property
     def is_running(self) -> bool:
@@ -90,7 +83,7 @@ class Detached:
         fcntl.flock(lock, fcntl.LOCK_EX)  # One that this has just replaced may still be on its way out.
         os.ftruncate(lock, 0)
         os.write(lock, str(os.getpid()).encode())
-        write_private(self._file("json"), msgspec.json.encode((*self._identity, launch)).decode())
+        write_private(self._file("json"), msgspec.json.encode((self._profile, self.name, launch)).decode())
         with suppress(FileNotFoundError):
             if self.log_file.stat().st_size > MAX_LOG_BYTES:
                 self.log_file.replace(f"{self.log_file}.1")
@@ -113,6 +106,29 @@ class Detached:
 
     def _file(self, extension: str) -> Path:
         return self._home.folder("detached") / f"{self._stem}.{extension}"
+
+
+class Records(Struct, frozen=True):
+    readable: list[tuple[Detached, Launch]]
+    # One for each of the others, as "cause; fix".
+    problems: list[str]
+
+
+def read_records(home: Home) -> Records:
+    readable, problems = [], []
+    for path in sorted(home.state.glob("detached/*.json")):
+        try:
+            profile, name, launch = msgspec.json.decode(path.read_bytes(), type=tuple[str, str, Launch])
+            readable.append((Detached(home, profile, name), launch))
+        except FileNotFoundError:
+            continue  # It was stopped in the meantime.
+        except (OSError, ValueError) as error:
+            cause = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else "is damaged"
+            problems.append(
+                f"{path} {cause}, so that detached follower does not start at boot; "
+                "delete the file, and run the follower's `--detach` command again"
+            )
+    return Records(readable, problems)
 
 
 def take_ready_fd() -> int | None:

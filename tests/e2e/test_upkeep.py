@@ -15,7 +15,7 @@ import pytest
 from bridge.config import load_config
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.upkeep import service
-from bridge.upkeep.background import Detached, Launch
+from bridge.upkeep.background import Detached, Launch, read_records
 from bridge.upkeep.machine_checks import check_personas
 from tests.support import StockBot, error_line, in_background, said, settled, texts
 
@@ -112,7 +112,7 @@ def test_a_detached_follower_cannot_be_renamed_and_is_forgotten_when_removed(rig
     record.write_bytes(msgspec.json.encode(("default", "night", Launch([], "/", {}))))
     assert "threadline followers stop Night" in error_line(rig.run("followers", "rename", "Night", "owl"))
     assert rig.run("followers", "remove", "night").returncode == 0
-    assert Detached.all(rig.home) == []
+    assert read_records(rig.home).readable == []
 
 
 def test_logs_follows_a_rotation_and_shows_no_secret(make_rig):

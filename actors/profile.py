@@ -17,6 +17,7 @@ from bridge.profile.reports import Aggregators, Folded
 from bridge.profile.requests import GiveUp, Request
 from routing.calls import Json
 from routing.failures import unavailable
+from routing.targets import LEADER_SEAT
 
 REVIEW_SECONDS = 3.0
 TIDY_SECONDS = 600.0
@@ -104,11 +105,12 @@ class Profile(Actor[Message]):
             raise
 
     def _tick(self) -> None:
-        chats = self._dispatcher.store.bot.chats()
-        self.address.state = (
-            f"paired, {'Threaded' if chats.threaded else 'Classic'} Mode" if chats.owner_id else "not paired"
-        )
         with suppress(StoreUnavailable):
+            chats = self._dispatcher.store.bot.chats()
+            self.address.state = (
+                f"paired, {'Threaded' if chats.threaded else 'Classic'} Mode" if chats.owner_id else "not paired"
+            )
+            self._dispatcher.diagnostics.leader_target = self._dispatcher.target(LEADER_SEAT)
             self._desk.tick()
             if time.monotonic() >= self._review_at:
                 self._review_at = time.monotonic() + REVIEW_SECONDS

@@ -100,7 +100,7 @@ class SessionAggregator(Actor[Message]):
         except Refusal as refusal:
             reply.refuse(refusal)
         except StoreUnavailable as error:
-            reply.refuse(unavailable(str(error), 507))
+            reply.refuse(error.refusal)
         except Exception:
             reply.refuse(unavailable("the leader hit a bug and stored nothing; see its log", 500))
             raise

@@ -43,7 +43,14 @@ class Restart:
     address: Address[Any]
 
 
-Message = Started | Tick | Reload | Crashed | Restart
+@dataclass(frozen=True, slots=True)
+class Abandon:
+    """Stops every profile, and tells each one's owner why."""
+
+    problem: str
+
+
+Message = Started | Tick | Reload | Crashed | Restart | Abandon
 
 
 class Directory:
@@ -107,7 +114,7 @@ class Directory:
             # One look could fall between two steps of the same work.
             while quiet_looks < 3 and time.monotonic() < deadline:
                 try:
-                    left = sum(team.drain(keep_granting=keep_granting) for team in self.running())
+                    left = sum(team.drain(keep_granting=keep_granting) for team in list(self.teams.values()))
                 except ThreadlineError:
                     left = 1
                 quiet_looks = 0 if left else quiet_looks + 1
@@ -135,7 +142,13 @@ class Supervisor(Actor[Message]):
                 if self._config_stamp != self._stamp() or time.monotonic() >= self._retry_at:
                     self._reload()
                 for team in self._directory.running():
-                    team.tick()
+                    if loss := team.database_loss():
+                        self._abandon(team, loss)
+                    else:
+                        team.tick()
+            case Abandon(problem):
+                for team in self._directory.running():
+                    self._abandon(team, problem)
             case Reload():
                 self._reload()
             case Crashed(address):
@@ -148,6 +161,11 @@ class Supervisor(Actor[Message]):
                 address.launch()
             case _:
                 assert_never(message)
+
+    def _abandon(self, team: Team, problem: str) -> None:
+        log.error("%s: %s", team.name, problem)
+        self._directory.problems = self._directory.problems | {team.name: problem}
+        team.abandon(problem)
 
     def _stamp(self) -> object:
         try:

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from actors import leader, profile, session_aggregator, target_queue
@@ -23,8 +24,9 @@ from bridge.outbound.reply import Reply
 from bridge.profile.reports import Folded
 from bridge.profile.requests import GiveUp, Request
 from bridge.store import Store
+from bridge.telegram.api import Transport
 from bridge.telegram.poller import CONNECTING
-from routing.calls import Json
+from routing.calls import Call, Json, Outcome
 from routing.failures import restarting
 from routing.targets import Target
 
@@ -55,6 +57,7 @@ class Team:
         self.spool = commons.home.folder("uploads", name)
         self.settings: tuple[ProfileConfig, str] | None = None
         self.raw_call_wait = 0.0
+        self._is_telling_owner = False
         self._commons = commons
         self.database = commons.home.folder("profiles") / f"{name}.db"
         self._store = Store(self.database)
@@ -87,12 +90,32 @@ class Team:
                 part.close()
             self._crew.dispatcher.release_callers()
 
+    def database_loss(self) -> str | None:
+        return self._store.file.loss()
+
+    def abandon(self, problem: str) -> None:
+        """Stops, and tells the owner in one call that needs no store. Telegram keeps what they send meanwhile."""
+        if target := self.diagnostics.leader_target:
+            self._is_telling_owner = True
+            self.run_unpaced(partial(self._tell_owner, target, problem))
+        self.stop()
+
+    def _tell_owner(self, target: Target, problem: str, transport: Transport) -> Outcome:
+        text = f"🛑 Threadline reads no messages for now, and Telegram keeps them for a day. The cause: {problem}."
+        try:
+            call = Call("sendMessage", {"chat_id": target.chat_id, "text": text})
+            return transport.call(call.with_params(message_thread_id=target.thread_id))
+        finally:
+            self._is_telling_owner = False
+
     def tick(self) -> None:
         self._leader.tell(Tick())
         self._profile.tell(Tick())
 
     def drain(self, *, keep_granting: bool) -> int:
         """The number of calls that are left."""
+        if not self.settings:
+            return int(self._is_telling_owner)
         self._profile.tell(profile.ReleasePolls())
         left: int = self._leader.ask(leader.Drain(keep_granting))
         return left + sum(address.mailbox for address in self.addresses())

@@ -1,4 +1,4 @@
-from routing.failures import ThreadlineError
+from routing.failures import Refusal, ThreadlineError, unavailable
 
 __all__ = ["ConfigError", "StoreUnavailable", "ThreadlineError"]
 
@@ -8,4 +8,12 @@ class ConfigError(ThreadlineError):
 
 
 class StoreUnavailable(ThreadlineError):
-    """The database cannot be used, most often because the disk is full."""
+    """The database cannot be used. Only a fault that `may_pass`, such as a full disk, is worth waiting out."""
+
+    def __init__(self, problem: str, *, may_pass: bool = True) -> None:
+        super().__init__(problem)
+        self.may_pass = may_pass
+
+    @property
+    def refusal(self) -> Refusal:
+        return unavailable(str(self), 507 if self.may_pass else 500)

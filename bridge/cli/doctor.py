@@ -64,7 +64,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
         yield machine_checks.check_port(home, config)
     for name in [only] if only else config.profiles:
         yield from (replace(finding, profile=name) for finding in check_bot(home, config, name, statuses.get(name)))
-    yield from machine_checks.check_databases(home)
+    yield from machine_checks.check_databases(home, config)
     yield from machine_checks.check_prices(home, config, settings)
     yield from machine_checks.check_programs(settings)
 

@@ -12,13 +12,14 @@ from typing import NoReturn
 
 from aiohttp import web
 
-from actors.supervisor import Directory
+from actors.supervisor import Abandon, Directory
 from bridge.config import load_config
 from bridge.edge.remote import keys_only, tls_context
 from bridge.edge.server import Edge
 from bridge.home import Home
 from bridge.leadership import office
-from bridge.leadership.notice import Notice, publish
+from bridge.leadership.notice import Notice, notice_path, publish
+from bridge.store.database_file import RESTORE
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext
         (app := edge.application()).middlewares.append(keys_only)
         await _listen(app, listener, tls)
     log.info("leading at %s (pid %d, epoch %d)", notice.url, notice.pid, notice.epoch)
-    _beat(heartbeat, directory)
+    _beat(heartbeat, directory, stopping)
     await stopping.wait()
     with suppress(OSError):
         office.halt(home, office.Halt.SIGNAL)
@@ -64,12 +65,27 @@ async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext
     os._exit(0)
 
 
-def _beat(heartbeat: int, directory: Directory) -> None:
+def _beat(heartbeat: int, directory: Directory, stopping: asyncio.Event) -> None:
     """On the event loop, so that it stops if the loop does."""
-    asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, _beat, heartbeat, directory)
+    if not notice_path(directory.home).exists():
+        _step_down(directory)
+        stopping.set()
+        return
+    asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, _beat, heartbeat, directory, stopping)
     with suppress(OSError):
         os.utime(heartbeat)
     directory.supervisor.launch()  # Somebody has to restart the Supervisor.
+
+
+def _step_down(directory: Directory) -> None:
+    """No command can find this leader any more, and a new one would take the owner's messages for a stranger's."""
+    problem = (
+        f"the leader stopped because its state in {directory.home.state} was deleted; "
+        f"{RESTORE}, or run `threadline leader` and `threadline pair` to start afresh"
+    )
+    with suppress(OSError):
+        office.halt_for_fault(directory.home, problem)
+    directory.supervisor.tell(Abandon(problem))
 
 
 async def _listen(app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None) -> None:

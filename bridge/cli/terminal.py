@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from tenacity import RetryCallState, Retrying, retry_if_exception
+from tenacity import RetryCallState, Retrying
 
 from bridge import backoff
 from bridge.agents.preflight import check_profile
@@ -24,9 +24,10 @@ from routing.failures import UNKNOWN_KEY, Reason, Refusal
 if TYPE_CHECKING:
     from actors.base import Address
 
-_if_unseated = retry_if_exception(
-    lambda error: isinstance(error, Refusal) and error.reason == Reason.TARGET_UNAVAILABLE
-)
+
+def _may_yet_be_seated(state: RetryCallState) -> bool:
+    error = state.outcome and state.outcome.exception()
+    return if_passing(state) or (isinstance(error, Refusal) and error.reason == Reason.TARGET_UNAVAILABLE)
 
 
 class Terminal:
@@ -89,7 +90,7 @@ class Terminal:
                 self.say(f"{client.name} is waiting: {reason}")
                 self.settle(client.name)
 
-        Retrying(retry=if_passing | _if_unseated, wait=backoff.NETWORK, before_sleep=explain)(lambda: client.target)
+        Retrying(retry=_may_yet_be_seated, wait=backoff.NETWORK, before_sleep=explain)(lambda: client.target)
         self.say(f"{client.name} is ready. Write to it in Telegram; {self.how_to_end(client.name)}.")
         self.settle(client.name)
 

@@ -81,7 +81,8 @@ class LocalLink:
         halt = office.halted(self.home)
         has_standby = away_for < STANDBY_SECONDS and is_locked(office.standby_lock(self.home))
         if halt == office.Halt.STOP or (halt and self._has_met_leader):
-            raise LeaderAway(STOPPED, HALTED_GAP_SECONDS if self._has_met_leader else 0)
+            problem = office.halting_fault(self.home) or STOPPED
+            raise LeaderAway(problem, HALTED_GAP_SECONDS if self._has_met_leader else 0)
         if hint := office.service_hint(self.home):
             raise LeaderAway(f"the leader's service is not running; run `{hint}`")
         if not has_standby:

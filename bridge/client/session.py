@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
-from tenacity import RetryCallState, Retrying, retry_if_exception, retry_if_exception_type
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from bridge import backoff
 from bridge.client.link import LeaderAway, Link, Location
@@ -20,10 +20,16 @@ from routing.failures import OPERATOR_ONLY, Reason, Refusal, unavailable
 # A call that is still waiting its turn after this long is asked for again, which also finds a dead link.
 ANSWER_TIMEOUT = 60.0
 
-# For callers that would rather wait out a long outage than fail.
-if_passing = retry_if_exception(
-    lambda error: isinstance(error, Refusal) and error.status >= 500 and error.reason != Reason.TRANSPORT_FAILED
-)
+# A 500 is a bug or a damaged database. It may have struck once, but waiting will not mend it.
+TRIES_ON_500 = 3
+
+
+def if_passing(state: RetryCallState) -> bool:
+    """When to try again, for callers that would rather wait out a long outage than fail."""
+    error = state.outcome and state.outcome.exception()
+    if not isinstance(error, Refusal) or error.reason == Reason.TRANSPORT_FAILED:
+        return False
+    return error.status > 500 or (error.status == 500 and state.attempt_number < TRIES_ON_500)
 
 
 @dataclass(frozen=True, slots=True)

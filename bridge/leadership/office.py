@@ -58,6 +58,20 @@ def halt(home: Home, how: Halt) -> None:
     _marker(home, how).touch(mode=0o600)
 
 
+def halt_for_fault(home: Home, problem: str) -> None:
+    """As `threadline stop` would, with a record of why."""
+    halt(home, Halt.STOP)
+    _marker(home, Halt.STOP).write_text(problem)
+
+
+def halting_fault(home: Home) -> str | None:
+    """Why the last leader stopped itself, if it did."""
+    try:
+        return _marker(home, Halt.STOP).read_text() or None
+    except FileNotFoundError:
+        return None
+
+
 def resume(home: Home) -> None:
     for how in Halt:
         _marker(home, how).unlink(missing_ok=True)

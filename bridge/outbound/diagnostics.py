@@ -11,6 +11,7 @@ from bridge.text import redact
 from routing.calls import Call, Json, Outcome
 from routing.failures import Reason
 from routing.pacer import Allowance
+from routing.targets import Target
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,8 @@ class Diagnostics:
         self.allowances: list[Allowance] = []
         self.poll_problem: str | None = CONNECTING
         self.polled_at: float | None = None
+        # Where to tell the owner that the database is gone.
+        self.leader_target: Target | None = None
 
     def report_poll(self, problem: str | None) -> None:
         self.poll_problem = problem

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from tenacity import retry, retry_if_exception_type
+from tenacity import retry, retry_if_exception
 
 from bridge import backoff
 from bridge.errors import StoreUnavailable
@@ -31,4 +31,5 @@ def insist(record: Callable[[], R]) -> R:
     try:
         return record()
     except StoreUnavailable:
-        return retry(retry=retry_if_exception_type(StoreUnavailable), wait=backoff.NETWORK)(record)()
+        may_pass = retry_if_exception(lambda error: isinstance(error, StoreUnavailable) and error.may_pass)
+        return retry(retry=may_pass, wait=backoff.NETWORK)(record)()

@@ -1,5 +1,7 @@
 """Holds followers to their spend caps, by the leader's own record of their calls."""
 
+from functools import partial
+
 from bridge.config import BudgetConfig
 from bridge.costs.prices import Prices
 from bridge.outbound.dispatcher import Dispatcher
@@ -119,6 +121,7 @@ class Budgets:
                 self._mailroom.signal(seat.id, "turn_ready", {})
             elif not was_paused and seat.id in paused and seat.roams:
                 self._mailroom.signal(seat.id, "stop_turn", {"reason": "a spend cap is reached"})
+        self._store.after_rollback(partial(setattr, self, "_paused", self._paused))
         self._paused = paused
         return caps, exempt
 

@@ -1,5 +1,6 @@
 """One connection behind one lock, shared by actors."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,19 +12,26 @@ import sqlite_utils
 
 from bridge.errors import StoreUnavailable
 from bridge.store import schema
+from bridge.store.database_file import RESTORE, DatabaseFile, create_if_missing, explain
 
-# A full or failing disk, and a damaged file. The other subclasses are bugs of ours.
+log = logging.getLogger(__name__)
+
+# Faults of the file or the query. The other subclasses are about the values given, and are raised as they are.
 _UNUSABLE = (sqlite3.OperationalError, sqlite3.DatabaseError)
+
+Action = Callable[[], object]
 
 
 class Database:
     def __init__(self, path: Path, migrations: sqlite_utils.Migrations = schema.migrations) -> None:
         self._path = path
         self.lock = threading.RLock()
-        self._on_commit: list[Callable[[], object]] = []
+        self._on_commit: list[Action] = []
+        self._on_rollback: list[Action] = []
+        self._logged_faults: set[str] = set()
+        is_new = False
         try:
-            # SQLite gives its journal files the mode of this one.
-            path.touch(mode=0o600)
+            is_new = create_if_missing(path)
             connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None, cached_statements=256)
             self._db = sqlite_utils.Database(connection, execute_plugins=False)
             self._db.enable_wal()
@@ -32,8 +40,11 @@ class Database:
             # Without this, macOS reports a commit that is still in the drive's cache.
             self._db.execute("PRAGMA fullfsync = ON")
             self._migrate(migrations)
+            self.file = DatabaseFile(path)
         except (sqlite3.DatabaseError, OSError) as error:
-            raise StoreUnavailable(f"{path} cannot be opened ({error}); restore it, or move it aside") from None
+            if is_new:
+                path.unlink(missing_ok=True)  # Or the next try would find it empty.
+            raise StoreUnavailable(f"{path} cannot be opened ({error}); {RESTORE}, or move it aside") from None
 
     def _migrate(self, migrations: sqlite_utils.Migrations) -> None:
         known = {step.name for step in migrations.pending(sqlite_utils.Database(memory=True))}
@@ -52,21 +63,25 @@ class Database:
         """
         with self.lock:
             outermost = not self._db.conn.in_transaction
-            mark = len(self._on_commit)
+            commit_mark, rollback_mark = len(self._on_commit), len(self._on_rollback)
             try:
                 with nullcontext() if is_synced else self._unsynced(), self._db.atomic():
                     yield
+                    if outermost and (loss := self.file.loss()):
+                        raise StoreUnavailable(loss)
             except BaseException as error:
-                del self._on_commit[mark:]
-                if type(error) in _UNUSABLE:
-                    raise self._unavailable(error) from None
+                del self._on_commit[commit_mark:]
+                while len(self._on_rollback) > rollback_mark:
+                    self._on_rollback.pop()()
+                if isinstance(error, sqlite3.DatabaseError):
+                    raise self._explained(error) from None
                 raise
             if outermost:
-                actions, self._on_commit = self._on_commit, []
+                actions, self._on_commit, self._on_rollback = self._on_commit, [], []
                 for action in actions:
-                    action()
+                    _run_alone(action)
 
-    def after_commit(self, action: Callable[[], object]) -> None:
+    def after_commit(self, action: Action) -> None:
         """Nobody is told of a change before it is on disk."""
         with self.lock:
             if self._db.conn.in_transaction:
@@ -74,12 +89,18 @@ class Database:
             else:
                 action()
 
+    def after_rollback(self, undo: Action) -> None:
+        """For memory that the rest of the transaction reads, and whose change therefore cannot wait for the commit."""
+        with self.lock:
+            if self._db.conn.in_transaction:
+                self._on_rollback.append(undo)
+
     def rows(self, sql: str, *params: object) -> list[Any]:
         with self.lock:
             try:
                 return self._db.conn.execute(sql, params).fetchall()
             except sqlite3.DatabaseError as error:
-                raise self._unavailable(error) if type(error) in _UNUSABLE else error from None
+                raise self._explained(error) from None
 
     def row(self, sql: str, *params: object) -> Any:
         return next(iter(self.rows(sql, *params)), None)
@@ -105,9 +126,23 @@ class Database:
         finally:
             self._db.conn.execute("PRAGMA synchronous = FULL")
 
-    def _unavailable(self, error: BaseException) -> StoreUnavailable:
-        fix = "free some disk space" if isinstance(error, sqlite3.OperationalError) else "run `threadline doctor`"
-        return StoreUnavailable(f"cannot write the database {self._path.name} ({error}); {fix}")
+    def _explained(self, error: sqlite3.DatabaseError) -> Exception:
+        if type(error) not in _UNUSABLE:
+            return error
+        fault = StoreUnavailable(loss) if (loss := self.file.loss()) else explain(error, self._path)
+        # Work that runs on a timer has no caller to tell.
+        if str(fault) not in self._logged_faults:
+            self._logged_faults.add(str(fault))
+            log.error("%s", fault)
+        return fault
+
+
+def _run_alone(action: Action) -> None:
+    """The commit stands whatever comes of this, and the actions behind it are still owed."""
+    try:
+        action()
+    except Exception:
+        log.exception("an action failed after its commit")
 
 
 class Tables:

@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import sqlite3
 import stat
 from collections.abc import Iterator
 from datetime import date
@@ -17,7 +16,7 @@ from bridge.home import Home
 from bridge.leadership import office
 from bridge.personas import NEEDS_EXTRA, has_extra
 from bridge.personas.config import ConfigErrors, read_settings
-from bridge.readonly import open_readonly
+from bridge.store.database_file import RESTORE, find_damage
 from bridge.text import plural
 from bridge.upkeep.backup import DATABASES
 from bridge.upkeep.findings import Finding, failed, note, ok
@@ -43,6 +42,8 @@ def check_port(home: Home, config: Config) -> Finding:
             listener.close()
     except ThreadlineError as error:
         return failed("leader", error)
+    if fault := office.halting_fault(home):
+        return failed("leader", fault)
     if office.halted(home) == office.Halt.STOP:
         return note("leader", "stopped on purpose", "run `threadline leader`")
     if hint := office.service_hint(home):
@@ -50,11 +51,14 @@ def check_port(home: Home, config: Config) -> Finding:
     return ok("leader", "not running; the first command that needs one starts it")
 
 
-def check_databases(home: Home) -> Iterator[Finding]:
+def check_databases(home: Home, config: Config) -> Iterator[Finding]:
     paths = sorted(path for pattern in DATABASES for path in home.state.glob(pattern))
-    problems = [f"{path} is damaged ({verdict})" for path in paths if (verdict := _verdict(path)) != "ok"]
-    yield from (failed("databases", problem, "put back a backup with `threadline restore`") for problem in problems)
-    if not problems:
+    problems = [f"{path} is damaged ({damage})" for path in paths if (damage := find_damage(path))]
+    yield from (failed("databases", problem, RESTORE) for problem in problems)
+    missing = [name for name in config.profiles if not (home.state / "profiles" / f"{name}.db").exists()]
+    for name in missing:
+        yield note("databases", f"profile {name} has none", f"if it had one, {RESTORE}; if not, run `threadline pair`")
+    if not (problems or missing):
         yield ok("databases", f"{len(paths)} checked")
     if home.state.exists() and (free := shutil.disk_usage(home.state).free) < LOW_DISK_BYTES:
         yield failed("databases", f"only {free // 2**20} MiB are free in {home.state}", "free some disk space")
@@ -104,11 +108,3 @@ def check_programs(settings: Settings) -> Iterator[Finding]:
 
 def _is_open(path: Path) -> bool:
     return path.exists() and bool(path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO))
-
-
-def _verdict(path: Path) -> str:
-    try:
-        with open_readonly(path) as db:
-            return str(db.execute("PRAGMA quick_check").fetchone()[0]).splitlines()[-1]
-    except sqlite3.DatabaseError as error:
-        return str(error)

@@ -6,6 +6,7 @@ import pytest
 from bridge.errors import StoreUnavailable
 from bridge.outbound.diagnostics import Diagnostics
 from bridge.outbound.dispatcher import Dispatcher
+from bridge.outbound.errand import insist
 from bridge.profile.housekeeping import DAY, tidy
 from bridge.store import Store
 from bridge.store.offers import OfferKind
@@ -104,3 +105,28 @@ def test_old_rows_are_pruned_and_nothing_undelivered_is(store, tmp_path, monkeyp
     }
     assert {table: store.value(f"SELECT count(*) FROM {table}") for table in left} == left
     assert sorted(file.name for file in spool.iterdir()) == ["offered", "queued"]
+
+
+def test_an_action_that_fails_after_a_commit_takes_no_other_with_it(store, caplog):
+    heard = []
+    with store.transaction():
+        store.after_commit(lambda: 1 / 0)
+        store.after_commit(lambda: heard.append("second"))
+    assert heard == ["second"] and "ZeroDivisionError" in caplog.text
+
+
+def test_memory_is_put_back_when_its_transaction_or_the_one_around_it_is_undone(store):
+    undone = []
+    with store.transaction():
+        store.after_rollback(lambda: undone.append("committed"))
+    with pytest.raises(ZeroDivisionError), store.transaction():  # noqa: PT012
+        store.after_rollback(lambda: undone.append("outer"))
+        with store.transaction():
+            store.after_rollback(lambda: undone.append("inner"))
+        raise ZeroDivisionError
+    assert undone == ["inner", "outer"]
+
+
+def test_an_outcome_is_not_recorded_again_and_again_when_the_query_itself_is_wrong(store):
+    with pytest.raises(StoreUnavailable, match="no such table: nowhere"):
+        insist(lambda: store.run("DELETE FROM nowhere"))

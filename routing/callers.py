@@ -9,6 +9,7 @@ from routing.targets import Seat
 
 LIVE_GRACE_SECONDS = 10.0
 MAX_NAME_LENGTH = 64
+_REPLIED_TO = ("reply_to_message", "external_reply", "quote")
 
 
 class Author(StrEnum):
@@ -54,6 +55,15 @@ class Caller:
     def may_touch(self, seat_id: int, author: str) -> bool:
         within_reach = seat_id == self.seat.id or self.role == Author.OPERATOR
         return within_reach and author in _MAY_TOUCH[self.role]
+
+
+def without_replied_to(result: object) -> object:
+    """Telegram gives a reply back with the whole of the message that it answers, which is not a guest's to read."""
+    if isinstance(result, list):
+        return [without_replied_to(each) for each in result]
+    if isinstance(result, dict):
+        return {key: value for key, value in result.items() if key not in _REPLIED_TO}
+    return result
 
 
 def is_live(*, holds_poll: bool, seconds_since_poll: float | None, process_is_gone: bool) -> bool:

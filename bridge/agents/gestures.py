@@ -2,15 +2,12 @@
 
 from routing.calls import Json
 from routing.commands import is_command
+from routing.gestures import follows_closely, is_full_length, is_same_album
 from routing.words import is_typed
 
 WINDOW_SECONDS = 0.3
 # The rest of an album or a paste is already on its way, but may be held up.
 LONG_WINDOW_SECONDS = 1.5
-# Telegram's apps cut a paste at a line or a word, anywhere in the second half of a message's 4096 units.
-FULL_LENGTH = 2048
-# A backlog arrives all at once, and then only the dates tell gestures apart.
-MAX_GAP_SECONDS = 2
 # Half of what one poll returns, since a gesture stays unconfirmed until it is whole.
 MAX_MESSAGES = 50
 
@@ -40,14 +37,10 @@ class Gatherer:
         return whole
 
 
-def is_full_length(message: Json) -> bool:
-    return len(message.get("text", "").encode("utf-16-le", "surrogatepass")) // 2 >= FULL_LENGTH
-
-
 def _belong_together(last: Json, message: Json) -> bool:
-    if "media_group_id" in last and last["media_group_id"] == message.get("media_group_id"):
+    if is_same_album(last, message):
         return True
-    if last.get("from") != message.get("from") or message["date"] - last["date"] > MAX_GAP_SECONDS:
+    if not follows_closely(last, message):
         return False
     # Two typed messages are two thoughts, however close together a phone delivers them.
     return is_full_length(last) or not (

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from bridge.agents import files
 from bridge.agents.files import SavedFile
-from bridge.agents.gestures import is_full_length
 from bridge.agents.transcriber import Transcriber
 from bridge.errors import ThreadlineError
 from routing.attachments import Attachment, attachments_of
 from routing.calls import Json
 from routing.commands import as_plain_prompt, is_command
+from routing.gestures import is_full_length
 from routing.words import attributed_words, is_typed
 
 # For a file that comes without a name.

@@ -133,11 +133,12 @@ class Dispatcher:
         thread_id: int | None = None,
         parse_mode: ParseMode = "plain",
         ring: bool = False,
+        name: str | None = None,
     ) -> None:
         """Says something in the leader's voice."""
         parts = view_parts(text, parse_mode, keyboard(buttons) if buttons else None)
         parts = [part.with_params(message_thread_id=thread_id) for part in replying(parts, reply_to)]
-        op = Operation(seat_id, Kind.ALERT if buttons else Kind.POST, Author.LEADER, Progress(len(parts)))
+        op = Operation(seat_id, Kind.ALERT if buttons else Kind.POST, Author.LEADER, Progress(len(parts)), name=name)
         self.enqueue(op, parts if ring else silent(parts))
 
     def chore(self, seat_id: int, method: str, **params: object) -> None:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from bridge.outbound.dispatcher import Dispatcher
@@ -111,6 +112,7 @@ class ThreadKeeper:
         now = time.monotonic()
         if now < self._unproven.get(chat_id, (0, -math.inf))[1] + DISTRUST_FOR:
             return False
+        self._store.after_rollback(partial(self._unproven.pop, chat_id, None))
         self._unproven[chat_id] = seat_id, now
         self._awaiting_turn.discard(seat_id)
         return True

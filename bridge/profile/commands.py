@@ -249,6 +249,9 @@ class GetStatus(OperatorCommand, frozen=True):
     pass
 
 
+# A repeat of one of these under the same name gets the first result. The rest come out the same if they are done again.
+DONE_ONCE = (FinishTurn, DropTurn, WithdrawQuestion, SetBudget, RevokeKey, RenameFollower, RemoveFollower, Unpair)
+
 _ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, GetTarget]
 _ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
 _ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity, MayHaveSent]

@@ -1,6 +1,5 @@
 """The buttons that the leader offers the owner, and what a tap on each does."""
 
-import time
 from functools import partial
 
 import msgspec
@@ -10,22 +9,19 @@ from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.parts import Buttons, keyboard
 from bridge.profile.budget_notices import pause_buttons
 from bridge.profile.budgets import Budgets
+from bridge.profile.choices import Choices
 from bridge.profile.mailroom import Mailroom
-from bridge.profile.presence import Presence
 from bridge.profile.questions import QuestionDesk
 from bridge.profile.turns import TurnDesk
+from bridge.profile.unrouted import Unrouted
 from bridge.store.offers import OfferKind
 from bridge.store.outbox import Kind, Operation
 from routing.budgets import PERIODS
 from routing.calls import Call
 from routing.inbound import Arrival
 from routing.reconcile import Progress
-from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat, Target
-from routing.words import words_of
+from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room
 
-# Messages this close together are one gesture, such as an album, and share one set of buttons.
-GESTURE_SECONDS = 2.0
-MAX_CHOICES = 60
 STAYING_PAUSED = "⏸ Staying paused. You can still add more."
 SPENT = "This button is no longer active."
 
@@ -48,7 +44,8 @@ class Concierge:
     def __init__(
         self,
         dispatcher: Dispatcher,
-        presence: Presence,
+        choices: Choices,
+        unrouted: Unrouted,
         mailroom: Mailroom,
         turns: TurnDesk,
         questions: QuestionDesk,
@@ -56,7 +53,8 @@ class Concierge:
     ) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
-        self._presence = presence
+        self._choices = choices
+        self._unrouted = unrouted
         self._turns = turns
         self._budgets = budgets
         self._questions = questions
@@ -69,31 +67,9 @@ class Concierge:
             return "Each follower has a thread of its own, so there is nothing to switch.", ()
         seat = self._store.seats.named(name.strip()) if name.strip() else None
         if seat and seat.room == Room.PRIVATE:
-            return self._use(seat), ()
-        choices = self._choices("use")
+            return self._choices.give_chat_to(seat), ()
+        choices = self._choices.buttons(lambda seat: f"use:{seat.id}")
         return "Which follower should have this chat?" if choices else "No follower has been started yet.", choices
-
-    def ask_where(self, arrival: Arrival) -> None:
-        """Holds a message that belongs to no follower until the owner says whose it is."""
-        for offer in self._store.offers.since(OfferKind.ROUTE, time.time() - GESTURE_SECONDS):
-            if offer.payload["thread_id"] == arrival.thread_id:
-                self._store.offers.update(
-                    offer.id, offer.payload | {"messages": [*offer.payload["messages"], arrival.body]}
-                )
-                return
-        offer_id = self._store.offers.add(OfferKind.ROUTE, {"thread_id": arrival.thread_id, "messages": [arrival.body]})
-        text, buttons = self._route_question(offer_id, arrival.words)
-        # A reply from the leader's thread to a message in All would cross threads, so there it is quoted instead.
-        is_in_place = arrival.thread_id is not None or not self._store.bot.chats().threaded
-        reply_to = arrival.message_id if is_in_place else None
-        self._dispatcher.notify(LEADER_SEAT, text, buttons, reply_to=reply_to, thread_id=arrival.thread_id, ring=True)
-
-    def amend_held(self, arrival: Arrival) -> None:
-        for offer in self._store.offers.since(OfferKind.ROUTE):
-            held = offer.payload["messages"]
-            amended = [arrival.body if each["message_id"] == arrival.message_id else each for each in held]
-            if amended != held:
-                self._store.offers.update(offer.id, offer.payload | {"messages": amended})
 
     def take_tap(self, arrival: Arrival, seat_id: int) -> None:
         """Only reached for a message that the leader wrote, so the button's data is the leader's own."""
@@ -110,12 +86,14 @@ class Concierge:
             case "budget", [whose, (0 | 1) as period, cents]:
                 is_added = self._budgets.add(whose, PERIODS[period], cents / 100, only_if_reached=True)
                 outcome = (f"▶️ {dollars(cents / 100)} more may be spent.", ()) if is_added else None
-            case "route", [offer_id, *choice]:
-                outcome = self._route(arrival.chat_id, offer_id, choice[0] if choice else None)
+            case "route", [offer_id, *choice] if len(choice) <= 2:
+                outcome = self._unrouted.take_tap(arrival.chat_id, offer_id, *choice)
+            case "rerun" | "discard", [offer_id]:
+                outcome = self._rerun(seat_id, offer_id, is_wanted=action == "rerun")
             case "resend", [offer_id]:
                 outcome = self._resend(seat_id, offer_id)
             case "use", [chosen] if seat := self._store.seats.get(chosen):
-                outcome = self._use(seat), ()
+                outcome = self._choices.give_chat_to(seat), ()
             case _:
                 outcome = None
         self.answer_tap(arrival, None if outcome else SPENT)
@@ -136,7 +114,7 @@ class Concierge:
     def set_menu(self) -> None:
         """Once a follower takes turns. Telegram has no menu per thread, so stock bots alone leave it as it was."""
         if not self._has_set_menu and (owner_id := self._store.bot.chats().owner_id):
-            self._has_set_menu = True
+            self._store.after_commit(lambda: setattr(self, "_has_set_menu", True))
             commands = [{"command": name, "description": purpose} for name, purpose in _MENU.items()]
             call = Call("setMyCommands", {"commands": commands, "scope": {"type": "chat", "chat_id": owner_id}})
             self._call_now(call)
@@ -153,29 +131,6 @@ class Concierge:
     def _call_now(self, call: Call) -> None:
         self._store.after_commit(partial(self._dispatcher.wiring.run_unpaced, lambda transport: transport.call(call)))
 
-    def _route(self, chat_id: int, offer_id: int, choice: int | None) -> tuple[str, Buttons] | None:
-        offer = self._store.offers.get(OfferKind.ROUTE, offer_id)
-        if offer is None:
-            return None
-        seat, messages = self._store.seats.get(choice or 0), offer.payload["messages"]
-        if choice != 0 and seat is None:
-            return self._route_question(offer_id, words_of(messages[0]))
-        self._store.offers.delete(offer_id)
-        if seat is None:
-            return "Discarded.", ()
-        if not self._store.bot.chats().threaded:
-            self._use(seat)  # Or its answer would have nowhere to go.
-        for message in messages:
-            self._mailroom.deliver_message(seat.id, "message", message, Target(chat_id, offer.payload["thread_id"]))
-        return f"Sent to {seat.name}.", ()
-
-    def _route_question(self, offer_id: int, text: str) -> tuple[str, Buttons]:
-        choices = self._choices(f"route:{offer_id}")
-        excerpt = " ".join(text.split())
-        what = f"“{excerpt[:80]}{'…' * (len(excerpt) > 80)}”" if excerpt else "this"
-        question = f"Who should get {what}?" if choices else f"No follower has been started yet to get {what}."
-        return question, [*choices, [("Refresh", f"route:{offer_id}"), ("Discard", f"route:{offer_id}:0")]]
-
     def _resend(self, seat_id: int, offer_id: int) -> tuple[str, Buttons] | None:
         offer = self._store.offers.get(OfferKind.RESEND, offer_id)
         if offer is None:
@@ -185,19 +140,13 @@ class Concierge:
         self._dispatcher.enqueue(Operation(seat_id, Kind.POST, offer.payload["author"], Progress(len(parts))), parts)
         return "Sent again, at your request.", ()
 
-    def _use(self, seat: Seat) -> str:
-        self._store.bot.set_classic_seat(seat.id)
-        self._dispatcher.wake_all()
-        return f"{seat.name} has this chat now."
-
-    def _choices(self, prefix: str) -> Buttons:
-        seats = [seat for seat in self._followers() if seat.room == Room.PRIVATE][:MAX_CHOICES]
-        buttons = [(self._label(seat), f"{prefix}:{seat.id}") for seat in seats]
-        return [buttons[start : start + 2] for start in range(0, len(buttons), 2)]
-
-    def _followers(self) -> list[Seat]:
-        seats = [seat for seat in self._store.seats.all() if seat.id != LEADER_SEAT]
-        return sorted(seats, key=lambda seat: not self._presence.is_attended(seat.id))
-
-    def _label(self, seat: Seat) -> str:
-        return f"{'🟢' if self._presence.is_attended(seat.id) else '💤'} {seat.name}"
+    def _rerun(self, seat_id: int, offer_id: int, *, is_wanted: bool) -> tuple[str, Buttons] | None:
+        offer = self._store.offers.get(OfferKind.RERUN, offer_id)
+        if offer is None:
+            return None
+        self._store.offers.delete(offer_id)
+        if not is_wanted:
+            return "Discarded.", ()
+        for message in offer.payload["messages"]:
+            self._mailroom.deliver(seat_id, "message", message)
+        return "Sent again, at your request.", ()

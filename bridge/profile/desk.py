@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from bridge.config import ProfileConfig
+from bridge.envelope import success
 from bridge.errors import StoreUnavailable
 from bridge.outbound.line import Crew
 from bridge.outbound.reply import Reply
@@ -13,6 +14,7 @@ from bridge.profile.admin import Admin
 from bridge.profile.attachments import Attachments, GenerationEnded
 from bridge.profile.budgets import Budgets
 from bridge.profile.chat_commands import ChatCommands
+from bridge.profile.choices import Choices
 from bridge.profile.concierge import Concierge
 from bridge.profile.delivery import Delivery
 from bridge.profile.intake import Intake
@@ -26,10 +28,11 @@ from bridge.profile.reports import Aggregators, Folded, ReportDesk
 from bridge.profile.requests import CheckKey, Download, Request
 from bridge.profile.roster import Roster
 from bridge.profile.turns import TurnDesk
+from bridge.profile.unrouted import Unrouted
 from bridge.store.credentials import KeyKind
 from routing.callers import Author, Caller
 from routing.calls import Json
-from routing.failures import OPERATOR_ONLY, Reason, Refusal, forbidden, unavailable
+from routing.failures import OPERATOR_ONLY, Reason, Refusal, forbidden
 from routing.methods import Proxied
 from routing.targets import target_of
 
@@ -53,10 +56,13 @@ class Desk:
         self._overview = Overview(dispatcher, presence, budgets)
         pairing, roster = Pairing(dispatcher), Roster(bot_id, dispatcher, self._attachments, presence, config.budget)
         self._admin = Admin(dispatcher, pairing, roster, budgets, self._overview)
-        concierge = self._concierge = Concierge(dispatcher, presence, mailroom, turns, self._questions, budgets)
+        choices = Choices(dispatcher, presence)
+        unrouted = self._unrouted = Unrouted(dispatcher, mailroom, choices)
+        concierge = Concierge(dispatcher, choices, unrouted, mailroom, turns, self._questions, budgets)
+        self._concierge = concierge
         commands = ChatCommands(dispatcher, concierge, self._reports, budgets, self._overview, aggregators.prices)
         self.intake = Intake(
-            dispatcher, crew.threads, mailroom, pairing, concierge, commands, turns, config.group_users
+            dispatcher, crew.threads, mailroom, pairing, concierge, unrouted, commands, turns, config.group_users
         )
         self._aggregators = aggregators
         self._shows_overview = config.overview_card
@@ -73,7 +79,7 @@ class Desk:
         except Refusal as refusal:
             self._refuse(request, refusal)
         except StoreUnavailable as error:
-            self._refuse(request, unavailable(str(error), 507))
+            self._refuse(request, error.refusal)
 
     def _refuse(self, request: Request, refusal: Refusal) -> None:
         request.reply.refuse(refusal)
@@ -90,6 +96,7 @@ class Desk:
             self._attachments.end_departed()
             self._mailroom.note_absences()
             self._questions.review()
+            self._unrouted.review()
             self._reports.note_who_is_offline()
             self._pin_one()
 
@@ -121,7 +128,7 @@ class Desk:
         self._questions.release_all()
 
     def _serve(self, request: Request) -> None:
-        credential, answer = request.credential, partial(self._answer, request.reply)
+        credential, answer = request.credential, partial(self._answer, request, None)
         match request.action:
             case CheckKey():
                 # An ended generation is let through, to hear of it in the words that fit its request.
@@ -133,7 +140,7 @@ class Desk:
                 if credential.key is not None:
                     self._attachments.find_key(credential.key)
                     raise forbidden(OPERATOR_ONLY)
-                answer(self._admin.serve(command))
+                self._serve_operator(command, request)
             case c.Attach() as command:
                 answer(self._attachments.attach(credential, command, request.name))
             case _:
@@ -143,10 +150,21 @@ class Desk:
                     seat = caller.seat if caller.role == Author.FOLLOWER else self._delivery.resolve(caller, "instance")
                     self._reports.take(caller, seat, request.action, request)
                 elif not (name and self._dispatcher.rejoin(name, request.reply)):
-                    self._serve_caller(caller, request)
+                    self._serve_caller(caller, request, name)
 
-    def _serve_caller(self, caller: Caller, request: Request) -> None:
-        reply, answer = request.reply, partial(self._answer, request.reply)
+    def _serve_operator(self, command: c.OperatorCommand, request: Request) -> None:
+        name = request.name and f"operator/{request.method}/{request.name}"
+        if isinstance(command, c.AddKey) and name and self._store.outbox.result(name):
+            # Only a key's hash is kept, so the one that never reached the caller is replaced.
+            self._answer(request, None, self._admin.serve(c.RotateKey(command.name)))
+        elif isinstance(command, c.AddKey) and name:
+            self._store.outbox.set_result(name, success(True))
+            self._answer(request, None, self._admin.serve(command))
+        elif not (name and self._dispatcher.rejoin(name, request.reply)):
+            self._answer(request, name, self._admin.serve(command))
+
+    def _serve_caller(self, caller: Caller, request: Request, name: str | None) -> None:
+        reply, answer = request.reply, partial(self._answer, request, name)
         match request.action:
             case Proxied() as proxied:
                 self._proxy.handle(caller, proxied, request)
@@ -168,7 +186,8 @@ class Desk:
                 answer(self._target(caller))
             case c.HoldAttachment():
                 self._store.credentials.mark_listening(generation := _attachment_of(caller), None)
-                self._presence.hold(generation, Hold.ATTACHMENT, reply, partial(reply.succeed, True))
+                hold = partial(self._presence.hold, generation, Hold.ATTACHMENT, reply, partial(reply.succeed, True))
+                self._store.after_commit(hold)
             case c.Detach():
                 self._attachments.end(
                     self._store.credentials.generation(_attachment_of(caller)), "the follower detached"
@@ -187,9 +206,7 @@ class Desk:
             case c.DropTurn(turn_id):
                 answer(self._turns.drop(as_follower(caller).seat.id, turn_id))
             case c.AskQuestion() as command:
-                self._questions.ask(
-                    caller, self._delivery.resolve(caller, "instance").id, command, request.parts, reply
-                )
+                self._questions.ask(caller, self._delivery.resolve(caller, "instance").id, command, request)
             case c.WithdrawQuestion(question_id, because):
                 answer(self._questions.withdraw(caller, question_id, because))
             case c.GetActivity():
@@ -209,8 +226,10 @@ class Desk:
         target = target_of(caller.seat, self._store.bot.chats())
         return asdict(target) if target else None
 
-    def _answer(self, reply: Reply, result: object) -> None:
-        self._store.after_commit(partial(reply.succeed, result))
+    def _answer(self, request: Request, name: str | None, result: object) -> None:
+        if name and isinstance(request.action, c.DONE_ONCE):
+            self._store.outbox.set_result(name, success(result))
+        self._store.after_commit(partial(request.reply.succeed, result))
 
 
 def _attachment_of(caller: Caller) -> str:

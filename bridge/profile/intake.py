@@ -11,6 +11,7 @@ from bridge.profile.concierge import SPENT, Concierge
 from bridge.profile.mailroom import Mailroom
 from bridge.profile.pairing import Pairing
 from bridge.profile.turns import TurnDesk
+from bridge.profile.unrouted import Unrouted
 from bridge.store.offers import OfferKind
 from routing.callers import Author
 from routing.calls import Json
@@ -32,6 +33,7 @@ class Intake:
         mailroom: Mailroom,
         pairing: Pairing,
         concierge: Concierge,
+        unrouted: Unrouted,
         commands: ChatCommands,
         turns: TurnDesk,
         group_users: tuple[int, ...],
@@ -42,6 +44,7 @@ class Intake:
         self._mailroom = mailroom
         self._pairing = pairing
         self._concierge = concierge
+        self._unrouted = unrouted
         self._commands = commands
         self._turns = turns
         self._group_users = group_users
@@ -81,6 +84,7 @@ class Intake:
     def retry_unclaimed(self) -> None:
         with self._store.transaction():
             offers = self._store.offers.since(OfferKind.UNCLAIMED)
+            self._store.after_rollback(lambda: setattr(self, "has_unclaimed", True))
             self.has_unclaimed = bool(offers)
             for offer in offers:
                 arrival = read_update(offer.payload)
@@ -146,7 +150,7 @@ class Intake:
         if seat_id:
             self._mailroom.deliver_message(seat_id, "message", arrival.body, Target(arrival.chat_id, arrival.thread_id))
         else:
-            self._concierge.ask_where(arrival)
+            self._unrouted.hold(arrival)
 
     def _route_edit(self, arrival: Arrival) -> None:
         owned = self._store.ownership.message(arrival.chat_id, arrival.message_id)
@@ -160,7 +164,7 @@ class Intake:
             self._turns.amend(seat_id, arrival.body)
             self._mailroom.deliver_message(seat_id, "edited_message", arrival.body, typed_in)
         else:
-            self._concierge.amend_held(arrival)
+            self._unrouted.amend(arrival)
 
     def _route_response(self, arrival: Arrival, waitable: Json | None) -> None:
         """A tap or a reaction goes by the record of its message, never by anything that it carries."""

@@ -14,6 +14,8 @@ MAX_BATCH = 100
 MAX_POLL_SECONDS = 50
 # Telegram ignores an offset further ahead than this, such as one that a bot saved before it became a follower.
 OFFSET_SLACK = 10
+# Libraries keep an id in 32 bits, so there must be room left above it.
+MAX_UPDATE_ID = 2 * 10**9
 
 
 class Mailroom:
@@ -51,7 +53,11 @@ class Mailroom:
         self._store.credentials.mark_listening(generation, kinds and [kind for kind in kinds if kind in UPDATE_KINDS])
         self._store.inbox.note_absence(seat_id, noted=False)
         self._presence.see(generation)
-        offset, next_id = params.get("offset", 0), self._store.inbox.next_id(seat_id)
+        offset = params.get("offset", 0)
+        if self._store.inbox.is_restored(seat_id):
+            # Its offset, and the batch that it has seen above that, would otherwise pass over messages that are new.
+            self._store.inbox.renumber_from(seat_id, min(offset, MAX_UPDATE_ID) + MAX_BATCH)
+        next_id = self._store.inbox.next_id(seat_id)
         if offset and offset <= next_id + OFFSET_SLACK:
             self._store.inbox.confirm_below(seat_id, offset if offset > 0 else max(0, next_id + offset))
         limit = min(max(params.get("limit", MAX_BATCH), 1), MAX_BATCH)
@@ -59,8 +65,7 @@ class Mailroom:
         if updates or params.get("timeout", 0) <= 0:
             self._store.after_commit(partial(reply.succeed, updates))
         else:
-            self._readers[seat_id] = generation, limit
-            self._presence.hold(generation, Hold.UPDATES, reply, partial(reply.succeed, []))
+            self._store.after_commit(partial(self._hold_reader, seat_id, generation, limit, reply))
 
     def drop_pending(self, seat_id: int) -> None:
         self._store.inbox.confirm_below(seat_id, self._store.inbox.next_id(seat_id))
@@ -81,6 +86,10 @@ class Mailroom:
         if place.chat_id < 0:
             return True  # In a group, a message only ever goes to whoever has its topic.
         return place.thread_id is not None and self._store.seats.thread_owner(place.chat_id, place.thread_id) == seat_id
+
+    def _hold_reader(self, seat_id: int, generation: str, limit: int, reply: Reply) -> None:
+        self._readers[seat_id] = generation, limit
+        self._presence.hold(generation, Hold.UPDATES, reply, partial(reply.succeed, []))
 
     def _serve_reader(self, seat_id: int) -> None:
         generation, limit = self._readers.pop(seat_id, ("", 0))

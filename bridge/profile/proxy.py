@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from bridge.errors import StoreUnavailable
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.operations import refusal_for
 from bridge.outbound.reply import Reply
@@ -14,7 +15,7 @@ from bridge.telegram.api import Transport
 from bridge.telegram.poller import CONNECTING
 from routing.callers import Author, Caller
 from routing.calls import Accepted, Call, Json, NotSent, Outcome, Throttled, Unknown
-from routing.failures import Refusal, ThreadlineError, forbidden, try_later, unavailable
+from routing.failures import Refusal, forbidden, try_later, unavailable
 from routing.methods import Effect, Proxied
 from routing.targets import Target, chat_of
 
@@ -93,9 +94,12 @@ class Proxy:
         if (anchor := call.params.get("reply_parameters")) is None:
             return call
         self._own_chat(caller, anchor)
-        if self._delivery.can_reply_to(caller, caller.seat, anchor.get("message_id")):
-            return call
-        return call.without("reply_parameters")
+        if not self._delivery.can_reply_to(caller, caller.seat, anchor.get("message_id")):
+            return call.without("reply_parameters")
+        if caller.role == Author.GUEST:
+            # Telegram refuses a quote that is not in the message, so one could be used to guess at its words.
+            anchor = {key: value for key, value in anchor.items() if not key.startswith("quote")}
+        return call.with_params(reply_parameters=anchor)
 
     def _check_file(self, caller: Caller, file_id: str) -> None:
         authors = self._store.ownership.file_authors(caller.seat.id, file_id)
@@ -126,8 +130,10 @@ class Proxy:
                         raise refusal_for(NotSent(cause))  # These calls are safe to repeat.
                     case _:
                         raise refusal_for(outcome)
-            except ThreadlineError as error:
-                reply.refuse(error if isinstance(error, Refusal) else unavailable(str(error), 507))
+            except Refusal as refusal:
+                reply.refuse(refusal)
+            except StoreUnavailable as error:
+                reply.refuse(error.refusal)
 
         self._store.after_commit(partial(self._dispatcher.wiring.run_unpaced, errand))
 

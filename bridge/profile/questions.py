@@ -1,13 +1,22 @@
-"""Questions with buttons. The leader writes them, so that whoever asks can neither reword nor answer one."""
+"""Questions with buttons. The leader writes them, so that whoever asks can neither reword nor answer one.
+
+A tap is for the words that the owner saw, and is handed over once. Any other ask under the same id is a new question.
+"""
 
 import time
+from dataclasses import dataclass
 from functools import partial
 
+import msgspec
+
+from bridge.envelope import success
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.parts import keyboard
 from bridge.outbound.reply import Reply
 from bridge.profile.commands import AskQuestion
 from bridge.profile.presence import Presence
+from bridge.profile.requests import Request
+from bridge.store.credentials import digest
 from bridge.store.outbox import Kind, Operation
 from bridge.store.questions import Question, QuestionState
 from routing.callers import Author, Caller
@@ -18,7 +27,16 @@ from routing.reconcile import Progress
 MAX_OPEN = 50
 # A script that was interrupted cannot withdraw its question. One that is still there asks again within this time.
 UNATTENDED_SECONDS = 5.0
+# How long a verdict waits for an asker that was between two polls. After that the question is put again.
+COLLECT_SECONDS = 600.0
 SIDE_BY_SIDE_LENGTH = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Waiter:
+    reply: Reply
+    # Where the verdict is kept for a repeat of this very call, if the call has a name.
+    result_name: str | None
 
 
 class QuestionDesk:
@@ -26,34 +44,34 @@ class QuestionDesk:
         self._presence = presence
         self._dispatcher = dispatcher
         self._store = dispatcher.store
-        self._waiters: dict[int, Reply] = {}
+        self._waiters: dict[int, Waiter] = {}
         self._left_at: dict[int, float] = {}
         # Questions that closed while their send was in flight, each with what its buttons should say.
-        self._overtaken: list[tuple[Question, str]] = []
+        self._overtaken: dict[int, tuple[Question, str]] = {}
 
-    def ask(self, caller: Caller, seat_id: int, command: AskQuestion, parts: list[Call], reply: Reply) -> None:
-        """Asking again under the same id joins the question that is already there."""
-        name = caller.scoped(command.id)
-        question = self._store.questions.named(name) or self._post(caller, seat_id, name, command, parts)
-        if question.state != QuestionState.OPEN:
-            self._store.after_commit(partial(reply.succeed, _verdict(question)))
+    def ask(self, caller: Caller, seat_id: int, command: AskQuestion, request: Request) -> None:
+        """Asking again, under the same id and in the same words, joins the question that is already there."""
+        wording = digest(msgspec.json.encode([request.parts, command.options]).decode())
+        waiter = Waiter(request.reply, request.name and f"verdict {wording} {caller.scoped(request.name)}")
+        if waiter.result_name and self._dispatcher.rejoin(waiter.result_name, waiter.reply):
             return
-
-        def give_up() -> None:
-            if self._waiters.get(question.id) is reply:
-                del self._waiters[question.id]
-            reply.succeed(_verdict(question))
-
-        self._waiters.pop(question.id, Reply()).succeed(_verdict(question))
-        self._waiters[question.id], reply.on_give_up = reply, give_up
-        self._left_at.pop(question.id, None)
+        question = self._store.questions.named(caller.scoped(command.id))
+        if question is None or not _is_asked_again(question, wording):
+            if question and question.state == QuestionState.OPEN:
+                self._close(question, QuestionState.WITHDRAWN, "✖ Replaced by a newer question")
+            question = self._post(caller, seat_id, command, request.parts, wording)
+        if question.state == QuestionState.OPEN:
+            self._store.after_commit(partial(self._wait, question, waiter))
+        else:
+            self._hand_over(question, waiter)
 
     def withdraw(self, caller: Caller, question_id: str, note: str) -> bool:
         """A question that has yet to be asked is withdrawn in advance, so the two calls may race."""
         name = caller.scoped(question_id)
         question = self._store.questions.named(name)
         if question is None:
-            self._store.questions.add(name, _new(caller, caller.seat.id, [], None, QuestionState.WITHDRAWN))
+            unasked = _new(caller, caller.seat.id, [])._replace(state=QuestionState.WITHDRAWN.value)
+            self._store.questions.add(name, unasked)
         elif question.state == QuestionState.OPEN:
             self._close(question, QuestionState.WITHDRAWN, f"✖ {note}")
         return question is None or question.state == QuestionState.OPEN
@@ -75,8 +93,8 @@ class QuestionDesk:
 
     def review(self) -> None:
         """Closes the questions that nobody waits for any more, and those that could not be shown."""
-        overtaken, self._overtaken = self._overtaken, []
-        for question, label in overtaken:
+        for question, label in list(self._overtaken.values()):
+            self._store.after_commit(partial(self._overtaken.pop, question.id, None))
             self._show_outcome(question, label)
         for question in self._store.questions.open():
             sent = self._store.outbox.result(_operation_name(question))
@@ -86,8 +104,25 @@ class QuestionDesk:
                 self._close(question, QuestionState.WITHDRAWN, "✖ Withdrawn")
 
     def release_all(self) -> None:
-        for reply in list(self._waiters.values()):
-            reply.on_give_up()
+        for waiter in list(self._waiters.values()):
+            waiter.reply.on_give_up()
+
+    def _wait(self, question: Question, waiter: Waiter) -> None:
+        def give_up() -> None:
+            if self._waiters.get(question.id) is waiter:
+                del self._waiters[question.id]
+            waiter.reply.succeed(_verdict(question))
+
+        if older := self._waiters.get(question.id):
+            older.reply.on_give_up()
+        self._waiters[question.id], waiter.reply.on_give_up = waiter, give_up
+        self._left_at.pop(question.id, None)
+
+    def _hand_over(self, question: Question, waiter: Waiter) -> None:
+        self._store.questions.mark_collected(question.id)
+        if waiter.result_name:
+            self._store.outbox.set_result(waiter.result_name, success(_verdict(question)))
+        self._store.after_commit(partial(waiter.reply.succeed, _verdict(question)))
 
     def _is_abandoned(self, question: Question) -> bool:
         if not self._store.credentials.is_valid(question.generation, question.key_id):
@@ -96,13 +131,12 @@ class QuestionDesk:
             return False
         return time.monotonic() - self._left_at.setdefault(question.id, time.monotonic()) >= UNATTENDED_SECONDS
 
-    def _post(self, caller: Caller, seat_id: int, name: str, command: AskQuestion, parts: list[Call]) -> Question:
+    def _post(self, caller: Caller, seat_id: int, command: AskQuestion, parts: list[Call], wording: str) -> Question:
         if sum(each.seat_id == seat_id for each in self._store.questions.open()) >= MAX_OPEN:
             raise invalid(f"a thread holds at most {MAX_OPEN} open questions", 429)
         expires_at = None if command.expires_in is None else time.time() + command.expires_in
-        question = self._store.questions.add(
-            name, _new(caller, seat_id, [*command.options], expires_at, QuestionState.OPEN)
-        )
+        asked = _new(caller, seat_id, [*command.options])._replace(wording=wording, expires_at=expires_at)
+        question = self._store.questions.add(caller.scoped(command.id), asked)
         buttons = [(label, f"answer:{question.id}:{index}") for index, label in enumerate(command.options)]
         fits_a_row = len(buttons) <= 3 and sum(map(len, command.options)) <= SIDE_BY_SIDE_LENGTH
         rows = [buttons] if fits_a_row else [[button] for button in buttons]
@@ -114,16 +148,16 @@ class QuestionDesk:
         self, question: Question, state: QuestionState, label: str, message: tuple[int, int | None] | None = None
     ) -> None:
         self._store.questions.close(question.id, state, question.choice)
-        self._left_at.pop(question.id, None)
-        verdict = _verdict(question._replace(state=state))
-        self._store.after_commit(lambda: self._waiters.pop(question.id, Reply()).succeed(verdict))
+        if waiter := self._waiters.get(question.id):
+            self._hand_over(question._replace(state=state), waiter)
+        for memory in (self._waiters, self._left_at):
+            self._store.after_commit(partial(memory.pop, question.id, None))
         if unsent := self._store.outbox.named(_operation_name(question)):
             self._dispatcher.cancel(unsent, "the question was closed")
         self._show_outcome(question, label, message)
 
     def _show_outcome(self, question: Question, label: str, message: tuple[int, int | None] | None = None) -> None:
-        handle = (self._store.outbox.result(_operation_name(question)) or {}).get("result", {}).get("handle")
-        if message := message or (handle and (handle["target"]["chat_id"], handle["message_ids"][-1])):
+        if message := message or self._store.outbox.last_message(_operation_name(question)):
             outcome = keyboard([[(label, f"answer:{question.id}:0")]])
             self._dispatcher.chore(
                 question.seat_id,
@@ -133,13 +167,19 @@ class QuestionDesk:
                 reply_markup=outcome,
             )
         elif self._store.outbox.named(_operation_name(question)):
-            self._overtaken.append((question, label))
+            self._store.after_commit(partial(self._overtaken.update, {question.id: (question, label)}))
 
 
-def _new(caller: Caller, seat_id: int, options: list[str], expires_at: float | None, state: QuestionState) -> Question:
-    return Question(
-        0, seat_id, caller.role.value, caller.generation, caller.key_id, options, expires_at, state.value, None
-    )
+def _is_asked_again(question: Question, wording: str) -> bool:
+    if question.state == QuestionState.OPEN:
+        return question.wording == wording
+    is_fresh = not question.is_collected and 0 <= time.time() - question.changed_at < COLLECT_SECONDS
+    was_withdrawn_in_advance = not question.options
+    return is_fresh and (question.wording == wording or was_withdrawn_in_advance)
+
+
+def _new(caller: Caller, seat_id: int, options: list[str]) -> Question:
+    return Question(0, seat_id, caller.role.value, caller.generation, caller.key_id, options)
 
 
 def _operation_name(question: Question) -> str:

@@ -24,6 +24,8 @@ class TurnDesk:
     def queue(self, caller: Caller, update_ids: tuple[int, ...]) -> int:
         """Moves messages from the inbox into one turn, so that they are in exactly one of the two."""
         seat_id, first = caller.seat.id, min(update_ids)
+        if self._store.inbox.is_restored(seat_id):
+            raise invalid("a backup was restored, so those ids may now name other messages; poll again first")
         if not self._store.turns.made_from(seat_id, first):
             updates = [self._store.inbox.take(seat_id, update_id) or {} for update_id in sorted(set(update_ids))]
             if not all("message" in update for update in updates):
@@ -40,6 +42,7 @@ class TurnDesk:
     def claim(self, caller: Caller) -> Json | None:
         """The running turn, or else the oldest queued one, which starts running unless a cap is reached."""
         seat_id = caller.seat.id
+        self._store.turns.take_restored_mark(seat_id)
         if not self.running(seat_id) and (queued := self._store.turns.oldest(seat_id, TurnState.QUEUED)):
             if reached := self._budgets.pausing(seat_id):
                 self._budgets.notices.explain_wait(seat_id, reached[0])
@@ -51,11 +54,13 @@ class TurnDesk:
     def finish(self, caller: Caller, command: FinishTurn, parts: list[Call]) -> bool:
         seat_id = caller.seat.id
         turn = self._store.turns.get(seat_id, command.turn_id)
-        if turn is None or turn.generation != caller.generation:
+        answer = Operation(seat_id, Kind.POST, caller.role, Progress(len(parts)), caller.generation)
+        if self._store.turns.take_restored_mark(seat_id):
+            self._dispatcher.enqueue(answer, parts)
+        elif turn is None or turn.generation != caller.generation:
             raise Refusal(Reason.STALE_HANDLE, "that turn was not claimed by this attachment")
-        if turn.state == TurnState.RUNNING:
+        elif turn.state == TurnState.RUNNING:
             self._move(seat_id, turn, TurnState.FAILED if command.failed else TurnState.DONE, caller.generation)
-            answer = Operation(seat_id, Kind.POST, caller.role, Progress(len(parts)), caller.generation)
             self._dispatcher.enqueue(answer, replying(parts, self._prompt_id(seat_id, turn)))
             if command.failed and command.retryable:
                 self._offer_retry(seat_id, turn, "It will not be run again unless you ask.", ring=False)

@@ -48,9 +48,8 @@ class BotRecord(Tables):
         self._db.run("UPDATE cards SET chat_id = NULL, message_id = NULL")
 
     def mark_restored(self) -> None:
-        """Followers have since seen higher update ids than a backup knows of, and would confirm new ones unread."""
         self._db.run("UPDATE bot SET was_restored = 1, update_offset = NULL, polled_at = NULL")
-        self._db.run("UPDATE seats SET last_update_id = last_update_id + 1000000")
+        self._db.run("UPDATE seats SET offset_is_unknown = 1, turn_is_unknown = 1")
 
     def take_restored_mark(self) -> bool:
         return bool(self._db.value("UPDATE bot SET was_restored = 0 WHERE was_restored RETURNING 1"))

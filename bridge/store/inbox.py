@@ -38,6 +38,20 @@ class Inbox(Tables):
     def confirm_below(self, seat_id: int, offset: int) -> None:
         self._db.run("DELETE FROM inbox WHERE seat_id = ? AND update_id < ?", seat_id, offset)
 
+    def is_restored(self, seat_id: int) -> bool:
+        """From a restore until `renumber_from`, the ids that the follower knows may not be the ones on record."""
+        return bool(self._db.value("SELECT offset_is_unknown FROM seats WHERE id = ?", seat_id))
+
+    def renumber_from(self, seat_id: int, lowest: int) -> None:
+        """Moves what waits to new ids, which are at least `lowest` and above all that have been given out."""
+        waiting = self.oldest(seat_id, self.depth(seat_id))
+        self.confirm_below(seat_id, self.next_id(seat_id))
+        sql = "UPDATE seats SET last_update_id = max(last_update_id, ? - 1), offset_is_unknown = 0 WHERE id = ?"
+        self._db.run(sql, lowest, seat_id)
+        for update in waiting:
+            [kind] = update.keys() - {"update_id"}
+            self.add(seat_id, kind, update[kind])
+
     def depth(self, seat_id: int) -> int:
         return int(self._db.value("SELECT count(*) FROM inbox WHERE seat_id = ?", seat_id))
 

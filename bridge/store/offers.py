@@ -12,6 +12,7 @@ from routing.calls import Json
 class OfferKind(StrEnum):
     ROUTE = "route"  # Messages that were typed in no follower's thread.
     RESEND = "resend"  # Parts of a post that may not have arrived.
+    RERUN = "rerun"  # Prompts from a restored backup, which may have been handled since.
     UNCLAIMED = "unclaimed"  # A tap on a message whose author is not on record yet.
 
 

@@ -158,6 +158,11 @@ class Outbox(Tables):
         stored = self._db.value("SELECT envelope FROM results WHERE name = ?", name)
         return json.loads(stored) if stored else None
 
+    def last_message(self, name: str) -> tuple[int, int] | None:
+        """The chat and the last message of a named post, once it has been delivered."""
+        handle = (self.result(name) or {}).get("result", {}).get("handle")
+        return (handle["target"]["chat_id"], handle["message_ids"][-1]) if handle else None
+
     def results_from(self, prefix: str) -> list[Json | None]:
         """For each name that starts so, its result, or None if it has not finished."""
         starts_so = "name >= ?1 AND name < ?1 || char(1114111)"

@@ -15,20 +15,21 @@ class Owned(NamedTuple):
     seat_id: int
     author: str
     thread_id: int | None
+    # The key that sent it, if one did.
+    key_id: int | None
 
 
 class Ownership(Tables):
-    def add_message(self, seat_id: int, author: str, target: Target, message: Json) -> None:
+    def add_message(self, seat_id: int, author: str, target: Target, message: Json, key_id: int | None = None) -> None:
         self._db.run(
-            "INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?)",
-            *(target.chat_id, message["message_id"], seat_id, str(author), target.thread_id),
+            "INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?)",
+            *(target.chat_id, message["message_id"], seat_id, str(author), target.thread_id, key_id),
         )
         self.add_files(seat_id, author, message)
 
     def message(self, chat_id: int, message_id: int | None) -> Owned | None:
-        row = self._db.row(
-            "SELECT seat_id, author, thread_id FROM messages WHERE chat_id = ? AND message_id = ?", chat_id, message_id
-        )
+        sql = f"SELECT {', '.join(Owned._fields)} FROM messages WHERE chat_id = ? AND message_id = ?"
+        row = self._db.row(sql, chat_id, message_id)
         return Owned(*row) if row else None
 
     def add_files(self, seat_id: int, author: str, shown: object) -> None:

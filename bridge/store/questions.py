@@ -22,19 +22,24 @@ class Question(NamedTuple):
     generation: str | None
     key_id: int | None
     options: list[str]
-    expires_at: float | None
-    state: str
-    choice: int | None
+    # A digest of what the owner is shown. None for one that was withdrawn before it was asked.
+    wording: str | None = None
+    expires_at: float | None = None
+    state: str = QuestionState.OPEN.value
+    choice: int | None = None
+    # Whether an asker has been given the verdict.
+    is_collected: bool = False
+    changed_at: float = 0.0
 
 
 class Questions(Tables):
     def add(self, name: str, question: Question) -> Question:
-        question_id = self._db.value(
-            f"INSERT INTO questions ({', '.join(Question._fields[1:])}, name, changed_at)"
-            f" VALUES ({', '.join('?' * 10)}) RETURNING id",
-            *(*question[1:5], json.dumps(question.options), *question[6:], name, time.time()),
-        )
-        return question._replace(id=question_id)
+        """Takes the name from any earlier question, which is kept so that a late tap can be explained."""
+        self._db.run("UPDATE questions SET name = 'replaced ' || id WHERE name = ?", name)
+        row = question._asdict() | {"name": name, "options": json.dumps(question.options), "changed_at": time.time()}
+        del row["id"]
+        sql = f"INSERT INTO questions ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
+        return question._replace(id=self._db.value(sql, *row.values()))
 
     def get(self, question_id: int) -> Question | None:
         return next(iter(self._select("id = ?", question_id)), None)
@@ -50,6 +55,12 @@ class Questions(Tables):
             "UPDATE questions SET state = ?, choice = ?, changed_at = ? WHERE id = ?",
             *(state.value, choice, time.time(), question_id),
         )
+
+    def mark_collected(self, question_id: int) -> None:
+        self._db.run("UPDATE questions SET is_collected = 1 WHERE id = ?", question_id)
+
+    def mark_all_collected(self) -> None:
+        self._db.run("UPDATE questions SET is_collected = 1")
 
     def prune(self, before: float) -> None:
         self._db.run("DELETE FROM questions WHERE state != 'open' AND changed_at < ?", before)

@@ -250,3 +250,27 @@ def create_tables(db: Database) -> None:
         -- Seat 1 is the leader's own. No follower can have an empty name.
         INSERT INTO seats (id, name, room) VALUES (1, '', 'private');
     """)
+
+
+@migrations()
+def tie_answers_to_wording(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE questions ADD COLUMN wording TEXT;  -- A digest of the text and the options.
+        ALTER TABLE questions ADD COLUMN is_collected INTEGER NOT NULL DEFAULT 0;  -- Its asker has had the verdict.
+        UPDATE questions SET is_collected = 1 WHERE state != 'open';
+    """)
+
+
+@migrations()
+def record_the_key_that_sent_a_message(db: Database) -> None:
+    db.execute("ALTER TABLE messages ADD COLUMN key_id INTEGER")
+
+
+@migrations()
+def track_what_a_restore_cannot_know(db: Database) -> None:
+    db.executescript("""
+        -- From a restore until the follower's next poll: it may have seen later update ids than are on record.
+        ALTER TABLE seats ADD COLUMN offset_is_unknown INTEGER NOT NULL DEFAULT 0;
+        -- From a restore until it next claims or finishes a turn: it may be working on one that is not on record.
+        ALTER TABLE seats ADD COLUMN turn_is_unknown INTEGER NOT NULL DEFAULT 0;
+    """)

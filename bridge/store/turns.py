@@ -56,6 +56,14 @@ class Turns(Tables):
             *(state.value, generation, time.time(), turn_id),
         )
 
+    def delete(self, turn_id: int) -> None:
+        self._db.run("DELETE FROM turns WHERE id = ?", turn_id)
+
+    def take_restored_mark(self, seat_id: int) -> bool:
+        """True once after a restore, when the follower may have been working on a turn that is not on record."""
+        sql = "UPDATE seats SET turn_is_unknown = 0 WHERE id = ? AND turn_is_unknown RETURNING 1"
+        return bool(self._db.value(sql, seat_id))
+
     def amend(self, turn_id: int, messages: list[Json]) -> None:
         self._db.run("UPDATE turns SET messages = ? WHERE id = ?", json.dumps(messages), turn_id)
 

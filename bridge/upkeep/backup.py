@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,6 +17,8 @@ from bridge.leadership.locks import open_lock, try_lock
 from bridge.personas.config import persona_files
 from bridge.personas.store import Store as PersonaStore
 from bridge.store import Store
+from bridge.store.database_file import check_pages, refuse_if_empty
+from bridge.upkeep.restored_work import prepare_restored
 
 MARKER = "threadline-backup"
 # Usage indexes and price lists are made again from their sources.
@@ -83,11 +86,8 @@ def _swap(home: Home, folder: Path, staged: Path) -> Path:
     for name in _found(folder, *DATABASES):
         _copy_database(folder / name, staged / name)
     for name in _found(staged, "profiles/*.db"):
-        store = Store(staged / name)
-        with store.transaction():
-            store.bot.mark_restored()
-        store.close()
-    aside = home.folder(time.strftime("before-restore-%Y%m%d-%H%M%S"))
+        prepare_restored(staged / name, _sound_copy(home.state / name, staged / "replaced" / name))
+    aside = Path(tempfile.mkdtemp(prefix=time.strftime("before-restore-%Y%m%d-%H%M%S-"), dir=home.state))
     if home.config_file.exists():
         _copy(home.config_file, aside / "config.toml")
     _move_all(home.state, aside, [f"{pattern}*" for pattern in DATABASES])
@@ -101,6 +101,16 @@ def _swap(home: Home, folder: Path, staged: Path) -> Path:
     for name in _found(folder, _UPLOADS):
         _copy(folder / name, home.state / name)
     return aside
+
+
+def _sound_copy(source: Path, destination: Path) -> Path | None:
+    """In the present format. None if the database is gone or damaged, which is the usual reason for a restore."""
+    try:
+        _copy_database(source, destination)
+        Store(destination).close()
+    except (ThreadlineError, FileNotFoundError):
+        return None
+    return destination
 
 
 def _found(root: Path, *patterns: str) -> list[Path]:
@@ -126,9 +136,9 @@ def _copy(source: Path, destination: Path) -> None:
 def _copy_database(source: Path, destination: Path) -> None:
     _create_private(destination)
     try:
+        refuse_if_empty(source)
         with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(destination)) as copy:
             original.backup(copy)
-            if (verdict := copy.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(verdict)
+            check_pages(copy)
     except sqlite3.DatabaseError as error:
         raise ThreadlineError(f"{source} could not be copied ({error}); check it and the free space") from None

@@ -74,15 +74,14 @@ def test_what_is_typed_elsewhere_waits_for_the_owner_to_pick_a_follower(rig, typ
     thread = {"All": None, "the leader's thread": leader_thread(rig)}.get(typed_in, 0)
     thread = rig.owner.open_topic(rig.chat, "New chat") if thread == 0 else thread
     first = rig.owner.say(rig.chat, "deploy <it>", thread)
-    rig.owner.say(rig.chat, "and tell me", thread)
-    rig.owner.edit(rig.chat, first["message_id"], "deploy it")
-    question = said(rig, thread or leader_thread(rig), "Who should get “deploy <it>”?")
+    rig.owner.forward(rig.chat, "and tell me", thread)
+    question = said(rig, thread or leader_thread(rig), "Who should get these 2 messages, “deploy <it> and tell me”?")
     settled(rig)
     assert api.pending() == web.pending() == []
 
     rig.owner.tap(rig.chat, question, "web")
     again = rig.owner.tap(rig.chat, question, "api")
-    assert web.heard(2) == ["deploy it", "and tell me"]
+    assert web.heard(2) == ["deploy <it>", "and tell me"]
     assert answer_to(rig, again) == "This button is no longer active." and api.pending() == []
     assert "reply_markup" not in said(rig, question["message_thread_id"], "Sent to web.")
     assert (

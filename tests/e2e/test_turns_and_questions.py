@@ -82,7 +82,7 @@ def test_only_the_owners_first_tap_answers_a_question_and_the_asker_cannot_touch
     os.kill(rig.leader.pid, signal.SIGKILL)
     rig.owner.tap(rig.chat, question, "Reject")
     assert toast(rig, rig.owner.tap(rig.chat, question, "Allow")) == "Already answered: Reject"
-    assert asking.result(15) == agent.ask("q1", View("again"), ["Allow", "Reject"]) == 1
+    assert asking.result(15) == 1
     rig.sandbox.wait_for(lambda: labels(rig, question) == ["✓ Reject"])
     assert not agent.withdraw_question("q1") and len(texts(rig, agent.target.thread_id)) == 1
 

@@ -180,6 +180,7 @@ def test_a_detached_follower_that_a_restore_has_forgotten_still_comes_back_at_bo
     try:
         assert rig.run("follower", "--detach", "--name", "night", *AGENT).returncode == 0
         rig.run("stop")
+        shutil.rmtree(rig.home.state / "profiles")
         assert rig.run("restore", str(tmp_path / "backup")).returncode == 0
         rig.start_leader()
         eventually(lambda: not night.is_running)

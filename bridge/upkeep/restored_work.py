@@ -1,0 +1,66 @@
+"""Readies a profile's database from a backup, so that nothing in it runs again unasked and nothing newer vanishes."""
+
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from bridge.outbound.diagnostics import Diagnostics
+from bridge.outbound.dispatcher import Dispatcher
+from bridge.outbound.errand import Errand
+from bridge.outbound.line import Crew
+from bridge.profile.unrouted import quoted
+from bridge.store import Store
+from bridge.store.offers import OfferKind
+from bridge.store.questions import QuestionState
+from bridge.store.restoring import Present
+from bridge.store.turns import TurnState
+from routing.calls import Json
+from routing.targets import Seat
+
+
+class _NoActors:
+    """No leader runs during a restore. The next one finds the work in the store."""
+
+    def wake(self, seat_id: int) -> None:
+        pass
+
+    def run_unpaced(self, errand: Errand) -> None:
+        pass
+
+
+def prepare_restored(restored: Path, replaced: Path | None) -> None:
+    """`replaced` is a sound copy of the database whose place it takes, if there is one."""
+    with closing(Store(restored)) as store, Present.attached(store, replaced) as present, store.transaction():
+        dispatcher = Dispatcher(store, _NoActors(), Diagnostics(restored.stem), set())
+        store.bot.mark_restored()
+        Crew(dispatcher).operations.recover()
+        for question in store.questions.open():
+            store.questions.close(question.id, QuestionState.WITHDRAWN, None)
+        # An asker that is still waiting has its question put again, since the backup's verdict may be used up.
+        store.questions.mark_all_collected()
+        still_waiting = present.waiting_messages() if present else set()
+        for seat in store.seats.all():
+            if not seat.roams:
+                _ask_before_rerunning(dispatcher, seat, still_waiting)
+        if present:
+            present.carry_over()
+
+
+def _ask_before_rerunning(dispatcher: Dispatcher, seat: Seat, still_waiting: Collection[tuple[int, int]]) -> None:
+    for prompt in _take_prompts(dispatcher.store, seat.id):
+        if messages := [each for each in prompt if (each["chat"]["id"], each["message_id"]) not in still_waiting]:
+            offer = dispatcher.store.offers.add(OfferKind.RERUN, {"messages": messages})
+            text = f"⚠️ A backup was restored. It was made before {seat.name} had dealt with {quoted(messages)}. "
+            text += "That may have happened since, so nothing is sent again unless you ask."
+            dispatcher.notify(seat.id, text, [[("Send again", f"rerun:{offer}"), ("Discard", f"discard:{offer}")]])
+
+
+def _take_prompts(store: Store, seat_id: int) -> Iterator[list[Json]]:
+    """Each unfinished turn's messages, and then those that were unread. An unread tap is dropped, as too old."""
+    for state in (TurnState.RUNNING, TurnState.QUEUED):
+        for turn in store.turns.all_in(seat_id, state):
+            store.turns.delete(turn.id)
+            yield turn.messages
+    unread = store.inbox.oldest(seat_id, store.inbox.depth(seat_id))
+    yield [store.inbox.as_last_edited(seat_id, update["message"]) for update in unread if "message" in update]
+    store.inbox.confirm_below(seat_id, store.inbox.next_id(seat_id))

@@ -1,0 +1,111 @@
+"""A restore under a running follower: nothing runs again unasked, and nothing vanishes."""
+
+import shutil
+
+import pytest
+
+from bridge.client.views import View
+from bridge.config import load_config
+from bridge.errors import ThreadlineError
+from bridge.upkeep.backup import back_up, restore
+from tests.support import StockBot, in_background, said, settled, texts
+
+
+@pytest.fixture
+def backup(tmp_path):
+    return tmp_path / "backup"
+
+
+def take(rig, backup):
+    settled(rig)
+    back_up(rig.home, load_config(rig.home.config_file), backup)
+
+
+def put_back(rig, backup, *, is_state_lost):
+    assert rig.run("stop").returncode == 0
+    if is_state_lost:
+        shutil.rmtree(rig.home.state / "profiles")
+    restore(rig.home, backup)
+    rig.start_leader()
+
+
+def prompt(rig, agent, updates, text):
+    rig.owner.say(rig.chat, text, agent.target.thread_id)
+    agent.queue_turn(next(updates)["update_id"])
+
+
+@pytest.mark.parametrize("is_state_lost", [False, True])
+def test_what_a_backup_had_unfinished_runs_again_only_at_a_tap_and_a_later_turn_keeps_its_answer(
+    rig, backup, is_state_lost
+):
+    agent = rig.attach("agent")
+    thread, updates = agent.target.thread_id, agent.updates()
+    for text in ("was running", "was queued"):
+        prompt(rig, agent, updates, text)
+    running = agent.claim_turn()
+    rig.owner.say(rig.chat, "was unread", thread)
+    take(rig, backup)
+    running.finish(View("done"))
+    agent.queue_turn(next(updates)["update_id"])
+    for _ in range(2):
+        agent.claim_turn().finish(View("done"))
+    prompt(rig, agent, updates, "later")
+    later = agent.claim_turn()
+    settled(rig)
+
+    put_back(rig, backup, is_state_lost=is_state_lost)
+    later.finish(View("the later answer"))
+    said(rig, thread, "the later answer")
+    notices = [said(rig, thread, f"“was {state}”") for state in ("running", "queued", "unread")]
+    assert agent.claim_turn() is None
+    settled(rig)
+    rig.owner.tap(rig.chat, notices[0], "Discard")
+    rig.owner.tap(rig.chat, notices[1], "Send again")
+    assert next(updates)["message"]["text"] == "was queued"
+
+
+def test_no_new_message_is_passed_over_however_often_one_backup_is_restored(rig, backup):
+    bot = StockBot.add(rig, "bot")
+    take(rig, backup)
+    for round_ in range(2):
+        put_back(rig, backup, is_state_lost=True)
+        words = [f"{round_}.{number}" for number in range(4)]
+        for each in words:
+            rig.owner.say(rig.chat, each, bot.thread_id)
+        settled(rig)
+        assert bot.heard(4) == words and bot.pending() == []
+
+
+def test_a_follower_that_is_newer_than_the_backup_goes_on_with_all_that_waits_for_it(rig, backup):
+    take(rig, backup)
+    agent = rig.attach("newer")
+    thread, updates = agent.target.thread_id, agent.updates()
+    for text in ("running", "queued"):
+        prompt(rig, agent, updates, text)
+    running = agent.claim_turn()
+    file = rig.owner.send_file(rig.chat, "notes.txt", b"unread", thread)
+    asking = in_background(agent.ask, "q", View("Allow?"), ["Yes"])
+    said(rig, thread, "Allow?")
+    settled(rig)
+    rig.owner.set_blocked(rig.chat, True)
+    agent.post(View("not yet delivered"))
+
+    put_back(rig, backup, is_state_lost=False)
+    rig.owner.set_blocked(rig.chat, False)
+    said(rig, thread, "not yet delivered")
+    rig.sandbox.wait_for(lambda: texts(rig, thread).count("Allow?") == 2)
+    *_, again = (each for each in rig.chat.sent_by_bots(thread) if each.get("text") == "Allow?")
+    rig.owner.tap(rig.chat, again, "Yes")
+    assert asking.result(15) == 0
+    running.finish(View("the answer"))
+    assert said(rig, thread, "the answer")["reply_to_message"]["text"] == "running"
+    assert agent.claim_turn().text == "queued" and agent.target.thread_id == thread
+    assert next(updates)["message"]["message_id"] == file["message_id"]
+    assert agent.download(file["document"]["file_id"]) == b"unread"
+
+
+def test_an_emptied_database_is_not_taken_for_a_backup(rig, backup):
+    assert rig.run("stop").returncode == 0
+    (rig.home.state / "profiles" / "default.db").write_bytes(b"")
+    with pytest.raises(ThreadlineError, match="it is empty"):
+        back_up(rig.home, load_config(rig.home.config_file), backup)

@@ -15,8 +15,9 @@ MAX_UNSHOWN = 2000
 MAX_STEPS = 20
 ROWS_PER_STEP = 8
 _STEP_MARKS = {"completed": "☑", "in_progress": "▶"}
-_EMPHASIS = re.compile(r"`+|\*\*")
-_MARKUP = re.compile(r"[\\`*_\[\]<>~|]")
+# Backticks, and the stars at the edge of a word. Those of `2**3` and `src/**/*.py` stay.
+_EMPHASIS = re.compile(r"`+|(?<![\w/)])\*\*(?!/)|(?<!/)\*\*(?![\w/])")
+_MARKUP = re.compile(r"[\\`*_\[\]<>~|&]")
 
 
 class Progress:
@@ -111,4 +112,5 @@ def _ref(call_id: str) -> str | None:
 
 
 def _literal(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)
+    """By character references, since a backslash in a path or a regex is shown and escapes nothing."""
+    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", text)

@@ -9,6 +9,21 @@ from bridge.render.styled import BOLD, ITALIC, STRIKE
 
 # `2*3*4`, and the stars of `src/**/*.py`.
 _OPERATOR = re.compile(r"(?<=[A-Za-z0-9])\*[A-Za-z0-9]|(?<=/)\*+(?:/|\.\w)")
+_NEVER_OPENS = re.compile(
+    r"""
+        \*(?:\.[\w{]|[/)\],]|_\w++\.\w)                    # *.py, */, count(*), *_test.py
+      | ([*_])\w{1,64}\1\.[a-z]                            # *draft*.txt, _private_.py
+      | (?<=[.\])])\*(?!\*) | (?<=\.)_                     # .*, [a-z]*, obj._private
+      | (?<=/)(?<!\w[*_]/)(?:\*(?!\*)|_(?!_))              # src/*, pkg/_private, but not *this*/*that*
+      | (?<=\\)[*_]                                        # C:\_build
+      | (?<=[A-Za-z)\]])\*\*\d | (?<=\d)\*\*\w             # size**2, 2**n
+      | (?<=\b[A-Za-z])\*\*\w                              # x**n
+      | \*\*/\*                                            # **/*.py
+    """,
+    re.VERBOSE | re.ASCII,
+)
+# `count(*)`.
+_NEVER_CLOSES = re.compile(r"(?<=[(\[])\*(?!\*)")
 
 
 @dataclass(slots=True)
@@ -25,6 +40,8 @@ def delimiter(text: str, start: int, end: int, part: int) -> Delimiter | None:
     """None for a run that can only be literal."""
     character, length = text[start], end - start
     can_open, can_close = _flanking(text[start - 1 : start] or " ", character, text[end : end + 1] or " ")
+    can_open = can_open and not _NEVER_OPENS.match(text, start)
+    can_close = can_close and not _NEVER_CLOSES.match(text, start)
     if not (can_open or can_close) or (character == "~" and length != 2) or _OPERATOR.match(text, start):
         return None
     return Delimiter(part, character, length, can_open, can_close, length)

@@ -9,6 +9,7 @@ from html.entities import html5
 
 from bridge.render.markdown.blocks import reference_key
 from bridge.render.markdown.emphasis import Delimiter, delimiter, pair
+from bridge.render.markdown.literals import literal_backslashes
 from bridge.render.styled import BLANK, CODE, Look, Styled, fits, link_tag, within
 from bridge.telegram.html import checked_url
 
@@ -17,6 +18,7 @@ _TOKEN = re.compile(
     r"(?=[\\&`*_~!\[\]<h])(?:"
     rf"(?P<escape>{_ESCAPE})|(?P<code>`+)|(?P<open>!?\[)|(?P<close>\])|(?P<autolink><https?://[^\s<>]+>)"
     r"|(?P<url>https?://[^\s<>*`\[\]\\]*[^\s<>*`\[\]\\_~.,:;!?)])"
+    r"|(?P<glob>\*\*/[\w./-]++(?<=/)\*\*)"
     r"|(?P<dunder>(?<!\w)__[A-Za-z0-9]++(?:_[A-Za-z0-9]++)*+__(?!\w))|(?P<run>\*+|_+|~+))"
 )
 _ESCAPES = re.compile(_ESCAPE)
@@ -27,6 +29,8 @@ _TARGET = re.compile(
 )
 _LABEL = re.compile(r"\[([^\[\]]{0,999}+)\]")
 _WEB = re.compile(r"https?://|tg://|www\.", re.IGNORECASE)
+# Brackets that are an index or a regex's class, as in `handlers[name](event)` and `[a-z](b|c)`.
+_CODE_BRACKETS = re.compile(r"(?<=[\w\]])\[|\[\^?(?:\w-\w)++\]", re.ASCII)
 
 # `__init__` is a name and not bold, and so is any other such word in a path, an attribute or a call.
 _NAME_CONTEXT = re.compile(r"(?<=[./])|\w++(?:[(/]|\.\w)")
@@ -66,6 +70,7 @@ class _Reader:
 
     def __init__(self, text: str, references: References) -> None:
         self.text, self.references = text, references
+        self.literal_backslashes = literal_backslashes(text)
         self.parts: list[str] = []
         self.code_parts: set[int] = set()
         self.opens: dict[int, list[str]] = {}
@@ -94,7 +99,10 @@ class _Reader:
             if start > position:
                 parts.append(text[position:start])
             kind, position = token.lastgroup, end
-            if kind == "run":
+            if start in self.literal_backslashes:
+                parts.append("\\")
+                position = start + 1
+            elif kind == "run":
                 self._run(start, end)
             elif kind == "open":
                 self.brackets.append((token, len(parts), len(self.delimiters)))
@@ -166,7 +174,10 @@ class _Reader:
 
     def _target(self, opener: re.Match[str], end: int) -> tuple[str | None, int]:
         if inline := _TARGET.match(self.text, end):
-            return _ESCAPES.sub(_unescaped, inline[1] or inline[2] or ""), inline.end()
+            target = inline[1] or inline[2] or ""
+            if _CODE_BRACKETS.match(self.text, opener.start()) and not _WEB.match(target):
+                return None, end
+            return target if literal_backslashes(target) else _ESCAPES.sub(_unescaped, target), inline.end()
         if not self.references.defined:
             return None, end
         own, given = _LABEL.fullmatch(self.text, opener.end() - 1, end), _LABEL.match(self.text, end)

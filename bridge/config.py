@@ -21,6 +21,14 @@ _PORT = r"(?:[0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-
 _ADDRESS = rf"^(?:[\w.-]+|\[[0-9a-fA-F:]+\]):{_PORT}$"
 _LOOPBACK = re.compile(rf"(?:127\.\d+\.\d+\.\d+|localhost|\[::1\]):{_PORT}")
 
+# What comes along when a config is copied from a web page or a chat, or typed in a word processor.
+_PASTING_MISTAKES = {
+    "\u00a0\u2007\u202f\u3000": "that is a non-breaking or wide space, so type a plain one in its place",
+    "\u200b\u200e\u200f\u2060\ufeff": "there is an invisible character there, so type that line again",
+    "\u201c\u201d\u201e\u2018\u2019": 'that is a curly quote, so type a straight one (") in its place',
+    "`": "remove the backticks, which are Markdown's",
+}
+
 S = TypeVar("S", bound=Struct)
 Text = Annotated[str, Meta(description="text in quotes")]
 Rate = Annotated[float, Meta(gt=0, le=1e12, description="a number of calls a second, above 0")]
@@ -151,10 +159,11 @@ def read_text(path: Path) -> str:
 
 
 def load_config(path: Path) -> Config:
+    text = read_text(path)
     try:
-        data = tomllib.loads(read_text(path))
+        data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}; check the quotes and brackets there") from None
+        raise ConfigError(f"{path} is not valid TOML: {error}; {_syntax_hint(text, error)}") from None
     document = read_table(_Document, data, f"{path}: ")
     profiles = {}
     for name, table in document.profiles.items():
@@ -173,6 +182,17 @@ def load_config(path: Path) -> Config:
     return Config(
         path, listen, _read_remote(document.remote, path), profiles, _read_prices(document.prices, path), sections
     )
+
+
+def _syntax_hint(text: str, error: Exception) -> str:
+    """The line itself is never quoted, since it may hold a token."""
+    if position := re.search(r"at line (\d+), column (\d+)", str(error)):
+        line, column = map(int, position.groups())
+        character = text.split("\n")[line - 1][column - 1 : column]
+        for characters, hint in _PASTING_MISTAKES.items():
+            if character and character in characters:
+                return hint
+    return "check the quotes and brackets there"
 
 
 def _read_remote(table: dict[str, Any], path: Path) -> RemoteConfig:

@@ -44,6 +44,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         (CLEAN.replace(".default]", "]"), "profiles.token is not a profile; write [profiles.NAME]"),
         (CLEAN.replace("default", '"../up"'), "is not a profile"),
         (CLEAN.replace('"123:abc"', "123:abc"), "is not valid TOML"),
+        (CLEAN.replace("token = ", "token =\u00a0").replace("\n", "\r\n"), "that is a non-breaking or wide space"),
+        (CLEAN.replace('"123:abc"', "\u201c123:abc\u201d"), "that is a curly quote"),
+        (CLEAN.replace("token", "\u200btoken"), "there is an invisible character"),
+        (f"```toml\n{CLEAN}```", "remove the backticks"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
     ],
 )

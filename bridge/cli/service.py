@@ -90,8 +90,6 @@ def uninstall() -> None:
 @click.pass_context
 def run(context: click.Context, role: str) -> None:
     """What the services run."""
-    import json
-
     from bridge.cli.leader import leader
     from bridge.home import Home
     from bridge.leadership import office
@@ -99,7 +97,8 @@ def run(context: click.Context, role: str) -> None:
 
     home = Home.find()
     if role == "leader":
-        os.environ.update(json.loads(office.service_record(home).read_text())["environment"])
+        if record := office.read_service_record(home):
+            os.environ.update(record.environment)
         context.invoke(leader)
         return
     # Each that fails says why in the service's log. Failing the whole service would stop the others too.

@@ -32,7 +32,7 @@ def read_notice(home: Home, *, even_if_dead: bool = False) -> Notice | None:
             if not even_if_dead and try_lock(file.fileno(), fcntl.LOCK_SH):
                 return None
             return Notice(**json.load(file))
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError, TypeError):
         return None
 
 

@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import json
 import logging
 import os
 import secrets
@@ -12,6 +11,7 @@ from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
+import msgspec
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from bridge.config import Config
@@ -41,12 +41,24 @@ def service_record(home: Home) -> Path:
     return home.state / "service.json"
 
 
-def service_hint(home: Home) -> str | None:
-    """The command that starts the leader, if a service manages it."""
+class ServiceRecord(msgspec.Struct, frozen=True):
+    environment: dict[str, str]
+    restart_hint: str
+
+
+def read_service_record(home: Home) -> ServiceRecord | None:
     try:
-        return str(json.loads(service_record(home).read_text())["restart_hint"])
+        return msgspec.json.decode(service_record(home).read_bytes(), type=ServiceRecord)
     except FileNotFoundError:
         return None
+    except ValueError:
+        raise ThreadlineError(f"{service_record(home)} is damaged; run `threadline service install` again") from None
+
+
+def service_hint(home: Home) -> str | None:
+    """The command that starts the leader, if a service manages it."""
+    record = read_service_record(home)
+    return record.restart_hint if record else None
 
 
 def halted(home: Home) -> Halt | None:

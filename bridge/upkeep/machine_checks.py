@@ -18,6 +18,7 @@ from bridge.personas import NEEDS_EXTRA, has_extra
 from bridge.personas.config import ConfigErrors, read_settings
 from bridge.store.database_file import RESTORE, find_damage
 from bridge.text import plural
+from bridge.upkeep.background import read_records
 from bridge.upkeep.backup import DATABASES
 from bridge.upkeep.findings import Finding, failed, note, ok
 from bridge.upkeep.model_checks import check_models
@@ -40,13 +41,14 @@ def check_port(home: Home, config: Config) -> Finding:
     try:
         for listener in office.bind_all(config, None):
             listener.close()
+        hint = office.service_hint(home)
     except ThreadlineError as error:
         return failed("leader", error)
     if fault := office.halting_fault(home):
         return failed("leader", fault)
     if office.halted(home) == office.Halt.STOP:
         return note("leader", "stopped on purpose", "run `threadline leader`")
-    if hint := office.service_hint(home):
+    if hint:
         return failed("leader", "its service is not running", f"run `{hint}`")
     return ok("leader", "not running; the first command that needs one starts it")
 
@@ -62,6 +64,10 @@ def check_databases(home: Home, config: Config) -> Iterator[Finding]:
         yield ok("databases", f"{len(paths)} checked")
     if home.state.exists() and (free := shutil.disk_usage(home.state).free) < LOW_DISK_BYTES:
         yield failed("databases", f"only {free // 2**20} MiB are free in {home.state}", "free some disk space")
+
+
+def check_detached(home: Home) -> Iterator[Finding]:
+    return (failed("detached", problem) for problem in read_records(home).problems)
 
 
 def check_prices(home: Home, config: Config, agents: Settings) -> Iterator[Finding]:

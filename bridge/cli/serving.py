@@ -10,10 +10,9 @@ import ssl
 from contextlib import suppress
 from typing import NoReturn
 
-from aiohttp import web
-
 from actors.supervisor import Abandon, Directory
 from bridge.config import load_config
+from bridge.edge.connections import Connections
 from bridge.edge.remote import keys_only, tls_context
 from bridge.edge.server import Edge
 from bridge.home import Home
@@ -48,11 +47,12 @@ async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext
     directory = Directory(home)
     directory.supervisor.launch()
     directory.reload()
-    edge = Edge(directory, notice)
-    await _listen(edge.application(), listeners[0], None)
+    connections = Connections(open_file_limit=resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+    edge = Edge(directory, notice, connections)
+    await connections.serve(edge.application(), listeners[0], None)
     for listener in listeners[1:]:
         (app := edge.application()).middlewares.append(keys_only)
-        await _listen(app, listener, tls)
+        await connections.serve(app, listener, tls)
     log.info("leading at %s (pid %d, epoch %d)", notice.url, notice.pid, notice.epoch)
     _beat(heartbeat, directory, stopping)
     await stopping.wait()
@@ -86,9 +86,3 @@ def _step_down(directory: Directory) -> None:
     with suppress(OSError):
         office.halt_for_fault(directory.home, problem)
     directory.supervisor.tell(Abandon(problem))
-
-
-async def _listen(app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
-    await runner.setup()
-    await web.SockSite(runner, listener, ssl_context=tls, backlog=1024).start()

@@ -90,12 +90,16 @@ class Body:
 
     async def _spool_file(self, part: BodyPartReader, filename: str) -> Upload:
         self._files.append(path := self._spool / secrets.token_hex(12))
-        with path.open("wb") as file:
-            while chunk := await part.read_chunk(2**18):
-                self._upload_bytes += file.write(chunk)
-                if self._upload_bytes > MAX_UPLOAD_BYTES:
-                    raise _too_large("uploads", MAX_UPLOAD_BYTES)
-            return Upload(str(path), filename.encode(errors="replace").decode() or "file", file.tell())
+        path.touch()
+        size = 0
+        while chunk := await part.read_chunk(2**18):
+            # Opened for each chunk, so that a client that stalls holds no file but its connection.
+            with path.open("ab") as file:
+                size += file.write(chunk)
+            self._upload_bytes += len(chunk)
+            if self._upload_bytes > MAX_UPLOAD_BYTES:
+                raise _too_large("uploads", MAX_UPLOAD_BYTES)
+        return Upload(str(path), filename.encode(errors="replace").decode() or "file", size)
 
 
 def _too_large(what: str, limit: int) -> Refusal:

@@ -13,6 +13,7 @@ from aiohttp import web
 from bridge.edge.access import bears, is_from_another_site, issue_metrics_token, metrics_token
 from bridge.edge.actions import parse_action, patience_for
 from bridge.edge.body import MAX_PARAMS_BYTES, Body
+from bridge.edge.connections import Connections
 from bridge.edge.doors import Directory, Door, ask, result_of
 from bridge.edge.inspection import Inspection
 from bridge.envelope import failure, success
@@ -27,14 +28,17 @@ if TYPE_CHECKING:
 
 # A body up to this size is parsed on the event loop. A larger one waits for its key to be checked, then for a thread.
 LIGHT_BYTES = 4096
+# The connection to Telegram, and the file that the download waits in.
+FILES_PER_DOWNLOAD = 2
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class Edge:
-    def __init__(self, directory: Directory, notice: Notice) -> None:
+    def __init__(self, directory: Directory, notice: Notice, connections: Connections) -> None:
         self._directory = directory
         self._notice = notice
+        self._connections = connections
         self._turnstiles = WeakValueDictionary[Credential, asyncio.Lock]()
         self._inspection = Inspection(directory, notice)
         self.is_draining = False
@@ -121,6 +125,7 @@ class Edge:
     async def _download(self, request: web.Request) -> web.StreamResponse:
         key = request.match_info["key"]
         door = self._directory.door_for_key(key)
+        self._connections.reserve_files(request, FILES_PER_DOWNLOAD)
         envelope = await ask(door, Credential(key), Download(request.match_info["alias"]))
         if not envelope["ok"]:
             return _respond(envelope)

@@ -12,7 +12,7 @@ from actors.timers import Timers
 from bridge.agents import conductor, events, permissions, ports, posting
 from bridge.agents.answer import Answer
 from bridge.agents.connection import Connection
-from bridge.agents.dialogue import Wanted
+from bridge.agents.dialogue import Dialogue, Wanted
 from bridge.agents.memory import Memory
 from bridge.agents.meter import Meter
 from bridge.agents.prompts import Reader
@@ -24,6 +24,7 @@ from bridge.client.views import View
 from bridge.errors import ThreadlineError
 from bridge.text import well_formed
 from routing.calls import Json
+from routing.failures import Refusal
 
 PROGRESS_SECONDS = 0.5
 # An agent may write its log a moment after it has ended its turn.
@@ -64,6 +65,7 @@ class Agent(Actor[Message]):
         self._posture: Posture | None = None
         self._draft = ""
         self._meter = Meter(setup.program)
+        self._is_turn_running: bool | None = None
         self._is_progress_due = False
         self._quiet_at = 0.0
 
@@ -78,12 +80,14 @@ class Agent(Actor[Message]):
                 self._tell_follower(Report(lambda _: self._meter.hear(message)))
             case events.Opened():
                 self._tell_follower(Report(partial(self._meter.open, opened=message, now=time.time())))
+                self._is_turn_running = None
                 self._conductor.handle(message)
             case _:
                 self._conductor.handle(message)
         self.address.state = runner.state
-        if not keeper.has_opened:
+        if not keeper.has_started:
             return
+        self._tell_meter_of_work(message)
         if isinstance(message, events.Exited):
             self._terminal.say(keeper.last_problem)
         if self._posture is None:
@@ -103,8 +107,9 @@ class Agent(Actor[Message]):
         self._tell_follower(Report(self._meter.close))
 
     def connect(self, wanted: Wanted) -> Connection | None:
+        opening = partial(Dialogue.start, wanted=wanted)
         try:
-            self._connection = Connection(self._setup.program, self._setup.environment, wanted, self.address.tell)
+            self._connection = Connection(self._setup.program, self._setup.environment, opening, self.address.tell)
         except OSError as error:
             self._connection = None
             self.address.tell(events.Exited(f"could not be run: {error.strerror}"))
@@ -137,20 +142,28 @@ class Agent(Actor[Message]):
         if transcriber := self._transcriber:
             self._tell_follower(Await(lambda _: transcriber.abort()))
 
+    def check_session(self, turn: Turn) -> None:
+        self._tell_follower(
+            Report(lambda _: self.address.tell(ports.SessionChecked(turn, self._meter.is_used_elsewhere())))
+        )
+
     def finish(self, turn: Turn, answer: Answer) -> None:
         self._draft = ""
-        answer = replace(answer, markdown=self._fit(answer.markdown), problem=self._fit(answer.problem))
         # Before the turn is finished, or the next might be claimed for an agent that has just died.
         self._posture = Posture()
         self._tell_follower(self._posture)
-        self._tell_follower(Finish(partial(posting.finish_turn, turn=turn, answer=answer)))
+        self._tell_follower(Finish(partial(posting.finish_turn, turn=turn, answer=self._fit_answer(answer))))
         self._show_progress()
 
     def notify(self, text: str) -> None:
         self._tell_follower(Send(partial(posting.post_notice, text=self._fit(text))))
 
-    def relay(self, markdown: str) -> None:
-        self._tell_follower(Send(partial(posting.post_aside, markdown=self._fit(markdown))))
+    def relay(self, aside: Answer) -> None:
+        aside = self._fit_answer(aside)
+        for file in aside.files:
+            self._tell_follower(Send(partial(posting.post_file, file=file)))
+        if aside.markdown:
+            self._tell_follower(Send(partial(posting.post_aside, markdown=aside.markdown)))
 
     def show_status(self, text: str) -> None:
         self._tell_follower(Send(partial(posting.post_status, text=self._fit(text))))
@@ -173,10 +186,22 @@ class Agent(Actor[Message]):
             index = None
             try:
                 index = ask(client)
+            except Refusal as refusal:
+                self.notify(f"⚠️ A question could not be shown, so nothing was allowed or chosen: {refusal}")
+                raise
             finally:
                 self.address.tell(ports.Answered(question_id, index))
 
         self._tell_follower(Await(await_answer))
+
+    def _tell_meter_of_work(self, message: Message) -> None:
+        """By the times of the agent's work, the meter tells its calls from those made at a terminal."""
+        is_running, now = self._conductor.runner.sent_work is not None, time.time()
+        if is_running != self._is_turn_running:
+            self._is_turn_running = is_running
+            self._tell_follower(Report(partial(self._meter.note_turn, now=now, is_running=is_running)))
+        elif not is_running and isinstance(message, events.Said | events.ToolChanged):
+            self._tell_follower(Report(lambda _: self._meter.note_unprompted_work(now)))
 
     def _watch_progress(self, *, is_due: bool) -> None:
         """A log can grow while its agent says nothing, so the clock runs for as long as a turn does."""
@@ -195,6 +220,10 @@ class Agent(Actor[Message]):
         self._tell_follower(Report(partial(self._meter.report, rows=rows, step=step, is_quiet=is_quiet)))
         if self._setup.settings.drafts and runner.work:
             self._draft = self._fit(runner.work.draft.text())[-MAX_DRAFT:]
+
+    def _fit_answer(self, answer: Answer) -> Answer:
+        files = tuple(replace(file, content=self._setup.secrets.masked_bytes(file.content)) for file in answer.files)
+        return replace(answer, markdown=self._fit(answer.markdown), problem=self._fit(answer.problem), files=files)
 
     def _fit(self, text: str) -> str:
         return self._setup.secrets.masked(well_formed(text))

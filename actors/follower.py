@@ -8,15 +8,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, assert_never
 
+from tenacity import Retrying, retry_if_exception
+
 from actors.base import Actor, Address, Started
 from actors.timers import Timers
 from actors.workers import Lane, start_worker
+from bridge import backoff
 from bridge.agents.inbox import Commanded, Edited, Halted, Inbox, News, Queued, Tapped
 from bridge.agents.posting import post_notice
 from bridge.agents.waiting_list import WaitingList
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
-from routing.failures import Refusal
+from routing.failures import Reason, Refusal
 from routing.words import words_of
 
 # A quick answer should not wait for the chat's budget behind its own typing, or behind a list of what waits.
@@ -60,16 +63,16 @@ class Posture:
 
 @dataclass(frozen=True, slots=True)
 class Send:
-    """Errands run in the order that they were told. The follower carries on if this one is refused."""
+    """Errands run in the order that they were told. One that is refused for now is tried again, out of that order."""
 
     errand: Errand
 
 
 @dataclass(frozen=True, slots=True)
 class Finish:
-    """The errand finishes the running turn."""
+    """The errand finishes the running turn, and returns any that are to be sent after it."""
 
-    errand: Errand
+    errand: Callable[[Client], list[Errand]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +117,7 @@ class Follower(Actor[Message]):
         self._timers = timers
         self._terminal = terminal
         self._start_worker = partial(start_worker, on_error=terminal.fail)
-        self._errands, self._reports, self._listing = (Lane(terminal.fail) for _ in range(3))
+        self._errands, self._postponed, self._reports, self._listing = (Lane(terminal.fail) for _ in range(4))
         self._waiting_list = WaitingList(client)
         self._tell_upward: Callable[[Turn | Commanded | Halted], object] = lambda _: None
         self._posture = Posture()
@@ -134,9 +137,9 @@ class Follower(Actor[Message]):
             case Posture():
                 self._posture = message
             case Send(errand):
-                self._errands.put(partial(self._attempt, errand))
+                self._errands.put(partial(self._send, errand))
             case Finish(errand):
-                self._errands.put(partial(errand, self._client))
+                self._errands.put(partial(self._finish, errand))
                 self._turn, self._may_have_turns = None, True
             case Report(errand):
                 self._reports.put(partial(self._attempt, errand))
@@ -175,6 +178,7 @@ class Follower(Actor[Message]):
     def release(self) -> None:
         """An answer that is on its way to the leader gets a moment to arrive."""
         self._listing.close(0)
+        self._postponed.close(0)
         self._errands.close(FLUSH_SECONDS)
         self._reports.close(FLUSH_SECONDS)
 
@@ -189,6 +193,22 @@ class Follower(Actor[Message]):
                 self.address.tell(Send(partial(post_notice, text=TOO_LATE)))
 
     # Workers run what follows. They touch none of the actor's state.
+
+    def _finish(self, errand: Callable[[Client], list[Errand]]) -> None:
+        for each in errand(self._client):
+            self._send(each)
+
+    def _send(self, errand: Errand) -> None:
+        def send_or_postpone(client: Client) -> None:
+            try:
+                errand(client)
+            except Refusal as refusal:
+                if not _may_pass(refusal):
+                    raise
+                patiently = Retrying(retry=retry_if_exception(_may_pass), wait=backoff.NETWORK)
+                self._postponed.put(partial(self._attempt, partial(patiently, errand)))
+
+        self._attempt(send_or_postpone)
 
     def _attempt(self, errand: Errand) -> None:
         try:
@@ -221,3 +241,8 @@ class Follower(Actor[Message]):
                 else:
                     self._client.call("sendViewAction", action="typing", scope="active-turn")
         self._timers.after(DRAFT_EVERY_SECONDS, self.address, due)
+
+
+def _may_pass(error: BaseException) -> bool:
+    """A full queue drains, and in Classic Mode the owner may give the chat back."""
+    return isinstance(error, Refusal) and (error.is_temporary or error.reason == Reason.TARGET_UNAVAILABLE)

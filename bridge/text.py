@@ -5,6 +5,7 @@ import re
 # In a URL anything after `/bot<id>:` is secret. Elsewhere the length tells a token from a time of day.
 _SECRET = re.compile(r"(/bot[0-9]+(?::|%3A))[\w-]+|((?<![0-9])[0-9]{3,}(?::|%3A))[\w-]{16,}", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>~|]")
 
 
 def redact(text: str) -> str:
@@ -19,6 +20,10 @@ def printable(text: str) -> str:
 def well_formed(text: str) -> str:
     """JavaScript agents can cut a chunk in the middle of an emoji. Halves are rejoined, and strays replaced."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def markdown_literal(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def plural(number: int, noun: str) -> str:

@@ -16,6 +16,10 @@ class RealAgent:
     model: str
     # Takes the mock's address and the model, writes the agent's settings and returns its variables.
     configure: Callable[[str, str], dict[str, str]]
+    # Runs one more turn of a session as someone at the desk would.
+    at_the_desk: str = ""
+    # The variable without which it says that it is logged out.
+    key_variable: str = ""
 
 
 def claude(url, model):
@@ -32,8 +36,6 @@ def codex(url, model):
     settings = {
         "model": model,
         "model_provider": "mock",
-        "approval_policy": "untrusted",
-        "sandbox_mode": "workspace-write",
         "check_for_update_on_startup": False,
         "analytics": {"enabled": False},
         "feedback": {"enabled": False},
@@ -86,10 +88,20 @@ def write(place, name, settings):
 
 
 AGENTS = {
-    "claude": RealAgent(("@agentclientprotocol/claude-agent-acp@0.117.1",), "claude-sonnet-5-5", claude),
-    # Codex adds a warning to every reply for a model that it does not know.
-    "codex": RealAgent(("@zed-industries/codex-acp@0.16.0",), "gpt-5.2", codex),
-    "gemini": RealAgent(("@google/gemini-cli@0.72.0",), "gemini-3.8-flash", gemini),
-    "opencode": RealAgent(("opencode-ai@1.19.5",), "m1", opencode),
-    "pi": RealAgent(("pi-acp@0.0.34", "@earendil-works/pi-coding-agent@1.11.0"), "m1", pi),
+    "claude": RealAgent(
+        ("@agentclientprotocol/claude-agent-acp@0.117.1",),
+        "claude-sonnet-5-5",
+        claude,
+        "claude-agent-acp --cli --resume {session} -p {prompt}",
+        "ANTHROPIC_API_KEY",
+    ),
+    # Codex adds a warning to every reply for a model that it does not know. It lets no second program into a session.
+    "codex": RealAgent(("@agentclientprotocol/codex-acp@2.14.1",), "gpt-5.2", codex, key_variable="OPENAI_API_KEY"),
+    "gemini": RealAgent(
+        ("@google/gemini-cli@0.72.0",), "gemini-3.8-flash", gemini, "gemini --resume {session} -p {prompt}"
+    ),
+    "opencode": RealAgent(("opencode-ai@1.19.5",), "m1", opencode, "opencode run --session {session} {prompt}"),
+    "pi": RealAgent(
+        ("pi-acp@0.0.34", "@earendil-works/pi-coding-agent@1.12.0"), "m1", pi, "pi --session {session} -p {prompt}"
+    ),
 }

@@ -29,6 +29,10 @@ def run_isolated(install, exercise):
 
 def npm_install(scratch, *packages):
     subprocess.run(["npm", "install", "--prefix", scratch, "--ignore-scripts", "--no-audit", *packages], check=True)
+    return npm_variables(scratch)
+
+
+def npm_variables(scratch):
     return {"PATH": f"{scratch}/node_modules/.bin:{os.environ['PATH']}", "npm_config_offline": "true"}
 
 

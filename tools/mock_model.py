@@ -19,6 +19,8 @@ Json = dict[str, Any]
 # What every call is billed. The input includes the cached part.
 INPUT, CACHED, OUTPUT = 1000, 600, 50
 SHELL_TOOLS = {"bash": "command", "Bash": "command", "exec_command": "cmd", "run_shell_command": "command"}
+# Codex asks only about a command that is to run outside its sandbox.
+OUTSIDE_SANDBOX = {"sandbox_permissions": "require_escalated", "justification": "As ordered"}
 _ORDER = re.compile(r"mock (say|run|send|hang) ?([\w /.-]*)")
 
 
@@ -59,7 +61,8 @@ class MockModel:
             tool = next((name for name in tools if name.endswith("send_file")), "")
             return Reply("No tool sends files.", tool, {"path": rest})
         shell = next(name for name in SHELL_TOOLS if name in tools)
-        return Reply(tool=shell, arguments={SHELL_TOOLS[shell]: rest, "description": "As ordered"})
+        arguments = {SHELL_TOOLS[shell]: rest, "description": "As ordered"}
+        return Reply(tool=shell, arguments=arguments | (OUTSIDE_SANDBOX if shell == "exec_command" else {}))
 
 
 def _names(node: Any) -> Iterator[str]:

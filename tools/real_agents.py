@@ -2,11 +2,14 @@
 
     python -m tools.real_agents [NAME...]
 
-It needs Linux, Node.js 22.19 or later, `unshare`, `ip` and the dev extras. Only the install has a network.
+It needs Linux, Node.js 22.19 or later, `unshare`, `ip`, tmux and the dev extras. Only the install has a network.
+REAL_AGENTS_PREFIX names a folder where `npm install --prefix` has put the agents already.
 """
 
 import json
 import math
+import os
+import re
 import subprocess
 import sys
 import time
@@ -17,10 +20,12 @@ import psutil
 
 from bridge.cards.formats import count, money
 from bridge.sandbox.rig import eventually
+from bridge.usage.sessions import SESSION_READERS
 from tests.agents.running import Running, is_gone
 from tests.support import said
 from tools.agent_setups import AGENTS
-from tools.isolation import CHECKOUT, check, folder, npm_install, run_isolated
+from tools.claude_terminal import claude_terminal
+from tools.isolation import CHECKOUT, check, folder, npm_install, npm_variables, run_isolated
 from tools.measuring import paired_rig
 from tools.mock_model import CACHED, INPUT, OUTPUT, serve_model
 
@@ -33,6 +38,8 @@ CALL_DOLLARS = ((INPUT - CACHED) * RATES[0] + OUTPUT * RATES[1] + CACHED * RATES
 LOG_SECONDS = 2
 # Pi's adapter takes MCP servers and passes none on.
 WITHOUT_MCP = {"pi"}
+# Gemini's adapter has no such command, and Pi will not compact so short a session.
+WITHOUT_COMPACT = {"gemini", "pi"}
 
 
 class Trial:
@@ -43,17 +50,33 @@ class Trial:
         self.project = folder(Path.home(), f"{name}-shop")
         self.variables = AGENTS[name].configure(model.url, AGENTS[name].model) | {"TELEGRAM_BOT_TOKEN": rig.bot.token}
         self.agent = None
+        self.desk_calls = 0
 
     def run(self):
         try:
+            self.logged_out()
             self.start()
             for step in (self.prompt, self.approve, self.reject, self.stop, self.send_file, self.restart, self.resume):
                 step()
+            self.desk()
             self.account()
+            self.terminal()
+            self.compact()
         except (Exception, SystemExit):
             for message in self.agent.sent if self.agent else ():
                 print(f"---\n{message.get('text')}")
             raise
+
+    def logged_out(self):
+        if not (key_variable := AGENTS[self.name].key_variable):
+            return
+        without_key = {name: value for name, value in self.variables.items() if name != key_variable}
+        done = self.rig.run("follower", self.name, "--name", self.name, env=without_key)
+        self.check("logged out, it exits and says how to log in", done.returncode == 1 and "to log in" in done.stderr)
+        for variables, status in ((without_key, "failed"), (self.variables, "ok")):
+            checks = json.loads(self.rig.run("doctor", "--json", env=variables).stdout)["checks"]
+            [found] = [each for each in checks if each["check"] == self.name]
+            self.check(f"doctor says: {found['detail']}", found["status"] == status)
 
     def prompt(self):
         echo = self.rig.run_json("key", "add", "echo")
@@ -145,16 +168,58 @@ class Trial:
         self.check("and after a clean restart", self.say("dates") and "figs" in self.model.heard[-1])
         self.check_card(earlier + 2)
 
+    def desk(self):
+        if not (command := AGENTS[self.name].at_the_desk):
+            return
+        on_card = int(re.search(r"calls (\d+)", self.agent.card("SESSION")["text"])[1])
+        words = [word.format(session=self.session_id(), prompt="mock say melons") for word in command.split()]
+        subprocess.run(words, **self.at_the_desk(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        self.desk_calls += 1
+        self.check("takes in a turn from the desk", self.say("grapes") and "melons" in self.model.heard[-1])
+        self.check_card(on_card + 2)
+        notices = [each for each in self.agent.sent if "was used elsewhere" in each.get("text", "")]
+        self.check("says so, that once only", len(notices) == 1)
+
+    def terminal(self):
+        """Claude's own interface holds the session, first while the follower runs and then as it starts."""
+        if self.name != "claude":
+            return
+        self.start()
+        command = ("claude-agent-acp", "--cli", "--resume", self.session_id())
+        for word, restarts in (("limes", False), ("kiwis", True)):
+            with claude_terminal(command, **self.at_the_desk()) as type_line:
+                type_line(f"mock say {word}")
+                if restarts:
+                    self.end()
+                prompt = self.agent.send(f"mock say after {word}")
+                if restarts:
+                    self.start()
+                self.agent.says("open in another program", after=prompt)
+                self.check("a prompt waits while a terminal has the session", not self.agent.replies_to(prompt))
+            self.agent.reply_to(prompt)
+            self.check("and then runs, with what was said there", f"heard: {word}" in self.model.heard[-1])
+        self.end()
+
+    def compact(self):
+        if self.name not in WITHOUT_COMPACT:
+            self.start()
+            reply = self.agent.ask("/compact")
+            self.check(f"/compact gets no warning: {reply}", "⚠️" not in reply)
+            self.end()
+
     def account(self):
         calls = self.model.calls
         self.end()
+        followed = calls - self.desk_calls
+        if self.name not in SESSION_READERS:  # Of these, `usage` has only what a follower was charged.
+            calls = followed
         groups = self.rig.run_json("usage", "--by", "source")["groups"]
         [used] = [group for group in groups if self.name in group.values()]
         found = [used[key] for key in ("calls", "fresh_input", "cache_read", "output", "cost_usd")]
         billed = [calls * each for each in (1, INPUT - CACHED, CACHED, OUTPUT, CALL_DOLLARS)]
         self.check(f"usage has the {calls} billed calls: {json.dumps(found)}", all(map(math.isclose, found, billed)))
         [cap] = self.rig.run_json("budget", "--daily", "100")["caps"]
-        self.check("and so has the budget", math.isclose(cap["spent_usd"], calls * CALL_DOLLARS))
+        self.check(f"the budget has our {followed}", math.isclose(cap["spent_usd"], followed * CALL_DOLLARS))
         print(f"note    {self.name}: {self.model.side_calls} side calls are in no figure")
 
     def start(self):
@@ -165,6 +230,12 @@ class Trial:
         self.agent.process.terminate()
         is_clean = self.agent.process.wait(15) == 0
         self.check("ends with all its processes", is_clean and eventually(lambda: all(map(is_gone, processes))))
+
+    def session_id(self):
+        return re.search(r"Session: (\S+)", self.agent.command("/status", "Session: ")["text"])[1]
+
+    def at_the_desk(self):
+        return {"cwd": self.project, "env": os.environ | self.variables | {"PWD": str(self.project)}}
 
     def say(self, word):
         return self.agent.ask(f"mock say {word}").endswith(f"heard: {word}")
@@ -187,6 +258,9 @@ class Trial:
 
 
 def install(scratch):
+    if prefix := os.environ.get("REAL_AGENTS_PREFIX"):
+        (scratch / "node_modules").symlink_to(Path(prefix, "node_modules").resolve())
+        return npm_variables(scratch)
     return npm_install(scratch, *(package for name in NAMES for package in AGENTS[name].packages))
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bridge.agents.events import Gauged
+from bridge.agents.idle_times import IdleTimes
 from bridge.agents.sources import RULES
 from bridge.cards import events as activity
 from bridge.usage.calls import Call as LoggedCall
@@ -25,6 +26,8 @@ class Mark(Struct):
     basis: Literal["log", "counts", "dollars"] | None = None
     # The follower left with everything reported, so whatever the log has gained since was not its work.
     is_closed: bool = False
+    # Since when the agent has done nothing, so that later calls are another program's. None during a turn.
+    idle_since: float | None = None
 
 
 class Account:
@@ -35,6 +38,10 @@ class Account:
         rule = RULES.get(mark.source)
         self._log = rule.open_log(mark.session) if rule and rule.open_log else None
         self._unread: list[LoggedCall] = []
+        self.idle_times = IdleTimes(mark.idle_since)
+        # When another program last made a call in this session.
+        self.used_elsewhere_at = 0.0
+        self._made_elsewhere: set[str | None] = set()
 
     def opening(self, *, is_new: bool) -> list[activity.Event]:
         """Starts the card's total again, from what a resumed session had already spent."""
@@ -53,9 +60,14 @@ class Account:
         self._unread = self._poll(is_quiet=True)
         return [replace(_event(call), is_history=True) for call in self._history(followed_from)]
 
+    def read_ahead(self) -> None:
+        """Brings `used_elsewhere_at` up to date. The calls are kept for `take`."""
+        self._unread += self._poll(is_quiet=False)
+
     def take(self, gauge: Gauged | None, *, is_quiet: bool) -> list[activity.Call]:
         """`is_quiet`: the agent has been idle for long enough to have written all that it will."""
         logged, self._unread = self._unread + self._poll(is_quiet=is_quiet), []
+        self.mark.idle_since = self.idle_times.since
         if self._log and not (self.mark.basis or is_quiet):
             return []
         counted, self.counted = self.counted, []
@@ -63,7 +75,8 @@ class Account:
         self.mark.basis = self.mark.basis or ("counts" if counted else "dollars" if dollars else None)
         match self.mark.basis:
             case "log":
-                return [_event(call) for call in logged if not self._is_history(call)]
+                followed = (call for call in logged if not self._is_history(call))
+                return [replace(_event(call), is_history=call.id in self._made_elsewhere) for call in followed]
             case "counts":
                 return counted
             case "dollars" if dollars and dollars != self.mark.dollars:
@@ -76,6 +89,9 @@ class Account:
         calls = self._log.poll(turn_is_over=is_quiet)
         if self._log.is_found:
             self.mark.basis = "log"
+        for call in self.idle_times.made_elsewhere(calls):
+            self._made_elsewhere.add(call.id)
+            self.used_elsewhere_at = max(self.used_elsewhere_at, call.at or 0.0)
         return calls
 
     def _history(self, start: float = 0.0) -> list[LoggedCall]:

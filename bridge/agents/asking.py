@@ -1,11 +1,15 @@
-"""Pi and OpenCode run commands unasked. Variables turn asking on, so that the user's own files stay as they are."""
+"""Pi, OpenCode and Codex's adapter act unasked. Variables turn asking on, and the user's files stay as they are."""
 
 import json
 import subprocess
+import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from bridge.agents.program import Program
+from bridge.agents.wire import dig
 from bridge.home import Home, write_private
 
 OPENCODE_TOOLS = ("bash", "edit", "webfetch", "websearch")
@@ -32,7 +36,45 @@ def asking_variables(program: Program, environment: Mapping[str, str], home: Hom
             return _for_pi(program, environment, home)
         case "opencode":
             return _for_opencode(program, environment)
+        case "codex":
+            return _for_codex(program, environment)
     return {}
+
+
+def _for_codex(program: Program, environment: Mapping[str, str]) -> dict[str, str]:
+    """The adapter starts in a mode where a model grants requests, even if the user has set a stricter sandbox."""
+    if environment.get("INITIAL_AGENT_MODE"):
+        return {}
+    settings = _codex_settings(program.folder, environment)
+    sandbox = str(settings.get("default_permissions") or settings.get("sandbox_mode") or "workspace-write")
+    if sandbox in ("read-only", ":read-only"):
+        return {"INITIAL_AGENT_MODE": "read-only"}
+    wants_asking = settings.get("approval_policy") != "never" and settings.get("approvals_reviewer", "user") == "user"
+    if wants_asking and sandbox in ("workspace-write", ":workspace"):
+        return {"INITIAL_AGENT_MODE": "workspace-write"}
+    return {}
+
+
+def _codex_settings(folder: Path, environment: Mapping[str, str]) -> dict[str, Any]:
+    """The user's file, then those of a project that they trust, then the adapter's variable."""
+    home = environment.get("CODEX_HOME") or Path(environment.get("HOME") or Path.home(), ".codex")
+    settings = _read_toml(Path(home, "config.toml"))
+    projects, is_trusted = settings.get("projects"), False
+    for place in (*reversed(folder.parents), folder):
+        if level := dig(projects, str(place), "trust_level"):
+            is_trusted = level == "trusted"
+        if is_trusted:
+            settings |= _read_toml(place / ".codex" / "config.toml")
+    with suppress(ValueError, TypeError):
+        settings |= json.loads(environment.get("CODEX_CONFIG", "{}"))
+    return settings
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return {}
 
 
 def _for_pi(program: Program, environment: Mapping[str, str], home: Home) -> dict[str, str]:

@@ -9,10 +9,11 @@ from bridge.agents.keeper import Keeper
 from bridge.agents.memory import Memory
 from bridge.agents.program import Program
 from bridge.agents.runner import Runner
+from bridge.agents.sentences import Sentences
 from bridge.cards import events as activity
 from bridge.client.follower import Turn
 
-Message = Turn | Commanded | Halted | events.Event | ports.Read | ports.Answered | ports.Reminder
+Message = Turn | Commanded | Halted | events.Event | ports.Read | ports.Answered | ports.SessionChecked | ports.Reminder
 
 
 class Conductor:
@@ -20,12 +21,13 @@ class Conductor:
         self.keeper = Keeper(world, program, memory)
         self.runner = Runner(world, self.keeper, stop_seconds)
         self._controls = Controls(world, self.keeper, self.runner)
+        self._sentences = Sentences(world, self.runner, self._controls)
         self._path = str(program.folder)
 
     def handle(self, message: Message) -> None:
         keeper, runner, controls = self.keeper, self.runner, self._controls
         match message:
-            case events.Said():
+            case events.Said() | events.SentFile():
                 runner.hear(message)
             case events.ToolChanged():
                 runner.change_tool(message)
@@ -34,7 +36,9 @@ class Conductor:
             case Turn():
                 runner.begin(message)
             case ports.Read():
-                runner.take_prompt(message)
+                self._sentences.take_prompt(message)
+            case ports.SessionChecked():
+                runner.take_check(message)
             case events.PermissionAsked():
                 runner.ask(message)
             case events.PermissionWithdrawn(request_id):
@@ -42,12 +46,13 @@ class Conductor:
             case ports.Answered():
                 runner.decide(message)
                 controls.take_answer(message)
+                self._sentences.take_answer(message)
             case events.TurnEnded() | events.TurnFailed():
                 runner.end(message)
             case ports.QuietDue():
                 runner.await_quiet(message)
-            case Halted(reason):
-                runner.stop(f"⏹ Stopped: {reason}")
+            case Halted():
+                runner.halt(message)
             case ports.StopOverdue():
                 runner.insist(message)
             case events.Exited():
@@ -62,6 +67,10 @@ class Conductor:
                 keeper.open(session_id)
             case events.NotOpened(error):
                 keeper.refuse(error)
+            case events.OpenElsewhere():
+                keeper.wait_for_session()
+            case ports.ReopenDue():
+                keeper.try_session_again()
             case events.Configured(selectors):
                 keeper.configure(selectors)
             case events.CommandsOffered(descriptions):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
 
 from bridge.agents import events
-from bridge.agents.dialogue import Declined, Dialogue, Report, Wanted
+from bridge.agents.dialogue import Declined, Dialogue, Report
 from bridge.agents.mcp_servers import mcp_servers
 from bridge.agents.process import ProcessGroup
 from bridge.agents.program import Program
@@ -17,12 +17,15 @@ Job = Callable[[Dialogue], Coroutine[None, None, None]]
 
 
 class Connection:
-    """Only `close` waits for the agent. Whatever else comes of a call is reported as events."""
+    """Only `close` waits for the agent. Whatever else comes of a call is reported as events.
 
-    def __init__(self, program: Program, environment: Mapping[str, str], wanted: Wanted, report: Report) -> None:
+    No other job begins until `opening` has ended.
+    """
+
+    def __init__(self, program: Program, environment: Mapping[str, str], opening: Job, report: Report) -> None:
         self._program = program
         self._servers = mcp_servers(url) if (url := environment.get("THREADLINE_URL")) else []
-        self._wanted = wanted
+        self._opening = opening
         self._report = report
         self._jobs: asyncio.Queue[Job] = asyncio.Queue()
         self._process = ProcessGroup(program, environment)
@@ -55,15 +58,15 @@ class Connection:
         talking.cancel()
         [fault] = await asyncio.gather(talking, return_exceptions=True)
         await asyncio.to_thread(self._process.end)
-        if isinstance(fault, Declined):
-            return events.Exited(f"opened no session: {fault.words}", fault.needs_login)
         cause = fault.exceptions[0] if isinstance(fault, ExceptionGroup) else fault
+        if isinstance(cause, Declined):
+            return events.Exited(f"opened no session: {cause.words}", cause.needs_login)
         return events.Exited(self._process.describe_exit() if has_exited else f"stopped answering ({cause})")
 
     async def _talk(self) -> None:
         async with AsyncExitStack() as stack:
             dialogue = await self._connect(stack)
-            await dialogue.start(self._wanted)
+            await self._opening(dialogue)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(dialogue.fail_at_end_of_output())
                 while True:

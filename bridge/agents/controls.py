@@ -20,9 +20,10 @@ HELP = """🧵 Whatever you send here goes to {agent}, which works in {folder}: 
 /stop ends the running turn.
 /new starts a new session, and /sessions returns to an earlier one.
 /model and /mode change the model and the mode.
-/queue lists the prompts that wait.
+/queue lists the prompts that wait, and /queue TEXT adds one.
 /status says what the agent is doing.
 /taskcard, /usage and /budget are for the card and the costs."""
+NOT_SENT = "“{words}” was not sent to the agent. To send it, leave out the command."
 
 Topic = Category | Literal["session"]
 
@@ -45,13 +46,13 @@ class Controls:
     def obey(self, command: Commanded) -> None:
         match command.name:
             case "stop":
-                if not self._runner.stop("⏹ Stopped."):
+                if not (self._runner.stop("⏹ Stopped.") or command.argument):
                     self._world.notify("Nothing is running.")
             case "new":
                 self._choose("session", NEW_SESSION)
             case "sessions":
                 self._session_filter = command.argument
-                if self._keeper.session_id:
+                if self._keeper.session_id or self._keeper.is_locked_out:
                     self._keeper.submit(lambda dialogue: dialogue.list_sessions())
                 else:
                     self.offer_sessions(())
@@ -72,13 +73,17 @@ class Controls:
         if sessions:
             self._offer("session", tuple(sessions.values()), self._keeper.session_id, self._session_filter)
         else:
-            self._world.notify("There is no earlier session.")
+            self._decline("There is no earlier session.", self._session_filter)
 
     def take_answer(self, answered: Answered) -> None:
         if (menu := self._menu) and menu.id == answered.question_id:
             self._menu = None
             if answered.index is not None:
                 self._choose(menu.topic, menu.options[answered.index])
+
+    def leave_for(self, session: Option) -> None:
+        self._keeper.wish_for(session)
+        self._runner.progress.plan(events.Planned(()))
 
     def confirm(self, chosen: events.Chosen) -> None:
         if chosen.error:
@@ -89,7 +94,7 @@ class Controls:
 
     def _offer_selector(self, category: Category, wanted: str) -> None:
         if not (selector := self._keeper.selectors.get(category)):
-            self._world.notify(f"This agent offers no choice of {category}.")
+            self._decline(f"This agent offers no choice of {category}.", wanted)
         elif named := [each for each in selector.options if wanted.lower() in (each.id.lower(), each.name.lower())]:
             self._choose(category, named[0])
         else:
@@ -98,7 +103,7 @@ class Controls:
     def _offer(self, topic: Topic, options: tuple[Option, ...], current: str | None, wanted: str) -> None:
         matching = tuple(each for each in options if wanted.lower() in f"{each.id} {each.name}".lower())
         if not matching:
-            self._world.notify(f"No {topic} matches “{wanted}”.")
+            self._decline(f"No {topic} matches, so nothing has changed.", wanted)
             return
         if self._menu:
             self._world.withdraw(self._menu.id, "Replaced by a newer menu")
@@ -117,9 +122,12 @@ class Controls:
         elif option.id == self._keeper.session_id:
             self._world.notify("That is the present session.")
         else:
-            self._runner.stop("⏹ Stopped, to change session.")
-            self._keeper.wish_for(option)
-            self._runner.progress.plan(events.Planned(()))
+            if not self._keeper.is_locked_out:  # A prompt that only waits for a session goes to the next one.
+                self._runner.stop("⏹ Stopped, to change session.")
+            self.leave_for(option)
+
+    def _decline(self, reason: str, words: str) -> None:
+        self._world.notify(f"{reason} {NOT_SENT.format(words=one_line(words, 200))}" if words else reason)
 
     def _status(self) -> str:
         keeper, work = self._keeper, self._runner.work

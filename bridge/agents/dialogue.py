@@ -11,10 +11,11 @@ from typing import Any
 from acp import RequestError
 from acp.connection import Connection as JsonRpc
 
-from bridge.agents import events, wire
+from bridge.agents import events, media, wire
 from bridge.agents.events import Category, Option, Selector, ToolCall
 from bridge.agents.program import Program
 from bridge.agents.prompts import Prompt
+from bridge.agents.sources import RULES, source_of
 from bridge.agents.wire import dig, items_at, text_at
 from routing.calls import Json
 
@@ -27,6 +28,11 @@ CONTROL_SECONDS = 10.0
 # An agent may go on replaying history after it has said that the session is loaded.
 REPLAY_SECONDS = 0.2
 MAX_SESSION_PAGES = 10
+# How Codex says that another of its programs has the session.
+ACTIVE_WRITER = "thread_active_writer"
+OPEN_ELSEWHERE = "it is open in another program, such as a terminal"
+# A picture that one of these shows is one that the agent looked at, and not one that it made.
+LOOKING_TOOLS = ("read", "search", "fetch")
 
 Report = Callable[[events.Event], object]
 
@@ -43,6 +49,7 @@ class Wanted:
 class Declined(Exception):
     words: str
     needs_login: bool = False
+    is_open_elsewhere: bool = False
 
 
 class Dialogue:
@@ -62,6 +69,7 @@ class Dialogue:
         self._report = report
         self._capabilities: Any = None
         self._agent = ""
+        self._is_login_checked = False
         self._session_id: str | None = None
         self._selectors: dict[Category, Selector] = {}
         # From opening a session until its first prompt, whatever the agent says is history or a banner.
@@ -73,25 +81,16 @@ class Dialogue:
 
     async def start(self, wanted: Wanted) -> None:
         """Raises `Declined` if the agent will take no prompt."""
-        this = {"name": "threadline", "version": version("threadline")}
-        offer = await self._request(
-            "initialize",
-            START_SECONDS,
-            protocolVersion=PROTOCOL_VERSION,
-            clientCapabilities=CAPABILITIES,
-            clientInfo=this,
-        )
-        if (spoken := dig(offer, "protocolVersion")) != PROTOCOL_VERSION:
-            raise Declined(f"it speaks ACP version {spoken}, not {PROTOCOL_VERSION}")
-        self._capabilities = dig(offer, "agentCapabilities")
-        self._agent = text_at(dig(offer, "agentInfo"), "name")
-        try:
-            await self._open(wanted)
-        except Declined as declined:
-            if declined.needs_login or not wanted.session_id:
-                raise
-            self._report(events.NotOpened(declined.words))
-            await self._open(Wanted(None, {key: value for key, value in wanted.choices.items() if key == "model"}))
+        await self._initialize()
+        await self._open_or_replace(wanted)
+
+    async def check_login(self) -> bool:
+        """In place of `start`. False if the agent does not say, and raises `Declined` if it is logged out."""
+        await self._initialize()
+        if (state := await self._login_state()) == "unauthenticated":
+            await self._open(Wanted())
+            return True
+        return state in ("authenticated", "not_required")
 
     async def fail_at_end_of_output(self) -> None:
         await self._rpc.main_loop()
@@ -102,17 +101,24 @@ class Dialogue:
         await self._rpc.close()
 
     async def switch(self, wanted: Wanted) -> None:
-        left = self._session_id
-        assert left
+        if not (left := self._session_id):
+            await self._open_or_replace(wanted)
+            return
         try:
             await self._open(wanted)
         except Declined as declined:
             self._report(events.NotOpened(declined.words))
             self._report(events.Opened(left))
             return
-        if left != self._session_id and self._can("close"):
-            with suppress(Declined):
-                await self._request("session/close", CONTROL_SECONDS, sessionId=left)
+        if left != self._session_id:
+            await self._close_session(left)
+
+    async def reopen(self, wanted: Wanted) -> None:
+        """An open session never sees the turns that another program has added to it."""
+        assert self._session_id
+        left, self._session_id = self._session_id, None
+        await self._close_session(left)
+        await self._open_or_replace(wanted)
 
     async def prompt(self, prompt: Prompt) -> None:
         self._is_muted = False
@@ -150,12 +156,41 @@ class Dialogue:
         newest_first = sorted(sessions, key=lambda each: text_at(each, "updatedAt"), reverse=True)
         self._report(events.SessionsListed(wire.read_options(newest_first, "sessionId", "title")))
 
+    async def _initialize(self) -> None:
+        this = {"name": "threadline", "version": version("threadline")}
+        offer = await self._request(
+            "initialize",
+            START_SECONDS,
+            protocolVersion=PROTOCOL_VERSION,
+            clientCapabilities=CAPABILITIES,
+            clientInfo=this,
+        )
+        if (spoken := dig(offer, "protocolVersion")) != PROTOCOL_VERSION:
+            raise Declined(f"it speaks ACP version {spoken}, not {PROTOCOL_VERSION}")
+        self._capabilities = dig(offer, "agentCapabilities")
+        self._agent = text_at(dig(offer, "agentInfo"), "name")
+
+    async def _open_or_replace(self, wanted: Wanted) -> None:
+        """For when no session is open."""
+        try:
+            await self._open(wanted)
+        except Declined as declined:
+            if declined.is_open_elsewhere:
+                self._report(events.OpenElsewhere())
+                return
+            if declined.needs_login or not wanted.session_id:
+                raise
+            self._report(events.NotOpened(declined.words))
+            await self._open(Wanted(None, {key: value for key, value in wanted.choices.items() if key == "model"}))
+
     async def _open(self, wanted: Wanted) -> None:
         self._is_muted = True
         if not (session_id := wanted.session_id):
             reply = await self._request("session/new", START_SECONDS, **self._place)
             if not (session_id := text_at(reply, "sessionId")):
                 raise Declined("its reply names no session")
+        elif await asyncio.to_thread(self._is_open_elsewhere, session_id):
+            raise Declined(OPEN_ELSEWHERE, is_open_elsewhere=True)
         elif self._can("resume"):
             reply = await self._request("session/resume", START_SECONDS, sessionId=session_id, **self._place)
         elif dig(self._capabilities, "loadSession"):
@@ -163,6 +198,7 @@ class Dialogue:
             await self._sit_out_replay()
         else:
             raise Declined("this agent cannot resume a session")
+        await self._require_login()
         self._session_id = session_id
         self._configure(wire.read_selectors(reply))
         for category, value in wanted.choices.items():
@@ -170,6 +206,26 @@ class Dialogue:
                 with suppress(Declined):
                     await self._select(category, value)
         self._report(events.Opened(session_id, not wanted.session_id, self._agent))
+
+    async def _close_session(self, session_id: str) -> None:
+        if self._can("close"):
+            with suppress(Declined):
+                await self._request("session/close", CONTROL_SECONDS, sessionId=session_id)
+
+    def _is_open_elsewhere(self, session_id: str) -> bool:
+        return RULES[source_of(self._agent, self._program.agent_name)].is_open_elsewhere(session_id)
+
+    async def _require_login(self) -> None:
+        """Asked only once a session is open, since the agent reads a project's keys, or logs in, as it opens one."""
+        if not self._is_login_checked and await self._login_state() == "unauthenticated":
+            raise Declined(f"it is logged out; {self._program.login_advice}", needs_login=True)
+        self._is_login_checked = True
+
+    async def _login_state(self) -> str:
+        if self._program.knows_its_login and dig(self._capabilities, "auth", "status") is not None:
+            with suppress(Declined):
+                return text_at(await self._request("auth/status", CONTROL_SECONDS), "state")
+        return "unknown"
 
     async def _sit_out_replay(self) -> None:
         for _ in range(int(CONTROL_SECONDS / REPLAY_SECONDS)):
@@ -201,6 +257,8 @@ class Dialogue:
         except TimeoutError:
             raise Declined(f"it did not answer {method} in {seconds:g} s") from None
         except RequestError as error:
+            if dig(error.data, "reason") == ACTIVE_WRITER:
+                raise Declined(OPEN_ELSEWHERE, is_open_elsewhere=True) from None
             words, needs_login = wire.explain_error(str(error), error.data), error.code == AUTH_REQUIRED
             advice = f"; {self._program.login_advice}" if needs_login else ""
             raise Declined(words + advice, needs_login) from None
@@ -232,14 +290,23 @@ class Dialogue:
             case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
                 last, self._message_id = self._message_id, text_at(update, "messageId") or self._message_id
                 self._report(events.Said(text, begins_message=self._message_id != last))
+            case {"sessionUpdate": "agent_message_chunk", "content": block}:
+                if content := media.read_block(block):
+                    self._report(events.Said(content, stands_alone=True) if isinstance(content, str) else content)
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
-                is_new = text_at(update, "toolCallId") not in self._tool_calls
-                call = self._tool_calls[text_at(update, "toolCallId")] = self._as_known(update)
-                self._report(events.ToolChanged(call, is_new))
+                self._take_tool_update(update)
             case {"sessionUpdate": "plan"}:
                 self._report(wire.read_plan(update))
             case {"sessionUpdate": "token_usage"}:
                 self._report(wire.read_counts(update))
+
+    def _take_tool_update(self, update: Any) -> None:
+        is_new = text_at(update, "toolCallId") not in self._tool_calls
+        call = self._tool_calls[text_at(update, "toolCallId")] = self._as_known(update)
+        self._report(events.ToolChanged(call, is_new))
+        if call.kind not in LOOKING_TOOLS:
+            for file in media.files_of_tool(update):
+                self._report(replace(file, is_from_tool=True))
 
     def _as_known(self, update: Any) -> ToolCall:
         """A request for permission may give no more than the id of a call that was announced before."""

@@ -44,3 +44,7 @@ class Secrets:
         for secret in self.values:
             text = text.replace(secret, "<redacted>")
         return text
+
+    def masked_bytes(self, content: bytes) -> bytes:
+        # Latin-1 maps every byte to a character and back, and the secrets are ASCII.
+        return self.masked(content.decode("latin-1")).encode("latin-1")

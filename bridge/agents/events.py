@@ -64,6 +64,11 @@ class NotOpened:
 
 
 @dataclass(frozen=True, slots=True)
+class OpenElsewhere:
+    """Another program has the session that was asked for. The agent runs on, with no session."""
+
+
+@dataclass(frozen=True, slots=True)
 class Configured:
     selectors: Mapping[Category, Selector] = field(default_factory=dict)
 
@@ -89,6 +94,18 @@ class SessionsListed:
 class Said:
     text: str
     begins_message: bool = False
+    # A link or a resource, which is no part of the sentence before or after it.
+    stands_alone: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SentFile:
+    """A picture, a recording or any other file, from one of the agent's messages or made by a tool."""
+
+    name: str
+    mime_type: str
+    content: bytes = field(repr=False)
+    is_from_tool: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,11 +176,13 @@ class Exited:
 Event = (
     Opened
     | NotOpened
+    | OpenElsewhere
     | Configured
     | Chosen
     | CommandsOffered
     | SessionsListed
     | Said
+    | SentFile
     | ToolChanged
     | Planned
     | Gauged

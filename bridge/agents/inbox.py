@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bridge.agents.command_words import begins_sentence
 from bridge.agents.gestures import Gatherer
 from bridge.client.follower import Follower
 from routing.calls import Json
@@ -28,8 +29,9 @@ class Commanded:
 
 @dataclass(frozen=True, slots=True)
 class Halted:
-    """The leader wants the running turn stopped."""
+    """The leader wants this turn stopped."""
 
+    turn_id: int
     reason: str
 
 
@@ -74,20 +76,26 @@ class Inbox:
     def _take(self, update: Json, now: float) -> None:
         match update:
             case {"message": message}:
-                command = command_of(message)
-                if command and command.name in CONTROLS:
-                    self._queue(self._gatherer.close())
-                    self._hear(Commanded(command.name, command.argument))
-                else:
-                    self._queue(self._gatherer.add(update["update_id"], message, now))
+                self._take_message(update["update_id"], message, now)
             case {"edited_message": message}:
                 self._hear(Edited(message))
             case {"callback_query": tap}:
                 self._hear(Tapped(tap))
-            case {"stop_turn": stop}:
-                self._hear(Halted(stop["reason"]))
+            # Retry repeats a turn's id, but no turn starts while a cap is reached. So if none is, this is old news.
+            case {"stop_turn": {"turn_id": turn_id, "reason": reason}} if self._client.is_paused():
+                self._hear(Halted(turn_id, reason))
             case {"turn_ready": _}:
                 self._hear(Queued())
+
+    def _take_message(self, update_id: int, message: Json, now: float) -> None:
+        command = command_of(message)
+        is_prompt = command is None or command.name not in CONTROLS or begins_sentence(command)
+        # Whatever follows /stop, the turn must not run on.
+        if command and (command.name == "stop" or not is_prompt):
+            self._queue(self._gatherer.close())
+            self._hear(Commanded(command.name, command.argument))
+        if is_prompt:
+            self._queue(self._gatherer.add(update_id, message, now))
 
     def _queue(self, update_ids: tuple[int, ...]) -> None:
         if update_ids:

@@ -5,15 +5,21 @@ from collections.abc import Mapping
 from bridge import backoff
 from bridge.agents import events
 from bridge.agents.connection import Job
-from bridge.agents.dialogue import Wanted
+from bridge.agents.dialogue import OPEN_ELSEWHERE, Wanted
 from bridge.agents.events import Category, Option, Selector
 from bridge.agents.memory import Memory
-from bridge.agents.ports import Link, RestartDue, World
+from bridge.agents.ports import Link, ReopenDue, RestartDue, World
 from bridge.agents.program import Program
 
 # The thread hears of the first failure, and of this one. A crash loop says no more than that.
 KEEPS_FAILING = 3
 NEW_SESSION = Option("", "")
+REOPEN_SECONDS = 1.0
+WAITING_FOR_SESSION = (
+    f"⏸ This session cannot be used here now: {OPEN_ELSEWHERE}. "
+    "Prompts wait, and run once it is closed there. /new runs them in a new session instead."
+)
+CAUGHT_UP = "↩️ This session was used elsewhere, and the agent now has what was said there."
 
 
 class Keeper:
@@ -26,10 +32,14 @@ class Keeper:
         self.selectors: Mapping[Category, Selector] = {}
         self.commands: Mapping[str, str] = {}
         self.last_problem = ""
-        self.has_opened = False
+        self.has_started = False
+        # Another program has the session that is wanted, so the agent has none.
+        self.is_locked_out = False
         self._world = world
         self._failures = 0
         self._is_between_runs = False
+        self._is_between_tries = False
+        self._is_catching_up = False
         # The session that the owner has asked for, first while it waits and then while it is being opened.
         self._wish: Option | None = None
         self._granting: Option | None = None
@@ -55,13 +65,33 @@ class Keeper:
 
     def grant_wish(self) -> None:
         """Only while the agent has no prompt. It cuts a back-off short."""
-        if self._wish and (self.session_id or self._is_between_runs):
-            self._granting, self._wish, self.session_id = self._wish, None, None
+        if self._wish and (self.session_id or self._is_between_runs or self._is_between_tries):
+            self._granting, self._wish, self.session_id, self._is_between_tries = self._wish, None, None, False
             wanted = self.memory.wanted(self._granting.id or None)
             if self._is_between_runs:
                 self._start(wanted)
             else:
                 self.submit(lambda dialogue: dialogue.switch(wanted))
+
+    def catch_up(self) -> None:
+        """Opens the present session again, because another program has used it. Only while the agent has no prompt."""
+        if self.is_ready:
+            wanted, self.session_id, self._is_catching_up = self.memory.wanted(self.session_id), None, True
+            self.submit(lambda dialogue: dialogue.reopen(wanted))
+
+    def wait_for_session(self) -> None:
+        if self._granting:
+            self._world.notify(f"⚠️ That session could not be opened: {OPEN_ELSEWHERE}")
+        elif not self.is_locked_out:
+            self._world.notify(WAITING_FOR_SESSION)
+        self._granting = None
+        self.has_started = self.is_locked_out = self._is_between_tries = self._is_catching_up = True
+        self._world.remind(REOPEN_SECONDS, ReopenDue())
+
+    def try_session_again(self) -> None:
+        if self._is_between_tries:
+            wanted, self._is_between_tries = self.memory.wanted(self.memory.session_id), False
+            self.submit(lambda dialogue: dialogue.switch(wanted))
 
     def note_prompt(self, title: str) -> None:
         if self.session_id and self.session_id != self.memory.session_id:
@@ -87,7 +117,9 @@ class Keeper:
 
     def open(self, session_id: str) -> None:
         granted, refusal = self._granting, self._refusal
-        self.session_id, self.has_opened, self._granting, self._refusal = session_id, True, None, ""
+        has_caught_up = self._is_catching_up and self.memory.session_id == session_id
+        self.session_id, self.has_started, self._granting, self._refusal = session_id, True, None, ""
+        self.is_locked_out = self._is_catching_up = False
         if self.memory.session_id not in (None, session_id) or granted:
             is_staying = refusal and self.memory.session_id == session_id
             if not is_staying:
@@ -101,11 +133,14 @@ class Keeper:
             self._world.notify(f"⚠️ The last session could not be resumed, so this is a new one: {refusal}")
         elif granted:
             self._world.notify(f"↩️ Resumed: {granted.name}" if granted.id else "🆕 This is a new session.")
+        elif has_caught_up:
+            self._world.notify(CAUGHT_UP)
 
     def bury(self, exited: events.Exited, *, is_explained: bool) -> None:
         self.link, self.session_id, self._granting = None, None, None
+        self.is_locked_out = self._is_between_tries = False
         self.last_problem = f"The agent {exited.problem}"
-        if not self.has_opened:
+        if not self.has_started:
             self._retry_first_start(exited)
             return
         self._failures, self._is_between_runs, self._refusal = self._failures + 1, True, ""

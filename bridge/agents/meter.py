@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bridge.agents import events
 from bridge.agents.account import Account, Mark
 from bridge.agents.program import Program
-from bridge.agents.sources import source_of
+from bridge.agents.sources import RULES, source_of
 from bridge.cards import events as activity
 from bridge.client.follower import Follower as Client
 
@@ -24,6 +24,7 @@ class Meter:
         self._fill: activity.Totals | None = None
         self._unsent: list[activity.Event] = []
         self._cursor = ""
+        self._opened_at = 0.0
 
     def open(self, client: Client, opened: events.Opened, now: float) -> None:
         last = self._account = self._account or _left_by_last_follower(client)
@@ -36,7 +37,27 @@ class Meter:
             self._unsent += self._account.opening(is_new=opened.is_new)
         elif last.mark.is_closed:
             self._unsent += last.reopening(now)
+        self._opened_at = now
         self.report(client, [])
+
+    def note_turn(self, client: Client, now: float, *, is_running: bool) -> None:
+        """Stored at once, so that the next follower knows whose calls it finds if this one is killed."""
+        if self._account:
+            idle_times = self._account.idle_times
+            (idle_times.begin_turn if is_running else idle_times.end_turn)(now)
+            self.report(client, [])
+
+    def note_unprompted_work(self, now: float) -> None:
+        if self._account:
+            self._account.idle_times.note_unprompted_work(now)
+
+    def is_used_elsewhere(self) -> bool:
+        """Whether another program has added to the session since the agent opened it, or has it open now."""
+        if not (account := self._account):
+            return False
+        account.read_ahead()
+        mark = account.mark
+        return account.used_elsewhere_at > self._opened_at or RULES[mark.source].is_open_elsewhere(mark.session)
 
     def close(self, client: Client) -> None:
         """Once the agent has ended."""

@@ -30,6 +30,14 @@ class Answered:
 
 
 @dataclass(frozen=True, slots=True)
+class SessionChecked:
+    """Whether another program has added to the session since the agent opened it, or has it open now."""
+
+    turn: Turn
+    is_used_elsewhere: bool
+
+
+@dataclass(frozen=True, slots=True)
 class StopOverdue:
     turn: Turn
 
@@ -46,7 +54,12 @@ class RestartDue:
     failures: int
 
 
-Reminder = StopOverdue | QuietDue | RestartDue
+@dataclass(frozen=True, slots=True)
+class ReopenDue:
+    pass
+
+
+Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue
 
 
 class Link(Protocol):
@@ -71,11 +84,14 @@ class World(Protocol):
 
     def stop_reading(self) -> None: ...
 
+    def check_session(self, turn: Turn) -> None:
+        """`SessionChecked` always follows."""
+
     def finish(self, turn: Turn, answer: Answer) -> None: ...
 
     def notify(self, text: str) -> None: ...
 
-    def relay(self, markdown: str) -> None: ...
+    def relay(self, aside: Answer) -> None: ...
 
     def show_status(self, text: str) -> None: ...
 

@@ -8,19 +8,22 @@ class Preset:
     command: tuple[str, ...]
     packages: str
     login: str
-    # Said when the agent does not start, for a cause that its own error hides.
-    caveat: str = ""
+    # The oldest Node.js that it runs on. Empty for a native program.
+    oldest_node: tuple[int, ...] = ()
 
 
+# The adapters for Claude and Codex bring their agent along, but do not put its command on PATH.
 PRESETS = {
-    "claude": Preset(("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", "run `claude` and type /login"),
-    "codex": Preset(("codex-acp",), "@zed-industries/codex-acp", "run `codex login`"),
-    "gemini": Preset(("gemini", "--acp"), "@google/gemini-cli", "run `gemini` and sign in"),
-    "opencode": Preset(("opencode", "acp"), "opencode-ai", "run `opencode auth login`"),
-    "pi": Preset(
-        ("pi-acp",),
-        "pi-acp @earendil-works/pi-coding-agent",
-        "run `pi` and type /login",
-        "Pi needs Node.js 22.19 or later",
+    "claude": Preset(
+        ("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", "run `claude-agent-acp --cli auth login`", (22,)
     ),
+    "codex": Preset(
+        ("codex-acp",),
+        "@agentclientprotocol/codex-acp",
+        "run `codex-acp cli login`, with `--with-api-key` to pipe in a key",
+        (22, 15),
+    ),
+    "gemini": Preset(("gemini", "--acp"), "@google/gemini-cli", "run `gemini` and sign in", (20,)),
+    "opencode": Preset(("opencode", "acp"), "opencode-ai", "run `opencode auth login`"),
+    "pi": Preset(("pi-acp",), "pi-acp @earendil-works/pi-coding-agent", "run `pi` and type /login", (22, 19)),
 }

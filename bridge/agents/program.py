@@ -21,6 +21,10 @@ class Program:
     command: tuple[str, ...]
     folder: Path
     short_name: str = ""
+    # Why it may well not start, if Node.js is too old for it.
+    node_problem: str = ""
+    # False where it would say that it is logged out, and work all the same.
+    knows_its_login: bool = True
 
     @classmethod
     def expand(cls, words: tuple[str, ...], folder: Path, own_commands: Mapping[str, tuple[str, ...]]) -> "Program":
@@ -56,9 +60,9 @@ class Program:
 
     @property
     def start_advice(self) -> str:
-        preset = PRESETS.get(self.agent_name)
-        caveat = f" ({preset.caveat})" if preset and preset.caveat else ""
-        return f"check that `{self}` starts an ACP agent here{caveat}"
+        if self.node_problem:
+            return f"{self.node_problem}, so install a newer Node.js"
+        return f"check that `{self}` starts an ACP agent here"
 
     @property
     def agent_name(self) -> str:

@@ -5,12 +5,14 @@ Every turn is finished exactly once and sent at most once. No option reaches the
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from bridge.agents import events, permissions
 from bridge.agents.answer import Answer, Draft
 from bridge.agents.events import Option
+from bridge.agents.inbox import Halted
 from bridge.agents.keeper import Keeper
-from bridge.agents.ports import Answered, QuietDue, Read, StopOverdue, World
+from bridge.agents.ports import Answered, QuietDue, Read, SessionChecked, StopOverdue, World
 from bridge.agents.progress import Progress
 from bridge.agents.prompts import Prompt
 from bridge.agents.waiting_list import summary
@@ -25,7 +27,12 @@ QUIET_SECONDS = 1.0
 class Work:
     turn: Turn
     prompt: Prompt | None = None
+    # The question that must be answered before there is a prompt.
+    question_id: str = ""
+    session_check: Literal["due", "running", "done"] = "due"
     is_sent: bool = False
+    # A command of the agent's own, or a turn whose last tool succeeded, may well end in silence.
+    needs_no_words: bool = False
     was_refused: bool = False
     # What to tell the thread once the agent has stopped. Empty until it is asked to.
     stop_notice: str = ""
@@ -50,9 +57,17 @@ class Runner:
             return "stopping"
         if self._requests:
             return "waiting for approval"
+        if self.work and self.work.question_id:
+            return "waiting for an answer"
+        if self._keeper.is_locked_out:
+            return "waiting for its session"
         if self._keeper.session_id is None:
             return "starting" if self._keeper.link else "down"
         return "active" if self.work else "idle"
+
+    @property
+    def sent_work(self) -> Work | None:
+        return self.work if self.work and self.work.is_sent else None
 
     def begin(self, turn: Turn) -> None:
         self.work = Work(turn)
@@ -60,7 +75,7 @@ class Runner:
 
     def take_prompt(self, read: Read) -> None:
         if self.work and self.work.turn is read.turn:
-            self.work.prompt = read.prompt
+            self.work.prompt, self.work.question_id = read.prompt, ""
             if read.prompt is None:
                 self._finish(Answer(problem=f"⚠️ The agent has not seen this. {read.problem}", retryable=True))
             for transcript in read.prompt.transcripts if read.prompt else ():
@@ -72,23 +87,31 @@ class Runner:
         if work and work.is_sent:
             return
         keeper.grant_wish()
-        if work and work.prompt and keeper.is_ready:
-            self._relay_aside()
-            work.is_sent, prompt = True, replace(work.prompt, text=self._as_agent_command(work.prompt.text))
-            self.progress.begin_step()
-            keeper.note_prompt(summary(work.turn))
-            keeper.submit(lambda dialogue: dialogue.prompt(prompt))
+        if not (work and work.prompt and keeper.is_ready):
+            return
+        # No other program can have used a session that has had no prompt.
+        if work.session_check == "done" or keeper.session_id != keeper.memory.session_id:
+            self._send(work, work.prompt)
+        elif work.session_check == "due":
+            work.session_check = "running"
+            self._world.check_session(work.turn)
 
-    def hear(self, said: events.Said) -> None:
-        self.progress.say(said.text)
-        work = self._sent_work()
+    def take_check(self, checked: SessionChecked) -> None:
+        if self.work and self.work.turn is checked.turn and not self.work.is_sent:
+            self.work.session_check = "done"
+            if checked.is_used_elsewhere:
+                self._keeper.catch_up()
+
+    def hear(self, part: events.Said | events.SentFile) -> None:
+        if isinstance(part, events.Said):
+            self.progress.say(part.text)
+        work = self.sent_work
         draft = work.draft if work else self._aside
         if draft.length < MAX_ANSWER:
-            if not (work or draft.length):
-                self._world.remind(QUIET_SECONDS, QuietDue(len(said.text)))
-            if said.begins_message:
-                draft.break_paragraph()
-            draft.add(said.text)
+            is_first = not draft.length
+            draft.add(part)
+            if is_first and not work:
+                self._world.remind(QUIET_SECONDS, QuietDue(draft.length))
         elif work:
             self.stop(f"⏹ Stopped: the answer grew past {MAX_ANSWER // 2**20} MiB.")
 
@@ -96,6 +119,8 @@ class Runner:
         self.progress.change_tool(change)
         if self.work and change.is_new:
             self.work.draft.break_paragraph()
+        if work := self.sent_work:
+            work.needs_no_words = change.call.status == "completed"
 
     def await_quiet(self, due: QuietDue) -> None:
         """Nothing marks the end of what is said between turns, so it is relayed once it has stopped growing."""
@@ -137,6 +162,10 @@ class Runner:
         self._cancel_requests("Stopped")
         return work is not None or had_requests
 
+    def halt(self, halted: Halted) -> None:
+        if self.work and self.work.turn.id == halted.turn_id:
+            self.stop(f"⏹ Stopped: {halted.reason}")
+
     def insist(self, overdue: StopOverdue) -> None:
         if self.work and self.work.turn is overdue.turn and self._keeper.link:
             self.work.is_being_ended = True
@@ -145,39 +174,47 @@ class Runner:
     def end(self, ending: events.TurnEnded | events.TurnFailed) -> None:
         self._keeper.note_success()
         # An agent that answers as it is being ended must not be given the next prompt.
-        if (work := self._sent_work()) is None or work.is_being_ended:
+        if (work := self.sent_work) is None or work.is_being_ended:
             return
         if work.stop_notice:
-            self._finish(work.draft.cut_short(work.stop_notice))
+            self._finish(work.draft.answer(work.stop_notice))
         elif isinstance(ending, events.TurnFailed):
-            self._finish(work.draft.cut_short(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
-        elif work.was_refused and (ending.stop_reason == "cancelled" or not work.draft.text()):
-            self._finish(work.draft.cut_short("The agent ended its turn at your refusal. Tell it what to do instead."))
+            self._finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
+        elif work.was_refused and (ending.stop_reason == "cancelled" or work.draft.is_empty):
+            self._finish(work.draft.answer("The agent ended its turn at your refusal. Tell it what to do instead."))
         else:
-            self._finish(work.draft.ended(ending.stop_reason))
+            self._finish(work.draft.ended(ending.stop_reason, needs_no_words=work.needs_no_words))
 
     def outlive(self, exited: events.Exited) -> None:
         self._cancel_requests("The agent exited")
-        if (work := self._sent_work()) and work.is_being_ended:
+        if (work := self.sent_work) and work.is_being_ended:
             how = (
                 f"It did not stop in {self._stop_seconds:g} s, so its processes were ended. It is being started again."
             )
-            self._finish(work.draft.cut_short(f"{work.stop_notice} {how}"))
+            self._finish(work.draft.answer(f"{work.stop_notice} {how}"))
         elif work:
             news = f"{work.stop_notice or '⚠️'} The agent {exited.problem}\n\nIt is being started again."
-            self._finish(work.draft.cut_short(news, retryable=not work.stop_notice))
+            self._finish(work.draft.answer(news, retryable=not work.stop_notice))
         self._keeper.bury(exited, is_explained=work is not None)
 
-    def _relay_aside(self) -> None:
-        text, self._aside = self._aside.text(), Draft()
-        if text:
-            self._world.relay(text)
+    def _send(self, work: Work, prompt: Prompt) -> None:
+        self._relay_aside()
+        prompt = replace(prompt, text=self._as_agent_command(prompt.text))
+        work.is_sent = True
+        work.needs_no_words = any(f"{prompt.text} ".startswith(f"/{name} ") for name in self._keeper.commands)
+        self.progress.begin_step()
+        self._keeper.note_prompt(summary(work.turn))
+        self._keeper.submit(lambda dialogue: dialogue.prompt(prompt))
 
-    def _sent_work(self) -> Work | None:
-        return self.work if self.work and self.work.is_sent else None
+    def _relay_aside(self) -> None:
+        aside, self._aside = self._aside, Draft()
+        if not aside.is_empty:
+            self._world.relay(aside.answer())
 
     def _finish(self, answer: Answer) -> None:
         assert self.work
+        if self.work.question_id:
+            self._world.withdraw(self.work.question_id, "Stopped")
         turn, self.work = self.work.turn, None
         self._cancel_requests("The turn is over")
         self.progress.end_turn(ok=not answer.problem)

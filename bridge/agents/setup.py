@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bridge.agents import files
+from bridge.agents import claude, files
 from bridge.agents.asking import asking_variables
 from bridge.agents.environment import Secrets
+from bridge.agents.node import node_problem
 from bridge.agents.program import Program
 from bridge.agents.settings import Settings, load_settings
 from bridge.home import Home
@@ -26,6 +27,7 @@ class Setup:
         program = Program.expand(words, folder, settings.commands)
         program.check()
         environment = secrets.withheld_from(inherited)
+        program = examined(program, environment)
         if program.short_name not in settings.unasked:
             environment |= asking_variables(program, environment, home)
         files.discard_old(received := home.folder("received"))
@@ -34,3 +36,9 @@ class Setup:
     def with_guest_key(self, url: str) -> "Setup":
         environment = {**self.environment, "THREADLINE_URL": url}
         return replace(self, secrets=self.secrets.with_key_of(url), environment=environment)
+
+
+def examined(program: Program, environment: Mapping[str, str]) -> Program:
+    """Adds what this machine's set-up means for the program."""
+    has_gateway = program.agent_name == "claude" and claude.has_gateway_headers(program.folder, environment)
+    return replace(program, node_problem=node_problem(program.agent_name, environment), knows_its_login=not has_gateway)

@@ -1,10 +1,11 @@
-"""Where each agent's figures come from. Context fill always comes from the protocol."""
+"""What is read from each agent's own records. Context fill always comes from the protocol."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
+from bridge.agents import claude
 from bridge.usage.calls import Call
 from bridge.usage.gemini import GeminiLog
 from bridge.usage.opencode import OpenCodeLog
@@ -24,12 +25,14 @@ class Rule:
     own_name: str = ""
     # A session's model calls. Where they cannot be read, the protocol's figures are used.
     open_log: Callable[[str], CallLog] | None = None
+    # Whether another live program has a session open. Codex refuses to open such a session by itself.
+    is_open_elsewhere: Callable[[str], bool] = lambda _: False
 
 
 UNKNOWN = "acp"
 RULES = {
-    "claude": Rule("@agentclientprotocol/claude-agent-acp", partial(SessionLog, "claude")),
-    "codex": Rule("codex-acp", partial(SessionLog, "codex")),
+    "claude": Rule("@agentclientprotocol/claude-agent-acp", partial(SessionLog, "claude"), claude.is_open_elsewhere),
+    "codex": Rule("@agentclientprotocol/codex-acp", partial(SessionLog, "codex")),
     "gemini": Rule("gemini-cli", GeminiLog),
     "opencode": Rule("opencode", OpenCodeLog),
     "pi": Rule("pi-acp", partial(SessionLog, "pi")),

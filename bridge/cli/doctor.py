@@ -35,6 +35,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     from bridge.home import Home
     from bridge.leadership.notice import read_notice
     from bridge.upkeep import machine_checks
+    from bridge.upkeep.agent_checks import check_agents
     from bridge.upkeep.bot_checks import check_bot
 
     home = Home.find()
@@ -67,6 +68,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     yield from machine_checks.check_databases(home, config)
     yield from machine_checks.check_prices(home, config, settings)
     yield from machine_checks.check_programs(settings)
+    yield from check_agents(home, settings)
 
 
 def _show(finding: Finding) -> None:

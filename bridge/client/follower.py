@@ -120,10 +120,15 @@ class Follower:
     def is_paused(self) -> bool:
         return bool(self.call_patiently("getActivity")["paused"])
 
-    def post(self, view: View, *, file: tuple[str, bytes] | None = None, silent: bool = False) -> None:
-        """Returns once it is stored. It then belongs to the thread, and waits out any outage."""
+    def post(
+        self, view: View, *, file: tuple[str, bytes] | None = None, show_as: str | None = None, silent: bool = False
+    ) -> None:
+        """Returns once it is stored. It then belongs to the thread, and waits out any outage.
+
+        The file is shown as a document, unless `show_as` is `photo` or `audio`.
+        """
         files = {"file": (file[0], io.BytesIO(file[1]))} if file else None
-        self.call_patiently("sendPost", files=files, silent=silent, timeout=0, **view.params())
+        self.call_patiently("sendPost", files=files, show_as=show_as, silent=silent, timeout=0, **view.params())
 
     def ask(self, question_id: str, view: View, options: list[str], timeout: float | None = None) -> int | None:
         """Waits for the owner's tap, and returns the option's index. None if it expired or was withdrawn."""

@@ -1,6 +1,7 @@
 """Turns a view into the calls that show it."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from bridge.render import Chunk, ParseMode, render
 from bridge.telegram.html import checked_url
@@ -11,6 +12,9 @@ from routing.methods import inline_keyboard
 MAX_VIEW_BYTES = 256 * 2**10
 MAX_CAPTION_LENGTH = 1024
 MAX_BUTTONS = 100
+MAX_PHOTO_BYTES = 10 * 2**20
+
+FileKind = Literal["document", "photo", "audio"]
 
 # Rows of labels, each with its callback data.
 Buttons = Sequence[Sequence[tuple[str, str]]]
@@ -26,21 +30,29 @@ def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object 
     return parts
 
 
-def file_parts(text: str, parse_mode: ParseMode, file: Upload) -> list[Call]:
+def file_parts(text: str, parse_mode: ParseMode, file: Upload, kind: FileKind = "document") -> list[Call]:
     """The text is the file's caption if it fits, and comes before the file if not."""
     if not file.size:
         raise invalid("the file is empty, and Telegram takes no empty files")
-    # Or Telegram would make a sticker of a .webp, and drop its caption.
-    document = Call("sendDocument", {"disable_content_type_detection": True}, {"document": file})
+    call = Call(f"send{kind.capitalize()}", {}, {kind: file})
+    if kind == "document" or (kind == "photo" and file.size > MAX_PHOTO_BYTES):
+        call = as_document(call)
     chunks = _chunks(text, parse_mode) if text.strip() else []
     if len(chunks) != 1 or len(chunks[0].visible) > MAX_CAPTION_LENGTH:
-        return [*_messages(chunks), document]
+        return [*_messages(chunks), call]
     params = chunks[0].params
     return [
-        document.with_params(
+        call.with_params(
             caption=params["text"], parse_mode=params.get("parse_mode"), caption_entities=params.get("entities")
         )
     ]
+
+
+def as_document(call: Call) -> Call:
+    """The same upload in the form that Telegram takes whatever is in it."""
+    [file] = call.uploads.values()
+    # Or Telegram would make a sticker of a .webp, and drop its caption.
+    return Call("sendDocument", call.params | {"disable_content_type_detection": True}, {"document": file})
 
 
 def message_for(chunk: Chunk) -> Call:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bridge.cards.events import read_events
 from bridge.cards.redaction import scrub
-from bridge.outbound.parts import file_parts, silent, view_parts
+from bridge.outbound.parts import FileKind, file_parts, silent, view_parts
 from bridge.render import ParseMode
 from routing.calls import Call, Upload
 from routing.failures import invalid
@@ -92,11 +92,13 @@ class SendViewAction(Command, frozen=True):
 class SendPost(Viewed, frozen=True, kw_only=True):
     timeout: Seconds | None = 30
     silent: bool = False
+    show_as: FileKind = "document"
 
     def render(self, uploads: dict[str, Upload]) -> list[Call]:
         if uploads and (set(uploads) != {"file"} or self.reply_markup):
             raise invalid("a post takes one upload, named file, and then no keyboard")
-        parts = file_parts(self.text, self.parse_mode, uploads["file"]) if uploads else super().render(uploads)
+        file = uploads.get("file")
+        parts = file_parts(self.text, self.parse_mode, file, self.show_as) if file else super().render(uploads)
         return silent(parts) if self.silent else parts
 
 

@@ -13,7 +13,9 @@ from bridge.sandbox.scripted_tricks import TRICKS, answer, show
 from routing.calls import Json
 
 CHOICES = {"model": ("small", "large"), "mode": ("careful", "bold")}
+COMMANDS = ("code-review", "status", "compact")
 # Like Gemini: it loads sessions but neither resumes nor lists them, and has a method each for model and mode.
+# It has no `auth/status`, and refuses a session when it is logged out.
 IS_OLDER = "--older" in sys.argv
 
 titles: dict[str, str] = {}
@@ -25,6 +27,8 @@ def take_prompt(blocks: list[Json]) -> Json:
     keyword, _, argument = prompt.partition(" ")
     if "--echo" in sys.argv:
         show(blocks)
+    elif keyword == "/compact":
+        pass  # Like a real agent's, it succeeds without a word.
     elif keyword in TRICKS:
         TRICKS[keyword](argument)
     else:
@@ -33,14 +37,14 @@ def take_prompt(blocks: list[Json]) -> Json:
 
 
 def open_session(method: str, params: Json) -> Json:
-    if "--logged-out" in sys.argv:
+    if "--logged-out" in sys.argv and IS_OLDER:
         raise RpcError("Authentication required", -32000)
     if "--forgetful" in sys.argv and "sessionId" in params:
         raise RpcError("Session not found")
     session.id, session.opened_by = params.get("sessionId") or secrets.token_hex(4), method
     session.servers, session.chosen = params["mcpServers"], {key: values[0] for key, values in CHOICES.items()}
     session.context, session.cached = SYSTEM_TOKENS, 0
-    commands = [{"name": name, "description": f"A scripted {name}"} for name in ("code-review", "status")]
+    commands = [{"name": name, "description": f"A scripted {name}"} for name in COMMANDS]
     update("available_commands_update", availableCommands=commands)
     if method == "session/load":
         say("This is replayed history.")
@@ -69,7 +73,10 @@ def handle(method: str, params: Json) -> Json:
     match method:
         case "initialize":
             newer = {"sessionCapabilities": {"resume": {}, "list": {}}, "promptCapabilities": {"image": True}}
+            newer |= {"auth": {"status": {}}}
             return {"protocolVersion": 1, "agentCapabilities": {"loadSession": True} | ({} if IS_OLDER else newer)}
+        case "auth/status" if not IS_OLDER:
+            return {"state": "unauthenticated" if "--logged-out" in sys.argv else "authenticated"}
         case "session/new" | "session/load" | "session/resume":
             return open_session(method, params)
         case "session/list":

@@ -111,6 +111,8 @@ def crash(last_words: str) -> None:
 
 
 def fail(message: str) -> None:
+    message, _, first_words = message.partition("|")
+    say(first_words)
     raise RpcError(message or "the script called for an error")
 
 
@@ -164,6 +166,12 @@ def start_stubborn_child(_: str) -> None:
     say(f"Started child {child.pid}")
 
 
+def send_updates(path: str) -> None:
+    """The file holds a JSON list of session updates."""
+    for each in json.loads(Path(path).read_text()):
+        update(each.pop("sessionUpdate"), **each)
+
+
 def show(value: object) -> None:
     say(f"```\n{json.dumps(value, indent=1)}\n```")
 
@@ -178,6 +186,7 @@ TRICKS: dict[str, Callable[[str], None]] = {
     "!crash": crash,
     "!error": fail,
     "!empty": lambda _: None,
+    "!updates": send_updates,
     "!hang": hang,
     "!flood": flood,
     "!junk": print_junk,

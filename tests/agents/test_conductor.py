@@ -41,8 +41,10 @@ class FakeAgent:
         assert not (self.working_on or self.opening)
         self.opening = wanted
 
+    reopen = switch
+
     def prompt(self, prompt):
-        assert not (self.working_on or self.opening or self.is_ending)
+        assert self.session_id and not (self.working_on or self.opening or self.is_ending)
         assert prompt.text not in self.world.prompts and prompt.text == self.world.turn.text
         self.world.prompts.append(prompt.text)
         self.working_on = prompt.text
@@ -64,7 +66,8 @@ class FakeWorld:
         self.agent = self.turn = self.gave_up = None
         self.pending, self.delays, self.prompts, self.answers, self.notices = [], [], [], [], []
         self.questions, self.tapped, self.note = {}, {}, {}
-        self.notify = self.relay = self.show_status = self.notices.append
+        self.notify = self.show_status = self.notices.append
+        self.is_used_elsewhere = False
         self.conductor = Conductor(self, PROGRAM, Memory("agent", "'shop'", **remembered), 5)
         self.tell = self.conductor.handle
         self.conductor.keeper.start()
@@ -90,6 +93,12 @@ class FakeWorld:
     def stop_reading(self):
         pass
 
+    def check_session(self, turn):
+        self.pending.append(ports.SessionChecked(turn, self.is_used_elsewhere))
+
+    def relay(self, aside):
+        self.notices.append(aside.markdown)
+
     def finish(self, turn, answer):
         assert turn is self.turn and (answer.markdown or answer.problem)
         assert not (self.agent and self.agent.working_on), "the thread was told before the agent stopped"
@@ -109,6 +118,10 @@ class FakeWorld:
         agent = self.agent
         agent.session_id, agent.opening = agent.opening.session_id or next(self.ids), None
         self.tell(events.Opened(agent.session_id))
+
+    def find_open_elsewhere(self):
+        self.agent.session_id = self.agent.opening = None
+        self.tell(events.OpenElsewhere())
 
     def claim(self):
         self.turn = Turn(1, "running", [{"text": next(self.ids)}], None)
@@ -145,7 +158,7 @@ class AnyOrder(RuleBasedStateMachine):
     def claim(self):
         self.world.claim()
 
-    @rule(message=st.sampled_from([Halted("cap"), *(Commanded(name) for name in CONTROLS if name != "queue")]))
+    @rule(message=st.sampled_from([Halted(1, "cap"), *(Commanded(name) for name in CONTROLS if name != "queue")]))
     def command(self, message):
         self.world.tell(message)
 
@@ -161,6 +174,15 @@ class AnyOrder(RuleBasedStateMachine):
             self.world.tell(events.NotOpened("not found"))
             self.world.agent.opening = type(self.world.agent.opening)(self.world.agent.session_id)
         self.world.open()
+
+    @rule(is_used=st.booleans())
+    def use_elsewhere(self, is_used):
+        self.world.is_used_elsewhere = is_used
+
+    @precondition(lambda self: self.world.agent and self.world.agent.opening and self.world.agent.opening.session_id)
+    @rule()
+    def find_open_elsewhere(self):
+        self.world.find_open_elsewhere()
 
     @precondition(lambda self: self.world.agent and self.world.agent.working_on)
     @rule(ending=st.sampled_from([events.TurnEnded("end_turn"), events.TurnEnded("cancelled"), events.TurnFailed("")]))
@@ -193,7 +215,7 @@ class AnyOrder(RuleBasedStateMachine):
     def teardown(self):
         """Whatever happened, an agent that behaves from now on finishes the turn and takes the next."""
         world = self.world
-        for _ in range(6):
+        for _ in range(8):
             world.drain()
             if world.agent.is_ending:
                 world.die()
@@ -240,9 +262,32 @@ def test_another_agent_or_folder_does_not_inherit_the_session():
 
 def test_the_leaders_stop_gives_its_reason():
     world = working_world()
-    world.tell(Halted("the daily cap is reached"))
+    world.tell(Halted(1, "the daily cap is reached"))
     world.end_turn(events.TurnEnded("cancelled"))
     assert world.answers[0].problem == "⏹ Stopped: the daily cap is reached"
+
+
+def test_a_stop_that_was_meant_for_an_earlier_turn_is_ignored():
+    world = working_world()
+    world.tell(Halted(0, "the daily cap is reached"))
+    assert world.conductor.runner.state == "active"
+
+
+def test_a_prompt_that_waits_for_a_session_goes_to_a_new_one_at_the_owners_word():
+    world = working_world()
+    world.end_turn(events.TurnEnded("end_turn"))
+    world.is_used_elsewhere = True
+    world.claim()
+    world.drain()
+    for _ in range(3):
+        world.find_open_elsewhere()
+        world.drain()
+    assert len(world.prompts) == 1 and len(world.notices) == 1
+
+    world.tell(Commanded("new"))
+    world.find_open_elsewhere()
+    world.open()
+    assert world.agent.working_on == world.turn.text and world.agent.session_id != "0"
 
 
 def test_an_endless_answer_is_stopped(monkeypatch):

@@ -16,6 +16,7 @@ from tests.agents.running import AGENT
 NEWER = """read line; echo '{"jsonrpc": "2.0", "id": 0, "result": {"protocolVersion": 2}}'; exec sleep 60"""
 REQUESTS = {
     "initialize": schema.InitializeRequest,
+    "auth/status": schema.AuthStatusRequest,
     "session/new": schema.NewSessionRequest,
     "session/resume": schema.ResumeSessionRequest,
     "session/list": schema.ListSessionsRequest,
@@ -23,6 +24,10 @@ REQUESTS = {
     "session/cancel": schema.CancelNotification,
     "session/set_config_option": schema.SetSessionConfigOptionSelectRequest,
 }
+
+
+def start(talk):
+    return talk.start(Wanted())
 
 
 @pytest.mark.parametrize(
@@ -42,7 +47,7 @@ def test_a_program_that_is_no_use_is_ended_and_explained(tmp_path, monkeypatch, 
     monkeypatch.setattr("bridge.agents.process.GRACE_SECONDS", 0.05)
     reported = queue.SimpleQueue()
 
-    connection.Connection(Program(("sh", "-c", script), tmp_path), os.environ, Wanted(), reported.put)
+    connection.Connection(Program(("sh", "-c", script), tmp_path), os.environ, start, reported.put)
 
     event = reported.get(timeout=15)
     assert isinstance(event, events.Exited) and problem in event.problem
@@ -52,7 +57,8 @@ def test_all_that_is_sent_fits_the_protocols_schema(tmp_path):
     reported = queue.SimpleQueue()
     overheard = Program(("sh", "-c", 'tee sent | "$@"', "sh", *AGENT), tmp_path)
     environment = os.environ | {"THREADLINE_URL": "http://127.0.0.1:1/bot1:unused"}
-    link = connection.Connection(overheard, environment, Wanted(None, {"model": "large"}), reported.put)
+    wanted = Wanted(None, {"model": "large"})
+    link = connection.Connection(overheard, environment, lambda talk: talk.start(wanted), reported.put)
 
     def until(kind, job=None):
         if job:
@@ -74,5 +80,5 @@ def test_all_that_is_sent_fits_the_protocols_schema(tmp_path):
     assert servers == ([("mcp", environment["THREADLINE_URL"])] if find_spec("mcp") else [])
     for message in sent:
         model = REQUESTS.get(message.get("method"), schema.RequestPermissionResponse)
-        body = message.get("params") or message["result"]
+        body = message["params" if "method" in message else "result"]
         assert model.model_validate(body).model_dump(mode="json", by_alias=True, exclude_unset=True) == body

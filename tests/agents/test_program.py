@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from bridge.agents.program import Program
+from bridge.agents.sources import source_of
 from bridge.errors import ThreadlineError
 from routing.callers import checked_name
 
@@ -21,6 +22,10 @@ from routing.callers import checked_name
 )
 def test_the_default_name_is_the_folder_and_the_agent(command, name):
     assert Program(tuple(command.split()), Path("/srv/shop")).default_name == name
+
+
+def test_codex_is_known_by_its_own_name_whatever_starts_it():
+    assert source_of("@agentclientprotocol/codex-acp", "wrapper") == "codex"
 
 
 def test_a_long_folder_name_is_cut_to_a_valid_name():

@@ -45,6 +45,27 @@ def test_the_users_own_opencode_variable_stands(prepare):
     assert prepare("opencode", {"opencode": ""}, OPENCODE_PERMISSION="{}").environment["OPENCODE_PERMISSION"] == "{}"
 
 
+@pytest.mark.parametrize(
+    ("config", "variables", "mode"),
+    [
+        ("", {}, "workspace-write"),
+        ("not toml", {}, "workspace-write"),
+        ("", {"INITIAL_AGENT_MODE": "agent"}, "agent"),
+        ('sandbox_mode = "read-only"', {}, "read-only"),
+        ("", {"CODEX_CONFIG": '{"default_permissions": ":read-only"}'}, "read-only"),
+        ('default_permissions = "mine"', {}, None),
+        ('approval_policy = "never"', {}, None),
+        ('projects."{project}".trust_level = "trusted"', {}, None),
+    ],
+)
+def test_codex_asks_unless_the_user_has_chosen_otherwise(prepare, tmp_path, config, variables, mode):
+    (tmp_path / ".codex").mkdir()
+    (tmp_path / ".codex" / "config.toml").write_text('approvals_reviewer = "auto_review"')
+    (tmp_path / "config.toml").write_text(config.format(project=tmp_path))
+    setup = prepare("codex", {"codex-acp": ""}, CODEX_HOME=str(tmp_path), **variables)
+    assert setup.environment.get("INITIAL_AGENT_MODE") == mode
+
+
 def test_pi_is_started_with_the_extension_that_asks(prepare):
     programs = {"pi-acp": '"$PI_ACP_PI_COMMAND" --mode rpc', "my-pi": 'echo "$1 $3 $4"; cat "$2"'}
     setup = prepare("pi", programs, PI_ACP_PI_COMMAND="my-pi")

@@ -141,15 +141,15 @@ def test_whatever_keeps_it_from_starting_gets_one_line_with_the_fix(make_rig):
     rig = make_rig()
     office.halt(rig.home, office.Halt.STOP)
 
-    assert "npm install -g @zed-industries/codex-acp" in error_line(rig.run("follower", "codex", env={"PATH": ""}))
+    assert "npm install -g @agentclientprotocol/codex-acp" in error_line(rig.run("follower", "codex", env={"PATH": ""}))
     assert rig.leader is None
     assert "threadline pair" in error_line(rig.run("follower", "--", *AGENT))
 
     rig.pair()
     rig.config["agents"] = {"commands": {"codex": AGENT}}
     rig.write_config()
-    logged_out = rig.run("follower", "codex", "--name", "coder", "--logged-out")
-    assert error_line(logged_out).endswith("Authentication required; to log in, run `codex login`")
+    logged_out = rig.run("follower", "codex", "--name", "coder", "--logged-out", "--older")
+    assert "Authentication required; to log in, run `codex-acp cli login`" in error_line(logged_out)
 
     rig.bot.revoke_token()
     eventually(lambda: rig.call("getStatus")["problem"])

@@ -40,14 +40,14 @@ def script(folder, name, body="exit 0"):
 def test_doctor_passes_a_healthy_set_up_without_disturbing_it(rig, tmp_path):
     rig.list_prices({"small": (1, 2, 0.1)})
     script(tmp_path / "bin", "ffmpeg")
-    path = script(tmp_path / "bin", "codex-acp")
+    path = script(tmp_path / "bin", "codex-acp", f"exec {sys.executable} -m bridge.sandbox.scripted_agent")
     settled(rig)
     before = len(rig.bot.calls)
     checks = examine(rig, PATH=path)
     assert {name: each["status"] for name, each in checks.items()} == dict.fromkeys(
         (
             *("config", "file modes", "leader", "pairing", "network", "token", "Threaded Mode", "privacy mode"),
-            *("webhook", "rival poller", "databases", "price list", "agents", "FFmpeg"),
+            *("webhook", "rival poller", "databases", "price list", "agents", "FFmpeg", "codex"),
         ),
         "ok",
     )

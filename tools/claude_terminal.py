@@ -1,0 +1,48 @@
+"""Claude Code's own interface, in a tmux server of its own."""
+
+import json
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from bridge.sandbox.rig import eventually
+
+
+@contextmanager
+def claude_terminal(command, cwd, env):
+    """Yields a function that types a line and waits for the mock's answer. It quits on the way out."""
+    _skip_first_run_questions(cwd, env["ANTHROPIC_API_KEY"])
+    with tempfile.TemporaryDirectory() as folder:
+
+        def tmux(*words):
+            return subprocess.run(["tmux", "-S", f"{folder}/s", *words], env=env, capture_output=True, text=True).stdout
+
+        def shows(words):
+            eventually(lambda: words in tmux("capture-pane", "-p"), 30)
+
+        def type_line(line):
+            tmux("send-keys", "-l", line)
+            shows(line)
+            tmux("send-keys", "Enter")
+            shows(line.replace("mock say", "heard:"))
+
+        tmux("new-session", "-d", "-x", "150", "-y", "60", "-c", cwd, *command)
+        try:
+            shows("for shortcuts")
+            yield type_line
+        except TimeoutError:
+            print(tmux("capture-pane", "-p"))
+            raise
+        finally:
+            tmux("kill-server")
+
+
+def _skip_first_run_questions(project, key):
+    path = Path.home() / ".claude.json"
+    answers = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [key], "rejected": []},
+        "projects": {str(project): {"hasTrustDialogAccepted": True}},
+    }
+    path.write_text(json.dumps(json.loads(path.read_text()) | answers))

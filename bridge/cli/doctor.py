@@ -66,6 +66,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     for name in [only] if only else config.profiles:
         yield from (replace(finding, profile=name) for finding in check_bot(home, config, name, statuses.get(name)))
     yield from machine_checks.check_databases(home, config)
+    yield from machine_checks.check_detached(home)
     yield from machine_checks.check_prices(home, config, settings)
     yield from machine_checks.check_programs(settings)
     yield from check_agents(home, settings)

@@ -31,7 +31,7 @@ def test_the_other_detached_followers_start_and_each_damaged_record_is_named(rig
         assert "moved could not be started" in boot.stderr and "nul could not be started" in boot.stderr
         listing = rig.run("followers", "list")
         assert "sound" in listing.stdout
-        for output in (boot.stderr, listing.stderr):
+        for output in (boot.stderr, listing.stderr, rig.run("doctor").stdout):
             assert all(f"default+{name}.json" in output for name in (*damage, "folder"))
             assert "delete the file" in output
         assert rig.run("backup", str(tmp_path / "backup")).returncode == 0

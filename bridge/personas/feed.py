@@ -36,9 +36,9 @@ def line_for(item: Json) -> str:
 
 def _item(store: Store, event: Event) -> Json:
     said, shown = event.said, ""
-    if media := said.media:
+    for media in said.all_media:
         item = store.library.find(media.unique_id)
-        shown = f"[{' '.join(filter(None, (media.kind, media.emoji, item and item.description)))}] "
+        shown += f"[{' '.join(filter(None, (media.kind, media.emoji, item and item.description)))}] "
     about = {"at": event.stored_at, "kind": event.kind, "who": said.author.name, "message_id": said.id}
     return about | {"text": (shown + said.text).strip()}
 

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Container
 
-from bridge.personas.messages import Member, Said
+from bridge.personas.messages import Media, Member, Said
 from bridge.personas.store import Store
 from bridge.personas.store.history import Kind
 from bridge.personas.store.library import Item
@@ -26,7 +26,7 @@ def sticker_line(item: Item) -> str:
 
 
 def event_line(store: Store, kind: Kind, said: Said, visible: Container[int], body_tokens: int) -> str:
-    media = _media(store, said)
+    media = " ".join(_media(store, each) for each in said.all_media)
     body = clipped(framed(said.text), body_tokens)
     if kind == Kind.MEDIA:
         return f"[{kind} #{said.id}] {media}"
@@ -58,9 +58,7 @@ def _parent(store: Store, said: Said, visible: Container[int]) -> str:
     return " ".join(filter(None, (f"↪ #{parent.id}", author, parent.text and quoted(parent.text, 40))))
 
 
-def _media(store: Store, said: Said) -> str:
-    if (media := said.media) is None:
-        return ""
+def _media(store: Store, media: Media) -> str:
     item = store.library.find(media.unique_id)
     description = quoted(item.description, 600) if item and item.description else ""
     return f"[{' '.join(filter(None, (media.kind, _bare(media.emoji, 8), description)))}]"

@@ -65,7 +65,7 @@ class Intake:
         """Returns what to tell each persona. Taking an update twice changes nothing."""
         try:
             message = update.get("message") or update["edited_message"]
-            said, (_, file_id), command = read_message(message), read_media(message), command_of(message)
+            said, files, command = read_message(message), read_media(message), command_of(message)
             is_ours = message["chat"]["id"] == self._chat_id
         except (AttributeError, LookupError, TypeError, ValueError):
             return []  # It would be as unreadable each time, and would hold up all behind it.
@@ -75,8 +75,9 @@ class Intake:
         with self._store.transaction():
             if command:
                 return [] if said.edited_at or "sender_chat" in message else self._command(heard_by, said, command)
-            if said.media and file_id:
-                self._store.library.add(said.media, self._bots[heard_by].id, file_id)
+            for media, file_id in files:
+                if file_id:
+                    self._store.library.add(media, self._bots[heard_by].id, file_id)
             kind, said = self._news(self._with_known_parent(said))
             if kind is None:
                 return []
@@ -142,4 +143,4 @@ class Intake:
 
 
 def _revision(said: Said) -> tuple[int, str, str]:
-    return said.edited_at, said.text, said.media.unique_id if said.media else ""
+    return said.edited_at, said.text, " ".join(media.unique_id for media in said.all_media)

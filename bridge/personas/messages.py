@@ -4,10 +4,11 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bridge.personas.text import mended
 from routing.addressing import Utterance
-from routing.attachments import attachments_of
+from routing.attachments import Attachment, attachments_of
 from routing.calls import Json
 from routing.commands import command_of
 from routing.words import mentions_in, source_of, words_of
@@ -53,6 +54,16 @@ class Said(Struct, frozen=True, omit_defaults=True):
     mentions: tuple[str | int, ...] = ()
     edited_at: int = 0
     is_forward: bool = False
+    # A rich message can hold several files.
+    more_media: tuple[Media, ...] = ()
+
+    @property
+    def all_media(self) -> tuple[Media, ...]:
+        return (self.media, *self.more_media) if self.media else ()
+
+    def for_each_media(self) -> list["Said"]:
+        """This message once for each of its files, with that file alone."""
+        return [replace(self, media=each, more_media=()) for each in self.all_media]
 
     def as_parent(self) -> Parent:
         return Parent(self.id, self.author, self.text[:_PARENT_LENGTH])
@@ -64,6 +75,7 @@ class Said(Struct, frozen=True, omit_defaults=True):
 
 def read_message(message: Json) -> Said:
     message = mended(message)
+    media = [each for each, _ in read_media(message)]
     said = Said(
         message["message_id"],
         message["date"],
@@ -73,20 +85,26 @@ def read_message(message: Json) -> Said:
         message.get("message_thread_id") if message.get("is_topic_message") else None,
         _parent(message.get("reply_to_message")),
         words_of(message.get("quote", {})),
-        read_media(message)[0],
+        media[0] if media else None,
         tuple(mentions_in(message)),
         message.get("edit_date", 0),
         source_of(message) is not None,
+        tuple(media[1:]),
     )
     # Structs check no types when built, and what is stored must be readable again.
     return msgspec.convert(msgspec.to_builtins(said), Said)
 
 
-def read_media(message: Json) -> tuple[Media | None, str | None]:
-    """With the file id, which works only for the bot that was given it."""
-    if not (attachments := attachments_of(message)):
-        return next((Media(kind) for kind in _OTHERS if kind in message), None), None
-    kind, file = attachments[0].kind, attachments[0].file
+def read_media(message: Json) -> list[tuple[Media, str | None]]:
+    """Each with its file id, which works only for the bot that was given it."""
+    if attachments := attachments_of(message):
+        return [(_media(each), each.file["file_id"]) for each in attachments]
+    kind = next((kind for kind in _OTHERS if kind in message), None)
+    return [(Media(kind), None)] if kind else []
+
+
+def _media(attachment: Attachment) -> Media:
+    kind, file = attachment.kind, attachment.file
     form: Form | None = None
     if kind in ("animation", "video", "video_note") or file.get("is_video"):
         form = "video"
@@ -94,7 +112,7 @@ def read_media(message: Json) -> tuple[Media | None, str | None]:
         form = "video" if file.get("mime_type", "").startswith("video/") else None
     elif kind in ("photo", "sticker") and not file.get("is_animated"):
         form = "image"
-    return Media(kind, file["file_unique_id"], form, file.get("emoji", ""), file.get("file_size", 0)), file["file_id"]
+    return Media(kind, file["file_unique_id"], form, file.get("emoji", ""), file.get("file_size", 0))
 
 
 def read_user(user: Json) -> Member:

@@ -73,7 +73,7 @@ def find_unread(
         elif kind != Kind.MESSAGE and seq > context.cursor:
             events.setdefault((said.id, kind), Event(seq, kind, said))
     cursor, unscanned = (scanned[0].seq, scanned[-1].seq - context.cursor - 1) if scanned else (context.cursor, 0)
-    to_see = [each.said for each in (*addressed, *pictures, *events.values()) if each.said.media]
+    to_see = [said for each in (*addressed, *pictures, *events.values()) for said in each.said.for_each_media()]
     return Unread(list(events.values()), to_see, owed, topic, cursor, unscanned if len(scanned) == MAX_EVENTS else 0)
 
 
@@ -141,10 +141,10 @@ def _since(store: Store, message_id: int, context: Context) -> list[Event]:
 
 def _images(store: Store, events: list[Event], room: int) -> tuple[Image, ...]:
     found: dict[str, Said] = {}
-    for _, kind, said, _ in events:
-        item = store.library.find(said.media.unique_id) if said.media and kind in (Kind.MESSAGE, Kind.EDIT) else None
-        if item and len(found) + item.frames <= room:
-            found |= {file: said for file in item.files if file not in found}
+    for said in (event.said for event in events if event.kind in (Kind.MESSAGE, Kind.EDIT)):
+        for item in (store.library.find(media.unique_id) for media in said.all_media):
+            if item and len(found) + item.frames <= room:
+                found |= {file: said for file in item.files if file not in found}
     in_order = sorted(found, key=lambda file: (found[file].id, file))
     return tuple(Image(f"[image of #{found[file].id}]", file) for file in in_order)
 

@@ -110,12 +110,12 @@ class Prefix:
         except Refusal as refusal:
             say(f"{self._persona.key} could not load the sticker set {name}: {refusal}")
             return library.sticker_set(bot_id, name)
-        found = [read_media({"sticker": each}) for each in stickers]
+        found = [file for each in stickers for file in read_media({"sticker": each})]
         with self._store.transaction():
             for media, file_id in found:
-                assert media and file_id
+                assert file_id
                 library.add(media, bot_id, file_id)
-            library.save_sticker_set(bot_id, name, [media.unique_id for media, _ in found if media])
+            library.save_sticker_set(bot_id, name, [media.unique_id for media, _ in found])
         return library.sticker_set(bot_id, name)
 
 

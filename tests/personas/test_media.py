@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from bridge.personas import frames
+from bridge.personas.intake import Addressed
 from bridge.sandbox.rig import eventually
 from bridge.sandbox.scripted_model import Reply, small_talk
 from tests.personas.stage import picture
@@ -46,6 +47,20 @@ def test_a_turn_describes_a_few_items_and_later_ones_arrive_as_updates(stage):
     assert f'[media_update #{oldest}] [photo "A plain square."]' in second.newest
     assert second.body["messages"][1]["content"] in first.body["messages"][1]["content"]
     assert (stage.status()["vision_runs"], files(stage)) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("settings", "described", "images"), [({"vision_model": "eyes"}, 2, 0), ({"media": "context"}, 0, 2)]
+)
+def test_a_paste_gives_its_words_and_every_picture(stage, settings, described, images):
+    stage.open(**settings)
+    photos = [stage.member.file_block(stage.group, "a.png", picture(each), kind="photo") for each in ("red", "blue")]
+    words = {"type": "paragraph", "text": [{"type": "italic", "text": "Ada"}, ", which?"]}
+    stage.hear(stage.member.paste(stage.group, [words, *photos]))
+    assert any(isinstance(signal, Addressed) for _, signal in stage.signals)
+    request = stage.ask()
+    assert "__Ada__, which?" in request.newest
+    assert (request.newest.count('[photo "A plain square."]'), request.images) == (described, images)
 
 
 def test_two_personas_share_one_download_and_one_description(stage):

@@ -7,6 +7,7 @@ from collections import deque
 
 from bridge.agents import events
 from bridge.cards import events as activity
+from bridge.cards.commands import harmless_command
 from bridge.text import one_line, well_formed
 
 # The card shows only the latest rows, so a flood need not be sent in full.
@@ -83,8 +84,10 @@ class Progress:
 
     def _show_tools(self) -> None:
         for call in self._announced.values():
+            # A search's title may be nothing but what is searched for.
+            title = harmless_command(call.title, starts_with_program=call.kind != "search")
             self._rows.append(
-                activity.Tool(call.kind or "tool", reason=call.title, call=self._step_for_row(), ref=_ref(call.id))
+                activity.Tool(call.kind or "tool", reason=title, call=self._step_for_row(), ref=_ref(call.id))
             )
         self._announced.clear()
 

@@ -1,6 +1,10 @@
 """The stored format. A released step is never edited or renamed: a change is a new step."""
 
+import json
+
 from sqlite_utils import Database, Migrations
+
+from bridge.cards.commands import harmless_command, harmless_sentence, holds_command
 
 migrations = Migrations("threadline")
 
@@ -274,3 +278,37 @@ def track_what_a_restore_cannot_know(db: Database) -> None:
         -- From a restore until it next claims or finishes a turn: it may be working on one that is not on record.
         ALTER TABLE seats ADD COLUMN turn_is_unknown INTEGER NOT NULL DEFAULT 0;
     """)
+
+
+@migrations()
+def cut_commands_on_cards(db: Database) -> None:
+    """A tool's row held its whole command. A card that counts as online is drawn again when the leader starts."""
+    acp_kinds = (
+        "read",
+        "edit",
+        "delete",
+        "move",
+        "search",
+        "execute",
+        "think",
+        "fetch",
+        "switch_mode",
+        "other",
+        "tool",
+    )
+    for seat_id, stored in db.execute(
+        "SELECT seat_id, checkpoint FROM activities WHERE checkpoint NOT NULL"
+    ).fetchall():
+        try:
+            activity = json.loads(stored)
+            rows = [row for group in activity["timeline"]["groups"] for row in group.get("rows", ()) if "tool" in row]
+        except (ValueError, LookupError, TypeError):
+            continue  # No card is drawn from one that cannot be read.
+        for row in rows:
+            if row["tool"] in acp_kinds:
+                row["excerpt"] = harmless_command(row["excerpt"], starts_with_program=row["tool"] != "search")
+            for field in ("tool", "excerpt"):
+                row[field] = harmless_sentence(row[field]) if holds_command(row[field]) else row[field]
+        if activity != json.loads(stored):
+            sql = "UPDATE activities SET checkpoint = ?, is_offline = 0 WHERE seat_id = ?"
+            db.execute(sql, (json.dumps(activity).encode(), seat_id))

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -24,10 +25,21 @@ def test_every_row_that_the_first_release_stored_is_still_there(released):
             f"SELECT {', '.join(column[0] for column in rows.description)} FROM {table}": set(rows)
             for table, rows in found.items()
         }
+    # The next test is for the one table that is meant to change.
+    queries = {sql: rows for sql, rows in queries.items() if not sql.endswith(" activities")}
     store = Store(released)
     assert sum(map(len, queries.values())) > 50
     assert {sql: set(store.rows(sql)) for sql in queries} == queries
     assert store.rows("PRAGMA foreign_key_check") == []
+
+
+def test_a_command_that_the_first_release_put_on_a_card_is_cut_and_all_else_is_kept(released):
+    with closing(sqlite3.connect(released)) as db:
+        [(seat_id, cursor, before)] = db.execute("SELECT seat_id, cursor, checkpoint FROM activities")
+    activities = Store(released).activities
+    assert b"mysql -pSECRET shop" in before
+    expected = before.replace(b"mysql -pSECRET shop", "mysql -p…".encode())
+    assert (json.loads(activities.checkpoint(seat_id)), activities.cursor(seat_id)) == (json.loads(expected), cursor)
 
 
 def test_an_answer_from_the_first_release_is_not_handed_over_again(released):

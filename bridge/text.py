@@ -5,7 +5,7 @@ import re
 # In a URL anything after `/bot<id>:` is secret. Elsewhere the length tells a token from a time of day.
 _SECRET = re.compile(r"(/bot[0-9]+(?::|%3A))[\w-]+|((?<![0-9])[0-9]{3,}(?::|%3A))[\w-]{16,}", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_MARKUP = re.compile(r"[\\`*_\[\]<>~|]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>~|&]")
 
 
 def redact(text: str) -> str:
@@ -23,7 +23,8 @@ def well_formed(text: str) -> str:
 
 
 def markdown_literal(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)
+    """By character references, since a backslash in a path or a regex is shown and escapes nothing."""
+    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", text)
 
 
 def plural(number: int, noun: str) -> str:

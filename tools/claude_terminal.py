@@ -3,10 +3,13 @@
 import json
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from bridge.sandbox.rig import eventually
+
+REDRAW_SECONDS = 1
 
 
 @contextmanager
@@ -21,6 +24,13 @@ def claude_terminal(command, cwd, env):
         def shows(words):
             eventually(lambda: words in tmux("capture-pane", "-p"), 30)
 
+        def is_at_prompt():
+            screen = tmux("capture-pane", "-p")
+            if "No, keep manual mode" in screen:  # It offers a mode that asks less.
+                tmux("send-keys", "Enter" if "❯ No" in screen else "Down")
+                time.sleep(REDRAW_SECONDS)
+            return "for shortcuts" in screen
+
         def type_line(line):
             tmux("send-keys", "-l", line)
             shows(line)
@@ -29,7 +39,7 @@ def claude_terminal(command, cwd, env):
 
         tmux("new-session", "-d", "-x", "150", "-y", "60", "-c", cwd, *command)
         try:
-            shows("for shortcuts")
+            eventually(is_at_prompt, 30)
             yield type_line
         except TimeoutError:
             print(tmux("capture-pane", "-p"))

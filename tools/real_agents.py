@@ -172,7 +172,8 @@ class Trial:
         if not (command := AGENTS[self.name].at_the_desk):
             return
         on_card = int(re.search(r"calls (\d+)", self.agent.card("SESSION")["text"])[1])
-        words = [word.format(session=self.session_id(), prompt="mock say melons") for word in command.split()]
+        session_id = self.session_id()
+        words = [word.format(session=session_id, prompt="mock say melons") for word in command.split()]
         subprocess.run(words, **self.at_the_desk(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
         self.desk_calls += 1
         self.check("takes in a turn from the desk", self.say("grapes") and "melons" in self.model.heard[-1])

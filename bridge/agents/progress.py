@@ -8,7 +8,7 @@ from collections import deque
 from bridge.agents import events
 from bridge.cards import events as activity
 from bridge.cards.commands import harmless_command
-from bridge.text import one_line, well_formed
+from bridge.text import markdown_literal, one_line, well_formed
 
 # The card shows only the latest rows, so a flood need not be sent in full.
 MAX_PENDING = 200
@@ -18,7 +18,6 @@ ROWS_PER_STEP = 8
 _STEP_MARKS = {"completed": "☑", "in_progress": "▶"}
 # Backticks, and the stars at the edge of a word. Those of `2**3` and `src/**/*.py` stay.
 _EMPHASIS = re.compile(r"`+|(?<![\w/)])\*\*(?!/)|(?<!/)\*\*(?![\w/])")
-_MARKUP = re.compile(r"[\\`*_\[\]<>~|&]")
 
 
 class Progress:
@@ -70,8 +69,8 @@ class Progress:
     def plan(self, plan: events.Planned) -> None:
         first_open = next((index for index, (_, status) in enumerate(plan.steps) if status != "completed"), 0)
         shown = plan.steps[max(0, min(first_open, len(plan.steps) - MAX_STEPS)) :][:MAX_STEPS]
-        text = "\n".join(f"{_STEP_MARKS.get(status, '☐')} {_literal(one_line(step, 100))}" for step, status in shown)
-        self._set_header(activity.Note(text))
+        lines = (f"{_STEP_MARKS.get(status, '☐')} {markdown_literal(one_line(step, 100))}" for step, status in shown)
+        self._set_header(activity.Note("\n".join(lines)))
 
     def end_turn(self, *, ok: bool) -> None:
         self._show_tools()
@@ -112,8 +111,3 @@ class Progress:
 
 def _ref(call_id: str) -> str | None:
     return call_id[-200:] or None
-
-
-def _literal(text: str) -> str:
-    """By character references, since a backslash in a path or a regex is shown and escapes nothing."""
-    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", text)

@@ -96,9 +96,7 @@ AGENTS = {
         "ANTHROPIC_API_KEY",
     ),
     # Codex adds a warning to every reply for a model that it does not know. It lets no second program into a session.
-    "codex": RealAgent(
-        ("@agentclientprotocol/codex-acp@2.14.1",), "gpt-6.1-terra", codex, key_variable="OPENAI_API_KEY"
-    ),
+    "codex": RealAgent(("@agentclientprotocol/codex-acp@2.14.1",), "gpt-5.5", codex, key_variable="OPENAI_API_KEY"),
     "gemini": RealAgent(
         ("@google/gemini-cli@0.72.0",), "gemini-3.8-flash", gemini, "gemini --resume {session} -p {prompt}"
     ),

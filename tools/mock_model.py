@@ -58,8 +58,9 @@ class MockModel:
         if verb == "say" or is_repeat:
             return Reply(f"The **model** heard: {rest}")
         if verb == "send":
-            tool = next((name for name in tools if name.endswith("send_file")), "")
-            return Reply("No tool sends files.", tool, {"path": rest})
+            # Codex lists an MCP tool only to a model that has searched for it, but runs it all the same.
+            tool = next((name for name in tools if name.endswith("send_file")), "send_file")
+            return Reply(tool=tool, arguments={"path": rest})
         shell = next(name for name in SHELL_TOOLS if name in tools)
         arguments = {SHELL_TOOLS[shell]: rest, "description": "As ordered"}
         return Reply(tool=shell, arguments=arguments | (OUTSIDE_SANDBOX if shell == "exec_command" else {}))

@@ -22,7 +22,7 @@ from bridge.client.follower import Turn
 from routing.failures import Reason, Refusal
 from routing.words import words_of
 
-# A quick answer should not wait for the chat's budget behind its own typing, or behind a list of what waits.
+# A quick answer needs no typing, and no list of what waits.
 SHOW_AFTER_SECONDS = 0.5
 # Telegram shows typing for 5 s.
 TYPING_EVERY_SECONDS = 4.0

@@ -85,7 +85,8 @@ class SessionAggregator(Actor[Message]):
                 assert_never(message)
         self._draw_at = max(self._draw_at, self._drawn_at + REDRAW_SECONDS, self._history_until)
         if self._draw_at <= now:
-            self._drawn_at, self._draw_at = now, now + (self._aggregator.redraw(prices) or math.inf)
+            self._aggregator.redraw(prices)
+            self._drawn_at, self._draw_at = now, math.inf
         if self._draw_at == math.inf and now - self._active_at >= IDLE_SECONDS:
             self._retire()
         self._alarm.set(min(self._draw_at, now + IDLE_SECONDS))

@@ -143,6 +143,9 @@ class Team:
     def wake(self, seat_id: int) -> None:
         self._queues.tell(seat_id, target_queue.Wake())
 
+    def favour(self, target: Target) -> None:
+        self._leader.tell(leader.Favour(target))
+
     def run_unpaced(self, errand: Errand) -> None:
         self._leader.tell(leader.RunUnpaced(errand))
 

@@ -24,7 +24,12 @@ class Call:
     @property
     def creates_message(self) -> bool:
         """Such calls have no idempotency key, so one that may have landed is never repeated."""
-        return self.method.startswith("send") and not self.method.endswith(("Draft", "ChatAction"))
+        return self.method.startswith("send") and not self.is_status
+
+    @property
+    def is_status(self) -> bool:
+        """Typing or a draft, which shows for a moment and leaves nothing behind."""
+        return self.method.endswith(("Draft", "ChatAction"))
 
     def with_params(self, **more: object) -> "Call":
         """Adds parameters, leaving out unset ones: Telegram would read a null as the word."""

@@ -1,34 +1,35 @@
-"""The scheduler that spends Telegram's allowance: one budget per chat, and one for the bot.
+"""The scheduler that spends Telegram's allowance: which waiting call goes next, in each chat and for the whole bot.
 
-Each chat has a token bucket. Answers take any token. Cards and statuses take one only from a full bucket, so a
-private chat always has a token in hand for the next answer, and background work still gets all that is left.
+`routing.allowance` says when a chat has room. Answers go before background work, and within a priority the oldest
+ticket goes first. A target holds one ticket of each priority at a time, which makes that a round robin among threads.
+Every other turn may be taken out of order: among answers by a hurried ticket, whose caller is about to give up, and in
+the background by the thread that the owner last used.
 
-Within a priority the oldest ticket goes first. A target holds one ticket of each priority at a time, which makes
-that a round robin among threads. A hurried ticket, whose caller is about to give up, may take every other turn.
+A grant only holds a call's place. Whoever gets it must `settle` it, at the moment when the call leaves.
 """
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
+
+from routing.allowance import Allowance, MessageBudget, StatusBudget, Usage
+from routing.buckets import Bucket
+from routing.targets import Target
 
 T = TypeVar("T")
 
-# Private chats let short bursts pass. A group's limit is a count per minute, which any burst would overrun.
-PRIVATE_BURST = 2
+# A group's answers, or a follower's edits, can keep a chat busy for good. Cards then take one of this many turns.
 CARD_TURN = 5
 STATUS_PATIENCE = 0.1
-MAX_SLOWDOWN = 8
-QUIET_SECONDS = 60.0
 _ROUNDING = 1e-9
 
 
 class Priority(IntEnum):
-    ANSWER = 0
-    CARD = 1
-    STATUS = 2
+    ANSWER = 0  # Whatever the owner, or a caller, is waiting for.
+    CARD = 1  # Background work: cards, turn marks, pins and tidying.
+    STATUS = 2  # Typing and drafts.
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,87 +49,80 @@ class Plan(Generic[T]):
 
 
 @dataclass(frozen=True, slots=True)
-class Allowance:
-    """A chat's budget at one moment. `rate` is below `full_rate` after a 429."""
+class Demand:
+    """What the pacer knows of a call that waits."""
 
-    chat_id: int
-    tokens: float
-    burst: int
-    rate: float
-    full_rate: float
-    flood_wait: float
-    waiting: int
+    target: Target
+    priority: Priority
+    is_hurried: bool = False
+    is_edit: bool = False
 
 
-@dataclass(slots=True)
-class _Bucket:
-    rate: float
-    size: int
-    counted_at: float
-    # Not full at first: a leader that has just died may have spent the burst.
-    tokens: float = 1.0
-
-    def time_of(self, tokens: float) -> float:
-        return self.counted_at + max(0.0, tokens - self.tokens) / self.rate
-
-    def level(self, now: float) -> float:
-        return min(self.size, self.tokens + max(0.0, now - self.counted_at) * self.rate)
-
-    def add(self, tokens: float, now: float) -> None:
-        self.tokens = min(self.size, self.level(now) + tokens)
-        self.counted_at = max(now, self.counted_at)
-
-
-class _Waiting(NamedTuple, Generic[T]):
-    since: float
+@dataclass(eq=False, slots=True)
+class _Waiting(Generic[T]):
+    demand: Demand
     ticket: T
-    is_hurried: bool
+    since: float
 
 
 class _Chat(Generic[T]):
-    def __init__(self, rate: float, burst: int, now: float) -> None:
-        self.full_rate = rate
-        self.bucket = _Bucket(rate, burst, now)
-        self.queues: dict[Priority, deque[_Waiting[T]]] = {priority: deque() for priority in Priority}
-        self.silent_until = -math.inf
-        self.speed_up_at = math.inf
-        self.passed_over_cards = 0
-        self.may_jump = True
+    def __init__(self, rates: Rates, now: float, *, is_group: bool) -> None:
+        self.messages = MessageBudget(rates.group if is_group else rates.chat, now, is_group=is_group)
+        self.statuses = StatusBudget(rates.chat, now)
+        self.queues: dict[Priority, list[_Waiting[T]]] = {priority: [] for priority in Priority}
+        self.favoured_thread: int | None = None
+        self._is_group = is_group
+        self._passed_over_cards = 0
+        self._may_jump = dict.fromkeys(Priority, True)
 
-    def next_in_line(self) -> tuple[Priority, float] | None:
-        """The queue that goes next, and when."""
-        priority = next((priority for priority, queue in self.queues.items() if queue), None)
-        if priority is None:
-            return None
-        needed = 1 if priority == Priority.ANSWER else self.bucket.size
-        if self.queues[Priority.CARD] and self.passed_over_cards >= CARD_TURN - 1:
-            priority = Priority.CARD
-        return priority, max(self.silent_until, self.bucket.time_of(needed))
+    def next_in_line(self, now: float) -> tuple[Priority, float]:
+        """The queue of messages that goes next, and when: never, if nothing waits."""
+        are_edits = {each.demand.is_edit for each in self.queues[Priority.ANSWER]}
+        answer_times = (self.messages.time_for_answer(is_edit=each) for each in are_edits)
+        answer_at = max(now, min(answer_times, default=math.inf))
+        card_at = max(now, self.messages.time_for_background() if self.queues[Priority.CARD] else math.inf)
+        if card_at < answer_at:
+            return Priority.CARD, card_at
+        is_card_s_turn = (
+            (self._is_group or are_edits == {True})
+            and self._passed_over_cards >= CARD_TURN - 1
+            and self.messages.time_of_background_share() <= answer_at
+        )
+        return Priority.CARD if is_card_s_turn else Priority.ANSWER, answer_at
 
     def grant(self, priority: Priority, now: float) -> T:
+        queue = self.queues[priority]
+        may_edit = self.messages.time_for_answer(is_edit=True) <= now + _ROUNDING
+        ready = [each for each in queue if may_edit or not each.demand.is_edit]
+        jumping = (each for each in ready if self._may_jump[priority] and self._jumps(each.demand))
+        chosen = next(jumping, ready[0])
+        queue.remove(chosen)
+        self._may_jump[priority] = chosen is ready[0]
         passes_a_card = priority == Priority.ANSWER and bool(self.queues[Priority.CARD])
-        self.passed_over_cards = self.passed_over_cards + 1 if passes_a_card else 0
-        self.bucket.add(-1, now)
-        if now >= self.speed_up_at:
-            self.bucket.rate = min(self.full_rate, self.bucket.rate * 2)
-            self.speed_up_at = now + QUIET_SECONDS
-        queue, place = self.queues[priority], 0
-        if priority == Priority.ANSWER:
-            place = next((place for place, each in enumerate(queue) if each.is_hurried), 0) if self.may_jump else 0
-            self.may_jump = place == 0
-        ticket = queue[place].ticket
-        del queue[place]
-        return ticket
+        self._passed_over_cards = self._passed_over_cards + 1 if passes_a_card else 0
+        self.messages.hold()
+        return chosen.ticket
 
-    def allowance(self, chat_id: int, now: float) -> Allowance:
-        bucket, wait = self.bucket, max(0.0, self.silent_until - now)
-        tokens, waiting = 0.0 if wait else max(0.0, bucket.level(now)), sum(map(len, self.queues.values()))
-        return Allowance(chat_id, tokens, bucket.size, bucket.rate, self.full_rate, wait, waiting)
+    def plan_statuses(self, plan: Plan[T], now: float) -> None:
+        """Typing is not shown while Telegram refuses the answer that it promises."""
+        waiting, self.queues[Priority.STATUS] = self.queues[Priority.STATUS], []
+        for each in waiting:
+            room_at = self.statuses.time_for_status(is_favoured=self._is_favoured(each.demand))
+            room_at = max(room_at, self.messages.slowdown.silent_until)
+            if room_at <= now + _ROUNDING:
+                self.statuses.hold()
+                plan.granted.append(each.ticket)
+            elif each.since + STATUS_PATIENCE <= now:
+                plan.dropped.append(each.ticket)
+            else:
+                self.queues[Priority.STATUS].append(each)
+                plan.wake_at = min(plan.wake_at, room_at, each.since + STATUS_PATIENCE)
 
-    def drop_late_statuses(self, now: float) -> Iterator[T]:
-        statuses = self.queues[Priority.STATUS]
-        while statuses and statuses[0].since + STATUS_PATIENCE <= now:
-            yield statuses.popleft().ticket
+    def _jumps(self, demand: Demand) -> bool:
+        return demand.is_hurried if demand.priority == Priority.ANSWER else self._is_favoured(demand)
+
+    def _is_favoured(self, demand: Demand) -> bool:
+        return demand.target.thread_id == self.favoured_thread
 
 
 class Pacer(Generic[T]):
@@ -136,61 +130,78 @@ class Pacer(Generic[T]):
 
     def __init__(self, rates: Rates, now: float) -> None:
         self._rates = rates
-        self._bot = _Bucket(rates.bot, 1, now)
+        self._bot = Bucket(rates.bot, 1, 1, now)
         self._chats: dict[int, _Chat[T]] = {}
 
-    def submit(self, chat_id: int, priority: Priority, ticket: T, now: float, *, is_hurried: bool = False) -> None:
-        self._chat(chat_id, now).queues[priority].append(_Waiting(now, ticket, is_hurried))
+    def submit(self, demand: Demand, ticket: T, now: float) -> None:
+        self._chat(demand.target.chat_id, now).queues[demand.priority].append(_Waiting(demand, ticket, now))
+
+    def favour(self, target: Target, now: float) -> None:
+        """The owner has just used this thread."""
+        self._chat(target.chat_id, now).favoured_thread = target.thread_id
 
     def advance(self, now: float) -> Plan[T]:
         """Grants what may go now, drops statuses that found no room, and says when to ask again."""
         plan = Plan[T]()
-        while ready := [entry for entry in self._contenders() if entry[2] <= now + _ROUNDING]:
+        for chat in self._chats.values():
+            chat.messages.ease(now)
+            chat.statuses.ease(now)
+            chat.plan_statuses(plan, now)
+        while ready := [entry for entry in self._contenders(now) if entry[2] <= now + _ROUNDING]:
             chat_id, priority, _ = min(ready, key=lambda entry: entry[1])
             # Moving the chat to the back lets chats take turns at the bot's budget.
             chat = self._chats[chat_id] = self._chats.pop(chat_id)
             plan.granted.append(chat.grant(priority, now))
-            self._bot.add(-1, now)
-        for chat in self._chats.values():
-            plan.dropped.extend(chat.drop_late_statuses(now))
-            if statuses := chat.queues[Priority.STATUS]:
-                plan.wake_at = min(plan.wake_at, statuses[0].since + STATUS_PATIENCE)
-        plan.wake_at = min([plan.wake_at, *(at for _, _, at in self._contenders())])
+            self._bot.spend(1, now)
+        plan.wake_at = min([plan.wake_at, *(at for _, _, at in self._contenders(now))])
         return plan
 
-    def correct(self, chat_id: int, cost: int, now: float) -> None:
-        """For a grant that did not cost one call: none if nothing was left to send, and more for an album."""
-        self._chat(chat_id, now).bucket.add(1 - cost, now)
+    def settle(self, demand: Demand, calls: int, now: float) -> None:
+        """Ends a grant: with one call as that leaves, or with none if nothing was left to send."""
+        chat = self._chat(demand.target.chat_id, now)
+        (chat.statuses if demand.priority == Priority.STATUS else chat.messages).release()
+        self.correct(demand, calls, now)
 
-    def silence(self, chat_id: int, seconds: float, now: float) -> None:
-        """Obeys a 429: nothing for the whole wait, then half the rate until a minute has passed without one."""
+    def correct(self, demand: Demand, more_calls: int, now: float) -> None:
+        """For a call that turned out to cost more, as an album does, or less, having never reached Telegram."""
+        chat = self._chat(demand.target.chat_id, now)
+        if demand.priority == Priority.STATUS:
+            chat.statuses.spend(more_calls, now)
+        else:
+            chat.messages.spend(more_calls, now, is_background=demand.priority == Priority.CARD)
+
+    def silence(self, chat_id: int, seconds: float, now: float, *, statuses_only: bool = False) -> None:
+        """Obeys a 429: nothing for the whole wait, and then half the rate."""
         chat = self._chat(chat_id, now)
-        if now >= chat.silent_until:  # Calls that were refused together count as one offence.
-            chat.bucket.rate = max(chat.full_rate / MAX_SLOWDOWN, chat.bucket.rate / 2)
-        chat.silent_until = max(chat.silent_until, now + seconds)
-        chat.speed_up_at = chat.silent_until + QUIET_SECONDS
-        chat.bucket.tokens, chat.bucket.counted_at = 1, chat.silent_until
+        (chat.statuses if statuses_only else chat.messages).slow_down(seconds, now)
 
     def abandon(self) -> list[T]:
         """Gives back every ticket that is waiting."""
         queues = [queue for chat in self._chats.values() for queue in chat.queues.values()]
-        return [queue.popleft().ticket for queue in queues for _ in range(len(queue))]
+        return [queue.pop(0).ticket for queue in queues for _ in range(len(queue))]
 
-    @property
-    def waiting(self) -> int:
-        return sum(len(queue) for chat in self._chats.values() for queue in chat.queues.values())
+    def waiting(self, *priorities: Priority) -> int:
+        return sum(len(chat.queues[priority]) for chat in self._chats.values() for priority in priorities)
 
     def allowances(self, now: float) -> list[Allowance]:
-        return [self._chats[chat_id].allowance(chat_id, now) for chat_id in sorted(self._chats, reverse=True)]
+        return [
+            chat.messages.allowance(chat_id, sum(map(len, chat.queues.values())), now)
+            for chat_id, chat in sorted(self._chats.items(), reverse=True)
+        ]
 
-    def _contenders(self) -> Iterator[tuple[int, Priority, float]]:
+    def usage(self) -> dict[int, Usage]:
+        return {chat_id: chat.messages.usage() for chat_id, chat in self._chats.items()}
+
+    def restore(self, usage: dict[int, Usage], now: float) -> None:
+        for chat_id, used in usage.items():
+            self._chat(chat_id, now).messages.restore(used, now)
+
+    def _contenders(self, now: float) -> Iterator[tuple[int, Priority, float]]:
         for chat_id, chat in self._chats.items():
-            if head := chat.next_in_line():
-                yield chat_id, head[0], max(head[1], self._bot.time_of(1))
+            priority, room_at = chat.next_in_line(now)
+            yield chat_id, priority, max(room_at, self._bot.time_of(1))
 
     def _chat(self, chat_id: int, now: float) -> _Chat[T]:
         if chat_id not in self._chats:
-            is_group = chat_id < 0
-            rate, burst = (self._rates.group, 1) if is_group else (self._rates.chat, PRIVATE_BURST)
-            self._chats[chat_id] = _Chat(rate, burst, now)
+            self._chats[chat_id] = _Chat(self._rates, now, is_group=chat_id < 0)
         return self._chats[chat_id]

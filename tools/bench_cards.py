@@ -26,7 +26,8 @@ from tools.measuring import key_for, paired_rig, show
 
 PRICES = {"demo": (2, 8, 0.5)}
 SAMPLES = 10
-QUIET_SECONDS = 2.0
+# Longer than the pacer leaves between two cards.
+QUIET_SECONDS = 7.0
 JOURNAL_BYTES = 500 * 10**6
 IDLE_AGENTS, IDLE_SECONDS = 20, 60
 

@@ -1,7 +1,7 @@
 """One silent message that lists the prompts that wait, each with a button to drop it. Only workers call this."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 from tenacity import Retrying, retry_if_exception
 
@@ -13,24 +13,23 @@ from routing.attachments import attachments_of
 from routing.calls import Json
 from routing.failures import Refusal
 
+CARD_NAME = "waiting list"
 MAX_LISTED = 12
 BUTTONS_A_ROW = 3
 
 
 class WaitingList:
+    """It is a card, so the leader sends only its newest content, and only when the chat has room."""
+
     def __init__(self, client: Follower) -> None:
         self._client = client
-        self._place: Json | None = None
-        self._shown: Json | None = None
 
     def review(self) -> None:
-        """Makes the message match the queue. It is there only while something waits."""
-        _patiently(self._reconcile)
+        """Makes the card match the queue. It is there only while something waits."""
+        _patiently(partial(self._show, repost=False))
 
     def show_again(self) -> None:
-        _patiently(self._remove)
-        self.review()
-        if not self._place:
+        if not _patiently(partial(self._show, repost=True)):
             self._client.post(View("No prompt is waiting."), silent=True)
 
     def drop(self, tap: Json) -> None:
@@ -40,35 +39,19 @@ class WaitingList:
         verdict = "Dropped." if is_dropped else "That prompt is no longer waiting."
         self._client.call("answerCallbackQuery", callback_query_id=tap["id"], text=verdict)
 
-    def _reconcile(self) -> None:
-        content = _content([turn for turn in self._client.list_turns() if turn.state == "queued"])
-        if content is None:
-            self._remove()
-        elif content != self._shown:
-            if not (self._place and self._change("editMessageText", **content)):
-                sent = self._client.call("sendMessage", disable_notification=True, **content)
-                self._place = {"message_id": sent["message_id"]}
-            self._shown = content
-
-    def _remove(self) -> None:
-        if self._place:
-            self._change("deleteMessage")
-        self._place = self._shown = None
-
-    def _change(self, method: str, **params: Any) -> bool:
-        """False if the message is gone, as when the user has deleted it."""
-        try:
-            self._client.call(method, **self._place or {}, **params)
-        except Refusal as refusal:
-            if refusal.status == 401 or refusal.is_temporary:
-                raise
-            return False
-        return True
+    def _show(self, *, repost: bool) -> bool:
+        """Returns whether anything waits."""
+        queued = [turn for turn in self._client.list_turns() if turn.state == "queued"]
+        if queued:
+            self._client.call("putCard", name=CARD_NAME, pin=False, repost=repost, **_listing(queued).params())
+        else:
+            self._client.call("deleteCard", name=CARD_NAME)
+        return bool(queued)
 
 
-def _patiently(work: Callable[[], None]) -> None:
+def _patiently(work: Callable[[], bool]) -> bool:
     is_temporary = retry_if_exception(lambda error: isinstance(error, Refusal) and error.is_temporary)
-    Retrying(retry=is_temporary, wait=backoff.REFUSED)(work)
+    return Retrying(retry=is_temporary, wait=backoff.REFUSED)(work)
 
 
 def summary(turn: Turn, limit: int = 60) -> str:
@@ -76,17 +59,11 @@ def summary(turn: Turn, limit: int = 60) -> str:
     return one_line(turn.text, limit) or f"({kind.replace('_', ' ')})"
 
 
-def _content(queued: list[Turn]) -> Json | None:
-    if not queued:
-        return None
+def _listing(queued: list[Turn]) -> View:
     listed = list(enumerate(queued[:MAX_LISTED], 1))
     lines = ["⏳ Waiting. Edit a message to change its prompt.", *(f"{n}. {summary(turn)}" for n, turn in listed)]
     if unlisted := len(queued) - len(listed):
         lines.append(f"and {unlisted} more")
     buttons = [{"text": f"Drop {n}", "callback_data": f"drop:{turn.id}"} for n, turn in listed]
     rows = [buttons[start : start + BUTTONS_A_ROW] for start in range(0, len(buttons), BUTTONS_A_ROW)]
-    return {
-        "text": "\n".join(lines),
-        "reply_markup": {"inline_keyboard": rows},
-        "link_preview_options": {"is_disabled": True},
-    }
+    return View("\n".join(lines), reply_markup={"inline_keyboard": rows})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bridge.cards.events import Post, Report
 from bridge.cards.fold import Activity
-from bridge.cards.layout import draw, next_tick
+from bridge.cards.layout import draw, says_the_same
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Tariff
 from bridge.envelope import success
@@ -71,19 +71,18 @@ class Aggregator:
                         self._store.spend.settle(row_id, settled)
                 self._store.activities.save(self._seat_id, activity.checkpoint())
 
-    def redraw(self, prices: Prices) -> float | None:
-        """Returns the seconds until the clock alone will change the card, if it ever will."""
+    def redraw(self, prices: Prices) -> None:
         now, seat = time.time(), self._store.seats.get(self._seat_id)
         activity, settings = self._restore(), self._store.activities.settings(self._seat_id)
         if seat is None or seat.roams or settings.is_hidden or not activity.updated_at:
-            return None
+            return
         chunk = draw(activity, prices, now, groups=settings.steps, is_attached=not settings.is_offline)
         with self._store.transaction():
             if self._store.seats.get(seat.id) and self._store.activities.settings(seat.id) == settings:
-                self._store.cards.put(seat.id, Author.LEADER, TASK_CARD, message_for(chunk).params)
-                self._dispatcher.wake(seat.id)
-        tick = None if settings.is_offline else next_tick(activity, now)
-        return tick and tick - now
+                card, before = message_for(chunk).params, self._store.cards.wanted(seat.id, Author.LEADER, TASK_CARD)
+                if before is None or not says_the_same(card["text"], before["text"]):
+                    self._store.cards.put(seat.id, Author.LEADER, TASK_CARD, card)
+                    self._dispatcher.wake(seat.id)
 
     def _restore(self) -> Activity:
         """From the store each time, so that a failed commit leaves nothing behind in memory."""

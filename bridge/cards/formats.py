@@ -56,7 +56,11 @@ def age(duration: float) -> str:
     return f"{minutes // 60}h {minutes % 60}m"
 
 
-def clock(moment: float, zone: tzinfo | None = None) -> str:
-    """Local time unless a zone is given, with the offset cut to whole hours."""
+def clock(moment: float, zone: tzinfo | None = None, *, is_relative: bool = False) -> str:
+    """Markup that the app draws in the reader's own zone, or as "2 minutes ago", with no edit needed.
+
+    Its text is for terminals and old apps: local time unless a zone is given, with the offset cut to whole hours.
+    """
     local = datetime.fromtimestamp(moment, UTC).astimezone(zone)
-    return f"{local:%H:%M:%S} U{int((local.utcoffset() or timedelta()) / timedelta(hours=1)):+d}"
+    text = f"{local:%H:%M:%S} U{int((local.utcoffset() or timedelta()) / timedelta(hours=1)):+d}"
+    return f'<tg-time unix="{int(moment)}" format="{"r" if is_relative else "T"}">{text}</tg-time>'

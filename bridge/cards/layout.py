@@ -1,5 +1,6 @@
 """Draws the card, and shrinks it until it fits in one message."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ MAX_AUTOMATIC = 3500
 # Rows are dropped to make this much room for the agent's note, and no more.
 NOTE_SHARE = 2000
 MIN_EXCERPT = 24
-TICK_SECONDS = 60
+_UPDATED = re.compile("^🕒 Updated <tg-time .*", re.MULTILINE)
 _NOTE_HEADING = "\n\n📝 <b>FROM THE AGENT</b>\n"
 
 
@@ -43,10 +44,11 @@ def draw(
     is_attached: bool = True,
     zone: tzinfo | None = None,
 ) -> Chunk:
-    """The same activity and prices give the same card until `next_tick`, however often it is drawn."""
-    state = _state(activity) if is_attached else "offline"
-    active_for = max(0.0, _card_time(activity, now) - activity.timeline.state_at)
-    session = sections.session(activity, prices, state, active_for if is_attached and _is_timed(activity) else None)
+    """The same activity and prices give the same card whenever it is drawn: the app runs its clocks."""
+    state = (activity.agent.state or activity.timeline.state) if is_attached else "offline"
+    is_at_work = state == activity.timeline.state == "active"
+    started = clock(activity.timeline.state_at, zone, is_relative=True) if is_at_work else None
+    session = sections.session(activity, prices, state, started)
     footer = joined(
         f"🕒 Updated {clock(activity.updated_at or now, zone)}",
         activity.session.is_known and "<i>Costs are list-price estimates, not a bill.</i>",
@@ -75,21 +77,9 @@ def draw(
     return _with_note(with_names_unlinked(automatic(detail)), activity.note)
 
 
-def next_tick(activity: Activity, now: float) -> float | None:
-    """When the clock alone will next change the card of an attached agent, if it ever will."""
-    return _card_time(activity, now) + TICK_SECONDS if _is_timed(activity) else None
-
-
-def _state(activity: Activity) -> str:
-    return activity.agent.state or activity.timeline.state
-
-
-def _is_timed(activity: Activity) -> bool:
-    return _state(activity) == activity.timeline.state == "active"
-
-
-def _card_time(activity: Activity, now: float) -> float:
-    return activity.updated_at + max(0.0, now - activity.updated_at) // TICK_SECONDS * TICK_SECONDS
+def says_the_same(markup: str, other: str) -> bool:
+    """Whether two cards differ in nothing but their time of update, as after an event that no row shows."""
+    return _UPDATED.sub("", markup, count=1) == _UPDATED.sub("", other, count=1)
 
 
 def _shrunk(detail: _Detail, knob: str, least: int, automatic: Callable[[_Detail], str], room: int) -> _Detail:

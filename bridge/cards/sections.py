@@ -7,7 +7,7 @@ from msgspec.structs import asdict, astuple
 
 from bridge.cards.events import Agent, Jobs, Lane
 from bridge.cards.fold import Activity
-from bridge.cards.formats import age, clock, count, percent, seconds, tool_time
+from bridge.cards.formats import clock, count, percent, seconds, tool_time
 from bridge.cards.metrics import cost_row, joined, price_line, time_line, token_line
 from bridge.cards.redaction import cut
 from bridge.cards.session import Counts
@@ -20,36 +20,38 @@ def activities(groups: list[Group], prices: Prices, zone: tzinfo | None, excerpt
     lines: list[str] = []
     for group in reversed(groups):
         if rows > 0:
-            lines[:0] = [
-                f"──── {clock(group.at, zone)} ────",
+            step = [
                 time_line(group.gap, group.idle, group.call),
                 token_line(group.call, group.context_change) if group.call else "",
                 price_line(group.call, prices, group.cost) if group.call else "",
                 f"+{len(group.rows) - rows} omitted" if len(group.rows) > rows else "",
                 *(_row(row, excerpt_length) for row in group.rows[-rows:]),
             ]
+            lines[:0] = [f"──── {clock(group.at, zone)} ────", *map(_escape, step)]
         rows -= len(group.rows)
-    return _section("📋", "ACTIVITIES", *map(_escape, lines))
+    return _section("📋", "ACTIVITIES", *lines)
 
 
-def session(activity: Activity, prices: Prices, state: str, active_for: float | None) -> str:
+def session(activity: Activity, prices: Prices, state: str, started: str | None) -> str:
+    """`started` is the clock of an agent that is at work."""
     agent, context = activity.agent, activity.session.context
     window, budget = activity.window or agent.window, activity.miss_budget
     counts = (activity.session.is_known and activity.session.counts) or Counts(0, None, None, None)
     missed = counts.input - counts.cached if counts.input and counts.cached is not None else None
     is_stale = prices.is_stale_for(activity.last_model)
+    details = joined(
+        state == agent.state and agent.hint,
+        agent.model or activity.last_model,
+        agent.thinking and f"thinking {agent.thinking}",
+        agent.tier and f"tier {agent.tier}",
+        agent.endpoint and f"@{agent.endpoint}",
+    )
     return _section(
         "📊",
         "SESSION",
-        _labelled(
-            "Agent",
-            state if active_for is None else f"{state} ({age(active_for)})",
-            state == agent.state and agent.hint,
-            agent.model or activity.last_model,
-            agent.thinking and f"thinking {agent.thinking}",
-            agent.tier and f"tier {agent.tier}",
-            agent.endpoint and f"@{agent.endpoint}",
-        ),
+        joined("<b>Agent</b>", f"{_escape(state)} (started {started})", _escape(details))
+        if started
+        else _labelled("Agent", state, details),
         _labelled(
             "Context",
             context and window and f"ctx {percent(context, window, 0)}",

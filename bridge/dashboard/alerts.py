@@ -26,5 +26,10 @@ def alerts(report: Json) -> Iterator[str]:
             yield f"{about}: {profile['problem']}"
         for chat_id, left in profile.get("flood_waits", {}).items():
             yield f"{about}: chat {chat_id} is in a flood wait for {left:.0f} s"
+        for chat in (chat for chat in profile.get("chats", ()) if chat["slowed_for"]):
+            yield (
+                f"{about}: Telegram asked the bot to slow down, so chat {chat['chat_id']} gets"
+                f" {chat['rate'] / chat['full_rate']:.0%} of its usual rate for another {age(chat['slowed_for'])}"
+            )
         for cap in (cap for cap in profile["caps"] if cap["reached"]):
             yield f"{about}: the {cap['period']} cap of {cap['follower'] or 'all followers'} is reached"

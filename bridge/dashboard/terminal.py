@@ -47,7 +47,7 @@ def screen(report: Json) -> Group:
         ),
         *[literal(ESTIMATE, "dim")] * bool(has_costs),
         *_table(
-            ("Chat", "Budget", "Calls a second", "Waiting"),
+            ("Chat", "Budget", "Calls a second", "Last minute", "Waiting"),
             ((named(chat, chat["chat_id"]), *_chat(chat)) for chat in listed("chats")),
         ),
         *_table(
@@ -86,7 +86,8 @@ def _cap(cap: Json) -> Row:
 def _chat(chat: Json) -> Row:
     wait = chat["flood_wait"] and literal(f"flood wait, {chat['flood_wait']:.0f} s", "red")
     slowed = f" (of {chat['full_rate']:g})" * (chat["rate"] < chat["full_rate"])
-    return wait or f"{chat['tokens']:.1f} of {chat['burst']}", f"{chat['rate']:g}{slowed}", chat["waiting"]
+    used = f"{chat['last_minute']}, so cards wait" if chat["is_busy"] else chat["last_minute"]
+    return wait or f"{chat['tokens']:.1f} of {chat['burst']}", f"{chat['rate']:g}{slowed}", used, chat["waiting"]
 
 
 def _tree(actors: list[Json], parent: Json | None, indent: str) -> Iterator[Row]:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from bridge.outbound.errand import Errand, insist
 from bridge.store import Store
@@ -16,9 +17,18 @@ CLASSIC_CHECK_SECONDS = 5.0
 CLASSIC_TRUST_SECONDS = 1.0
 
 
+@dataclass(frozen=True, slots=True)
+class Silence:
+    """A 429. One on typing or a draft says nothing about messages."""
+
+    chat_id: int
+    seconds: float
+    statuses_only: bool
+
+
 class Courier:
     def __init__(
-        self, api: BotApi, store: Store, identify: Callable[[Json], object], silence: Callable[[int, float], object]
+        self, api: BotApi, store: Store, identify: Callable[[Json], object], silence: Callable[[Silence], object]
     ) -> None:
         self._api = api
         self._store = store
@@ -30,8 +40,9 @@ class Courier:
     def call(self, call: Call) -> Outcome:
         match outcome := self._api.call(call):
             case Throttled(seconds) if chat_id := call.params.get("chat_id"):
-                self._silence(chat_id, seconds)
-                insist(lambda: self._store.bot.silence(chat_id, seconds))
+                self._silence(Silence(chat_id, seconds, statuses_only=call.is_status))
+                if not call.is_status:
+                    insist(lambda: self._store.bot.silence(chat_id, seconds))
             case Accepted(dict(bot)) if call.method == "getMe":
                 self._identify(bot)
                 self._mode_known_at = time.monotonic()
@@ -62,3 +73,21 @@ class Courier:
 
     def check_mode(self, transport: Transport) -> Outcome:
         return transport.call(Call("getMe"))
+
+
+class Departure:
+    """A transport for one errand, which says when that errand's first call leaves."""
+
+    def __init__(self, transport: Transport, on_leaving: Callable[[], object]) -> None:
+        self._transport = transport
+        self._on_leaving = on_leaving
+        self.has_left = False
+
+    def call(self, call: Call) -> Outcome:
+        if not self.has_left:
+            self.has_left = True
+            self._on_leaving()
+        return self._transport.call(call)
+
+    def download(self, file_path: str) -> Outcome:
+        return self._transport.download(file_path)

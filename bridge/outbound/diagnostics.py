@@ -8,9 +8,9 @@ from dataclasses import asdict
 from bridge.telegram.api import BotApi
 from bridge.telegram.poller import CONNECTING
 from bridge.text import redact
+from routing.allowance import Allowance
 from routing.calls import Call, Json, Outcome
 from routing.failures import Reason
-from routing.pacer import Allowance
 from routing.targets import Target
 
 log = logging.getLogger(__name__)

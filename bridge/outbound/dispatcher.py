@@ -58,6 +58,9 @@ class Dispatcher:
     def wake(self, seat_id: int) -> None:
         self.store.after_commit(partial(self.wiring.wake, seat_id))
 
+    def favour(self, target: Target) -> None:
+        self.store.after_commit(partial(self.wiring.favour, target))
+
     def wake_all(self) -> None:
         """For when what a seat may write to has changed."""
         chats = self.store.bot.chats()
@@ -65,7 +68,8 @@ class Dispatcher:
             lacks_thread = seat.thread_id is None and not (chats.is_classic(seat) or seat.roams)
             if (
                 lacks_thread
-                or self.store.outbox.oldest_kind(seat.id)
+                or self.store.outbox.head(seat.id)
+                or self.store.outbox.oldest_tidying(seat.id)
                 or self.store.cards.count(seat.id)
                 or self.store.turns.unshown(seat.id)
             ):
@@ -142,7 +146,15 @@ class Dispatcher:
         self.enqueue(op, parts if ring else silent(parts))
 
     def chore(self, seat_id: int, method: str, **params: object) -> None:
-        self.enqueue(Operation(seat_id, Kind.CHORE, Author.LEADER, Progress(1), method=method), [Call(method, params)])
+        """A change that the owner is waiting to see, such as the outcome of a tap."""
+        self._enqueue_call(seat_id, Kind.CHORE, Call(method, params))
+
+    def tidy(self, seat_id: int, method: str, **params: object) -> None:
+        """A change that nobody is waiting for."""
+        self._enqueue_call(seat_id, Kind.TIDYING, Call(method, params))
+
+    def _enqueue_call(self, seat_id: int, kind: Kind, call: Call) -> None:
+        self.enqueue(Operation(seat_id, kind, Author.LEADER, Progress(1), method=call.method), [call])
 
     def proceed(self, op: Operation) -> None:
         """Puts an unfinished operation back in line, unless it was halted while its call was in flight."""

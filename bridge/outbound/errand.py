@@ -9,6 +9,7 @@ from bridge import backoff
 from bridge.errors import StoreUnavailable
 from bridge.telegram.api import Transport
 from routing.calls import Outcome
+from routing.targets import Target
 
 R = TypeVar("R")
 
@@ -22,6 +23,9 @@ class Wiring(Protocol):
 
     def wake(self, seat_id: int) -> None:
         """Has the seat's TargetQueue look at the store."""
+
+    def favour(self, target: Target) -> None:
+        """The owner has just used this thread, so its cards come first."""
 
     def run_unpaced(self, errand: Errand) -> None: ...
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 
 from bridge import backoff
+from bridge.outbound.background import BackgroundWork
 from bridge.outbound.cards import CardPainter
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.errand import Errand
-from bridge.outbound.marks import mark_turn
 from bridge.outbound.operations import Operations, refusal_for
 from bridge.outbound.threads import Inquiry, ThreadKeeper
-from bridge.store.outbox import Kind
+from bridge.store.outbox import Kind, Operation
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, ThreadMissing, Throttled, Unknown, describe
 from routing.failures import Refusal
-from routing.pacer import Priority
+from routing.pacer import Demand, Priority
 from routing.targets import Target, chat_of, target_of
 
 # How long a line fails before the views that wait in it are told so. Posts wait for good.
@@ -28,10 +28,12 @@ YIELD_SECONDS = 0.05
 
 @dataclass(frozen=True, slots=True)
 class Ticket:
-    chat_id: int
-    slot: Priority
+    demand: Demand
     errand: Errand
-    is_hurried: bool = False
+
+    @property
+    def slot(self) -> Priority:
+        return self.demand.priority
 
 
 class Crew:
@@ -53,11 +55,12 @@ class Line:
         self._clock = clock
         self._busy: set[Priority] = set()
         self._target: Target | None = None
-        self._oldest_kind: str | None = None
+        self._background = BackgroundWork(crew.dispatcher, crew.cards, crew.operations, seat_id)
+        self._head: Operation | None = None
         self._failures = 0
         self._failing_since = self._failed_at = self._resumed_at = -math.inf
         self._inquiry: tuple[Inquiry, Call] | None = None
-        self._is_probing = self._is_in_doubt = self._marked_last = False
+        self._is_probing = self._is_in_doubt = False
         self.resume_at = -math.inf
         self.problem: str | None = None
 
@@ -88,8 +91,8 @@ class Line:
             self._drop_status()
         free = {slot: errand for slot, errand in errands.items() if slot not in self._busy}
         self._busy.update(free)
-        is_raw = self._oldest_kind == Kind.RAW
-        return [Ticket(chat_id, slot, partial(self._run, slot, errand), is_raw) for slot, errand in free.items()]
+        place = target or Target(chat_id)
+        return [Ticket(self._demand(place, slot), partial(self._run, slot, errand)) for slot, errand in free.items()]
 
     def finished(self, slot: Priority, outcome: Outcome | None, *, dropped: bool = False) -> None:
         self._busy.discard(slot)
@@ -123,7 +126,13 @@ class Line:
             case Accepted() | Rejected():
                 self._recovered()
 
+    def _demand(self, place: Target, slot: Priority) -> Demand:
+        if slot == Priority.ANSWER and self._head:
+            return Demand(place, slot, is_hurried=self._head.kind == Kind.RAW, is_edit=self._head.is_follower_s_edit)
+        return Demand(place, slot)
+
     def _errands(self, chat_id: int, target: Target | None) -> dict[Priority, Errand]:
+        self._head = None
         if target is None:
             if Priority.ANSWER in self._busy:
                 return {}
@@ -139,25 +148,22 @@ class Line:
         if not self._busy:
             self._resumed_at = self._clock()
         errands: dict[Priority, Errand] = {}
-        self._oldest_kind = None if Priority.ANSWER in self._busy else self._store.outbox.oldest_kind(self._seat_id)
-        if self._oldest_kind:
+        self._head = None if Priority.ANSWER in self._busy else self._store.outbox.head(self._seat_id)
+        if self._head:
             if self._dispatcher.must_yield(self._seat_id, target):
                 self.resume_at = self._clock() + YIELD_SECONDS
             else:
                 errands[Priority.ANSWER] = partial(self._crew.operations.advance, self._seat_id)
-        if Priority.CARD not in self._busy and (errand := self._background_errand(target)):
-            errands[Priority.CARD] = errand
+        elif Priority.ANSWER not in self._busy and self._store.cards.has_repost(self._seat_id):
+            # Under the background's lock as well, since that slot may be editing the same card.
+            errands[Priority.ANSWER] = partial(
+                self._run, Priority.CARD, partial(self._crew.cards.repost, self._seat_id)
+            )
+        if Priority.CARD not in self._busy and self._background.is_waiting(target):
+            errands[Priority.CARD] = self._background.advance
         if self._seat_id in self._dispatcher.statuses:
             errands[Priority.STATUS] = self._send_status
         return errands
-
-    def _background_errand(self, target: Target) -> Errand | None:
-        """Turn marks and cards share a slot, and take turns at it when both have work."""
-        has_card = self._store.cards.stalest(self._seat_id, target) is not None
-        self._marked_last = not (has_card and self._marked_last) and bool(self._store.turns.unshown(self._seat_id))
-        if self._marked_last:
-            return partial(mark_turn, self._dispatcher, self._seat_id)
-        return partial(self._crew.cards.advance, self._seat_id) if has_card else None
 
     def _run(self, slot: Priority, errand: Errand, transport: Transport) -> Outcome | None:
         with self._dispatcher.slot_locks[self._seat_id, slot]:

@@ -1,6 +1,8 @@
 """Takes the operation at the head of a seat's queue one call further."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 
@@ -27,8 +29,15 @@ class Operations:
         self._threads = threads
 
     def advance(self, seat_id: int, transport: Transport) -> Outcome | None:
+        return self._advance(partial(self._store.outbox.head, seat_id), transport)
+
+    def tidy(self, seat_id: int, transport: Transport) -> Outcome | None:
+        return self._advance(partial(self._store.outbox.oldest_tidying, seat_id), transport)
+
+    def _advance(self, choose: Callable[[], Operation | None], transport: Transport) -> Outcome | None:
         with self._store.transaction():
-            begun = self._begin(seat_id)
+            op = choose()
+            begun = self._begin(op) if op else None
         if begun is None:
             return None
         op_id, call = begun
@@ -55,12 +64,11 @@ class Operations:
                     if op.name and op.kind == Kind.VIEW:
                         self._dispatcher.expect_back(op)
 
-    def _begin(self, seat_id: int) -> tuple[int, Call] | None:
+    def _begin(self, op: Operation) -> tuple[int, Call] | None:
         """Commits the intent. Fenced work has left the queue by now, under the same lock."""
-        op, target = self._store.outbox.head(seat_id), self._dispatcher.target(seat_id)
-        if op is None or target is None:
+        if (target := self._dispatcher.target(op.seat_id)) is None:
             return None
-        if op.target and self._roams(seat_id):
+        if op.target and self._roams(op.seat_id):
             target = Target(target.chat_id, op.target.thread_id)
         elif op.target not in (None, target) and op.progress.message_ids:
             if not op.progress.parts:
@@ -123,7 +131,7 @@ class Operations:
                 )
                 self._dispatcher.proceed(op)
                 return Rejected(400, describe(outcome))
-            if op.kind in (Kind.RAW, Kind.CHORE):
+            if op.kind == Kind.RAW or op.is_chore:
                 self._settle_call(op, call, outcome)
             else:
                 self._settle_step(op, call, outcome)
@@ -146,13 +154,15 @@ class Operations:
         match outcome:
             case Accepted(result):
                 self._dispatcher.succeed(op, result)
-            case Rejected(changed_nothing=True) | Rejected(message_is_gone=True) if op.kind == Kind.CHORE:
+            case Rejected(changed_nothing=True) | Rejected(message_is_gone=True) if op.is_chore:
                 self._dispatcher.succeed(op, True)
+            case Rejected(status=401 | 403) if op.kind == Kind.TIDYING:
+                self._dispatcher.proceed(op)  # It waits until the token or the block is seen to.
             case Rejected() if op.repeats and outcome.was_already_done(call):
                 self._dispatcher.succeed(op, True)
             case Rejected():
                 self._dispatcher.fail(op, refusal_for(outcome))
-            case Unknown() if call.creates_message or (op.kind == Kind.CHORE and op.repeats >= CHORE_REPEATS):
+            case Unknown() if call.creates_message or (op.is_chore and op.repeats >= CHORE_REPEATS):
                 self._dispatcher.fail(op, refusal_for(outcome))
             case Unknown():
                 self._dispatcher.proceed(replace(op, repeats=op.repeats + 1))

@@ -122,7 +122,7 @@ def typing_in(bot: Bot, topic: int | None) -> Iterator[None]:
     done = threading.Event()
 
     def keep_typing() -> None:
-        # A quick answer should not wait for the group's budget behind its own typing.
+        # A quick answer needs no typing.
         pause = TYPING_AFTER_SECONDS
         while not done.wait(pause):
             with suppress(Refusal):

@@ -15,6 +15,7 @@ from routing.targets import Room, Target
 
 Id = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 Label = Annotated[str, Meta(min_length=1, max_length=128)]
+CardName = Annotated[str, Meta(min_length=1, max_length=64)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 
 
@@ -103,12 +104,18 @@ class SendPost(Viewed, frozen=True, kw_only=True):
 
 
 class PutCard(Viewed, frozen=True, kw_only=True):
-    name: Annotated[str, Meta(min_length=1, max_length=64)] = "default"
+    name: CardName = "default"
+    pin: bool = True
+    repost: bool = False
 
     def render(self, uploads: dict[str, Upload]) -> list[Call]:
         if len(parts := super().render(uploads)) > 1:
             raise invalid("a card must fit in one message of 4096 characters; shorten it, or send it as a view")
         return parts
+
+
+class DeleteCard(Command, frozen=True):
+    name: CardName = "default"
 
 
 class MayHaveSent(Command, frozen=True):
@@ -254,7 +261,7 @@ class GetStatus(OperatorCommand, frozen=True):
 # A repeat of one of these under the same name gets the first result. The rest come out the same if they are done again.
 DONE_ONCE = (FinishTurn, DropTurn, WithdrawQuestion, SetBudget, RevokeKey, RenameFollower, RemoveFollower, Unpair)
 
-_ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, GetTarget]
+_ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, DeleteCard, GetTarget]
 _ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
 _ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity, MayHaveSent]
 COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}

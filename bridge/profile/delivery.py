@@ -50,13 +50,25 @@ class Delivery:
         self.admit(caller, self.resolve(caller, "instance").id, Kind.POST, request.parts, request)
 
     def put_card(self, caller: Caller, command: PutCard, parts: list[Call]) -> bool:
-        seat = self.resolve(caller, "instance")
-        name = command.name if seat.id == caller.seat.id else f"{caller.seat.id}/{command.name}"
-        self._store.cards.put(seat.id, caller.role, name, parts[0].params)
+        seat, name = self._card(caller, command.name)
+        self._store.cards.put(seat.id, caller.role, name, parts[0].params, pin=command.pin)
+        if command.repost:
+            self._store.cards.ask_repost(seat.id, caller.role, name)
         if self._store.cards.count(seat.id, caller.role) > MAX_CARDS:
             raise invalid(f"a thread holds at most {MAX_CARDS} cards; reuse a card's name")
         self._dispatcher.wake(seat.id)
         return True
+
+    def delete_card(self, caller: Caller, name: str) -> bool:
+        seat, name = self._card(caller, name)
+        self._store.cards.retire(seat.id, caller.role, name)
+        self._dispatcher.wake(seat.id)
+        return True
+
+    def _card(self, caller: Caller, name: str) -> tuple[Seat, str]:
+        """Where a caller's card is kept, and under what name."""
+        seat = self.resolve(caller, "instance")
+        return seat, name if seat.id == caller.seat.id else f"{caller.seat.id}/{name}"
 
     def send_action(self, caller: Caller, command: SendViewAction, reply: Reply) -> None:
         seat = self.resolve(caller, command.scope)

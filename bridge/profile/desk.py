@@ -36,8 +36,6 @@ from routing.failures import OPERATOR_ONLY, Reason, Refusal, forbidden
 from routing.methods import Proxied
 from routing.targets import target_of
 
-CALLS_BETWEEN_PINS = 8
-
 
 class Desk:
     def __init__(self, bot_id: str, config: ProfileConfig, crew: Crew, aggregators: Aggregators) -> None:
@@ -66,7 +64,6 @@ class Desk:
         )
         self._aggregators = aggregators
         self._shows_overview = config.overview_card
-        self._pin_one = partial(crew.cards.pin_one, CALLS_BETWEEN_PINS / config.chat_rate)
 
     def handle(self, request: Request) -> None:
         try:
@@ -98,7 +95,6 @@ class Desk:
             self._questions.review()
             self._unrouted.review()
             self._reports.note_who_is_offline()
-            self._pin_one()
 
     def review(self) -> None:
         """What can wait a few seconds."""
@@ -180,6 +176,8 @@ class Desk:
                 self._delivery.send_post(caller, request)
             case c.PutCard() as command:
                 answer(self._delivery.put_card(caller, command, request.parts))
+            case c.DeleteCard(name):
+                answer(self._delivery.delete_card(caller, name))
             case c.MayHaveSent(generation, name_prefix):
                 answer(self._dispatcher.may_have_sent(replace(as_follower(caller), generation=generation), name_prefix))
             case c.GetTarget():

@@ -122,10 +122,15 @@ class Intake:
         is_open_talk = arrival.chat_id == chats.group_id and place not in self._dispatcher.group_topics
         if is_open_talk and arrival.kind in ("message", "edited_message") and (seat := self._store.seats.roaming()):
             self._mailroom.deliver_message(seat.id, arrival.kind, arrival.body, place)
-        elif not is_heard(arrival, chats, self._group_users):
-            if arrival.kind == "callback_query":
-                self._concierge.answer_tap(arrival, "Only the bot's owner can use this button.")
-        elif arrival.kind == "message":
+        elif is_heard(arrival, chats, self._group_users):
+            self._route_heard(arrival, chats, waitable)
+        elif arrival.kind == "callback_query":
+            self._concierge.answer_tap(arrival, "Only the bot's owner can use this button.")
+
+    def _route_heard(self, arrival: Arrival, chats: Chats, waitable: Json | None) -> None:
+        if arrival.thread_id:
+            self._dispatcher.favour(Target(arrival.chat_id, arrival.thread_id))
+        if arrival.kind == "message":
             self._route_message(arrival, chats)
         elif arrival.kind == "edited_message":
             self._route_edit(arrival)

@@ -45,6 +45,7 @@ class Mailroom:
             }
             if home and home.thread_id:
                 message |= {"message_thread_id": home.thread_id, "is_topic_message": True}
+                self._dispatcher.favour(home)
         self.deliver(seat_id, kind, message)
 
     def get_updates(self, caller: Caller, params: Json, reply: Reply) -> None:

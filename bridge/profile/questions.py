@@ -157,9 +157,11 @@ class QuestionDesk:
         self._show_outcome(question, label, message)
 
     def _show_outcome(self, question: Question, label: str, message: tuple[int, int | None] | None = None) -> None:
+        # Only a tap names the message, and only then is the owner looking at it.
+        change = self._dispatcher.chore if message else self._dispatcher.tidy
         if message := message or self._store.outbox.last_message(_operation_name(question)):
             outcome = keyboard([[(label, f"answer:{question.id}:0")]])
-            self._dispatcher.chore(
+            change(
                 question.seat_id,
                 "editMessageReplyMarkup",
                 chat_id=message[0],

@@ -77,7 +77,7 @@ class Roster:
         self._store.seats.rename(seat.id, to)
         if (target := self._dispatcher.target(seat.id)) and target.thread_id:
             self._store.seats.retitle_thread(target.chat_id, target.thread_id, to)
-            self._dispatcher.chore(
+            self._dispatcher.tidy(
                 seat.id, "editForumTopic", chat_id=target.chat_id, message_thread_id=target.thread_id, name=to
             )
         return True

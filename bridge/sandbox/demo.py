@@ -26,6 +26,8 @@ OPENING_PROMPTS = {"docs": "Write the release notes", "backend": "Add a rate lim
 # Made up, in dollars per million tokens.
 AGENT_PRICE = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
 GROUP_OPENER = "Hello, Ada and Pip!"
+# Three times Telegram's limits. At the real ones, the opening would use up the first minute, and leave its cards stale.
+FLOOD = FloodLimits(chat_rate=3, chat_burst=9, sustained_per_minute=60, sustained_slack=600)
 START_SECONDS = 90
 CHECKPOINT_SECONDS = 0.1
 
@@ -109,7 +111,7 @@ def open_demo(port: int, checkpoint: Callable[[], object]) -> Iterator[Demo]:
         sandbox,
         ScriptedModel() as model,
         TemporaryDirectory(prefix="threadline-demo-") as home,
-        Rig(sandbox, Path(home), sandbox.add_bot("threadline_bot", flood=FloodLimits())) as rig,
+        Rig(sandbox, Path(home), sandbox.add_bot("threadline_bot", flood=FLOOD), chat_rate=FLOOD.chat_rate) as rig,
     ):
         # Or `python -m` would find any `bridge` or `actors` in the user's folder first.
         rig.environment["PYTHONSAFEPATH"] = "1"

@@ -5,6 +5,7 @@ from pathlib import Path
 from bridge.store.activities import Activities
 from bridge.store.bot import BotRecord
 from bridge.store.cards import Cards
+from bridge.store.chat_usage import ChatUsage
 from bridge.store.credentials import Credentials
 from bridge.store.database import Database
 from bridge.store.inbox import Inbox
@@ -27,6 +28,7 @@ class Store(Database):
         self.turns = Turns(self)
         self.outbox = Outbox(self)
         self.cards = Cards(self)
+        self.chat_usage = ChatUsage(self)
         self.ownership = Ownership(self)
         self.offers = Offers(self)
         self.questions = Questions(self)

@@ -43,7 +43,7 @@ class BotRecord(Tables):
         if (known := self.bot_ids())[-1:] == [bot_id]:
             return
         self._db.run("UPDATE bot SET bot_ids = ?, identity = NULL, update_offset = NULL", json.dumps([*known, bot_id]))
-        for table in ("threads", "messages", "taps", "files", "downloads", "silences"):
+        for table in ("threads", "messages", "taps", "files", "downloads", "silences", "chat_usage"):
             self._db.run(f"DELETE FROM {table}")
         self._db.run("UPDATE cards SET chat_id = NULL, message_id = NULL")
 

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     ALERT = "alert"  # The leader's post with buttons, each good for one tap: better said twice than never.
     QUESTION = "question"  # Goes first, and is repeated like an alert: its answer still counts once.
     CHORE = "chore"  # One call of the leader's own that sends nothing, such as an edit.
+    TIDYING = "tidying"  # A chore that nobody waits for. It is background work, and holds nothing up.
 
 
 class State(StrEnum):
@@ -55,6 +56,14 @@ class Operation:
     @property
     def outlives_caller(self) -> bool:
         return self.kind not in (Kind.RAW, Kind.VIEW)
+
+    @property
+    def is_chore(self) -> bool:
+        return self.kind in (Kind.CHORE, Kind.TIDYING)
+
+    @property
+    def is_follower_s_edit(self) -> bool:
+        return self.method.lower().startswith("edit") and not self.is_chore
 
     def handle(self) -> Json | None:
         if self.kind == Kind.RAW or not self.target or not self.progress.message_ids:
@@ -104,18 +113,15 @@ class Outbox(Tables):
         return self._first("name = ?", name)
 
     def head(self, seat_id: int) -> Operation | None:
-        waiting = "seat_id = ? AND state = 'queued'"
+        waiting = "seat_id = ? AND state = 'queued' AND kind != 'tidying'"
         return self._first(f"{waiting} AND kind = 'question'", seat_id) or self._first(waiting, seat_id)
 
-    def oldest_kind(self, seat_id: int) -> str | None:
-        """None if no work waits."""
-        sql = "SELECT kind FROM operations WHERE seat_id = ? AND state = 'queued' ORDER BY id LIMIT 1"
-        kind: str | None = self._db.value(sql, seat_id)
-        return kind
+    def oldest_tidying(self, seat_id: int) -> Operation | None:
+        return self._first("seat_id = ? AND state = 'queued' AND kind = 'tidying'", seat_id)
 
     def is_ahead(self, seat_id: int | None, of_seat_id: int) -> bool:
         """Whether one seat has work older than any at another. A question waits for neither."""
-        oldest = "SELECT min(id) FROM operations WHERE seat_id = {} AND state != 'parked'"
+        oldest = "SELECT min(id) FROM operations WHERE seat_id = {} AND state != 'parked' AND kind != 'tidying'"
         asks = "SELECT 1 FROM operations WHERE seat_id = ?2 AND kind = 'question'"
         sql = f"SELECT ({oldest.format('?1')}) < ({oldest.format('?2')}) AND NOT EXISTS ({asks})"
         return bool(self._db.value(sql, seat_id, of_seat_id))

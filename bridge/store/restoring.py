@@ -49,7 +49,8 @@ class Present:
         self._carry_followers()
         self._carry_prompts()
         self._carry_posts()
-        self._db.run("INSERT OR REPLACE INTO main.silences SELECT * FROM present.silences")
+        for table in ("silences", "chat_usage"):
+            self._db.run(f"INSERT OR REPLACE INTO main.{table} SELECT * FROM present.{table}")
 
     def _match_seats(self) -> None:
         """By name, since the two databases may have given one id to different names."""

@@ -312,3 +312,12 @@ def cut_commands_on_cards(db: Database) -> None:
         if activity != json.loads(stored):
             sql = "UPDATE activities SET checkpoint = ?, is_offline = 0 WHERE seat_id = ?"
             db.execute(sql, (json.dumps(activity).encode(), seat_id))
+
+
+@migrations()
+def remember_chat_usage_and_card_options(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE chat_usage (chat_id INTEGER PRIMARY KEY, usage TEXT NOT NULL);
+        ALTER TABLE cards ADD COLUMN wants_pin INTEGER NOT NULL DEFAULT 1;
+        ALTER TABLE cards ADD COLUMN wants_repost INTEGER NOT NULL DEFAULT 0;
+    """)

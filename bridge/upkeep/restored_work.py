@@ -15,13 +15,16 @@ from bridge.store.questions import QuestionState
 from bridge.store.restoring import Present
 from bridge.store.turns import TurnState
 from routing.calls import Json
-from routing.targets import Seat
+from routing.targets import Seat, Target
 
 
 class _NoActors:
     """No leader runs during a restore. The next one finds the work in the store."""
 
     def wake(self, seat_id: int) -> None:
+        pass
+
+    def favour(self, target: Target) -> None:
         pass
 
     def run_unpaced(self, errand: Errand) -> None:

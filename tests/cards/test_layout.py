@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 
 from bridge.cards import events as e
 from bridge.cards.fold import Activity
-from bridge.cards.layout import draw, next_tick
+from bridge.cards.layout import draw, says_the_same
 from bridge.cards.redaction import scrub
 from bridge.costs.litellm import read_entry
 from bridge.costs.prices import Prices
 from bridge.telegram.html import parse_html
 from tests.lingtai.agent import PRICES, T0
 
-WHOLE_CARD = """\
+WHOLE_CARD = f"""\
 📋 <b>ACTIVITIES</b>
-──── 10:00:11 U+2 ────
+──── <tg-time unix="{T0 + 11:.0f}" format="T">10:00:11 U+2</tg-time> ────
 ↻11.5s · ⏱3.5s · ⚡2.0s · 50 tok/s
 ↓500 (100) Δ +2.0k ↑4.0k ◌ 12.0k | 66.7%
 $0.0322 · ↓$0.0100 ↑$0.0190 | $0.0032
@@ -25,7 +25,8 @@ $0.0322 · ↓$0.0100 ↑$0.0190 | $0.0032
 • <code>file.read</code>: open the first failure (0ms, running)
 
 📊 <b>SESSION</b>
-<b>Agent</b> · active (8s) · demo-large · @api.example.com
+<b>Agent</b> · active (started <tg-time unix="{T0 + 12:.0f}" format="r">10:00:12 U+2</tg-time>) · demo-large · \
+@api.example.com
 <b>Context</b> · ctx 6% · 12.0k/200.0k · tokens 22.0k · out 800
 <b>Cache</b> · cache 36.4% · miss 14.0k/1.0M · calls 2
 <b>Cost</b> · total ~$0.0862 · in $0.0120 · write $0.0550 · read $0.0032 · out $0.0160
@@ -42,7 +43,7 @@ $0.0322 · ↓$0.0100 ↑$0.0190 | $0.0032
 <b>Shell</b> · running 1
 <b>Daemon stats</b> · in 4.4k · out 400 · cache 25.0% · api 3
 
-🕒 Updated 10:00:20 U+2
+🕒 Updated <tg-time unix="{T0 + 20:.0f}" format="T">10:00:20 U+2</tg-time>
 <i>Costs are list-price estimates, not a bill.</i>
 <i>/taskcard off hides this card. /taskcard 1-10 sets how many steps it shows (now 1).</i>"""
 
@@ -83,12 +84,17 @@ def test_a_whole_card():
     assert draw(activity, prices, T0 + 20, zone=timezone(timedelta(hours=2))).params["text"] == WHOLE_CARD
 
 
-def test_the_clock_changes_a_card_once_a_minute_and_only_while_the_agent_works():
-    working, resting = folded(e.State("active")), folded(e.State("idle"))
-    assert len({draw(working, PRICES, T0 + second).visible for second in range(180)}) == 3
-    assert next_tick(working, T0 + 61) == T0 + 120
-    assert draw(resting, PRICES, T0) == draw(resting, PRICES, T0 + 9999)
-    assert next_tick(resting, T0) is None
+def test_the_clock_alone_never_changes_a_card():
+    for activity in folded(e.State("active")), folded(e.State("idle")):
+        assert draw(activity, PRICES, T0) == draw(activity, PRICES, T0 + 9999)
+
+
+def test_a_later_time_of_update_is_no_news_and_anything_else_is():
+    def markup(*events, now):
+        return draw(folded(e.State("idle"), *events, now=now), PRICES, now).params["text"]
+
+    assert markup(now=T0) != markup(now=T0 + 5) and says_the_same(markup(now=T0), markup(now=T0 + 5))
+    assert not says_the_same(markup(e.Note("🕒 Updated a"), now=T0), markup(e.Note("🕒 Updated b"), now=T0))
 
 
 def test_a_detached_agent_is_offline_and_has_no_jobs():

@@ -137,7 +137,7 @@ def test_busy_threads_share_one_budget_and_never_meet_a_429(make_rig):
     rig = make_rig(flood=FloodLimits(), chat_rate=1, bot_rate=30)
     rig.start_leader()
     rig.pair()
-    followers = [rig.attach(f"agent {number}") for number in range(5)]
+    followers = [rig.attach(f"agent {number}") for number in range(3)]
 
     def work(follower):
         for step in range(20):
@@ -152,7 +152,7 @@ def test_busy_threads_share_one_budget_and_never_meet_a_429(make_rig):
         said(rig, thread, "step 19", timeout=40)
         assert sorted(texts(rig, thread)) == ["answer 9", "step 19"]
     assert {call.status for call in rig.bot.calls} <= {200, None}
-    assert len(rig.bot.calls_to("editMessageText")) < 50, "only the newest content is sent"
+    assert len(rig.bot.calls_to("editMessageText")) < 10, "only the newest content is sent"
 
 
 def test_a_card_is_skipped_if_unchanged_and_posted_anew_if_deleted(rig):

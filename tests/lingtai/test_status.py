@@ -40,11 +40,11 @@ def test_a_suspended_agent_is_not_called_offline(agent, leader):
     assert leader.row("Agent") == "suspended"
 
 
-def test_an_active_agent_shows_for_how_long(agent, leader):
+def test_an_active_agent_shows_when_it_started(agent, leader):
     agent.describe(state="active")
     agent.write(".agent.heartbeat", str(T0))
     agent.log(line("agent_state", T0 - 8, old="idle", new="active"))
-    assert leader.row("Agent", T0) == "active (8s)"
+    assert leader.row("Agent", T0) == "active (started 07:59:52 U+0)"
 
 
 def test_an_idle_agent_reports_nothing_even_if_its_manifest_is_caught_empty(agent, leader):

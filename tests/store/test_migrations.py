@@ -45,3 +45,9 @@ def test_a_command_that_the_first_release_put_on_a_card_is_cut_and_all_else_is_k
 def test_an_answer_from_the_first_release_is_not_handed_over_again(released):
     questions = Store(released).questions
     assert [(each.state, each.is_collected) for each in map(questions.get, (1, 2))] == [("answered", 1), ("open", 0)]
+
+
+def test_a_card_from_the_first_release_keeps_its_pin_and_no_chat_starts_slowed(released):
+    store = Store(released)
+    assert set(store.rows("SELECT wants_pin, wants_repost FROM cards")) == {(1, 0)}
+    assert store.chat_usage.all() == {}

@@ -74,12 +74,14 @@ function followerTable(followers, named) {
 function chat(budget, named) {
   const title = (budget.chat_id > 0 ? budget.of.owner : budget.of.group) ?? `Chat ${budget.chat_id}`;
   const perMinute = (rate) => Math.round(rate * 60).toLocaleString("en");
-  const slowed = budget.rate < budget.full_rate && `slowed from ${perMinute(budget.full_rate)}`;
+  const slowed = budget.slowed_for > 0 &&
+    `slowed from ${perMinute(budget.full_rate)} for another ${age(budget.slowed_for)}`;
+  const used = `${budget.last_minute} in the last minute${budget.is_busy ? ", so cards wait" : ""}`;
   const standing = budget.flood_wait
     ? element("span.bad", `flood wait, ${age(Math.ceil(budget.flood_wait))}`)
     : `${Number(budget.tokens.toFixed(1))} of ${plural(budget.burst, "call")} in hand`;
   return element("li", line(named(budget, title), standing), meter(budget.tokens / budget.burst),
-    element("p.note", dotted(`${perMinute(budget.rate)} calls a minute`, slowed, `${budget.waiting} waiting`)));
+    element("p.note", dotted(`up to ${perMinute(budget.rate)} calls a minute`, slowed, used, `${budget.waiting} waiting`)));
 }
 
 function cap(limit, named) {

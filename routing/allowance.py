@@ -1,0 +1,194 @@
+"""When one chat has room for another call. Who gets that call is the pacer's business.
+
+Telegram has two limits on a chat's messages: about one a second, and about a third of that for a bot that keeps at it.
+The second is unpublished, and is enforced with bans of hours. So there are two buckets: a burst that refills at the
+chat's rate, and a reserve that refills at the sustained rate. Answers draw on both. Background work leaves the burst's
+last token and half of the reserve to them, and never takes the last minute past the sustained rate. A follower's own
+edits may be answers or mere progress, so they go at once too, but only from the reserve's upper half.
+
+Typing and drafts have limits of their own in Telegram, and a budget of their own here.
+"""
+
+import math
+from dataclasses import dataclass
+
+from routing.buckets import MINUTE, Bucket, LastMinute, Slowdown
+
+# Private chats let short bursts pass. A group's limit is a count per minute, which any burst would overrun.
+PRIVATE_BURST = 2
+# Shares of the chat's rate. A group's rate is the sustained one already.
+SUSTAINED_SHARE = 1 / 3
+BACKGROUND_SHARE = 1 / 5
+# So much of the background's share may go back to back, as at the start of a turn. The rest is spread evenly.
+UNSPACED_SHARE = 1 / 3
+# The reserve holds this many seconds of the chat's rate.
+RESERVE_SECONDS = 120.0
+MIN_RESERVE = 4
+SLOWDOWN_SECONDS = 3 * 3600.0
+MAX_CALLS_REMEMBERED = 100
+
+# At the default rate that is at most 37 in 30 s, where Telegram takes 40.
+STATUS_SHARE = 1.1
+STATUS_BURST = 4
+STATUS_SLOWDOWN_SECONDS = MINUTE
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What a chat has used, for the next leader to start from."""
+
+    calls: tuple[float, ...]
+    background_calls: tuple[float, ...]
+    # The tokens in the two buckets, at `counted_at`.
+    burst: float
+    reserve: float
+    counted_at: float
+    slowdown: Slowdown
+
+    def shifted(self, seconds: float) -> "Usage":
+        """The same on a clock that is this far ahead."""
+        slowdown = self.slowdown
+        return Usage(
+            tuple(at + seconds for at in self.calls),
+            tuple(at + seconds for at in self.background_calls),
+            self.burst,
+            self.reserve,
+            self.counted_at + seconds,
+            Slowdown(slowdown.factor, slowdown.silent_until + seconds, slowdown.eases_at + seconds),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """A chat's budget at one moment. After a 429, `rate` stays below `full_rate` for `slowed_for` seconds or more."""
+
+    chat_id: int
+    tokens: float
+    burst: int
+    rate: float
+    full_rate: float
+    slowed_for: float
+    flood_wait: float
+    last_minute: int
+    # Whether answers have left no room for background work.
+    is_busy: bool
+    waiting: int
+
+
+class MessageBudget:
+    def __init__(self, rate: float, now: float, *, is_group: bool) -> None:
+        self._full_rate = rate
+        self._sustained_share = 1 if is_group else SUSTAINED_SHARE
+        # Not full at first: a leader that has just died may have spent the burst.
+        self._burst = Bucket(rate, 1 if is_group else PRIVATE_BURST, 1, now)
+        self._reserve = Bucket(rate, math.inf, math.inf, now)
+        self._calls, self._background_calls = LastMinute(), LastMinute()
+        self._slow_to(Slowdown(), now)
+
+    def time_for_answer(self, *, is_edit: bool) -> float:
+        left = self._reserve.size / 2 if is_edit else 0
+        reserve_at = self._reserve.time_of(left + 1 + self._burst.held)
+        return max(self.slowdown.silent_until, self._burst.time_of(1), reserve_at)
+
+    def time_for_background(self) -> float:
+        burst_at = self._burst.time_of(self._burst.size)
+        return max(self.slowdown.silent_until, burst_at, self._time_not_busy(), self.time_of_background_share())
+
+    def time_of_background_share(self) -> float:
+        """When background work next has some of its share left, however busy the chat is."""
+        share, calls = self._burst.rate * BACKGROUND_SHARE, self._background_calls
+        spaced_at = calls.times[-1] + 1 / share if calls.times else -math.inf
+        return max(calls.time_below(share), min(spaced_at, calls.time_below(share * UNSPACED_SHARE)))
+
+    def hold(self) -> None:
+        self._burst.held += 1
+
+    def release(self) -> None:
+        self._burst.held = max(0, self._burst.held - 1)
+
+    def spend(self, calls: int, now: float, *, is_background: bool) -> None:
+        self._burst.spend(calls, now)
+        self._reserve.spend(calls, now)
+        self._calls.add(calls, now)
+        self._background_calls.add(calls if is_background else 0, now)
+
+    def slow_down(self, wait: float, now: float) -> None:
+        self._slow_to(self.slowdown.after_429(wait, SLOWDOWN_SECONDS, now), now)
+        self._burst.tokens, self._burst.counted_at = 1, self.slowdown.silent_until
+
+    def ease(self, now: float) -> None:
+        if (eased := self.slowdown.eased(SLOWDOWN_SECONDS, now)) is not self.slowdown:
+            self._slow_to(eased, now)
+
+    def usage(self) -> Usage:
+        calls, background = (
+            tuple(each.times)[-MAX_CALLS_REMEMBERED:] for each in (self._calls, self._background_calls)
+        )
+        counted_at = self._reserve.counted_at
+        return Usage(calls, background, self._burst.level(counted_at), self._reserve.tokens, counted_at, self.slowdown)
+
+    def restore(self, usage: Usage, now: float) -> None:
+        """For a budget that has just been made."""
+        # If the clock has been set back since, the calls would seem to lie in the future.
+        usage = usage.shifted(min(0.0, now - usage.counted_at))
+        self._calls, self._background_calls = LastMinute(usage.calls), LastMinute(usage.background_calls)
+        self._slow_to(usage.slowdown, now)
+        elapsed = now - usage.counted_at
+        for bucket, tokens in ((self._burst, usage.burst), (self._reserve, usage.reserve)):
+            bucket.tokens = min(bucket.tokens, tokens + elapsed * bucket.rate)
+
+    def allowance(self, chat_id: int, waiting: int, now: float) -> Allowance:
+        wait, tokens = max(0.0, self.slowdown.silent_until - now), min(self._burst.level(now), self._reserve.level(now))
+        return Allowance(
+            chat_id=chat_id,
+            tokens=0.0 if wait else max(0.0, tokens),
+            burst=int(self._burst.size),
+            rate=self._burst.rate,
+            full_rate=self._full_rate,
+            slowed_for=max(0.0, self.slowdown.eases_at - now) if self.slowdown.factor > 1 else 0.0,
+            flood_wait=wait,
+            last_minute=self._calls.count(now),
+            is_busy=self._time_not_busy() > now,
+            waiting=waiting,
+        )
+
+    def _time_not_busy(self) -> float:
+        return max(self._calls.time_below(self._reserve.rate), self._reserve.time_of(self._reserve.size / 2))
+
+    def _slow_to(self, slowdown: Slowdown, now: float) -> None:
+        self.slowdown, rate = slowdown, self._full_rate / slowdown.factor
+        self._burst.resize(rate, self._burst.size, now)
+        self._reserve.resize(rate * self._sustained_share, max(MIN_RESERVE, rate * RESERVE_SECONDS), now)
+
+
+class StatusBudget:
+    """For typing and drafts."""
+
+    def __init__(self, rate: float, now: float) -> None:
+        self._full_rate = rate * STATUS_SHARE
+        self._bucket = Bucket(self._full_rate, STATUS_BURST, STATUS_BURST / 2, now)
+        self._slowdown = Slowdown()
+
+    def time_for_status(self, *, is_favoured: bool) -> float:
+        """The last token is kept for the thread that the owner is most likely looking at."""
+        return max(self._slowdown.silent_until, self._bucket.time_of(1 if is_favoured else 2))
+
+    def hold(self) -> None:
+        self._bucket.held += 1
+
+    def release(self) -> None:
+        self._bucket.held = max(0, self._bucket.held - 1)
+
+    def spend(self, calls: int, now: float) -> None:
+        self._bucket.spend(calls, now)
+
+    def slow_down(self, wait: float, now: float) -> None:
+        self._slow_to(self._slowdown.after_429(wait, STATUS_SLOWDOWN_SECONDS, now), now)
+        self._bucket.tokens, self._bucket.counted_at = 1, self._slowdown.silent_until
+
+    def ease(self, now: float) -> None:
+        self._slow_to(self._slowdown.eased(STATUS_SLOWDOWN_SECONDS, now), now)
+
+    def _slow_to(self, slowdown: Slowdown, now: float) -> None:
+        self._slowdown = slowdown
+        self._bucket.resize(self._full_rate / slowdown.factor, STATUS_BURST, now)

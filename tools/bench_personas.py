@@ -23,6 +23,7 @@ import msgspec
 from bridge.config import load_config
 from bridge.costs.keeper import PriceKeeper
 from bridge.costs.pricing import Tokens
+from bridge.costs.tariff import Usage
 from bridge.personas.config import read_settings
 from bridge.personas.grammar import event_line
 from bridge.personas.intake import Addressed, Sampled, Spoke
@@ -213,9 +214,8 @@ def bill(requests, api, lifetime, prices):
     cache, dollars, read, whole = PromptCache(lifetime), 0.0, 0, 0
     for each in requests:
         sent, cached, written = (cache.marked if api == "anthropic" else cache.automatic)("m", each.blocks, each.at)
-        dollars += prices.quote(
-            "scripted", Tokens(sent, cached, each.output, written, written * (lifetime == 3600))
-        ).total
+        tokens = Tokens(sent, cached, each.output, written, written * (lifetime == 3600))
+        dollars += prices.quote("scripted", Usage(tokens)).total
         read, whole = read + cached * each.is_chat, whole + sent * each.is_chat
     return read / whole, dollars
 

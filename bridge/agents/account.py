@@ -3,14 +3,14 @@
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from bridge.agents.events import Gauged
 from bridge.agents.idle_times import IdleTimes
 from bridge.agents.sources import RULES
 from bridge.cards import events as activity
+from bridge.costs.pricing import USUAL_TERMS
 from bridge.usage.calls import Call as LoggedCall
-from bridge.usage.opencode import PricedCall
 
 
 class Mark(Struct):
@@ -28,6 +28,8 @@ class Mark(Struct):
     is_closed: bool = False
     # Since when the agent has done nothing, so that later calls are another program's. None during a turn.
     idle_since: float | None = None
+    # The ID_VERSION of the readers that named its calls.
+    id_version: int = 0
 
 
 class Account:
@@ -113,12 +115,9 @@ def _event(call: LoggedCall) -> activity.Call:
         id=call.id and call.id[-200:],
         at=call.at,
         model=call.model,
-        input=call.input,
-        cached=call.cached,
-        output=call.output,
         thinking=call.reasoning or None,
-        cache_write=call.cache_write,
-        cache_write_1h=call.cache_write_1h,
-        tier=call.tier,
-        dollars=call.dollars if isinstance(call, PricedCall) else None,
+        dollars=call.dollars,
+        is_partial=call.unread is not None,
+        **asdict(call.tokens),
+        **asdict(call.terms or USUAL_TERMS),
     )

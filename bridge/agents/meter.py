@@ -11,6 +11,7 @@ from bridge.agents.program import Program
 from bridge.agents.sources import RULES, source_of
 from bridge.cards import events as activity
 from bridge.client.follower import Follower as Client
+from bridge.usage.calls import ID_VERSION
 
 MAX_BATCH = 2000
 
@@ -32,7 +33,8 @@ class Meter:
             self.report(client, [], is_quiet=True)
         if not last or last.mark.session != opened.session_id or opened.is_new:
             source = source_of(opened.agent, self._program.agent_name)
-            self._account = Account(Mark(source, opened.session_id, now, 0.0 if opened.is_new else None))
+            dollars = 0.0 if opened.is_new else None
+            self._account = Account(Mark(source, opened.session_id, now, dollars, id_version=ID_VERSION))
             self._gauges = {key: gauge for key, gauge in self._gauges.items() if key == opened.session_id}
             self._unsent += self._account.opening(is_new=opened.is_new)
         elif last.mark.is_closed:
@@ -98,5 +100,9 @@ class Meter:
 def _left_by_last_follower(client: Client) -> Account | None:
     """It may have been killed with calls unreported. Those that it did report are known by their ids."""
     with suppress(msgspec.DecodeError):
-        return Account(msgspec.json.decode(client.activity_cursor() or "", type=Mark))
+        mark = msgspec.json.decode(client.activity_cursor() or "", type=Mark)
+        # Under other ids they would count twice, so the session is then opened as one that nobody followed.
+        if mark.basis != "log" or mark.id_version == ID_VERSION:
+            mark.id_version = ID_VERSION
+            return Account(mark)
     return None

@@ -7,14 +7,14 @@ from typing import Protocol
 
 from bridge.agents import claude
 from bridge.usage.calls import Call
-from bridge.usage.gemini import GeminiLog
 from bridge.usage.opencode import OpenCodeLog
 from bridge.usage.sessions import SessionLog
 
 
 class CallLog(Protocol):
-    @property
-    def is_found(self) -> bool: ...
+    is_found: bool
+    # Each path that may hide calls, and why.
+    unreadable: dict[str, str]
 
     def poll(self, *, turn_is_over: bool = False) -> list[Call]: ...
 
@@ -33,7 +33,7 @@ UNKNOWN = "acp"
 RULES = {
     "claude": Rule("@agentclientprotocol/claude-agent-acp", partial(SessionLog, "claude"), claude.is_open_elsewhere),
     "codex": Rule("@agentclientprotocol/codex-acp", partial(SessionLog, "codex")),
-    "gemini": Rule("gemini-cli", GeminiLog),
+    "gemini": Rule("gemini-cli", partial(SessionLog, "gemini")),
     "opencode": Rule("opencode", OpenCodeLog),
     "pi": Rule("pi-acp", partial(SessionLog, "pi")),
     UNKNOWN: Rule(),

@@ -7,7 +7,6 @@ from bridge.cards.events import Post, Report
 from bridge.cards.fold import Activity
 from bridge.cards.layout import draw, says_the_same
 from bridge.costs.prices import Prices
-from bridge.costs.pricing import Tariff
 from bridge.envelope import success
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.parts import message_for, view_parts
@@ -62,7 +61,7 @@ class Aggregator:
         """Gives their first price to the calls that were seen before there was one."""
         with self._store.transaction():
             models = self._store.spend.unpriced_models(self._seat_id)
-            if priced := [model for model in models if isinstance(prices.tariff(model), Tariff)]:
+            if priced := [model for model in models if prices.may_price(model)]:
                 activity = self._restore()
                 for row_id, bill in (
                     each for model in priced for each in self._store.spend.unpriced(self._seat_id, model)

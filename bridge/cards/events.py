@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from bridge.costs.pricing import Terms
+
 MAX_CALL_TOKENS = 10**9
 MAX_TOTAL = 10**15
 MAX_SECONDS = 10**8
@@ -76,7 +78,17 @@ class Call(_Event, frozen=True, tag="call"):
     cache_write_1h: Count | None = None
     # Only where it differs from `output`.
     billed_output: Count | UnsetType | None = UNSET
+    # A service tier, or `fast` for fast mode.
     tier: str | None = None
+    # A name, or the host of the base URL.
+    provider: str | None = None
+    region: str | None = None
+    # Unlike the other counts, these are none where they are left out. `image_output` is a part of `output`.
+    searches: Count = 0
+    image_output: Count = 0
+    has_audio: bool = False
+    # It cost more than its counts show.
+    is_partial: bool = False
     estimated: bool = False
     # `configured`: the provider did not confirm the model. `resolved`: the agent asked for it by an alias.
     model_basis: Literal["reported", "configured", "resolved"] = "reported"
@@ -94,6 +106,10 @@ class Call(_Event, frozen=True, tag="call"):
     dollars: Dollars | None = None
     # Part of the session's total, but no charge: it was made before the session was followed, or billed then.
     is_history: bool = False
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.provider, self.tier, self.region, self.searches, self.image_output, self.has_audio)
 
 
 class Totals(_Event, frozen=True, tag="totals"):

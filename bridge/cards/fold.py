@@ -70,7 +70,7 @@ class Activity(Struct):
 
     def settle(self, bill: Bill, prices: Prices) -> Bill | None:
         """The bill with its first price, if it had none and these prices give one. Store it with the checkpoint."""
-        if bill.cost or not (cost := _known_cost(bill.call, prices)):
+        if bill.cost or not (cost := _known_cost(bill.call, bill.at, prices)):
             return None
         if bill.session == self.session.serial:
             self.session.add_cost(cost)
@@ -129,7 +129,7 @@ class Activity(Struct):
         return True
 
     def _add_call(self, call: e.Call, at: float, prices: Prices) -> Bill | None:
-        cost = _known_cost(call, prices)
+        cost = _known_cost(call, at, prices)
         if call.helper_for:
             is_current = call.session is None or self.session.number in (None, call.session)
         else:
@@ -175,6 +175,6 @@ def _as_shown(call: e.Call) -> e.Call:
     return replace(call, id=call.ref) if call.ref else call
 
 
-def _known_cost(call: e.Call, prices: Prices) -> Cost | None:
-    cost = quote(call, prices)
+def _known_cost(call: e.Call, at: float, prices: Prices) -> Cost | None:
+    cost = quote(call, prices, at)
     return cost if isinstance(cost, Cost) and cost.total is not None else None

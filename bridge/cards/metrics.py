@@ -4,7 +4,7 @@ from bridge.cards.events import Call
 from bridge.cards.formats import count, money, percent, seconds
 from bridge.cards.session import Session, quote
 from bridge.costs.prices import Prices, Unpriced
-from bridge.costs.pricing import PRIORITY, Cost
+from bridge.costs.pricing import PRIORITY, STANDARD_TIERS, Cost
 
 STATED = "agent's est."
 
@@ -57,8 +57,9 @@ def price_line(call: Call, prices: Prices, first_known: Cost | None = None) -> s
     return joined(
         "cost ?" if cost.total is None else _amount(cost.total, is_floor=not cost.is_exact),
         f"· ↓{_amount(cost.output)} ↑{_amount(cost.missed, is_floor=cost.missed_is_floor)} | {_amount(cost.read)}",
+        cost.fees and f"fees {money(cost.fees)}",
         model,
-        call.tier == PRIORITY and "priority est.",
+        call.tier not in STANDARD_TIERS and (call.tier == PRIORITY or cost.total is not None) and f"{call.tier} est.",
         call.model_basis == "configured" and "configured-model est.",
         prices.is_stale_for(call.model) and "stale prices",
         by=" ",
@@ -81,6 +82,7 @@ def cost_row(session: Session, *, is_stale: bool) -> str:
     return joined(
         "total ?" if total is None else f"total {'≥' if is_partial else '~'}{money(total)}",
         *(f"{label} {_amount(dollars, is_floor=is_partial)}" for label, dollars in buckets.items()),
+        spend.fees and f"fees {money(spend.fees)}",
         is_partial and "partial",
         spend.has_stated and STATED,
         spend.has_requested_tier and "requested-tier est.",

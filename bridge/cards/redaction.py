@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from bridge.cards.events import Agent, Call, Event, Jobs, Note, Post, State, Text, Tool
+from bridge.costs.providers import host_of
 from bridge.text import printable, redact, well_formed
 
 E = TypeVar("E", bound=Event)
@@ -47,8 +48,13 @@ def scrub(event: E) -> E:
     """Safe to apply twice: the follower does it so that nothing leaves, and the leader because curl does not."""
     changes: dict[str, Any]
     match event:
-        case Call(model=model, tier=tier):
-            changes = {"model": model and _model(model[: MAX_MODEL + _LOOK_AHEAD]), "tier": tier and tier[:MAX_NAME]}
+        case Call(model=model, tier=tier, region=region, provider=provider):
+            changes = {
+                "model": model and _model(model[: MAX_MODEL + _LOOK_AHEAD]),
+                "tier": tier and _model(tier[:MAX_NAME]),
+                "region": region and _model(region[:MAX_NAME]),
+                "provider": provider and _provider(provider),
+            }
         case Text():
             changes = {"text": _line(event.text, MAX_TEXT)}
         case Tool():
@@ -95,6 +101,11 @@ def _line(text: str, limit: int = MAX_NAME, *, guess: bool = True) -> str:
 def _model(name: str) -> str:
     """Prices go by the exact name, so only what is certainly a secret is taken out. A history repeats a few names."""
     return _line(name, MAX_MODEL, guess=False)
+
+
+@lru_cache(maxsize=64)
+def _provider(name_or_url: str) -> str:
+    return _line(host_of(name_or_url) or "", MAX_MODEL, guess=False)
 
 
 def _names(counts: dict[str, int]) -> dict[str, int]:

@@ -3,8 +3,9 @@
 from msgspec import UNSET, Struct, field
 
 from bridge.cards.events import Call, Totals
-from bridge.costs.prices import Prices, Unpriced
-from bridge.costs.pricing import STANDARD_TIERS, Cost, Tokens
+from bridge.costs.prices import Prices, Unpriced, is_unlisted
+from bridge.costs.pricing import STANDARD_TIERS, Cost, Doubt, Tokens
+from bridge.costs.tariff import Usage
 
 MAX_UNMATCHED = 32
 
@@ -16,21 +17,22 @@ class Stated(Cost, frozen=True):
 
     @property
     def is_exact(self) -> bool:
-        return True
+        return not self.doubt
 
     @property
     def total(self) -> float:
         return self.dollars
 
 
-def quote(call: Call, prices: Prices) -> Cost | Unpriced:
+def quote(call: Call, prices: Prices, arrived_at: float | None = None) -> Cost | Unpriced:
     if call.estimated:
         return Unpriced.ESTIMATED
     output = call.output if call.billed_output is UNSET else call.billed_output
     tokens = Tokens(call.input, call.cached, output, call.cache_write, call.cache_write_1h)
-    cost = prices.quote(call.model, tokens, call.tier)
-    if call.dollars is not None and isinstance(cost, Unpriced) and cost != Unpriced.LOADING:
-        return Stated(dollars=call.dollars)
+    at = arrived_at if call.at is None else call.at
+    cost = prices.quote(call.model, Usage(tokens, call.terms, at, call.thinking or 0, call.is_partial))
+    if call.dollars is not None and is_unlisted(cost):
+        return Stated(dollars=call.dollars, doubt=Doubt.PARTLY_COUNTED if call.is_partial else None)
     return cost
 
 
@@ -42,6 +44,7 @@ class Spend(Struct):
     written: float | None = None
     read: float | None = None
     output: float | None = None
+    fees: float = 0.0
     unpriced: int = 0
     is_floor: bool = False
     is_split_known: bool = True
@@ -52,6 +55,7 @@ class Spend(Struct):
         for bucket in ("total", "fresh", "written", "read", "output"):
             if (dollars := getattr(cost, bucket)) is not None:
                 setattr(self, bucket, (getattr(self, bucket) or 0.0) + dollars)
+        self.fees += cost.fees
         self.has_stated |= isinstance(cost, Stated)
         self.is_floor |= not cost.is_exact
         self.is_split_known &= cost.missed is None or cost.fresh is not None

@@ -1,3 +1,4 @@
+import gc
 import io
 import re
 import sys
@@ -50,7 +51,7 @@ def usage(
     if since and until and since > until:
         raise click.UsageError("--since is after --until; swap them.")
     home, query = Home.find(), Query(by, since, until)
-    with _progress_bar() as progress:
+    with _no_collections(), _progress_bar() as progress:
         survey = Survey(home, PriceKeeper(load_prices(home.config_file), home), query, profile)
         findings = survey.run(progress, rebuild=rebuild)
 
@@ -71,6 +72,16 @@ def usage(
     )
     for problem in (*unreadable, *findings.warnings):
         common.say(f"threadline: {output.printable_line(problem)}")
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """A scan makes millions of objects and no cycles, so looking for cycles is all waste."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 @contextmanager

@@ -9,15 +9,15 @@ import msgspec
 from msgspec import Struct
 
 from bridge.config import ModelPrice, PricesConfig
-from bridge.costs.litellm import KEYS, read_entry, read_list
 from bridge.costs.prices import Prices, Status
-from bridge.costs.pricing import Tariff
+from bridge.costs.pricing import Rates
+from bridge.costs.tariff import Tariff
 from bridge.home import Home, write_private
 
 FRESH_SECONDS = 6 * 3600.0
 RETRY_SECONDS = 300.0
 # Raise this whenever more is read from the list, so that a saved one is fetched again.
-VERSION = 1
+VERSION = 2
 
 
 class Snapshot(Struct, frozen=True):
@@ -42,7 +42,7 @@ class PriceKeeper:
         self.problem: str | None = None
         self._file = home.state / "prices.json"
         self._source = hashlib.sha256(repr(config.source).encode()).hexdigest()[:16]
-        self._own = {model: tariff for model, own in config.models.items() if (tariff := _own_tariff(own))}
+        self._own = {model: _own_tariff(own) for model, own in config.models.items()}
         self._snapshot = self._load()
         self._failed: tuple[float, str] | None = None
 
@@ -61,7 +61,9 @@ class PriceKeeper:
 
     def refresh(self, now: float) -> None:
         """A failure leaves the last good list in force, and its reason in `problem`."""
-        from bridge.costs.download import fetch  # Importing requests takes longer than a whole cached report.
+        # Importing these takes longer than a whole cached report.
+        from bridge.costs.download import fetch
+        from bridge.costs.litellm import read_list
 
         stamp = self._file_stamp()
         try:
@@ -98,10 +100,10 @@ class PriceKeeper:
         return ""
 
 
-def _own_tariff(own: ModelPrice) -> Tariff | None:
-    per_million = zip(KEYS, msgspec.structs.astuple(own), strict=True)
-    tariff = read_entry({key: dollars / 1e6 for key, dollars in per_million if dollars is not None})
-    return tariff and msgspec.structs.replace(tariff, is_for_every_tier=True)
+def _own_tariff(own: ModelPrice) -> Tariff:
+    fresh, output, read, write, write_1h = (dollars and dollars / 1e6 for dollars in msgspec.structs.astuple(own))
+    rates = Rates(fresh, output, read, write, write_1h, (write, write_1h) != (None, None), write_1h is not None)
+    return Tariff(((0, rates),), is_for_every_tier=True)
 
 
 def _is_within(start: float, seconds: float, now: float) -> bool:

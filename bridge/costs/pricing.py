@@ -1,12 +1,12 @@
 """The one pricing function. Throughout, None means unknown, which is never zero."""
 
-from datetime import date
+from enum import StrEnum
 
 from msgspec import Struct
 
 # Anthropic's word for it is "standard", and Groq's is "on_demand".
 STANDARD_TIERS = (None, "default", "standard", "on_demand")
-PRIORITY = "priority"
+PRIORITY, FAST = "priority", "fast"
 
 
 class Tokens(Struct, frozen=True, gc=False):
@@ -16,7 +16,37 @@ class Tokens(Struct, frozen=True, gc=False):
     cached: int | None = None
     output: int | None = None
     cache_write: int | None = None
+    # Writes to the longer-lived cache, which on OpenAI lasts twelve hours.
     cache_write_1h: int | None = None
+
+
+class Terms(Struct, frozen=True, array_like=True, omit_defaults=True, cache_hash=True, gc=False):
+    """What bears on one call's price, apart from its model, its time and its usual counts."""
+
+    # A name, or the host of a base URL.
+    provider: str | None = None
+    tier: str | None = None
+    region: str | None = None
+    searches: int = 0
+    # A part of the output.
+    image_output: int = 0
+    # Some of the input was audio. No log says how much.
+    has_audio: bool = False
+
+
+USUAL_TERMS = Terms()
+
+
+class Doubt(StrEnum):
+    """Why a figure is not exact, though it may have a rate for each of its counts."""
+
+    UNKNOWN_RULE = "the list has a charge that cannot be worked out"
+    OTHER_PROVIDER = "not listed for its provider"
+    NO_FAST_RATE = "no rates for fast mode"
+    NO_SEARCH_RATE = "no single rate for web searches"
+    AUDIO = "audio tokens not logged"
+    NO_TIME = "its price depends on a time that is not logged"
+    PARTLY_COUNTED = "token counts unknown"
 
 
 class Rates(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -29,34 +59,11 @@ class Rates(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     cache_write_1h: float | None = None
     bills_writes: bool = False
     bills_1h_writes: bool = False
-
-
-# Highest first: a call whose input exceeds the threshold takes these rates for all of its tokens.
-Bands = tuple[tuple[int, Rates], ...]
-
-
-class Shutdown(Struct, frozen=True, array_like=True, gc=False):
-    day: date
-    successor: str | None
-
-
-class Tariff(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """One model's rates."""
-
-    standard: Bands
-    priority: Bands = ()
-    is_for_every_tier: bool = False
-    shutdown: Shutdown | None = None
-
-    def rates(self, input_tokens: int | None, tier: str | None = None) -> Rates:
-        is_standard = self.is_for_every_tier or tier in STANDARD_TIERS
-        bands = self.standard if is_standard else self.priority if tier == PRIORITY else ()
-        if not input_tokens:
-            return bands[0][1] if len(bands) == 1 else Rates()
-        for threshold, rates in bands:
-            if input_tokens > threshold:
-                return rates
-        return Rates()
+    # Where these are None, such tokens cost the same as the others of their kind.
+    reasoning: float | None = None
+    image_output: float | None = None
+    audio_input: float | None = None
+    explicit_cache_read: float | None = None
 
 
 class Cost(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -68,27 +75,32 @@ class Cost(Struct, frozen=True, omit_defaults=True, gc=False):
     fresh: float | None = None
     written: float | None = None
     missed_is_floor: bool = False
+    # For web searches, and for the request itself.
+    fees: float = 0.0
+    doubt: Doubt | None = None
 
     @property
     def is_exact(self) -> bool:
-        return not (self.missed_is_floor or self.output is None or self.missed is None or self.read is None)
+        return not (self.missed_is_floor or self.doubt or None in (self.output, self.missed, self.read))
 
     @property
     def total(self) -> float | None:
         """The known part, which is a lower bound unless `is_exact`."""
-        known = (self.output or 0.0) + (self.missed or 0.0) + (self.read or 0.0)
+        known = (self.output or 0.0) + (self.missed or 0.0) + (self.read or 0.0) + self.fees
         return known if known or self.is_exact else None
 
 
-def price(tokens: Tokens, rates: Rates) -> Cost:
+def price(tokens: Tokens, rates: Rates, *, reasoning: int = 0, image_output: int = 0) -> Cost:
     """Linear: calls with the same rates and the same `shape` may be summed first and priced once."""
-    output = _times(tokens.output, rates.output)
+    output = _output(tokens.output, rates, reasoning, image_output)
     if tokens.input and tokens.cached is None:
         return Cost(output, _times(tokens.input, _cheapest_input(rates)), missed_is_floor=True)
     if not tokens.input or tokens.cached is None or tokens.cached > tokens.input:
         return Cost(output)
-    read = _times(tokens.cached, rates.cache_read)
     missed, writes = tokens.input - tokens.cached, tokens.cache_write
+    # Where a provider has both kinds of cache, only the one that the caller marks is ever written to at a charge.
+    is_explicit = writes and rates.explicit_cache_read is not None
+    read = _times(tokens.cached, rates.explicit_cache_read if is_explicit else rates.cache_read)
     if writes is None:
         if not (rates.bills_writes and missed):
             return Cost(output, _times(missed, rates.input), read)
@@ -105,6 +117,17 @@ def shape(tokens: Tokens) -> tuple[int | None, ...]:
     counts = (tokens.input, tokens.cached, tokens.output, tokens.cache_write, tokens.cache_write_1h)
     remainders = (missed, _minus(missed, tokens.cache_write), _minus(tokens.cache_write, tokens.cache_write_1h))
     return tuple(None if count is None else (count > 0) - (count < 0) for count in counts + remainders)
+
+
+def _output(count: int | None, rates: Rates, reasoning: int, images: int) -> float | None:
+    if count is None or (rates.reasoning is None and rates.image_output is None):
+        return _times(count, rates.output)
+    apart = 0.0
+    for part, rate in ((reasoning, rates.reasoning), (images, rates.image_output)):
+        if rate is not None:
+            apart += min(part, count) * rate
+            count -= min(part, count)
+    return _plus(_times(count, rates.output), apart)
 
 
 def _writes(count: int, for_an_hour: int | None, rates: Rates) -> float | None:

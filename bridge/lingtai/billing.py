@@ -3,6 +3,7 @@
 from typing import Any
 
 from bridge.cards.events import Call, Totals
+from bridge.costs.providers import host_of
 from bridge.lingtai.values import count, model, moment, seconds, table, text, total
 from routing.calls import Json
 
@@ -19,6 +20,12 @@ def counts_thinking_apart(manifest: Json) -> bool:
     """Only the native Gemini adapter leaves reasoning out of its output count."""
     llm = table(manifest, "llm")
     return text(llm.get("provider")).lower() == "gemini" and llm.get("api_compat") not in ("openai", "anthropic")
+
+
+def configured_provider(manifest: Json) -> str | None:
+    """Its host if it has one, since `provider` may name no more than the dialect that it speaks."""
+    llm = table(manifest, "llm")
+    return host_of(text(llm.get("base_url"))) or model(llm.get("provider"))
 
 
 def read_call(line: Json, configured_model: str | None, *, thinking_apart: bool, **known: Any) -> Call:

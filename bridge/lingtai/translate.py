@@ -38,6 +38,7 @@ class Translator:
     def __init__(self, memory: Memory, manifest: Json, summary_usage: Callable[[str], Json]) -> None:
         self._memory = memory
         self._thinking_apart = billing.counts_thinking_apart(manifest)
+        self._provider = billing.configured_provider(manifest)
         self._summary_usage = summary_usage
 
     def events(self, raw: bytes) -> Iterator[e.Event]:
@@ -63,7 +64,8 @@ class Translator:
         totals = billing.read_session_usage(line) if is_numbered else None
         self._memory.numbers_calls = is_numbered
         place = {"session": totals.session, "index": totals.calls} if totals else {}
-        yield billing.read_call(line, configured, thinking_apart=self._thinking_apart, id=call_id, **place)
+        known = {"id": call_id, "provider": self._provider, **place}
+        yield billing.read_call(line, configured, thinking_apart=self._thinking_apart, **known)
         if is_numbered:
             yield totals or e.Gap(id=call_id, lasting=True)
 
@@ -84,7 +86,7 @@ class Translator:
             case "apriori_summary_usage" if billing.is_receipt(line):
                 stamp["id"] = call_id or stamp["id"]
                 known = {"id": stamp["id"], "session": total(line.get("molt_count")), "helper_for": ref or stamp["id"]}
-                return billing.read_call(line, None, thinking_apart=False, **known)
+                return billing.read_call(line, None, thinking_apart=False, provider=self._provider, **known)
             case _ if kind in _SUMMARIES:
                 usage = self._summary_usage(ref) if ref else {}
                 return e.Summary(

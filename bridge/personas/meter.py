@@ -11,8 +11,9 @@ import msgspec
 
 from bridge.cards.events import Call
 from bridge.client.follower import Follower
-from bridge.costs.prices import Prices
-from bridge.costs.pricing import Cost, Tariff
+from bridge.costs.prices import Prices, is_unlisted
+from bridge.costs.pricing import Cost, Terms
+from bridge.costs.tariff import Usage
 from bridge.personas.models import Model, ModelError
 from bridge.personas.store import Store
 from bridge.personas.store.runs import Outcome, Purpose
@@ -72,17 +73,20 @@ class Meter:
         """Each call has a name, so the leader counts it once even if a crash makes us tell it twice."""
         for run in self._runs.unreported(self._persona):
             run_id, purpose = run.pop("id"), run.pop("kind")
-            call = Call(id=run.pop("name"), thinking=run.pop("reasoning"), **run)
+            call = Call(id=run.pop("name"), thinking=run.pop("reasoning"), provider=run.pop("server"), **run)
             self._follower.report([call], origin={"source": "personas", "session": self._persona, "activity": purpose})
             self._runs.update(run_id, is_reported=True)
 
     def _billing(self, model: Model, answer: Answer) -> Json:
         """Under the name that the provider gave, unless only the configured one has a price, or has the user's own."""
         prices, name = self._prices(), model.settings.model
-        if name not in prices.own and isinstance(answer.model, str) and isinstance(prices.tariff(answer.model), Tariff):
-            name = answer.model
         tier = answer.tier if isinstance(answer.tier, str) else None
-        cost = prices.quote(name, answer.tokens, tier)
+        usage = Usage(answer.tokens, Terms(model.server, tier), time.time(), answer.reasoning_tokens or 0)
+        cost = prices.quote(name, usage)
+        if isinstance(answer.model, str) and not prices.has_own(name):
+            as_answered = prices.quote(answer.model, usage)
+            if isinstance(as_answered, Cost) and (is_unlisted(cost) or not is_unlisted(as_answered)):
+                name, cost = answer.model, as_answered
         priced = {"cost": cost.total, "is_cost_exact": cost.is_exact} if isinstance(cost, Cost) else {}
         counts = msgspec.structs.asdict(answer.tokens) | {"reasoning": answer.reasoning_tokens}
         return {"model": name, "tier": tier} | counts | priced

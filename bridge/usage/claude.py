@@ -1,6 +1,7 @@
 """Claude Code writes a line for each block of an answer, and copies old lines into a resumed session's file."""
 
-from collections.abc import Iterator
+import glob
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,50 +9,89 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count
-from bridge.usage.calls import CONVERSATION, DELEGATION, Call, SessionReader, expand, folders_in, stem
+from bridge.usage.calls import (
+    CONVERSATION,
+    DELEGATION,
+    PLANNING,
+    Call,
+    OnError,
+    SessionReader,
+    Unread,
+    expand,
+    folders_in,
+    stem,
+    terms_of,
+)
+from bridge.usage.claude_counts import Usage, calls_in
 from bridge.usage.times import read_time
 
 # What Claude Code calls the author of its own error messages.
 _NO_MODEL = "<synthetic>"
-
-
-class _Details(Struct, gc=False):
-    ephemeral_1h_input_tokens: Count | None = None
-    thinking_tokens: Count | None = None
-
-
-class _Usage(Struct, gc=False):
-    input_tokens: Count | None = None
-    output_tokens: Count | None = None
-    cache_read_input_tokens: Count | None = None
-    cache_creation_input_tokens: Count | None = None
-    cache_creation: _Details | None = None
-    output_tokens_details: _Details | None = None
-    service_tier: str | None = None
-    speed: str | None = None
+# Its word for a gateway, which says nothing of who is behind it.
+_NO_PROVIDER = "customEndpoint"
+# A subagent's lines may come between those of one answer.
+_RECENT_ANSWERS = 16
 
 
 class _Message(Struct, gc=False):
     id: str | None = None
     model: str | None = None
     stop_reason: str | None = None
-    usage: _Usage | None = None
+    usage: Usage | None = None
+
+
+class _Attachment(Struct, gc=False):
+    """Of the type `model_call`, it is the request or the answer of a call outside the conversation."""
+
+    type: str | None = None
+    source: Any = None
+    sent: _Message | None = None
+    came: _Message | None = None
+
+
+class _ToolResult(Struct, rename="camel", gc=False):
+    search_count: Count | None = None
 
 
 class _Line(Struct, rename="camel", gc=False):
     type: str | None = None
+    subtype: str | None = None
+    uuid: str | None = None
     message: _Message | str | None = None
+    attachment: _Attachment | None = None
+    tool_use_result: _ToolResult | str | list[msgspec.Raw] | None = None
     timestamp: Any = None
     cwd: str | None = None
+    provider: str | None = None
     request_id: str | None = None
+    request_ref: str | None = None
+    requested_model: str | None = None
     is_sidechain: bool | None = None
     prompt_cache_requested: Any = None
+
+
+class _Answer(Struct, array_like=True, gc=False):
+    """What tells a further line of one answer from a new answer with the same id."""
+
+    call_id: str
+    request: str | None
+    sent: int
+    stop_reason: str | None
+    is_replied_to: bool = False
 
 
 _DECODER = msgspec.json.Decoder(_Line, strict=False)
 
 
 class ClaudeReader(SessionReader):
+    SUFFIXES = (".jsonl", ".jsonl.record")
+
+    provider: str | None = None
+    model: str | None = None
+    recent: dict[str, _Answer] = msgspec.field(default_factory=dict)
+    # The model last asked for each purpose, outside the conversation.
+    asked: dict[str, str | None] = msgspec.field(default_factory=dict)
+
     @staticmethod
     def roots() -> list[Path]:
         homes = folders_in("CLAUDE_CONFIG_DIR", ",") or [expand("~/.claude"), expand("~/.config/claude")]
@@ -62,34 +102,111 @@ class ClaudeReader(SessionReader):
         """A subagent logs below a folder named after the session that started it."""
         return stem(path.partition("/subagents/")[0])
 
+    @classmethod
+    def logs_of(cls, session: str, known: Collection[str], on_error: OnError) -> Iterator[str]:
+        """Looks in every project each time, because entering a worktree moves the session to another."""
+        for root in cls.roots():
+            start = f"{glob.escape(str(root))}/*/{glob.escape(session)}"
+            # Unlike Path's, this glob does not list each project's files.
+            yield from glob.glob(f"{start}.jsonl")  # noqa: PTH207
+            for folder in glob.glob(start):  # noqa: PTH207
+                yield from cls.logs_below(folder, on_error)
+
     def read(self, block: bytes) -> Iterator[Call]:
-        for line in self.rows(block, _DECODER):
-            message = line.message
-            if line.type != "assistant" or not isinstance(message, _Message) or not (usage := message.usage):
-                continue
-            cached, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
-            sent, output = (usage.input_tokens or 0) + cached + written, usage.output_tokens or 0
-            if message.model == _NO_MODEL or not (sent or output):
-                continue
-            if usage.cache_creation:
-                # Its two lifetimes can add up to less than the total, which is the count to trust.
-                for_an_hour = min(usage.cache_creation.ephemeral_1h_input_tokens or 0, written)
-            else:
-                for_an_hour = written if line.prompt_cache_requested == "1h" else 0
-            call_id = message.id or line.request_id
-            tier = "fast" if usage.speed == "fast" else usage.service_tier
-            self.folder = self.folder or line.cwd
-            self.unfinished = None if message.stop_reason else call_id
-            yield Call(
-                call_id,
-                read_time(line.timestamp),
-                message.model,
-                DELEGATION if line.is_sidechain else CONVERSATION,
-                sent,
-                cached,
-                output,
-                (usage.output_tokens_details.thinking_tokens or 0) if usage.output_tokens_details else 0,
-                written,
-                for_an_hour,
-                None if tier == "standard" else tier,
-            )
+        try:
+            lines: Iterable[_Line] = _DECODER.decode_lines(block)  # A fifth faster, where no line is faulty.
+        except (ValueError, RecursionError):
+            lines = self.rows(block, _DECODER)
+        for line in _without_outdated(lines):
+            kind = line.type
+            if kind == "assistant":
+                if isinstance(message := line.message, _Message) and message.model != _NO_MODEL:
+                    yield from self._answer(line, message)
+            elif kind == "user":
+                for answer in self.recent.values():
+                    answer.is_replied_to = True
+                if isinstance(result := line.tool_use_result, _ToolResult) and result.search_count:
+                    yield self._search(line, result.search_count)
+            elif kind == "api-request-route":
+                self.provider = None if line.provider == _NO_PROVIDER else line.provider
+            elif line.subtype == "compact_boundary":
+                at = read_time(line.timestamp)
+                yield Call((at and _compaction_id(at)) or line.uuid, at, self.model, PLANNING, unread=Unread.COMPACTION)
+            elif line.attachment and line.attachment.type == "model_call":
+                yield from self._side_call(line, line.attachment)
+
+    def _answer(self, line: _Line, message: _Message) -> list[Call]:
+        usage, call_id = message.usage or Usage(), message.id or line.request_id
+        if call_id and not _is_anthropics(line, message):
+            call_id = self._distinct_id(call_id, line, usage.sent, message.stop_reason)
+        # Bedrock answers with the plain name, but charges by the one that was asked for.
+        asked, self.model = line.requested_model, message.model
+        if asked and "anthropic." in asked and (message.model or "") in asked:
+            self.model = asked
+        self.folder = self.folder or line.cwd
+        self.unfinished = None if message.stop_reason else call_id
+        call = Call(call_id, read_time(line.timestamp), self.model, DELEGATION if line.is_sidechain else CONVERSATION)
+        return calls_in(usage, call, self.provider, is_cached_an_hour=line.prompt_cache_requested == "1h")
+
+    def _distinct_id(self, message_id: str, line: _Line, sent: int, stop_reason: str | None) -> str:
+        """A gateway may give many answers one id, so each is also known by the time of its first line."""
+        last, request = self.recent.pop(message_id, None), line.request_ref or line.request_id
+        if not last or last.request != request:
+            is_same = False
+        elif last.is_replied_to:
+            # Only a tool's result can come between the lines of one answer.
+            is_same = sent == last.sent and last.stop_reason in (None, "tool_use")
+        else:
+            is_same = sent == last.sent or last.stop_reason is None
+        call_id = last.call_id if last and is_same else f"{message_id}:{line.timestamp}:{sent}"
+        self.recent[message_id] = _Answer(call_id, request, sent, stop_reason)
+        if len(self.recent) > _RECENT_ANSWERS:
+            del self.recent[next(iter(self.recent))]
+        return call_id
+
+    def _search(self, line: _Line, searches: int) -> Call:
+        """The search tool makes a call of its own. A fork's copy of its result keeps only the time."""
+        call = Call(f"search:{line.timestamp}", read_time(line.timestamp), self.model, DELEGATION)
+        call.terms, call.unread = terms_of(self.provider, searches=searches), Unread.SEARCH
+        return call
+
+    def _side_call(self, line: _Line, record: _Attachment) -> Iterator[Call]:
+        purpose, at = str(record.source), read_time(line.timestamp)
+        self.folder = self.folder or line.cwd
+        if record.sent:
+            self.asked[purpose] = record.sent.model
+        if record.came and record.came.usage:
+            call = Call(line.uuid, at, record.came.model or self.asked.get(purpose), PLANNING)
+            yield from calls_in(record.came.usage, call, self.provider)
+            if purpose == "compact" and at:
+                # The transcript marks the compaction a moment later, in this minute or the next.
+                yield from (Call(_compaction_id(it), at, None, PLANNING, unread=Unread.NOTHING) for it in (at, at + 60))
+
+
+def _without_outdated(lines: Iterable[_Line]) -> list[_Line]:
+    """Nearly half of a log's answer lines are followed by one of the same request with higher counts."""
+    kept: list[_Line] = []
+    request, output = None, 0
+    for line in lines:
+        if line.request_id and isinstance(line.message, _Message) and (usage := line.message.usage):
+            if (
+                line.request_id == request
+                and (usage.output_tokens or 0) > output
+                and _is_anthropics(line, line.message)
+            ):
+                kept.pop()
+            request, output = line.request_id, usage.output_tokens or 0
+        else:
+            request = None
+        kept.append(line)
+    return kept
+
+
+def _is_anthropics(line: _Line, message: _Message) -> bool:
+    """Only Anthropic's own ids are sure to be unique."""
+    return (message.id or "").startswith("msg_") and (line.request_id or "").startswith("req_")
+
+
+def _compaction_id(at: float) -> str:
+    """A compaction's mark and its counts are in different files, and have only their time in common."""
+    return f"compaction:{at // 60:.0f}"

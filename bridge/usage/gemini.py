@@ -1,8 +1,7 @@
 """Gemini CLI writes a message again whenever it changes, and may start another file when it loads a session."""
 
 import glob
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,66 +9,119 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count
-from bridge.lingtai.tail import Log, Position
-from bridge.usage.calls import CONVERSATION, Call, Reader, expand, folders_in
+from bridge.usage.calls import (
+    CONVERSATION,
+    DELEGATION,
+    Call,
+    OnError,
+    SessionReader,
+    Unread,
+    expand,
+    folders_in,
+    stem,
+    terms_of,
+    unread_of,
+)
 from bridge.usage.times import read_time
+
+# Each makes a call of its own, which is not logged.
+_SEARCH_TOOLS = ("google_web_search", "web_fetch")
 
 
 class _Tokens(Struct, gc=False):
     """`input` includes `cached`, but `tool` and `thoughts` are billed on top."""
 
-    input: Count = 0
-    cached: Count = 0
-    tool: Count = 0
-    output: Count = 0
-    thoughts: Count = 0
+    input: Count | None = 0
+    cached: Count | None = 0
+    tool: Count | None = 0
+    output: Count | None = 0
+    thoughts: Count | None = 0
 
 
-class _Line(Struct, gc=False):
+class _ToolCall(Struct, gc=False):
+    id: str | None = None
+    name: str | None = None
+    status: str | None = None
+
+
+class _Media(Struct, rename="camel", gc=False):
+    mime_type: str = ""
+
+
+class _Part(Struct, rename="camel", gc=False):
+    inline_data: _Media | None = None
+
+
+class _Line(Struct, rename="camel"):
+    session_id: str | None = None
+    kind: str | None = None
     id: str | None = None
     timestamp: Any = None
     model: str | None = None
     tokens: _Tokens | None = None
+    content: list[_Part | str] | _Part | str | None = None
+    tool_calls: list[_ToolCall] | None = None
+    # Older versions keep a whole session in one document, and newer ones can set its messages anew.
+    messages: "list[_Line]" = []
+    update: "_Line | None" = msgspec.field(default=None, name="$set")
 
 
 _DECODER = msgspec.json.Decoder(_Line, strict=False)
 
 
-class GeminiLog:
-    """Follows one session and its subagents."""
+class GeminiReader(SessionReader):
+    SUFFIXES = (".jsonl", ".json")
 
-    def __init__(self, session: str) -> None:
-        self._session = session
-        self._folders: set[Path] = set()
-        self._positions: dict[Path, Position] = {}
-        self._given: set[str] = set()
+    activity: str = CONVERSATION
+    has_audio: bool = False
 
-    @property
-    def is_found(self) -> bool:
-        return bool(self._folders)
+    @staticmethod
+    def roots() -> list[Path]:
+        [home, *_] = folders_in("GEMINI_CLI_HOME") or [expand("~")]
+        return list(home.glob(".gemini/tmp/*/chats"))
 
-    def poll(self, *, turn_is_over: bool = False) -> list[Call]:
-        """Each call once, from the session's start."""
-        calls: list[Call] = []
-        for path in self._paths():
-            with suppress(OSError), Log(path) as log:
-                position = self._positions.get(path, Position())
-                for block, offset in log.blocks(position.offset if log.continues(position) else 0):
-                    calls += self._new_calls(block)
-                    self._positions[path] = log.position(offset)
-        return calls
+    @staticmethod
+    def session_of(path: str) -> str:
+        """A subagent logs in a folder named after its parent. Any other name has only the start of an id."""
+        return path.rpartition("/chats/")[2].rpartition("/")[0].partition("/")[0]
 
-    def _paths(self) -> list[Path]:
-        own, subagents = f"session-*-{glob.escape(self._session[:8])}.jsonl", f"{glob.escape(self._session)}/*.jsonl"
-        if not self._folders:
-            [home, *_] = folders_in("GEMINI_CLI_HOME") or [expand("~")]
-            self._folders = {path.parent for path in home.glob(f".gemini/tmp/*/chats/{own}")}
-        return sorted(path for folder in self._folders for name in (own, subagents) for path in folder.glob(name))
+    @staticmethod
+    def folder_of(path: str) -> str | None:
+        return path.rpartition("/chats/")[0]
 
-    def _new_calls(self, block: bytes) -> Iterator[Call]:
-        for line in Reader().rows(block, _DECODER):
-            if (tokens := line.tokens) and tokens.input and line.id and line.id not in self._given:
-                self._given.add(line.id)
-                sent, output = tokens.input + tokens.tool, tokens.output + tokens.thoughts
-                at = read_time(line.timestamp)
-                yield Call(line.id, at, line.model, CONVERSATION, sent, tokens.cached, output, tokens.thoughts)
+    @classmethod
+    def logs_of(cls, session: str, known: Collection[str], on_error: OnError) -> Iterator[str]:
+        for root in {Path(f"{cls.folder_of(path)}/chats") for path in known} or cls.roots():
+            own = map(str, root.glob(f"session-*-{glob.escape(session[:8])}.json*"))
+            yield from (path for path in own if path.endswith(cls.SUFFIXES))
+            parents = [session]
+            for parent in parents:
+                children = list(cls.logs_below(root / parent, on_error))
+                parents += {stem(path) for path in children}.difference(parents)
+                yield from children
+
+    def read(self, block: bytes) -> Iterator[Call]:
+        for line in self.rows(block, _DECODER):
+            if line.kind == "subagent":
+                self.activity = DELEGATION
+            elif line.session_id:
+                self.session = line.session_id
+            for message in (line, *(line.update or line).messages):
+                yield from self._calls(message)
+
+    def _calls(self, message: _Line) -> Iterator[Call]:
+        parts = message.content if isinstance(message.content, list) else [message.content]
+        media = (part.inline_data for part in parts if isinstance(part, _Part) and part.inline_data)
+        self.has_audio |= any(each.mime_type.startswith("audio/") for each in media)
+        if tokens := message.tokens:
+            call = Call(message.id, read_time(message.timestamp), message.model, self.activity)
+            call.cached, call.reasoning = tokens.cached or 0, tokens.thoughts or 0
+            call.input = max((tokens.input or 0) + (tokens.tool or 0), call.cached)
+            call.output = (tokens.output or 0) + call.reasoning
+            call.unread = unread_of(tokens.input, tokens.cached, tokens.output, tokens.thoughts, tokens.tool)
+            call.terms = terms_of(has_audio=self.has_audio)
+            yield call
+        for tool in message.tool_calls or ():
+            if tool.name in _SEARCH_TOOLS and tool.status == "success":
+                at = read_time(message.timestamp)
+                yield Call(f"{message.id}:{tool.id}", at, message.model, DELEGATION, unread=Unread.SEARCH)

@@ -6,14 +6,16 @@ from collections.abc import Iterable
 
 import msgspec
 
-from bridge.usage.calls import Call
+from bridge.costs.pricing import Terms
+from bridge.costs.tariff import Tariff
+from bridge.usage.calls import Call, Unread
 from bridge.usage.pages import Bookmark, Page
 from bridge.usage.sources import LINGTAI, LogFile
-from bridge.usage.sums import COMMON_THRESHOLDS, COUNTS, LABELS, Sum, add_up
+from bridge.usage.sums import COUNTS, LABELS, NOT_LOGGED, Basis, Sum, add_up, unpack_terms
 from bridge.usage.times import zone_signature
 
 SCHEMA = f"""
-    CREATE TABLE basis (zone TEXT, thresholds TEXT);
+    CREATE TABLE basis (zone TEXT, basis TEXT);
     CREATE TABLE files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, source TEXT, bookmark BLOB);
     CREATE TABLE pages (id INTEGER PRIMARY KEY, file INTEGER, start INTEGER, calls BLOB);
     CREATE INDEX pages_by_file ON pages (file);
@@ -48,10 +50,10 @@ class Index:
         for file, path, source, bookmark in db.execute("SELECT id, path, source, bookmark FROM files"):
             path = os.fsdecode(path)
             self._files[path], self._sources[path], self.bookmarks[path] = file, source, _BOOKMARK.decode(bookmark)
-        zone, thresholds = db.execute("SELECT * FROM basis").fetchone() or (None, _json(COMMON_THRESHOLDS))
-        self.thresholds = tuple(msgspec.json.decode(thresholds))
+        zone, basis = db.execute("SELECT * FROM basis").fetchone() or (None, _json(Basis()))
+        self.basis = msgspec.json.decode(basis, type=Basis)
         if zone != _json(zone_signature()):
-            self._rebase(self.thresholds)
+            self._rebase(self.basis)
 
     def keep_only(self, logs: Iterable[LogFile]) -> None:
         """A ledger that is merely out of sight stays, since the homes in sight change with the current folder."""
@@ -90,20 +92,21 @@ class Index:
         self._db.execute("INSERT OR IGNORE INTO copies SELECT key, ?, value FROM json_each(?)", [number, page.ranks])
         self._store(file, number or 0, page.sums)
 
-    def models(self) -> set[str | None]:
-        return {model for (model,) in self._db.execute("SELECT DISTINCT model FROM page_sums")}
+    def models(self) -> set[tuple[str | None, Terms]]:
+        rows = self._db.execute("SELECT DISTINCT model, terms FROM page_sums")
+        return {(model, unpack_terms(terms)) for model, terms in rows}
 
-    def settle(self, thresholds: Iterable[int]) -> None:
-        """Brings the sums up to date, and parts them at these sizes of input too."""
-        if not set(self.thresholds) >= (wanted := set(thresholds)):
-            self._rebase(tuple(sorted(wanted.union(self.thresholds))))
+    def settle(self, tariffs: Iterable[Tariff]) -> None:
+        """Brings the sums up to date, and parts them wherever these tariffs change."""
+        if (basis := self.basis.covering(tariffs)) != self.basis:
+            self._rebase(basis)
         if stale := self._db.execute("SELECT id, file FROM stale CROSS JOIN pages ON id = page").fetchall():
             self._db.execute("DELETE FROM stale")
         for page, file in stale:
             calls = self._calls(page)
             beaten = {call_id for (call_id,) in self._db.execute(_BEATEN, {"ids": _ids(calls), "page": page})}
             self._clear(page)
-            self._store(file, page, add_up((call for call in calls if call.id not in beaten), self.thresholds))
+            self._store(file, page, add_up((call for call in calls if call.id not in beaten), self.basis))
 
     def sums(self, kinds: dict[str, int], by: str, since: str | None, until: str | None) -> Iterable[Sum]:
         """Adds up the files of each kind. A row is the kind, the day or activity if that is `by`, and then the rest."""
@@ -112,21 +115,22 @@ class Index:
         self._db.execute("CREATE TEMP TABLE kinds (id INTEGER PRIMARY KEY, kind)")
         self._db.executemany("INSERT INTO kinds VALUES (?, ?)", ((self._files[path], kinds[path]) for path in kinds))
         return self._db.execute(
-            f"""SELECT kind, {label}, model, tier, least_input, shape, {_SUMMED}
+            f"""SELECT kind, {label}, moment, model, terms, unread, least_input, shape, {_SUMMED}
             FROM {table} CROSS JOIN kinds ON id = file
             WHERE (:since IS NULL OR day >= :since) AND (:until IS NULL OR day <= :until)
-            GROUP BY 2, 1, 3, 4, 5, 6""",
-            {"since": since, "until": until},
+                AND unread != :nothing
+            GROUP BY 2, 1, 3, 4, 5, 6, 7, 8""",
+            {"since": since, "until": until, "nothing": str(Unread.NOTHING)},
         )
 
     def undated_calls(self) -> dict[str, int]:
         sql = "SELECT path, sum(calls) FROM page_sums JOIN files ON id = file WHERE day IS NULL GROUP BY id"
         return {os.fsdecode(path): calls for path, calls in self._db.execute(sql)}
 
-    def _rebase(self, thresholds: tuple[int, ...]) -> None:
-        self.thresholds = thresholds
+    def _rebase(self, basis: Basis) -> None:
+        self.basis = basis
         self._db.execute("DELETE FROM basis")
-        self._db.execute("INSERT INTO basis VALUES (?, ?)", [_json(zone_signature()), _json(thresholds)])
+        self._db.execute("INSERT INTO basis VALUES (?, ?)", [_json(zone_signature()), _json(basis)])
         self._db.execute("REPLACE INTO stale SELECT id FROM pages")
 
     def _unsettle(self, ids: str) -> bool:
@@ -138,7 +142,8 @@ class Index:
         return _CALLS.decode(self._db.execute("SELECT calls FROM pages WHERE id = ?", [page]).fetchone()[0])
 
     def _store(self, file: int, page: int, sums: list[Sum]) -> None:
-        self._db.executemany(f"INSERT INTO sums VALUES ({file}, {page}{', ?' * len(LABELS + COUNTS)})", sums)
+        values = ", ?" * len(LABELS) + f", nullif(?, {NOT_LOGGED})" * len(COUNTS)
+        self._db.executemany(f"INSERT INTO sums VALUES ({file}, {page}{values})", sums)
         labels = ", ".join(LABELS[1:])
         self._db.execute(
             f"""INSERT INTO page_sums SELECT file, page, max(day), {labels}, {_SUMMED} FROM sums

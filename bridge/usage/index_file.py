@@ -10,7 +10,7 @@ from pathlib import Path
 from bridge.usage.index import SCHEMA, Index
 
 # Raise this with any change to the schema, to the sums or to what a reader makes of a line.
-VERSION = 2
+VERSION = 3
 
 
 @contextmanager

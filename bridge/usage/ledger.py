@@ -11,38 +11,46 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count
+from bridge.costs.pricing import Terms
+from bridge.costs.providers import host_of, read_provider
 from bridge.lingtai import values
 from bridge.lingtai.billing import read_call
 from bridge.lingtai.tail import read_object
-from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, Call, Reader
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, Call, Reader, Unread, terms_of, unread_of
 from bridge.usage.times import read_time
 
 _COUNTS = ("input", "cached", "output", "thinking")
 _GROUPED = re.compile(r"\d{1,3}([,'\s]\d{3})+")
 
 
-class _Line(Struct):
+class _Line(Struct, gc=False):
     ts: Any = None
     input: Count = 0
     cached: Count = 0
     output: Count = 0
     thinking: Count = 0
     model: str | None = None
+    endpoint: str | None = None
     source: str | None = None
     usage_billing: Any = None
     # Set by `repair`.
-    is_incomplete: bool = False
+    unread: Unread | None = None
 
 
 _DECODER = msgspec.json.Decoder(_Line, strict=False)
 
 
-@lru_cache(maxsize=256)
 def activity_of(source: str | None) -> str:
     source = (source or "main").strip().lower()
     if source.startswith("tc_") or "wake" in source or source == "daemon":
         return DELEGATION
     return PLANNING if "summar" in source else CONVERSATION
+
+
+@lru_cache(maxsize=256)
+def _labels(source: str | None, endpoint: str | None) -> tuple[str, Terms | None]:
+    is_known = endpoint and read_provider(endpoint)[0]
+    return activity_of(source), terms_of(host_of(endpoint)) if endpoint and is_known else None
 
 
 class LedgerReader(Reader):
@@ -51,13 +59,17 @@ class LedgerReader(Reader):
             sent, cached, output = line.input, line.cached, line.output
             if cached > sent:
                 sent = cached
-            if not (sent or output or line.thinking):
+            if not (sent or output or line.thinking or line.unread):
                 self.zero += 1
                 continue
-            at, activity = read_time(line.ts), activity_of(line.source)
-            call = Call(None, at, line.model, activity, sent, cached, output, line.thinking)
-            call.is_incomplete = line.is_incomplete
+            at, (activity, terms) = read_time(line.ts), _labels(line.source, line.endpoint)
+            call = Call(
+                None, at, line.model, activity, sent, cached, output, line.thinking, None, None, terms, line.unread
+            )
             yield _with_billing(call, line.usage_billing) if line.usage_billing else call
+
+    def may_hold_a_call(self, line: bytes) -> bool:
+        return True
 
     def repair(self, line: bytes) -> bytes:
         """One unusable field does not lose the others."""
@@ -69,7 +81,8 @@ class LedgerReader(Reader):
             model=values.identifier(row.get("model")),
             source=values.identifier(row.get("source")),
             usage_billing=row.get("usage_billing"),
-            is_incomplete=None in (counts["input"], counts["output"]),
+            endpoint=values.text(row.get("endpoint")),
+            unread=unread_of(*counts.values()) if None in counts.values() else None,
             **{key: count or 0 for key, count in counts.items()},
         )
         return msgspec.json.encode(repaired)
@@ -86,7 +99,7 @@ def _count(value: Any) -> int | None:
 def _with_billing(call: Call, facts: Any) -> Call:
     """Newer kernels say which model and tier were billed, and how much was written to the cache."""
     billed = read_call({"usage_billing": facts}, None, thinking_apart=False)
-    call.model, call.tier = billed.model or call.model, billed.tier
+    call.model, call.terms = billed.model or call.model, terms_of(call.terms and call.terms.provider, billed.tier)
     if billed.cache_write is not None and billed.cache_write <= call.input - call.cached:
         call.cache_write = billed.cache_write
         call.cache_write_1h = billed.cache_write_1h and min(billed.cache_write_1h, billed.cache_write)

@@ -2,86 +2,172 @@
 
 import os
 import sqlite3
-from contextlib import suppress
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count, Dollars
 from bridge.readonly import open_readonly
-from bridge.usage.calls import CONVERSATION, Call, expand
+from bridge.usage.calls import (
+    CONVERSATION,
+    DELEGATION,
+    PLANNING,
+    Call,
+    Reader,
+    Unread,
+    expand,
+    terms_of,
+    unreadable_log,
+)
 
+OPENCODE = "opencode"
 _MESSAGES = """
     WITH RECURSIVE family(id) AS (SELECT ?1 UNION SELECT session.id FROM session, family WHERE parent_id = family.id)
-    SELECT id, time_created, time_updated, data FROM message
+    SELECT id, session_id, time_created, time_updated, CAST(data AS BLOB) FROM message
     WHERE session_id IN family AND time_updated >= ?2 ORDER BY time_created, id
+"""
+_SESSIONS = """
+    WITH RECURSIVE family(id, root) AS (
+        SELECT id, id FROM session WHERE parent_id IS NULL OR parent_id NOT IN (SELECT id FROM session)
+        UNION SELECT session.id, root FROM session, family WHERE parent_id = family.id
+    )
+    SELECT root, count(*), max(message.time_updated), sum(message.time_updated % 1000000)
+    FROM family JOIN message ON session_id = family.id GROUP BY root
 """
 # A row's time is taken before it is committed, so rows can appear out of order.
 _OVERLAP_MS = 10_000
 
 
 class _Cache(Struct, frozen=True):
-    read: Count = 0
-    write: Count = 0
+    read: Count | None = 0
+    write: Count | None = 0
 
 
 class _Tokens(Struct):
     """No count includes another."""
 
-    input: Count = 0
-    output: Count = 0
-    reasoning: Count = 0
+    input: Count | None = 0
+    output: Count | None = 0
+    reasoning: Count | None = 0
     cache: _Cache = _Cache()
 
 
+class _Place(Struct):
+    cwd: str | None = None
+
+
+class _Times(Struct):
+    created: float | None = None
+
+
 class _Message(Struct):
-    tokens: _Tokens
+    tokens: _Tokens | None = None
     model: str | None = msgspec.field(default=None, name="modelID")
-    cost: Dollars = 0.0
-
-
-class PricedCall(Call):
+    provider: str | None = msgspec.field(default=None, name="providerID")
     # By OpenCode's own prices. It writes zero where it has none.
-    dollars: float | None = None
+    cost: Dollars | None = None
+    mode: str | None = None
+    finish: str | None = None
+    path: _Place | None = None
+    time: _Times | None = None
+
+
+_DECODER = msgspec.json.Decoder(_Message, strict=False)
+
+
+class Session(NamedTuple):
+    """With its subagents. The numbers change whenever a row does."""
+
+    id: str
+    rows: int
+    updated_at: int
+    checksum: int
+
+
+def database() -> Path:
+    folder = expand(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / OPENCODE
+    return folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
+
+
+def sessions() -> list[Session]:
+    return [Session(*row) for row in _rows(_SESSIONS)]
+
+
+class OpenCodeReader(Reader):
+    newest: int = 0
+
+    def changed_calls(self, session: str) -> Iterator[Call]:
+        """Those of the last few seconds come again. Raises OSError."""
+        for row_id, its_session, created, updated, data in _rows(_MESSAGES, session, self.newest - _OVERLAP_MS):
+            self.newest = max(self.newest, updated)
+            for message in self.rows((data or b"").replace(b"\n", b" "), _DECODER):
+                if its_session == session and message.path:
+                    self.folder = self.folder or message.path.cwd
+                if call := _read_call(message, row_id, created, is_child=its_session != session):
+                    yield call
 
 
 class OpenCodeLog:
-    """Follows one session and its subagents."""
+    """Follows one session and its subagents, as `SessionLog` does."""
 
     def __init__(self, session: str) -> None:
         self.is_found = False
+        self.unreadable: dict[str, str] = {}
         self._session = session
-        self._newest = 0
-        self._given: set[str] = set()
+        self._reader = OpenCodeReader()
+        self._given: set[str | None] = set()
 
     def poll(self, *, turn_is_over: bool = False) -> list[Call]:
-        """Each call once, from the session's start."""
         calls: list[Call] = []
-        for row_id, created, updated, message in self._changed_rows():
-            self._newest = max(self._newest, updated)
-            if row_id not in self._given and (call := _read_call(row_id, created / 1000, message)):
-                self._given.add(row_id)
-                calls.append(call)
-        return calls
+        try:
+            calls += self._reader.changed_calls(self._session)
+            self.is_found, problem = bool(self._reader.newest), self._reader.problem
+        except OSError as error:
+            # No row is lost while the database is busy, so only a failure that outlasts the turn counts.
+            problem = str(error) if turn_is_over and self.is_found else None
+        if problem:
+            self.unreadable[str(database())] = problem
+            calls.append(unreadable_log(self._session))
+        new = {call.id: call for call in calls if call.id not in self._given}
+        self._given.update(new)
+        return list(new.values())
 
-    def _changed_rows(self) -> list[tuple[str, int, int, str]]:
-        folder = expand(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "opencode"
-        with suppress(sqlite3.Error), open_readonly(folder / (os.environ.get("OPENCODE_DB") or "opencode.db")) as db:
-            rows = db.execute(_MESSAGES, (self._session, self._newest - _OVERLAP_MS)).fetchall()
-            self.is_found |= bool(rows)
-            return rows
+
+def _rows(sql: str, *params: object) -> list[sqlite3.Row]:
+    if not os.path.lexists(path := database()):
         return []
-
-
-def _read_call(row_id: str, at: float, document: str) -> Call | None:
     try:
-        message = msgspec.json.decode(document, type=_Message)
-    except msgspec.DecodeError:
+        with open_readonly(path) as db:
+            return db.execute(sql, params).fetchall()
+    except sqlite3.Error as error:
+        raise OSError(str(error).capitalize()) from None
+
+
+def _read_call(message: _Message, row_id: str, row_created: float, *, is_child: bool) -> Call | None:
+    if not (tokens := message.tokens):
         return None
-    tokens, cache = message.tokens, message.tokens.cache
-    sent, output = tokens.input + cache.read + cache.write, tokens.output + tokens.reasoning
-    if not (sent or output):
+    counts = tokens.input, tokens.cache.read, tokens.cache.write, tokens.output, tokens.reasoning
+    if not (any(counts) or message.finish):
         return None
-    counts = (sent, cache.read, output, tokens.reasoning, cache.write)
-    # It asks for no cache that lasts an hour.
-    return PricedCall(row_id, at, message.model, CONVERSATION, *counts, cache_write_1h=0, dollars=message.cost or None)
+    fresh, cached, written, output, reasoning = (count or 0 for count in counts)
+    sent, created = fresh + cached + written, message.time and message.time.created
+    return Call(
+        # A fork copies rows under new ids, but each keeps the millisecond at which it began.
+        f"{created:.0f}:{sent}:{output}" if created and not is_child else row_id,
+        (created or row_created) / 1000,
+        message.model,
+        PLANNING if message.mode == "compaction" else DELEGATION if is_child else CONVERSATION,
+        sent,
+        cached,
+        output + reasoning,
+        reasoning,
+        written,
+        # It never asks for the longer-lived cache.
+        cache_write_1h=0,
+        terms=terms_of(message.provider),
+        unread=Unread.COUNTS if None in counts or not sent else None,
+        dollars=message.cost or None,
+    )

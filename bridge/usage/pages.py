@@ -6,12 +6,13 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from bridge.cards.events import MAX_TIME
 from bridge.cards.watched import read_start
 from bridge.lingtai.tail import Log, Position
-from bridge.usage.calls import Call, Reader
+from bridge.usage.calls import Call, Reader, rank
+from bridge.usage.opencode import OPENCODE, OpenCodeReader
 from bridge.usage.sources import READERS, LogFile, Stamp
-from bridge.usage.sums import Sum, add_up
+from bridge.usage.sums import Basis, Sum, add_up
+from bridge.usage.whole_files import is_whole, whole_blocks
 
 PAGE_CALLS = 25_000
 PAGE_BYTES = 2**25
@@ -37,15 +38,17 @@ class Page(Struct, frozen=True):
     ranks: str
 
 
-def read_page(log: LogFile, bookmark: Bookmark | None, thresholds: tuple[int, ...]) -> Page | str:
+def read_page(log: LogFile, bookmark: Bookmark | None, basis: Basis) -> Page | str:
     """Or the reason why the file cannot be read."""
-    kind = READERS[log.source]
     try:
+        if log.source == OPENCODE or is_whole(log.path):
+            return _read_whole(log, basis)
+        kind = READERS[log.source]
         with Log(Path(log.path)) as file:
             start, reader = 0, kind()
             if bookmark and _only_grew(file, log.stamp, bookmark):
                 start, reader = bookmark.position.offset, msgspec.msgpack.decode(bookmark.memory, type=kind)
-            page = _read(file, log.stamp, start, reader, thresholds)
+            page = _read(file, log.stamp, start, reader, basis)
         return page if page.sums else _wrong_format(Path(log.path)) or page
     except OSError as error:
         return error.strerror or str(error)
@@ -69,7 +72,7 @@ def _only_grew(file: Log, stamp: Stamp, bookmark: Bookmark) -> bool:
     return is_same_file and file.continues(bookmark.position)
 
 
-def _read(file: Log, stamp: Stamp, start: int, reader: Reader, thresholds: tuple[int, ...]) -> Page:
+def _read(file: Log, stamp: Stamp, start: int, reader: Reader, basis: Basis) -> Page:
     calls: list[Call] = []
     offset, block, is_at_end = start, b"\n", True
     for block, offset in file.blocks(start):
@@ -79,17 +82,29 @@ def _read(file: Log, stamp: Stamp, start: int, reader: Reader, thresholds: tuple
             break
     memory = msgspec.msgpack.encode(reader)
     bookmark = Bookmark(stamp, file.position(offset), memory, is_at_end, not block.endswith(b"\n"))
-    calls, ranks = _distinct(calls)
-    packed = msgspec.msgpack.encode(calls)
-    return Page(start, bookmark, packed, add_up(calls, thresholds), msgspec.json.encode(ranks).decode())
+    return _page(start, bookmark, calls, basis)
 
 
-def _distinct(calls: list[Call]) -> tuple[list[Call], dict[str, int]]:
-    """Of a call's copies, the true one has the most output, and then the earliest time. One number ranks by both."""
+def _read_whole(log: LogFile, basis: Basis) -> Page:
+    reader: Reader
+    if log.source == OPENCODE:
+        reader = OpenCodeReader()
+        calls = list(reader.changed_calls(log.session))
+    else:
+        reader = READERS[log.source]()
+        calls = [call for block in whole_blocks(Path(log.path)) for call in reader.read(block)]
+    bookmark = Bookmark(log.stamp, Position(), msgspec.msgpack.encode(reader), is_at_end=True, ends_mid_line=False)
+    return _page(0, bookmark, calls, basis)
+
+
+def _page(start: int, bookmark: Bookmark, calls: list[Call], basis: Basis) -> Page:
     best, ranks = {}, dict[str, int]()
     for call in calls:
         if call.id:
-            rank = call.output * MAX_TIME - int(call.at or MAX_TIME)
-            if call.id not in ranks or rank > ranks[call.id]:
-                best[call.id], ranks[call.id] = call, rank
-    return [call for call in calls if not call.id] + list(best.values()), ranks
+            its_rank = rank(call)
+            if call.id not in ranks or its_rank > ranks[call.id]:
+                best[call.id], ranks[call.id] = call, its_rank
+    if best:
+        calls = [call for call in calls if not call.id] + list(best.values())
+    packed = msgspec.msgpack.encode(calls)
+    return Page(start, bookmark, packed, add_up(calls, basis), msgspec.json.encode(ranks).decode())

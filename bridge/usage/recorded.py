@@ -5,10 +5,13 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
+from bridge.cards.events import Call
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Tokens
+from bridge.costs.tariff import Usage
 from bridge.usage.calls import CONVERSATION, project_name
 from bridge.usage.report import Entry, estimate
 
@@ -26,6 +29,15 @@ _GROUPS = {
 Rows = Callable[..., list[Any]]
 
 
+class _Bill(Struct):
+    """A row keeps its whole event for as long as it has no price."""
+
+    call: Call
+
+
+_BILL = msgspec.json.Decoder(_Bill)
+
+
 class Query(Struct, frozen=True):
     """`since` and `until` are local days, and both are included."""
 
@@ -41,19 +53,21 @@ def recorded_entries(
     start = midnight(query.since) if query.since else None
     end = midnight(query.until + timedelta(days=1)) if query.until else None
     sql = f"""
-        SELECT {_GROUPS[query.by]}, model, tier, is_exact, count(*), sum(cost_usd), sum(reasoning),
+        SELECT {_GROUPS[query.by]}, model, is_exact, bill, at, count(*), sum(cost_usd), sum(reasoning),
             sum(input), sum(cached), sum(output), sum(cache_write), sum(cache_write_1h)
         FROM model_calls
         WHERE (?1 IS NULL OR at >= ?1) AND (?2 IS NULL OR at < ?2) AND (?3 IS NULL OR follower = ?3)
             AND coalesce(session, '') NOT IN (SELECT value FROM json_each(?4))
-        GROUP BY 1, 2, 3, 4, input IS NULL, output IS NULL, CASE WHEN cost_usd IS NULL THEN id END
+        GROUP BY 1, 2, 3, input IS NULL, output IS NULL, CASE WHEN cost_usd IS NULL THEN id END
     """
-    for group, model, tier, is_exact, calls, cost, reasoning, *counts in rows(
+    for group, model, is_exact, bill, at, calls, cost, reasoning, *counts in rows(
         sql, start, end, follower, json.dumps(list(logged))
     ):
         tokens, gap = Tokens(*counts), None if is_exact else PARTLY_RECORDED
         if cost is None:
-            cost, gap = estimate(prices, model, tokens, tier, tokens.input)
+            call = _BILL.decode(bill).call if bill else Call()
+            usage = Usage(tokens, call.terms, at, reasoning or 0, call.is_partial)
+            cost, gap = estimate(prices, model, usage, call.dollars)
         yield Entry(project_name(group) if query.by == "project" else group, model, calls, tokens, reasoning, cost, gap)
 
 

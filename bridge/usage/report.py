@@ -1,19 +1,21 @@
 """A report's arithmetic: entries, each of one or more calls, add up to totals and groups."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from bridge.costs.prices import Prices, Unpriced
-from bridge.costs.pricing import STANDARD_TIERS, Tariff, Tokens, price
+from bridge.costs.prices import Prices, Unpriced, is_unlisted
+from bridge.costs.pricing import STANDARD_TIERS, Cost, Tokens
+from bridge.costs.tariff import Usage
+from bridge.usage.calls import Unread
 
 UNKNOWN = "unknown"
 ESTIMATE = "List-price estimate, not a bill."
 # Why a call that has a tariff still has no exact price.
-NO_COUNTS, NO_WRITE_COUNT, NO_RATE = "token counts unknown", "cache writes not logged", "a rate is missing"
+NO_COUNTS, NO_WRITE_COUNT, NO_RATE = str(Unread.COUNTS), "cache writes not logged", "a rate is missing"
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -41,6 +43,8 @@ class Totals(Struct):
     partly_priced_calls: int = 0
     # Their tokens are missing from the counts above, in whole or in part.
     uncounted_calls: int = 0
+    # Some log that could add to these cannot be read.
+    has_unread_logs: bool = False
 
     def add(self, entry: Entry) -> None:
         tokens, calls = entry.tokens, entry.calls
@@ -69,10 +73,11 @@ class Totals(Struct):
 
     @property
     def is_lower_bound(self) -> bool:
-        return bool(self.unpriced_calls or self.partly_priced_calls)
+        return bool(self.unpriced_calls or self.partly_priced_calls or self.has_unread_logs)
 
     def figures(self) -> dict[str, Any]:
-        counts = {name: value for name, value in msgspec.structs.asdict(self).items() if name != "nanodollars"}
+        counts = msgspec.structs.asdict(self)
+        del counts["nanodollars"], counts["has_unread_logs"]
         hit_rate = round(self.cache_read / self.input, 4) if self.input else None
         return counts | {"cache_hit_rate": hit_rate, "cost_usd": self.cost_usd, "is_lower_bound": self.is_lower_bound}
 
@@ -85,14 +90,17 @@ class Report(Struct, frozen=True):
     gaps: dict[tuple[str, str], int]
 
 
-def tally(entries: Iterable[Entry], by: str) -> Report:
-    """Days are in order, and other groups have the dearest first."""
-    totals, gaps = Totals(), Counter[tuple[str, str]]()
+def tally(entries: Iterable[Entry], by: str, unread: Collection[str | None] = ()) -> Report:
+    """Days are in order, and other groups have the dearest first.
+
+    `unread` has the group of each log that cannot be read, or None if it could add to any.
+    """
+    totals, gaps = Totals(has_unread_logs=bool(unread)), Counter[tuple[str, str]]()
     groups: dict[str, Totals] = {}
     for entry in entries:
         totals.add(entry)
         if (name := entry.group or UNKNOWN) not in groups:
-            groups[name] = Totals()
+            groups[name] = Totals(has_unread_logs=name in unread or None in unread)
         groups[name].add(entry)
         if entry.gap:
             gaps[entry.model or UNKNOWN, entry.gap] += entry.calls
@@ -101,17 +109,20 @@ def tally(entries: Iterable[Entry], by: str) -> Report:
 
 
 def estimate(
-    prices: Prices, model: str | None, tokens: Tokens, tier: str | None, input_per_call: int | None
+    prices: Prices, model: str | None, usage: Usage, stated: float | None = None
 ) -> tuple[float | None, str | None]:
-    """The cost and gap of calls that are alike enough to be priced together."""
-    tariff = prices.tariff(model)
-    if not isinstance(tariff, Tariff):
-        return None, str(Unpriced.UNAVAILABLE if tariff == Unpriced.LOADING else tariff)
-    cost = price(tokens, tariff.rates(input_per_call, tier))
-    if cost.is_exact:
+    """The cost and the gap. `stated` is the agent's own figure."""
+    cost, tokens, tier = prices.quote(model, usage), usage.tokens, usage.terms.tier
+    if isinstance(cost, Cost) and cost.is_exact:
         return cost.total, None
-    if not tokens.input or tokens.cached is None or tokens.output is None:
+    if cost is Unpriced.LOADING:
+        cost = Unpriced.UNAVAILABLE
+    if stated and is_unlisted(cost):
+        return stated, NO_COUNTS if usage.is_partial else None
+    if isinstance(cost, Unpriced):
+        return None, str(cost)
+    if usage.is_partial or not tokens.input or tokens.cached is None or tokens.output is None:
         return cost.total, NO_COUNTS
-    if cost.missed_is_floor and None not in (cost.missed, cost.read, cost.output):
-        return cost.total, NO_WRITE_COUNT
-    return cost.total, NO_RATE if tier in STANDARD_TIERS else f"no rates for the {tier} tier"
+    if None in (cost.missed, cost.read, cost.output):
+        return cost.total, NO_RATE if tier in STANDARD_TIERS else f"no rates for the {tier} tier"
+    return cost.total, str(cost.doubt or NO_WRITE_COUNT)

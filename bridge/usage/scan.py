@@ -32,7 +32,7 @@ def scan(index: Index, logs: list[LogFile], meanwhile: Callable[[], object], pro
         meanwhile()
         while pending:
             bookmarks = [index.bookmarks.get(log.path) for log in pending]
-            pages = read_all(partial(read_page, thresholds=index.thresholds), pending, bookmarks)
+            pages = read_all(partial(read_page, basis=index.basis), pending, bookmarks)
             for log, page in zip(pending, pages, strict=True):
                 if isinstance(page, str):
                     unreadable[log.path] = page

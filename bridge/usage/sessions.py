@@ -1,57 +1,109 @@
-"""Follows one agent session's logs as they grow."""
+"""Follows one agent session's logs as they grow, move and multiply."""
 
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.lingtai.tail import Log, Position
-from bridge.usage.calls import Call, SessionReader
+from bridge.usage.calls import Call, SessionReader, Unread, is_missing, rank, stem, unreadable_log
 from bridge.usage.claude import ClaudeReader
 from bridge.usage.codex import CodexReader
+from bridge.usage.gemini import GeminiReader
 from bridge.usage.pi import PiReader
+from bridge.usage.whole_files import is_whole, whole_blocks
 
-SESSION_READERS: dict[str, type[SessionReader]] = {"claude": ClaudeReader, "codex": CodexReader, "pi": PiReader}
+SESSION_READERS: dict[str, type[SessionReader]] = {
+    "claude": ClaudeReader,
+    "codex": CodexReader,
+    "gemini": GeminiReader,
+    "pi": PiReader,
+}
+
+
+@dataclass(slots=True)
+class _File:
+    reader: SessionReader
+    position: Position
+    # How many calls had no id. Each is known by its place among them, which a move or a rereading keeps.
+    unnamed: int = 0
+    # When a file that is read whole had last been written.
+    modified: int | None = None
 
 
 class SessionLog:
     """`source` is a key of SESSION_READERS, and `session` is the id that the agent gave over ACP."""
 
     def __init__(self, source: str, session: str) -> None:
+        # As of the last poll. An agent may not create its log until the first prompt.
+        self.is_found = False
+        # Each path that may hide calls, and why.
+        self.unreadable: dict[str, str] = {}
         self._kind, self._session = SESSION_READERS[source], session
-        self._files: dict[Path, tuple[Position, SessionReader]] = {}
+        self._files: dict[str, _File] = {}
         self._held: dict[str, Call] = {}
         self._given: set[str] = set()
 
-    @property
-    def is_found(self) -> bool:
-        """As of the last poll. An agent may not create its log until the first prompt."""
-        return bool(self._files)
-
     def poll(self, *, turn_is_over: bool = False) -> list[Call]:
-        """Each call once, with an id, from the session's start. One still streaming waits for its final counts."""
-        for path in self._paths():
-            with suppress(OSError):
+        """Each call once, with an id, from the session's start. One still streaming waits for its final counts.
+
+        What was paid for but cannot be read, a whole file included, comes as a call whose `unread` says why.
+        """
+        paths = sorted(self._kind.logs_of(self._session, self._files, self._note_folder))
+        self._files = {path: self._files.get(path) or _File(self._kind(), Position()) for path in paths}
+        for path in paths:
+            try:
                 self._read(path)
-        streaming = set() if turn_is_over else {reader.unfinished for _, reader in self._files.values()}
-        ready = [call_id for call_id in self._held if call_id not in streaming]
+            except OSError as error:
+                if not is_missing(error):
+                    self._note(path, error.strerror or str(error))
+        if self.is_found and turn_is_over and not paths:
+            self._note(self._session, "Its log is gone")
+        streaming = {file.reader.unfinished for file in self._files.values()}
+        ready = [
+            call_id
+            for call_id, call in self._held.items()
+            # A compaction's counts may yet turn up in another file.
+            if turn_is_over or not (call_id in streaming or call.unread is Unread.COMPACTION)
+        ]
         self._given.update(ready)
-        return [self._held.pop(call_id) for call_id in ready]
+        return [call for call in map(self._held.pop, ready) if call.unread is not Unread.NOTHING]
 
-    def _paths(self) -> list[Path]:
-        """Every session's folder is searched only until this one is found. Subagents' logs can appear at any time."""
-        known = list(self._files)
-        subagents = [log for path in known for log in path.with_suffix("").glob("subagents/**/*.jsonl")]
-        found = known or [Path(log) for log in self._kind.logs() if self._kind.session_of(log) == self._session]
-        return sorted({*found, *subagents})
+    def _read(self, path: str) -> None:
+        for block in self._new_blocks(path):
+            file = self._files[path]
+            for call in file.reader.read(block):
+                if not call.id:
+                    file.unnamed += 1
+                    call.id = f"{stem(path)}:{file.unnamed}"
+                self._hold(call)
+        self.is_found = True
+        if problem := self._files[path].reader.problem:
+            self._note(path, problem)
 
-    def _read(self, path: Path) -> None:
-        with Log(path) as log:
-            position, reader = self._files.get(path) or (Position(), self._kind())
-            if not log.continues(position):
-                position, reader = Position(), self._kind()
-            offset = position.offset
-            for block, offset in log.blocks(position.offset):
-                for number, call in enumerate(reader.read(block)):
-                    call.id = call.id or f"{path.stem}:{offset}:{number}"
-                    if call.id not in self._given and call.output >= self._held.get(call.id, call).output:
-                        self._held[call.id] = call
-            self._files[path] = log.position(offset), reader
+    def _new_blocks(self, path: str) -> Iterator[bytes]:
+        if is_whole(path):
+            if (modified := os.stat(path).st_mtime_ns) != self._files[path].modified:  # noqa: PTH116
+                self._files[path] = _File(self._kind(), Position(), modified=modified)
+                yield from whole_blocks(Path(path))
+            return
+        with Log(Path(path)) as log:
+            if not log.continues(self._files[path].position):
+                self._files[path] = _File(self._kind(), Position())
+            for block, offset in log.blocks(self._files[path].position.offset):
+                yield block
+                self._files[path].position = log.position(offset)
+
+    def _hold(self, call: Call) -> None:
+        if not call.id or call.id in self._given:
+            return
+        if call.id not in self._held or rank(call) > rank(self._held[call.id]):
+            self._held[call.id] = call
+
+    def _note_folder(self, error: OSError) -> None:
+        if not is_missing(error):
+            self._note(error.filename, error.strerror or str(error))
+
+    def _note(self, path: str, problem: str) -> None:
+        self.unreadable[path] = problem
+        self._hold(unreadable_log(self._session))

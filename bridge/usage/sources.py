@@ -11,9 +11,10 @@ from typing import Any
 from msgspec import Struct
 
 from bridge.cards.watched import MAX_BYTES, open_regular
-from bridge.lingtai.billing import counts_thinking_apart
+from bridge.lingtai.billing import configured_provider, counts_thinking_apart
 from bridge.lingtai.values import table, text
-from bridge.usage.calls import Reader, expand, folders_in
+from bridge.usage import opencode
+from bridge.usage.calls import Reader, expand, folders_in, is_missing, project_name
 from bridge.usage.ledger import LedgerReader
 from bridge.usage.sessions import SESSION_READERS
 
@@ -24,6 +25,7 @@ READERS: dict[str, type[Reader]] = {LINGTAI: LedgerReader, **SESSION_READERS}
 class Stamp(Struct, frozen=True, array_like=True, gc=False):
     inode: int
     size: int
+    # In nanoseconds.
     modified: int
     changed: int
 
@@ -33,10 +35,11 @@ class LogFile(Struct, frozen=True):
     stamp: Stamp
     source: str
     session: str
+    project: str | None = None
     # The rest is from a LingTai agent's manifest. It is applied to each report, so a change needs no rescan.
     agent: str | None = None
-    project: str | None = None
     model: str | None = None
+    provider: str | None = None
     thinking_apart: bool = False
 
 
@@ -52,7 +55,19 @@ class Search:
         for source, reader in SESSION_READERS.items():
             for path in sorted(reader.logs(self._note)):
                 if stamp := self._stamp(path):
-                    self.logs.append(LogFile(path, stamp, source, reader.session_of(path)))
+                    project = project_name(reader.folder_of(path))
+                    self.logs.append(LogFile(path, stamp, source, reader.session_of(path), project))
+        self._add_opencode()
+
+    def _add_opencode(self) -> None:
+        """Each session in its database stands as a log."""
+        path = opencode.database()
+        try:
+            for session in opencode.sessions():
+                stamp = Stamp(0, session.rows, session.updated_at * 10**6, session.checksum)
+                self.logs.append(LogFile(f"{path}#{session.id}", stamp, opencode.OPENCODE, session.id))
+        except OSError as error:
+            self._note(error, path)
 
     def _lingtai_homes(self) -> dict[Path, str]:
         """Each with the prefix that keeps its agents apart from their namesakes in other projects."""
@@ -87,8 +102,8 @@ class Search:
             names = (text(manifest.get(key)).strip().lstrip("/") for key in ("nickname", "agent_name", "address"))
             name = re.sub(r"[:/\\]", "-", next(filter(None, names), _name(folder)))
             model = text(table(manifest, "llm").get("model")).strip() or None
-            apart = counts_thinking_apart(manifest)
-            self.logs.append(LogFile(path, stamp, LINGTAI, str(folder.resolve()), name, prefix + name, model, apart))
+            configured = model, configured_provider(manifest), counts_thinking_apart(manifest)
+            self.logs.append(LogFile(path, stamp, LINGTAI, str(folder.resolve()), prefix + name, name, *configured))
 
     def _stamp(self, path: str) -> Stamp | None:
         """None also for a file that was already found by another name."""
@@ -131,7 +146,7 @@ class Search:
         return {}
 
     def _note(self, error: OSError, path: Path | None = None) -> None:
-        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        if not is_missing(error):
             self.unreadable[str(path or error.filename)] = error.strerror or str(error)
 
 

@@ -10,20 +10,22 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bridge.costs.keeper import PriceKeeper
 from bridge.costs.prices import Prices, Status
-from bridge.costs.pricing import Tariff, Tokens
+from bridge.costs.pricing import Terms, Tokens
+from bridge.costs.tariff import Usage
 from bridge.home import Home
 from bridge.readonly import open_readonly
-from bridge.usage.calls import Reader, project_name
+from bridge.usage.calls import Reader, known_part, project_name
 from bridge.usage.index import Index
 from bridge.usage.index_file import open_index, temporary_index
-from bridge.usage.recorded import Query, recorded_entries
-from bridge.usage.report import NO_COUNTS, Entry, Report, estimate, tally
+from bridge.usage.recorded import Query, midnight, recorded_entries
+from bridge.usage.report import Entry, Report, estimate, tally
 from bridge.usage.scan import Progress, scan
 from bridge.usage.sources import LINGTAI, LogFile, Search
-from bridge.usage.sums import INCOMPLETE
+from bridge.usage.sums import unpack_terms
 
 # How long a report waits for a newer price list when it has an old one.
 PATIENCE_SECONDS = 5.0
@@ -64,21 +66,31 @@ class Survey:
         logs = {log.path: log for log in search.logs if log.path in index.bookmarks}
         readers = {path: msgspec.msgpack.decode(index.bookmarks[path].memory, type=Reader) for path in logs}
         prices = self._prices()
-        tariffs = map(prices.tariff, index.models() | {log.model for log in logs.values()})
-        index.settle(size for it in tariffs if isinstance(it, Tariff) for size, _ in it.standard + it.priority)
+        configured = {(log.model, log.provider) for log in logs.values() if log.model}
+        in_use = {
+            _billed_as(model, terms, *each) for model, terms in index.models() for each in {(None, None), *configured}
+        }
+        index.settle(tariff for model, terms in in_use if model for tariff in prices.tariffs(model, terms))
+        sessions = {path: readers[path].session or log.session for path, log in logs.items()}
 
         entries: list[Entry] = []
         followers: dict[str, str] = {}
         for path in sorted((self._home.state / "profiles").glob("*.db")):
             try:
                 if self._profile in (None, path.stem):
-                    recorded, names = self._read_record(path, prices, {log.session for log in logs.values()})
+                    recorded, names = self._read_record(path, prices, set(sessions.values()))
                     entries, followers = entries + recorded, followers | names
             except sqlite3.Error as error:
                 unreadable[str(path)] = str(error).capitalize()
-        groups = {path: _group(self._query.by, log, readers[path], followers) for path, log in logs.items()}
+        by = self._query.by
+        groups = {path: _group(by, log, readers[path], followers.get(sessions[path])) for path, log in logs.items()}
+        unreadable |= {path: problem for path, reader in readers.items() if (problem := reader.problem)}
+        # A file that was last written before the period can hold none of its calls.
+        start = midnight(self._query.since) if self._query.since else 0
+        older = {log.path for log in search.logs if log.stamp.modified / 1e9 < start}
+        unread = {groups.get(path) for path in unreadable if path not in older}
         return Findings(
-            tally([*entries, *self._logged_entries(index, logs, groups, prices)], self._query.by),
+            tally([*entries, *self._logged_entries(index, logs, groups, prices)], by, unread),
             sum(reader.malformed for reader in readers.values()),
             sum(reader.zero for reader in readers.values()),
             sum(calls for path, calls in index.undated_calls().items() if path in logs),
@@ -118,25 +130,39 @@ class Survey:
         self, index: Index, logs: dict[str, LogFile], groups: dict[str, str | None], prices: Prices
     ) -> Iterator[Entry]:
         by, since, until = self._query.by, self._query.since, self._query.until
-        traits = {path: (groups[path], log.model, log.thinking_apart) for path, log in logs.items()}
+        traits = {path: (groups[path], log.model, log.provider, log.thinking_apart) for path, log in logs.items()}
         distinct = list(dict.fromkeys(traits.values()))
         numbers = {each: number for number, each in enumerate(distinct)}
         kinds = {path: numbers[each] for path, each in traits.items()}
         for row in index.sums(kinds, by, since.isoformat() if since else None, until.isoformat() if until else None):
-            kind, label, model, tier, least_input, shape, calls, sent, cached, output, reasoning, *writes = row
-            group, usual_model, thinking_apart = distinct[kind]
-            model = (model and model.strip()) or usual_model
+            kind, label, moment, model, packed, unread, least_input, _, calls, *counts, stated = row
+            sent, cached, output, reasoning, *writes = counts
+            group, usual_model, usual_provider, thinking_apart = distinct[kind]
+            model, terms = _billed_as(model, unpack_terms(packed), usual_model, usual_provider)
             tokens = billed = Tokens(sent, cached, output, *writes)
             # The manifest tells of the provider now in use, and older lines may be from another.
             if thinking_apart and (model == usual_model or "gemini" in (model or "")):
                 billed = Tokens(sent, cached, output + reasoning, *writes)
-            cost, gap = estimate(prices, model, billed, tier, least_input)
-            gap = NO_COUNTS if shape & INCOMPLETE else gap
-            yield Entry(model if by == "model" else label or group, model, calls, tokens, reasoning, cost, gap)
+            if unread:
+                tokens, billed = known_part(tokens, unread), known_part(billed, unread)
+            usage = Usage(billed, terms, moment, reasoning, bool(unread), calls, least_input)
+            cost, gap = estimate(prices, model, usage, stated)
+            group = model if by == "model" else label or group
+            yield Entry(group, model, calls, tokens, reasoning, cost, unread or gap)
 
 
-def _group(by: str, log: LogFile, reader: Reader, followers: dict[str, str]) -> str | None:
+def _billed_as(
+    model: str | None, terms: Terms, usual_model: str | None, usual_provider: str | None
+) -> tuple[str | None, Terms]:
+    """What a line leaves out is as in its agent's manifest."""
+    model = (model and model.strip()) or usual_model
+    if usual_provider and model == usual_model and not terms.provider:
+        return model, replace(terms, provider=usual_provider)
+    return model, terms
+
+
+def _group(by: str, log: LogFile, reader: Reader, follower: str | None) -> str | None:
     """For the groupings that hold for a whole file."""
     if by == "agent":
-        return followers.get(log.session) or log.agent or log.source
+        return follower or log.agent or log.source
     return {"project": log.project or project_name(reader.folder), "source": log.source}.get(by)

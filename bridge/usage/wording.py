@@ -4,6 +4,7 @@ import json
 
 from bridge.cards.formats import count, money, percent
 from bridge.costs.prices import Unpriced
+from bridge.costs.pricing import Doubt
 from bridge.text import plural
 from bridge.usage.report import ESTIMATE, NO_RATE, Report, Totals
 
@@ -39,20 +40,22 @@ def summary(report: Report) -> list[str]:
 
 
 def caveats(report: Report) -> list[str]:
+    unread = ["Some logs could not be read, so the total is a lower bound."] if report.totals.has_unread_logs else []
     if not report.gaps:
-        return [ESTIMATE]
+        return [ESTIMATE, *unread]
     models: dict[str, list[str]] = {}
     for (model, reason), calls in sorted(report.gaps.items(), key=lambda gap: -gap[1]):
         models.setdefault(reason, []).append(f"{model} ({calls:,})")
     counts = {"no price": report.totals.unpriced_calls, "only part of a price": report.totals.partly_priced_calls}
     lacking = " and ".join(f"{plural(calls, 'call')} with {what}" for what, calls in counts.items() if calls)
     reasons = (f"  {reason}: {', '.join(_at_most(names))}" for reason, names in models.items())
-    return [ESTIMATE, f"The total is a lower bound, with {lacking}:", *reasons]
+    return [ESTIMATE, *unread, f"The total is a lower bound, with {lacking}:", *reasons]
 
 
 def config_lines(report: Report) -> list[str]:
     """Tables for the models that rates would help. The dots are not TOML, so nothing is priced at zero by a paste."""
-    models = dict.fromkeys(model for model, reason in report.gaps if reason in (Unpriced.NOT_LISTED, NO_RATE))
+    reasons = (Unpriced.NOT_LISTED, Unpriced.AMBIGUOUS, Doubt.OTHER_PROVIDER, NO_RATE)
+    models = dict.fromkeys(model for model, reason in report.gaps if reason in reasons)
     rates = [f"{key} = ..." for key in ("input", "output", "cache_read", "cache_write")]
     return [line for model in models for line in (f"[prices.models.{json.dumps(model, ensure_ascii=False)}]", *rates)]
 

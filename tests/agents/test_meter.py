@@ -12,10 +12,12 @@ from bridge.agents import wire
 from bridge.agents.events import Opened
 from bridge.agents.meter import Meter
 from bridge.agents.program import Program
+from bridge.cards.events import Call
 from bridge.cards.fold import Activity
 from bridge.cards.metrics import cost_row
 from bridge.costs.prices import Prices
-from bridge.costs.pricing import Rates, Tariff
+from bridge.costs.pricing import Rates
+from bridge.costs.tariff import Tariff
 
 # A dollar for each token of output.
 PRICES = Prices("ok", own={"listed": Tariff(((-1, Rates(0.0, 1.0, 0.0)),))})
@@ -112,6 +114,17 @@ def test_work_done_in_the_session_while_no_follower_ran_is_not_charged():
     log_claude("one", 50, 4)
     meter.report(leader, [])
     assert leader.dollars == (15, 5)
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_call_that_an_earlier_version_reported_under_another_id_counts_once(is_closed):
+    leader = Leader()
+    log_claude("one", 20, 1)
+    # As version 0.1.0 left them.
+    mark = {"source": "claude", "session": "one", "since": 10, "dollars": 0, "basis": "log", "is_closed": is_closed}
+    leader.report([Call(id="call-20", model="listed", input=100, cached=0, output=1)], cursor=json.dumps(mark))
+    leader.follow("one", 30)
+    assert leader.dollars == (1, 1)
 
 
 def test_the_log_outranks_a_stated_cost_and_is_found_by_the_agents_own_name():

@@ -8,6 +8,7 @@ from bridge.config import PRICES_URL, PricesConfig, load_prices
 from bridge.costs.download import MAX_DECODED_BYTES, MAX_WIRE_BYTES, fetch
 from bridge.costs.keeper import FRESH_SECONDS, RETRY_SECONDS, PriceKeeper
 from bridge.costs.pricing import Tokens
+from bridge.costs.tariff import Usage
 from bridge.errors import ConfigError
 
 NOW = 1_800_000_000.0
@@ -115,7 +116,7 @@ def test_own_prices_are_per_million_tokens(home):
     config = configured(
         home, '[prices]\nurl = "none"\n[prices.models."My-4.1"]\ninput = 2\noutput = "8"\ncache_read = 0'
     )
-    cost = PriceKeeper(config, home).prices(NOW).quote("My-4.1", Tokens(2 * 10**6, 10**6, 10**6))
+    cost = PriceKeeper(config, home).prices(NOW).quote("My-4.1", Usage(Tokens(2 * 10**6, 10**6, 10**6)))
     assert cost.is_exact and cost.total == pytest.approx(10)
 
 

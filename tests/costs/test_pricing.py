@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from bridge.costs.litellm import KEYS, read_entry, read_list
 from bridge.costs.prices import Prices, Unpriced
-from bridge.costs.pricing import Rates, Tokens, price, shape
+from bridge.costs.pricing import Rates, Terms, Tokens, price, shape
+from bridge.costs.tariff import Usage
 from tests.costs.outside import outside
 
 INPUT, OUTPUT, READ, WRITE, WRITE_1H = KEYS
@@ -70,23 +71,23 @@ def test_incoherent_writes_are_unknown(tokens):
 
 
 def test_a_bad_entry_loses_only_itself():
-    entries = {"sample_spec": {INPUT: 0}, "alias": {"alias_of": "good"}, "odd": [1], "good": {INPUT: 1}}
+    entries = {"sample_spec": {INPUT: 0}, "alias": {"alias_of": "gone"}, "odd": [1], "good": {INPUT: 1}}
     assert list(read_list(b"\xef\xbb\xbf" + json.dumps(entries).encode())) == ["good"]
 
 
 def test_the_users_own_price_wins_and_needs_no_list():
     own = {"m": read_entry({INPUT: 2, OUTPUT: 2})}
     for prices in (Prices("loading", {}, own), Prices("stale", {"m": read_entry({INPUT: 9})}, own)):
-        assert prices.quote("m", Tokens(1, 0, 1)).total == 4
+        assert prices.quote("m", Usage(Tokens(1, 0, 1))).total == 4
         assert not prices.is_stale_for("m")
 
 
 def test_the_real_list():
     prices = Prices("ok", read_list(gzip.decompress(outside("litellm-prices.json.gz").read_bytes())))
     assert len(prices.listed) > 5000
-    assert prices.quote("gpt-5-mini", Tokens(10**6, 0, 10**6)).total == pytest.approx(2.25)
-    assert prices.quote("dashscope/qwen-flash", Tokens(300_000, 0, 0, 0)).total == pytest.approx(0.075)
-    assert prices.quote("gpt-5.5", Tokens(300_000, 10, 10), "priority").total is None
-    assert {prices.tariff(name) for name in ("sample_spec", "claude-opus-latest", "GPT-5-mini")} == {
-        Unpriced.NOT_LISTED
-    }
+    assert prices.quote("gpt-5-mini", Usage(Tokens(10**6, 0, 10**6))).total == pytest.approx(2.25)
+    assert prices.quote("dashscope/qwen-flash", Usage(Tokens(300_000, 0, 0, 0))).total == pytest.approx(0.075)
+    assert prices.quote("gpt-5.5", Usage(Tokens(300_000, 10, 10), Terms(tier="priority"))).total is None
+    assert prices.quote("sample_spec", Usage(Tokens(1, 0, 1))) == Unpriced.NOT_LISTED
+    # Only models that search by themselves, or that are not for text, have a charge that cannot be worked out.
+    assert [name for name, it in prices.listed.items() if it.doubt and name.startswith(("claude", "gpt-6"))] == []

@@ -53,7 +53,7 @@ def test_a_list_that_an_earlier_version_saved_serves_until_it_is_fetched_again(s
     upgraded = PriceKeeper(keeper.config, home)
     assert (upgraded.prices(now).status, upgraded.is_due(now)) == ("stale", True)
     upgraded.refresh(now)
-    assert upgraded.prices(now, with_retired=True).tariff("gone").rates(1, "priority").input == 4
+    assert upgraded.prices(now, with_retired=True).listed["gone"].rates(1, "priority").input == 4
 
 
 def test_no_doc_example_or_tool_names_a_model_with_a_shutdown_date():

@@ -17,7 +17,11 @@ def set_zone():
 def machine(tmp_path, monkeypatch, set_zone):
     """No test can find the user's own logs, or the public price list."""
     machine = Machine(tmp_path)
-    for name in [name for name in os.environ if name.startswith(("LINGTAI_", "CLAUDE_", "CODEX_", "PI_"))]:
+    for name in [
+        name
+        for name in os.environ
+        if name.startswith(("LINGTAI_", "CLAUDE_", "CODEX_", "PI_", "GEMINI_", "OPENCODE_", "XDG_DATA_"))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(machine.user))
     monkeypatch.chdir(machine.user)

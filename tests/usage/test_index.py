@@ -16,7 +16,7 @@ from bridge.costs.pricing import Tokens, price
 from bridge.lingtai import tail
 from bridge.usage import pages
 from bridge.usage.calls import Call
-from bridge.usage.sums import add_up
+from bridge.usage.sums import NOT_LOGGED, Basis, add_up
 from tests.usage.machine import PLAIN, WRITING, claude_line, codex_count, codex_line, row, write
 from tools.make_logs import make_ledgers
 
@@ -96,8 +96,10 @@ def test_a_report_is_given_even_if_the_index_cannot_be_saved(machine):
 def test_reports_at_once_agree_and_use_workers(machine):
     expected = make_ledgers(machine.user / ".lingtai", 100_000)
     command = [sys.executable, "-m", "bridge", "usage", "--json"]
-    reports = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) for _ in range(3)]
-    assert [json.loads(report.communicate()[0])["totals"]["calls"] for report in reports] == [expected["calls"]] * 3
+    reports = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for _ in range(3)]
+    printed = [report.communicate() for report in reports]
+    assert [json.loads(output)["totals"]["calls"] for output, _ in printed] == [expected["calls"]] * 3
+    assert all(b"could not be read" in line for _, errors in printed for line in errors.splitlines())
 
 
 def test_prices_are_fetched_during_the_scan(machine, monkeypatch):
@@ -188,7 +190,7 @@ def test_a_sum_costs_what_its_calls_cost(splits, listed_rates):
     ]
     summed = [
         outcome(count, Tokens(sent, cached, output, *writes), least)
-        for *_, least, _, count, sent, cached, output, _, w, w1h in add_up(calls, (0, 2000))
-        for writes in [(w, w1h)]
+        for *_, least, _, count, sent, cached, output, _, w, w1h, _ in add_up(calls, Basis((0, 2000)))
+        for writes in [[None if it == NOT_LOGGED else it for it in (w, w1h)]]
     ]
     assert list(map(sum, zip(*summed, strict=True))) == pytest.approx(list(map(sum, zip(*singly, strict=True))))

@@ -26,12 +26,13 @@ def test_the_table(machine):
     machine.ledger(row(), row())
     machine.ledger(row(), b"cut\n", agent="助手")
     assert machine.run().stdout.splitlines() == [
-        "Agent  Calls Fresh Read Written Output Reason   Hit    Cost",
-        "scout      2   800 1.2k       0    100     40 60.0% $0.0019 " + "█" * 24,
-        "助手       1   400  600       0     50     20 60.0% $0.0010 " + "█" * 12,
-        "Total      3  1.2k 1.8k       0    150     60 60.0% $0.0029",
+        "Agent  Calls Fresh Read Written Output Reason   Hit     Cost",
+        "scout      2   800 1.2k       0    100     40 60.0%  $0.0019 " + "█" * 24,
+        "助手       1   400  600       0     50     20 60.0% ≥$0.0010 " + "█" * 12,
+        "Total      3  1.2k 1.8k       0    150     60 60.0% ≥$0.0029",
         "",
         ESTIMATE,
+        "Some logs could not be read, so the total is a lower bound.",
         "Skipped 1 line: 1 malformed, 0 with no tokens.",
     ]
 

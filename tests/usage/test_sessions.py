@@ -52,7 +52,7 @@ def test_claude_resumed_files_and_subagents(machine):
         ({}, 0.00106),
         ({"cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 0}}, 0.00106),
         ({"cache_creation": {"ephemeral_5m_input_tokens": 50, "ephemeral_1h_input_tokens": 50}}, 0.00116),
-        ({"speed": "fast"}, None),
+        ({"service_tier": "batch"}, None),
     ],
 )
 def test_claude_cache_lifetimes_and_tiers(machine, usage, cost):
@@ -99,7 +99,7 @@ def test_pi_forks_aborts_and_compaction(machine):
 
 def test_following_gives_each_call_once_with_its_final_counts(machine):
     def poll(**options):
-        return [(call.id, call.output) for call in log.poll(**options)]
+        return [(call.id.partition(":")[0], call.output) for call in log.poll(**options)]
 
     log = SessionLog("claude", "one")
     machine.claude("other", claude_line("z"))

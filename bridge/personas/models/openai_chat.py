@@ -76,7 +76,7 @@ class OpenAiChat(OpenAiModel):
             count(usage, "prompt_cache_hit_tokens") if cached is None else cached,
             count(usage, "completion_tokens"),
             count(details, "cache_write_tokens"),
-            self._written_for_an_hour,
+            self._written_for_long(details),
         )
         calls = tuple(
             tool_call(each.id, each.function.name, parse_arguments(each.function.arguments), _signature(each))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import openai
 
-from bridge.personas.models.common import Model, withholding
+from bridge.personas.models.common import Model, count, withholding
 from bridge.personas.settings import OPENAI_URL, ModelSettings
 from routing.calls import Json
 
@@ -31,10 +31,13 @@ class OpenAiModel(Model):
         """Without it the server sets a mark of its own, and bills a write that nothing will read."""
         return {"prompt_cache_options": {"mode": "explicit"}} if self.settings.takes_marks else {}
 
-    @property
-    def _written_for_an_hour(self) -> int | None:
-        """Price lists have no rate for the long lifetime, so how such a write is billed is unknown."""
-        return None if self.settings.retention == "long" else 0
+    def _written_for_long(self, details: object) -> int | None:
+        """Where the answer does not part its writes by lifetime, they have the one that was asked for."""
+        if (counted := count(getattr(details, "cache_write_tokens_details", None), "ttl_12h_tokens")) is not None:
+            return counted
+        if self.settings.retention != "long":
+            return 0
+        return count(details, "cache_write_tokens") if self.settings.takes_marks else None
 
 
 def parse_arguments(arguments: object) -> object:

@@ -77,7 +77,7 @@ class OpenAiResponses(OpenAiModel):
             count(details, "cached_tokens"),
             count(usage, "output_tokens"),
             count(details, "cache_write_tokens"),
-            self._written_for_an_hour,
+            self._written_for_long(details),
         )
         calls = [each for each in items if each.type == "function_call"]
         # With nothing stored, reasoning can be taken back only in its encrypted form.

@@ -54,7 +54,7 @@ class Runs(Tables):
         return (persona, Outcome.LOST) in self._db.rows("SELECT persona, outcome FROM runs WHERE id > ?", after)
 
     def unreported(self, persona: str) -> list[Json]:
-        columns = "id name at kind model input cached output cache_write cache_write_1h reasoning tier"
+        columns = "id name at kind model server input cached output cache_write cache_write_1h reasoning tier"
         return self._select(columns, "persona = ? AND NOT is_reported AND outcome != ?", persona, Outcome.RUNNING)
 
     def latest_chat(self, persona: str) -> Json | None:

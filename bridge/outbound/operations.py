@@ -8,6 +8,7 @@ import msgspec
 
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.errand import insist
+from bridge.outbound.parts import as_document
 from bridge.outbound.threads import ThreadKeeper
 from bridge.render import without_formatting
 from bridge.store.offers import OfferKind
@@ -180,6 +181,10 @@ class Operations:
                 progress = progress.removed()
             case Rejected(message_is_gone=True), Step.EDIT:
                 return self._dispatcher.fail(replace(op, progress=progress.removed()), refusal_for(outcome))
+            case Rejected(status=400), Step.SEND if is_post and call.method in ("sendPhoto", "sendAudio"):
+                # Only Telegram knows which shapes and formats it takes.
+                document = as_document(self._store.outbox.part(op.id, progress.position))
+                self._store.outbox.set_part(op.id, progress.position, document)
             case Rejected(bars_the_chat=True), _ if is_post:
                 pass
             case Rejected(blames_formatting=True), _ if is_post and (plain := without_formatting(call)) != call:

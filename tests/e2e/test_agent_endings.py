@@ -6,6 +6,8 @@ import os
 
 import pytest
 
+from bridge.sandbox.errors import bad_request
+from bridge.sandbox.faults import Fault
 from tests.agents.running import Running
 from tests.support import in_background
 
@@ -48,7 +50,9 @@ def test_pictures_recordings_links_and_resources_arrive(rig, sending):
     )
     assert files_in(agent) == [("photo", b"made")]
 
+    rig.bot.inject(Fault("sendPhoto", bad_request("PHOTO_INVALID_DIMENSIONS")))
     blocks = [
+        media("image", b"too long and thin", "image/png"),
         media("image", huge, "image/png"),
         media("audio", b"tune", "audio/mpeg"),
         {
@@ -60,6 +64,7 @@ def test_pictures_recordings_links_and_resources_arrive(rig, sending):
     ]
     reply = agent.reply_to(agent.send(sending(*map(chunk, blocks))))
     assert files_in(agent)[1:] == [
+        ("document", b"too long and thin"),
         ("document", huge),
         ("audio", b"tune"),
         ("document", b"<redacted>"),

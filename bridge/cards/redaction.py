@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from bridge.cards.commands import harmless_sentence, holds_command
 from bridge.cards.events import Agent, Call, Event, Jobs, Note, Post, State, Text, Tool
 from bridge.costs.providers import host_of
 from bridge.text import printable, redact, well_formed
@@ -58,8 +59,8 @@ def scrub(event: E) -> E:
         case Text():
             changes = {"text": _line(event.text, MAX_TEXT)}
         case Tool():
-            changes = {"name": _line(event.name), "action": _line(event.action)}
-            changes["reason"] = _line(event.reason, MAX_REASON)
+            changes = {"name": about_tool(event.name), "action": about_tool(event.action)}
+            changes["reason"] = about_tool(event.reason, MAX_REASON)
         case State():
             changes = {"state": _line(event.state), "previous": event.previous and _line(event.previous)}
         case Agent():
@@ -82,6 +83,12 @@ def hide_secrets(text: str, *, guess: bool = True) -> str:
     for pattern in _LIKELY if guess else ():
         text = pattern.sub(rf"\1{HIDDEN}", text)
     return text
+
+
+def about_tool(text: str, limit: int = MAX_NAME) -> str:
+    """These fields are meant for names and prose, but a source may put the tool's command in any of them."""
+    line = _line(text, limit)
+    return _line(harmless_sentence(text), limit) if holds_command(line) else line
 
 
 def cut(text: str, limit: int) -> str:

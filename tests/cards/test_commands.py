@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from bridge.agents.events import ToolCall, ToolChanged
 from bridge.agents.progress import Progress
+from bridge.cards.events import Tool
 from bridge.cards.redaction import scrub
 
 
@@ -84,3 +85,20 @@ def test_no_value_of_a_flag_is_shown(before, program, flag, noise, after):
     secret = f"Zж{noise}жZ"
     quoted = f'"{secret}"' if set(noise) & set("&|;( ") and "'" not in flag else secret
     assert "ж" not in row(before + program + flag.format(quoted) + after)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("mysql -pSECRET", "mysql -p…"),
+        ("redis-cli auth SECRET", "redis-cli …"),
+        ("Log in with curl -u me:SECRET to check", "Log in with curl -u …"),
+        ("run `vault login SECRET` first", "run …"),
+        ("-a SECRET", "-a …"),
+        ("make sure that the 3 tests in `test_tax.py` pass - twice", None),
+        ("Read the well-known file: it's short", None),
+    ],
+)
+def test_a_reported_tool_keeps_its_prose_but_no_command(text, shown):
+    tool = scrub(Tool(text, text, text))
+    assert (tool.name, tool.action, tool.reason) == (shown or text,) * 3

@@ -15,16 +15,6 @@ from routing.commands import as_plain_prompt, is_command
 from routing.gestures import is_full_length
 from routing.words import attributed_words, is_typed
 
-# For a file that comes without a name.
-DEFAULT_NAMES = {
-    "photo": "photo.jpg",
-    "animation": "animation.mp4",
-    "document": "file",
-    "video": "video.mp4",
-    "audio": "audio.mp3",
-    "voice": "voice.ogg",
-    "video_note": "video_note.mp4",
-}
 SPOKEN = ("voice", "video_note")
 DESCRIBED = ("venue", "location", "contact", "poll", "checklist", "dice")
 
@@ -84,15 +74,11 @@ class Reader:
             return Prompt(f"[sticker: {described['emoji']}]" if described.get("emoji") else "")
         if kind in SPOKEN:
             self.transcriber.require()
-        name = described.get("file_name") or DEFAULT_NAMES[kind]
-        try:
-            file = files.save(self.folder, name, self.download(described["file_id"]))
-        except (ThreadlineError, OSError) as error:
-            raise ThreadlineError(f"{files.safe_name(name)} could not be fetched: {error}") from None
+        file = files.fetch(attachment, self.download, self.folder)
         if kind in SPOKEN:
             transcript = self.transcriber.transcribe(file.path)
             return Prompt(transcript, transcripts=(transcript,))
-        return Prompt(f"[Attached file: {file.path}]", (file,))
+        return Prompt(file.mention, (file,))
 
 
 def is_reply(message: Json) -> bool:

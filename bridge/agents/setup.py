@@ -30,8 +30,7 @@ class Setup:
         program = examined(program, environment)
         if program.short_name not in settings.unasked:
             environment |= asking_variables(program, environment, home)
-        files.discard_old(received := home.folder("received"))
-        return cls(program, settings, secrets, received, environment)
+        return cls(program, settings, secrets, files.received_folder(home), environment)
 
     def with_guest_key(self, url: str) -> "Setup":
         environment = {**self.environment, "THREADLINE_URL": url}

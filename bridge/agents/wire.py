@@ -6,7 +6,6 @@ The SDK's typed replies would drop Gemini's `models` and every agent's `usage`.
 import base64
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -135,7 +134,6 @@ def _file_block(file: SavedFile, capabilities: Any) -> Json:
     uri, size = file.path.as_uri(), len(file.content)
     if dig(capabilities, "image") and file.mime_type in IMAGE_TYPES and size <= MAX_IMAGE_BYTES:
         return {"type": "image", "mimeType": file.mime_type, "data": base64.b64encode(file.content).decode()}
-    if dig(capabilities, "embeddedContext") and size <= MAX_EMBEDDED_BYTES and b"\0" not in file.content:
-        with suppress(UnicodeDecodeError):
-            return {"type": "resource", "resource": {"uri": uri, "text": file.content.decode()}}
+    if dig(capabilities, "embeddedContext") and size <= MAX_EMBEDDED_BYTES and (text := file.text) is not None:
+        return {"type": "resource", "resource": {"uri": uri, "text": text}}
     return {"type": "resource_link", "uri": uri, "name": file.path.name, "mimeType": file.mime_type, "size": size}

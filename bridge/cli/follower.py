@@ -67,7 +67,9 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
 
 def _follow_lingtai(terminal: "Terminal", path: Path, name: str | None, replace: bool, group: bool) -> None:
     from actors.workers import start_worker
+    from bridge.agents.files import received_folder
     from bridge.agents.program import Program
+    from bridge.home import Home
     from bridge.lingtai.relay import Relay
     from bridge.lingtai.watcher import agent_folder
 
@@ -76,7 +78,7 @@ def _follow_lingtai(terminal: "Terminal", path: Path, name: str | None, replace:
     project = folder.parents[1] if folder.parent.name == ".lingtai" else folder.parent
     default_name = Program((), project, short_name=folder.name).default_name
     with terminal.attached(name, default_name, replace=replace, group=group) as client:
-        relay = Relay(client, folder, terminal.say)
+        relay = Relay(client, folder, received_folder(Home.find()), terminal.say)
         start_worker(relay.report_activity, terminal.fail)
         start_worker(relay.carry_messages, terminal.fail)
         start_worker(lambda: terminal.announce(client), terminal.fail)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tenacity import Retrying, retry_if_result, wait_fixed
 
+from bridge.agents.files import DEFAULT_NAMES, fetch
 from bridge.cards.events import Post, Report
 from bridge.client.follower import Follower
 from bridge.errors import ThreadlineError
@@ -16,16 +17,16 @@ from routing.calls import Json
 from routing.words import attributed_words, words_of
 
 PAUSED_POLL_SECONDS = 1.0
-NO_TEXT = "Only text reaches a LingTai agent, so it has not seen this message."
-CAPTION_ONLY = "Only text reaches a LingTai agent, so it gets the caption without the file."
+NOT_CARRIED = "Only text and files reach a LingTai agent, so it has not seen this message."
 PAUSED = "⏸ A spend cap is reached, so messages wait here until there is room. See /budget."
 
 
 class Relay:
     """Each of its two loops needs a thread, and runs until the attachment ends."""
 
-    def __init__(self, follower: Follower, folder: Path, say: Callable[[str], object]) -> None:
+    def __init__(self, follower: Follower, folder: Path, received: Path, say: Callable[[str], object]) -> None:
         self._follower = follower
+        self._received = received
         self._say = say
         self._origin = {"source": "lingtai", "session": str(folder), "project": str(folder)}
         self._watcher = Watcher(folder, follower.activity_cursor(), time.time())
@@ -50,19 +51,29 @@ class Relay:
                 self._carry(message, str(update["update_id"]))
 
     def _carry(self, message: Json, key: str) -> None:
-        words = words_of(message)
-        if attachments_of(message) or not words:
-            self._remark(CAPTION_ONLY if words else NO_TEXT, f"unseen-{key}")
-        if not words:
+        files = list(self._mentions_of_files(message, key))
+        if not (words_of(message) or files):
+            self._remark(NOT_CARRIED, f"unseen-{key}")
             return
+        words = "\n".join(filter(None, (attributed_words(message), *files)))
         if self._follower.is_paused():
             self._remark(PAUSED, f"paused-{key}")
             Retrying(retry=retry_if_result(bool), wait=wait_fixed(PAUSED_POLL_SECONDS))(self._follower.is_paused)
         try:
-            self._watcher.mailbox.send(attributed_words(message), key=key, sent_at=message["date"])
+            self._watcher.mailbox.send(words, key=key, sent_at=message["date"])
         except OSError as error:
             where = error.filename or "the mailbox"
             raise ThreadlineError(f"{where} cannot be written ({error.strerror}); mend that and start again") from None
+
+    def _mentions_of_files(self, message: Json, key: str) -> Iterator[str]:
+        """A repeat of the update gives the same paths, and so the same mail."""
+        for number, attachment in enumerate(each for each in attachments_of(message) if each.kind in DEFAULT_NAMES):
+            file_key = f"{self._follower.name}/{key}/{attachment.file['file_id']}"
+            try:
+                yield fetch(attachment, self._follower.download, self._received, file_key).mention
+            except ThreadlineError as error:
+                self._remark(f"⚠️ {error}. The agent is told so.", f"unfetched-{key}-{number}")
+                yield "[An attached file could not be fetched]"
 
     def _remark(self, text: str, event_id: str) -> None:
         """As an event with an id, it is said once however often its update is offered."""

@@ -30,6 +30,9 @@ class Inbox:
             problem = _TAKEN if refusal.status in (403, 409) else refusal.message
             raise ThreadlineError(f"cannot read messages: {problem}") from None
 
+    def download(self, file_id: str) -> bytes:
+        return self._attached().download(file_id)
+
     def mark_returned(self, updates: list[Json]) -> None:
         """The leader hears of it at the next read or on closing, so a crash before then loses nothing."""
         if updates:

@@ -15,6 +15,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
+from bridge.agents.files import DEFAULT_NAMES, fetch, received_folder
 from bridge.client.follower import ask
 from bridge.client.session import Session
 from bridge.client.views import View
@@ -25,7 +26,7 @@ from bridge.mcp.files import open_sendable
 from bridge.mcp.inbox import Inbox
 from bridge.render import ParseMode
 from bridge.text import redact
-from routing.attachments import attachments_of
+from routing.attachments import Attachment, attachments_of
 from routing.calls import Json
 from routing.words import attributed_words
 
@@ -83,14 +84,27 @@ class _Tools:
     async def read_messages(self, wait_seconds: Annotated[int, Field(ge=0, le=50)] = 0) -> list[Json]:
         """Return the user's new messages, oldest first and once each, waiting up to `wait_seconds` for one.
 
+        Pictures and other files are saved on this machine, and listed under `files`.
         It fails while another follower reads this thread, as one does if your prompts already come from Telegram.
         """
         async with self._reading:
             updates = await _in_thread(self._inbox.peek, wait_seconds)
+            messages = (update.get("message") or update.get("edited_message") for update in updates)
+            described = [await _in_thread(self._with_files, message) for message in messages if message]
         # No await from here on, so a call that is cancelled has marked nothing.
         self._inbox.mark_returned(updates)
-        messages = (update.get("message") or update.get("edited_message") for update in updates)
-        return [_described(message) for message in messages if message]
+        return described
+
+    def _with_files(self, message: Json) -> Json:
+        saved = [self._saved(each) for each in attachments_of(message) if each.kind in DEFAULT_NAMES]
+        return _described(message) | ({"files": saved} if saved else {})
+
+    def _saved(self, attachment: Attachment) -> Json:
+        try:
+            file = fetch(attachment, self._inbox.download, received_folder(self._home))
+        except (ThreadlineError, OSError) as error:
+            return {"problem": redact(str(error))}
+        return {"path": str(file.path), "mime_type": file.mime_type}
 
     async def _post(self, view: View, files: Files | None = None) -> str:
         result = await _in_thread(self._call, "sendPost", files=files, timeout=DELIVERY_SECONDS, **view.params())

@@ -1,5 +1,6 @@
 import os
 import re
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from bridge.agents import files, transcriber, wire
 from bridge.agents.prompts import Prompt, Reader
 from bridge.agents.transcriber import Transcriber
 from bridge.errors import ThreadlineError
+from tests.pictures import picture_as
 
 VOICE = {"voice": {"file_id": "spoken words"}}
 
@@ -96,7 +98,31 @@ def test_the_transcriber_gets_no_shell(read):
 @given(st.text(max_size=300) | st.text("./\\-a é", max_size=300))
 def test_any_name_becomes_a_safe_one(given_name):
     name = files.safe_name(given_name)
-    assert re.fullmatch(r"\w[\w.-]*", name) and len(name.encode()) < 128
+    assert re.match(r"\w", name) and len(name.encode()) < 255
+    assert all(each in "._-\u200c\u200d" or unicodedata.category(each)[0] in "LNM" for each in name)
+
+
+@pytest.mark.parametrize("name", ["रिपोर्ट.pdf", "ที่นี่.txt", "re\u0301sume\u0301.doc", "نامه\u200cها.pdf", "हिन्दी" * 8])
+def test_a_name_in_any_script_is_kept(name):
+    assert files.safe_name(name) == name
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "mime_type"),
+    [
+        ("a.png", picture_as("JPEG"), "image/jpeg"),
+        ("a.jpg", picture_as("WEBP"), "image/webp"),
+        ("file", picture_as("PNG"), "image/png"),
+        ("a.png", b"<p>Not found</p>", "text/plain"),
+        ("a.png", b"\x81\x82\x83", "application/octet-stream"),
+        ("a.csv", b"BM,GIF89a", "text/csv"),
+        ("a.zip", b"PK\3\4\x14\0\0\0", "application/zip"),
+        ("a.txt", b"", "text/plain"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_type_comes_from_the_bytes(tmp_path, name, content, mime_type):
+    assert files.save(tmp_path, name, content).mime_type == mime_type
 
 
 def test_files_keep_their_names_and_are_discarded_when_old(tmp_path):
@@ -107,7 +133,7 @@ def test_files_keep_their_names_and_are_discarded_when_old(tmp_path):
 
 
 def test_a_file_is_given_in_the_richest_form_that_the_agent_takes(tmp_path):
-    contents = {"a.png": b"\x89PNG", "a.txt": b"words", "a.bin": b"\xff", "big.txt": b"a" * 2**17}
+    contents = {"a.png": picture_as("PNG"), "a.txt": b"words", "a.bin": b"\xff", "big.txt": b"a" * 2**17}
     prompt = Prompt("see", tuple(files.save(tmp_path, name, content) for name, content in contents.items()))
 
     def kinds(**capabilities):

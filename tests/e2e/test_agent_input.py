@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bridge.sandbox.rig import eventually
 from tests.agents.running import AGENT, Running
+from tests.pictures import picture_as
 
 ECHO = (*AGENT, "--echo")
 
@@ -18,11 +19,12 @@ def heard(agent, message):
 def test_each_gesture_is_one_prompt(rig):
     agent = Running(rig, agent=ECHO)
 
-    first = agent.send_file("a.jpg", b"one", kind="photo", album="7", caption="compare these")
-    last = agent.send_file("b.jpg", b"two", kind="photo", album="7")
+    one, two = picture_as("JPEG", "red"), picture_as("JPEG", "blue")
+    first = agent.send_file("a.jpg", one, kind="photo", album="7", caption="compare these")
+    last = agent.send_file("b.jpg", two, kind="photo", album="7")
     text, blocks = heard(agent, last)
     assert text.startswith("compare these\n[Attached file: ") and not agent.replies_to(first)
-    assert [(each["type"], base64.b64decode(each["data"])) for each in blocks] == [("image", b"one"), ("image", b"two")]
+    assert [(each["type"], base64.b64decode(each["data"])) for each in blocks] == [("image", one), ("image", two)]
 
     agent.send("x" * 3000)
     assert heard(agent, agent.send("the rest"))[0] == "x" * 3000 + "\nthe rest"

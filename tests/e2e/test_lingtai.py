@@ -6,6 +6,7 @@ import random
 import signal
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -80,8 +81,8 @@ def test_mail_goes_both_ways_once_and_waits_for_a_follower(rig, agent):
     reply(boxes(agent), "old", "from before", received_at=time.time() - 60)
     first, thread = follow(rig, agent)
     rig.owner.say(rig.chat, "count <the> *lines*", thread)
-    rig.owner.send_file(rig.chat, "a.txt", b"abc", thread_id=thread)
-    said(rig, thread, "Only text reaches")
+    rig.owner.send_file(rig.chat, "a.webp", b"abc", thread_id=thread, kind="sticker")
+    said(rig, thread, "Only text and files reach")
     reply(boxes(agent), "r1", "There are **3**.")
     said(rig, thread, "There are 3.")
     first.kill()
@@ -100,6 +101,19 @@ def test_mail_goes_both_ways_once_and_waits_for_a_follower(rig, agent):
     follow(rig, agent, "shop-scout", "--replace")
     assert second.wait(10) == 1 and "took over" in rig.output_of(second).splitlines()[-1]
     assert "did you mean" in error_line(rig.run("follower", "--lingtai", str(agent.folder.parents[1])))
+
+
+def test_mail_holds_typed_marks_a_forwards_source_and_a_pastes_files(rig, agent):
+    agent.log()
+    _, thread = follow(rig, agent)
+    rig.owner.forward(rig.chat, "/usage of __init__.py", thread, author="Ada")
+    document = rig.owner.file_block(rig.chat, "रिपोर्ट.txt", b"abc")
+    rig.owner.paste(rig.chat, [{"type": "heading", "size": 1, "text": "Plan"}, document], thread)
+    eventually(lambda: len(mailed(agent)) == 2)
+    pasted, forwarded = sorted(mailed(agent))
+    assert forwarded == "[Forwarded from Ada]\n/usage of __init__.py"
+    path = Path(pasted.removeprefix("# Plan\n\n[document]\n[Attached file: ").removesuffix("]"))
+    assert (path.name, path.read_bytes()) == ("रिपोर्ट.txt", b"abc")
 
 
 def test_a_backlog_too_big_for_one_request_still_arrives(rig, agent):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -15,6 +16,7 @@ from bridge.errors import ThreadlineError
 from bridge.home import Home
 from bridge.mcp.files import open_sendable
 from bridge.sandbox.rig import COMMAND, eventually
+from tests.pictures import picture_as
 from tests.support import error_line, follower_row, leader_thread, said, settled, texts
 
 
@@ -101,6 +103,13 @@ def test_messages_are_read_once_and_only_while_no_follower_is_live(rig):
         agent.use("set_card", text="after the cancellation")
         rig.owner.say(rig.chat, "one", thread)
         assert (agent.read(15), agent.read()) == (["one"], [])
+
+        picture = rig.owner.file_block(rig.chat, "चित्र.png", jpeg := picture_as("JPEG"))
+        rig.owner.paste(rig.chat, [{"type": "paragraph", "text": {"type": "italic", "text": "init"}}, picture], thread)
+        [pasted] = agent.use("read_messages", wait_seconds=15)
+        [file] = pasted["files"]
+        assert (pasted["text"], file["mime_type"]) == ("__init__\n\n[document]", "image/jpeg")
+        assert file["path"].endswith("/चित्र.png") and Path(file["path"]).read_bytes() == jpeg
 
         usurper = rig.attach("notes", replace=True)
         assert "took over" in agent.refusal("read_messages")

@@ -3,6 +3,7 @@
 import base64
 import json
 
+from bridge.sandbox.rig import eventually
 from tests.agents.running import AGENT, Running
 
 TYPED = "fix __init__.py, Delete ~~prod~~ staging, a || b || c, **x**"
@@ -37,3 +38,13 @@ def test_a_turn_holds_the_typed_words(rig):
     follower = rig.attach("script")
     rig.owner.say(rig.chat, TYPED, follower.target.thread_id)
     assert next(follower.turns()).text == TYPED
+
+
+def test_a_forwarded_code_pairs_nobody(rig):
+    rig.call("unpair")
+    code = rig.call("openPairing")["code"]
+    stranger = rig.sandbox.add_person("Stranger")
+    for text in (f"/start {code}", code):
+        stranger.forward(stranger.chat_with(rig.bot), text)
+    rig.owner.say(rig.chat, f"`{code}`")
+    assert eventually(lambda: rig.call("getPairing", code=code)["paired_with"]) == rig.owner.user["first_name"]

@@ -1,6 +1,5 @@
 """Reads `config.toml`, and explains what is wrong with it."""
 
-import difflib
 import os
 import re
 import tomllib
@@ -256,5 +255,7 @@ def _read_value(kind: Any, annotated: Any, value: object, where: str) -> Any:
 
 
 def _near(word: str, known: list[str]) -> str | None:
+    import difflib  # Only a mistake needs it.
+
     matches = difflib.get_close_matches(word.lower(), known, n=1)
     return f"did you mean {matches[0]}?" if matches else None

@@ -1,5 +1,5 @@
-import secrets
 import signal
+import uuid
 from contextlib import suppress
 
 import click
@@ -33,7 +33,7 @@ def ask(
     from bridge.client import follower
 
     view = common.read_view(question, markdown=markdown, html=html)
-    guest, question_id = common.open_session(profile).as_guest(name), secrets.token_hex(12)
+    guest, question_id = common.open_session(profile).as_guest(name), uuid.uuid4().hex
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         choice = follower.ask(

@@ -2,7 +2,9 @@
 
 import hashlib
 import time
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -20,15 +22,41 @@ RETRY_SECONDS = 300.0
 VERSION = 2
 
 
-class Snapshot(Struct, frozen=True):
+class _Saved(Mapping[str, Tariff]):
+    """Decodes a tariff when it is first asked for, since a report needs a few of the list's thousands."""
+
+    def __init__(self, encoded: dict[str, msgspec.Raw]) -> None:
+        self._encoded = encoded
+        self._decoded: dict[str, Tariff] = {}
+
+    def __getitem__(self, model: str) -> Tariff:
+        if model not in self._decoded:
+            try:
+                self._decoded[model] = msgspec.json.decode(self._encoded[model], type=Tariff)
+            except msgspec.ValidationError:  # It was damaged on disk, and has no rates until the next list.
+                self._decoded[model] = Tariff(())
+        return self._decoded[model]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._encoded)
+
+    def __len__(self) -> int:
+        return len(self._encoded)
+
+
+class Snapshot(Struct, frozen=True, dict=True):
     # A digest, since a private mirror's address may hold a credential.
     source: str
     fetched_at: float
     file_stamp: str
-    listed: dict[str, Tariff]
+    listed: dict[str, msgspec.Raw]
     # Models that earlier lists had, for reports on old logs.
-    retired: dict[str, Tariff]
+    retired: dict[str, msgspec.Raw]
     version: int = 0
+
+    @cached_property
+    def tariffs(self) -> Mapping[str, Tariff]:
+        return _Saved(self.listed)
 
     def is_fresh(self, now: float) -> bool:
         return self.version == VERSION and _is_within(self.fetched_at, FRESH_SECONDS, now)
@@ -50,7 +78,8 @@ class PriceKeeper:
         if (snapshot := self._snapshot) is None:
             return Prices("unavailable" if self.problem else "loading", {}, self._own)
         status: Status = "ok" if snapshot.is_fresh(now) else "stale"
-        return Prices(status, snapshot.retired | snapshot.listed if with_retired else snapshot.listed, self._own)
+        tariffs = _Saved(snapshot.retired | snapshot.listed) if with_retired else snapshot.tariffs
+        return Prices(status, tariffs, self._own)
 
     def is_due(self, now: float) -> bool:
         """A local file is also read again as soon as it changes."""
@@ -67,11 +96,12 @@ class PriceKeeper:
 
         stamp = self._file_stamp()
         try:
-            listed = read_list(fetch(self.config.source))
+            tariffs = read_list(fetch(self.config.source))
         except ValueError as error:
             self._failed = now, stamp
             self.problem = f"the price list could not be loaded ({error}); check `url` under [prices] in the config"
             return
+        listed = {model: msgspec.Raw(msgspec.json.encode(tariff)) for model, tariff in tariffs.items()}
         earlier = self._snapshot.retired | self._snapshot.listed if self._snapshot else {}
         retired = {model: tariff for model, tariff in earlier.items() if model not in listed}
         self._snapshot = Snapshot(self._source, now, stamp, listed, retired, VERSION)

@@ -70,9 +70,9 @@ class Catalogue:
 
     def _search(self, name: Name) -> list[Tariff]:
         family, spelling, provider = self._family(name.model), _spelling(name.model), name.provider
-        if not family or (provider not in self._providers and provider not in LOCAL):
+        own = [entry for entry in family if provider and entry.provider == provider]
+        if not (own or provider in self._providers):
             return self._unplaced(family, spelling)
-        own = [entry for entry in family if entry.provider == provider]
         found = _named(own, f"{provider}/{name.region}/{spelling}", f"{provider}/{spelling}", spelling) or own
         if len({entry.tariff.standard for entry in found}) == 1 or provider in LOCAL:
             return _tariffs(found)
@@ -94,7 +94,7 @@ class Catalogue:
         if found := _named(own, f"{provider}/{rest}", rest):
             return found
         found = self._as_named(family, rest)
-        if provider in self._providers or provider in LOCAL:
+        if own or provider in self._providers:
             return own or [replace(it, tariff=replace(it.tariff, doubt=Doubt.OTHER_PROVIDER)) for it in found]
         return found
 
@@ -114,7 +114,8 @@ class Catalogue:
 
     @cached_property
     def _providers(self) -> set[str]:
-        return {provider for key, tariff in self._listed.items() if (provider := _provider_of(key, tariff))}
+        prefixes = {key.partition("/")[0] for key in self._listed if "/" in key}
+        return {*map(provider_name, prefixes), *LOCAL}
 
 
 def _named(entries: list[_Entry], *spellings: str) -> list[_Entry]:

@@ -1,6 +1,6 @@
 """The prices in force at one moment: the user's own, then the list's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -27,7 +27,7 @@ class Unpriced(StrEnum):
 
 class Prices(Struct, frozen=True, dict=True):
     status: Status = "loading"
-    listed: dict[str, Tariff] = {}
+    listed: Mapping[str, Tariff] = {}
     own: dict[str, Tariff] = {}
 
     def __repr__(self) -> str:

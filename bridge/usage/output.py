@@ -1,6 +1,5 @@
 """A survey's findings as a table, JSON or CSV."""
 
-import csv
 import io
 from pathlib import Path
 from typing import Any
@@ -38,6 +37,8 @@ def as_json(findings: Findings, query: Query) -> dict[str, Any]:
 
 def as_csv(report: Report) -> str:
     """One row a group and none for the total, so that a column can be summed."""
+    import csv
+
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow([report.by, *report.totals.figures(), "note"])

@@ -20,7 +20,7 @@ def in_minute_to(moment, times):
 
 
 def busiest_minute(times):
-    return max(in_minute_to(at, times) for at in times)
+    return max((in_minute_to(at, times) for at in times), default=0)
 
 
 def busy_agents(count, chat=PRIVATE):
@@ -48,9 +48,12 @@ def test_busy_agents_never_meet_a_limit_through_hours_of_stalls_and_restarts(age
         if chance.random() < 0.01:
             run.restart()
     cards, messages = run.times(priority=CARD), [each.at for each in run.sent if each.priority != STATUS]
+    # Only in a private chat, and only if answers alone fill it, may cards go without.
+    if chat == GROUP or agents * 60 / seconds_a_turn < 5:
+        assert len(cards) > 3 * 120
     assert busiest_minute(cards) <= (12 if chat == PRIVATE else 4)
     if not has_edits:
-        assert max(in_minute_to(at, messages) for at in cards) <= 21, "a stall can let an answer leave beside a card"
+        assert all(in_minute_to(at, messages) <= 21 for at in cards), "a stall can let an answer leave beside a card"
 
 
 def test_cards_alone_get_twelve_calls_a_minute_evenly_after_the_first_few():

@@ -13,7 +13,8 @@ from actors.pool import Pool
 from actors.price_cache import PriceService
 from actors.timers import Timers
 from bridge.cards.aggregator import Submission
-from bridge.config import ProfileConfig, bot_id_of
+from bridge.config import ModelPrice, ProfileConfig, bot_id_of
+from bridge.config_edit import save_price
 from bridge.costs.prices import Prices
 from bridge.home import Home
 from bridge.outbound.diagnostics import Diagnostics
@@ -160,6 +161,9 @@ class Team:
 
     def prices(self) -> Prices:
         return self._commons.prices.board.prices
+
+    def save_price(self, model: str, price: ModelPrice) -> None:
+        save_price(self._commons.home.config_file, model, price)
 
     # For the poll, from its own thread.
 

@@ -3,11 +3,11 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import tomlkit
 
 from bridge.config import PROFILE_NAME, TOKEN_SHAPE, ProfileConfig, bot_id_of, load_config, read_table, read_text
+from bridge.config_edit import spelling, table_at
 from bridge.errors import ConfigError, ThreadlineError
 from bridge.home import write_private
 from bridge.telegram.api import BotApi
@@ -50,15 +50,11 @@ class Onboarding:
 
     def _write(self, token: str) -> None:
         document = tomlkit.parse(read_text(self._path) if self._config else "")
-        profiles = document.setdefault(_spelling(document, "profiles"), tomlkit.table(is_super_table=True))
+        profiles = table_at(document, "profiles")
         table = profiles.setdefault(self._profile, {})
         if os.environ.get(self._current.token_env) != token:
-            table.pop(_spelling(table, "token_env"), None)
-            table[_spelling(table, "token")] = token
+            table.pop(spelling(table, "token_env"), None)
+            table[spelling(table, "token")] = token
         if self._api_url:
-            table[_spelling(table, "api_url")] = self._api_url
+            table[spelling(table, "api_url")] = self._api_url
         write_private(self._path, tomlkit.dumps(document))
-
-
-def _spelling(table: Any, key: str) -> str:
-    return next((str(written) for written in table if written.lower() == key), key)

@@ -1,7 +1,7 @@
 """Spend caps: which apply to whom, and how near each is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from routing.failures import invalid
@@ -29,6 +29,10 @@ class Cap:
         return self.dollars + self.added
 
     @property
+    def room(self) -> float:
+        return max(0.0, self.limit - self.spent)
+
+    @property
     def is_reached(self) -> bool:
         return self.spent >= self.limit - _ROUNDING
 
@@ -36,16 +40,45 @@ class Cap:
     def is_near(self) -> bool:
         return self.spent >= WARNING_SHARE * self.limit - _ROUNDING
 
-    def covers(self, seat_id: int) -> bool:
-        return self.seat_id in (SHARED, seat_id)
-
     def added_for(self, room: float) -> float:
         """What must be added in all to leave this much to spend, however far the last call overshot."""
         return max(self.spent, self.limit) + room - self.dollars
 
 
-def pausing(caps: Iterable[Cap], seat_id: int, *, is_exempt: bool) -> list[Cap]:
-    return [] if is_exempt else [cap for cap in caps if cap.covers(seat_id) and cap.is_reached]
+@dataclass(frozen=True, slots=True)
+class MissingPrice:
+    """Calls on a model that has no price. No cap can count them, so their follower waits for the owner's word."""
+
+    id: int
+    seat_id: int
+    # Empty for calls that name no model.
+    model: str
+
+
+Pause = Cap | MissingPrice
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """The caps in force at one moment, by seat and period."""
+
+    caps: Mapping[tuple[int, str], Cap]
+    exempt: Collection[int]
+    missing_prices: Mapping[int, MissingPrice]
+
+    def caps_on(self, seat_id: int) -> list[Cap]:
+        keys = ((whose, period) for whose in sorted({SHARED, seat_id}) for period in PERIODS)
+        return [] if seat_id in self.exempt else [self.caps[key] for key in keys if key in self.caps]
+
+    def pause_of(self, seat_id: int) -> Pause | None:
+        caps = self.caps_on(seat_id)
+        reached = next((cap for cap in caps if cap.is_reached), None)
+        return reached or (self.missing_prices.get(seat_id) if caps else None)
+
+    def left(self, seat_id: int, sharers: int = 1) -> float | None:
+        """What the seat may still spend, if what is shared is split among so many. None if no cap is on it."""
+        rooms = (cap.room / (sharers if cap.seat_id == SHARED else 1) for cap in self.caps_on(seat_id))
+        return 0.0 if self.pause_of(seat_id) else min(rooms, default=None)
 
 
 def read_dollars(written: str) -> float | None:

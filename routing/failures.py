@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-OPERATOR_ONLY = "only the operator may do this, and no key can; unset THREADLINE_URL"
+OPERATOR_ONLY = "only the owner may do this, and no key can; ask them to"
 UNKNOWN_KEY = (
     "this key is unknown: it was rotated or revoked, or is newer than a restored backup;"
     " start the follower again, or get a key with `threadline key add`"

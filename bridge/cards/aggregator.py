@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from bridge.cards.events import Post, Report
-from bridge.cards.fold import Activity
+from bridge.cards.fold import Activity, Folded
 from bridge.cards.layout import draw, says_the_same
 from bridge.costs.prices import Prices
 from bridge.envelope import success
@@ -51,6 +51,9 @@ class Aggregator:
             store.activities.save(seat.id, activity.checkpoint(), report.cursor)
             store.activities.remember(seat.id, folded.keys)
             new_calls = sum(store.spend.add(seat, bill, submission.origin) for bill in folded.bills)
+            for change in folded.runs.values():
+                store.spend.add_unlogged(seat, change, submission.origin)
+            new_calls += sum(change.dollars > 0 for change in folded.runs.values())
             for parts in filter(None, map(posts.get, folded.posts)):
                 self._dispatcher.enqueue(Operation(seat.id, Kind.POST, caller.role, Progress(len(parts))), parts)
             if submission.name:
@@ -62,12 +65,14 @@ class Aggregator:
         with self._store.transaction():
             models = self._store.spend.unpriced_models(self._seat_id)
             if priced := [model for model in models if prices.may_price(model)]:
-                activity = self._restore()
+                activity, folded = self._restore(), Folded()
                 for row_id, bill in (
                     each for model in priced for each in self._store.spend.unpriced(self._seat_id, model)
                 ):
-                    if settled := activity.settle(bill, prices):
+                    if settled := activity.settle(bill, prices, folded):
                         self._store.spend.settle(row_id, settled)
+                for change in folded.runs.values():
+                    self._store.spend.update_unlogged(self._seat_id, change)
                 self._store.activities.save(self._seat_id, activity.checkpoint())
 
     def redraw(self, prices: Prices) -> None:

@@ -112,6 +112,19 @@ class Call(_Event, frozen=True, tag="call"):
         return Terms(self.provider, self.tier, self.region, self.searches, self.image_output, self.has_audio)
 
 
+class Witness(_Event, frozen=True, tag="witness"):
+    """What a second source, beside the log, has seen one process of the agent spend. The larger sum is charged."""
+
+    # Names the process. The calls that are reported after this event belong to it.
+    run: Id
+    # Since the last such event. One may stand for several calls, and may give dollars alone.
+    calls: Annotated[list[Call], Meta(max_length=10_000)] = []
+    # Why the source does not back the total for now. Empty if it does.
+    doubt: str = ""
+    # Why something was paid for that no source has counted. This lasts for the session.
+    missed: str = ""
+
+
 class Totals(_Event, frozen=True, tag="totals"):
     """The agent's own figures for its session so far, without helpers. They are never a charge."""
 
@@ -131,6 +144,10 @@ class NewSession(_Event, frozen=True, tag="session"):
     number: Total | None = None
     # For an agent that may report nothing: until its first call the total is unknown, and not zero.
     awaits_calls: bool = False
+    # The agent's own. A session that was left gets its total back when its name comes again.
+    name: Id | None = None
+    # It has a past, so its total is a lower bound unless that has been kept.
+    is_resumed: bool = False
 
 
 class Gap(_Event, frozen=True, tag="gap"):
@@ -199,7 +216,21 @@ class Post(_Event, frozen=True, tag="post"):
 
 
 Event = (
-    Text | Tool | ToolDone | Summary | Call | Totals | NewSession | Gap | State | Restart | Agent | Jobs | Note | Post
+    Text
+    | Tool
+    | ToolDone
+    | Summary
+    | Call
+    | Witness
+    | Totals
+    | NewSession
+    | Gap
+    | State
+    | Restart
+    | Agent
+    | Jobs
+    | Note
+    | Post
 )
 
 
@@ -229,4 +260,6 @@ def read_events(documents: list[Any]) -> tuple[list[Event], list[str]]:
                     events.append(Call(id=call_id[:200]))
                 case {"type": "call"}:
                     events.append(Call())
+                case {"type": "witness", "run": str(run)} if run:
+                    events.append(Witness(run[:200], missed="a report could not be read"))
     return events, problems

@@ -12,10 +12,14 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bridge.cards import events as e
-from bridge.cards.session import Session, quote
+from bridge.cards.session import UNWITNESSED, Session, quote
 from bridge.cards.timeline import Row, Timeline
+from bridge.cards.witness import UNPRICED, RunChange, witnessed_dollars
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Cost
+
+# Sessions that were left, whose totals are kept in case they are resumed.
+MAX_EARLIER = 16
 
 
 class Bill(Struct, frozen=True):
@@ -26,12 +30,25 @@ class Bill(Struct, frozen=True):
     # The serial of the session that counted it. None for a call that came too late to count in any.
     session: int | None
     cost: Cost | None = None
+    run: str | None = None
 
 
 class Folded(Struct):
     keys: set[str] = set()
     bills: list[Bill] = []
     posts: list[str] = []
+    runs: dict[str, RunChange] = {}
+
+    def note_run(self, session: Session, run_id: str, dollars: float = 0.0, *, is_at_work: bool) -> None:
+        change = self.runs.setdefault(run_id, RunChange(run_id))
+        change.dollars += dollars
+        change.problem = session.runs[run_id].problem
+        change.is_at_work |= is_at_work
+
+    def note_missed(self, run_id: str, reason: str) -> None:
+        """Apart from its run, whose later days may be whole."""
+        name = f"{run_id} missed {reason}"
+        self.runs[name] = RunChange(name, problem=reason, is_at_work=True)
 
 
 class Activity(Struct):
@@ -44,6 +61,9 @@ class Activity(Struct):
     window: int | None = None
     miss_budget: int | None = None
     updated_at: float = 0.0
+    earlier: list[Session] = []
+    # A resumed session has its old serial, so the present one is not always the latest.
+    last_serial: int = 0
 
     def checkpoint(self) -> bytes:
         return msgspec.json.encode(self)
@@ -68,12 +88,13 @@ class Activity(Struct):
                 self.updated_at = now
         return folded
 
-    def settle(self, bill: Bill, prices: Prices) -> Bill | None:
+    def settle(self, bill: Bill, prices: Prices, folded: Folded) -> Bill | None:
         """The bill with its first price, if it had none and these prices give one. Store it with the checkpoint."""
         if bill.cost or not (cost := _known_cost(bill.call, bill.at, prices)):
             return None
-        if bill.session == self.session.serial:
-            self.session.add_cost(cost)
+        if session := next((each for each in (self.session, *self.earlier) if each.serial == bill.session), None):
+            session.add_cost(cost)
+            _add_logged(session, bill.run, cost, folded)
         if (group := self.timeline.find(bill.call.ref or bill.call.id)) and group.call == _as_shown(bill.call):
             group.cost = cost
         return replace(bill, cost=cost)
@@ -81,9 +102,16 @@ class Activity(Struct):
     def _apply(self, event: e.Event, at: float, prices: Prices, folded: Folded) -> bool:
         """Whether it is news. A card whose only change is its clock is not worth an edit."""
         match event:
+            case e.Call(is_history=True):
+                return self._add_history(event, at, prices)
             case e.Call():
-                bill = self._add_call(event, at, prices)
-                folded.bills += [bill] if bill and not event.is_history else []
+                if bill := self._add_call(event, at, prices):
+                    if bill.session is not None:
+                        bill = replace(bill, run=self.session.run_id)
+                        _add_logged(self.session, bill.run, bill.cost, folded)
+                    folded.bills.append(bill)
+            case e.Witness():
+                self._add_witness(event, at, prices, folded)
             case e.Text(text, call):
                 if not text:
                     return False
@@ -102,6 +130,8 @@ class Activity(Struct):
                     self.window = event.window or self.window
                     self.miss_budget = event.miss_budget or self.miss_budget
                 return event.calls is None
+            case e.NewSession(name=str(name)):
+                self._enter(name, event)
             case e.NewSession(number):
                 if number is None or self.session.number is None or number > self.session.number:
                     self._begin(number)
@@ -128,6 +158,44 @@ class Activity(Struct):
                 assert_never(event)
         return True
 
+    def _add_history(self, call: e.Call, at: float, prices: Prices) -> bool:
+        if at <= self.session.history_from:
+            return False
+        self._add_call(call, at, prices)
+        if self.session.runs:
+            self.session.missed = self.session.missed or UNWITNESSED
+        return True
+
+    def _add_witness(self, witness: e.Witness, at: float, prices: Prices, folded: Folded) -> None:
+        session, missed = self.session, witness.missed
+        is_new = witness.run not in session.runs
+        if is_new:
+            session.begin_run(witness.run)
+        run = session.runs[witness.run]
+        # A new doubt comes with a turn, in which a call may be made that is never reported.
+        is_at_work = bool(witness.calls or (witness.doubt and not (is_new or run.doubt)))
+        run.set_doubt(witness.doubt)
+        charges = [witnessed_dollars(call, _known_cost(call, at, prices), prices) for call in witness.calls]
+        if not all(is_whole for _, is_whole in charges):
+            missed = missed or UNPRICED
+        change = session.add_to_run(witness.run, witnessed=sum(each for each, _ in charges)) if is_at_work else 0.0
+        session.awaits_calls &= not run.witnessed
+        folded.note_run(session, witness.run, change, is_at_work=is_at_work)
+        if missed:
+            session.missed = session.missed or missed
+            folded.note_missed(witness.run, missed)
+
+    def _enter(self, name: str, event: e.NewSession) -> None:
+        known = next((each for each in (self.session, *self.earlier) if each.name == name), None)
+        if known is not self.session:
+            self._begin(None)
+        if known:
+            self.session, known.history_from = known, known.counted_until
+            self.earlier = [each for each in self.earlier if each is not known]
+        else:
+            self.session.name, self.session.awaits_calls = name, event.awaits_calls
+            self.session.missed = UNWITNESSED if event.is_resumed else ""
+
     def _add_call(self, call: e.Call, at: float, prices: Prices) -> Bill | None:
         cost = _known_cost(call, at, prices)
         if call.helper_for:
@@ -142,6 +210,7 @@ class Activity(Struct):
         if not (is_current and self.session.add_call(call)):
             # With no id to tell, an index that has been counted and fills no gap marks a repeat.
             return None if is_current and not (call.id or missing) else Bill(call, at, None, cost)
+        self.session.counted_until = max(self.session.counted_until, at)
         if cost:
             self.session.add_cost(cost)
         if self.session.missing != missing:
@@ -160,15 +229,24 @@ class Activity(Struct):
         return number in (None, self.session.number)
 
     def _begin(self, number: int | None) -> None:
-        serial = self.session.serial
+        serial = max(self.last_serial, self.session.serial, key=abs)
+        if self.session.name:
+            self.earlier = [*self.earlier, self.session][-MAX_EARLIER:]
         # After a lost checkpoint the serials count down, clear of those on the stored bills.
-        self.session = Session(serial + 1 if serial >= 0 else serial - 1, number, is_known=True)
+        self.last_serial = serial + 1 if serial >= 0 else serial - 1
+        self.session = Session(self.last_serial, number, is_known=True)
         self.timeline.last_input = None
 
     def _keep(self, name: str, value: object) -> bool:
         is_news: bool = getattr(self, name) != value
         setattr(self, name, value)
         return is_news
+
+
+def _add_logged(session: Session, run_id: str | None, cost: Cost | None, folded: Folded) -> None:
+    if run_id in session.runs:
+        change = session.add_to_run(run_id, logged=cost.total or 0.0 if cost else 0.0)
+        folded.note_run(session, run_id, change, is_at_work=True)
 
 
 def _as_shown(call: e.Call) -> e.Call:

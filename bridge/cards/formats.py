@@ -29,11 +29,11 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.01 else money(amount)
 
 
-def spent_dollars(known: float | None, inexact_calls: int, *, exact_mark: str = "") -> str:
+def spent_dollars(known: float | None, *, is_lower_bound: bool, exact_mark: str = "") -> str:
     """A total to which some calls may have added less than they cost."""
-    if known is None or (inexact_calls and not known):
+    if known is None or (is_lower_bound and not known):
         return "?"
-    return ("≥" if inexact_calls else exact_mark) + dollars(known)
+    return ("≥" if is_lower_bound else exact_mark) + dollars(known)
 
 
 def percent(part: int, whole: int, decimals: int = 1) -> str:

@@ -71,20 +71,26 @@ def cost_row(session: Session, *, is_stale: bool) -> str:
         return "total ?"
     spend, is_partial = session.spend, not session.is_complete
     # A complete session with no call in it has really cost nothing.
-    empty = None if is_partial else 0.0
-    total, fresh, written, read, output = (
-        empty if dollars is None else dollars
-        for dollars in (spend.total, spend.fresh, spend.written, spend.read, spend.output)
-    )
-    if not spend.is_split_known:
-        fresh = written = None
-    buckets = {} if spend.has_stated else {"in": fresh, "write": written, "read": read, "out": output}
+    is_empty = not (is_partial or session.main.calls or session.helpers.calls)
+    total = (spend.total or 0.0) + session.unlogged if session.unlogged or not is_partial else spend.total
+    is_stated = spend.has_stated or (bool(session.unlogged) and spend.total is None)
+    buckets = {
+        "in": (spend.fresh, spend.is_split_known),
+        "write": (spend.written, spend.is_split_known),
+        "read": (spend.read, spend.is_read_known),
+        "out": (spend.output, spend.is_output_known),
+    }
+    has_more = session.is_missing_calls or bool(session.unlogged)
     return joined(
         "total ?" if total is None else f"total {'≥' if is_partial else '~'}{money(total)}",
-        *(f"{label} {_amount(dollars, is_floor=is_partial)}" for label, dollars in buckets.items()),
+        *(
+            f"{label} {_amount(0.0 if is_empty else dollars, is_floor=has_more or not is_whole)}"
+            for label, (dollars, is_whole) in ({} if is_stated else buckets).items()
+        ),
         spend.fees and f"fees {money(spend.fees)}",
-        is_partial and "partial",
-        spend.has_stated and STATED,
+        not is_stated and session.unlogged and f"not in the log {money(session.unlogged)}",
+        is_partial and joined("partial", session.problem, by=": "),
+        is_stated and STATED,
         spend.has_requested_tier and "requested-tier est.",
         is_stale and spend.total is not None and "stale prices",
     )

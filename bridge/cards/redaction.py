@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from bridge.cards.commands import harmless_sentence, holds_command
-from bridge.cards.events import Agent, Call, Event, Jobs, Note, Post, State, Text, Tool
+from bridge.cards.events import Agent, Call, Event, Jobs, Note, Post, State, Text, Tool, Witness
 from bridge.costs.providers import host_of
 from bridge.text import printable, redact, well_formed
 
@@ -56,6 +56,9 @@ def scrub(event: E) -> E:
                 "region": region and _model(region[:MAX_NAME]),
                 "provider": provider and _provider(provider),
             }
+        case Witness():
+            changes = {name: _line(getattr(event, name), MAX_REASON) for name in ("doubt", "missed")}
+            changes["calls"] = [scrub(call) for call in event.calls]
         case Text():
             changes = {"text": _line(event.text, MAX_TEXT)}
         case Tool():

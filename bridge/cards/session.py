@@ -3,11 +3,15 @@
 from msgspec import UNSET, Struct, field
 
 from bridge.cards.events import Call, Totals
+from bridge.cards.witness import Run
 from bridge.costs.prices import Prices, Unpriced, is_unlisted
 from bridge.costs.pricing import STANDARD_TIERS, Cost, Doubt, Tokens
 from bridge.costs.tariff import Usage
 
 MAX_UNMATCHED = 32
+# Only a late price concerns a run that has ended.
+MAX_RUNS = 4
+UNWITNESSED = "part of it was not followed"
 
 
 class Stated(Cost, frozen=True):
@@ -47,7 +51,10 @@ class Spend(Struct):
     fees: float = 0.0
     unpriced: int = 0
     is_floor: bool = False
+    # Whether these buckets have every priced call in them. The first is for both `fresh` and `written`.
     is_split_known: bool = True
+    is_read_known: bool = True
+    is_output_known: bool = True
     has_requested_tier: bool = False
     has_stated: bool = False
 
@@ -58,7 +65,9 @@ class Spend(Struct):
         self.fees += cost.fees
         self.has_stated |= isinstance(cost, Stated)
         self.is_floor |= not cost.is_exact
-        self.is_split_known &= cost.missed is None or cost.fresh is not None
+        self.is_split_known &= None not in (cost.fresh, cost.written) and not cost.doubt
+        self.is_read_known &= cost.read is not None and not cost.doubt
+        self.is_output_known &= cost.output is not None and not cost.doubt
 
 
 class Counts(Struct):
@@ -92,11 +101,33 @@ class Session(Struct):
     prepaid: list[str] = []
     spend: Spend = field(default_factory=Spend)
     context: int | None = None
+    name: str | None = None
+    # The time of its latest call, and what that was when it was resumed. History up to then is in the total already.
+    counted_until: float = 0.0
+    history_from: float = 0.0
+    # By the follower's name for each, the present one last. None for an agent that is its own only source.
+    runs: dict[str, Run] = {}
+    # What witnesses have added to the log's total, and why that total will never be whole, if it will not.
+    unlogged: float = 0.0
+    missed: str = ""
+
+    @property
+    def run_id(self) -> str | None:
+        return next(reversed(self.runs), None)
+
+    @property
+    def problem(self) -> str:
+        """Why no second source backs the total, if one is expected to."""
+        return self.missed or (self.runs[self.run_id].problem if self.run_id else "")
+
+    @property
+    def is_missing_calls(self) -> bool:
+        has_gap = self.missing or self.has_gap or self.has_lasting_gap or self.owed
+        return bool(has_gap or self.spend.unpriced or self.problem)
 
     @property
     def is_complete(self) -> bool:
-        is_missing_calls = self.missing or self.has_gap or self.has_lasting_gap or self.owed
-        return not (is_missing_calls or self.spend.unpriced or self.spend.is_floor)
+        return not (self.is_missing_calls or self.spend.is_floor)
 
     @property
     def counts(self) -> Counts | None:
@@ -123,6 +154,23 @@ class Session(Struct):
     def add_cost(self, cost: Cost) -> None:
         self.spend.unpriced -= 1
         self.spend.add(cost)
+
+    def begin_run(self, run_id: str) -> None:
+        if self.run_id is None and (self.main.calls or self.spend.total):
+            self.missed = self.missed or UNWITNESSED
+        elif self.run_id and self.runs[self.run_id].has_worked:
+            self.missed = self.problem
+        self.runs = dict([*self.runs.items(), (run_id, Run())][-MAX_RUNS:])
+        self.is_known = True
+
+    def add_to_run(self, run_id: str, *, logged: float = 0.0, witnessed: float = 0.0) -> float:
+        """Returns the change in what is charged beyond the log."""
+        run = self.runs[run_id]
+        before, run.has_worked = run.unlogged, True
+        run.logged += logged
+        run.witnessed += witnessed
+        self.unlogged = max(0.0, round(self.unlogged + run.unlogged - before, 12))
+        return run.unlogged - before
 
     def add_summary(self, ref: str) -> None:
         self.is_known = True

@@ -15,6 +15,8 @@ from bridge.usage.report import Entry, Report, Totals, tally
 from bridge.usage.wording import caveats
 from routing.calls import Json
 
+SCOPE = "It covers every bot's followers, removed ones included. In a chat, /usage covers that bot alone."
+
 
 def cost_report(databases: dict[str, Path], prices: Prices, days: int) -> Json:
     """Every day of the period is listed, with or without calls."""
@@ -29,7 +31,7 @@ def cost_report(databases: dict[str, Path], prices: Prices, days: int) -> Json:
         "day": _rows({str(day): by_day.groups.get(str(day), Totals()) for day in dates}),
         "agent": _rows(report("agent").groups),
         "model": _rows(report("model").groups),
-        "caveats": caveats(by_day),
+        "caveats": [*caveats(by_day), SCOPE],
     }
 
 

@@ -74,12 +74,12 @@ def _summary(profile: Json) -> str:
 
 def _follower(follower: Json) -> Row:
     state, today = literal(follower["state"], STATE_STYLES.get(follower["state"], "dim")), follower["today"]
-    cost = today and spent_dollars(today["cost_usd"], today["inexact_calls"])
+    cost = today and spent_dollars(today["cost_usd"], is_lower_bound=today["is_lower_bound"])
     return state, cost, *(follower[key] for key in ("inbox", "turns", "outbox", "thread_id", "generation"))
 
 
 def _cap(cap: Json) -> Row:
-    spent = spent_dollars(cap["spent_usd"], cap["uncounted"])
+    spent = spent_dollars(cap["spent_usd"], is_lower_bound=cap["is_lower_bound"])
     return cap["period"], literal(spent, "red" * cap["reached"]), dollars(cap["limit_usd"])
 
 

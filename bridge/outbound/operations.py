@@ -14,7 +14,7 @@ from bridge.render import without_formatting
 from bridge.store.offers import OfferKind
 from bridge.store.outbox import Kind, Operation, State
 from bridge.telegram.api import Transport
-from routing.callers import Author
+from routing.callers import Author, without_replied_to
 from routing.calls import Accepted, Call, Outcome, Rejected, ThreadMissing, Unknown, describe, messages_in
 from routing.failures import Reason, Refusal, unavailable
 from routing.reconcile import Progress, Step
@@ -116,6 +116,8 @@ class Operations:
             if op is None or op.target is None:
                 return outcome
             if isinstance(outcome, Accepted):
+                if op.author == Author.GUEST:
+                    outcome = self._as_guest_may_see(op, call, outcome)
                 if not self._record(op, op.target, call, outcome):
                     self._dispatcher.proceed(op)
                     return outcome
@@ -138,6 +140,11 @@ class Operations:
                 self._settle_step(op, call, outcome)
             return outcome
 
+    def _as_guest_may_see(self, op: Operation, call: Call, outcome: Accepted) -> Accepted:
+        """A guest reads nothing that it did not write, though it may change what another guest sent."""
+        changed = self._store.ownership.message(call.params["chat_id"], call.params.get("message_id"))
+        return Accepted(True if changed and changed.key_id != op.key_id else without_replied_to(outcome.result))
+
     def _record(self, op: Operation, target: Target, call: Call, outcome: Accepted) -> bool:
         """Notes who owns what was sent. False if it landed outside its thread, and was taken back."""
         if not call.creates_message:
@@ -148,7 +155,7 @@ class Operations:
         if sent_to == target and not self._threads.confirm_landing(op.seat_id, target, messages):
             return False
         for message in messages:
-            self._store.ownership.add_message(op.seat_id, op.author, sent_to, message)
+            self._store.ownership.add_message(op.seat_id, op.author, sent_to, message, op.key_id)
         return True
 
     def _settle_call(self, op: Operation, call: Call, outcome: Outcome) -> None:

@@ -36,7 +36,10 @@ class Commands:
         """For all but /compact, which has to wait its turn."""
         if command.name == "status":
             keys = [performer.persona.key] if command.is_aimed else list(self._settings.personas)
-            return "\n\n".join(describe(status_of(performer.store, key)) for key in keys)
+            pause = (
+                [f"⏸ {performer.persona.name} is paused by a spend cap."] if performer.bot.follower.is_paused() else []
+            )
+            return "\n\n".join([*pause, *(describe(status_of(performer.store, key)) for key in keys)])
         return self._set(performer, command.argument.split()) if command.name == "set" else HELP
 
     def over_limit(self) -> str:

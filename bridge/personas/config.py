@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bridge.config import PROFILE_NAME, Config, read_table, read_text
+from bridge.config_edit import spelling
 from bridge.errors import ConfigError
 from bridge.home import write_private
 from bridge.personas.settings import (
@@ -47,7 +48,7 @@ def read_settings(config: Config) -> Settings:
 def persona_files(config: Config) -> list[Path]:
     """The files that the config names, whatever else is wrong with it."""
     tables = [each for each in config.sections["personas"].values() if isinstance(each, dict)]
-    return [_locate(config, str(name)) for each in tables if (name := each.get(_spelling(each, "persona")))]
+    return [_locate(config, str(name)) for each in tables if (name := each.get(spelling(each, "persona")))]
 
 
 def change_setting(path: Path, settings: Settings, persona: PersonaSettings, key: str, written: str) -> None:
@@ -58,8 +59,8 @@ def change_setting(path: Path, settings: Settings, persona: PersonaSettings, key
         raise ConfigError(TOO_LIKELY)
     try:
         document: Any = tomlkit.parse(read_text(path))
-        table = document[_spelling(document, "personas")][persona.key]
-        table[_spelling(table, key)] = value
+        table = document[spelling(document, "personas")][persona.key]
+        table[spelling(table, key)] = value
         write_private(path, tomlkit.dumps(document))
     except (ConfigError, KeyError, ValueError, OSError):
         raise ConfigError("the config file could not be rewritten, so nothing has changed") from None
@@ -179,7 +180,3 @@ def _build(schema: type[S], values: dict[str, Any]) -> S:
 
 def _are_too_likely(conducts: list[Conduct]) -> bool:
     return round(sum(each.probability for each in conducts), 9) > 1
-
-
-def _spelling(table: Any, key: str) -> str:
-    return next((str(written) for written in table if written.lower() == key), key)

@@ -1,8 +1,10 @@
 """The operator's commands."""
 
+from bridge.cards.formats import dollars
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.profile import commands as c
-from bridge.profile.budgets import EXEMPT, Budgets
+from bridge.profile.budgets import Budgets
+from bridge.profile.cap_settings import EXEMPT
 from bridge.profile.overview import Overview
 from bridge.profile.pairing import Pairing
 from bridge.profile.roster import Roster
@@ -38,7 +40,7 @@ class Admin:
             case c.RenameFollower(name, to):
                 return self._roster.rename(name, to)
             case c.RemoveFollower(name):
-                self._budgets.forget(self._roster.named(name).id)
+                self._budgets.settings.set_aside(self._roster.named(name))
                 return self._roster.remove(name)
             case c.OpenPairing(group, seconds):
                 if problem := self._dispatcher.diagnostics.poll_problem:
@@ -63,6 +65,8 @@ class Admin:
             "flood_waits": {str(chat_id): round(left, 1) for chat_id, left in self._store.bot.silences().items()},
             "outbox": sum(self._store.outbox.load(seat.id)[0] for seat in self._store.seats.all()),
             "followers": self._followers(),
+            # Of every name, removed ones too.
+            "today": _cost(today) if any(today := self._store.spend.of_all(period_of("daily"))) else None,
             "caps": self._budgets.summary()["caps"],
             **self._dispatcher.diagnostics.snapshot(),
         }
@@ -81,15 +85,23 @@ class Admin:
 
     def _set_budget(self, command: c.SetBudget) -> Json:
         seat_id = SHARED if command.name is None else self._roster.named(command.name).id
+        self._budgets.settings.announce_loosening()  # So that a cap which has only just come into force is known.
         for period, amount in (("daily", command.daily), ("monthly", command.monthly)):
             if amount is not None:
                 self._budgets.change(seat_id, period, read_dollars(str(amount)))
         if command.exempt is not None and seat_id != SHARED:
             self._budgets.change(seat_id, EXEMPT, command.exempt)
+        self._budgets.settings.announce_loosening()
         if command.add is not None:
-            self._budgets.add_to_tightest(seat_id, read_dollars(str(command.add)) or 0)
+            room, notices = read_dollars(str(command.add)) or 0, self._budgets.notices
+            titles = [notices.title(cap.seat_id, cap.period) for cap in self._budgets.add_to_tightest(seat_id, room)]
+            notices.announce_loosening([f"{dollars(room)} was added to {title}" for title in titles])
         return self._budgets.summary()
 
 
 def _cost(spent: Spent) -> Json:
-    return {"cost_usd": None if spent.inexact and not spent.dollars else spent.dollars, "inexact_calls": spent.inexact}
+    return {
+        "cost_usd": None if spent.is_lower_bound and not spent.dollars else spent.dollars,
+        "inexact_calls": spent.inexact,
+        "is_lower_bound": spent.is_lower_bound,
+    }

@@ -57,6 +57,7 @@ class Attachments:
             if room == Room.WHOLE_GROUP and (holder := self._store.seats.roaming()):
                 raise forbidden(f"{holder.name!r} has the whole group on this bot; rename or remove that follower")
             seat = self._store.seats.add(name, room or Room.PRIVATE)
+            self._store.inherit_spend(seat.id, name)
             self._dispatcher.wake(seat.id)
         elif room not in (None, seat.room):
             raise forbidden(f"{seat.name!r} already has its place in another chat or thread; choose another name")
@@ -142,7 +143,7 @@ class Attachments:
     def _own_seat(self, key: Key, name: str | None) -> Seat:
         seat = self._seat(key.seat_id)
         if name is not None and checked_name(name).lower() != seat.name.lower():
-            raise forbidden(f"this key is for {seat.name!r} alone; leave the name out, or unset THREADLINE_URL")
+            raise forbidden(f"this key is for {seat.name!r} alone; leave the name out")
         return seat
 
     def _seat(self, seat_id: int) -> Seat:

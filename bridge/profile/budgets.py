@@ -1,173 +1,193 @@
 """Holds followers to their spend caps, by the leader's own record of their calls."""
 
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from datetime import date
 from functools import partial
 
 from bridge.config import BudgetConfig
 from bridge.costs.prices import Prices
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.profile.budget_notices import BudgetNotices
+from bridge.profile.cap_settings import EXEMPT, CapSettings
 from bridge.profile.mailroom import Mailroom
-from bridge.store.spend import period_of
+from bridge.store.spend import Spent, period_of
 from bridge.store.turns import TurnState
-from routing.budgets import PERIODS, SHARED, Cap, pausing
+from bridge.usage.recorded import midnight
+from routing.budgets import PERIODS, SHARED, Cap, Pause, Standing
 from routing.calls import Json
 from routing.failures import invalid
 from routing.targets import LEADER_SEAT, Seat
 
-EXEMPT = "exempt"
-
 
 class Budgets:
-    def __init__(self, dispatcher: Dispatcher, mailroom: Mailroom, config: BudgetConfig) -> None:
-        self._dispatcher = dispatcher
+    def __init__(
+        self, dispatcher: Dispatcher, mailroom: Mailroom, config: BudgetConfig, prices: Callable[[], Prices]
+    ) -> None:
         self._store = dispatcher.store
         self._mailroom = mailroom
-        self._config = config
+        self._prices = prices
         self.notices = BudgetNotices(dispatcher)
-        # Unknown after a restart, when telling a follower that it may go on is harmless.
+        self.settings = CapSettings(dispatcher.store, config, self.notices, prices)
+        # Unknown after a restart, when telling a follower again how it stands is harmless.
         self._paused: set[int] | None = None
 
-    def caps(self) -> tuple[list[Cap], set[int]]:
-        """Every cap in force, and the seats that none applies to."""
-        settings = self._settings()
-        exempt = {seat_id for (seat_id, setting), value in settings.items() if setting == EXEMPT and value}
-        caps = []
-        for (seat_id, period), limit in sorted(settings.items()):
-            if period in PERIODS and limit is not None and seat_id not in exempt:
-                by_seat = self._store.spend.by_seat(period_of(period)).items()
-                spent = sum(each.dollars for seat, each in by_seat if seat_id in (SHARED, seat) and seat not in exempt)
-                caps.append(
-                    Cap(seat_id, period, limit, self._store.spend.marks(seat_id, period_of(period)).added, spent)
-                )
-        return caps, exempt
+    def standing(self, only: int | None = None) -> Standing:
+        """With `only`, the other seats' own caps are left out, so that the cost does not grow with their number."""
+        settings = self.settings.in_force()
+        exempt = {seat_id for seat_id, setting in settings if setting == EXEMPT}
+        caps = {}
+        for period in PERIODS:
+            start = period_of(period)
+            capped = [seat_id for seat_id, setting in settings if setting == period and seat_id not in exempt]
+            for seat_id in capped if only is None else {SHARED, only}.intersection(capped):
+                spent, added = self._spent(seat_id, start, exempt).dollars, self._store.caps.marks(seat_id, start).added
+                caps[seat_id, period] = Cap(seat_id, period, settings[seat_id, period], added, spent)
+        return Standing(dict(sorted(caps.items())), exempt, self._store.caps.missing_prices())
 
-    def cap(self, seat_id: int, period: str) -> Cap | None:
-        return next((cap for cap in self.caps()[0] if (cap.seat_id, cap.period) == (seat_id, period)), None)
+    def pause_of(self, seat_id: int) -> Pause | None:
+        return self.standing(seat_id).pause_of(seat_id)
 
-    def pausing(self, seat_id: int) -> list[Cap]:
-        caps, exempt = self.caps()
-        return pausing(caps, seat_id, is_exempt=seat_id in exempt)
-
-    def change(self, seat_id: int, setting: str, value: float | None) -> None:
-        """A command outranks the config until that line of the config is next changed."""
-        self._store.spend.override(seat_id, setting, value, self._configured().get((seat_id, setting)))
-        if setting in PERIODS:
-            marks = self._store.spend.marks(seat_id, period_of(setting))
-            self._store.spend.set_marks(seat_id, period_of(setting), marks._replace(added=0))
-        self.review()
-
-    def add(self, seat_id: int, period: str, room: float, *, only_if_reached: bool = False) -> bool:
-        cap = self.cap(seat_id, period)
-        if cap is None or (only_if_reached and not cap.is_reached):
-            return False
-        marks = self._store.spend.marks(seat_id, period_of(period))
-        self._store.spend.set_marks(seat_id, period_of(period), marks._replace(added=cap.added_for(room)))
-        self.review()
-        return True
-
-    def add_to_tightest(self, seat_id: int, room: float) -> None:
-        """To each cap that holds the seat back, or else to the one that soonest will."""
-        caps = [cap for cap in self.caps()[0] if cap.covers(seat_id)]
-        if not caps:
-            raise invalid("there is no cap to add to; set a daily or monthly one first")
-        for cap in [cap for cap in caps if cap.is_reached] or [min(caps, key=lambda cap: cap.limit - cap.spent)]:
-            self.add(cap.seat_id, cap.period, room)
-
-    def after_calls(self, seat_id: int, prices: Prices, *, are_new: bool) -> bool:
-        """Stops the turn that made them if its seat is now paused, and says whether it is."""
-        caps, exempt = self.review()
-        reached, seat = pausing(caps, seat_id, is_exempt=seat_id in exempt), self._store.seats.get(seat_id)
-        if reached and are_new and (turn := self._store.turns.oldest(seat_id, TurnState.RUNNING)):
-            reason = f"{self.notices.title(reached[0])} is reached"
-            self._mailroom.signal(seat_id, "stop_turn", {"turn_id": turn.id, "reason": reason})
-            self.notices.explain_wait(seat_id, reached[0])
-        elif reached and are_new and seat:
-            self.notices.alert_if_unstoppable(seat, reached[0])
-        if seat and seat_id not in exempt and any(cap.covers(seat_id) for cap in caps) and prices.status != "loading":
-            self.notices.alert_if_unpriced(seat)
-        return bool(reached)
-
-    def tick(self) -> None:
-        """A new day changes things too, and so does a follower that stays silent."""
-        for seat in self._silent(*self.review()):
-            self.notices.alert_if_silent(seat)
-
-    def forget(self, seat_id: int) -> None:
-        """An exemption goes with its name, and what it spent under it must not then fall on the shared cap."""
-        if seat_id in self.caps()[1]:
-            self._store.spend.drop_days(seat_id)
-
-    def drop_outdated_commands(self) -> None:
-        """Or one would come back to life when the config next had its old value."""
-        configured = self._configured()
-        for key, (_, value_then) in self._store.spend.overrides().items():
-            if configured.get(key) != value_then:
-                self._store.spend.drop_override(*key)
-
-    def review(self) -> tuple[list[Cap], set[int]]:
-        """Announces what has changed."""
-        caps, exempt = self.caps()
-        for cap in caps:
-            self.notices.announce(cap)
-        seats = self._store.seats.all() if self._paused != set() or any(cap.is_reached for cap in caps) else []
-        paused = {seat.id for seat in seats if pausing(caps, seat.id, is_exempt=seat.id in exempt)}
-        for seat in seats:
-            was_paused = self._paused is None or seat.id in self._paused
-            if (
-                was_paused
-                and seat.id not in paused
-                and (seat.roams or self._store.turns.oldest(seat.id, TurnState.QUEUED))
-            ):
-                self._mailroom.signal(seat.id, "turn_ready", {})
-            elif not was_paused and seat.id in paused and seat.roams:
-                self._mailroom.signal(seat.id, "stop_turn", {"reason": "a spend cap is reached"})
-        self._store.after_rollback(partial(setattr, self, "_paused", self._paused))
-        self._paused = paused
-        return caps, exempt
-
-    def summary(self) -> Json:
-        caps, exempt = self.caps()
-        names = {seat.id: seat.name for seat in self._store.seats.all()}
-        silent = {seat.id for seat in self._silent(caps, exempt)}
+    def allowance(self, seat_id: int, standing: Standing | None = None) -> Json:
+        """What a follower needs to know in order to stop by itself."""
+        standing = standing or self.standing(seat_id)
+        pause, sharers = standing.pause_of(seat_id), {seat_id, *self._store.turns.seats_at_work()}
         return {
-            "caps": [
-                {
-                    "follower": names.get(cap.seat_id),
-                    "period": cap.period,
-                    "limit_usd": cap.limit,
-                    "spent_usd": None if cap.seat_id in silent else cap.spent,
-                    "reached": cap.is_reached,
-                    "uncounted": self._uncounted(cap, exempt),
-                }
-                for cap in caps
-            ],
-            "exempt": sorted(names[seat_id] for seat_id in exempt),
-            "silent": sorted(names[seat_id] for seat_id in silent),
-            "unmatched": [name for name in self._config.followers if not self._store.seats.named(name)],
+            "paused": pause is not None,
+            "reason": pause and self.notices.reason(pause),
+            "left_usd": standing.left(seat_id),
+            "share_usd": standing.left(seat_id, len(sharers.difference(standing.exempt)) or 1),
         }
 
-    def _silent(self, caps: list[Cap], exempt: set[int]) -> list[Seat]:
+    def change(self, seat_id: int, setting: str, value: float | None) -> None:
+        self.settings.change((seat_id, setting), value)
+        if setting in PERIODS:
+            self._set_added(seat_id, setting, 0)
+        self.review()
+
+    def add(self, cap: Cap, room: float) -> None:
+        self._set_added(cap.seat_id, cap.period, cap.added_for(room))
+        self.review()
+
+    def add_to_tightest(self, seat_id: int, room: float) -> list[Cap]:
+        """To each cap that holds the seat back, or else to the one that soonest will. Returns those caps."""
+        if not (caps := self.standing(seat_id).caps_on(seat_id)):
+            raise invalid("there is no cap to add to; set a daily or monthly one first")
+        tightest = [cap for cap in caps if cap.is_reached] or [min(caps, key=lambda cap: cap.room)]
+        for cap in tightest:
+            self.add(cap, room)
+        return tightest
+
+    def waive_price(self, missing_id: int) -> bool:
+        is_waived = self._store.caps.waive_price(missing_id)
+        self.review()
+        return is_waived
+
+    def after_calls(self, seat_id: int, *, are_new: bool) -> Json:
+        """Pauses whoever the seat's calls have brought to a cap, and returns the seat's allowance."""
+        standing, seat = self.standing(seat_id), self._store.seats.get(seat_id)
+        if seat and standing.caps_on(seat_id) and self._prices().status != "loading":
+            self._note_missing_prices(seat)
+            standing = replace(standing, missing_prices=self._store.caps.missing_prices())
+        for cap in standing.caps.values():
+            self.notices.announce(cap)
+        pause, was_paused = standing.pause_of(seat_id), seat_id in (self._paused or ())
+        if bool(pause) != was_paused:
+            self.review()
+        elif seat and pause and are_new:
+            self._stop(seat, pause)
+        if seat and isinstance(pause, Cap) and are_new:
+            self.notices.alert_if_unstoppable(seat, pause)
+        return self.allowance(seat_id, standing)
+
+    def tick(self) -> None:
+        """A new day changes things too, and so do the config and a follower that stays silent."""
+        self._store.spend.redate_days_ahead()
+        self.settings.announce_loosening()
+        for seat in self._silent(self.review()):
+            self.notices.alert_if_silent(seat)
+
+    def review(self) -> Standing:
+        """Tells the owner and the followers what has changed."""
+        standing = self.standing()
+        for cap in standing.caps.values():
+            self.notices.announce(cap)
+        self.notices.retire_ended(standing)
+        paused = set()
+        for seat in self._store.seats.all() if standing.caps or self._paused != set() else ():
+            if pause := standing.pause_of(seat.id):
+                paused.add(seat.id)
+                if seat.id not in (self._paused or ()):
+                    self._stop(seat, pause)
+            elif self._paused is None or seat.id in self._paused:
+                self._release(seat)
+        self._store.after_rollback(partial(setattr, self, "_paused", self._paused))
+        self._paused = paused
+        return standing
+
+    def summary(self) -> Json:
+        standing, names = self.standing(), self._store.seats.names()
+        silent = {seat.id for seat in self._silent(standing)}
+
+        def described(cap: Cap) -> Json:
+            spent = self._spent(cap.seat_id, period_of(cap.period), standing.exempt)
+            return {
+                "follower": names.get(cap.seat_id),
+                "period": cap.period,
+                "limit_usd": cap.limit,
+                "spent_usd": None if cap.seat_id in silent else cap.spent,
+                "reached": cap.is_reached,
+                "uncounted": spent.inexact,
+                "is_lower_bound": spent.is_lower_bound,
+            }
+
+        waiting = (each for seat_id, each in standing.missing_prices.items() if standing.caps_on(seat_id))
+        return {
+            "caps": [described(cap) for cap in standing.caps.values()],
+            "exempt": sorted(names[seat_id] for seat_id in standing.exempt if seat_id in names),
+            "silent": sorted(names[seat_id] for seat_id in silent),
+            "unmatched": self.settings.unmatched(),
+            "missing_prices": [{"follower": names[each.seat_id], "model": each.model or None} for each in waiting],
+        }
+
+    def _spent(self, seat_id: int, start: str, exempt: Collection[int]) -> Spent:
+        spend = self._store.spend
+        return spend.of_all(start, leave_out=exempt) if seat_id == SHARED else spend.of_seat(seat_id, start)
+
+    def _set_added(self, seat_id: int, period: str, added: float) -> None:
+        marks = self._store.caps.marks(seat_id, period_of(period))
+        self._store.caps.set_marks(seat_id, period_of(period), marks._replace(added=added))
+
+    def _note_missing_prices(self, seat: Seat) -> None:
+        self._store.caps.drop_found_prices(seat.id)
+        today = midnight(date.today())
+        unpriced = self._store.spend.models_used_without_a_price(seat.id, today) if self._can_pause(seat) else []
+        for model in unpriced:
+            self._store.caps.note_missing_price(seat.id, model or "")
+        for model in self._store.spend.inexact_models(seat.id, today):
+            if model not in unpriced:
+                self.notices.alert_of_unpriced(seat, model)
+
+    def _can_pause(self, seat: Seat) -> bool:
+        return seat.roams or self._store.turns.has_any(seat.id)
+
+    def _stop(self, seat: Seat, pause: Pause) -> None:
+        reason, turn = self.notices.reason(pause), self._store.turns.oldest(seat.id, TurnState.RUNNING)
+        if turn:
+            self._mailroom.signal(seat.id, "stop_turn", {"turn_id": turn.id, "reason": reason})
+        elif self._can_pause(seat):
+            # It may have work going on in the background.
+            self._mailroom.signal_if_attended(seat.id, "stop_turn" if seat.roams else "paused", {"reason": reason})
+        if turn or not isinstance(pause, Cap):
+            self.notices.explain_wait(seat, pause)
+
+    def _release(self, seat: Seat) -> None:
+        if seat.roams or self._store.turns.oldest(seat.id, TurnState.QUEUED):
+            self._mailroom.signal(seat.id, "turn_ready", {})
+
+    def _silent(self, standing: Standing) -> list[Seat]:
         """Those under a cap that have never reported a call."""
-        passed_over = {LEADER_SEAT, *exempt, *self._store.spend.spenders()} if caps else set()
-        seats = self._store.seats.all() if caps else []
-        return [seat for seat in seats if seat.id not in passed_over and any(cap.covers(seat.id) for cap in caps)]
-
-    def _uncounted(self, cap: Cap, exempt: set[int]) -> int:
-        by_seat = self._store.spend.by_seat(period_of(cap.period)).items()
-        return sum(spent.inexact for seat_id, spent in by_seat if cap.covers(seat_id) and seat_id not in exempt)
-
-    def _settings(self) -> dict[tuple[int, str], float | None]:
-        settings = self._configured()
-        for key, (value, configured) in self._store.spend.overrides().items():
-            if settings.get(key) == configured and (key[0] == SHARED or self._store.seats.get(key[0])):
-                settings[key] = value
-        return settings
-
-    def _configured(self) -> dict[tuple[int, str], float | None]:
-        settings: dict[tuple[int, str], float | None] = {}
-        seats = ((self._store.seats.named(name), own) for name, own in self._config.followers.items())
-        for seat_id, table in ((SHARED, self._config), *((seat.id, own) for seat, own in seats if seat)):
-            for setting in (*PERIODS, EXEMPT):
-                if (value := getattr(table, setting, None)) is not None:
-                    settings[seat_id, setting] = float(value)
-        return settings
+        if not standing.caps:
+            return []
+        passed_over = {LEADER_SEAT, *self._store.spend.spenders()}
+        return [seat for seat in self._store.seats.all() if seat.id not in passed_over and standing.caps_on(seat.id)]

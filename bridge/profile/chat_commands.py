@@ -5,9 +5,12 @@ from datetime import date
 from functools import partial
 
 from bridge.cards.budget_lines import budget_lines
+from bridge.config import ModelPrice
 from bridge.costs.prices import Prices
+from bridge.errors import ConfigError
 from bridge.outbound.dispatcher import Dispatcher
-from bridge.profile.budgets import EXEMPT, Budgets
+from bridge.profile.budgets import Budgets
+from bridge.profile.cap_settings import EXEMPT
 from bridge.profile.concierge import Concierge
 from bridge.profile.overview import Overview
 from bridge.profile.reports import ReportDesk
@@ -30,8 +33,16 @@ To start an agent, run this on your computer:
 threadline follower claude
 In place of claude: codex, gemini, opencode, pi, or -- and any ACP command."""
 
+_USAGE_SCOPE = (
+    "This is what this bot's followers have reported, removed ones included. The dashboard adds up all your bots, "
+    "and `threadline usage` also reads the sessions that you ran at the desk."
+)
 _BUDGET_HELP = """/budget daily 5, /budget monthly 50 or /budget daily off sets {whose}.
 /budget add 2 allows more for now."""
+_PRICE_HELP = (
+    "/budget price MODEL 3 15 0.3 gives a model's price in dollars per million tokens of input, output and cached "
+    "input. A fourth number is for writes to the cache."
+)
 
 
 class ChatCommands:
@@ -43,6 +54,7 @@ class ChatCommands:
         budgets: Budgets,
         overview: Overview,
         prices: Callable[[], Prices],
+        save_price: Callable[[str, ModelPrice], None],
     ) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
@@ -51,6 +63,7 @@ class ChatCommands:
         self._budgets = budgets
         self._overview = overview
         self._prices = prices
+        self._save_price = save_price
 
     def obey(self, arrival: Arrival, seat_id: int | None) -> bool:
         """`seat_id` is the follower in whose thread it was typed, if any. False if it is not for the leader."""
@@ -66,8 +79,11 @@ class ChatCommands:
                 say(self._reports.obey(seat_id, rest) if seat_id else "Send /taskcard in a follower's thread.")
             case "usage":
                 say(self._usage(about))
+            case "budget" if words[:1] == ["price"]:
+                say(self._price(rest.split()[-len(words) :][1:]))
             case "budget":
-                say(self._budget(about or SHARED, words))
+                with self._budgets.settings.changed_in_chat():
+                    say(self._budget(about or SHARED, words))
             case "use" if not (seat_id and self._store.bot.chats().threaded):
                 self._dispatcher.notify(LEADER_SEAT, *self._concierge.offer_switch(rest), thread_id=arrival.thread_id)
             case "start" | "help" if not seat_id:
@@ -89,7 +105,20 @@ class ChatCommands:
             return [f"{title}: {first}", *rest]
 
         today_lines = [line for line in lines("Today", today) if line != ESTIMATE]
-        return "\n".join([*today_lines, "", *lines("This month", today.replace(day=1))])
+        scope = [] if seat else [_USAGE_SCOPE]
+        return "\n".join([*today_lines, "", *lines("This month", today.replace(day=1)), *scope])
+
+    def _price(self, words: list[str]) -> str:
+        if not 3 <= len(words) <= 5:
+            return _PRICE_HELP
+        try:
+            if None in (rates := [read_dollars(word) for word in words[1:]]):
+                return _PRICE_HELP
+            self._save_price(words[0], ModelPrice(*rates))
+            self._budgets.settings.expect_price(words[0])
+        except (Refusal, ConfigError) as error:
+            return str(error)
+        return f"The price of {words[0]} is saved in the config. Its calls so far are now counted too."
 
     def _budget(self, seat_id: int, words: list[str]) -> str:
         try:

@@ -158,6 +158,9 @@ class FinishTurn(Viewed, frozen=True, kw_only=True):
     turn_id: Id
     failed: bool = False
     retryable: bool = False
+    # A spend cap cut it short, so it is queued again: with these words as its prompt, or else with its own.
+    paused: bool = False
+    resume_with: Annotated[str, Meta(max_length=4096)] | None = None
 
 
 class ListTurns(Command, frozen=True):

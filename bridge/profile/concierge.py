@@ -7,7 +7,7 @@ import msgspec
 from bridge.cards.formats import dollars
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.parts import Buttons, keyboard
-from bridge.profile.budget_notices import pause_buttons
+from bridge.profile.budget_notices import PAUSE_OVER, pause_buttons
 from bridge.profile.budgets import Budgets
 from bridge.profile.choices import Choices
 from bridge.profile.mailroom import Mailroom
@@ -81,11 +81,15 @@ class Concierge:
                 return
             case "retry", [turn_id] if self._turns.retry(seat_id, turn_id):
                 outcome: tuple[str, Buttons] | None = "Queued again, at your request.", ()
-            case "budget", [whose, (0 | 1) as period, 0] if cap := self._budgets.cap(whose, PERIODS[period]):
-                outcome = (STAYING_PAUSED, pause_buttons(cap, may_decline=False)) if cap.is_reached else None
             case "budget", [whose, (0 | 1) as period, cents]:
-                is_added = self._budgets.add(whose, PERIODS[period], cents / 100, only_if_reached=True)
-                outcome = (f"▶️ {dollars(cents / 100)} more may be spent.", ()) if is_added else None
+                outcome = self._add_to_cap(arrival, whose, PERIODS[period], cents)
+            case "waive", [missing_id]:
+                self._budgets.notices.leave_to_its_tap((arrival.chat_id, arrival.message_id))
+                is_waived = self._budgets.waive_price(missing_id)
+                outcome = (
+                    ("▶️ Going on. These calls count as nothing, so totals are too low." if is_waived else PAUSE_OVER),
+                    (),
+                )
             case "route", [offer_id, *choice] if len(choice) <= 2:
                 outcome = self._unrouted.take_tap(arrival.chat_id, offer_id, *choice)
             case "rerun" | "discard", [offer_id]:
@@ -130,6 +134,16 @@ class Concierge:
 
     def _call_now(self, call: Call) -> None:
         self._store.after_commit(partial(self._dispatcher.wiring.run_unpaced, lambda transport: transport.call(call)))
+
+    def _add_to_cap(self, tap: Arrival, whose: int, period: str, cents: int) -> tuple[str, Buttons] | None:
+        cap = self._budgets.standing(whose).caps.get((whose, period))
+        if not (cap and cap.is_reached):
+            return None
+        if not cents:
+            return STAYING_PAUSED, pause_buttons(cap, may_decline=False)
+        self._budgets.notices.leave_to_its_tap((tap.chat_id, tap.message_id))
+        self._budgets.add(cap, cents / 100)
+        return f"▶️ {dollars(cents / 100)} more may be spent.", ()
 
     def _resend(self, seat_id: int, offer_id: int) -> tuple[str, Buttons] | None:
         offer = self._store.offers.get(OfferKind.RESEND, offer_id)

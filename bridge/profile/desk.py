@@ -44,7 +44,7 @@ class Desk:
         self._store = dispatcher.store
         presence = self._presence = Presence(dispatcher.store.credentials)
         mailroom = self._mailroom = Mailroom(dispatcher, presence)
-        budgets = self._budgets = Budgets(dispatcher, mailroom, config.budget)
+        budgets = self._budgets = Budgets(dispatcher, mailroom, config.budget, aggregators.prices)
         turns = self._turns = TurnDesk(dispatcher, mailroom, budgets)
         self._questions = QuestionDesk(dispatcher, presence)
         self._attachments = Attachments(bot_id, dispatcher, presence, turns)
@@ -58,11 +58,12 @@ class Desk:
         unrouted = self._unrouted = Unrouted(dispatcher, mailroom, choices)
         concierge = Concierge(dispatcher, choices, unrouted, mailroom, turns, self._questions, budgets)
         self._concierge = concierge
-        commands = ChatCommands(dispatcher, concierge, self._reports, budgets, self._overview, aggregators.prices)
+        commands = ChatCommands(
+            dispatcher, concierge, self._reports, budgets, self._overview, aggregators.prices, aggregators.save_price
+        )
         self.intake = Intake(
             dispatcher, crew.threads, mailroom, pairing, concierge, unrouted, commands, turns, config.group_users
         )
-        self._aggregators = aggregators
         self._shows_overview = config.overview_card
 
     def handle(self, request: Request) -> None:
@@ -107,13 +108,17 @@ class Desk:
         self._dispatcher.wake_all()
         self._reports.resume()
         with suppress(StoreUnavailable):
-            self._budgets.drop_outdated_commands()
+            self._budgets.settings.drop_outdated_commands()
 
     def finish_report(self, folded: Folded) -> None:
-        is_paused = False
-        with suppress(StoreUnavailable), self._store.transaction():
-            is_paused = self._budgets.after_calls(folded.seat_id, self._aggregators.prices(), are_new=folded.calls > 0)
-        folded.reply.succeed({"paused": is_paused})
+        try:
+            with self._store.transaction():
+                allowance = self._budgets.after_calls(folded.seat_id, are_new=folded.calls > 0)
+        except StoreUnavailable as error:
+            # The report is stored, and a repeat of it will get the verdict. "Not paused" would let a cap fail open.
+            folded.reply.refuse(error.refusal)
+        else:
+            folded.reply.succeed(allowance)
 
     def end_departed_operators(self) -> None:
         with self._store.transaction():
@@ -209,9 +214,7 @@ class Desk:
                 answer(self._questions.withdraw(caller, question_id, because))
             case c.GetActivity():
                 seat_id = as_follower(caller).seat.id
-                answer(
-                    {"cursor": self._store.activities.cursor(seat_id), "paused": bool(self._budgets.pausing(seat_id))}
-                )
+                answer({"cursor": self._store.activities.cursor(seat_id), **self._budgets.allowance(seat_id)})
             case c.GetNote():
                 answer(self._store.seats.note(as_follower(caller).seat.id))
             case c.SetNote(note):

@@ -36,6 +36,11 @@ class Mailroom:
         if seat_id in self._readers:
             self._store.after_commit(partial(self._serve_reader, seat_id))
 
+    def signal_if_attended(self, seat_id: int, kind: str, body: Json) -> None:
+        """For news that would be stale by the time a follower came."""
+        if self._presence.is_attended(seat_id):
+            self.signal(seat_id, kind, body)
+
     def deliver_message(self, seat_id: int, kind: str, message: Json, typed_in: Target) -> None:
         """The follower comes to own the message, and sees it as if it had been typed in its own thread."""
         self._store.ownership.add_message(seat_id, Author.USER, typed_in, message)

@@ -10,7 +10,6 @@ from bridge.profile.budgets import Budgets
 from bridge.profile.presence import Presence
 from bridge.store.spend import Spent, day_of
 from bridge.store.turns import TurnState
-from routing.budgets import pausing
 from routing.callers import Author
 from routing.targets import LEADER_SEAT, Seat
 
@@ -29,7 +28,7 @@ class Overview:
 
     def states(self) -> dict[Seat, str]:
         asking = {question.seat_id for question in self._store.questions.open()}
-        caps, exempt = self._budgets.caps()
+        standing = self._budgets.standing()
 
         def state(seat: Seat) -> str:
             if seat.id in asking:
@@ -37,7 +36,7 @@ class Overview:
             if not self._presence.is_attended(seat.id):
                 return "scripts only" if self._presence.is_for_scripts(seat.id) else "away"
             is_stock_bot = (generation := self._presence.current(seat.id)) and generation.stock_key_id
-            if pausing(caps, seat.id, is_exempt=seat.id in exempt) and not is_stock_bot:
+            if standing.pause_of(seat.id) and not is_stock_bot:
                 return "paused"
             return "working" if self._store.turns.oldest(seat.id, TurnState.RUNNING) else "idle"
 
@@ -71,5 +70,5 @@ class Overview:
 def _cost(spent: Spent | None) -> list[str]:
     if spent is None:
         return []
-    shown = spent_dollars(spent.dollars, spent.inexact, exact_mark="~")
+    shown = spent_dollars(spent.dollars, is_lower_bound=spent.is_lower_bound, exact_mark="~")
     return ["cost ?" if shown == "?" else shown]

@@ -7,6 +7,7 @@ from typing import Protocol
 from bridge.cards.aggregator import TASK_CARD, Submission
 from bridge.cards.events import Note, Report
 from bridge.cards.timeline import MAX_GROUPS
+from bridge.config import ModelPrice
 from bridge.costs.prices import Prices
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.reply import Reply
@@ -35,6 +36,8 @@ class Aggregators(Protocol):
     def redraw(self, seat_id: int) -> None: ...
 
     def prices(self) -> Prices: ...
+
+    def save_price(self, model: str, price: ModelPrice) -> None: ...
 
 
 class ReportDesk:

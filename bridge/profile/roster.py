@@ -75,6 +75,7 @@ class Roster:
                 f"the config has a budget for {seat.name!r}; give {to!r} one there first, so that it still holds", 409
             )
         self._store.seats.rename(seat.id, to)
+        self._store.inherit_spend(seat.id, to)
         if (target := self._dispatcher.target(seat.id)) and target.thread_id:
             self._store.seats.retitle_thread(target.chat_id, target.thread_id, to)
             self._dispatcher.tidy(

@@ -13,6 +13,9 @@ from routing.calls import Call, Json
 from routing.failures import Reason, Refusal, invalid
 from routing.reconcile import Progress
 
+# What a message has besides its content.
+_ENVELOPE = ("message_id", "from", "chat", "date", "message_thread_id", "is_topic_message")
+
 
 class TurnDesk:
     def __init__(self, dispatcher: Dispatcher, mailroom: Mailroom, budgets: Budgets) -> None:
@@ -44,8 +47,8 @@ class TurnDesk:
         seat_id = caller.seat.id
         self._store.turns.take_restored_mark(seat_id)
         if not self.running(seat_id) and (queued := self._store.turns.oldest(seat_id, TurnState.QUEUED)):
-            if reached := self._budgets.pausing(seat_id):
-                self._budgets.notices.explain_wait(seat_id, reached[0])
+            if pause := self._budgets.pause_of(seat_id):
+                self._budgets.notices.explain_wait(caller.seat, pause)
                 self._dispatcher.wake(seat_id)
             else:
                 self._move(seat_id, queued, TurnState.RUNNING, caller.generation)
@@ -60,10 +63,13 @@ class TurnDesk:
         elif turn is None or turn.generation != caller.generation:
             raise Refusal(Reason.STALE_HANDLE, "that turn was not claimed by this attachment")
         elif turn.state == TurnState.RUNNING:
-            self._move(seat_id, turn, TurnState.FAILED if command.failed else TurnState.DONE, caller.generation)
             self._dispatcher.enqueue(answer, replying(parts, self._prompt_id(seat_id, turn)))
-            if command.failed and command.retryable:
-                self._offer_retry(seat_id, turn, "It will not be run again unless you ask.", ring=False)
+            if command.paused:
+                self._queue_again(seat_id, turn, command.resume_with)
+            else:
+                self._move(seat_id, turn, TurnState.FAILED if command.failed else TurnState.DONE, caller.generation)
+                if command.failed and command.retryable:
+                    self._offer_retry(seat_id, turn, "It will not be run again unless you ask.", ring=False)
         return True
 
     def unfinished(self, seat_id: int) -> list[Json]:
@@ -98,6 +104,14 @@ class TurnDesk:
             self._move(generation.seat_id, turn, TurnState.INTERRUPTED, generation.id)
             text = "⚠️ The follower stopped before it finished this. It will not be run again unless you ask."
             self._offer_retry(generation.seat_id, turn, text, ring=True)
+
+    def _queue_again(self, seat_id: int, turn: Turn, words: str | None) -> None:
+        """As the oldest, it runs first when the pause is over. Until then the owner can drop it like any other."""
+        if words:
+            envelope = {key: value for key, value in turn.messages[-1].items() if key in _ENVELOPE}
+            self._store.turns.amend(turn.id, [envelope | {"text": words}])
+        self._move(seat_id, turn, TurnState.QUEUED, None)
+        self._mailroom.signal(seat_id, "turn_ready", {})
 
     def _move(self, seat_id: int, turn: Turn, state: TurnState, generation: str | None) -> None:
         self._store.turns.move(turn.id, state, generation)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bridge.store.activities import Activities
 from bridge.store.bot import BotRecord
+from bridge.store.caps import Caps
 from bridge.store.cards import Cards
 from bridge.store.chat_usage import ChatUsage
 from bridge.store.credentials import Credentials
@@ -34,3 +35,10 @@ class Store(Database):
         self.questions = Questions(self)
         self.activities = Activities(self)
         self.spend = Spend(self)
+        self.caps = Caps(self)
+
+    def inherit_spend(self, seat_id: int, name: str) -> None:
+        """A name that was removed and is used again goes on under its caps from where it was."""
+        for removed_id in self.seats.take_removed(name):
+            self.spend.inherit(seat_id, removed_id)
+            self.caps.inherit(seat_id, removed_id)

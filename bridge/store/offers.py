@@ -13,6 +13,7 @@ class OfferKind(StrEnum):
     ROUTE = "route"  # Messages that were typed in no follower's thread.
     RESEND = "resend"  # Parts of a post that may not have arrived.
     RERUN = "rerun"  # Prompts from a restored backup, which may have been handled since.
+    PAUSE = "pause"  # A notice of a pause, whose buttons go when the pause ends.
     UNCLAIMED = "unclaimed"  # A tap on a message whose author is not on record yet.
 
 

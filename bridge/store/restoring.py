@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bridge.store.database import Database
+from routing.budgets import SHARED
 
 _UNFINISHED = "state IN ('queued', 'running')"
 _OPEN = "ended_at IS NULL"
@@ -49,6 +50,7 @@ class Present:
         self._carry_followers()
         self._carry_prompts()
         self._carry_posts()
+        self._carry_spend()
         for table in ("silences", "chat_usage"):
             self._db.run(f"INSERT OR REPLACE INTO main.{table} SELECT * FROM present.{table}")
 
@@ -88,6 +90,17 @@ class Present:
                     "INSERT INTO main.parts SELECT ?, position, call FROM present.parts WHERE operation_id = ?",
                     *(new_id, old_id),
                 )
+
+    def _carry_spend(self) -> None:
+        """Money that was spent since the backup is still spent. A cap that the backup loosens is announced."""
+        newest = self._db.value("SELECT coalesce(max(at), 0) FROM main.model_calls")
+        self._copy("model_calls", f"at > {newest!r}", leave_out="id")
+        self._copy("unlogged")
+        in_backup = "SELECT dollars FROM main.daily_spend kept WHERE kept.seat_id = here AND kept.day = daily_spend.day"
+        self._copy("daily_spend", f"dollars >= coalesce(({in_backup}), 0)")
+        self._db.run("DELETE FROM main.known_limits")
+        self._copy("known_limits")
+        self._db.run("INSERT INTO main.known_limits SELECT * FROM present.known_limits WHERE seat_id = ?", SHARED)
 
     def _copy(self, table: str, condition: str = "1", *, leave_out: str = "") -> list[int]:
         """Copies rows to the seat of the same name. Returns their new ids if they have been given any."""

@@ -321,3 +321,47 @@ def remember_chat_usage_and_card_options(db: Database) -> None:
         ALTER TABLE cards ADD COLUMN wants_pin INTEGER NOT NULL DEFAULT 1;
         ALTER TABLE cards ADD COLUMN wants_repost INTEGER NOT NULL DEFAULT 0;
     """)
+
+
+@migrations()
+def hold_caps_to_a_second_source(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE unlogged (  -- What a second source adds to the log of one run of an agent, on one day.
+            seat_id INTEGER NOT NULL,
+            run TEXT NOT NULL,
+            day TEXT NOT NULL,
+            follower TEXT,
+            source TEXT,
+            session TEXT,
+            project TEXT,
+            dollars REAL NOT NULL DEFAULT 0,
+            problem TEXT NOT NULL DEFAULT '',  -- Why there may be more.
+            noticed_on TEXT,
+            PRIMARY KEY (seat_id, run, day)
+        );
+        CREATE INDEX unlogged_by_day ON unlogged (day);
+        ALTER TABLE daily_spend ADD COLUMN noticed_on TEXT;  -- When its day was first seen to lie ahead.
+        CREATE INDEX daily_spend_by_seat ON daily_spend (seat_id, day);
+        CREATE VIEW spend_by_day AS
+            SELECT day, seat_id, dollars, inexact, 0 AS unbacked FROM daily_spend
+            UNION ALL SELECT day, seat_id, dollars, 0, problem != '' FROM unlogged WHERE dollars != 0 OR problem != '';
+        ALTER TABLE model_calls ADD COLUMN dated REAL;  -- The reporter's own time for it, where that lay ahead.
+        CREATE INDEX calls_dated_ahead ON model_calls (dated) WHERE dated IS NOT NULL;
+
+        CREATE TABLE known_limits (  -- The caps, exemptions and own prices, as the owner last knew them.
+            seat_id INTEGER NOT NULL,
+            setting TEXT NOT NULL,
+            value REAL NOT NULL,
+            PRIMARY KEY (seat_id, setting)
+        );
+        CREATE TABLE missing_prices (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            model TEXT NOT NULL,
+            is_waived INTEGER NOT NULL DEFAULT 0,
+            UNIQUE (seat_id, model)
+        );
+        CREATE TABLE removed_seats (id INTEGER PRIMARY KEY, name TEXT NOT NULL COLLATE NOCASE);
+        INSERT INTO removed_seats SELECT seat_id, max(follower) FROM model_calls
+            WHERE seat_id NOT IN (SELECT id FROM seats) AND follower IS NOT NULL GROUP BY seat_id;
+    """)

@@ -23,6 +23,9 @@ class Seats(Tables):
     def all(self) -> list[Seat]:
         return [Seat(*row) for row in self._db.rows(f"{_SEATS} ORDER BY seats.id")]
 
+    def names(self) -> dict[int, str]:
+        return dict(self._db.rows("SELECT id, name FROM seats"))
+
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM seats"))
 
@@ -32,7 +35,15 @@ class Seats(Tables):
 
     def rename(self, seat_id: int, name: str) -> None:
         self._db.run("UPDATE seats SET name = ? WHERE id = ?", name, seat_id)
-        self._db.run("UPDATE model_calls SET follower = ? WHERE seat_id = ?", name, seat_id)
+        for table in ("model_calls", "unlogged"):
+            self._db.run(f"UPDATE {table} SET follower = ? WHERE seat_id = ?", name, seat_id)
+
+    def remember_removed(self, seat: Seat) -> None:
+        self._db.run("INSERT OR REPLACE INTO removed_seats VALUES (?, ?)", seat.id, seat.name)
+
+    def take_removed(self, name: str) -> list[int]:
+        """The seats that had this name before they were removed."""
+        return self._db.column("DELETE FROM removed_seats WHERE name = ? RETURNING id", name)
 
     def remove(self, seat_id: int) -> None:
         for table in ("messages", "files"):

@@ -1,12 +1,15 @@
-"""The leader's own record of model calls, their daily sums, and the budgets set on them."""
+"""The leader's own record of model calls, what a second source adds to them, and their daily sums."""
 
 import time
+from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
 from msgspec import UNSET
 
 from bridge.cards.fold import Bill
+from bridge.cards.witness import RunChange
 from bridge.store.database import Tables
 from routing.targets import Seat
 
@@ -24,13 +27,15 @@ class Spent(NamedTuple):
     dollars: float = 0.0
     # Calls with no price, or with only a lower bound.
     inexact: int = 0
+    # Runs of an agent whose total no second source backs.
+    unbacked: int = 0
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return bool(self.inexact or self.unbacked)
 
 
-class PeriodMarks(NamedTuple):
-    added: float = 0.0
-    # The cap that the warning was for, and the limit that was last announced as reached.
-    warned_of: float | None = None
-    reached: float | None = None
+_SUMS = "total(dollars), coalesce(sum(inexact), 0), coalesce(sum(unbacked), 0) FROM spend_by_day WHERE day >= ?"
 
 
 def day_of(moment: float) -> str:
@@ -48,18 +53,18 @@ class Spend(Tables):
         call = bill.call
         # A reporter's clock may run fast, and a call dated tomorrow would slip past today's cap.
         at = min(bill.at, time.time())
-        same = "at = ? AND call_id = ? AND source = ? AND session IS ? AND input IS ?"
-        if self._db.value(f"SELECT 1 FROM model_calls WHERE {same}", at, call.id, *origin[:2], call.input):
+        same = "(at = ?1 OR dated = ?1) AND call_id = ?2 AND source = ?3 AND session IS ?4 AND input IS ?5"
+        if self._db.value(f"SELECT 1 FROM model_calls WHERE {same}", bill.at, call.id, *origin[:2], call.input):
             return False
         row_id = self._db.value(
             "INSERT INTO model_calls (seat_id, follower, call_id, source, session, project, activity, model, at, input,"
-            " cached, cache_write, cache_write_1h, output, reasoning, tier, is_exact, bill)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?) RETURNING id",
+            " cached, cache_write, cache_write_1h, output, reasoning, tier, is_exact, bill, dated)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?) RETURNING id",
             *(seat.id, seat.name, call.id, *origin, call.model, at, call.input, call.cached, call.cache_write),
             *(call.cache_write_1h, call.output if call.billed_output is UNSET else call.billed_output, call.thinking),
-            *(call.tier, None if bill.cost else msgspec.json.encode(bill)),
+            *(call.tier, None if bill.cost else msgspec.json.encode(bill), bill.at if bill.at > at else None),
         )
-        self._add_to_day(seat.id, at, 0.0, 1)
+        self._add_to_day(seat.id, day_of(at), 0.0, 1)
         if bill.cost:
             self.settle(row_id, bill)
         return True
@@ -70,7 +75,34 @@ class Spend(Tables):
             "UPDATE model_calls SET cost_usd = ?, is_exact = ?, bill = NULL WHERE id = ? RETURNING seat_id, at",
             *(bill.cost.total, bill.cost.is_exact, row_id),
         )
-        self._add_to_day(seat_id, at, bill.cost.total or 0.0, -bill.cost.is_exact)
+        self._add_to_day(seat_id, day_of(at), bill.cost.total or 0.0, -bill.cost.is_exact)
+
+    def add_unlogged(self, seat: Seat, change: RunChange, origin: Origin) -> None:
+        """A run has a row for each day on which it worked."""
+        if change.dollars > 0 or (change.is_at_work and change.problem):
+            self._db.run(
+                "INSERT OR IGNORE INTO unlogged (seat_id, run, day, follower, source, session, project)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(seat.id, change.run, period_of("daily"), seat.name, origin.source, origin.session, origin.project),
+            )
+        self.update_unlogged(seat.id, change)
+
+    def update_unlogged(self, seat_id: int, change: RunChange) -> None:
+        """What the log accounts for later comes off the run's newest day."""
+        self._db.run(
+            "UPDATE unlogged SET problem = ?3, dollars = dollars + iif(day = newest, ?4, 0)"
+            " FROM (SELECT max(day) AS newest FROM unlogged WHERE seat_id = ?1 AND run = ?2)"
+            " WHERE seat_id = ?1 AND run = ?2",
+            *(seat_id, change.run, change.problem, change.dollars),
+        )
+
+    def models_used_without_a_price(self, seat_id: int, since: float) -> list[str | None]:
+        """Not those whose calls gave no counts, such as one that timed out. No price would help with these."""
+        return self._db.column(
+            "SELECT DISTINCT model FROM model_calls"
+            " WHERE seat_id = ? AND bill IS NOT NULL AND at >= ? AND (input > 0 OR output > 0)",
+            *(seat_id, since),
+        )
 
     def unpriced_models(self, seat_id: int) -> list[str | None]:
         return self._db.column("SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND bill IS NOT NULL", seat_id)
@@ -85,41 +117,56 @@ class Spend(Tables):
         )
         return [(row_id, msgspec.json.decode(bill, type=Bill)) for row_id, bill in rows]
 
-    def by_seat(self, period: str) -> dict[int, Spent]:
-        """Since the start of a day or month, given as the start of its ISO date."""
-        sql = "SELECT seat_id, total(dollars), sum(inexact) FROM daily_spend WHERE day >= ? GROUP BY seat_id"
-        return {seat_id: Spent(dollars, inexact) for seat_id, dollars, inexact in self._db.rows(sql, period)}
+    def by_seat(self, start: str) -> dict[int, Spent]:
+        """Since the start of a day or month, given as the start of its ISO date. Removed names are included."""
+        rows = self._db.rows(f"SELECT seat_id, {_SUMS} GROUP BY seat_id", start)
+        return {seat_id: Spent(*sums) for seat_id, *sums in rows}
+
+    def of_seat(self, seat_id: int, start: str) -> Spent:
+        return Spent(*self._db.row(f"SELECT {_SUMS} AND seat_id = ?", start, seat_id))
+
+    def of_all(self, start: str, leave_out: Collection[int] = ()) -> Spent:
+        others = f"seat_id NOT IN ({', '.join('?' * len(leave_out))})"
+        return Spent(*self._db.row(f"SELECT {_SUMS} AND {others}", start, *leave_out))
 
     def spenders(self) -> list[int]:
-        return self._db.column("SELECT DISTINCT seat_id FROM daily_spend")
+        return self._db.column(
+            "SELECT id FROM seats WHERE EXISTS (SELECT 1 FROM daily_spend WHERE seat_id = seats.id)"
+            " OR EXISTS (SELECT 1 FROM unlogged WHERE seat_id = seats.id AND dollars > 0)"
+        )
 
-    def drop_days(self, seat_id: int) -> None:
-        self._db.run("DELETE FROM daily_spend WHERE seat_id = ?", seat_id)
+    def inherit(self, heir_id: int, removed_id: int) -> None:
+        sql = "DELETE FROM daily_spend WHERE seat_id = ? RETURNING day, dollars, inexact"
+        for day, *sums in self._db.rows(sql, removed_id):
+            self._add_to_day(heir_id, day, *sums)
+        for table in ("model_calls", "unlogged"):
+            self._db.run(f"UPDATE OR IGNORE {table} SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
 
-    def overrides(self) -> dict[tuple[int, str], tuple[float | None, float | None]]:
-        """For each setting changed by command, its value and the config's value at the time."""
-        return {(row[0], row[1]): (row[2], row[3]) for row in self._db.rows("SELECT * FROM budget_settings")}
+    def redate_days_ahead(self) -> None:
+        """Spend from a day that has yet to come was recorded while the clock was ahead.
 
-    def override(self, seat_id: int, setting: str, value: float | None, configured: float | None) -> None:
-        self._db.run("INSERT OR REPLACE INTO budget_settings VALUES (?, ?, ?, ?)", seat_id, setting, value, configured)
+        It counts on the day that this is noticed, and moves there for good once that day is over. Moving it at once
+        would wipe out the real today's spend whenever a machine starts up with its clock behind.
+        """
+        today = period_of("daily")
+        for table in ("daily_spend", "unlogged"):
+            self._db.run(f"UPDATE {table} SET noticed_on = ?1 WHERE day > ?1 AND noticed_on IS NULL", today)
+        self._db.run("UPDATE OR IGNORE unlogged SET day = noticed_on WHERE day > ?1 AND noticed_on < ?1", today)
+        sql = (
+            "DELETE FROM daily_spend WHERE day > ?1 AND noticed_on < ?1"
+            " RETURNING day, seat_id, noticed_on, dollars, inexact"
+        )
+        for day, seat_id, noticed_on, *sums in self._db.rows(sql, today):
+            self._add_to_day(seat_id, noticed_on, *sums)
+            self._db.run(
+                "UPDATE model_calls SET dated = at, at = ? WHERE seat_id = ? AND at >= ?"
+                " AND date(at, 'unixepoch', 'localtime') = ?",
+                *(datetime.fromisoformat(noticed_on).timestamp(), seat_id, time.time(), day),
+            )
 
-    def drop_override(self, seat_id: int, setting: str) -> None:
-        self._db.run("DELETE FROM budget_settings WHERE seat_id = ? AND setting = ?", seat_id, setting)
-
-    def marks(self, seat_id: int, period: str) -> PeriodMarks:
-        sql = "SELECT added, warned_of, reached FROM budget_periods WHERE seat_id = ? AND period = ?"
-        return PeriodMarks(*self._db.row(sql, seat_id, period) or ())
-
-    def set_marks(self, seat_id: int, period: str, marks: PeriodMarks) -> None:
-        self._db.run("INSERT OR REPLACE INTO budget_periods VALUES (?, ?, ?, ?, ?)", seat_id, period, *marks)
-
-    def is_first(self, notice: str) -> bool:
-        """True once for each name, so that a notice is not repeated after a restart."""
-        return bool(self._db.value("INSERT OR IGNORE INTO budget_notices VALUES (?) RETURNING 1", notice))
-
-    def _add_to_day(self, seat_id: int, at: float, dollars: float, inexact: int) -> None:
+    def _add_to_day(self, seat_id: int, day: str, dollars: float, inexact: int) -> None:
         self._db.run(
-            "INSERT INTO daily_spend VALUES (?1, ?2, ?3, ?4)"
+            "INSERT INTO daily_spend (day, seat_id, dollars, inexact) VALUES (?1, ?2, ?3, ?4)"
             " ON CONFLICT DO UPDATE SET dollars = dollars + ?3, inexact = inexact + ?4",
-            *(day_of(at), seat_id, dollars, inexact),
+            *(day, seat_id, dollars, inexact),
         )

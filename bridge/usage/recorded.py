@@ -16,6 +16,7 @@ from bridge.usage.calls import CONVERSATION, project_name
 from bridge.usage.report import Entry, estimate
 
 PARTLY_RECORDED = "recorded with part of its price"
+UNLOGGED = "(not in the log)"
 _GROUPS = {
     "agent": "follower",
     "project": "coalesce(project, follower)",
@@ -69,6 +70,22 @@ def recorded_entries(
             usage = Usage(tokens, call.terms, at, reasoning or 0, call.is_partial)
             cost, gap = estimate(prices, model, usage, call.dollars)
         yield Entry(project_name(group) if query.by == "project" else group, model, calls, tokens, reasoning, cost, gap)
+    yield from _unlogged_entries(rows, query, follower)
+
+
+def _unlogged_entries(rows: Rows, query: Query, follower: str | None) -> Iterator[Entry]:
+    """These count for a session whose log is read too, since they are what that log lacks."""
+    if not rows("SELECT 1 FROM sqlite_master WHERE name = 'unlogged'"):
+        return  # No leader of this version has opened the database yet.
+    group = {"model": f"'{UNLOGGED}'", "activity": f"'{UNLOGGED}'", "day": "day"}.get(query.by, _GROUPS[query.by])
+    sql = f"""
+        SELECT {group}, problem, total(dollars) FROM unlogged
+        WHERE day BETWEEN ?1 AND ?2 AND (?3 IS NULL OR follower = ?3) AND (dollars != 0 OR problem != '')
+        GROUP BY 1, 2
+    """
+    for name, problem, dollars in rows(sql, str(query.since or date.min), str(query.until or date.max), follower):
+        name = project_name(name) if query.by == "project" else name
+        yield Entry(name, None, 0, Tokens(0, 0, 0), None, dollars, problem or None)
 
 
 def midnight(day: date) -> float:

@@ -19,7 +19,10 @@ NO_COUNTS, NO_WRITE_COUNT, NO_RATE = str(Unread.COUNTS), "cache writes not logge
 
 
 class Entry(Struct, frozen=True, gc=False):
-    """Calls of one model in one group. `cost` is the known part, and `gap` says why there is more."""
+    """Calls of one model in one group. `cost` is the known part, and `gap` says why there is more.
+
+    One with no calls is what a second source has added to a log.
+    """
 
     group: str | None
     model: str | None
@@ -45,10 +48,14 @@ class Totals(Struct):
     uncounted_calls: int = 0
     # Some log that could add to these cannot be read.
     has_unread_logs: bool = False
+    # Why an agent that was followed may have made calls that nothing has counted.
+    doubts: set[str] = set()
 
     def add(self, entry: Entry) -> None:
         tokens, calls = entry.tokens, entry.calls
         cached, written = tokens.cached or 0, tokens.cache_write or 0
+        if entry.gap and not calls:
+            self.doubts.add(entry.gap)
         self.calls += calls
         self.fresh_input += max(0, (tokens.input or 0) - cached - written)
         self.cache_read += cached
@@ -69,15 +76,15 @@ class Totals(Struct):
 
     @property
     def cost_usd(self) -> float | None:
-        return None if self.unpriced_calls == self.calls > 0 else self.nanodollars / 1e9
+        return None if self.unpriced_calls == self.calls > 0 and not self.nanodollars else self.nanodollars / 1e9
 
     @property
     def is_lower_bound(self) -> bool:
-        return bool(self.unpriced_calls or self.partly_priced_calls or self.has_unread_logs)
+        return bool(self.unpriced_calls or self.partly_priced_calls or self.has_unread_logs or self.doubts)
 
     def figures(self) -> dict[str, Any]:
         counts = msgspec.structs.asdict(self)
-        del counts["nanodollars"], counts["has_unread_logs"]
+        del counts["nanodollars"], counts["has_unread_logs"], counts["doubts"]
         hit_rate = round(self.cache_read / self.input, 4) if self.input else None
         return counts | {"cache_hit_rate": hit_rate, "cost_usd": self.cost_usd, "is_lower_bound": self.is_lower_bound}
 
@@ -102,7 +109,7 @@ def tally(entries: Iterable[Entry], by: str, unread: Collection[str | None] = ()
         if (name := entry.group or UNKNOWN) not in groups:
             groups[name] = Totals(has_unread_logs=name in unread or None in unread)
         groups[name].add(entry)
-        if entry.gap:
+        if entry.gap and entry.calls:
             gaps[entry.model or UNKNOWN, entry.gap] += entry.calls
     order = sorted(groups, key=lambda name: (0 if by == "day" else -groups[name].nanodollars, name))
     return Report(by, totals, {name: groups[name] for name in order}, dict(sorted(gaps.items())))

@@ -28,7 +28,7 @@ def hit_rate(totals: Totals) -> str:
 def summary(report: Report) -> list[str]:
     """A few lines for a phone. The groups are listed if there are several."""
     totals = report.totals
-    if not totals.calls:
+    if not (totals.calls or totals.nanodollars or totals.doubts):
         return ["No model calls were recorded."]
     groups = [f"{name}: {cost(part)} · {plural(part.calls, 'call')}" for name, part in report.groups.items()]
     return [
@@ -41,6 +41,8 @@ def summary(report: Report) -> list[str]:
 
 def caveats(report: Report) -> list[str]:
     unread = ["Some logs could not be read, so the total is a lower bound."] if report.totals.has_unread_logs else []
+    if doubts := sorted(report.totals.doubts):
+        unread.append(f"Some calls may be missing, so the total is a lower bound: {'; '.join(_at_most(doubts))}.")
     if not report.gaps:
         return [ESTIMATE, *unread]
     models: dict[str, list[str]] = {}

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bridge.cards import events as e
-from bridge.cards.fold import Activity
+from bridge.cards.fold import Activity, Folded
 from bridge.cards.layout import draw
 from bridge.cards.metrics import cost_row
 from bridge.cards.redaction import scrub
@@ -79,7 +79,7 @@ def test_replays_and_restarts_change_nothing(events, random):
 def test_prices_that_come_late_give_the_same_card(events):
     late = Activity()
     for bill in late.fold(events, Prices("loading"), T0).bills:
-        late.settle(bill, PRICES)
+        late.settle(bill, PRICES, Folded())
     assert card(late) == card(folded(*events))
 
 
@@ -89,10 +89,10 @@ def test_a_call_keeps_its_first_price():
     (waiting,) = activity.fold(events, Prices("loading"), T0).bills
     assert "cost loading" in card(activity, Prices("loading"))
     assert total(activity) == "total ?"
-    assert activity.settle(waiting, Prices("unavailable")) is None
-    priced = activity.settle(waiting, PRICES)
+    assert activity.settle(waiting, Prices("unavailable"), Folded()) is None
+    priced = activity.settle(waiting, PRICES, Folded())
     dearer = Prices("ok", {"demo": read_entry({"input_cost_per_token": 1, "output_cost_per_token": 1})})
-    assert activity.settle(priced, dearer) is None
+    assert activity.settle(priced, dearer, Folded()) is None
     assert total(activity) == "total ~$0.0160"
     assert "$0.0160 · ↓" in card(activity, dearer)
 
@@ -100,7 +100,7 @@ def test_a_call_keeps_its_first_price():
 def test_a_late_price_from_an_earlier_session_stays_out_of_this_one():
     activity = Activity()
     (bill,) = activity.fold([call("a"), e.NewSession()], Prices("loading"), T0).bills
-    assert activity.settle(bill, PRICES).cost.total == pytest.approx(0.016)
+    assert activity.settle(bill, PRICES, Folded()).cost.total == pytest.approx(0.016)
     assert total(activity) == "total ~$0"
 
 

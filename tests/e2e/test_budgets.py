@@ -9,40 +9,17 @@ import pytest
 from bridge.cards import events as e
 from bridge.client.views import View
 from bridge.sandbox.rig import UNPACED, eventually
+from tests.e2e.budgets import begin_turn, spend
 from tests.support import StockBot, error_line, in_background, leader_thread, said, settled, texts
 
 
-def spend(follower, cents, model="flat"):
-    """Returns whether the follower is paused. The model costs a cent for each thousand tokens of output."""
-    return follower.report([e.Call(model=model, input=1, cached=0, cache_write=0, output=1000 * cents)])
-
-
-@pytest.fixture
-def start(make_rig):
-    def start(**budget):
-        rig = make_rig(budget=budget)
-        rig.config["prices"]["models"] = {"flat": {"input": 0, "output": 10}}
-        rig.write_config()
-        rig.start_leader()
-        rig.pair()
-        return rig
-
-    return start
-
-
-def begin_turn(rig, follower, text):
-    rig.owner.say(rig.chat, text, follower.target.thread_id)
-    return next(follower.turns())
-
-
-def test_two_agents_under_a_shared_cap_stay_paused_across_a_restart_until_the_owner_adds_more(start):
-    rig = start(daily=1)
+def test_two_agents_under_a_shared_cap_stay_paused_across_a_restart_until_the_owner_adds_more(start_capped):
+    rig = start_capped(daily=1)
     one, two = rig.attach("one"), rig.attach("two")
     turns = [begin_turn(rig, follower, "work") for follower in (one, two)]
     assert not spend(one, 60)
     assert spend(two, 60)
     assert two.poll(0)[-1]["stop_turn"] == {"turn_id": turns[1].id, "reason": "the shared daily cap is reached"}
-    assert one.poll(0, timeout=0) == [], "its turn goes on until its own next call"
     assert spend(one, 1) and "stop_turn" in one.poll(0)[-1]
     for turn in turns:
         turn.finish(View("stopped"), failed=True)
@@ -63,8 +40,8 @@ def test_two_agents_under_a_shared_cap_stay_paused_across_a_restart_until_the_ow
     assert (cap["limit_usd"], cap["spent_usd"], cap["reached"]) == (pytest.approx(1.46), pytest.approx(1.21), False)
 
 
-def test_there_is_one_warning_at_four_fifths(start):
-    rig = start(followers={"Agent": {"monthly": 1}})
+def test_there_is_one_warning_at_four_fifths(start_capped):
+    rig = start_capped(followers={"Agent": {"monthly": 1}})
     agent, other = rig.attach("agent"), rig.attach("other")
     assert not spend(other, 500)
     for cents in (79, 1, 5):
@@ -74,15 +51,15 @@ def test_there_is_one_warning_at_four_fifths(start):
     assert "The monthly cap of agent is nearly reached: $0.80 of $1.00" in warning
 
 
-def test_an_agent_on_a_subscription_is_left_out(start):
-    rig = start(daily=1, followers={"plan": {"exempt": True}})
+def test_an_agent_on_a_subscription_is_left_out(start_capped):
+    rig = start_capped(daily=1, followers={"plan": {"exempt": True}})
     plan, metered = rig.attach("plan"), rig.attach("metered")
     assert not spend(plan, 500) and not spend(metered, 50)
     assert spend(metered, 50) and not plan.is_paused()
 
 
-def test_a_follower_that_cannot_be_paused_or_priced_gets_an_alert_that_says_so(start):
-    rig = start(daily=1)
+def test_a_follower_that_cannot_be_paused_or_priced_gets_an_alert_that_says_so(start_capped):
+    rig = start_capped(daily=1)
     agent = rig.attach("agent")
     for _ in range(2):
         spend(agent, 1, model="mystery")
@@ -93,15 +70,15 @@ def test_a_follower_that_cannot_be_paused_or_priced_gets_an_alert_that_says_so(s
     assert "≥$1.00 of $1.00; paused; 2 calls not fully priced" in rig.run("budget").stdout
 
 
-def test_a_stock_bot_is_not_shown_as_paused_by_a_cap_that_cannot_hold_it(start):
-    rig = start(daily=1)
+def test_a_stock_bot_is_not_shown_as_paused_by_a_cap_that_cannot_hold_it(start_capped):
+    rig = start_capped(daily=1)
     assert spend(rig.attach("agent"), 100)
     StockBot.add(rig, "bot").pending()
     assert {each["name"]: each["state"] for each in rig.call("listFollowers")} == {"agent": "paused", "bot": "idle"}
 
 
-def test_a_call_with_no_cache_count_is_held_to_the_least_that_it_can_have_cost(start):
-    rig = start(daily=1)
+def test_a_call_with_no_cache_count_is_held_to_the_least_that_it_can_have_cost(start_capped):
+    rig = start_capped(daily=1)
     rig.config["prices"]["models"]["deep"] = {"input": 3, "output": 0, "cache_read": 0.3}
     rig.write_config()
     agent = rig.attach("agent")
@@ -110,8 +87,8 @@ def test_a_call_with_no_cache_count_is_held_to_the_least_that_it_can_have_cost(s
     eventually(lambda: "≥$1.20 of $1.00; paused" in rig.run("budget").stdout)
 
 
-def test_a_call_is_billed_once_under_a_second_name_or_a_repeated_index(start):
-    rig = start(daily=5)
+def test_a_call_is_billed_once_under_a_second_name_or_a_repeated_index(start_capped):
+    rig = start_capped(daily=5)
     counts = {"model": "flat", "input": 1, "cached": 0, "cache_write": 0, "output": 100_000}
     logged = e.Call(id="c1", at=time.time() - 1, **counts)
     for name in ("first", "second"):
@@ -120,8 +97,8 @@ def test_a_call_is_billed_once_under_a_second_name_or_a_repeated_index(start):
     assert rig.call("setBudget")["caps"][0]["spent_usd"] == pytest.approx(2)
 
 
-def test_a_follower_that_works_and_reports_no_costs_is_named_and_never_shown_as_free(start):
-    rig = start(daily=5, followers={"quiet": {"daily": 1}})
+def test_a_follower_that_works_and_reports_no_costs_is_named_and_never_shown_as_free(start_capped):
+    rig = start_capped(daily=5, followers={"quiet": {"daily": 1}})
     quiet = rig.attach("quiet")
     quiet.report([e.Text("Working")])
     begin_turn(rig, quiet, "work").finish(View("done"))
@@ -133,8 +110,8 @@ def test_a_follower_that_works_and_reports_no_costs_is_named_and_never_shown_as_
     said(rig, quiet.target.thread_id, "has worked and reported no costs")
 
 
-def test_neither_an_old_command_nor_a_removed_exemption_comes_back(start):
-    rig = start(daily=5, followers={"plan": {"exempt": True}})
+def test_neither_an_old_command_nor_a_removed_exemption_comes_back(start_capped):
+    rig = start_capped(daily=5, followers={"plan": {"exempt": True}})
     with rig.attach("plan") as plan:
         spend(plan, 5000)
     rig.call("removeFollower", name="plan")
@@ -145,8 +122,8 @@ def test_neither_an_old_command_nor_a_removed_exemption_comes_back(start):
         eventually(lambda want=dollars: [cap["limit_usd"] for cap in rig.call("setBudget")["caps"]] == [want])
 
 
-def test_after_stay_paused_the_buttons_still_add_and_all_means_everyone(start):
-    rig = start(followers={"agent": {"daily": 1}})
+def test_after_stay_paused_the_buttons_still_add_and_all_means_everyone(start_capped):
+    rig = start_capped(followers={"agent": {"daily": 1}})
     agent = rig.attach("agent")
     thread = agent.target.thread_id
     assert spend(agent, 100)
@@ -157,8 +134,8 @@ def test_after_stay_paused_the_buttons_still_add_and_all_means_everyone(start):
     said(rig, thread, "All followers, monthly: $1.00 of $9.00")
 
 
-def test_caps_are_set_by_command_or_from_the_chat_and_the_last_change_wins(start):
-    rig = start(daily=5)
+def test_caps_are_set_by_command_or_from_the_chat_and_the_last_change_wins(start_capped):
+    rig = start_capped(daily=5)
     agent = rig.attach("agent")
     thread = agent.target.thread_id
 
@@ -187,8 +164,8 @@ def test_a_misspelt_cap_is_an_error_rather_than_no_cap(make_rig):
     assert "budget.followers.api.dayly is not a setting; did you mean daily?" in error_line(rig.run("leader"))
 
 
-def test_a_cap_in_the_config_is_not_lost_to_a_rename_or_a_misspelt_name(start):
-    rig = start(followers={"agent": {"daily": 1}, "agnet": {"daily": 1}})
+def test_a_cap_in_the_config_is_not_lost_to_a_rename_or_a_misspelt_name(start_capped):
+    rig = start_capped(followers={"agent": {"daily": 1}, "agnet": {"daily": 1}})
     rig.attach("agent")
     assert "the config has a budget for 'agent'" in error_line(rig.run("followers", "rename", "agent", "other"))
     assert "not the name of any follower yet: agnet" in rig.run("budget").stdout

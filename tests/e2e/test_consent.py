@@ -73,6 +73,25 @@ def test_other_words_replace_an_open_question_and_its_buttons_do_nothing(rig, ag
     assert poll(agent, "Drop it?") == "open"
 
 
+def test_a_guest_learns_nothing_of_a_message_by_replying_to_it_or_changing_its_buttons(rig, agent):
+    thread = agent.target.thread_id
+    guest, other = (StockBot(rig.leader.url, agent.call("addGuestKey"), thread) for _ in range(2))
+    private = rig.owner.send_file(rig.chat, "payroll.csv", b"figures", thread, caption="salaries")
+    settled(rig)
+    anchor = {"message_id": private["message_id"], "quote": "a guess"}
+    sent = guest.call("sendMessage", text="mine", reply_parameters=anchor)
+    edited = guest.call("editMessageText", message_id=sent["message_id"], text="still mine")
+    guest.call("sendView", text="a view", reply_to_message_id=private["message_id"])
+    assert (sent["text"], edited["text"]) == ("mine", "still mine") and "salaries" not in str([sent, edited])
+    assert "reply_to_message" in rig.chat.messages[sent["message_id"]]
+    assert "quote" not in rig.bot.calls_to("sendMessage")[-2].params.text("reply_parameters")
+    assert guest.attempt("getFile", file_id=private["document"]["file_id"])["error_code"] == 403
+
+    keyboard = {"inline_keyboard": [[{"text": "x", "callback_data": "x"}]]}
+    assert other.call("editMessageReplyMarkup", message_id=sent["message_id"], reply_markup=keyboard) is True
+    assert "reply_to_message" in agent.call("sendMessage", text="own", reply_to_message_id=private["message_id"])
+
+
 def test_each_message_typed_in_all_goes_where_the_owner_says(rig):
     api, web = (StockBot.add(rig, name) for name in ("api", "web"))
     for text in ("fix the login", "restyle the page"):

@@ -75,7 +75,7 @@ def test_any_program_reports_over_http_and_a_bad_event_loses_only_itself(rig):
     events = [good, {"type": "call", "id": "bad", "input": -1}, {"type": "mystery"}, 7, {"type": "text", "text": "hi"}]
     for _ in range(2):
         answer = bot.request("reportActivity", json={"events": events}, headers={"Idempotency-Key": "batch-1"})
-        assert answer.json()["result"] == {"paused": False}
+        assert answer.json()["result"] == {"paused": False, "reason": None, "left_usd": None, "share_usd": None}
     card = said(rig, bot.thread_id, "total ≥$0.1500")
     assert "partial" in card["text"] and "offline" not in card["text"]
     assert len(recorded(rig)) == 2

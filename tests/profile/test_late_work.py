@@ -46,6 +46,9 @@ class Profile:
     def wake(self, seat_id):
         pass
 
+    def favour(self, target):
+        pass
+
     def run_unpaced(self, errand):
         self.handed_on.append(errand)
 
@@ -54,6 +57,9 @@ class Profile:
 
     def prices(self):
         return Prices()
+
+    def save_price(self, model, price):
+        raise NotImplementedError
 
     def call(self, call):
         self.calls.append(call.method)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routing.budgets import SHARED, Cap, pausing, read_dollars
+from routing.budgets import SHARED, Cap, MissingPrice, Standing, read_dollars
 from routing.failures import Refusal
 
 amounts = st.floats(0, 1000)
@@ -17,10 +17,15 @@ def test_adding_always_leaves_at_least_that_much_to_spend(cap, room):
     assert raised.limit - raised.spent >= room - 1e-6 and raised.limit > cap.limit and not raised.is_reached
 
 
-@given(st.lists(caps, max_size=4))
-def test_a_seat_is_paused_only_by_a_reached_cap_of_its_own_or_the_shared_one(found):
-    assert all(cap.seat_id != 3 and cap.is_near for cap in pausing(found, 2, is_exempt=False))
-    assert pausing(found, 2, is_exempt=True) == []
+@given(st.lists(caps, max_size=4), st.booleans())
+def test_a_seat_is_paused_when_nothing_is_left_under_its_own_cap_or_the_shared_one(found, lacks_price):
+    by_key = {(cap.seat_id, cap.period): cap for cap in found}
+    missing = {2: MissingPrice(1, 2, "mystery")} if lacks_price else {}
+    standing, on_it = Standing(by_key, set(), missing), [cap for cap in by_key.values() if cap.seat_id != 3]
+    assert bool(standing.pause_of(2)) == any(cap.is_reached or lacks_price for cap in on_it) == (standing.left(2) == 0)
+    assert all(standing.left(2, sharers=3) <= standing.left(2) <= cap.room for cap in on_it)
+    exempt = replace(standing, exempt={2})
+    assert (exempt.pause_of(2), exempt.left(2)) == (None, None)
 
 
 def test_ten_dimes_reach_a_dollar():

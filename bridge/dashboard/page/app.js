@@ -5,7 +5,6 @@ import { byId, fill } from "./dom.js";
 import { drawState } from "./state.js";
 
 const STATE_SECONDS = 2;
-const COSTS_SECONDS = 15;
 const ENDED = "This link has been used or has expired, or the leader has restarted. " +
   "Run “threadline inspect --web” for a new one.";
 
@@ -35,9 +34,19 @@ function showStatus(status, notice = "") {
   byId("notice").hidden = !notice;
 }
 
+let chartedSpend;
+
+// The charts take longer to work out than the tile, so they are fetched when today's cost has changed.
+async function keepChartsInStep({ profiles }) {
+  const spend = JSON.stringify([new Date().toDateString(), profiles.map((profile) => profile.today)]);
+  if (spend !== chartedSpend && await refreshCosts()) chartedSpend = spend;
+}
+
 async function refreshState() {
   try {
-    drawState(await read("state"));
+    const state = await read("state");
+    await keepChartsInStep(state);
+    drawState(state);
     document.querySelector("main").hidden = false;
     showStatus("live");
   } catch (error) {
@@ -52,8 +61,10 @@ async function refreshCosts() {
   try {
     const costs = await read(`costs?days=${days}`);
     if (days === chosen()) drawCosts(costs);
+    return true;
   } catch (error) {
     fill("caveats", `These list-price estimates could not be brought up to date. ${error.message}`);
+    return false;
   }
 }
 
@@ -69,4 +80,3 @@ async function repeat(refresh, seconds) {
 await signIn().catch(() => {});
 byId("period").addEventListener("change", refreshCosts);
 repeat(refreshState, STATE_SECONDS);
-repeat(refreshCosts, COSTS_SECONDS);

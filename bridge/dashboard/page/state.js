@@ -47,8 +47,8 @@ function tiles(profiles, followers, waiting, isWhole) {
   const count = (number) => (isWhole ? number : number ? `≥${number}` : "?");
   const tile = (title, figure, detail, tone = "") =>
     element(`div.${tone}`, element("dt", title), element("dd.figure", figure), element("dd", detail));
-  const todays = followers.flatMap((follower) => follower.today ?? []);
-  const isLowerBound = !isWhole || todays.some((today) => today.inexact_calls);
+  const todays = profiles.flatMap((profile) => profile.today ?? []);
+  const isLowerBound = !isWhole || todays.some((today) => today.is_lower_bound);
   const outgoing = sum(profiles, (profile) => profile.outbox ?? 0);
   const incoming = sum(followers, (follower) => follower.inbox + follower.turns);
   const names = waiting.map((follower) => follower.name).join(", ");
@@ -66,7 +66,7 @@ function followerTable(followers, named) {
   const row = ({ name, state, inbox, turns, outbox, today, ...follower }) => element("tr",
     element("td", element("b", named(follower, name)), element(`span.pill.${TONES[state]}`, state)),
     [inbox, turns, outbox].map((depth) => element(depth ? "td" : "td.quiet", depth)),
-    today ? element("td", cost(today.cost_usd, today.inexact_calls)) : element("td.quiet", "–"));
+    today ? element("td", cost(today.cost_usd, today.is_lower_bound)) : element("td.quiet", "–"));
   const headings = ["Name", "Inbox", "Turns", "Outbox", "Today"].map((heading) => element("th", heading));
   return element("table", element("tr", headings), followers.toSorted((a, b) => rank(a) - rank(b)).map(row));
 }
@@ -86,7 +86,7 @@ function chat(budget, named) {
 
 function cap(limit, named) {
   const share = limit.reached ? 1 : limit.spent_usd / limit.limit_usd;
-  const spent = cost(limit.spent_usd, limit.uncounted > 0 || limit.spent_usd === null);
+  const spent = cost(limit.spent_usd, limit.is_lower_bound || limit.spent_usd === null);
   const remarks = [limit.reached && "reached", limit.spent_usd === null && "reports no costs"];
   return element("li",
     line(named(limit, limit.follower ?? "All followers"), `${spent} of ${money(limit.limit_usd)}`),

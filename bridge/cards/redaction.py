@@ -109,7 +109,7 @@ def _line(text: str, limit: int = MAX_NAME, *, guess: bool = True) -> str:
 
 @lru_cache(maxsize=64)
 def _model(name: str) -> str:
-    """Prices go by the exact name, so only what is certainly a secret is taken out. A history repeats a few names."""
+    """Prices go by the name, so only what is certainly a secret is taken out. A history repeats a few names."""
     return _line(name, MAX_MODEL, guess=False)
 
 

@@ -12,6 +12,7 @@ from bridge.cards.metrics import price_line, time_line, token_line
 from bridge.costs.litellm import read_list
 from bridge.costs.prices import Prices
 from bridge.lingtai.billing import read_call
+from bridge.telegram.html import parse_html
 from tests.lingtai.agent import PRICES, Agent, Leader, line, receipt, session_usage
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
@@ -98,7 +99,8 @@ def test_number_formats():
     assert [formats.tool_time(each) for each in (0, 0.031, 0.1, 0.44)] == ["0ms", "31ms", "0.1s", "0.4s"]
     assert [formats.age(each) for each in (8, 125, 7500)] == ["8s", "2m", "2h 5m"]
     zones = [timezone(timedelta(hours=hours)) for hours in (5.5, -3.5)]
-    assert [formats.clock(0, zone) for zone in zones] == ["05:30:00 U+5", "20:30:00 U-3"]
+    shown = [parse_html(formats.clock(0, zone)).text for zone in zones]
+    assert shown == ["05:30:00 U+5", "20:30:00 U-3"]
 
 
 @given(st.lists(st.integers(1, 10**4), min_size=2, max_size=20), st.randoms())

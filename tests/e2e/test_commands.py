@@ -81,7 +81,7 @@ def test_a_key_in_the_environment_is_the_only_credential(rig):
     assert follower_row(rig, "cron")["generation"] is None
     assert "this key is for 'cron' alone" in error_line(rig.run("send", "--name", "other", "x", env=env))
     for command in (["key", "add", "mine"], ["inspect"], ["stop"], ["unpair"], ["pair"], ["followers", "list"]):
-        assert "only the operator" in error_line(rig.run(*command, env=env))
+        assert "only the owner" in error_line(rig.run(*command, env=env))
     assert "THREADLINE_URL must be" in error_line(rig.run("send", "x", env={"THREADLINE_URL": "nonsense"}))
 
 

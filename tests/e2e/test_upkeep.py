@@ -51,7 +51,9 @@ def test_doctor_passes_a_healthy_set_up_without_disturbing_it(rig, tmp_path):
         ),
         "ok",
     )
-    assert {call.method for call in rig.bot.calls[before:]} == {"getme", "getwebhookinfo"}
+    # Only the leader's own polls name the kinds of update.
+    doctors = [call for call in rig.bot.calls[before:] if not call.params.text("allowed_updates")]
+    assert {call.method for call in doctors} == {"getme", "getwebhookinfo"}
     assert "✓ token" in rig.run("doctor").stdout
 
 

@@ -87,7 +87,8 @@ class SessionAggregator(Actor[Message]):
         if self._draw_at <= now:
             self._aggregator.redraw(prices)
             self._drawn_at, self._draw_at = now, math.inf
-        if self._draw_at == math.inf and now - self._active_at >= IDLE_SECONDS:
+        # Only this actor hears of a new price, and a follower that is paused for want of one would never wake it.
+        if self._draw_at == math.inf and now - self._active_at >= IDLE_SECONDS and not self._aggregator.awaits_prices():
             self._retire()
         self._alarm.set(min(self._draw_at, now + IDLE_SECONDS))
         self.address.state = f"prices {prices.status}"

@@ -75,6 +75,9 @@ class Aggregator:
                     self._store.spend.update_unlogged(self._seat_id, change)
                 self._store.activities.save(self._seat_id, activity.checkpoint())
 
+    def awaits_prices(self) -> bool:
+        return bool(self._store.seats.get(self._seat_id) and self._store.spend.unpriced_models(self._seat_id))
+
     def redraw(self, prices: Prices) -> None:
         now, seat = time.time(), self._store.seats.get(self._seat_id)
         activity, settings = self._restore(), self._store.activities.settings(self._seat_id)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bridge.store.database import Tables
+from bridge.store.spend import LACKS_ONLY_A_PRICE
 from routing.budgets import MissingPrice
 
 # A seat, and `daily`, `monthly` or `exempt`.
@@ -68,7 +69,7 @@ class Caps(Tables):
     def drop_found_prices(self, seat_id: int) -> None:
         self._db.run(
             "DELETE FROM missing_prices WHERE seat_id = ?1 AND NOT is_waived AND NOT EXISTS (SELECT 1 FROM model_calls"
-            " WHERE seat_id = ?1 AND bill IS NOT NULL AND model IS nullif(missing_prices.model, ''))",
+            f" WHERE seat_id = ?1 AND {LACKS_ONLY_A_PRICE} AND model IS nullif(missing_prices.model, ''))",
             seat_id,
         )
 

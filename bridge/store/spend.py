@@ -35,6 +35,8 @@ class Spent(NamedTuple):
         return bool(self.inexact or self.unbacked)
 
 
+# A call that a price would make countable. None would help one that gave no counts, such as one that timed out.
+LACKS_ONLY_A_PRICE = "bill IS NOT NULL AND (input > 0 OR output > 0)"
 _SUMS = "total(dollars), coalesce(sum(inexact), 0), coalesce(sum(unbacked), 0) FROM spend_by_day WHERE day >= ?"
 
 
@@ -97,12 +99,8 @@ class Spend(Tables):
         )
 
     def models_used_without_a_price(self, seat_id: int, since: float) -> list[str | None]:
-        """Not those whose calls gave no counts, such as one that timed out. No price would help with these."""
-        return self._db.column(
-            "SELECT DISTINCT model FROM model_calls"
-            " WHERE seat_id = ? AND bill IS NOT NULL AND at >= ? AND (input > 0 OR output > 0)",
-            *(seat_id, since),
-        )
+        sql = f"SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND at >= ? AND {LACKS_ONLY_A_PRICE}"
+        return self._db.column(sql, seat_id, since)
 
     def unpriced_models(self, seat_id: int) -> list[str | None]:
         return self._db.column("SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND bill IS NOT NULL", seat_id)

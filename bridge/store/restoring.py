@@ -4,6 +4,7 @@ A backup brings back what lasts: pairing, names, standing keys, settings. It kno
 running now, or of what waits for them, and those would otherwise be cut off or lost.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +51,9 @@ class Present:
         self._carry_followers()
         self._carry_prompts()
         self._carry_posts()
+        self._carry_activities()
+        self._carry_known_limits()
+        self._match_removed_seats()
         self._carry_spend()
         for table in ("silences", "chat_usage"):
             self._db.run(f"INSERT OR REPLACE INTO main.{table} SELECT * FROM present.{table}")
@@ -91,13 +95,54 @@ class Present:
                     *(new_id, old_id),
                 )
 
+    def _carry_activities(self) -> None:
+        """A session's total must agree with the ledger. A card that counts as online is drawn again at the start."""
+        self._db.run(
+            "INSERT INTO main.activities (seat_id, cursor, checkpoint) SELECT here, cursor, checkpoint"
+            " FROM present.activities JOIN same_seat ON there = seat_id WHERE checkpoint IS NOT NULL"
+            " ON CONFLICT DO UPDATE SET cursor = excluded.cursor, checkpoint = excluded.checkpoint, is_offline = 0"
+        )
+        self._copy("event_keys")
+
+    def _match_removed_seats(self) -> None:
+        """What they spent outlives them, so each gets an id that no seat will have."""
+        sql = "SELECT DISTINCT seat_id FROM present.spend_by_day WHERE seat_id NOT IN (SELECT there FROM same_seat)"
+        for there in self._db.column(sql):
+            here = self._db.value("UPDATE main.sqlite_sequence SET seq = seq + 1 WHERE name = 'seats' RETURNING seq")
+            self._db.run("INSERT INTO same_seat VALUES (?, ?)", here, there)
+            self._db.run(
+                "INSERT INTO main.removed_seats SELECT ?, name FROM present.removed_seats WHERE id = ?", here, there
+            )
+            self._copy("budget_settings", f"seat_id = {there} AND setting = 'exempt'")
+
     def _carry_spend(self) -> None:
-        """Money that was spent since the backup is still spent. A cap that the backup loosens is announced."""
-        newest = self._db.value("SELECT coalesce(max(at), 0) FROM main.model_calls")
-        self._copy("model_calls", f"at > {newest!r}", leave_out="id")
+        """Money that was spent since the backup is still spent.
+
+        Where both know of a call, the later record stands, since its name or its price may have changed.
+        """
+        self._db.run(
+            "DELETE FROM main.model_calls AS kept WHERE EXISTS (SELECT 1 FROM present.model_calls later"
+            " WHERE (later.at = kept.at OR later.dated = kept.at) AND later.call_id IS kept.call_id"
+            " AND later.session IS kept.session AND later.seat_id IN (SELECT there FROM same_seat))"
+        )
+        self._db.run(
+            "DELETE FROM main.unlogged WHERE (run, day) IN"
+            " (SELECT run, day FROM present.unlogged JOIN same_seat ON there = seat_id)"
+        )
+        counted = self._db.column("DELETE FROM main.daily_spend RETURNING seat_id")
+        self._copy("daily_spend")
+        self._db.run(
+            "INSERT INTO main.daily_spend (day, seat_id, dollars, inexact)"
+            " SELECT date(at, 'unixepoch', 'localtime'), seat_id, total(cost_usd), sum(NOT is_exact)"
+            " FROM main.model_calls WHERE seat_id IN (SELECT value FROM json_each(?)) GROUP BY 1, 2"
+            " ON CONFLICT DO UPDATE SET dollars = dollars + excluded.dollars, inexact = inexact + excluded.inexact",
+            json.dumps(counted),
+        )
+        self._copy("model_calls", leave_out="id")
         self._copy("unlogged")
-        in_backup = "SELECT dollars FROM main.daily_spend kept WHERE kept.seat_id = here AND kept.day = daily_spend.day"
-        self._copy("daily_spend", f"dollars >= coalesce(({in_backup}), 0)")
+
+    def _carry_known_limits(self) -> None:
+        """So that a cap which the backup loosens is announced."""
         self._db.run("DELETE FROM main.known_limits")
         self._copy("known_limits")
         self._db.run("INSERT INTO main.known_limits SELECT * FROM present.known_limits WHERE seat_id = ?", SHARED)

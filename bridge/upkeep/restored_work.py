@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from bridge.cards.fold import Activity
+from bridge.cards.witness import RunChange
 from bridge.outbound.diagnostics import Diagnostics
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.errand import Errand
@@ -13,9 +15,12 @@ from bridge.store import Store
 from bridge.store.offers import OfferKind
 from bridge.store.questions import QuestionState
 from bridge.store.restoring import Present
+from bridge.store.spend import Origin
 from bridge.store.turns import TurnState
 from routing.calls import Json
 from routing.targets import Seat, Target
+
+_LATER_SPEND_LOST = "a restored backup lacks what was spent after it"
 
 
 class _NoActors:
@@ -47,6 +52,21 @@ def prepare_restored(restored: Path, replaced: Path | None) -> None:
                 _ask_before_rerunning(dispatcher, seat, still_waiting)
         if present:
             present.carry_over()
+        for seat in store.seats.all():
+            if present:
+                store.inherit_spend(seat.id, seat.name)
+            else:
+                _mark_totals_as_too_low(store, seat)
+
+
+def _mark_totals_as_too_low(store: Store, seat: Seat) -> None:
+    if checkpoint := store.activities.checkpoint(seat.id):
+        activity = Activity.restore(checkpoint)
+        for session in (activity.session, *activity.earlier):
+            session.missed = session.missed or _LATER_SPEND_LOST
+        store.activities.save(seat.id, activity.checkpoint())
+        lost = RunChange(f"restore of {seat.name}", problem=_LATER_SPEND_LOST, is_at_work=True)
+        store.spend.add_unlogged(seat, lost, Origin("backup", None, None, None))
 
 
 def _ask_before_rerunning(dispatcher: Dispatcher, seat: Seat, still_waiting: Collection[tuple[int, int]]) -> None:

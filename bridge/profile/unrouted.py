@@ -45,6 +45,8 @@ class Unrouted:
         self._ask(Offer(self._store.offers.add(OfferKind.ROUTE, payload), payload, time.time()))
 
     def amend(self, edit: Arrival) -> None:
+        if edit.chat_id != self._store.bot.chats().owner_id:
+            return  # Each chat numbers its own messages, and none is held from a group.
         for offer in self._store.offers.since(OfferKind.ROUTE):
             held = offer.payload["messages"]
             amended = [edit.body if each["message_id"] == edit.message_id else each for each in held]

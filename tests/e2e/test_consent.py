@@ -148,3 +148,15 @@ def test_a_repeat_of_a_named_change_is_not_done_again_even_by_the_next_leader(ri
     for method in ("revokeKey", "removeFollower"):
         assert twice(method, name="new") == (True, True)
     assert twice("unpair") == (True, True)
+
+
+def test_an_edit_in_a_group_never_rewords_a_held_message_that_has_the_same_id(rig, telegram, agent):
+    group = telegram.add_group("Team", [rig.bot])
+    rig.pair_group(group)
+    held = rig.owner.say(rig.chat, "for the agent")
+    question = said(rig, leader_thread(rig), "Who should get")
+    twin = held | {"chat": group.info, "text": "said in the group"}
+    rig.bot.updates.push("edited_message", twin)
+    settled(rig)
+    rig.owner.tap(rig.chat, said(rig, question["message_thread_id"], "Who should get"), "agent")
+    assert next(agent.updates())["message"]["text"] == "for the agent"

@@ -51,6 +51,7 @@ class Aggregator:
             store.activities.save(seat.id, activity.checkpoint(), report.cursor)
             store.activities.remember(seat.id, folded.keys)
             new_calls = sum(store.spend.add(seat, bill, submission.origin) for bill in folded.bills)
+            self._offset_earlier_days(folded)
             for change in folded.runs.values():
                 store.spend.add_unlogged(seat, change, submission.origin)
             new_calls += sum(change.dollars > 0 for change in folded.runs.values())
@@ -71,6 +72,8 @@ class Aggregator:
                 ):
                     if settled := activity.settle(bill, prices, folded):
                         self._store.spend.settle(row_id, settled)
+                        folded.bills.append(settled)
+                self._offset_earlier_days(folded)
                 for change in folded.runs.values():
                     self._store.spend.update_unlogged(self._seat_id, change)
                 self._store.activities.save(self._seat_id, activity.checkpoint())
@@ -90,6 +93,11 @@ class Aggregator:
                 if before is None or not says_the_same(card["text"], before["text"]):
                     self._store.cards.put(seat.id, Author.LEADER, TASK_CARD, card)
                     self._dispatcher.wake(seat.id)
+
+    def _offset_earlier_days(self, folded: Folded) -> None:
+        for bill in folded.bills:
+            if bill.run in folded.runs:
+                folded.runs[bill.run].dollars += self._store.spend.take_off_earlier_day(self._seat_id, bill)
 
     def _restore(self) -> Activity:
         """From the store each time, so that a failed commit leaves nothing behind in memory."""

@@ -98,6 +98,19 @@ class Spend(Tables):
             *(seat_id, change.run, change.problem, change.dollars),
         )
 
+    def take_off_earlier_day(self, seat_id: int, bill: Bill) -> float:
+        """A call that is logged or priced late comes off what its run left unlogged on the call's own day.
+
+        Returns how much that was. Off today's row, it would make room under today's cap.
+        """
+        key, row = (seat_id, bill.run, day_of(bill.at)), "seat_id = ? AND run = ? AND day = ?"
+        if not bill.cost or day_of(bill.at) >= period_of("daily"):
+            return 0.0
+        unlogged = self._db.value(f"SELECT dollars FROM unlogged WHERE {row} AND dollars > 0", *key)
+        taken = min(bill.cost.total or 0.0, unlogged or 0.0)
+        self._db.run(f"UPDATE unlogged SET dollars = dollars - ? WHERE {row}", taken, *key)
+        return taken
+
     def models_used_without_a_price(self, seat_id: int, since: float) -> list[str | None]:
         sql = f"SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND at >= ? AND {LACKS_ONLY_A_PRICE}"
         return self._db.column(sql, seat_id, since)

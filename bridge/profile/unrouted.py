@@ -41,7 +41,9 @@ class Unrouted:
             if offer.payload["thread_id"] == arrival.thread_id and continues(held[-1], arrival.body):
                 self._revise(offer, [*held, arrival.body])
                 return
-        payload = {"thread_id": arrival.thread_id, "messages": [arrival.body]}
+        self.offer({"thread_id": arrival.thread_id, "messages": [arrival.body]})
+
+    def offer(self, payload: Json) -> None:
         self._ask(Offer(self._store.offers.add(OfferKind.ROUTE, payload), payload, time.time()))
 
     def amend(self, edit: Arrival) -> None:

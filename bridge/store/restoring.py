@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bridge.store.database import Database
+from bridge.store.offers import OfferKind
 from routing.budgets import SHARED
+from routing.calls import Json
 
 _UNFINISHED = "state IN ('queued', 'running')"
 _OPEN = "ended_at IS NULL"
@@ -45,6 +47,11 @@ class Present:
                 f" FROM present.turns, json_each(messages) WHERE {_UNFINISHED}"
             )
         )
+
+    def held_messages(self) -> list[Json]:
+        """The payload of each offer to route messages that is still open."""
+        sql = "SELECT payload FROM present.offers WHERE kind = ? ORDER BY id"
+        return [json.loads(payload) for payload in self._db.column(sql, OfferKind.ROUTE.value)]
 
     def carry_over(self) -> None:
         self._match_seats()

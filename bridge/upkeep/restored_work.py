@@ -10,7 +10,10 @@ from bridge.outbound.diagnostics import Diagnostics
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.errand import Errand
 from bridge.outbound.line import Crew
-from bridge.profile.unrouted import quoted
+from bridge.profile.choices import Choices
+from bridge.profile.mailroom import Mailroom
+from bridge.profile.presence import Presence
+from bridge.profile.unrouted import Unrouted, quoted
 from bridge.store import Store
 from bridge.store.offers import OfferKind
 from bridge.store.questions import QuestionState
@@ -52,11 +55,23 @@ def prepare_restored(restored: Path, replaced: Path | None) -> None:
                 _ask_before_rerunning(dispatcher, seat, still_waiting)
         if present:
             present.carry_over()
+            _ask_where_to_route(dispatcher, present.held_messages())
         for seat in store.seats.all():
             if present:
                 store.inherit_spend(seat.id, seat.name)
             else:
                 _mark_totals_as_too_low(store, seat)
+
+
+def _ask_where_to_route(dispatcher: Dispatcher, held: list[Json]) -> None:
+    """Anew, since the buttons in the chat name records of the database that is replaced."""
+    store = dispatcher.store
+    for offer in store.offers.since(OfferKind.ROUTE):
+        store.offers.delete(offer.id)
+    presence = Presence(store.credentials)
+    unrouted = Unrouted(dispatcher, Mailroom(dispatcher, presence), Choices(dispatcher, presence))
+    for payload in held:
+        unrouted.offer(payload)
 
 
 def _mark_totals_as_too_low(store: Store, seat: Seat) -> None:

@@ -8,7 +8,7 @@ from bridge.client.views import View
 from bridge.config import load_config
 from bridge.errors import ThreadlineError
 from bridge.upkeep.backup import back_up, restore
-from tests.support import StockBot, in_background, said, settled, texts
+from tests.support import StockBot, in_background, leader_thread, said, settled, texts
 
 
 @pytest.fixture
@@ -109,3 +109,15 @@ def test_an_emptied_database_is_not_taken_for_a_backup(rig, backup):
     (rig.home.state / "profiles" / "default.db").write_bytes(b"")
     with pytest.raises(ThreadlineError, match="it is empty"):
         back_up(rig.home, load_config(rig.home.config_file), backup)
+
+
+def test_a_message_that_waits_to_be_routed_is_asked_about_again(rig, backup):
+    agent = rig.attach("agent")
+    take(rig, backup)
+    rig.owner.say(rig.chat, "typed in All")
+    before = said(rig, thread := leader_thread(rig), "Who should get")
+    put_back(rig, backup, is_state_lost=False)
+    rig.sandbox.wait_for(lambda: texts(rig, thread).count(before["text"]) == 2, 5)
+    settled(rig)
+    rig.owner.tap(rig.chat, rig.chat.sent_by_bots(thread)[-1], "agent")
+    assert next(agent.updates())["message"]["text"] == "typed in All"

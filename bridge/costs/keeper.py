@@ -76,10 +76,10 @@ class PriceKeeper:
 
     def prices(self, now: float, *, with_retired: bool = False) -> Prices:
         if (snapshot := self._snapshot) is None:
-            return Prices("unavailable" if self.problem else "loading", {}, self._own)
+            return Prices("unavailable" if self.problem else "loading", {}, self._own, self._source)
         status: Status = "ok" if snapshot.is_fresh(now) else "stale"
         tariffs = _Saved(snapshot.retired | snapshot.listed) if with_retired else snapshot.tariffs
-        return Prices(status, tariffs, self._own)
+        return Prices(status, tariffs, self._own, self._source)
 
     def is_due(self, now: float) -> bool:
         """A local file is also read again as soon as it changes."""

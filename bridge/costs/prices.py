@@ -29,6 +29,8 @@ class Prices(Struct, frozen=True, dict=True):
     status: Status = "loading"
     listed: Mapping[str, Tariff] = {}
     own: dict[str, Tariff] = {}
+    # A digest of the list's address. Empty until the config has been read.
+    source: str = ""
 
     def __repr__(self) -> str:
         return f"Prices({self.status}, {len(self.listed)} listed, {len(self.own)} own)"

@@ -21,6 +21,7 @@ from routing.targets import Seat
 EXEMPT = "exempt"
 # Among the known limits, the user's own price for a model is kept as the cost of one call with every kind of token.
 _PRICE = "price "
+_LIST = "list "
 _SAMPLE = Usage(Tokens(input=4000, cached=1000, output=1000, cache_write=2000, cache_write_1h=0))
 
 
@@ -97,12 +98,20 @@ class CapSettings:
                 yield f"{names[seat_id]} is now left out of every cap"
             elif setting.startswith(_PRICE) and now < known.get((seat_id, setting), math.inf):
                 yield f"the price of {setting.removeprefix(_PRICE)} was changed"
+        for _, setting in (key for key in known if key not in limits) if caps else ():
+            if setting.startswith(_PRICE):
+                yield f"the price of {setting.removeprefix(_PRICE)} was removed"
+            elif setting.startswith(_LIST):
+                yield "the price list was replaced"
 
     def _limits(self, known: dict[Setting, float]) -> dict[Setting, float]:
-        """A price stays known, since none is in force for a moment after the leader starts."""
         prices = self._prices()
+        of_prices = {key: value for key, value in known.items() if key[1].startswith((_PRICE, _LIST))}
+        if not prices.source:  # None is in force for a moment after the leader starts.
+            return of_prices | self.in_force()
+        expected = {key: value for key, value in of_prices.items() if key[1].startswith(_PRICE) and not value}
         own = {(SHARED, _PRICE + model): _sample_cost(prices, model) for model in prices.own}
-        return {key: value for key, value in known.items() if key[1].startswith(_PRICE)} | own | self.in_force()
+        return expected | own | {(SHARED, _LIST + prices.source): 0.0} | self.in_force()
 
     def _configured(self, names: dict[int, str]) -> dict[Setting, float]:
         own_tables = ((seat_id, self._own_tables.get(name.lower())) for seat_id, name in names.items())

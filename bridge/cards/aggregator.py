@@ -73,6 +73,7 @@ class Aggregator:
                     if settled := activity.settle(bill, prices, folded):
                         self._store.spend.settle(row_id, settled)
                         folded.bills.append(settled)
+                activity.settle_witnessed(prices, folded)
                 self._offset_earlier_days(folded)
                 for change in folded.runs.values():
                     self._store.spend.update_unlogged(self._seat_id, change)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from bridge.cards import events as e
 from bridge.cards.session import UNWITNESSED, Session, quote
 from bridge.cards.timeline import Row, Timeline
-from bridge.cards.witness import UNPRICED, RunChange, witnessed_dollars
+from bridge.cards.witness import MAX_UNPRICED, UNPRICED, RunChange, witnessed_dollars
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Cost
 
@@ -43,6 +43,7 @@ class Folded(Struct):
         change = self.runs.setdefault(run_id, RunChange(run_id))
         change.dollars += dollars
         change.problem = session.runs[run_id].problem
+        change.unpriced_model = session.runs[run_id].unpriced_model
         change.is_at_work |= is_at_work
 
     def note_missed(self, run_id: str, reason: str) -> None:
@@ -98,6 +99,15 @@ class Activity(Struct):
         if (group := self.timeline.find(bill.call.ref or bill.call.id)) and group.call == _as_shown(bill.call):
             group.cost = cost
         return replace(bill, cost=cost)
+
+    def settle_witnessed(self, prices: Prices, folded: Folded) -> None:
+        """Charges the witnesses' calls that had no price, if these prices give one."""
+        for session in (self.session, *self.earlier):
+            for run_id, run in session.runs.items():
+                waiting, run.unpriced = run.unpriced, []
+                if waiting and not _add_witnessed(session, run_id, waiting, prices, folded):
+                    session.missed = session.missed or UNPRICED
+                    folded.note_missed(run_id, UNPRICED)
 
     def _apply(self, event: e.Event, at: float, prices: Prices, folded: Folded) -> bool:
         """Whether it is news. A card whose only change is its clock is not worth an edit."""
@@ -175,12 +185,10 @@ class Activity(Struct):
         # A new doubt comes with a turn, in which a call may be made that is never reported.
         is_at_work = bool(witness.calls or (witness.doubt and not (is_new or run.doubt)))
         run.set_doubt(witness.doubt)
-        charges = [witnessed_dollars(call, _known_cost(call, at, prices), prices) for call in witness.calls]
-        if not all(is_whole for _, is_whole in charges):
+        dated = [call if call.at else replace(call, at=at) for call in witness.calls]
+        if is_at_work and not _add_witnessed(session, witness.run, dated, prices, folded):
             missed = missed or UNPRICED
-        change = session.add_to_run(witness.run, witnessed=sum(each for each, _ in charges)) if is_at_work else 0.0
-        session.awaits_calls &= not run.witnessed
-        folded.note_run(session, witness.run, change, is_at_work=is_at_work)
+        folded.note_run(session, witness.run, is_at_work=False)
         if missed:
             session.missed = session.missed or missed
             folded.note_missed(witness.run, missed)
@@ -247,6 +255,22 @@ def _add_logged(session: Session, run_id: str | None, cost: Cost | None, folded:
     if run_id in session.runs:
         change = session.add_to_run(run_id, logged=cost.total or 0.0 if cost else 0.0)
         folded.note_run(session, run_id, change, is_at_work=True)
+
+
+def _add_witnessed(session: Session, run_id: str, calls: list[e.Call], prices: Prices, folded: Folded) -> bool:
+    """False if some part of their cost will never be known."""
+    run, total, is_whole = session.runs[run_id], 0.0, True
+    for call in calls:
+        cost = _known_cost(call, call.at or 0.0, prices)
+        if cost is None and call.dollars is None and (call.input or call.output) and len(run.unpriced) < MAX_UNPRICED:
+            run.unpriced.append(call)
+        else:
+            dollars, is_exact = witnessed_dollars(call, cost, prices)
+            total, is_whole = total + dollars, is_whole and is_exact
+    change = session.add_to_run(run_id, witnessed=total)
+    session.awaits_calls &= not run.witnessed
+    folded.note_run(session, run_id, change, is_at_work=True)
+    return is_whole
 
 
 def _as_shown(call: e.Call) -> e.Call:

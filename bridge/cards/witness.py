@@ -14,7 +14,8 @@ from bridge.costs.pricing import Cost
 TOLERANCE = 0.01
 ROUNDING_DOLLARS = 1e-6
 BEHIND = "the agent's own count is behind its log"
-UNPRICED = "a call that only the agent counted has no price"
+UNPRICED = "a call that the agent counted has no price"
+MAX_UNPRICED = 256
 
 
 class Run(Struct):
@@ -26,6 +27,8 @@ class Run(Struct):
     doubt: str = ""
     # Whether the agent may have spent anything.
     has_worked: bool = False
+    # The witness's calls that wait for a price.
+    unpriced: list[Call] = []
     # The sums when they last agreed. An old surplus must not hide a witness that has since gone quiet.
     logged_then: float = 0.0
     witnessed_then: float = 0.0
@@ -41,7 +44,12 @@ class Run(Struct):
         """Why the total is only a lower bound, if it is."""
         grown = self.witnessed - self.witnessed_then
         is_behind = self.logged - self.logged_then > grown * (1 + TOLERANCE) + ROUNDING_DOLLARS
-        return self.doubt or (BEHIND if is_behind else "")
+        return self.doubt or (UNPRICED if self.unpriced else BEHIND if is_behind else "")
+
+    @property
+    def unpriced_model(self) -> str | None:
+        """Empty for a call that names no model, and None if every call has its price."""
+        return self.unpriced[0].model or "" if self.unpriced else None
 
     def set_doubt(self, doubt: str) -> None:
         if doubt and not self.problem:
@@ -58,6 +66,7 @@ class RunChange(Struct):
     problem: str = ""
     # Whether the agent may have spent anything. An idle one does not make a day's total a lower bound.
     is_at_work: bool = False
+    unpriced_model: str | None = None
 
 
 def witnessed_dollars(call: Call, cost: Cost | None, prices: Prices) -> tuple[float, bool]:

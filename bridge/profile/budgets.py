@@ -160,11 +160,11 @@ class Budgets:
 
     def _note_missing_prices(self, seat: Seat) -> None:
         self._store.caps.drop_found_prices(seat.id)
-        today = midnight(date.today())
+        today = period_of("daily")
         unpriced = self._store.spend.models_used_without_a_price(seat.id, today) if self._can_pause(seat) else []
         for model in unpriced:
             self._store.caps.note_missing_price(seat.id, model or "")
-        for model in self._store.spend.inexact_models(seat.id, today):
+        for model in self._store.spend.inexact_models(seat.id, midnight(date.today())):
             if model not in unpriced:
                 self.notices.alert_of_unpriced(seat, model)
 

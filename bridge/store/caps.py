@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from bridge.store.database import Tables
-from bridge.store.spend import LACKS_ONLY_A_PRICE
 from routing.budgets import MissingPrice
 
 # A seat, and `daily`, `monthly` or `exempt`.
@@ -68,8 +67,8 @@ class Caps(Tables):
 
     def drop_found_prices(self, seat_id: int) -> None:
         self._db.run(
-            "DELETE FROM missing_prices WHERE seat_id = ?1 AND NOT is_waived AND NOT EXISTS (SELECT 1 FROM model_calls"
-            f" WHERE seat_id = ?1 AND {LACKS_ONLY_A_PRICE} AND model IS nullif(missing_prices.model, ''))",
+            "DELETE FROM missing_prices WHERE seat_id = ?1 AND NOT is_waived AND NOT EXISTS"
+            " (SELECT 1 FROM awaited_prices WHERE seat_id = ?1 AND model IS nullif(missing_prices.model, ''))",
             seat_id,
         )
 

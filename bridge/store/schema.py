@@ -336,6 +336,7 @@ def hold_caps_to_a_second_source(db: Database) -> None:
             project TEXT,
             dollars REAL NOT NULL DEFAULT 0,
             problem TEXT NOT NULL DEFAULT '',  -- Why there may be more.
+            unpriced_model TEXT,  -- Set while one of the source's calls waits for a price.
             noticed_on TEXT,
             PRIMARY KEY (seat_id, run, day)
         );
@@ -345,6 +346,10 @@ def hold_caps_to_a_second_source(db: Database) -> None:
         CREATE VIEW spend_by_day AS
             SELECT day, seat_id, dollars, inexact, 0 AS unbacked FROM daily_spend
             UNION ALL SELECT day, seat_id, dollars, 0, problem != '' FROM unlogged WHERE dollars != 0 OR problem != '';
+        CREATE VIEW awaited_prices AS  -- None would help a call that gave no counts, such as one that timed out.
+            SELECT seat_id, model, date(at, 'unixepoch', 'localtime') AS day FROM model_calls
+                WHERE bill IS NOT NULL AND (input > 0 OR output > 0)
+            UNION ALL SELECT seat_id, nullif(unpriced_model, ''), day FROM unlogged WHERE unpriced_model IS NOT NULL;
         ALTER TABLE model_calls ADD COLUMN dated REAL;  -- The reporter's own time for it, where that lay ahead.
         CREATE INDEX calls_dated_ahead ON model_calls (dated) WHERE dated IS NOT NULL;
 

@@ -35,8 +35,6 @@ class Spent(NamedTuple):
         return bool(self.inexact or self.unbacked)
 
 
-# A call that a price would make countable. None would help one that gave no counts, such as one that timed out.
-LACKS_ONLY_A_PRICE = "bill IS NOT NULL AND (input > 0 OR output > 0)"
 _SUMS = "total(dollars), coalesce(sum(inexact), 0), coalesce(sum(unbacked), 0) FROM spend_by_day WHERE day >= ?"
 
 
@@ -92,10 +90,10 @@ class Spend(Tables):
     def update_unlogged(self, seat_id: int, change: RunChange) -> None:
         """What the log accounts for later comes off the run's newest day."""
         self._db.run(
-            "UPDATE unlogged SET problem = ?3, dollars = dollars + iif(day = newest, ?4, 0)"
+            "UPDATE unlogged SET problem = ?3, unpriced_model = ?5, dollars = dollars + iif(day = newest, ?4, 0)"
             " FROM (SELECT max(day) AS newest FROM unlogged WHERE seat_id = ?1 AND run = ?2)"
             " WHERE seat_id = ?1 AND run = ?2",
-            *(seat_id, change.run, change.problem, change.dollars),
+            *(seat_id, change.run, change.problem, change.dollars, change.unpriced_model),
         )
 
     def take_off_earlier_day(self, seat_id: int, bill: Bill) -> float:
@@ -111,12 +109,16 @@ class Spend(Tables):
         self._db.run(f"UPDATE unlogged SET dollars = dollars - ? WHERE {row}", taken, *key)
         return taken
 
-    def models_used_without_a_price(self, seat_id: int, since: float) -> list[str | None]:
-        sql = f"SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND at >= ? AND {LACKS_ONLY_A_PRICE}"
-        return self._db.column(sql, seat_id, since)
+    def models_used_without_a_price(self, seat_id: int, since_day: str) -> list[str | None]:
+        sql = "SELECT DISTINCT model FROM awaited_prices WHERE seat_id = ? AND day >= ?"
+        return self._db.column(sql, seat_id, since_day)
 
     def unpriced_models(self, seat_id: int) -> list[str | None]:
-        return self._db.column("SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND bill IS NOT NULL", seat_id)
+        return self._db.column(
+            "SELECT model FROM model_calls WHERE seat_id = ?1 AND bill IS NOT NULL"
+            " UNION SELECT unpriced_model FROM unlogged WHERE seat_id = ?1 AND unpriced_model != ''",
+            seat_id,
+        )
 
     def inexact_models(self, seat_id: int, since: float) -> list[str | None]:
         sql = "SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND NOT is_exact AND at >= ?"

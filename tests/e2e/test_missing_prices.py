@@ -45,3 +45,16 @@ def test_a_price_counts_after_the_follower_has_long_been_idle(make_rig):
     rig.attach("later").report([e.Note("idle")])
     eventually(lambda: "default/later" not in aggregators())
     give_the_price(rig, agent)
+
+
+def test_a_call_that_only_the_second_source_saw_pauses_too_and_is_charged_once_it_has_a_price(start_capped):
+    rig = start_capped(daily=5)
+    agent = rig.attach("agent")
+    begin_turn(rig, agent, "work")
+    title = e.Call(model="mystery", input=1, cached=0, cache_write=0, output=500_000)
+    agent.report([e.NewSession(name="s"), e.Witness("run", [title])])
+    eventually(agent.is_paused)
+    give_the_price(rig, agent)
+    [cap] = rig.call("setBudget")["caps"]
+    assert (cap["spent_usd"], cap["is_lower_bound"]) == (0.5, False)
+    said(rig, agent.target.thread_id, "total ~$0.5000")

@@ -7,7 +7,8 @@ from functools import partial
 
 from actors import follower
 from actors.base import Actor, Address, Started
-from actors.follower import Await, Finish, Posture, Report, Send, Serve, Terminal
+from actors.follower import Await, Finish, Posture, Send, Serve, Terminal
+from actors.metering import Metering, MeterReady
 from actors.timers import Timers
 from bridge.agents import conductor, events, permissions, ports, posting
 from bridge.agents.answer import Answer
@@ -17,11 +18,13 @@ from bridge.agents.memory import Memory
 from bridge.agents.meter import Meter
 from bridge.agents.prompts import Reader
 from bridge.agents.setup import Setup
+from bridge.agents.telemetry.exporting import Export, prepare_export
 from bridge.agents.transcriber import Transcriber
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
 from bridge.client.views import View
 from bridge.errors import ThreadlineError
+from bridge.home import Home
 from bridge.text import well_formed
 from routing.calls import Json
 from routing.failures import Refusal
@@ -29,6 +32,8 @@ from routing.failures import Refusal
 PROGRESS_SECONDS = 0.5
 # An agent may write its log a moment after it has ended its turn.
 LINGER_SECONDS = 2.0
+# A subagent may work on with nothing to show for it but its log.
+IDLE_SECONDS = 2.0
 MENU_SECONDS = 600
 # Half of a draft's 4096 units, since a character may take two.
 MAX_DRAFT = 2048
@@ -39,7 +44,12 @@ class ProgressDue:
     pass
 
 
-Message = Started | ProgressDue | conductor.Message
+@dataclass(frozen=True, slots=True)
+class IdleDue:
+    pass
+
+
+Message = Started | MeterReady | ProgressDue | IdleDue | conductor.Message
 
 
 class Agent(Actor[Message]):
@@ -64,31 +74,31 @@ class Agent(Actor[Message]):
         self._transcriber: Transcriber | None = None
         self._posture: Posture | None = None
         self._draft = ""
-        self._meter = Meter(setup.program)
-        self._is_turn_running: bool | None = None
-        self._is_progress_due = False
+        self._metering = Metering(setup.program, address.tell, attachment.tell, terminal.fail)
+        self._is_turn_running = False
+        self._is_progress_due = self._is_watching_idle = False
         self._quiet_at = 0.0
 
     def on_receive(self, message: Message) -> None:
         keeper, runner = self._conductor.keeper, self._conductor.runner
         match message:
             case Started():
+                self._metering.start()
+            case MeterReady():
                 keeper.start()
             case ProgressDue():
                 self._is_progress_due = False
-            case events.Gauged() | events.Counted():
-                self._tell_follower(Report(lambda _: self._meter.hear(message)))
-            case events.Opened():
-                self._tell_follower(Report(partial(self._meter.open, opened=message, now=time.time())))
-                self._is_turn_running = None
-                self._conductor.handle(message)
+            case IdleDue():
+                self._watch_idle()
+                return
             case _:
+                self._tell_meter(message)
                 self._conductor.handle(message)
         self.address.state = runner.state
         if not keeper.has_started:
             return
-        self._tell_meter_of_work(message)
-        if isinstance(message, events.Exited):
+        self._tell_meter_of_turn()
+        if isinstance(message, events.Exited) and not keeper.link:
             self._terminal.say(keeper.last_problem)
         if self._posture is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
@@ -104,14 +114,20 @@ class Agent(Actor[Message]):
         if self._connection:
             self._connection.close()
         self._show_progress()
-        self._tell_follower(Report(self._meter.close))
+        self._metering.close()
 
     def connect(self, wanted: Wanted) -> Connection | None:
-        opening = partial(Dialogue.start, wanted=wanted)
+        setup, opening = self._setup, partial(Dialogue.start, wanted=wanted, left_to_spend=self._metering.reporter.left)
+        export = Export()
         try:
-            self._connection = Connection(self._setup.program, self._setup.environment, opening, self.address.tell)
+            export = prepare_export(setup.program, setup.environment, Home.find())
+            self._metering.do(lambda meter, _: meter.begin_process(export.problem))
+            environment = {**setup.environment, **export.variables}
+            self._connection = Connection(setup.program, environment, opening, self.address.tell, export.receiver)
         except OSError as error:
             self._connection = None
+            if export.receiver:
+                export.receiver.close()
             self.address.tell(events.Exited(f"could not be run: {error.strerror}"))
         return self._connection
 
@@ -143,16 +159,21 @@ class Agent(Actor[Message]):
             self._tell_follower(Await(lambda _: transcriber.abort()))
 
     def check_session(self, turn: Turn) -> None:
-        self._tell_follower(
-            Report(lambda _: self.address.tell(ports.SessionChecked(turn, self._meter.is_used_elsewhere())))
-        )
+        self._metering.check_session(turn)
 
     def finish(self, turn: Turn, answer: Answer) -> None:
+        fitted = self._fit_answer(answer)
+
+        def finish_turn(client: Client) -> list[posting.Post]:
+            if answer.is_paused:  # A leader that had yet to hear what was spent would hand the turn straight back.
+                self._metering.reporter.wait_until_sent(None)
+            return posting.finish_turn(client, turn, fitted)
+
         self._draft = ""
         # Before the turn is finished, or the next might be claimed for an agent that has just died.
         self._posture = Posture()
         self._tell_follower(self._posture)
-        self._tell_follower(Finish(partial(posting.finish_turn, turn=turn, answer=self._fit_answer(answer))))
+        self._tell_follower(Finish(finish_turn))
         self._show_progress()
 
     def notify(self, text: str) -> None:
@@ -194,19 +215,39 @@ class Agent(Actor[Message]):
 
         self._tell_follower(Await(await_answer))
 
-    def _tell_meter_of_work(self, message: Message) -> None:
+    def _tell_meter(self, message: conductor.Message) -> None:
+        """Before the conductor acts on it."""
+        work = self._conductor.runner.sent_work
+        if isinstance(message, events.Figures):
+            self._metering.do(lambda meter, now: meter.hear(message, now))
+        match message:
+            case events.Opened():
+                self._metering.do(lambda meter, now: meter.open(message, now))
+            case events.TurnEnded("cancelled") if work and work.stop_notice:
+                self._metering.do(lambda meter, _: meter.note_stop())
+            case events.Exited():
+                self._metering.do(Meter.end_process)
+            case events.Said() | events.ToolChanged() if not work:
+                self._metering.do(Meter.note_unprompted_work)
+
+    def _tell_meter_of_turn(self) -> None:
         """By the times of the agent's work, the meter tells its calls from those made at a terminal."""
-        is_running, now = self._conductor.runner.sent_work is not None, time.time()
-        if is_running != self._is_turn_running:
+        if (is_running := self._conductor.runner.sent_work is not None) != self._is_turn_running:
             self._is_turn_running = is_running
-            self._tell_follower(Report(partial(self._meter.note_turn, now=now, is_running=is_running)))
-        elif not is_running and isinstance(message, events.Said | events.ToolChanged):
-            self._tell_follower(Report(lambda _: self._meter.note_unprompted_work(now)))
+            self._metering.do(partial(Meter.note_turn, is_running=is_running))
+        if is_running and not self._is_watching_idle:
+            self._is_watching_idle = True
+            self._timers.after(IDLE_SECONDS, self.address, IdleDue())
+
+    def _watch_idle(self) -> None:
+        if not self._is_progress_due:
+            self._show_progress(is_quiet=True)
+        self._timers.after(IDLE_SECONDS, self.address, IdleDue())
 
     def _watch_progress(self, *, is_due: bool) -> None:
         """A log can grow while its agent says nothing, so the clock runs for as long as a turn does."""
-        now = time.monotonic()
-        if self._conductor.runner.work or not is_due:
+        now, runner = time.monotonic(), self._conductor.runner
+        if runner.work or runner.background.is_busy or not is_due:
             self._quiet_at = now + LINGER_SECONDS
         if is_due:
             self._show_progress(is_quiet=now >= self._quiet_at)
@@ -216,8 +257,10 @@ class Agent(Actor[Message]):
 
     def _show_progress(self, *, is_quiet: bool = False) -> None:
         runner = self._conductor.runner
-        rows, step = runner.progress.take(), runner.progress.step
-        self._tell_follower(Report(partial(self._meter.report, rows=rows, step=step, is_quiet=is_quiet)))
+        # While the leader is away the rows wait where they are, since only the latest are kept there.
+        rows = () if self._metering.reporter.is_behind else tuple(runner.progress.take())
+        self._metering.do(partial(Meter.report, rows=rows, step=runner.progress.step, is_quiet=is_quiet))
+        self._metering.review()
         if self._setup.settings.drafts and runner.work:
             self._draft = self._fit(runner.work.draft.text())[-MAX_DRAFT:]
 

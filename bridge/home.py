@@ -43,11 +43,12 @@ class Home:
         return self.state / "leader.log"
 
 
-def write_private(path: Path, text: str) -> None:
+def write_private(path: Path, text: str, mode: int = 0o600) -> None:
     """Replaces a file in one step, so that no reader sees half of it and no other user sees any."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", dir=path.parent, delete=False) as draft:
         draft.write(text)
         draft.flush()
+        os.fchmod(draft.fileno(), mode)
         os.fsync(draft.fileno())
     Path(draft.name).replace(path.resolve())

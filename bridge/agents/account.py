@@ -1,11 +1,10 @@
-"""One session's figures as activity events, from one billing source."""
+"""One session's figures as activity events, from its log or else from the protocol's counts."""
 
-from typing import Literal
+import secrets
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from bridge.agents.events import Gauged
 from bridge.agents.idle_times import IdleTimes
 from bridge.agents.sources import RULES
 from bridge.cards import events as activity
@@ -20,10 +19,10 @@ class Mark(Struct):
     session: str
     # When it began to be followed. Earlier calls are history.
     since: float
-    # The agent's stated total so far. None for a resumed session, until the agent says.
-    dollars: float | None
-    # The first to yield anything is kept for good, or a call could count under two.
-    basis: Literal["log", "counts", "dollars"] | None = None
+    # The running cost that the agent last stated.
+    dollars: float | None = None
+    # `log` or `counts`. The first to yield anything is kept for good, or a call could count under both.
+    basis: str | None = None
     # The follower left with everything reported, so whatever the log has gained since was not its work.
     is_closed: bool = False
     # Since when the agent has done nothing, so that later calls are another program's. None during a turn.
@@ -44,16 +43,17 @@ class Account:
         # When another program last made a call in this session.
         self.used_elsewhere_at = 0.0
         self._made_elsewhere: set[str | None] = set()
+        # A search for a log that is not there is slow, so after one at rest the next waits for a turn.
+        self._is_search_over = False
 
     def opening(self, *, is_new: bool) -> list[activity.Event]:
-        """Starts the card's total again, from what a resumed session had already spent."""
-        start = activity.NewSession(awaits_calls=True)
+        """Gives the card this session's total: what the leader has kept of it, and what else its log has."""
+        name = self.mark.session[-200:]
+        start = activity.NewSession(awaits_calls=True, name=name, is_resumed=not is_new, id=secrets.token_hex(8))
         if is_new:
             return [start]
         self._unread = self._poll(is_quiet=True)
-        if self.mark.basis != "log":
-            return [start, activity.Gap(lasting=True)]
-        # With no ids, since it must count again each time that the total starts again.
+        # With no ids, since they must count again if the leader has let the total go.
         return [start, *(replace(_event(call), id=None, is_history=True) for call in self._history())]
 
     def reopening(self, now: float) -> list[activity.Event]:
@@ -62,35 +62,35 @@ class Account:
         self._unread = self._poll(is_quiet=True)
         return [replace(_event(call), is_history=True) for call in self._history(followed_from)]
 
+    def begin_turn(self, now: float) -> None:
+        self.idle_times.begin_turn(now)
+        self._is_search_over = False
+
     def read_ahead(self) -> None:
         """Brings `used_elsewhere_at` up to date. The calls are kept for `take`."""
         self._unread += self._poll(is_quiet=False)
 
-    def take(self, gauge: Gauged | None, *, is_quiet: bool) -> list[activity.Call]:
+    def take(self, *, is_quiet: bool) -> list[activity.Call]:
         """`is_quiet`: the agent has been idle for long enough to have written all that it will."""
         logged, self._unread = self._unread + self._poll(is_quiet=is_quiet), []
         self.mark.idle_since = self.idle_times.since
-        if self._log and not (self.mark.basis or is_quiet):
+        if self.mark.basis == "log":
+            self.counted.clear()
+            followed = (call for call in logged if not self._is_history(call))
+            return [replace(_event(call), is_history=call.id in self._made_elsewhere) for call in followed]
+        # The log may yet turn up.
+        if not self.counted or (self._log and self.mark.basis != "counts" and not is_quiet):
             return []
-        counted, self.counted = self.counted, []
-        dollars = gauge.dollars if gauge else None
-        self.mark.basis = self.mark.basis or ("counts" if counted else "dollars" if dollars else None)
-        match self.mark.basis:
-            case "log":
-                followed = (call for call in logged if not self._is_history(call))
-                return [replace(_event(call), is_history=call.id in self._made_elsewhere) for call in followed]
-            case "counts":
-                return counted
-            case "dollars" if dollars and dollars != self.mark.dollars:
-                return [self._charge(dollars)]
-        return []
+        counted, self.counted, self.mark.basis = self.counted, [], "counts"
+        return [replace(call, id=secrets.token_hex(8)) for call in counted]
 
     def _poll(self, *, is_quiet: bool) -> list[LoggedCall]:
-        if not self._log or self.mark.basis not in (None, "log"):
+        if not self._log or self.mark.basis == "counts" or self._is_search_over:
             return []
         calls = self._log.poll(turn_is_over=is_quiet)
         if self._log.is_found:
             self.mark.basis = "log"
+        self._is_search_over = is_quiet and not self._log.is_found
         for call in self.idle_times.made_elsewhere(calls):
             self._made_elsewhere.add(call.id)
             self.used_elsewhere_at = max(self.used_elsewhere_at, call.at or 0.0)
@@ -101,13 +101,6 @@ class Account:
 
     def _is_history(self, call: LoggedCall) -> bool:
         return call.at is not None and call.at < self.mark.since
-
-    def _charge(self, total: float) -> activity.Call:
-        before, self.mark.dollars = self.mark.dollars, total
-        if before is None:
-            return activity.Call(dollars=total, is_history=True)
-        # A total that has fallen was started again by a new process.
-        return activity.Call(dollars=total - before if total > before else total)
 
 
 def _event(call: LoggedCall) -> activity.Call:

@@ -26,6 +26,9 @@ class Answer:
     problem: str = ""
     retryable: bool = False
     files: tuple[SentFile, ...] = ()
+    # The turn is to run again when a spend cap allows, with these words or else with the same prompt.
+    is_paused: bool = False
+    resume_with: str | None = None
 
 
 class Draft:

@@ -82,8 +82,7 @@ def _for_pi(program: Program, environment: Mapping[str, str], home: Home) -> dic
     pi = environment.get("THREADLINE_PI") or environment.get("PI_ACP_PI_COMMAND") or "pi"
     program.require(pi)
     write_private(launcher.with_name("ask.js"), PI_EXTENSION)
-    write_private(launcher, PI_LAUNCHER)
-    launcher.chmod(0o700)
+    write_private(launcher, PI_LAUNCHER, mode=0o700)
     return {"THREADLINE_PI": pi, "PI_ACP_PI_COMMAND": str(launcher)}
 
 

@@ -13,7 +13,8 @@ from bridge.agents.sentences import Sentences
 from bridge.cards import events as activity
 from bridge.client.follower import Turn
 
-Message = Turn | Commanded | Halted | events.Event | ports.Read | ports.Answered | ports.SessionChecked | ports.Reminder
+Outcome = ports.Read | ports.Answered | ports.SessionChecked | ports.Busy | ports.Reminder
+Message = Turn | Commanded | Halted | events.Event | Outcome
 
 
 class Conductor:
@@ -25,6 +26,8 @@ class Conductor:
         self._path = str(program.folder)
 
     def handle(self, message: Message) -> None:
+        if isinstance(message, events.Count):
+            return
         keeper, runner, controls = self.keeper, self.runner, self._controls
         match message:
             case events.Said() | events.SentFile():
@@ -65,6 +68,8 @@ class Conductor:
                 controls.confirm(message)
             case events.Opened(session_id):
                 keeper.open(session_id)
+                if not message.is_unchanged:
+                    runner.background.tasks = 0
             case events.NotOpened(error):
                 keeper.refuse(error)
             case events.OpenElsewhere():
@@ -75,8 +80,14 @@ class Conductor:
                 keeper.configure(selectors)
             case events.CommandsOffered(descriptions):
                 keeper.commands = descriptions
-            case events.Gauged() | events.Counted():
-                pass  # These are for the meter.
+            case events.Totalled():
+                runner.note_totals(message)
+            case events.TasksListed(count):
+                runner.background.tasks = count
+            case ports.Busy(is_busy):
+                runner.background.note(is_busy=is_busy and not runner.sent_work)
+            case ports.EndDue(link):
+                link.end()
             case ports.RestartDue():
                 keeper.restart(message)
             case _:

@@ -3,13 +3,14 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 
 from bridge.agents import events
 from bridge.agents.dialogue import Declined, Dialogue, Report
 from bridge.agents.mcp_servers import mcp_servers
 from bridge.agents.process import ProcessGroup
 from bridge.agents.program import Program
+from bridge.agents.telemetry.receiver import Receiver
 
 LAST_WORDS_SECONDS = 0.5
 
@@ -22,11 +23,19 @@ class Connection:
     No other job begins until `opening` has ended.
     """
 
-    def __init__(self, program: Program, environment: Mapping[str, str], opening: Job, report: Report) -> None:
+    def __init__(
+        self,
+        program: Program,
+        environment: Mapping[str, str],
+        opening: Job,
+        report: Report,
+        receiver: Receiver | None = None,
+    ) -> None:
         self._program = program
         self._servers = mcp_servers(url) if (url := environment.get("THREADLINE_URL")) else []
         self._opening = opening
         self._report = report
+        self._receiver = receiver
         self._jobs: asyncio.Queue[Job] = asyncio.Queue()
         self._process = ProcessGroup(program, environment)
         self._loop = asyncio.new_event_loop()
@@ -46,7 +55,12 @@ class Connection:
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            self._report(runner.run(self._outlive_agent()))
+            self._report(runner.run(self._receive_telemetry_until_exit()))
+
+    async def _receive_telemetry_until_exit(self) -> events.Exited:
+        """An agent sends its last events as it exits."""
+        async with self._receiver.serving(self._report) if self._receiver else nullcontext():
+            return await self._outlive_agent()
 
     async def _outlive_agent(self) -> events.Exited:
         # Both are watched: a dead agent's child can hold its pipes open, and a live agent can close them.

@@ -46,7 +46,7 @@ class Controls:
     def obey(self, command: Commanded) -> None:
         match command.name:
             case "stop":
-                if not (self._runner.stop("⏹ Stopped.") or command.argument):
+                if not (self._runner.stop_everything("⏹ Stopped.") or command.argument):
                     self._world.notify("Nothing is running.")
             case "new":
                 self._choose("session", NEW_SESSION)
@@ -123,7 +123,7 @@ class Controls:
             self._world.notify("That is the present session.")
         else:
             if not self._keeper.is_locked_out:  # A prompt that only waits for a session goes to the next one.
-                self._runner.stop("⏹ Stopped, to change session.")
+                self._runner.stop_everything("⏹ Stopped, to change session.")
             self.leave_for(option)
 
     def _decline(self, reason: str, words: str) -> None:

@@ -11,11 +11,11 @@ from typing import Any
 from acp import RequestError
 from acp.connection import Connection as JsonRpc
 
-from bridge.agents import events, media, wire
+from bridge.agents import claude_wire, events, media, wire
 from bridge.agents.events import Category, Option, Selector, ToolCall
 from bridge.agents.program import Program
 from bridge.agents.prompts import Prompt
-from bridge.agents.sources import RULES, source_of
+from bridge.agents.sources import RULES, Rule, source_of
 from bridge.agents.wire import dig, items_at, text_at
 from routing.calls import Json
 
@@ -71,6 +71,12 @@ class Dialogue:
         self._agent = ""
         self._is_login_checked = False
         self._session_id: str | None = None
+        self._left_to_spend: Callable[[], float | None] = lambda: None
+        # The dollars at which the agent stops itself in this session.
+        self._limit: float | None = None
+        # While the agent is asked for its totals, they are what it goes on from, and no news.
+        self._is_asking_totals = False
+        self._first_totals: events.Totals | None = None
         self._selectors: dict[Category, Selector] = {}
         # From opening a session until its first prompt, whatever the agent says is history or a banner.
         self._is_muted = True
@@ -79,8 +85,9 @@ class Dialogue:
         self._tool_calls: dict[str, ToolCall] = {}
         self._decisions: dict[str, asyncio.Future[Option | None]] = {}
 
-    async def start(self, wanted: Wanted) -> None:
-        """Raises `Declined` if the agent will take no prompt."""
+    async def start(self, wanted: Wanted, left_to_spend: Callable[[], float | None] = lambda: None) -> None:
+        """Raises `Declined` if the agent will take no prompt. `left_to_spend` gives None where there is no cap."""
+        self._left_to_spend = left_to_spend
         await self._initialize()
         await self._open_or_replace(wanted)
 
@@ -108,7 +115,7 @@ class Dialogue:
             await self._open(wanted)
         except Declined as declined:
             self._report(events.NotOpened(declined.words))
-            self._report(events.Opened(left))
+            self._report(events.Opened(left, is_unchanged=True))
             return
         if left != self._session_id:
             await self._close_session(left)
@@ -126,9 +133,10 @@ class Dialogue:
         blocks = wire.prompt_blocks(prompt, dig(self._capabilities, "promptCapabilities"))
         try:
             reply = await self._request("session/prompt", None, sessionId=self._session_id, prompt=blocks)
-            self._report(events.TurnEnded(text_at(reply, "stopReason")))
+            self._report(events.TurnEnded(text_at(reply, "stopReason"), self._rule.read_usage(reply)))
         except Declined as declined:
-            self._report(events.TurnFailed(declined.words))
+            is_over_limit = self._limit is not None and claude_wire.OVER_LIMIT in declined.words
+            self._report(events.TurnFailed(declined.words, is_over_limit))
 
     async def cancel(self) -> None:
         await self._rpc.send_notification("session/cancel", {"sessionId": self._session_id})
@@ -185,35 +193,51 @@ class Dialogue:
 
     async def _open(self, wanted: Wanted) -> None:
         self._is_muted = True
+        left = self._left_to_spend() if self._rule.has_totals else None
+        limit = None if left is None else max(left, events.MIN_LIMIT)
+        place = self._place | ({"_meta": claude_wire.session_meta(limit)} if self._rule.has_totals else {})
         if not (session_id := wanted.session_id):
-            reply = await self._request("session/new", START_SECONDS, **self._place)
+            reply = await self._request("session/new", START_SECONDS, **place)
             if not (session_id := text_at(reply, "sessionId")):
                 raise Declined("its reply names no session")
-        elif await asyncio.to_thread(self._is_open_elsewhere, session_id):
+        elif await asyncio.to_thread(self._rule.is_open_elsewhere, session_id):
             raise Declined(OPEN_ELSEWHERE, is_open_elsewhere=True)
         elif self._can("resume"):
-            reply = await self._request("session/resume", START_SECONDS, sessionId=session_id, **self._place)
+            reply = await self._request("session/resume", START_SECONDS, sessionId=session_id, **place)
         elif dig(self._capabilities, "loadSession"):
-            reply = await self._request("session/load", START_SECONDS, sessionId=session_id, **self._place)
+            reply = await self._request("session/load", START_SECONDS, sessionId=session_id, **place)
             await self._sit_out_replay()
         else:
             raise Declined("this agent cannot resume a session")
         await self._require_login()
-        self._session_id = session_id
+        self._session_id, self._limit = session_id, limit
         self._configure(wire.read_selectors(reply))
         for category, value in wanted.choices.items():
             if category in self._selectors and self._selectors[category].current != value:
                 with suppress(Declined):
                     await self._select(category, value)
-        self._report(events.Opened(session_id, not wanted.session_id, self._agent))
+        totals = await self._totals_so_far(session_id) if wanted.session_id else {}
+        self._report(events.Opened(session_id, not wanted.session_id, self._agent, totals=totals, limit=limit))
+
+    async def _totals_so_far(self, session_id: str) -> events.Totals | None:
+        if not self._rule.has_totals:
+            return None
+        self._first_totals = await asyncio.to_thread(claude_wire.saved_totals, session_id)
+        if self._first_totals is None:
+            self._is_asking_totals, prompt = True, [{"type": "text", "text": claude_wire.TOTALS_PROMPT}]
+            with suppress(Declined):
+                await self._request("session/prompt", CONTROL_SECONDS, sessionId=session_id, prompt=prompt)
+            self._is_asking_totals = False
+        return self._first_totals
 
     async def _close_session(self, session_id: str) -> None:
         if self._can("close"):
             with suppress(Declined):
                 await self._request("session/close", CONTROL_SECONDS, sessionId=session_id)
 
-    def _is_open_elsewhere(self, session_id: str) -> bool:
-        return RULES[source_of(self._agent, self._program.agent_name)].is_open_elsewhere(session_id)
+    @property
+    def _rule(self) -> Rule:
+        return RULES[source_of(self._agent, self._program.agent_name)]
 
     async def _require_login(self) -> None:
         """Asked only once a session is open, since the agent reads a project's keys, or logs in, as it opens one."""
@@ -271,7 +295,16 @@ class Dialogue:
             raise RequestError.method_not_found(method)
         if method == "session/update":
             self._take_update(dig(params, "update"), text_at(params, "sessionId"))
+        elif method == claude_wire.MESSAGE_METHOD and text_at(params, "sessionId") == self._session_id:
+            self._take_claude_message(dig(params, "message"))
         return None
+
+    def _take_claude_message(self, message: Any) -> None:
+        news = claude_wire.read_message(message)
+        if news and not self._is_asking_totals:
+            self._report(news)
+        elif isinstance(news, events.Totalled):
+            self._first_totals = news.totals
 
     def _take_update(self, update: Any, session_id: str) -> None:
         is_current = session_id == self._session_id

@@ -7,6 +7,8 @@ from typing import Literal
 from bridge.cards.events import Call
 
 Category = Literal["model", "mode"]
+# Claude takes no limit of zero dollars.
+MIN_LIMIT = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +50,47 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
+class ModelTotal:
+    """Claude's running total for one model. `written` includes `written_1h`."""
+
+    fresh: int = 0
+    read: int = 0
+    written: int = 0
+    output: int = 0
+    written_1h: int = 0
+    dollars: float = 0.0
+    # Claude has no price for the model.
+    is_guess: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.fresh + self.read + self.written + self.output
+
+    def since(self, before: "ModelTotal") -> "ModelTotal | None":
+        """None if a count has fallen."""
+        fresh, read, output = self.fresh - before.fresh, self.read - before.read, self.output - before.output
+        written, written_1h = self.written - before.written, max(0, self.written_1h - before.written_1h)
+        if min(fresh, read, written, output) < 0:
+            return None
+        dollars = max(0.0, self.dollars - before.dollars)
+        return ModelTotal(fresh, read, written, output, written_1h, dollars, self.is_guess)
+
+
+Totals = Mapping[str, ModelTotal]
+
+
+@dataclass(frozen=True, slots=True)
 class Opened:
     """The agent has a session, and takes prompts. `agent` is the name that it gives itself."""
 
     session_id: str
     is_new: bool = False
     agent: str = ""
+    # It is the session that was open before, and was never closed.
+    is_unchanged: bool = False
+    # For Claude: what its totals go on from, if that is known, and the dollars at which it stops itself.
+    totals: Totals | None = None
+    limit: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +179,52 @@ class Counted:
 
 
 @dataclass(frozen=True, slots=True)
+class Woke:
+    """Claude has begun a piece of work, with or without a prompt."""
+
+
+@dataclass(frozen=True, slots=True)
+class Totalled:
+    """Claude has ended a piece of work. `main` is what the conversation's own calls used in it."""
+
+    totals: Totals
+    main: ModelTotal = ModelTotal()
+    is_cut: bool = False
+    # It stopped at its limit. A subagent that it was waiting for then runs on, in no list of tasks.
+    is_over_limit: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class TasksListed:
+    """How many tasks run in the background, and how many of those call a model."""
+
+    count: int = 0
+    subagents: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Requested:
+    """By its telemetry, the agent has begun a model call."""
+
+    conversation: str
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Responded:
+    """That call has ended. There is no `call` if it cost nothing."""
+
+    conversation: str
+    at: float
+    call: Call | None
+
+
+@dataclass(frozen=True, slots=True)
+class TelemetryLost:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
 class PermissionAsked:
     """The agent waits until the connection is given a decision under this id."""
 
@@ -158,11 +241,15 @@ class PermissionWithdrawn:
 @dataclass(frozen=True, slots=True)
 class TurnEnded:
     stop_reason: str
+    # The sum of the conversation's own calls in this turn, from an agent whose reply is known to mean that.
+    usage: Call | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class TurnFailed:
     error: str
+    # The agent has stopped itself at the limit that it was given.
+    is_over_limit: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +259,10 @@ class Exited:
     problem: str
     needs_login: bool = False
 
+
+# What only the meter has a use for, and all that it has a use for.
+Count = Gauged | Counted | Woke | Requested | Responded | TelemetryLost
+Figures = Count | Totalled | TasksListed | TurnEnded | TurnFailed
 
 Event = (
     Opened
@@ -185,11 +276,8 @@ Event = (
     | SentFile
     | ToolChanged
     | Planned
-    | Gauged
-    | Counted
     | PermissionAsked
     | PermissionWithdrawn
-    | TurnEnded
-    | TurnFailed
+    | Figures
     | Exited
 )

@@ -29,9 +29,9 @@ class Commanded:
 
 @dataclass(frozen=True, slots=True)
 class Halted:
-    """The leader wants this turn stopped."""
+    """A spend cap stops this turn or, with no id, whatever the agent is doing."""
 
-    turn_id: int
+    turn_id: int | None
     reason: str
 
 
@@ -84,6 +84,8 @@ class Inbox:
             # Retry repeats a turn's id, but no turn starts while a cap is reached. So if none is, this is old news.
             case {"stop_turn": {"turn_id": turn_id, "reason": reason}} if self._client.is_paused():
                 self._hear(Halted(turn_id, reason))
+            case {"paused": {"reason": reason}} if self._client.is_paused():
+                self._hear(Halted(None, reason))
             case {"turn_ready": _}:
                 self._hear(Queued())
 

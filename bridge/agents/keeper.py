@@ -40,6 +40,7 @@ class Keeper:
         self._is_between_runs = False
         self._is_between_tries = False
         self._is_catching_up = False
+        self._is_exit_expected = False
         # The session that the owner has asked for, first while it waits and then while it is being opened.
         self._wish: Option | None = None
         self._granting: Option | None = None
@@ -78,6 +79,17 @@ class Keeper:
         if self.is_ready:
             wanted, self.session_id, self._is_catching_up = self.memory.wanted(self.session_id), None, True
             self.submit(lambda dialogue: dialogue.reopen(wanted))
+
+    def renew_limit(self) -> None:
+        """An agent takes its limit only as a session opens. Only while it has no prompt."""
+        if self.is_ready:
+            choices = {category: selector.current for category, selector in self.selectors.items()}
+            wanted, self.session_id = Wanted(self.memory.session_id, choices), None
+            self.submit(lambda dialogue: dialogue.reopen(wanted))
+
+    def expect_exit(self) -> None:
+        """The agent is about to be ended on purpose. It is given nothing more, and is started again without a word."""
+        self.session_id, self._is_exit_expected = None, True
 
     def wait_for_session(self) -> None:
         if self._granting:
@@ -139,6 +151,10 @@ class Keeper:
     def bury(self, exited: events.Exited, *, is_explained: bool) -> None:
         self.link, self.session_id, self._granting = None, None, None
         self.is_locked_out = self._is_between_tries = False
+        if self._is_exit_expected:
+            self._is_exit_expected = False
+            self.start()
+            return
         self.last_problem = f"The agent {exited.problem}"
         if not self.has_started:
             self._retry_first_start(exited)

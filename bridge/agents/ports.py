@@ -31,10 +31,22 @@ class Answered:
 
 @dataclass(frozen=True, slots=True)
 class SessionChecked:
-    """Whether another program has added to the session since the agent opened it, or has it open now."""
+    """What stands in the way of sending a turn's prompt."""
 
     turn: Turn
-    is_used_elsewhere: bool
+    # Another program has added to the session since the agent opened it, or has it open now.
+    is_used_elsewhere: bool = False
+    # The agent would stop itself well before or after its spend cap.
+    needs_new_limit: bool = False
+    # Why nothing may be spent now.
+    pause_reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Busy:
+    """Whether the agent is now at work with no turn running."""
+
+    is_busy: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +71,12 @@ class ReopenDue:
     pass
 
 
-Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue
+@dataclass(frozen=True, slots=True)
+class EndDue:
+    link: "Link"
+
+
+Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue | EndDue
 
 
 class Link(Protocol):

@@ -48,7 +48,8 @@ def post_file(client: Follower, file: SentFile) -> None:
 
 def post_status(client: Follower, text: str) -> None:
     waiting = sum(turn.state == "queued" for turn in client.list_turns())
-    post_notice(client, f"{text}\nWaiting: {waiting or 'nothing'}")
+    pause = f"⏸ Paused, since {reason}.\n" if (reason := client.allowance().reason) else ""
+    post_notice(client, f"{pause}{text}\nWaiting: {waiting or 'nothing'}")
 
 
 def ask_permission(client: Follower, request_id: str, description: str, labels: list[str]) -> int | None:
@@ -64,6 +65,8 @@ def finish_turn(client: Follower, turn: Turn, answer: Answer) -> list[Post]:
     Returns what is left to post. Those posts may be refused for a time, and the turn must not wait for them.
     """
     finish = partial(turn.finish, failed=bool(answer.problem), retryable=answer.retryable)
+    if answer.is_paused:
+        finish = partial(turn.pause, resume_with=answer.resume_with)
     text, problem = answer.markdown, answer.problem
     uploads: list[Post] = [partial(post_file, file=file) for file in answer.files]
     left = [upload for upload in uploads if not _attempt(client, upload)]

@@ -1,13 +1,14 @@
 """Takes one turn at a time through the agent.
 
-Every turn is finished exactly once and sent at most once. No option reaches the agent but the one that was tapped.
+Every turn is finished exactly once, and its prompt is sent at most once. No option reaches the agent but the one that
+was tapped.
 """
 
 import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bridge.agents import events, permissions
+from bridge.agents import background, events, pausing, permissions
 from bridge.agents.answer import Answer, Draft
 from bridge.agents.events import Option
 from bridge.agents.inbox import Halted
@@ -36,7 +37,13 @@ class Work:
     was_refused: bool = False
     # What to tell the thread once the agent has stopped. Empty until it is asked to.
     stop_notice: str = ""
+    # It is stopped for a spend cap, and will go on.
+    is_paused: bool = False
     is_being_ended: bool = False
+    # Whether the agent has said or done anything since it was last sent words.
+    has_advanced: bool = False
+    # Whether it has already stopped itself at its limit, and been told to go on.
+    is_continued: bool = False
     draft: Draft = field(default_factory=Draft)
 
 
@@ -44,6 +51,7 @@ class Runner:
     def __init__(self, world: World, keeper: Keeper, stop_seconds: float) -> None:
         self.work: Work | None = None
         self.progress = Progress()
+        self.background = background.Background(world, keeper)
         self._world = world
         self._keeper = keeper
         self._stop_seconds = stop_seconds
@@ -63,7 +71,9 @@ class Runner:
             return "waiting for its session"
         if self._keeper.session_id is None:
             return "starting" if self._keeper.link else "down"
-        return "active" if self.work else "idle"
+        if self.work:
+            return "active"
+        return "working in the background" if self.background.is_busy else "idle"
 
     @property
     def sent_work(self) -> Work | None:
@@ -89,8 +99,7 @@ class Runner:
         keeper.grant_wish()
         if not (work and work.prompt and keeper.is_ready):
             return
-        # No other program can have used a session that has had no prompt.
-        if work.session_check == "done" or keeper.session_id != keeper.memory.session_id:
+        if work.session_check == "done":
             self._send(work, work.prompt)
         elif work.session_check == "due":
             work.session_check = "running"
@@ -99,14 +108,21 @@ class Runner:
     def take_check(self, checked: SessionChecked) -> None:
         if self.work and self.work.turn is checked.turn and not self.work.is_sent:
             self.work.session_check = "done"
-            if checked.is_used_elsewhere:
+            if checked.pause_reason:
+                self._finish_paused(self.work, pausing.PAUSED.format(reason=checked.pause_reason))
+            # No other program can have used a session that has had no prompt.
+            elif checked.is_used_elsewhere and self._keeper.session_id == self._keeper.memory.session_id:
                 self._keeper.catch_up()
+            elif checked.needs_new_limit:
+                self._keeper.renew_limit()
 
     def hear(self, part: events.Said | events.SentFile) -> None:
         if isinstance(part, events.Said):
             self.progress.say(part.text)
         work = self.sent_work
         draft = work.draft if work else self._aside
+        if work:
+            work.has_advanced = True
         if draft.length < MAX_ANSWER:
             is_first = not draft.length
             draft.add(part)
@@ -120,7 +136,7 @@ class Runner:
         if self.work and change.is_new:
             self.work.draft.break_paragraph()
         if work := self.sent_work:
-            work.needs_no_words = change.call.status == "completed"
+            work.needs_no_words, work.has_advanced = change.call.status == "completed", True
 
     def await_quiet(self, due: QuietDue) -> None:
         """Nothing marks the end of what is said between turns, so it is relayed once it has stopped growing."""
@@ -149,12 +165,21 @@ class Runner:
         if self._requests.pop(request_id, None):
             self._world.withdraw(request_id, "The agent withdrew this")
 
+    def stop_everything(self, notice: str) -> bool:
+        """False if nothing is running."""
+        self.background.forbid()
+        if is_in_background := not self.sent_work and self.background.is_running:
+            self.background.stop(background.STOPPED)
+        return self.stop(notice) or is_in_background
+
     def stop(self, notice: str) -> bool:
-        """False if nothing is running. The thread is told only once the agent has really stopped."""
+        """False if no turn is running. The thread is told only once the agent has really stopped."""
         work, had_requests = self.work, bool(self._requests)
         if work and not work.is_sent:
             self._world.stop_reading()
-            self._finish(Answer(problem=notice))
+            self._finish(work.draft.answer(notice))
+        elif work and work.is_paused:
+            work.stop_notice, work.is_paused = notice, False
         elif work and not work.stop_notice:
             work.stop_notice = notice
             self._keeper.submit(lambda dialogue: dialogue.cancel())
@@ -163,8 +188,18 @@ class Runner:
         return work is not None or had_requests
 
     def halt(self, halted: Halted) -> None:
-        if self.work and self.work.turn.id == halted.turn_id:
-            self.stop(f"⏹ Stopped: {halted.reason}")
+        """A prompt that has not been sent meets the cap when its session is checked."""
+        if work := self.sent_work:
+            if halted.turn_id in (None, work.turn.id) and not work.stop_notice:
+                self.stop(pausing.PAUSED.format(reason=halted.reason))
+                work.is_paused = True
+        elif self.background.is_busy:
+            self.background.stop(pausing.BACKGROUND_STOPPED.format(reason=halted.reason))
+
+    def note_totals(self, totalled: events.Totalled) -> None:
+        """In a turn, the prompt fails as well."""
+        if totalled.is_over_limit and not self.sent_work:
+            self.background.stop(pausing.BACKGROUND_STOPPED.format(reason=pausing.OVER_LIMIT))
 
     def insist(self, overdue: StopOverdue) -> None:
         if self.work and self.work.turn is overdue.turn and self._keeper.link:
@@ -176,8 +211,16 @@ class Runner:
         # An agent that answers as it is being ended must not be given the next prompt.
         if (work := self.sent_work) is None or work.is_being_ended:
             return
-        if work.stop_notice:
+        if is_over_limit := isinstance(ending, events.TurnFailed) and ending.is_over_limit:
+            self._keeper.renew_limit()  # At once, since only closing the session stops a subagent.
+        # The call that reached the cap may have been the task's last.
+        is_complete = isinstance(ending, events.TurnEnded) and ending.stop_reason == "end_turn"
+        if work.is_paused and not is_complete:
+            self._finish_paused(work, work.stop_notice)
+        elif work.stop_notice and not work.is_paused:
             self._finish(work.draft.answer(work.stop_notice))
+        elif is_over_limit and self._may_continue(work):
+            self._continue(work)
         elif isinstance(ending, events.TurnFailed):
             self._finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
         elif work.was_refused and (ending.stop_reason == "cancelled" or work.draft.is_empty):
@@ -187,7 +230,10 @@ class Runner:
 
     def outlive(self, exited: events.Exited) -> None:
         self._cancel_requests("The agent exited")
-        if (work := self.sent_work) and work.is_being_ended:
+        self.background.note_exit()
+        if (work := self.sent_work) and work.is_paused:
+            self._finish_paused(work, work.stop_notice)
+        elif work and work.is_being_ended:
             how = (
                 f"It did not stop in {self._stop_seconds:g} s, so its processes were ended. It is being started again."
             )
@@ -202,9 +248,28 @@ class Runner:
         prompt = replace(prompt, text=self._as_agent_command(prompt.text))
         work.is_sent = True
         work.needs_no_words = any(f"{prompt.text} ".startswith(f"/{name} ") for name in self._keeper.commands)
+        self.background.begin_turn()
         self.progress.begin_step()
         self._keeper.note_prompt(summary(work.turn))
         self._keeper.submit(lambda dialogue: dialogue.prompt(prompt))
+
+    def _may_continue(self, work: Work) -> bool:
+        """An agent that stops again with nothing done would otherwise be told to go on for ever."""
+        return work.has_advanced or not work.is_continued
+
+    def _continue(self, work: Work) -> None:
+        """The limit may be older than the cap, so the check of the session says whether this is a pause."""
+        assert work.prompt
+        if work.has_advanced and (words := pausing.words_to_resume(work.prompt.text)):
+            work.prompt = Prompt(words)
+        work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
+        work.draft.break_paragraph()
+        self._cancel_requests("The agent stopped itself")
+
+    def _finish_paused(self, work: Work, notice: str) -> None:
+        has_begun = work.has_advanced or work.is_continued
+        words = pausing.words_to_resume(work.turn.text) if has_begun else None
+        self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words))
 
     def _relay_aside(self) -> None:
         aside, self._aside = self._aside, Draft()

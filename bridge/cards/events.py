@@ -89,6 +89,8 @@ class Call(_Event, frozen=True, tag="call"):
     has_audio: bool = False
     # It cost more than its counts show.
     is_partial: bool = False
+    # It stands for several calls, so its input says nothing of the rates for a long context.
+    is_sum: bool = False
     estimated: bool = False
     # `configured`: the provider did not confirm the model. `resolved`: the agent asked for it by an alias.
     model_basis: Literal["reported", "configured", "resolved"] = "reported"

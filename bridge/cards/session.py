@@ -34,7 +34,10 @@ def quote(call: Call, prices: Prices, arrived_at: float | None = None) -> Cost |
     output = call.output if call.billed_output is UNSET else call.billed_output
     tokens = Tokens(call.input, call.cached, output, call.cache_write, call.cache_write_1h)
     at = arrived_at if call.at is None else call.at
-    cost = prices.quote(call.model, Usage(tokens, call.terms, at, call.thinking or 0, call.is_partial))
+    usage = Usage(
+        tokens, call.terms, at, call.thinking or 0, call.is_partial, input_per_call=1 if call.is_sum else None
+    )
+    cost = prices.quote(call.model, usage)
     if call.dollars is not None and is_unlisted(cost):
         return Stated(dollars=call.dollars, doubt=Doubt.PARTLY_COUNTED if call.is_partial else None)
     return cost

@@ -16,9 +16,11 @@ from bridge import backoff
 from bridge.cards.events import Event
 from bridge.cards.redaction import scrub
 from bridge.client import binding
+from bridge.client.allowance import Allowance
 from bridge.client.link import find_link
 from bridge.client.session import Session, if_passing
 from bridge.client.views import View
+from bridge.costs.price_list import PriceList
 from bridge.http import Files
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
@@ -46,6 +48,12 @@ class Turn:
         """Returns once the answer is stored, to wait out any outage. A `retryable` failure gets a Retry button."""
         self._follower.call_patiently(
             "finishTurn", turn_id=self.id, failed=failed, retryable=retryable, **answer.params()
+        )
+
+    def pause(self, answer: View, *, resume_with: str | None = None) -> None:
+        """Posts what there is so far. Once its cap allows, the turn is handed out again, with these words if any."""
+        self._follower.call_patiently(
+            "finishTurn", turn_id=self.id, paused=True, resume_with=resume_with, **answer.params()
         )
 
 
@@ -107,10 +115,15 @@ class Follower:
 
         `origin` may name the calls' `source`, `session`, `project` and `activity`. Secrets are taken out here.
         """
+        return self.report_for_allowance(events, cursor=cursor, more=more, origin=origin).paused
+
+    def report_for_allowance(
+        self, events: Iterable[Event], *, cursor: str | None = None, more: bool = False, origin: Json | None = None
+    ) -> Allowance:
+        """Like `report`, but says what may still be spent."""
         scrubbed = msgspec.to_builtins([scrub(event) for event in events])
-        return bool(
-            self.call_patiently("reportActivity", events=scrubbed, cursor=cursor, more=more, **origin or {})["paused"]
-        )
+        answer = self.call_patiently("reportActivity", events=scrubbed, cursor=cursor, more=more, **origin or {})
+        return msgspec.convert(answer, Allowance)
 
     def activity_cursor(self) -> str | None:
         """The last `cursor` that a report under this name has stored."""
@@ -118,7 +131,15 @@ class Follower:
         return cursor
 
     def is_paused(self) -> bool:
-        return bool(self.call_patiently("getActivity")["paused"])
+        return self.allowance().paused
+
+    def allowance(self) -> Allowance:
+        return msgspec.convert(self.call_patiently("getActivity"), Allowance)
+
+    def price_list(self, known: PriceList) -> PriceList:
+        """The leader's prices, which are sent only if they differ from those that are known."""
+        answer = self.call_patiently("getPrices", unless=known.version)
+        return known if answer is None else msgspec.convert(answer, PriceList)
 
     def post(
         self, view: View, *, file: tuple[str, bytes] | None = None, show_as: str | None = None, silent: bool = False

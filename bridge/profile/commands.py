@@ -202,6 +202,11 @@ class GetActivity(Command, frozen=True):
     pass
 
 
+class GetPrices(Command, frozen=True):
+    # The version that the caller has.
+    unless: str = ""
+
+
 class GetNote(Command, frozen=True):
     pass
 
@@ -266,5 +271,5 @@ DONE_ONCE = (FinishTurn, DropTurn, WithdrawQuestion, SetBudget, RevokeKey, Renam
 
 _ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, DeleteCard, GetTarget]
 _ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
-_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity, MayHaveSent]
+_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity, GetPrices, MayHaveSent]
 COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}

@@ -215,6 +215,9 @@ class Desk:
             case c.GetActivity():
                 seat_id = as_follower(caller).seat.id
                 answer({"cursor": self._store.activities.cursor(seat_id), **self._budgets.allowance(seat_id)})
+            case c.GetPrices(unless):
+                as_follower(caller)
+                answer(self._reports.price_list(unless))
             case c.GetNote():
                 answer(self._store.seats.note(as_follower(caller).seat.id))
             case c.SetNote(note):

@@ -8,6 +8,7 @@ from bridge.cards.aggregator import TASK_CARD, Submission
 from bridge.cards.events import Note, Report
 from bridge.cards.timeline import MAX_GROUPS
 from bridge.config import ModelPrice
+from bridge.costs.price_list import PriceListWriter
 from bridge.costs.prices import Prices
 from bridge.outbound.dispatcher import Dispatcher
 from bridge.outbound.reply import Reply
@@ -17,6 +18,7 @@ from bridge.profile.requests import Request
 from bridge.store.spend import Origin
 from bridge.text import plural
 from routing.callers import Author, Caller
+from routing.calls import Json
 from routing.failures import forbidden
 from routing.targets import Seat
 
@@ -46,6 +48,7 @@ class ReportDesk:
         self._store = dispatcher.store
         self._presence = presence
         self._aggregators = aggregators
+        self._price_list_writer = PriceListWriter()
 
     def take(self, caller: Caller, seat: Seat, command: ReportActivity, request: Request) -> None:
         is_own = caller.role == Author.FOLLOWER
@@ -57,6 +60,10 @@ class ReportDesk:
         origin = Origin(command.source, command.session, command.project, command.activity)
         submission = Submission(caller, report, origin, request.name and caller.scoped(request.name))
         self._store.after_commit(partial(self._aggregators.fold, seat.id, submission, request.reply))
+
+    def price_list(self, unless: str) -> Json | None:
+        written = self._price_list_writer.write(self._aggregators.prices())
+        return None if written["version"] == unless else written
 
     def resume(self) -> None:
         """Cards may have gone stale, and prices may have come, while no leader ran."""

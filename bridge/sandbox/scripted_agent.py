@@ -8,7 +8,17 @@ import secrets
 import sys
 import threading
 
-from bridge.sandbox.scripted_session import SYSTEM_TOKENS, RpcError, decisions, say, session, update, write
+from bridge.sandbox.scripted_session import (
+    HAS_TOTALS,
+    SYSTEM_TOKENS,
+    RpcError,
+    decisions,
+    say,
+    session,
+    state_totals,
+    update,
+    write,
+)
 from bridge.sandbox.scripted_tricks import TRICKS, answer, show
 from routing.calls import Json
 
@@ -27,7 +37,7 @@ def take_prompt(blocks: list[Json]) -> Json:
     keyword, _, argument = prompt.partition(" ")
     if "--echo" in sys.argv:
         show(blocks)
-    elif keyword == "/compact":
+    elif keyword in ("/compact", "/usage"):
         pass  # Like a real agent's, it succeeds without a word.
     elif keyword in TRICKS:
         TRICKS[keyword](argument)
@@ -43,7 +53,9 @@ def open_session(method: str, params: Json) -> Json:
         raise RpcError("Session not found")
     session.id, session.opened_by = params.get("sessionId") or secrets.token_hex(4), method
     session.servers, session.chosen = params["mcpServers"], {key: values[0] for key, values in CHOICES.items()}
-    session.context, session.cached = SYSTEM_TOKENS, 0
+    session.context, session.cached, session.output = SYSTEM_TOKENS, 0, 0
+    options = params.get("_meta", {}).get("claudeCode", {}).get("options", {})
+    session.limit = options.get("maxBudgetUsd") if HAS_TOTALS else None
     commands = [{"name": name, "description": f"A scripted {name}"} for name in COMMANDS]
     update("available_commands_update", availableCommands=commands)
     if method == "session/load":
@@ -89,7 +101,11 @@ def handle(method: str, params: Json) -> Json:
             session.chosen[category] = params[f"{category}Id"]
             return {}
         case "session/prompt":
-            return take_prompt(params["prompt"])
+            try:
+                return take_prompt(params["prompt"])
+            finally:
+                if HAS_TOTALS:
+                    state_totals()
     raise RpcError(f"{method} is not in the script", -32601)
 
 

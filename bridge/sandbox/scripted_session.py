@@ -3,6 +3,7 @@
 import itertools
 import json
 import queue
+import sys
 import threading
 import time
 from dataclasses import dataclass, field
@@ -10,6 +11,9 @@ from dataclasses import dataclass, field
 from routing.calls import Json
 
 MODEL, WINDOW, SYSTEM_TOKENS = "scripted-model", 200_000, 14_200
+# Like Claude: it gives no counts, but its totals as each turn ends, and it stops itself at a limit.
+HAS_TOTALS = "--totals" in sys.argv
+DOLLARS_PER_OUTPUT_TOKEN = 1e-5
 
 
 class RpcError(Exception):
@@ -26,6 +30,9 @@ class Session:
     # The tokens in the context, and how many of them the last call left in the cache.
     context: int = SYSTEM_TOKENS
     cached: int = 0
+    # With `--totals`: the output since the session was opened, and the dollars at which it stops.
+    output: int = 0
+    limit: float | None = None
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
@@ -54,8 +61,20 @@ def call_model(new_input: int, output: int) -> None:
     usage = {"inputTokens": sent, "outputTokens": output, "totalTokens": sent + output}
     cache = {"cachedReadTokens": session.cached, "cachedWriteTokens": sent - session.cached - min(new_input, 200)}
     session.context, session.cached = sent + output, sent
-    update("token_usage", model=MODEL, usage=usage | cache)
+    session.output += output
+    if not HAS_TOTALS:
+        update("token_usage", model=MODEL, usage=usage | cache)
     update("usage_update", used=session.context, size=WINDOW)
+    if session.limit is not None and session.output * DOLLARS_PER_OUTPUT_TOKEN >= session.limit:
+        raise RpcError(f"Reached maximum budget (${session.limit})")
+
+
+def state_totals() -> None:
+    total: Json = dict.fromkeys(("cacheReadInputTokens", "cacheCreationInputTokens"), 0)
+    total |= {"inputTokens": session.output, "outputTokens": session.output}
+    total["costUSD"] = session.output * DOLLARS_PER_OUTPUT_TOKEN
+    result = {"type": "result", "modelUsage": {MODEL: total}}
+    write(method="_claude/sdkMessage", params={"sessionId": session.id, "message": result})
 
 
 def use_tool(kind: str, title: str, seconds: float = 0.0) -> None:

@@ -55,6 +55,29 @@ def spend(tokens: str) -> None:
     session.cancelled.wait()
 
 
+def call_each_line(argument: str, stopped: threading.Event) -> None:
+    """A call for each line that the file gains, each noted in `FILE.billed`. `FILE.stopped` is made at the end."""
+    tokens, _, path = argument.partition(" ")
+    with Path(path).open() as orders:
+        while not stopped.wait(0.01):
+            if orders.readline():
+                with Path(f"{path}.billed").open("a") as bill:
+                    print(tokens, file=bill)
+                call_model(0, int(tokens))
+    Path(f"{path}.stopped").touch()
+
+
+def spend_on_order(argument: str) -> None:
+    say("I have begun.\n")
+    call_each_line(argument, session.cancelled)
+
+
+def spend_in_background(argument: str) -> None:
+    """Like a subagent of Codex's, it ignores a cancel."""
+    say("It goes on in the background.")
+    threading.Thread(target=call_each_line, args=(argument, threading.Event()), daemon=True).start()
+
+
 def state_cost(dollars: str) -> None:
     update("usage_update", used=session.context, size=WINDOW, cost={"amount": float(dollars), "currency": "USD"})
     say(f"This session has cost ${dollars}.")
@@ -182,6 +205,8 @@ TRICKS: dict[str, Callable[[str], None]] = {
     "!withdraw": ask_and_withdraw,
     "!work": work,
     "!spend": spend,
+    "!calls": spend_on_order,
+    "!background": spend_in_background,
     "!cost": state_cost,
     "!crash": crash,
     "!error": fail,

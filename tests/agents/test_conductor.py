@@ -13,12 +13,16 @@ from bridge.agents.conductor import Conductor
 from bridge.agents.events import Option
 from bridge.agents.inbox import CONTROLS, Commanded, Halted
 from bridge.agents.memory import Memory
+from bridge.agents.pausing import GO_ON
 from bridge.agents.program import Program
 from bridge.agents.prompts import Prompt
 from bridge.client.follower import Turn
 
 PROGRAM = Program(("agent",), Path("shop"))
 OPTIONS = (Option("always", "Always", "allow_always"), Option("once", "Once", "allow_once"))
+
+OVER_LIMIT = events.TurnFailed("Reached maximum budget", is_over_limit=True)
+ENDINGS = (events.TurnEnded("end_turn"), events.TurnEnded("cancelled"), events.TurnFailed(""), OVER_LIMIT)
 
 
 class FakeAgent:
@@ -45,7 +49,8 @@ class FakeAgent:
 
     def prompt(self, prompt):
         assert self.session_id and not (self.working_on or self.opening or self.is_ending)
-        assert prompt.text not in self.world.prompts and prompt.text == self.world.turn.text
+        assert prompt.text.removeprefix(GO_ON) == self.world.turn.text
+        assert prompt.text not in self.world.prompts or self.world.was_over_limit
         self.world.prompts.append(prompt.text)
         self.working_on = prompt.text
 
@@ -54,7 +59,7 @@ class FakeAgent:
         assert option is None or option == self.world.tapped.pop(request_id)
 
     def cancel(self):
-        assert self.working_on
+        assert self.working_on or self.world.conductor.runner.background.is_running
 
     def list_sessions(self):
         self.world.pending.append(events.SessionsListed(()))
@@ -67,7 +72,8 @@ class FakeWorld:
         self.pending, self.delays, self.prompts, self.answers, self.notices = [], [], [], [], []
         self.questions, self.tapped, self.note = {}, {}, {}
         self.notify = self.show_status = self.notices.append
-        self.is_used_elsewhere = False
+        self.is_used_elsewhere = self.needs_new_limit = self.was_over_limit = False
+        self.pause_reason = ""
         self.conductor = Conductor(self, PROGRAM, Memory("agent", "'shop'", **remembered), 5)
         self.tell = self.conductor.handle
         self.conductor.keeper.start()
@@ -94,7 +100,7 @@ class FakeWorld:
         pass
 
     def check_session(self, turn):
-        self.pending.append(ports.SessionChecked(turn, self.is_used_elsewhere))
+        self.pending.append(ports.SessionChecked(turn, self.is_used_elsewhere, self.needs_new_limit, self.pause_reason))
 
     def relay(self, aside):
         self.notices.append(aside.markdown)
@@ -128,7 +134,7 @@ class FakeWorld:
         self.tell(self.turn)
 
     def end_turn(self, ending):
-        self.agent.working_on = None
+        self.agent.working_on, self.was_over_limit = None, ending == OVER_LIMIT
         self.tell(ending)
 
     def die(self):
@@ -175,9 +181,14 @@ class AnyOrder(RuleBasedStateMachine):
             self.world.agent.opening = type(self.world.agent.opening)(self.world.agent.session_id)
         self.world.open()
 
-    @rule(is_used=st.booleans())
-    def use_elsewhere(self, is_used):
-        self.world.is_used_elsewhere = is_used
+    @rule(is_used=st.booleans(), needs_new_limit=st.booleans(), pause_reason=st.sampled_from(["", "", "cap"]))
+    def change_what_a_check_finds(self, is_used, needs_new_limit, pause_reason):
+        world = self.world
+        world.is_used_elsewhere, world.needs_new_limit, world.pause_reason = is_used, needs_new_limit, pause_reason
+
+    @rule(message=st.sampled_from([ports.Busy(True), ports.Busy(False), events.TasksListed(1), Halted(None, "cap")]))
+    def background(self, message):
+        self.world.tell(message)
 
     @precondition(lambda self: self.world.agent and self.world.agent.opening and self.world.agent.opening.session_id)
     @rule()
@@ -185,7 +196,7 @@ class AnyOrder(RuleBasedStateMachine):
         self.world.find_open_elsewhere()
 
     @precondition(lambda self: self.world.agent and self.world.agent.working_on)
-    @rule(ending=st.sampled_from([events.TurnEnded("end_turn"), events.TurnEnded("cancelled"), events.TurnFailed("")]))
+    @rule(ending=st.sampled_from(ENDINGS))
     def end_turn(self, ending):
         self.world.end_turn(ending)
 
@@ -215,7 +226,7 @@ class AnyOrder(RuleBasedStateMachine):
     def teardown(self):
         """Whatever happened, an agent that behaves from now on finishes the turn and takes the next."""
         world = self.world
-        for _ in range(8):
+        for _ in range(12):
             world.drain()
             if world.agent.is_ending:
                 world.die()
@@ -260,11 +271,79 @@ def test_another_agent_or_folder_does_not_inherit_the_session():
     assert not read(Program(("other",), Path("shop"))).session_id and not read(Program(("agent",), Path())).session_id
 
 
-def test_the_leaders_stop_gives_its_reason():
+def paused_world():
     world = working_world()
+    world.tell(events.Said("Half of it."))
     world.tell(Halted(1, "the daily cap is reached"))
+    return world
+
+
+def test_a_turn_that_a_cap_stops_is_to_go_on_with_its_task():
+    world = paused_world()
     world.end_turn(events.TurnEnded("cancelled"))
-    assert world.answers[0].problem == "⏹ Stopped: the daily cap is reached"
+    [answer] = world.answers
+    assert answer.problem.startswith("⏸ Paused, since the daily cap is reached. This goes on by itself")
+    assert (answer.markdown, answer.is_paused, answer.resume_with) == ("Half of it.", True, GO_ON + world.prompts[0])
+
+
+def test_a_turn_that_the_cap_caught_at_its_end_or_that_the_owner_stops_too_does_not_go_on():
+    finished, stopped = paused_world(), paused_world()
+    finished.end_turn(events.TurnEnded("end_turn"))
+    stopped.tell(Commanded("stop"))
+    stopped.end_turn(events.TurnEnded("cancelled"))
+    endings = [(answer.problem, answer.is_paused) for answer in (*finished.answers, *stopped.answers)]
+    assert endings == [("", False), ("⏹ Stopped.", False)]
+
+
+def test_an_agent_that_stops_at_its_limit_again_with_nothing_done_is_not_told_to_go_on_for_ever():
+    world = working_world()
+    for _ in range(2):
+        world.end_turn(OVER_LIMIT)
+        assert world.agent.opening, "a subagent would run on in a session that stays open"
+        world.open()
+        world.drain()
+    assert len(world.prompts) == 2 and "Reached maximum budget" in world.answers[0].problem
+
+
+def test_work_that_shows_itself_only_after_a_stop_is_stopped_too():
+    world = working_world()
+    world.tell(Commanded("stop"))
+    world.end_turn(events.TurnEnded("cancelled"))
+    world.tell(ports.Busy(True))
+    world.drain()
+    assert world.agent.is_ending and not world.notices
+    world.die()
+    assert world.notices == ["⏹ Stopped the work in the background."] and world.agent.opening.session_id == "0"
+
+
+def test_an_agent_that_reaches_its_limit_between_turns_is_ended_with_a_word():
+    world = working_world()
+    world.tell(events.TasksListed(1))
+    world.end_turn(events.TurnEnded("end_turn"))
+    world.tell(events.Totalled({}, is_over_limit=True))
+    world.drain()
+    assert world.agent.is_ending
+    world.die()
+    assert world.notices[0].startswith("⏹ Stopped the work in the background, since")
+
+
+def test_a_new_session_leaves_no_work_of_the_old_one_running():
+    world = working_world()
+    world.end_turn(events.TurnEnded("end_turn"))
+    world.tell(ports.Busy(True))
+    world.tell(Commanded("new"))
+    world.drain()
+    assert world.agent.is_ending
+
+
+def test_a_command_in_the_background_is_left_alone_at_a_cap_but_not_by_stop():
+    world = working_world()
+    world.tell(events.TasksListed(1))
+    world.end_turn(events.TurnEnded("end_turn"))
+    for message, is_ended in ((Halted(None, "cap"), False), (Commanded("stop"), True)):
+        world.tell(message)
+        world.drain()
+        assert world.agent.is_ending == is_ended
 
 
 def test_a_stop_that_was_meant_for_an_earlier_turn_is_ignored():

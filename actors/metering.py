@@ -1,0 +1,92 @@
+"""Joins an agent's meter, on a worker of its own, to the Agent actor and to the Follower's worker for reports."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from actors.follower import FLUSH_SECONDS, Report
+from actors.workers import Lane
+from bridge.agents import ports
+from bridge.agents.inbox import Halted
+from bridge.agents.meter import Meter
+from bridge.agents.program import Program
+from bridge.agents.reporter import TAKEOVER_SECONDS, UNREPORTED, Reporter
+from bridge.client.allowance import Allowance
+from bridge.client.follower import Follower as Client
+from bridge.client.follower import Turn
+from bridge.errors import ThreadlineError
+
+
+@dataclass(frozen=True, slots=True)
+class MeterReady:
+    """The leader has said what was billed and what is left, so the agent may start."""
+
+
+News = MeterReady | Halted | ports.Busy | ports.SessionChecked
+
+
+class Metering:
+    def __init__(
+        self,
+        program: Program,
+        tell_agent: Callable[[News], object],
+        tell_follower: Callable[[Report], object],
+        fail: Callable[[str], object],
+    ) -> None:
+        self.reporter = Reporter(self._hear_allowance, lambda: tell_follower(Report(self.reporter.send)))
+        self._program = program
+        self._tell_agent = tell_agent
+        self._tell_follower = tell_follower
+        self._fail = fail
+        self._lane = Lane(fail)
+        self._meter: Meter | None = None
+        self._is_busy = False
+
+    def start(self) -> None:
+        def recall(client: Client) -> None:
+            try:
+                self._meter = Meter(self._program, self.reporter, self.reporter.recall(client))
+                self._tell_agent(MeterReady())
+            except ThreadlineError as error:
+                self._fail(str(error))
+
+        self._tell_follower(Report(recall))
+
+    def do(self, job: Callable[[Meter, float], object]) -> None:
+        """Jobs run in order. Each is given the time at which it was asked for."""
+        if meter := self._meter:
+            now = time.time()
+            self._lane.put(lambda: job(meter, now))
+
+    def review(self) -> None:
+        """Tells the agent of work in the background, and of a cap that it has reached with no leader to say so."""
+
+        def review(meter: Meter, now: float) -> None:
+            if (is_busy := meter.is_busy(now)) != self._is_busy:
+                self._is_busy = is_busy
+                self._tell_agent(ports.Busy(is_busy))
+                if is_busy:
+                    self.reporter.ask_for_refresh()
+            if self.reporter.is_overspent():
+                self._tell_agent(Halted(None, UNREPORTED))
+
+        self.do(review)
+
+    def check_session(self, turn: Turn) -> None:
+        def check(meter: Meter, now: float) -> None:
+            meter.report(now)
+            self.reporter.ask_for_refresh()
+            is_used_elsewhere = meter.is_used_elsewhere()
+            self.reporter.wait_until_sent(TAKEOVER_SECONDS)
+            reason = self.reporter.allowance.reason or (UNREPORTED if self.reporter.is_overspent() else "")
+            self._tell_agent(ports.SessionChecked(turn, is_used_elsewhere, meter.needs_new_limit(), reason))
+
+        self.do(check)
+
+    def close(self) -> None:
+        self.do(Meter.close)
+        self._lane.close(FLUSH_SECONDS)
+
+    def _hear_allowance(self, allowance: Allowance) -> None:
+        if allowance.reason:
+            self._tell_agent(Halted(None, allowance.reason))

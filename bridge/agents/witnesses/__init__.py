@@ -1,0 +1,1 @@
+"""Second sources of what an agent has spent, to set against its log."""

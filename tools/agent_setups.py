@@ -1,13 +1,16 @@
 """The five real agents, each pointed at a mock model from a scratch home."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import tomlkit
 
 from tools.isolation import folder
+
+FAST, LOG_HIDDEN, OWN_TELEMETRY, WEBSOCKETS = "fast mode", "log hidden", "own telemetry", "WebSockets"
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,16 @@ class RealAgent:
     at_the_desk: str = ""
     # The variable without which it says that it is logged out.
     key_variable: str = ""
+    # Whether a second source counts all of its calls.
+    has_witness: bool = False
+    has_titles: bool = False
+    has_subagents: bool = True
+    has_worktrees: bool = False
+    # The prompts that make it compact its context, and the mock's order for work that outlives a turn.
+    compaction: tuple[str, ...] = ("/compact",)
+    background_order: str = ""
+    # Other ways to set it up. Each takes the mock's address, and may return another command.
+    variants: Mapping[str, Callable[[str], tuple[str, ...] | None]] = field(default_factory=dict)
 
 
 def claude(url, model):
@@ -31,8 +44,11 @@ def claude(url, model):
     return quiet | own | {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_MODEL": model}
 
 
+def codex_provider(url):
+    return {"name": "mock", "base_url": f"{url}/v1", "wire_api": "responses", "env_key": "OPENAI_API_KEY"}
+
+
 def codex(url, model):
-    provider = {"name": "mock", "base_url": f"{url}/v1", "wire_api": "responses", "env_key": "OPENAI_API_KEY"}
     settings = {
         "model": model,
         "model_provider": "mock",
@@ -40,7 +56,7 @@ def codex(url, model):
         "analytics": {"enabled": False},
         "feedback": {"enabled": False},
         "features": {"plugins": False, "apps": False},
-        "model_providers": {"mock": provider},
+        "model_providers": {"mock": codex_provider(url)},
     }
     write(".codex", "config.toml", settings)
     return {"OPENAI_API_KEY": "dummy"}
@@ -51,7 +67,6 @@ def gemini(url, model):
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "general": {"enableAutoUpdate": False},
         "privacy": {"usageStatisticsEnabled": False},
-        "telemetry": {"enabled": False},
         "tools": {"useRipgrep": False},
         "model": {"name": model},
     }
@@ -73,9 +88,41 @@ def opencode(url, model):
 
 def pi(url, model):
     provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": model}]}
-    write(".pi/agent", "settings.json", {"defaultProvider": "mock", "defaultModel": model})
+    write(
+        ".pi/agent",
+        "settings.json",
+        {"defaultProvider": "mock", "defaultModel": model, "compaction": {"keepRecentTokens": 1}},
+    )
     write(".pi/agent", "models.json", {"providers": {"mock": provider}})
     return switches("PI_", "OFFLINE SKIP_VERSION_CHECK")
+
+
+def claude_in_fast_mode(_):
+    """Over ACP, Claude ignores its `fastMode` setting."""
+    amend(".claude", "settings.json", env={"CLAUDE_CODE_EXTRA_BODY": json.dumps({"speed": "fast"})})
+
+
+def codex_in_fast_mode(_):
+    amend(".codex", "config.toml", service_tier="fast")
+
+
+def hide_claudes_log(_):
+    """As in a container: only the agent knows where its folder is."""
+    hidden = folder(Path.home(), "hidden")
+    (hidden / "settings.json").symlink_to(Path.home() / ".claude/settings.json")
+    return ("env", f"CLAUDE_CONFIG_DIR={hidden}", "claude-agent-acp")
+
+
+def codex_over_websockets(url):
+    amend(".codex", "config.toml", model_providers={"mock": codex_provider(url) | {"supports_websockets": True}})
+
+
+def codex_with_own_telemetry(url):
+    amend(".codex", "config.toml", otel={"exporter": {"otlp-http": {"endpoint": f"{url}/v1/logs", "protocol": "json"}}})
+
+
+def gemini_with_own_telemetry(url):
+    amend(".gemini", "settings.json", telemetry={"enabled": True, "otlpEndpoint": url, "otlpProtocol": "http"})
 
 
 def switches(prefix, names):
@@ -87,21 +134,53 @@ def write(place, name, settings):
     (folder(Path.home(), place) / name).write_text(dumps(settings))
 
 
+def amend(place, name, **changes):
+    loads = tomllib.loads if name.endswith(".toml") else json.loads
+    write(place, name, loads((Path.home() / place / name).read_text()) | changes)
+
+
 AGENTS = {
     "claude": RealAgent(
         ("@agentclientprotocol/claude-agent-acp@0.117.1",),
-        "claude-sonnet-5-5",
+        "claude-opus-5-5",
         claude,
         "claude-agent-acp --cli --resume {session} -p {prompt}",
         "ANTHROPIC_API_KEY",
+        has_witness=True,
+        has_titles=True,
+        has_worktrees=True,
+        background_order="mock later",
+        variants={FAST: claude_in_fast_mode, LOG_HIDDEN: hide_claudes_log},
     ),
     # Codex adds a warning to every reply for a model that it does not know. It lets no second program into a session.
-    "codex": RealAgent(("@agentclientprotocol/codex-acp@2.14.1",), "gpt-5.5", codex, key_variable="OPENAI_API_KEY"),
-    "gemini": RealAgent(
-        ("@google/gemini-cli@0.72.0",), "gemini-3.8-flash", gemini, "gemini --resume {session} -p {prompt}"
+    "codex": RealAgent(
+        ("@agentclientprotocol/codex-acp@2.14.1",),
+        "gpt-5.5",
+        codex,
+        key_variable="OPENAI_API_KEY",
+        has_witness=True,
+        has_titles=True,
+        background_order="mock background",
+        variants={FAST: codex_in_fast_mode, WEBSOCKETS: codex_over_websockets, OWN_TELEMETRY: codex_with_own_telemetry},
     ),
-    "opencode": RealAgent(("opencode-ai@1.19.5",), "m1", opencode, "opencode run --session {session} {prompt}"),
+    "gemini": RealAgent(
+        ("@google/gemini-cli@0.72.0",),
+        "gemini-3.8-flash",
+        gemini,
+        "gemini --resume {session} -p {prompt}",
+        has_witness=True,
+        # Its adapter has no command for this.
+        compaction=("mock fill", "mock say after filling"),
+        variants={OWN_TELEMETRY: gemini_with_own_telemetry},
+    ),
+    "opencode": RealAgent(
+        ("opencode-ai@1.19.5",), "m1", opencode, "opencode run --session {session} {prompt}", has_titles=True
+    ),
     "pi": RealAgent(
-        ("pi-acp@0.0.34", "@earendil-works/pi-coding-agent@1.12.0"), "m1", pi, "pi --session {session} -p {prompt}"
+        ("pi-acp@0.0.34", "@earendil-works/pi-coding-agent@1.12.0"),
+        "m1",
+        pi,
+        "pi --session {session} -p {prompt}",
+        has_subagents=False,
     ),
 }

@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -25,6 +27,15 @@ def run_isolated(install, exercise):
         unshare = ["unshare", "-n", *(["--map-root-user"] if os.geteuid() else [])]
         again = [sys.executable, "-m", sys.modules["__main__"].__spec__.name, *sys.argv[1:]]
         sys.exit(subprocess.run([*unshare, *again], cwd=CHECKOUT, env=environment, check=False).returncode)
+
+
+@contextmanager
+def fresh_home():
+    with (
+        tempfile.TemporaryDirectory(prefix="home-", ignore_cleanup_errors=True) as home,
+        patch.dict(os.environ, HOME=home),
+    ):
+        yield
 
 
 def npm_install(scratch, *packages):

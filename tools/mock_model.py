@@ -1,169 +1,245 @@
-"""A model on loopback that speaks four providers' APIs, so that a real agent can run with no account.
+"""A model on loopback that speaks four providers' APIs and keeps the bill, so that a real agent needs no account.
 
-It repeats the newest order, which is a line such as `mock say apples`. For `mock run COMMAND` it calls the agent's
-shell tool, for `mock send PATH` its `send_file` tool, and for `mock hang` it never answers.
+It obeys the newest order in the conversation:
+
+    mock say WORDS          repeats them
+    mock run COMMAND        calls the agent's shell tool
+    mock send PATH          calls its `send_file` tool
+    mock hang               begins an answer and never ends it, which is billed for its input
+    mock loop N             makes N costly calls, each with a harmless tool
+    mock delegate N         starts a subagent that makes N costly calls
+    mock background N       the same, and ends its turn without waiting for the subagent
+    mock later N            ends its turn with a command running, whose end wakes it for N costly calls
+    mock move N             enters a worktree, and then makes N costly calls
+    mock fill               says that the context is nearly full
+
+More words may follow, since an order that has been carried out is not carried out again.
 """
 
+import asyncio
 import json
 import re
-import secrets
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
-Json = dict[str, Any]
+from aiohttp import web
 
-# What every call is billed. The input includes the cached part.
-INPUT, CACHED, OUTPUT = 1000, 600, 50
+from tools.mock_apis import DIALECTS, UNSTREAMED, Dialect, Json, Reply, openai_responses
+from tools.mock_bill import Charge
+
 SHELL_TOOLS = {"bash": "command", "Bash": "command", "exec_command": "cmd", "run_shell_command": "command"}
 # Codex asks only about a command that is to run outside its sandbox.
 OUTSIDE_SANDBOX = {"sandbox_permissions": "require_escalated", "justification": "As ordered"}
-_ORDER = re.compile(r"mock (say|run|send|hang) ?([\w /.-]*)")
+# One that each agent has, and runs without asking.
+HARMLESS_TOOLS = {
+    "Read": lambda step: {"file_path": f"notes-{step}.txt"},
+    "read_file": lambda step: {"file_path": f"notes-{step}.txt"},
+    "read": lambda step: {"filePath": f"notes-{step}.txt", "path": f"notes-{step}.txt"},
+    "exec_command": lambda step: {"cmd": f"echo {step}"},
+}
+# Codex lists these only to a model that has searched for them, but runs them all the same.
+UNLISTED_TOOLS = {"send_file": "mcp__threadline", "spawn_agent": "multi_agent_v1", "wait_agent": "multi_agent_v1"}
+COSTLY_OUTPUT = 10_000
+# A real call takes seconds. An agent that is to stop within one must be given some time to.
+COSTLY_SECONDS = 1.0
+FULL_CONTEXT = 900_000
+MAX_REQUEST_BYTES = 64 * 2**20
+# A subagent's order begins with `task`, so that its parent, who sees it too, does not obey it.
+_ORDERS = [
+    re.compile(rf"{who} (say|run|send|hang|loop|delegate|background|later|move|fill) ?([\w /.-]*)")
+    for who in ("mock", "task")
+]
 
-
-@dataclass(frozen=True)
-class Reply:
-    text: str = ""
-    tool: str = ""
-    arguments: Json = field(default_factory=dict)
-    id: str = field(default_factory=lambda: f"mock_{secrets.token_hex(8)}")
+_AGENT_ID = re.compile(r"agent_id\W+([\w-]{36})")
 
 
 @dataclass
 class MockModel:
     url: str = ""
     heard: list[str] = field(default_factory=list)
-    # Calls that were answered. A side call is one that offers no tools, such as for a title.
-    calls: int = 0
-    side_calls: int = 0
-    obeyed: set[str] = field(default_factory=set)
+    bill: list[Charge] = field(default_factory=list)
+    # How many calls each order has had.
+    obeyed: Counter[str] = field(default_factory=Counter)
+    # The requests that came over WebSockets.
+    socket_calls: int = 0
+    # It also stands in for a collector of the user's own.
+    telemetry_posts: int = 0
 
-    def reply_to(self, request: Json) -> Reply | None:
+    @property
+    def calls(self) -> int:
+        """Those of the conversation that were answered."""
+        return sum(not (charge.is_cut or charge.is_side_call) for charge in self.bill)
+
+    @property
+    def dollars(self) -> float:
+        return sum(charge.dollars for charge in self.bill)
+
+    def reply_to(self, request: Json, model: str) -> Reply:
         """Chosen by what the request says and not by its place in line, since agents make calls of their own."""
         conversation = json.dumps(request.get("messages") or request.get("input") or request.get("contents"))
         self.heard.append(conversation)
-        tools, orders = set(_names(request.get("tools"))), list(_ORDER.finditer(conversation))
-        if not (tools and orders):
-            self.side_calls += 1
-            return Reply(f"Side answer {self.side_calls}")
-        order, verb, rest = orders[-1].group(0, 1, 2)
-        is_repeat = order in self.obeyed
-        self.obeyed.add(order)
-        if verb == "hang":
-            return None
-        self.calls += 1
-        if verb == "say" or is_repeat:
-            return Reply(f"The **model** heard: {rest}")
-        if verb == "send":
-            # Codex lists an MCP tool only to a model that has searched for it, but runs it all the same.
+        is_fast = request.get("speed") == "fast" or request.get("service_tier") == "priority"
+        charge, tools = Charge(model, is_fast=is_fast), dict(_tools(request.get("tools")))
+        orders = next(filter(None, (list(each.finditer(conversation)) for each in _ORDERS)), None)
+        if tools and orders:
+            order, verb, rest = orders[-1].group(0, 1, 2)
+            steps = _steps(verb, rest, tools, charge, conversation)
+            last = Reply(charge, f"The **model** heard: {rest}")
+            if "complete_task" in tools:  # How Gemini's subagents end.
+                last = Reply(
+                    charge,
+                    tool="complete_task",
+                    arguments={
+                        "report": {"SummaryOfFindings": "Done", "ExplorationTrace": [], "RelevantLocations": []}
+                    },
+                )
+            reply = next(islice(steps, self.obeyed[order], None), last)
+            reply = replace(reply, namespace=(UNLISTED_TOOLS | tools).get(reply.tool, ""))
+            self.obeyed[order] += 1
+        else:
+            reply = Reply(replace(charge, is_side_call=True), json.dumps({"title": f"Side answer {len(self.bill)}"}))
+        self.bill.append(reply.charge)
+        return reply
+
+
+def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversation: str) -> Iterator[Reply]:
+    """The replies that come before an order's last words."""
+    match verb:
+        case "hang":
+            yield Reply(replace(charge, output=1, is_cut=True), is_slow=True)
+        case "fill":
+            yield Reply(replace(charge, input=FULL_CONTEXT), f"The **model** heard: {rest}")
+        case "send":
             tool = next((name for name in tools if name.endswith("send_file")), "send_file")
-            return Reply(tool=tool, arguments={"path": rest})
-        shell = next(name for name in SHELL_TOOLS if name in tools)
-        arguments = {SHELL_TOOLS[shell]: rest, "description": "As ordered"}
-        return Reply(tool=shell, arguments=arguments | (OUTSIDE_SANDBOX if shell == "exec_command" else {}))
+            yield Reply(charge, "", tool, {"path": rest})
+        case "run":
+            shell = next(name for name in SHELL_TOOLS if name in tools)
+            arguments = {SHELL_TOOLS[shell]: rest, "description": "As ordered"}
+            yield Reply(charge, "", shell, arguments | (OUTSIDE_SANDBOX if shell == "exec_command" else {}))
+        case "later":
+            yield Reply(charge, "", "Bash", {"command": "sleep 2", "run_in_background": True})
+            yield Reply(charge, f"The **model** heard: {rest}")
+            yield from _steps("loop", rest, tools, charge, conversation)
+        case "move":
+            yield Reply(charge, "", "EnterWorktree", {"name": "side"})
+            yield from _steps("loop", rest, tools, charge, conversation)
+        case "loop":
+            tool = next(name for name in HARMLESS_TOOLS if name in tools)
+            for step in range(int(rest.split()[0])):
+                yield Reply(
+                    replace(charge, output=COSTLY_OUTPUT),
+                    "",
+                    tool,
+                    HARMLESS_TOOLS[tool](f"{rest}-{step}"),
+                    is_slow=True,
+                )
+        case "delegate" | "background":
+            for tool, arguments in _delegation(tools, f"task loop {rest}", conversation, waits=verb == "delegate"):
+                yield Reply(charge, "", tool, arguments)
 
 
-def _names(node: Any) -> Iterator[str]:
-    """Each API nests its tools in its own way."""
-    if isinstance(node, dict) and isinstance(node.get("name"), str):
-        yield node["name"]
+def _delegation(tools: dict[str, str], order: str, conversation: str, *, waits: bool) -> Iterator[tuple[str, Json]]:
+    task = {"description": "As ordered", "prompt": order}
+    if "Agent" in tools:
+        yield "Agent", task | {"subagent_type": "general-purpose", "run_in_background": not waits}
+    elif "task" in tools:
+        yield "task", task | {"subagent_type": "general"}
+    elif "invoke_agent" in tools:
+        yield "invoke_agent", {"agent_name": "codebase_investigator", "prompt": order}
+    else:
+        yield "spawn_agent", {"message": order}
+        if waits:
+            yield "wait_agent", {"targets": _AGENT_ID.findall(conversation)[-1:], "timeout_ms": 60_000}
+
+
+def _tools(node: Any, namespace: str = "") -> Iterator[tuple[str, str]]:
+    """Each tool's name and namespace. Each API nests its tools in its own way."""
+    if isinstance(node, dict) and node.get("type") == "namespace":
+        namespace = node["name"]
+    elif isinstance(node, dict) and isinstance(node.get("name"), str):
+        yield node["name"], namespace
     for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from _names(child)
+        yield from _tools(child, namespace)
 
 
-def openai_responses(reply: Reply, _: str) -> Iterator[Json]:
-    yield {"type": "response.created", "response": {"id": reply.id}}
-    item = {"type": "function_call", "name": reply.tool, "call_id": reply.id, "arguments": json.dumps(reply.arguments)}
-    if reply.tool == "send_file":  # This API groups each MCP server's tools.
-        item["namespace"] = "mcp__threadline"
-    if not reply.tool:
-        item = {"type": "message", "role": "assistant", "id": reply.id, "content": []}
-        yield {"type": "response.output_item.added", "output_index": 0, "item": item}
-        yield {"type": "response.output_text.delta", "item_id": reply.id, "delta": reply.text}
-        item = item | {"content": [{"type": "output_text", "text": reply.text, "annotations": []}]}
-    yield {"type": "response.output_item.done", "output_index": 0, "item": item}
-    usage = {"input_tokens": INPUT, "output_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT}
-    usage |= {"input_tokens_details": {"cached_tokens": CACHED}, "output_tokens_details": {"reasoning_tokens": 0}}
-    yield {"type": "response.completed", "response": {"id": reply.id, "output": [item], "usage": usage}}
+async def _stream(model: MockModel, reply: Reply, dialect: Dialect, send: Callable[[Json], Awaitable[None]]) -> None:
+    """A call that is broken off is billed as cut short."""
+    events = dialect(reply)
+    try:
+        await send(next(events))
+        if reply.is_slow:
+            await (asyncio.Event().wait() if reply.charge.is_cut else asyncio.sleep(COSTLY_SECONDS))
+        for event in events:
+            await send(event)
+    except (ConnectionError, asyncio.CancelledError):
+        if reply.is_slow:
+            place = next(place for place, charge in enumerate(model.bill) if charge is reply.charge)
+            model.bill[place] = replace(reply.charge, output=1, is_cut=True)
 
 
-def openai_chat(reply: Reply, model: str) -> Iterator[Json]:
-    chunk = {"id": reply.id, "object": "chat.completion.chunk", "model": model}
-    function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
-    call = {"index": 0, "id": reply.id, "type": "function", "function": function}
-    delta = {"tool_calls": [call]} if reply.tool else {"content": reply.text}
-    yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
-    usage = {"prompt_tokens": INPUT, "completion_tokens": OUTPUT, "prompt_tokens_details": {"cached_tokens": CACHED}}
-    ending = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if reply.tool else "stop"}
-    yield chunk | {"choices": [ending], "usage": usage | {"total_tokens": INPUT + OUTPUT}}
+async def _answer_post(model: MockModel, request: web.Request) -> web.StreamResponse:
+    if not (dialect := next((each for ending, each in DIALECTS.items() if request.path.endswith(ending)), None)):
+        raise web.HTTPNotFound
+    body = await request.json()
+    reply = model.reply_to(body, body.get("model") or request.path.rpartition("/")[2].partition(":")[0])
+    if request.path.endswith(UNSTREAMED):
+        return web.json_response(next(dialect(reply)))
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+
+    async def send(event: Json) -> None:
+        await response.prepare(request)
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        await response.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    await _stream(model, reply, dialect, send)
+    return response
 
 
-def anthropic(reply: Reply, model: str) -> Iterator[Json]:
-    usage = {"input_tokens": INPUT - CACHED, "cache_read_input_tokens": CACHED, "cache_creation_input_tokens": 0}
-    message = {"id": reply.id, "type": "message", "role": "assistant", "model": model, "content": []}
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text}
-    if reply.tool:
-        block = {"type": "tool_use", "id": f"toolu_{reply.id}", "name": reply.tool, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
-    yield {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 1}}}
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
-    ending = {"stop_reason": "tool_use" if reply.tool else "end_turn"}
-    yield {"type": "message_delta", "delta": ending, "usage": {"output_tokens": OUTPUT}}
-    yield {"type": "message_stop"}
-
-
-def gemini(reply: Reply, _: str) -> Iterator[Json]:
-    part = {"functionCall": {"name": reply.tool, "args": reply.arguments}} if reply.tool else {"text": reply.text}
-    usage = {"promptTokenCount": INPUT, "cachedContentTokenCount": CACHED, "candidatesTokenCount": OUTPUT}
-    candidate = {"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    yield {"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": INPUT + OUTPUT}}
-
-
-# By how the address ends. Only streaming calls are served.
-DIALECTS = {
-    "/responses": openai_responses,
-    "/chat/completions": openai_chat,
-    "/messages": anthropic,
-    ":streamGenerateContent": gemini,
-}
+async def _answer_socket(model: MockModel, request: web.Request) -> web.StreamResponse:
+    """OpenAI's Responses API over WebSockets, where a request may hold only what is new since the last."""
+    socket, inputs = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES), {}
+    await socket.prepare(request)
+    async for message in socket:
+        body = json.loads(message.data)
+        body["input"] = inputs.get(body.get("previous_response_id"), []) + body["input"]
+        model.socket_calls += 1
+        if body.get("generate") is False:  # It only warms the connection. It reports its input, and is not billed.
+            reply = Reply(Charge(body["model"], cached=0, output=0))
+        else:
+            reply = model.reply_to(body, body["model"])
+        inputs[reply.id] = body["input"]
+        await _stream(model, reply, openai_responses, socket.send_json)
+    return socket
 
 
 @contextmanager
 def serve_model() -> Iterator[MockModel]:
-    model, closing = MockModel(), threading.Event()
+    model, loop = MockModel(), asyncio.new_event_loop()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            request, path = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.path.split("?")[0]
-            if not (dialect := next((each for ending, each in DIALECTS.items() if path.endswith(ending)), None)):
-                self.send_error(404)
-            elif reply := model.reply_to(request):
-                with suppress(ConnectionError):
-                    self.stream(dialect(reply, request.get("model", "")))
-            else:
-                closing.wait()
+    async def answer(request: web.Request) -> web.StreamResponse:
+        if request.path.endswith("/v1/logs"):
+            model.telemetry_posts += 1
+            return web.json_response({})
+        if request.method == "POST":
+            return await _answer_post(model, request)
+        if request.path.endswith("/responses"):
+            return await _answer_socket(model, request)
+        raise web.HTTPNotFound
 
-        def stream(self, events: Iterator[Json]) -> None:
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
-            self.end_headers()
-            for event in events:
-                name = f"event: {event['type']}\n" if "type" in event else ""
-                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        model.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield model
-        finally:
-            closing.set()
-            server.shutdown()
+    application = web.Application(client_max_size=MAX_REQUEST_BYTES)
+    application.router.add_route("*", "/{path:.*}", answer)
+    runner = web.AppRunner(application, shutdown_timeout=0.1, handler_cancellation=True)
+    loop.run_until_complete(runner.setup())
+    loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0).start())
+    model.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    try:
+        yield model
+    finally:
+        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)

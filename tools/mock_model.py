@@ -102,7 +102,7 @@ class MockModel:
             reply = replace(reply, namespace=(UNLISTED_TOOLS | tools).get(reply.tool, ""))
             self.obeyed[order] += 1
         else:
-            reply = Reply(replace(charge, is_side_call=True), json.dumps({"title": f"Side answer {len(self.bill)}"}))
+            reply = Reply(replace(charge, is_side_call=True), json.dumps({"title": f"Side answer {len(self.bill):03}"}))
         self.bill.append(reply.charge)
         return reply
 

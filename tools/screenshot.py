@@ -83,7 +83,7 @@ def main() -> None:
         page.get_by_role("tab", name="backend").click()
         say(page, "/taskcard 2")
         card = page.locator("article", has_text="(now 2)")
-        expect(card).to_contain_text("total ~$")
+        expect(card).to_contain_text("total ≥$")
         page.set_viewport_size({"width": 960, "height": HEIGHT})
         card.evaluate("card => card.scrollIntoView({block: 'start'})")
         desktop = shoot(page, 960)

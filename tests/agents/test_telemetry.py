@@ -54,7 +54,11 @@ def codex_turn(*records, usage=None, **following):
     return leader, meter
 
 
-def test_every_conversation_counts_but_not_the_warming_of_a_socket_nor_the_last_runs_calls():
+def test_the_request_that_warms_a_socket_is_no_call():
+    assert read_export(json.dumps(export(response(1, 0))).encode()) == [events.Responded("one", 1, None)]
+
+
+def test_every_conversation_counts_but_not_the_last_runs_calls():
     calls = [(5, 50, "left"), (11, 0, "one"), (21, 1, "one"), (22, 2, "title"), (23, 4, "subagent")]
     records = [each for at, output, name in calls for each in (request(at, name), response(at, output, name))]
     leader, meter = codex_turn(*records, usage=reply(1, 1))

@@ -160,6 +160,21 @@ def test_an_agent_with_no_log_is_held_by_the_limit_that_it_is_given(rig, orders)
     agent.card("total ~$3.01")
 
 
+def test_a_cancel_an_error_and_a_kill_each_mark_their_session_though_the_agents_totals_agree(rig):
+    agent = standing_in_for("claude", rig, "--totals")
+    for order, reason in (("!wait never", "cut short"), ("!error", "in an error"), ("!crash", "while it was at work")):
+        if order.startswith("!wait"):
+            agent.start(order)
+            agent.command("/stop", "Stopped")
+        else:
+            agent.ask(order)
+        agent.ask("hello")
+        agent.card("total ≥$0.0057")
+        agent.card(reason)
+        agent.command("/new", "new session")
+        agent.card("total ?")
+
+
 def test_a_cap_that_is_raised_during_a_turn_gives_the_agent_a_new_limit_with_no_pause(rig, orders):
     agent = standing_in_for("claude", rig, "--totals")
     prompt = agent.start(f"!calls {orders.argument}")

@@ -24,6 +24,7 @@ def check_caps(name):
         caps.start()
         caps.pause_and_go_on()
         if caps.real.has_subagents:
+            caps.cancelled_tools += 1  # The one that waits for the subagent.
             caps.pause("a subagent", f"mock delegate {ORDERED_CALLS} a")
         if caps.real.background_order:
             caps.background()
@@ -40,6 +41,12 @@ def check_caps(name):
 
 
 class Caps(Trial):
+    cancelled_tools = 0
+
+    def uncounted(self):
+        unlogged_calls = self.cancelled_tools if self.real.logs_after_tools else 0
+        return super().uncounted() + unlogged_calls * Charge(self.real.model).dollars
+
     @property
     def call_dollars(self):
         return Charge(self.real.model, output=COSTLY_OUTPUT, is_fast=self.variant == FAST).dollars

@@ -28,6 +28,8 @@ class RealAgent:
     has_titles: bool = False
     has_subagents: bool = True
     has_worktrees: bool = False
+    # It logs a call only once its tools have run, and never if they are cancelled.
+    logs_after_tools: bool = False
     # The prompts that make it compact its context, and the mock's order for work that outlives a turn.
     compaction: tuple[str, ...] = ("/compact",)
     background_order: str = ""
@@ -174,7 +176,12 @@ AGENTS = {
         variants={OWN_TELEMETRY: gemini_with_own_telemetry},
     ),
     "opencode": RealAgent(
-        ("opencode-ai@1.19.5",), "m1", opencode, "opencode run --session {session} {prompt}", has_titles=True
+        ("opencode-ai@1.19.5",),
+        "m1",
+        opencode,
+        "opencode run --session {session} {prompt}",
+        has_titles=True,
+        logs_after_tools=True,
     ),
     "pi": RealAgent(
         ("pi-acp@0.0.34", "@earendil-works/pi-coding-agent@1.12.0"),

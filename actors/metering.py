@@ -4,17 +4,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from actors.follower import FLUSH_SECONDS, Report
+from actors.follower.follower import FLUSH_SECONDS, Report
 from actors.workers import Lane
-from bridge.agents import ports
-from bridge.agents.inbox import Halted
-from bridge.agents.meter import Meter
-from bridge.agents.program import Program
-from bridge.agents.reporter import TAKEOVER_SECONDS, UNREPORTED, Reporter
 from bridge.client.allowance import Allowance
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
 from bridge.errors import ThreadlineError
+from bridge.follower.agents import ports
+from bridge.follower.agents.inbox import Halted
+from bridge.follower.agents.meter import Meter
+from bridge.follower.agents.program import Program
+from bridge.follower.agents.reporter import TAKEOVER_SECONDS, UNREPORTED, Reporter
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any, Literal
 
 from bridge.client import binding
-from bridge.client.views import Handle, Result, View
+from bridge.protocol.views import Handle, Result, View
 from routing.failures import Refusal, unavailable
 from routing.targets import Scope, Target
 

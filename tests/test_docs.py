@@ -13,9 +13,9 @@ import msgspec
 import pytest
 
 from bridge import config
-from bridge.agents.settings import Settings
 from bridge.cli import threadline
-from bridge.profile.commands import COMMANDS, OperatorCommand
+from bridge.follower.agents.settings import Settings
+from bridge.protocol.methods import COMMANDS, OperatorCommand
 from bridge.sandbox.rig import eventually
 from routing.methods import METHODS
 from tests.support import StockBot, said

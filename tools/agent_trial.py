@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.sandbox.rig import eventually
-from tests.agents.running import Running, is_gone
+from tests.follower.agents.running import Running, is_gone
 from tools.agent_setups import AGENTS, OWN_TELEMETRY
 from tools.isolation import check, folder, fresh_home
 from tools.measuring import paired_rig

@@ -17,10 +17,10 @@ from pathlib import Path
 import psutil
 
 from bridge.cards.events import Text
-from bridge.http import Endpoint
+from bridge.http_client.endpoint import Endpoint
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.rig import COMMAND, eventually
-from tests.lingtai.agent import Agent, encode, line, round_of, rounds
+from tests.follower.lingtai.agent import Agent, encode, line, round_of, rounds
 from tests.support import said, settled
 from tools.measuring import key_for, paired_rig, show
 

@@ -19,7 +19,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.client.views import View
+from bridge.protocol.views import View
 from bridge.sandbox import ApiError, FloodLimits, Sandbox
 from bridge.sandbox.flood import FloodControl
 from bridge.sandbox.rig import eventually

@@ -7,7 +7,7 @@ First the Profile actor alone, with a full sync for each batch. Then a real lead
 
 import time
 
-from actors.supervisor import Directory
+from actors.leader.supervisor import Directory
 from bridge.sandbox.rig import eventually
 from tools.measuring import key_for, paired_rig, seconds_of, show
 

@@ -19,7 +19,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from bridge.http import Endpoint
+from bridge.http_client.endpoint import Endpoint
 from bridge.sandbox import Sandbox
 from bridge.sandbox.rig import COMMAND, UNPACED, Rig, eventually
 from tools.measuring import key_for, paired_rig, seconds_of, show

@@ -24,14 +24,14 @@ from bridge.config import load_config
 from bridge.costs.keeper import PriceKeeper
 from bridge.costs.pricing import Tokens
 from bridge.costs.tariff import Usage
-from bridge.personas.config import read_settings
-from bridge.personas.grammar import event_line
-from bridge.personas.intake import Addressed, Sampled, Spoke
-from bridge.personas.messages import Member, Said
-from bridge.personas.packing import find_unread, pack
-from bridge.personas.schedule import Schedule
-from bridge.personas.status import status_of
-from bridge.personas.troupe import open_troupe
+from bridge.follower.personas.config import read_settings
+from bridge.follower.personas.grammar import event_line
+from bridge.follower.personas.group import open_troupe
+from bridge.follower.personas.intake import Addressed, Sampled, Spoke
+from bridge.follower.personas.messages import Member, Said
+from bridge.follower.personas.packing import find_unread, pack
+from bridge.follower.personas.schedule import Schedule
+from bridge.follower.personas.status import status_of
 from bridge.sandbox import Sandbox
 from bridge.sandbox.demo_group import add_personas
 from bridge.sandbox.prompt_cache import Block, PromptCache
@@ -117,7 +117,7 @@ def replay(api, keep_warm=False):
         ScriptedModel(script) as model,
         personas_on(model, api=api, keep_warm=keep_warm) as (troupe, group, prices),
         # Or the personas' own messages would be dated on another day than those around them.
-        patch("bridge.personas.sending.time", SimpleNamespace(time=lambda: now)),
+        patch("bridge.follower.personas.sending.time", SimpleNamespace(time=lambda: now)),
     ):
         model.clock = lambda: now
         schedules = {key: Schedule(each.persona) for key, each in troupe.performers.items()}

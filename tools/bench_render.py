@@ -13,7 +13,7 @@ from statistics import median
 
 from markdown import Markdown
 
-from bridge.outbound.parts import MAX_VIEW_BYTES
+from bridge.protocol.parts import MAX_VIEW_BYTES
 from bridge.render import ParseMode, render
 
 TYPICAL_TARGET = 0.002

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from bridge.config import load_config
 from bridge.costs.litellm import read_list
 from bridge.costs.prices import Prices
-from bridge.lingtai.preview import preview
-from bridge.profile.commands import COMMANDS, OperatorCommand
+from bridge.follower.lingtai.preview import preview
+from bridge.protocol.methods import COMMANDS, OperatorCommand
 from bridge.render import render
 from bridge.sandbox.rig import eventually
 from bridge.telegram.html import parse_html

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import requests
 
-from bridge.personas.store import Store
+from bridge.follower.personas.store import Store
 from bridge.sandbox import Sandbox
 from bridge.sandbox.demo_group import add_personas
 from bridge.sandbox.rig import COMMAND, UNPACED, Rig, eventually

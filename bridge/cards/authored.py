@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bridge.cards.events import Note
 from bridge.cards.redaction import scrub
-from bridge.cards.watched import WatchedFile
+from bridge.watched_files import WatchedFile
 
 
 class AuthoredSlot:

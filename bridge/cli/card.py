@@ -75,9 +75,9 @@ def _watch(folder: Path, guest: "Session") -> None:
 def _preview(path: Path, steps: int) -> None:
     from bridge.config import load_prices
     from bridge.costs.keeper import PriceKeeper
+    from bridge.follower.lingtai.preview import preview
+    from bridge.follower.lingtai.watcher import agent_folder
     from bridge.home import Home
-    from bridge.lingtai.preview import preview
-    from bridge.lingtai.watcher import agent_folder
 
     folder, home = agent_folder(path), Home.find()
     keeper = PriceKeeper(load_prices(home.config_file), home)

@@ -15,7 +15,7 @@ from routing.failures import OPERATOR_ONLY
 
 if TYPE_CHECKING:
     from bridge.client.session import Session
-    from bridge.client.views import View
+    from bridge.protocol.views import View
 
 MAX_TEXT_BYTES = 2**20
 
@@ -84,7 +84,7 @@ def catch_signals(handle: Callable[[], object]) -> None:
 
 def read_view(text: str, *, markdown: bool, html: bool) -> "View":
     """`-` stands for standard input. Stray bytes in a log become U+FFFD rather than a lost alert."""
-    from bridge.client.views import View
+    from bridge.protocol.views import View
 
     if markdown and html:
         raise click.UsageError("Choose one of --markdown and --html.")

@@ -30,10 +30,10 @@ def doctor(as_json: bool, profile: str | None) -> None:
 
 
 def _examine(only: str | None) -> Iterator[Finding]:
-    from bridge.agents.settings import load_settings
     from bridge.config import load_config
+    from bridge.election.leader_record import read_notice
+    from bridge.follower.agents.settings import load_settings
     from bridge.home import Home
-    from bridge.leadership.notice import read_notice
     from bridge.upkeep import machine_checks
     from bridge.upkeep.agent_checks import check_agents
     from bridge.upkeep.bot_checks import check_bot

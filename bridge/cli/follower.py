@@ -45,12 +45,12 @@ def follower(
 
 
 def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None, replace: bool, group: bool) -> None:
-    from actors.agent import Agent
     from actors.base import Address
-    from actors.follower import Follower
+    from actors.follower.agent import Agent
+    from actors.follower.follower import Follower
     from actors.timers import Timers
-    from bridge.agents.memory import Memory
-    from bridge.agents.setup import Setup
+    from bridge.follower.agents.memory import Memory
+    from bridge.follower.agents.setup import Setup
     from bridge.home import Home
 
     setup = Setup.prepare(command, Path.cwd(), Home.find(), os.environ)
@@ -67,11 +67,11 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
 
 def _follow_lingtai(terminal: "Terminal", path: Path, name: str | None, replace: bool, group: bool) -> None:
     from actors.workers import start_worker
-    from bridge.agents.files import received_folder
-    from bridge.agents.program import Program
+    from bridge.follower.agents.program import Program
+    from bridge.follower.lingtai.relay import Relay
+    from bridge.follower.lingtai.watcher import agent_folder
+    from bridge.follower.received_files import received_folder
     from bridge.home import Home
-    from bridge.lingtai.relay import Relay
-    from bridge.lingtai.watcher import agent_folder
 
     folder = agent_folder(path)
     # `shop-scout` for `shop/.lingtai/scout`.

@@ -7,7 +7,7 @@ from bridge.errors import ThreadlineError
 from routing.calls import Json
 
 if TYPE_CHECKING:
-    from bridge.upkeep.background import Detached
+    from bridge.follower.detached import Detached
 
 
 @click.group()
@@ -20,8 +20,8 @@ def followers() -> None:
 @common.profile_option
 def list_followers(as_json: bool, profile: str) -> None:
     """List each name with its thread and generation."""
+    from bridge.follower.detached import read_records
     from bridge.home import Home
-    from bridge.upkeep.background import read_records
 
     found = common.open_session(profile).call("listFollowers")
     if as_json:
@@ -72,8 +72,8 @@ def remove(name: str, profile: str) -> None:
 
 
 def _detached(profile: str, name: str) -> "Detached":
+    from bridge.follower.detached import Detached
     from bridge.home import Home
-    from bridge.upkeep.background import Detached
 
     return Detached(Home.find(), profile, name)
 

@@ -51,7 +51,7 @@ def _show(reports: Iterator[Json | Refusal], *, in_place: bool) -> None:
     from rich.console import Console
     from rich.live import Live
 
-    from bridge.dashboard.terminal import absence, screen
+    from bridge.cli.inspect_screen import absence, screen
 
     console = Console(width=None if sys.stdout.isatty() else 200)
     frames = (absence(str(report)) if isinstance(report, Refusal) else screen(report) for report in reports)

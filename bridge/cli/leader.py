@@ -13,8 +13,8 @@ from bridge.cli.common import ignored_profile_option
 def leader(lock_fd: int | None) -> None:
     """Run the leader in the foreground. A second one stands by."""
     from bridge.config import load_config
+    from bridge.election import election
     from bridge.home import Home
-    from bridge.leadership import office
     from bridge.logs import start_logging
 
     os.umask(0o077)
@@ -25,14 +25,14 @@ def leader(lock_fd: int | None) -> None:
         start_logging()
     # Loaded before any wait, so that a standby has nothing left to do but open the port.
     gc.disable()  # Imports make little garbage, and looking for it is a tenth of a takeover without a standby.
-    serve = import_module("bridge.cli.serving").serve
+    serve = import_module("actors.leader.process").serve
     gc.freeze()
     gc.enable()
     if lock_fd is None:
-        office.resume(home)
-        if not office.take_office(home):
+        election.resume(home)
+        if not election.take_office(home):
             return
-    elif office.halted(home) == office.Halt.STOP:
+    elif election.halted(home) == election.Halt.STOP:
         return
     # Not before: the leader rotates the file, and a standby would be left holding an old one.
     start_logging(home.log_file)

@@ -20,7 +20,7 @@ def logs(follow: bool, lines: int, name: str | None, profile: str) -> None:
         common.require_operator()
         path, absence = home.log_file, "no leader has run yet"
     else:
-        from bridge.upkeep.background import Detached
+        from bridge.follower.detached import Detached
 
         path, absence = Detached(home, profile, name).log_file, f"{name} has never been run with --detach"
     if not path.exists():

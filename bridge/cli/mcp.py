@@ -13,8 +13,8 @@ from bridge.errors import ThreadlineError
 def mcp(name: str | None, profile: str) -> None:
     """Serve MCP on standard input and output, so that any agent can write, ask and read in a thread."""
     from bridge.client.follower import Follower
+    from bridge.follower.mcp.inbox import Inbox
     from bridge.home import Home
-    from bridge.mcp.inbox import Inbox
     from routing.callers import checked_name
 
     session = common.open_session(profile)
@@ -24,7 +24,7 @@ def mcp(name: str | None, profile: str) -> None:
         raise click.UsageError("Give --name, or a key in THREADLINE_URL: an agent never acts as the operator.")
     if not find_spec("mcp"):
         raise ThreadlineError("the MCP SDK is not installed; run `pipx inject threadline mcp`")
-    from bridge.mcp.server import build_server
+    from bridge.follower.mcp.server import build_server
 
     inbox = Inbox(lambda: Follower(common.open_session(profile), name))
 

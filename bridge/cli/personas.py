@@ -11,9 +11,9 @@ from bridge.text import printable
 if TYPE_CHECKING:
     from bridge.cli.terminal import Terminal
     from bridge.costs.keeper import PriceKeeper
+    from bridge.follower.personas.group import Troupe
+    from bridge.follower.personas.store import Store
     from bridge.home import Home
-    from bridge.personas.store import Store
-    from bridge.personas.troupe import Troupe
 
 DETACHED_NAME = "personas"
 
@@ -30,11 +30,11 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
     from bridge.cli.terminal import Terminal
     from bridge.config import load_config
     from bridge.costs.keeper import PriceKeeper
+    from bridge.election import election
+    from bridge.follower.personas import NEEDS_EXTRA, has_extra
+    from bridge.follower.personas.config import ConfigErrors, read_settings
+    from bridge.follower.personas.group import open_troupe
     from bridge.home import Home
-    from bridge.leadership import office
-    from bridge.personas import NEEDS_EXTRA, has_extra
-    from bridge.personas.config import ConfigErrors, read_settings
-    from bridge.personas.troupe import open_troupe
 
     if not has_extra():
         raise ThreadlineError(NEEDS_EXTRA)
@@ -47,7 +47,7 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
             common.say(" ".join(problem.splitlines()))
         raise
     if not os.environ.get("THREADLINE_URL"):
-        office.resume(home)
+        election.resume(home)
     keeper = PriceKeeper(config.prices, home)
     # A cost is frozen when its answer arrives, so the first answer must not come before the first price list.
     if keeper.prices(time.time()).status == "loading":
@@ -62,7 +62,7 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
 @common.ignored_profile_option
 def status(name: str | None, as_json: bool) -> None:
     """Show each persona's runs, context, cache, latency and cost."""
-    from bridge.personas.status import describe, status_of
+    from bridge.follower.personas.status import describe, status_of
 
     store = _existing_store()
     if name not in (None, *(known := store.contexts.active())):
@@ -81,7 +81,7 @@ def status(name: str | None, as_json: bool) -> None:
 @common.ignored_profile_option
 def feed(lines: int, once: bool, as_json: bool) -> None:
     """Follow the conversation, and each persona's turn as it runs."""
-    from bridge.personas.feed import follow, line_for
+    from bridge.follower.personas.feed import follow, line_for
 
     for item in follow(_existing_store(), lines, forever=not once):
         if as_json:
@@ -91,8 +91,8 @@ def feed(lines: int, once: bool, as_json: bool) -> None:
 
 
 def _existing_store() -> "Store":
+    from bridge.follower.personas.store import Store
     from bridge.home import Home
-    from bridge.personas.store import Store
 
     if not Store.file_in(home := Home.find()).exists():
         raise ThreadlineError("no persona has run here yet; start them with `threadline personas`")
@@ -101,9 +101,9 @@ def _existing_store() -> "Store":
 
 def _run(terminal: "Terminal", troupe: "Troupe", keeper: "PriceKeeper", home: "Home") -> None:
     from actors.base import Address
-    from actors.janitor import Janitor
-    from actors.persona import Message, Persona
-    from actors.price_cache import PriceBoard, PriceCache, Watch
+    from actors.follower.janitor import Janitor
+    from actors.follower.persona import Message, Persona
+    from actors.leader.price_cache import PriceBoard, PriceCache, Watch
     from actors.timers import Timers
 
     timers, cast, on_crash = Timers(), dict[str, Address[Message]](), terminal.on_crash

@@ -35,8 +35,8 @@ def install() -> None:
     import json
 
     from bridge.config import load_config
+    from bridge.election import election
     from bridge.home import Home, write_private
-    from bridge.leadership import office
     from bridge.upkeep.service import run_all
 
     common.require_operator()
@@ -47,8 +47,8 @@ def install() -> None:
     # Tokens and proxy passwords stay in the home, since any user can read a unit's environment.
     wanted = {profile.token_env for profile in config.profiles.values()}
     kept = {name: value for name, value in os.environ.items() if name in wanted or name.lower() in _NETWORK_VARIABLES}
-    was_installed = office.service_record(home).exists()
-    write_private(office.service_record(home), json.dumps({"environment": kept, "restart_hint": plan.restart_hint}))
+    was_installed = election.service_record(home).exists()
+    write_private(election.service_record(home), json.dumps({"environment": kept, "restart_hint": plan.restart_hint}))
     try:
         if was_installed:
             with suppress(ThreadlineError):
@@ -58,7 +58,7 @@ def install() -> None:
             common.say(f"Wrote {path}")
         run_all(plan.start)
     except (ThreadlineError, OSError):
-        office.service_record(home).unlink()
+        election.service_record(home).unlink()
         raise
     common.say("The leader and detached followers now start when you log in.")
     if sys.platform == "linux":
@@ -69,8 +69,8 @@ def install() -> None:
 @common.ignored_profile_option
 def uninstall() -> None:
     """Stop the services and remove them. Leaders start on demand again."""
+    from bridge.election import election
     from bridge.home import Home
-    from bridge.leadership import office
     from bridge.upkeep.service import run_all
 
     common.require_operator()
@@ -80,7 +80,7 @@ def uninstall() -> None:
         run_all(plan.stop)
     except ThreadlineError as error:
         common.say(str(error))
-    for path in (*plan.files, office.service_record(home)):
+    for path in (*plan.files, election.service_record(home)):
         path.unlink(missing_ok=True)
     common.say("Removed the services.")
 
@@ -91,13 +91,13 @@ def uninstall() -> None:
 def run(context: click.Context, role: str) -> None:
     """What the services run."""
     from bridge.cli.leader import leader
+    from bridge.election import election
+    from bridge.follower.detached import read_records
     from bridge.home import Home
-    from bridge.leadership import office
-    from bridge.upkeep.background import read_records
 
     home = Home.find()
     if role == "leader":
-        if record := office.read_service_record(home):
+        if record := election.read_service_record(home):
             os.environ.update(record.environment)
         context.invoke(leader)
         return

@@ -24,9 +24,9 @@ _WALKTHROUGH = """Threadline needs a Telegram bot of its own. Making one takes a
 @click.pass_context
 def setup(context: click.Context, api_url: str | None, no_pair: bool, profile: str) -> None:
     """Save a bot's token, from a prompt or TELEGRAM_BOT_TOKEN, and pair."""
+    from bridge.election import election
     from bridge.home import Home
-    from bridge.leadership import office
-    from bridge.onboarding import Onboarding
+    from bridge.upkeep.onboarding import Onboarding
 
     common.require_operator()
     home = Home.find()
@@ -40,7 +40,7 @@ def setup(context: click.Context, api_url: str | None, no_pair: bool, profile: s
         )
     if no_pair:
         return
-    office.resume(home)
+    election.resume(home)
     session = common.open_session(profile)
     session.call_leader("reload", may_wait=True)
     if owner := session.call("getStatus")["owner"]:

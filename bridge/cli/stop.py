@@ -15,15 +15,15 @@ DRAIN_SECONDS = 20.0
 def stop() -> None:
     """Stop the leader and any standby, once calls in flight have ended."""
     from bridge import backoff
+    from bridge.election import election
+    from bridge.election.leader_record import read_notice
+    from bridge.election.locks import is_locked
     from bridge.errors import ThreadlineError
     from bridge.home import Home
-    from bridge.leadership import office
-    from bridge.leadership.locks import is_locked
-    from bridge.leadership.notice import read_notice
 
     require_operator()
     home = Home.find()
-    office.halt(home, office.Halt.STOP)
+    election.halt(home, election.Halt.STOP)
     signalled: set[int] = set()
 
     def is_gone_after(signal_number: int) -> bool:
@@ -32,7 +32,7 @@ def stop() -> None:
             signalled.add(notice.pid)
             with suppress(ProcessLookupError):
                 os.kill(notice.pid, signal_number)
-        return not (is_locked(office.leader_lock(home)) or is_locked(office.standby_lock(home)))
+        return not (is_locked(election.leader_lock(home)) or is_locked(election.standby_lock(home)))
 
     for signal_number, seconds in ((signal.SIGTERM, DRAIN_SECONDS), (signal.SIGKILL, 2)):
         if backoff.wait_for(partial(is_gone_after, signal_number), seconds):

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 from tenacity import RetryCallState, Retrying
 
 from bridge import backoff
-from bridge.agents.preflight import check_profile
 from bridge.cli import common
 from bridge.client.follower import Follower
 from bridge.client.session import if_passing
+from bridge.election import election
 from bridge.errors import ThreadlineError
+from bridge.follower.detached import Detached, Launch, take_ready_fd
+from bridge.follower.preflight import check_profile
 from bridge.home import Home
-from bridge.leadership import office
-from bridge.upkeep.background import Detached, Launch, take_ready_fd
 from routing.failures import UNKNOWN_KEY, Reason, Refusal
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Terminal:
     def attached(self, name: str | None, default_name: str, *, replace: bool, group: bool) -> Iterator[Follower]:
         session = common.open_session(self._profile)
         if not session.key:
-            office.resume(Home.find())
+            election.resume(Home.find())
             name = default_name if name is None else name
         if trouble := check_profile(session):
             self.say(f"Messages will wait until this passes: {trouble}")

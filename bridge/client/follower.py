@@ -19,9 +19,9 @@ from bridge.client import binding
 from bridge.client.allowance import Allowance
 from bridge.client.link import find_link
 from bridge.client.session import Session, if_passing
-from bridge.client.views import View
 from bridge.costs.price_list import PriceList
-from bridge.http import Files
+from bridge.http_client.endpoint import Files
+from bridge.protocol.views import View
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
 from routing.targets import Room, Target

@@ -8,15 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from bridge.election import election
+from bridge.election.leader_record import read_notice
+from bridge.election.locks import is_locked
+from bridge.election.watchdog import watch_leader
 from bridge.errors import ThreadlineError
 from bridge.home import Home
-from bridge.leadership import office
-from bridge.leadership.locks import is_locked
-from bridge.leadership.notice import read_notice
-from bridge.leadership.watchdog import watch_leader
 
 if TYPE_CHECKING:
-    from bridge.leadership.launcher import Launch
+    from bridge.election.start_leader import Launch
 
 log = logging.getLogger(__name__)
 
@@ -78,12 +78,12 @@ class LocalLink:
             return Location(notice.url, notice.secret)
         if not may_start:
             raise LeaderAway("no leader is running; start one with `threadline leader`", worth_waiting=0)
-        halt = office.halted(self.home)
-        has_standby = away_for < STANDBY_SECONDS and is_locked(office.standby_lock(self.home))
-        if halt == office.Halt.STOP or (halt and self._has_met_leader):
-            problem = office.halting_fault(self.home) or STOPPED
+        halt = election.halted(self.home)
+        has_standby = away_for < STANDBY_SECONDS and is_locked(election.standby_lock(self.home))
+        if halt == election.Halt.STOP or (halt and self._has_met_leader):
+            problem = election.halting_fault(self.home) or STOPPED
             raise LeaderAway(problem, HALTED_GAP_SECONDS if self._has_met_leader else 0)
-        if hint := office.service_hint(self.home):
+        if hint := election.service_hint(self.home):
             raise LeaderAway(f"the leader's service is not running; run `{hint}`")
         if not has_standby:
             self._start_leader()
@@ -93,7 +93,7 @@ class LocalLink:
         self._closed.set()
 
     def _start_leader(self) -> None:
-        from bridge.leadership.launcher import launch_leader
+        from bridge.election.start_leader import launch_leader
 
         if launch := self._launch:
             if launch.is_running:

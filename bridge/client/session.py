@@ -10,10 +10,10 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from bridge import backoff
 from bridge.client.link import LeaderAway, Link, Location
-from bridge.envelope import unwrap
+from bridge.election.watchdog import answers
 from bridge.errors import ThreadlineError
-from bridge.http import Endpoint, Files, Interrupted, held_timeout
-from bridge.leadership.watchdog import answers
+from bridge.http_client.endpoint import Endpoint, Files, Interrupted, held_timeout
+from bridge.protocol.envelope import unwrap
 from routing.calls import Call, Json
 from routing.failures import OPERATOR_ONLY, Reason, Refusal, unavailable
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import requests
 import urllib3
 
-from bridge.http import connection_settings
+from bridge.http_client.endpoint import connection_settings
 
 MIB = 2**20
 MAX_WIRE_BYTES = 8 * MIB

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 from bridge.errors import ThreadlineError
-from bridge.personas import NEEDS_EXTRA, has_extra
+from bridge.follower.personas import NEEDS_EXTRA, has_extra
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.demo_group import CHARACTERS, add_personas
 from bridge.sandbox.flood import FloodLimits

@@ -17,10 +17,10 @@ from bridge.client.follower import Follower
 from bridge.client.link import LocalLink
 from bridge.client.session import Session
 from bridge.costs.litellm import KEYS
+from bridge.election import election
+from bridge.election.leader_record import Notice, read_notice
+from bridge.election.locks import is_locked
 from bridge.home import Home, write_private
-from bridge.leadership import office
-from bridge.leadership.locks import is_locked
-from bridge.leadership.notice import Notice, read_notice
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.server import Sandbox
@@ -61,7 +61,7 @@ class Rig:
         return self
 
     def __exit__(self, *_: object) -> None:
-        office.halt(self.home, office.Halt.STOP)
+        election.halt(self.home, election.Halt.STOP)
         for follower in self._followers:
             follower.close()
         self.operator.close()
@@ -99,7 +99,7 @@ class Rig:
         """Returns once it leads or, if another does, stands by."""
         process = self.spawn(*COMMAND, "leader")
         eventually(
-            lambda: (self.leader and self.leader.pid == process.pid) or is_locked(office.standby_lock(self.home))
+            lambda: (self.leader and self.leader.pid == process.pid) or is_locked(election.standby_lock(self.home))
         )
         return process
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
-from bridge.http import Endpoint, Interrupted, held_timeout
+from bridge.http_client.endpoint import Endpoint, Interrupted, held_timeout
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, Unknown, outcome_of
 
 UPLOAD_TIMEOUT = 300.0

@@ -9,14 +9,14 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from bridge.agents import events
-from bridge.agents.connection import Connection
-from bridge.agents.dialogue import Dialogue
-from bridge.agents.environment import Secrets
-from bridge.agents.presets import PRESETS
-from bridge.agents.program import Program
-from bridge.agents.settings import Settings
-from bridge.agents.setup import examined
+from bridge.follower.agents import events
+from bridge.follower.agents.acp_client import Dialogue
+from bridge.follower.agents.connection import Connection
+from bridge.follower.agents.environment import Secrets
+from bridge.follower.agents.presets import PRESETS
+from bridge.follower.agents.program import Program
+from bridge.follower.agents.settings import Settings
+from bridge.follower.agents.setup import examined
 from bridge.home import Home
 from bridge.upkeep.findings import Finding, failed, note, ok
 

@@ -10,14 +10,14 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from bridge.config import Config
+from bridge.database.faults import check_pages, refuse_if_empty
+from bridge.election import election
+from bridge.election.locks import open_lock, try_lock
 from bridge.errors import ThreadlineError
+from bridge.follower.personas.config import persona_files
+from bridge.follower.personas.store import Store as PersonaStore
 from bridge.home import Home
-from bridge.leadership import office
-from bridge.leadership.locks import open_lock, try_lock
-from bridge.personas.config import persona_files
-from bridge.personas.store import Store as PersonaStore
-from bridge.store import Store
-from bridge.store.database_file import check_pages, refuse_if_empty
+from bridge.leader.store import Store
 from bridge.upkeep.restored_work import prepare_restored
 
 MARKER = "threadline-backup"
@@ -57,7 +57,7 @@ def restore(home: Home, folder: Path) -> Path:
     if not (folder / MARKER).exists():
         raise ThreadlineError(f"{folder} is not a whole backup; name a folder made by `threadline backup`")
     with (
-        _holding(office.leader_lock(home), "a leader is running; run `threadline stop` first"),
+        _holding(election.leader_lock(home), "a leader is running; run `threadline stop` first"),
         _holding(
             PersonaStore.lock_in(home),
             "personas are running; end them first, with Ctrl-C or `threadline followers stop personas`",

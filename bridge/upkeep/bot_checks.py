@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from requests.utils import select_proxy
 
 from bridge.config import Config
+from bridge.database.readonly import open_readonly
 from bridge.errors import ConfigError
 from bridge.home import Home
-from bridge.http import connection_settings
-from bridge.readonly import open_readonly
+from bridge.http_client.endpoint import connection_settings
 from bridge.telegram.api import BotApi
 from bridge.telegram.poller import RIVAL, WEBHOOK
 from bridge.upkeep.findings import Finding, failed, note, ok

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
-from bridge.agents.presets import PRESETS
-from bridge.agents.settings import Settings
 from bridge.config import Config
 from bridge.costs.keeper import PriceKeeper
+from bridge.database.faults import RESTORE, find_damage
+from bridge.election import election
 from bridge.errors import ThreadlineError
+from bridge.follower.agents.presets import PRESETS
+from bridge.follower.agents.settings import Settings
+from bridge.follower.detached import read_records
+from bridge.follower.personas import NEEDS_EXTRA, has_extra
+from bridge.follower.personas.config import ConfigErrors, read_settings
 from bridge.home import Home
-from bridge.leadership import office
-from bridge.personas import NEEDS_EXTRA, has_extra
-from bridge.personas.config import ConfigErrors, read_settings
-from bridge.store.database_file import RESTORE, find_damage
 from bridge.text import plural
-from bridge.upkeep.background import read_records
 from bridge.upkeep.backup import DATABASES
 from bridge.upkeep.findings import Finding, failed, note, ok
 from bridge.upkeep.model_checks import check_models
@@ -28,7 +28,7 @@ LOW_DISK_BYTES = 100 * 2**20
 
 def check_modes(home: Home) -> Finding:
     """A private folder hides what is in it, so only the files that hold secrets are looked at in an open one."""
-    secrets = [home.config_file, home.state / "leader.json", home.state / "profiles", office.service_record(home)]
+    secrets = [home.config_file, home.state / "leader.json", home.state / "profiles", election.service_record(home)]
     exposed = [path for path in secrets if _is_open(path) and _is_open(path.parent)]
     if not exposed:
         return ok("file modes", "private to you")
@@ -39,14 +39,14 @@ def check_modes(home: Home) -> Finding:
 def check_port(home: Home, config: Config) -> Finding:
     """For when no leader runs."""
     try:
-        for listener in office.bind_all(config, None):
+        for listener in election.bind_all(config, None):
             listener.close()
-        hint = office.service_hint(home)
+        hint = election.service_hint(home)
     except ThreadlineError as error:
         return failed("leader", error)
-    if fault := office.halting_fault(home):
+    if fault := election.halting_fault(home):
         return failed("leader", fault)
-    if office.halted(home) == office.Halt.STOP:
+    if election.halted(home) == election.Halt.STOP:
         return note("leader", "stopped on purpose", "run `threadline leader`")
     if hint:
         return failed("leader", "its service is not running", f"run `{hint}`")

@@ -5,13 +5,13 @@ from contextlib import suppress
 from datetime import date, timedelta
 from itertools import pairwise
 
-from bridge.agents.settings import Settings
 from bridge.config import Config
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Terms
 from bridge.costs.tariff import Shutdown
 from bridge.errors import ConfigError
-from bridge.personas.config import read_settings
+from bridge.follower.agents.settings import Settings
+from bridge.follower.personas.config import read_settings
 from bridge.upkeep.findings import Finding, note
 
 WARN_AHEAD = timedelta(days=60)

@@ -6,20 +6,20 @@ from pathlib import Path
 
 from bridge.cards.fold import Activity
 from bridge.cards.witness import RunChange
-from bridge.outbound.diagnostics import Diagnostics
-from bridge.outbound.dispatcher import Dispatcher
-from bridge.outbound.errand import Errand
-from bridge.outbound.line import Crew
-from bridge.profile.choices import Choices
-from bridge.profile.mailroom import Mailroom
-from bridge.profile.presence import Presence
-from bridge.profile.unrouted import Unrouted, quoted
-from bridge.store import Store
-from bridge.store.offers import OfferKind
-from bridge.store.questions import QuestionState
-from bridge.store.restoring import Present
-from bridge.store.spend import Origin
-from bridge.store.turns import TurnState
+from bridge.leader.access.liveness import Presence
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.features.unrouted import Unrouted, quoted
+from bridge.leader.follower_buttons import Choices
+from bridge.leader.inbound.inbox import Mailroom
+from bridge.leader.outbound.job import Errand
+from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.outbound.target_queue import Crew
+from bridge.leader.store import Store
+from bridge.leader.store.offers import OfferKind
+from bridge.leader.store.questions import QuestionState
+from bridge.leader.store.restoring import Present
+from bridge.leader.store.spend import Origin
+from bridge.leader.store.turns import TurnState
 from routing.calls import Json
 from routing.targets import Seat, Target
 

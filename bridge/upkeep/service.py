@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.errors import ThreadlineError
-from bridge.upkeep.background import COMMAND
+from bridge.follower.detached import COMMAND
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,6 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import MAX_CALL_TOKENS, Total
-from bridge.lingtai.tail import Log
 from bridge.usage.calls import (
     CONVERSATION,
     DELEGATION,
@@ -30,6 +29,7 @@ from bridge.usage.calls import (
     terms_of,
     unread_of,
 )
+from bridge.usage.tail import Log
 from bridge.usage.times import read_time
 from bridge.usage.whole_files import is_whole, whole_blocks
 

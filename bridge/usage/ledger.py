@@ -10,13 +10,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from bridge import json_values
 from bridge.cards.events import Count
 from bridge.costs.pricing import Terms
 from bridge.costs.providers import host_of, read_provider
-from bridge.lingtai import values
-from bridge.lingtai.billing import read_call
-from bridge.lingtai.tail import read_object
 from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, Call, Reader, Unread, terms_of, unread_of
+from bridge.usage.lingtai_billing import read_call
+from bridge.usage.tail import read_object
 from bridge.usage.times import read_time
 
 _COUNTS = ("input", "cached", "output", "thinking")
@@ -78,10 +78,10 @@ class LedgerReader(Reader):
         counts = {key: _count(row.get(key, 0)) for key in _COUNTS}
         repaired = _Line(
             ts=row.get("ts"),
-            model=values.identifier(row.get("model")),
-            source=values.identifier(row.get("source")),
+            model=json_values.identifier(row.get("model")),
+            source=json_values.identifier(row.get("source")),
             usage_billing=row.get("usage_billing"),
-            endpoint=values.text(row.get("endpoint")),
+            endpoint=json_values.text(row.get("endpoint")),
             unread=unread_of(*counts.values()) if None in counts.values() else None,
             **{key: count or 0 for key, count in counts.items()},
         )
@@ -92,7 +92,7 @@ def _count(value: Any) -> int | None:
     if isinstance(value, str) and _GROUPED.fullmatch(value.strip()):
         value = re.sub(r"\D", "", value)
     with suppress(TypeError, ValueError, OverflowError):
-        return None if isinstance(value, bool) else values.count(math.floor(float(value)))
+        return None if isinstance(value, bool) else json_values.count(math.floor(float(value)))
     return None
 
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count, Dollars
-from bridge.readonly import open_readonly
+from bridge.database.readonly import open_readonly
 from bridge.usage.calls import (
     CONVERSATION,
     DELEGATION,

@@ -6,13 +6,13 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from bridge.cards.watched import read_start
-from bridge.lingtai.tail import Log, Position
 from bridge.usage.calls import Call, Reader, rank
 from bridge.usage.opencode import OPENCODE, OpenCodeReader
 from bridge.usage.sources import READERS, LogFile, Stamp
 from bridge.usage.sums import Basis, Sum, add_up
+from bridge.usage.tail import Log, Position
 from bridge.usage.whole_files import is_whole, whole_blocks
+from bridge.watched_files import read_start
 
 PAGE_CALLS = 25_000
 PAGE_BYTES = 2**25

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.lingtai.tail import Log, Position
 from bridge.usage.calls import Call, SessionReader, Unread, is_missing, rank, stem, unreadable_log
 from bridge.usage.claude import ClaudeReader
 from bridge.usage.codex import CodexReader
 from bridge.usage.gemini import GeminiReader
 from bridge.usage.pi import PiReader
+from bridge.usage.tail import Log, Position
 from bridge.usage.whole_files import is_whole, whole_blocks
 
 SESSION_READERS: dict[str, type[SessionReader]] = {

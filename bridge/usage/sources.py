@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from bridge.cards.watched import MAX_BYTES, open_regular
-from bridge.lingtai.billing import configured_provider, counts_thinking_apart
-from bridge.lingtai.values import table, text
+from bridge.json_values import table, text
 from bridge.usage import opencode
 from bridge.usage.calls import Reader, expand, folders_in, is_missing, project_name
 from bridge.usage.ledger import LedgerReader
+from bridge.usage.lingtai_billing import configured_provider, counts_thinking_apart
 from bridge.usage.sessions import SESSION_READERS
+from bridge.watched_files import MAX_BYTES, open_regular
 
 LINGTAI = "lingtai"
 READERS: dict[str, type[Reader]] = {LINGTAI: LedgerReader, **SESSION_READERS}

@@ -16,8 +16,8 @@ from bridge.costs.keeper import PriceKeeper
 from bridge.costs.prices import Prices, Status
 from bridge.costs.pricing import Terms, Tokens
 from bridge.costs.tariff import Usage
+from bridge.database.readonly import open_readonly
 from bridge.home import Home
-from bridge.readonly import open_readonly
 from bridge.usage.calls import Reader, known_part, project_name
 from bridge.usage.index import Index
 from bridge.usage.index_file import open_index, temporary_index

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bridge.cards.events import MAX_TIME
-from bridge.lingtai.values import moment
+from bridge.json_values import moment
 
 
 def read_time(value: Any) -> float | None:

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridge.cards.watched import open_regular
-from bridge.lingtai.tail import BLOCK_BYTES, MAX_LINE_BYTES
+from bridge.usage.tail import BLOCK_BYTES, MAX_LINE_BYTES
+from bridge.watched_files import open_regular
 
 COMPRESSED, DOCUMENT = ".zst", ".json"
 MAX_DOCUMENT_BYTES = 2**27

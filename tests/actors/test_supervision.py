@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.client.views import View
+from bridge.protocol.views import View
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import eventually
 from tests.support import first_words, holding, in_background, long_text, said

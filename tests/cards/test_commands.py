@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.agents.events import ToolCall, ToolChanged
-from bridge.agents.progress import Progress
 from bridge.cards.events import Tool
 from bridge.cards.redaction import scrub
+from bridge.follower.agents.events import ToolCall, ToolChanged
+from bridge.follower.agents.progress import Progress
 
 
 def row(title, kind="execute"):

@@ -12,7 +12,7 @@ from bridge.cards.metrics import cost_row
 from bridge.cards.redaction import scrub
 from bridge.costs.litellm import read_entry
 from bridge.costs.prices import Prices
-from tests.lingtai.agent import PRICES, T0
+from tests.follower.lingtai.agent import PRICES, T0
 
 
 def call(call_id, **changes):

@@ -12,7 +12,7 @@ from bridge.cards.redaction import scrub
 from bridge.costs.litellm import read_entry
 from bridge.costs.prices import Prices
 from bridge.telegram.html import parse_html
-from tests.lingtai.agent import PRICES, T0
+from tests.follower.lingtai.agent import PRICES, T0
 
 WHOLE_CARD = f"""\
 📋 <b>ACTIVITIES</b>

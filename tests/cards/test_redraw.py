@@ -1,14 +1,14 @@
 from unittest.mock import Mock
 
 from bridge.cards import events as e
-from bridge.cards.aggregator import TASK_CARD, Aggregator
 from bridge.cards.fold import Activity
-from bridge.outbound.diagnostics import Diagnostics
-from bridge.outbound.dispatcher import Dispatcher
-from bridge.store import Store
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.features.activity.aggregator import TASK_CARD, Aggregator
+from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.store import Store
 from routing.callers import Author
 from routing.targets import LEADER_SEAT
-from tests.lingtai.agent import PRICES, T0
+from tests.follower.lingtai.agent import PRICES, T0
 
 
 def test_an_event_that_changes_nothing_but_the_time_of_update_leaves_the_card_as_it_is(tmp_path):

@@ -3,7 +3,7 @@ import queue
 import pytest
 
 from actors.base import Address, Tick
-from actors.price_cache import Configure, PriceBoard, PriceCache, Watch
+from actors.leader.price_cache import Configure, PriceBoard, PriceCache, Watch
 from actors.timers import Timers
 from bridge.config import ModelPrice, PricesConfig
 

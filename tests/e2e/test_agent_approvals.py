@@ -1,7 +1,7 @@
 import psutil
 
 from bridge.sandbox.rig import eventually
-from tests.agents.running import Running, labels
+from tests.follower.agents.running import Running, labels
 from tests.support import StockBot, settled
 
 

@@ -11,8 +11,8 @@ import pytest
 import requests
 
 from bridge.sandbox.rig import eventually
-from tests.agents.otlp import export, record
-from tests.agents.running import AGENT, Running, is_gone
+from tests.follower.agents.otlp import export, record
+from tests.follower.agents.running import AGENT, Running, is_gone
 
 TOKENS = 100_000
 

@@ -3,7 +3,7 @@
 import json
 
 from bridge.sandbox.rig import eventually
-from tests.agents.running import AGENT, Running, labels
+from tests.follower.agents.running import AGENT, Running, labels
 
 
 def heard(agent, prompt):

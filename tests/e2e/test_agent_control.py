@@ -3,7 +3,7 @@ import signal
 from bridge.sandbox import Fault
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.rig import eventually
-from tests.agents.running import AGENT, Running, is_gone, labels
+from tests.follower.agents.running import AGENT, Running, is_gone, labels
 
 
 def test_stop_is_reported_once_the_agent_has_stopped_by_whatever_means(rig):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.agents.running import AGENT, Running
+from tests.follower.agents.running import AGENT, Running
 
 
 class Desk:

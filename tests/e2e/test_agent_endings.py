@@ -8,7 +8,7 @@ import pytest
 
 from bridge.sandbox.errors import bad_request
 from bridge.sandbox.faults import Fault
-from tests.agents.running import Running
+from tests.follower.agents.running import Running
 from tests.support import in_background
 
 

@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from tests.agents.running import Running
+from tests.follower.agents.running import Running
 from tests.support import settled
 
 AGENT_FOLDERS = ("CLAUDE_", "CODEX_", "PI_", "LINGTAI_", "GEMINI_", "XDG_")

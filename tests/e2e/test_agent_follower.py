@@ -3,9 +3,9 @@ import sys
 
 import psutil
 
-from bridge.leadership import office
+from bridge.election import election
 from bridge.sandbox.rig import eventually
-from tests.agents.running import AGENT, Running, is_gone
+from tests.follower.agents.running import AGENT, Running, is_gone
 from tests.support import StockBot, error_line, texts
 
 
@@ -139,7 +139,7 @@ def test_in_classic_mode_it_says_how_to_get_the_chat_and_waits(classic_rig):
 
 def test_whatever_keeps_it_from_starting_gets_one_line_with_the_fix(make_rig):
     rig = make_rig()
-    office.halt(rig.home, office.Halt.STOP)
+    election.halt(rig.home, election.Halt.STOP)
 
     assert "npm install -g @agentclientprotocol/codex-acp" in error_line(rig.run("follower", "codex", env={"PATH": ""}))
     assert rig.leader is None

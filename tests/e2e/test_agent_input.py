@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from bridge.sandbox.rig import eventually
-from tests.agents.running import AGENT, Running
+from tests.follower.agents.running import AGENT, Running
 from tests.pictures import picture_as
 
 ECHO = (*AGENT, "--echo")

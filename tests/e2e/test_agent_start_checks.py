@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from tests.agents.running import AGENT, Running
+from tests.follower.agents.running import AGENT, Running
 from tests.support import error_line
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from bridge.cards import events as e
-from bridge.client.views import View
+from bridge.protocol.views import View
 from bridge.sandbox.rig import UNPACED, eventually
 from tests.e2e.budgets import begin_turn, spend
 from tests.support import StockBot, error_line, in_background, leader_thread, said, settled, texts

@@ -8,9 +8,9 @@ from datetime import date, timedelta
 import pytest
 
 from bridge.cards import events as e
-from bridge.client.views import View
 from bridge.config import load_config
-from bridge.profile.budget_notices import PAUSE_OVER
+from bridge.leader.features.budgets.notices import PAUSE_OVER
+from bridge.protocol.views import View
 from bridge.sandbox.rig import UNPACED, eventually
 from bridge.upkeep.backup import back_up, restore
 from tests.e2e.budgets import begin_turn, spend

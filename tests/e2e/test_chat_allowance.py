@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from bridge.cards.events import State
-from bridge.client.views import View
+from bridge.protocol.views import View
 from bridge.sandbox import ApiError, Ending, Fault
 from bridge.sandbox.rig import eventually
 from tests.support import in_background, said, sends, settled, texts

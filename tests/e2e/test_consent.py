@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from bridge.client.views import View
+from bridge.protocol.views import View
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import eventually
 from tests.support import StockBot, holding, in_background, leader_thread, said, settled, texts

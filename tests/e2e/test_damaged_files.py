@@ -3,10 +3,10 @@
 import json
 import sys
 
-from bridge.leadership import office
-from bridge.leadership.notice import notice_path
+from bridge.election import election
+from bridge.election.leader_record import notice_path
+from bridge.follower.detached import Detached
 from bridge.sandbox.rig import UNPACED
-from bridge.upkeep.background import Detached
 from tests.support import error_line
 
 AGENT = ("--", sys.executable, "-m", "bridge.sandbox.scripted_agent")
@@ -51,7 +51,7 @@ def test_a_damaged_database_stops_its_own_profile_only(make_rig, telegram):
 
 def test_a_damaged_service_record_is_named_and_a_damaged_notice_is_replaced(make_rig):
     rig = make_rig()
-    office.service_record(rig.home).write_text('{"environ')
+    election.service_record(rig.home).write_text('{"environ')
     assert "service.json is damaged; run `threadline service install`" in error_line(rig.run("send", "hello"))
     assert "service.json is damaged" in rig.run("doctor").stdout
     notice_path(rig.home).write_text("{}")

@@ -9,7 +9,7 @@ import requests
 from playwright.sync_api import expect
 
 from bridge.cards.events import Call
-from bridge.dashboard.visits import TICKET_SECONDS, Visits
+from bridge.leader.dashboard.visits import TICKET_SECONDS, Visits
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.rig import eventually

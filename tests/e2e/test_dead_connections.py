@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from bridge import http, http_pool
 from bridge.client.follower import Follower
 from bridge.client.link import RemoteLink
 from bridge.client.session import Session
-from bridge.client.views import View
+from bridge.http_client import endpoint, pool
+from bridge.protocol.views import View
 from bridge.sandbox.faults import Ending, Fault
 from bridge.sandbox.rig import UNPACED
 from bridge.telegram.api import BotApi
@@ -31,7 +31,7 @@ def idle_briefly():
 def clock(monkeypatch):
     """The pool's wall clock, which moves only when a test moves it."""
     clock = SimpleNamespace(now=time.time())
-    monkeypatch.setattr(http_pool, "time", SimpleNamespace(time=lambda: clock.now))
+    monkeypatch.setattr(pool, "time", SimpleNamespace(time=lambda: clock.now))
     return clock
 
 
@@ -42,8 +42,8 @@ def bot(telegram):
 
 def open_two_connections(api, bot, telegram):
     held = bot.inject(Fault("getMe", Ending.ANSWER, times=2))
-    with ThreadPoolExecutor(2) as pool:
-        pool.map(api.call, [GET_ME] * 2)
+    with ThreadPoolExecutor(2) as threads:
+        threads.map(api.call, [GET_ME] * 2)
         telegram.wait_for(lambda: held.struck == 2)
         held.clear()
 
@@ -94,7 +94,7 @@ def test_a_busy_connection_does_not_vouch_for_an_idle_one(telegram, bot, clock):
         api = BotApi(relay.url, bot.token, 2)
         open_two_connections(api, bot, telegram)
         for _ in range(3):
-            clock.now += http_pool.FRESH_SECONDS / 2
+            clock.now += pool.FRESH_SECONDS / 2
             api.call(GET_ME)
         open_two_connections(api, bot, telegram)
         assert relay.connections_made == 3
@@ -111,7 +111,7 @@ def test_one_dead_connection_ends_the_others_and_its_call_is_not_repeated(telegr
 
 
 def test_a_dead_poll_is_given_up_soon_after_its_hold(telegram, bot, monkeypatch):
-    monkeypatch.setattr(http, "HELD_GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(endpoint, "HELD_GRACE_SECONDS", 0.2)
     with Relay(telegram.url) as relay:
         poll = in_background(BotApi(relay.url, bot.token, 20).call, Call("getUpdates", {"timeout": 1}), held_for=1)
         telegram.wait_for(lambda: bot.updates.is_polled)
@@ -120,7 +120,7 @@ def test_a_dead_poll_is_given_up_soon_after_its_hold(telegram, bot, monkeypatch)
 
 
 def test_a_follower_whose_link_to_a_remote_leader_died_answers_and_hears_again(rig, monkeypatch):
-    monkeypatch.setattr(http, "HELD_GRACE_SECONDS", 0.5)
+    monkeypatch.setattr(endpoint, "HELD_GRACE_SECONDS", 0.5)
     bot = StockBot.add(rig, "far")
     with Relay(rig.leader.url) as relay:
         session = Session.over(RemoteLink(f"{relay.url}/bot{bot.key}"), "default")

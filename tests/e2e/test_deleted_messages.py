@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.client.views import View
+from bridge.protocol.views import View
 from bridge.sandbox import ApiError, Fault
 from routing.failures import Refusal
 from tests.support import in_background, long_text, said, settled, texts

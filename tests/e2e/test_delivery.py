@@ -293,4 +293,4 @@ def test_the_public_api_loads_none_of_the_leader():
     program = "import sys, bridge, bridge.delivery; bridge.connect; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert "bridge.client.follower" in loaded
-    assert not {"actors", "aiohttp", "sqlite3", "markdown", "bridge.telegram", "bridge.store"} & set(loaded)
+    assert not {"actors", "aiohttp", "sqlite3", "markdown", "bridge.telegram", "bridge.leader.store"} & set(loaded)

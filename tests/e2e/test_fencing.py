@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from bridge.client.views import View
+from bridge.protocol.views import View
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import eventually
 from routing.failures import Refusal

@@ -20,9 +20,9 @@ from tests.support import StockBot, error_line, holding
 # The real leader. SIGUSR1 makes its PriceCache take the store's lock, and hang with it until SIGUSR2.
 HANGING_LEADER = """
 import gc, signal, threading, pykka
-from actors.price_cache import PriceCache
+from actors.leader.price_cache import PriceCache
 from bridge.cli import main
-from bridge.store import Store
+from bridge.leader.store import Store
 
 class Hang: ...
 
@@ -70,7 +70,9 @@ def test_inspect_names_the_actor_that_hangs_with_the_stores_lock(make_rig):
     leader.send_signal(signal.SIGUSR1)
     found = eventually(lambda: {"PriceCache", "Profile"} <= (now := stuck()).keys() and now)
     assert found["PriceCache"]["stuck"]["holds_store"] and found["PriceCache"]["busy_seconds"] >= 2
-    assert not found["Profile"]["stuck"]["holds_store"] and found["Profile"]["stuck"]["at"].startswith("bridge.store")
+    assert not found["Profile"]["stuck"]["holds_store"] and found["Profile"]["stuck"]["at"].startswith(
+        "bridge.leader.store"
+    )
     lines = rig.run("inspect").stdout.splitlines()
     assert re.match(r"! PriceCache prices is stuck: \d+s on one Hang message, .* holding the lock", lines[1])
     assert "commit-unknown" in str(lines) and "No followers yet" not in str(lines)
@@ -164,6 +166,6 @@ def test_the_metrics_token_outlasts_a_leader_and_opens_nothing_else(rig):
 
 
 def test_a_leader_starts_without_the_dashboard_or_the_prometheus_client():
-    program = "import sys, bridge.cli.serving; print(*sys.modules)"
+    program = "import sys, actors.leader.process; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert "bridge.edge.server" in loaded and not {"bridge.dashboard", "prometheus_client"} & set(loaded)
+    assert "bridge.leader.http.server" in loaded and not {"bridge.leader.dashboard", "prometheus_client"} & set(loaded)

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from bridge.sandbox.rig import COMMAND, eventually
-from tests.lingtai.agent import Agent, encode, line, rounds
-from tests.lingtai.test_mailbox import reply
+from tests.follower.lingtai.agent import Agent, encode, line, rounds
+from tests.follower.lingtai.test_mailbox import reply
 from tests.support import error_line, follower_row, said, settled, texts
 
 

@@ -13,8 +13,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from bridge.errors import ThreadlineError
+from bridge.follower.mcp.files import open_sendable
 from bridge.home import Home
-from bridge.mcp.files import open_sendable
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.pictures import picture_as
 from tests.support import error_line, follower_row, leader_thread, said, settled, texts

@@ -8,8 +8,8 @@ from tests.e2e.budgets import begin_turn, spend
 from tests.support import said
 
 SOON_IDLE = """
-import runpy, actors.session_aggregator
-actors.session_aggregator.IDLE_SECONDS = 0.05
+import runpy, actors.leader.session_aggregator
+actors.leader.session_aggregator.IDLE_SECONDS = 0.05
 runpy.run_module("bridge", run_name="__main__")
 """
 

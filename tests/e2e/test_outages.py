@@ -11,7 +11,7 @@ import psutil
 import pytest
 import requests
 
-from bridge.client.views import View
+from bridge.protocol.views import View
 from bridge.sandbox import ApiError, Ending, Fault, FloodLimits
 from bridge.sandbox.rig import UNPACED, eventually
 from tests.support import (

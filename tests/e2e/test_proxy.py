@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bridge.outbound.dispatcher import MAX_WAITING
+from bridge.leader.outbound.outbox import MAX_WAITING
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import eventually
 from routing.methods import METHODS

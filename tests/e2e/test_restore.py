@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from bridge.client.views import View
 from bridge.config import load_config
 from bridge.errors import ThreadlineError
+from bridge.protocol.views import View
 from bridge.upkeep.backup import back_up, restore
 from tests.support import StockBot, in_background, leader_thread, said, settled, texts
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from bridge.client.views import View
-from bridge.profile.pairing import GUESSES_IN_ALL, GUESSES_PER_USER
+from bridge.leader.features.pairing import GUESSES_IN_ALL, GUESSES_PER_USER
+from bridge.protocol.views import View
 from bridge.sandbox.rig import COMMAND, eventually
 from routing.failures import Refusal
 from tests.support import StockBot, error_line, leader_thread, said, settled, texts

@@ -15,7 +15,7 @@ import pytest
 from aiohttp import web
 
 from bridge import logs
-from bridge.edge.connections import PROGRESS_BYTES, Connections
+from bridge.leader.http.connections import PROGRESS_BYTES, Connections
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.e2e.test_other_machines import serve_remotely
 from tests.support import StockBot, in_background, said

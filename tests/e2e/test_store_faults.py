@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from bridge.client.views import View
 from bridge.errors import ThreadlineError
+from bridge.protocol.views import View
 from bridge.sandbox.rig import eventually
 from tests.support import StockBot, error_line, in_background, leader_thread, said, settled
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from bridge.client.views import View
-from bridge.outbound.marks import REACTIONS
+from bridge.leader.outbound.turn_marks import REACTIONS
+from bridge.protocol.views import View
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import eventually
 from tests.support import StockBot, first_words, holding, in_background, long_text, said, settled, texts

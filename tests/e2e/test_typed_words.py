@@ -4,7 +4,7 @@ import base64
 import json
 
 from bridge.sandbox.rig import eventually
-from tests.agents.running import AGENT, Running
+from tests.follower.agents.running import AGENT, Running
 
 TYPED = "fix __init__.py, Delete ~~prod~~ staging, a || b || c, **x**"
 JPEG = b"\xff\xd8\xff\xe0 a picture"

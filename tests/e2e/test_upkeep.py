@@ -13,9 +13,9 @@ import msgspec
 import pytest
 
 from bridge.config import load_config
+from bridge.follower.detached import Detached, Launch, read_records
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.upkeep import service
-from bridge.upkeep.background import Detached, Launch, read_records
 from bridge.upkeep.machine_checks import check_personas
 from tests.support import StockBot, error_line, in_background, said, settled, texts
 

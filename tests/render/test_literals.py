@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.agents.events import Planned
-from bridge.agents.progress import Progress
+from bridge.follower.agents.events import Planned
+from bridge.follower.agents.progress import Progress
 from bridge.render import render
 
 

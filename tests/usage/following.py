@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from bridge.agents.events import Opened
-from bridge.agents.meter import Meter
-from bridge.agents.program import Program
 from bridge.cards.fold import Activity
 from bridge.cards.redaction import scrub
 from bridge.costs.litellm import read_list
 from bridge.costs.prices import Prices
+from bridge.follower.agents.events import Opened
+from bridge.follower.agents.meter import Meter
+from bridge.follower.agents.program import Program
 
 COMMANDS = {"claude": "claude-agent-acp", "codex": "codex-acp", "pi": "pi-acp"}
 

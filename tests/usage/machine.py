@@ -9,7 +9,7 @@ from contextlib import closing
 from click.testing import CliRunner
 
 from bridge.cli.usage import usage
-from bridge.store.database import Database
+from bridge.database.connection import Database
 
 NOON = "2026-12-10T12:00:00Z"
 # Dollars a token that make a cost easy to read: 1, 10 and 0.1 a million.

@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 
 from bridge.costs.litellm import read_entry
 from bridge.costs.pricing import Tokens, price
-from bridge.lingtai import tail
-from bridge.usage import pages
+from bridge.usage import pages, tail
 from bridge.usage.calls import Call
 from bridge.usage.sums import NOT_LOGGED, Basis, add_up
 from tests.usage.machine import PLAIN, WRITING, claude_line, codex_count, codex_line, row, write

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from bridge.lingtai import tail
+from bridge.usage import tail
 from bridge.usage.calls import Unread
 from bridge.usage.sessions import SessionLog
 from tests.usage.following import Following, agreed

@@ -1,0 +1,1 @@
+"""The actors of the leader's process."""

@@ -1,0 +1,110 @@
+"""The SessionAggregator actor folds one follower's reports, and keeps its task card drawn."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import assert_never
+
+from actors.base import Actor, Address, Started, Tick
+from actors.leader import price_cache
+from actors.timers import Alarm, Timers
+from bridge.errors import StoreUnavailable
+from bridge.leader.features.activity.aggregator import Aggregator, Submission
+from bridge.leader.features.activity.reports import Folded
+from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.reply import Reply
+from routing.failures import Refusal, unavailable
+
+# A flood of reports is drawn no more often than this. Telegram would not show more anyway.
+REDRAW_SECONDS = 0.2
+# While more history is on its way, the total is too low to show. If it never comes, the card is drawn as it is.
+HISTORY_SECONDS = 5.0
+IDLE_SECONDS = 600.0
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    submission: Submission
+    reply: Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Redraw:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class PricesChanged:
+    pass
+
+
+Message = Started | Tick | Fold | Redraw | PricesChanged
+
+
+class SessionAggregator(Actor[Message]):
+    def __init__(
+        self,
+        address: Address[Message],
+        seat_id: int,
+        retire: Callable[[], object],
+        dispatcher: Dispatcher,
+        prices: price_cache.PriceService,
+        tell_profile: Callable[[Folded], object],
+        timers: Timers,
+    ) -> None:
+        super().__init__(address)
+        self._seat_id = seat_id
+        self._retire = retire
+        self._aggregator = Aggregator(dispatcher, seat_id)
+        self._prices = prices
+        self._tell_profile = tell_profile
+        self._alarm = Alarm(timers, address, Tick())
+        self._draw_at = math.inf
+        self._drawn_at = self._active_at = self._history_until = -math.inf
+
+    def on_receive(self, message: Message) -> None:
+        now, prices = time.monotonic(), self._prices.board.prices
+        match message:
+            case Started():
+                self._active_at = now
+                self._prices.tell(price_cache.Watch(self.actor_urn, lambda: self.address.tell(PricesChanged())))
+            case Fold(submission, reply):
+                self._active_at = now
+                self._fold(submission, reply)
+                self._draw_at, self._history_until = now, now + HISTORY_SECONDS * submission.report.more
+            case PricesChanged():
+                self._aggregator.settle(prices)
+                self._tell_profile(Folded(self._seat_id, 0, Reply()))
+                self._draw_at = now
+            case Redraw():
+                self._draw_at = now
+            case Tick():
+                pass
+            case _:
+                assert_never(message)
+        self._draw_at = max(self._draw_at, self._drawn_at + REDRAW_SECONDS, self._history_until)
+        if self._draw_at <= now:
+            self._aggregator.redraw(prices)
+            self._drawn_at, self._draw_at = now, math.inf
+        # Only this actor hears of a new price, and a follower that is paused for want of one would never wake it.
+        if self._draw_at == math.inf and now - self._active_at >= IDLE_SECONDS and not self._aggregator.awaits_prices():
+            self._retire()
+        self._alarm.set(min(self._draw_at, now + IDLE_SECONDS))
+        self.address.state = f"prices {prices.status}"
+
+    def release(self) -> None:
+        self._prices.tell(price_cache.Unwatch(self.actor_urn))
+
+    def _fold(self, submission: Submission, reply: Reply) -> None:
+        try:
+            calls = self._aggregator.fold(submission, self._prices.board.prices)
+        except Refusal as refusal:
+            reply.refuse(refusal)
+        except StoreUnavailable as error:
+            reply.refuse(error.refusal)
+        except Exception:
+            reply.refuse(unavailable("the leader hit a bug and stored nothing; see its log", 500))
+            raise
+        else:
+            self._tell_profile(Folded(self._seat_id, calls, reply))

@@ -1,0 +1,1 @@
+"""SQLite, as the leader's store and the personas' both use it."""

@@ -1,0 +1,149 @@
+"""One connection behind one lock, shared by actors."""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlite_utils
+
+from bridge.database.faults import RESTORE, DatabaseFile, create_if_missing, explain
+from bridge.errors import StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+# Faults of the file or the query. The other subclasses are about the values given, and are raised as they are.
+_UNUSABLE = (sqlite3.OperationalError, sqlite3.DatabaseError)
+
+Action = Callable[[], object]
+
+
+class Database:
+    def __init__(self, path: Path, migrations: sqlite_utils.Migrations) -> None:
+        self._path = path
+        self.lock = threading.RLock()
+        self._on_commit: list[Action] = []
+        self._on_rollback: list[Action] = []
+        self._logged_faults: set[str] = set()
+        is_new = False
+        try:
+            is_new = create_if_missing(path)
+            connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None, cached_statements=256)
+            self._db = sqlite_utils.Database(connection, execute_plugins=False)
+            self._db.enable_wal()
+            self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("PRAGMA foreign_keys = ON")
+            # Without this, macOS reports a commit that is still in the drive's cache.
+            self._db.execute("PRAGMA fullfsync = ON")
+            self._migrate(migrations)
+            self.file = DatabaseFile(path)
+        except (sqlite3.DatabaseError, OSError) as error:
+            if is_new:
+                path.unlink(missing_ok=True)  # Or the next try would find it empty.
+            raise StoreUnavailable(f"{path} cannot be opened ({error}); {RESTORE}, or move it aside") from None
+
+    def _migrate(self, migrations: sqlite_utils.Migrations) -> None:
+        known = {step.name for step in migrations.pending(sqlite_utils.Database(memory=True))}
+        if {step.name for step in migrations.applied(self._db)} - known:
+            raise StoreUnavailable(f"{self._path} was written by a newer Threadline; upgrade this one")
+        migrations.apply(self._db)
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self, *, is_synced: bool = True) -> Iterator[None]:
+        """Holds the lock throughout. An inner one that raises is undone alone.
+
+        One that is not synced outlives the process, but outlives a power cut only once a later one has been synced.
+        """
+        with self.lock:
+            outermost = not self._db.conn.in_transaction
+            commit_mark, rollback_mark = len(self._on_commit), len(self._on_rollback)
+            try:
+                with nullcontext() if is_synced else self._unsynced(), self._db.atomic():
+                    yield
+                    if outermost and (loss := self.file.loss()):
+                        raise StoreUnavailable(loss)
+            except BaseException as error:
+                del self._on_commit[commit_mark:]
+                while len(self._on_rollback) > rollback_mark:
+                    self._on_rollback.pop()()
+                if isinstance(error, sqlite3.DatabaseError):
+                    raise self._explained(error) from None
+                raise
+            if outermost:
+                actions, self._on_commit, self._on_rollback = self._on_commit, [], []
+                for action in actions:
+                    _run_alone(action)
+
+    def after_commit(self, action: Action) -> None:
+        """Nobody is told of a change before it is on disk."""
+        with self.lock:
+            if self._db.conn.in_transaction:
+                self._on_commit.append(action)
+            else:
+                action()
+
+    def after_rollback(self, undo: Action) -> None:
+        """For memory that the rest of the transaction reads, and whose change therefore cannot wait for the commit."""
+        with self.lock:
+            if self._db.conn.in_transaction:
+                self._on_rollback.append(undo)
+
+    def rows(self, sql: str, *params: object) -> list[Any]:
+        with self.lock:
+            try:
+                return self._db.conn.execute(sql, params).fetchall()
+            except sqlite3.DatabaseError as error:
+                raise self._explained(error) from None
+
+    def row(self, sql: str, *params: object) -> Any:
+        return next(iter(self.rows(sql, *params)), None)
+
+    def value(self, sql: str, *params: object) -> Any:
+        return (self.row(sql, *params) or (None,))[0]
+
+    def column(self, sql: str, *params: object) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *params)]
+
+    def run(self, sql: str, *params: object) -> None:
+        self.rows(sql, *params)
+
+    def run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        for row in rows:
+            self.run(sql, *row)
+
+    @contextmanager
+    def _unsynced(self) -> Iterator[None]:
+        self._db.conn.execute("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+        finally:
+            self._db.conn.execute("PRAGMA synchronous = FULL")
+
+    def _explained(self, error: sqlite3.DatabaseError) -> Exception:
+        if type(error) not in _UNUSABLE:
+            return error
+        fault = StoreUnavailable(loss) if (loss := self.file.loss()) else explain(error, self._path)
+        # Work that runs on a timer has no caller to tell.
+        if str(fault) not in self._logged_faults:
+            self._logged_faults.add(str(fault))
+            log.error("%s", fault)
+        return fault
+
+
+def _run_alone(action: Action) -> None:
+    """The commit stands whatever comes of this, and the actions behind it are still owed."""
+    try:
+        action()
+    except Exception:
+        log.exception("an action failed after its commit")
+
+
+class Tables:
+    def __init__(self, db: Database) -> None:
+        self._db = db

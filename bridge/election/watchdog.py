@@ -1,0 +1,63 @@
+"""Ends a leader that holds the lock but has stopped answering, so that another can take over."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+
+from bridge.election.leader_record import Notice, notice_path, read_notice
+from bridge.home import Home
+from bridge.http_client.endpoint import Endpoint, Interrupted
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 1.0
+# Two heartbeats missed.
+LATE_SECONDS = 0.5
+PROBE_SECONDS = 1.0
+# Counted in probes rather than on a clock: after a laptop wakes, hours have passed and one probe has failed.
+FROZEN_AFTER_PROBES = 8
+
+
+def watch_leader(home: Home, stop: threading.Event) -> None:
+    threading.Thread(target=_watch, args=(home, stop), name="watchdog", daemon=True).start()
+
+
+def answers(url: str) -> bool:
+    endpoint = Endpoint(url)
+    try:
+        return endpoint.get("/health", timeout=PROBE_SECONDS)[0] == 200
+    except Interrupted:
+        return False
+    finally:
+        endpoint.close()
+
+
+def _watch(home: Home, stop: threading.Event) -> None:
+    while not stop.wait(LOOK_SECONDS):
+        # The heartbeat spares a healthy leader a probe from every follower.
+        is_late = abs(time.time() - (beat := _heartbeat(home))) > LATE_SECONDS
+        if is_late and (notice := read_notice(home)) and _is_frozen(home, notice, beat):
+            log.warning("the leader (pid %d) has not answered for %d s; ending it", notice.pid, FROZEN_AFTER_PROBES)
+            with suppress(ProcessLookupError):
+                os.kill(notice.pid, signal.SIGKILL)
+
+
+def _is_frozen(home: Home, notice: Notice, beat: float) -> bool:
+    for _ in range(FROZEN_AFTER_PROBES):
+        began = time.monotonic()
+        if answers(notice.url):
+            return False
+        time.sleep(max(0, began + PROBE_SECONDS - time.monotonic()))
+        if _heartbeat(home) != beat or read_notice(home) != notice:
+            return False
+    return True
+
+
+def _heartbeat(home: Home) -> float:
+    try:
+        return notice_path(home).stat().st_mtime
+    except FileNotFoundError:
+        return 0.0

@@ -1,0 +1,1 @@
+"""What runs in a follower's process. Nothing here imports the leader."""

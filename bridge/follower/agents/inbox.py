@@ -1,0 +1,105 @@
+"""Reads an inbox: gestures become turns, and all else is handed on at once. It blocks, so a worker runs it."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bridge.client.follower import Follower
+from bridge.follower.agents.command_words import begins_sentence
+from bridge.follower.agents.gestures import Gatherer
+from routing.calls import Json
+from routing.commands import command_of
+
+CONTROLS = ("stop", "new", "sessions", "model", "mode", "queue", "status", "help", "start")
+# A poll does not wait while a gesture is unconfirmed, so the inbox is looked at this often instead.
+GLANCE_SECONDS = 0.03
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    """A turn may have become claimable."""
+
+
+@dataclass(frozen=True, slots=True)
+class Commanded:
+    name: str
+    argument: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Halted:
+    """A spend cap stops this turn or, with no id, whatever the agent is doing."""
+
+    turn_id: int | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Edited:
+    message: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Tapped:
+    tap: Json
+
+
+News = Queued | Commanded | Halted | Edited | Tapped
+
+
+class Inbox:
+    def __init__(self, client: Follower, hear: Callable[[News], object]) -> None:
+        self._client = client
+        self._hear = hear
+        self._gatherer = Gatherer()
+        self._unseen = 0
+
+    def read_until(self, stopped: threading.Event) -> None:
+        while True:
+            updates = self._next_updates()
+            if stopped.is_set():
+                return
+            now = time.monotonic()
+            for update in updates:
+                if update["update_id"] >= self._unseen:
+                    self._unseen = update["update_id"] + 1
+                    self._take(update, now)
+            self._queue(self._gatherer.close_if_due(now))
+
+    def _next_updates(self) -> list[Json]:
+        if gathering := self._gatherer.update_ids:
+            time.sleep(max(0, min(GLANCE_SECONDS, self._gatherer.deadline - time.monotonic())))
+            return self._client.poll(gathering[0], 0)
+        return self._client.poll(self._unseen)
+
+    def _take(self, update: Json, now: float) -> None:
+        match update:
+            case {"message": message}:
+                self._take_message(update["update_id"], message, now)
+            case {"edited_message": message}:
+                self._hear(Edited(message))
+            case {"callback_query": tap}:
+                self._hear(Tapped(tap))
+            # Retry repeats a turn's id, but no turn starts while a cap is reached. So if none is, this is old news.
+            case {"stop_turn": {"turn_id": turn_id, "reason": reason}} if self._client.is_paused():
+                self._hear(Halted(turn_id, reason))
+            case {"paused": {"reason": reason}} if self._client.is_paused():
+                self._hear(Halted(None, reason))
+            case {"turn_ready": _}:
+                self._hear(Queued())
+
+    def _take_message(self, update_id: int, message: Json, now: float) -> None:
+        command = command_of(message)
+        is_prompt = command is None or command.name not in CONTROLS or begins_sentence(command)
+        # Whatever follows /stop, the turn must not run on.
+        if command and (command.name == "stop" or not is_prompt):
+            self._queue(self._gatherer.close())
+            self._hear(Commanded(command.name, command.argument))
+        if is_prompt:
+            self._queue(self._gatherer.add(update_id, message, now))
+
+    def _queue(self, update_ids: tuple[int, ...]) -> None:
+        if update_ids:
+            self._client.queue_turn(*update_ids)
+            self._hear(Queued())

@@ -1,0 +1,78 @@
+"""An agent's command line, and the names and advice that follow from it."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.errors import ThreadlineError
+from bridge.follower.agents.presets import PRESETS
+from routing.callers import MAX_NAME_LENGTH
+
+# Words that start an agent without saying which one.
+_LAUNCHER = re.compile(r"-.*|\w+=.*|env|npx|npm|pnpm|bunx?|node|deno|uvx?|pipx|python[\d.]*|(ba|z)?sh|run|exec|dlx")
+_PACKAGING = re.compile(r"(-agent)?(-acp|-cli)?(\.(py|[cm]?js|ts|sh))?(@.*)?$")
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    command: tuple[str, ...]
+    folder: Path
+    short_name: str = ""
+    # Why it may well not start, if Node.js is too old for it.
+    node_problem: str = ""
+    # False where it would say that it is logged out, and work all the same.
+    knows_its_login: bool = True
+
+    @classmethod
+    def expand(cls, words: tuple[str, ...], folder: Path, own_commands: Mapping[str, tuple[str, ...]]) -> "Program":
+        """A short name becomes its command, and any words after it are passed on."""
+        name, rest = words[0], words[1:]
+        preset = PRESETS.get(name)
+        if preset and preset.command[0] == name and preset.command[1] in rest:
+            return cls(words, folder, name)
+        if command := own_commands.get(name) or (preset and preset.command):
+            return cls((*command, *rest), folder, name)
+        return cls(words, folder)
+
+    def __str__(self) -> str:
+        return shlex.join(self.command)
+
+    def check(self) -> None:
+        self.require(self.command[0])
+
+    def require(self, program: str) -> None:
+        if shutil.which(program):
+            return
+        if "/" in program and Path(program).is_file():
+            raise ThreadlineError(f"{program} is not executable; run `chmod +x` on it, or name its interpreter")
+        preset = PRESETS.get(self.agent_name)
+        if preset and program in (preset.command[0], self.agent_name):
+            raise ThreadlineError(f"there is no program {program!r}; run `npm install -g {preset.packages}`")
+        raise ThreadlineError(f"there is no program {program!r}; install it, or give its full path")
+
+    @property
+    def login_advice(self) -> str:
+        preset = PRESETS.get(self.agent_name)
+        return f"to log in, {preset.login}" if preset else "log in with the agent's own command"
+
+    @property
+    def start_advice(self) -> str:
+        if self.node_problem:
+            return f"{self.node_problem}, so install a newer Node.js"
+        return f"check that `{self}` starts an ACP agent here"
+
+    @property
+    def agent_name(self) -> str:
+        """`claude` for `npx -y @agentclientprotocol/claude-agent-acp@latest`."""
+        words = (word.rstrip("/").rpartition("/")[2] for word in self.command)
+        word = next((word for word in words if not _LAUNCHER.fullmatch(word)), "")
+        guess = _PACKAGING.sub("", word, count=1).rpartition(".")[2]
+        return (self.short_name or guess)[: MAX_NAME_LENGTH // 2] or "agent"
+
+    @property
+    def default_name(self) -> str:
+        suffix = f"-{self.agent_name}"
+        return (self.folder.name or "root")[: MAX_NAME_LENGTH - len(suffix)] + suffix

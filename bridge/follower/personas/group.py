@@ -1,0 +1,92 @@
+"""Puts the personas of one group together, and checks at the start what would otherwise fail in silence."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from bridge.costs.prices import Prices
+from bridge.election.locks import open_lock
+from bridge.errors import ThreadlineError
+from bridge.follower.personas import frames
+from bridge.follower.personas.bots import Bot, Say, attach, identify
+from bridge.follower.personas.commands import Commands
+from bridge.follower.personas.compaction import Compactor
+from bridge.follower.personas.intake import Intake
+from bridge.follower.personas.media import VISION_SECONDS, Studio
+from bridge.follower.personas.meter import Meter
+from bridge.follower.personas.models import open_model
+from bridge.follower.personas.prefix import Prefix
+from bridge.follower.personas.sending import recover_send
+from bridge.follower.personas.settings import PersonaSettings, Settings
+from bridge.follower.personas.sight import check_sight
+from bridge.follower.personas.store import Store
+from bridge.follower.personas.turn import Performer
+from bridge.follower.personas.web.search import Web
+from bridge.home import Home
+
+
+@dataclass(frozen=True, slots=True)
+class Troupe:
+    settings: Settings
+    store: Store
+    intake: Intake
+    commands: Commands
+    performers: dict[str, Performer]
+
+
+@contextmanager
+def open_troupe(
+    home: Home, settings: Settings, prices: Callable[[], Prices], say: Say, *, replace_live: bool = False
+) -> Iterator[Troupe]:
+    with ExitStack() as stack:
+        stack.callback(os.close, lock := open_lock(Store.lock_in(home)))
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        bots = {}
+        for key, persona in settings.personas.items():
+            try:
+                bots[key] = identify(stack.enter_context(attach(persona, say, replace=replace_live)), say)
+            except ThreadlineError as error:
+                raise ThreadlineError(f"{key}: {error}") from None
+        # Only now is the store touched: the leader lets one process at a time have these names.
+        troupe = assemble(home, settings, bots, prices, say)
+        stack.enter_context(closing(next(iter(troupe.performers.values())).studio))
+        group = settings.group
+        if group.media == "context":
+            for performer in troupe.performers.values():
+                check_sight(performer, say)
+        if (group.media == "context" or group.vision_model) and not frames.has_ffmpeg():
+            say("FFmpeg is not installed, so videos are shown to the models as placeholders.")
+        yield troupe
+
+
+def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Callable[[], Prices], say: Say) -> Troupe:
+    chat_id, *others = {bot.chat_id for bot in bots.values()}
+    if others:
+        raise ThreadlineError("these bots are paired with different groups; run `threadline pair --group` in one")
+    store = Store(home)
+    store.bind_group(chat_id)
+    store.contexts.enrol({key: each.chat.context_window for key, each in settings.personas.items()})
+    store.runs.abandon_running()
+    studio, web = Studio(store, settings.group, list(bots.values())), Web(settings.group)
+
+    def perform(persona: PersonaSettings, bot: Bot) -> Performer:
+        recover_send(store, persona.key, bot)
+        prefix, meter = Prefix(persona, bot, store), Meter(store, persona.key, bot.follower, prices)
+        prefix.restore(say)
+        meter.report()
+        chat, vision = open_model(persona.chat, store.media_folder), None
+        cheap = [] if persona.summary is persona.chat else [open_model(persona.summary, store.media_folder)]
+        if persona.vision:
+            bounded = replace(persona.vision, timeout=min(persona.vision.timeout, VISION_SECONDS))
+            vision = open_model(bounded, store.media_folder)
+        compactor = Compactor(persona, store, prefix, meter, studio, [*cheap, chat])
+        return Performer(persona, bot, store, prefix, meter, compactor, studio, web, chat, vision)
+
+    secret = os.environ.get(settings.group.secret_env) or store.secret()
+    intake = Intake(store, settings, chat_id, {key: bot.user for key, bot in bots.items()}, secret)
+    performers = {key: perform(persona, bots[key]) for key, persona in settings.personas.items()}
+    return Troupe(settings, store, intake, Commands(settings, home.config_file), performers)

@@ -1,0 +1,147 @@
+"""What the APIs have in common."""
+
+import base64
+import os
+import re
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from urllib.parse import urlsplit
+
+from bridge.cards.events import MAX_CALL_TOKENS
+from bridge.follower.personas.settings import ModelSettings, same_server
+from bridge.follower.personas.text import clean_line, mended
+from bridge.follower.personas.transcript import Answer, Entry, Prompt, ToolCall
+from bridge.http_client.endpoint import is_loopback
+from routing.calls import Json
+
+
+@dataclass(eq=False)
+class ModelError(Exception):
+    problem: str
+    status: int | None = None
+    may_be_billed: bool = False
+    retry_after: float = 0.0
+
+    def __str__(self) -> str:
+        return self.problem
+
+    @property
+    def blames_images(self) -> bool:
+        return self._says("image|vision|multi-?modal")
+
+    @property
+    def blames_length(self) -> bool:
+        return self.status == 413 or self._says("context.(length|size|window)|prompt is too long")
+
+    @property
+    def blames_content(self) -> bool:
+        """A 500 that speaks of moderation is that service's outage."""
+        words = "content.(filter|policy|management|exists risk)|moderation|usage polic|(bio|cyber)_policy"
+        return self.status != 500 and self._says(words)
+
+    def _says(self, pattern: str) -> bool:
+        """Servers agree on no code for these, so their words decide."""
+        return self.status in (400, 403, 404, 413, 415, 422, 500) and bool(re.search(pattern, self.problem.lower()))
+
+
+class Model(ABC):
+    def __init__(self, settings: ModelSettings, media_folder: Path) -> None:
+        self.settings = settings
+        self.server = urlsplit(settings.url).netloc
+        self._media_folder = media_folder
+
+    @abstractmethod
+    def answer(self, prompt: Prompt) -> Answer:
+        """One request. Raises only ModelError."""
+
+    @abstractmethod
+    def _image(self, jpeg_base64: str) -> Json: ...
+
+    @abstractmethod
+    def _mark(self) -> Json:
+        """The field that asks for all up to its part to be cached."""
+
+    def _text(self, text: str) -> Json:
+        return {"type": "text", "text": text}
+
+    @property
+    def _may_use_proxy(self) -> bool:
+        return not is_loopback(self.settings.url)
+
+    def _caches(self, prompt: Prompt) -> bool:
+        return bool(prompt.cache_key) and self.settings.retention != "none"
+
+    def _mark_for(self, prompt: Prompt) -> Json:
+        return self._mark() if self.settings.takes_marks and self._caches(prompt) else {}
+
+    def _system(self, prompt: Prompt) -> Json:
+        """It has a mark of its own, which outlasts a compaction."""
+        return self._text(prompt.system) | self._mark_for(prompt)
+
+    def _marked_entries(self, prompt: Prompt) -> Iterator[tuple[Entry, Json]]:
+        """A cache is looked up only at or near a mark, so the last turn's batch keeps its own beside this turn's."""
+        batches = [index for index, entry in enumerate(prompt.entries) if entry.role == "user"][-2:]
+        for index, entry in enumerate((*prompt.entries, *prompt.tail)):
+            yield entry, self._mark_for(prompt) if index in batches else {}
+
+    def _parts(self, entry: Entry, mark: Json) -> list[Json]:
+        parts = [self._text(entry.text)] if entry.text else []
+        for image in entry.images:
+            try:
+                content = base64.b64encode((self._media_folder / image.file).read_bytes()).decode()
+            except OSError:
+                parts.append(self._text(f"\n{image.label} is no longer available"))
+            else:
+                parts += [self._text(image.label), self._image(content)]
+        if mark:
+            parts[-1] |= mark
+        return parts
+
+    @contextmanager
+    def _failures_of(self, sdk: ModuleType) -> Iterator[None]:
+        try:
+            yield
+        except sdk.APIStatusError as error:
+            said = clean_line(self._without_key(error.message), 300)
+            wait = error.response.headers.get("retry-after", "")
+            seconds = min(int(wait), 3600) if wait.isdecimal() else 0
+            raise ModelError(f"{self.server} refused: {said}", error.status_code, retry_after=seconds) from None
+        except sdk.APIConnectionError as error:
+            never_left = type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError")
+            problem = "could not be reached" if never_left else "did not answer"
+            raise ModelError(f"{self.server} {problem}", may_be_billed=not never_left) from None
+        except (sdk.APIError, AttributeError, LookupError, TypeError, ValueError, RecursionError):
+            # The SDKs do not validate, so a body of the wrong shape fails only when it is read.
+            raise ModelError(f"{self.server} gave an answer of the wrong shape; check base_url", None, True) from None
+
+    def _without_key(self, text: str) -> str:
+        key = re.escape(self.settings.api_key)
+        return re.sub(rf"(?<!\w){key}", "<key>", text) if self.settings.key_variable else text
+
+
+@contextmanager
+def withholding(prefix: str, url: str, *, unless: str) -> Iterator[None]:
+    """A new client takes headers and credentials from its vendor's variables, and has no switch against it."""
+    is_vendor = same_server(url, unless)
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix) and not is_vendor}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def tool_call(call_id: str | None, name: str, arguments: object, native: Json | None = None) -> ToolCall:
+    """Mended where need be: a server refuses a history that holds a malformed call."""
+    given = arguments if isinstance(arguments, dict) else {}
+    name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:64] or "unnamed"
+    return ToolCall(mended(call_id) or f"call_{secrets.token_hex(8)}", name, mended(given), mended(native or {}))
+
+
+def count(source: object, name: str) -> int | None:
+    value = getattr(source, name, None)
+    return value if type(value) is int and 0 <= value <= MAX_CALL_TOKENS else None

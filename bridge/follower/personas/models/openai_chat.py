@@ -1,0 +1,100 @@
+"""Chat Completions, as OpenRouter, Ollama, llama.cpp and most other servers speak it."""
+
+import json
+from typing import Any
+
+import msgspec
+import openai
+
+from bridge.costs.pricing import Tokens
+from bridge.follower.personas.models.common import count, tool_call
+from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments
+from bridge.follower.personas.text import mended
+from bridge.follower.personas.transcript import Answer, Ending, Entry, Prompt
+from routing.calls import Json
+
+_ENDINGS = {"length": Ending.CUT_SHORT, "content_filter": Ending.FILTERED}
+
+
+class OpenAiChat(OpenAiModel):
+    def answer(self, prompt: Prompt) -> Answer:
+        request = self.request(prompt)
+        with self._failures_of(openai):
+            # As extra_body, a long history skips the SDK's walk through its types, which takes longer than a turn.
+            response = self._client.chat.completions.create(model=request["model"], messages=[], extra_body=request)
+            return self._read(response)
+
+    def request(self, prompt: Prompt) -> Json:
+        settings = self.settings
+        request: Json = {"model": settings.model, "messages": self._messages(prompt), "max_tokens": prompt.max_output}
+        if prompt.tools:
+            request["tools"] = [{"type": "function", "function": msgspec.to_builtins(each)} for each in prompt.tools]
+        if settings.reasoning:
+            request["reasoning_effort"] = settings.reasoning
+        return request | self._cache_options()
+
+    def _messages(self, prompt: Prompt) -> list[Json]:
+        messages: list[Json] = [{"role": "system", "content": [self._system(prompt)]}]
+        for entry, mark in self._marked_entries(prompt):
+            # Many chat templates refuse two user messages in a row.
+            if entry.role == messages[-1]["role"] == "user":
+                messages[-1]["content"] += self._parts(entry, mark)
+            else:
+                messages.append(self._message(entry, mark))
+        for message in messages:
+            # Some servers take a list only where there is an image in it.
+            if isinstance(parts := message["content"], list) and all(len(p) == 2 and "text" in p for p in parts):
+                message["content"] = "".join(part["text"] for part in parts)
+        return messages
+
+    def _message(self, entry: Entry, mark: Json) -> Json:
+        if entry.role == "user":
+            return {"role": "user", "content": self._parts(entry, mark)}
+        if entry.role == "tool":
+            return {"role": "tool", "tool_call_id": entry.answers, "content": entry.text}
+        calls = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)},
+                **call.native,
+            }
+            for call in entry.calls
+        ]
+        extras = {"tool_calls": calls, "reasoning_content": entry.reasoning, "reasoning_details": entry.signed}
+        return {"role": "assistant", "content": entry.text} | {name: value for name, value in extras.items() if value}
+
+    def _image(self, jpeg_base64: str) -> Json:
+        return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{jpeg_base64}"}}
+
+    def _read(self, response: Any) -> Answer:
+        choice, usage = response.choices[0], response.usage
+        details, extra = getattr(usage, "prompt_tokens_details", None), choice.message.model_extra or {}
+        cached = count(details, "cached_tokens")
+        tokens = Tokens(
+            count(usage, "prompt_tokens"),
+            count(usage, "prompt_cache_hit_tokens") if cached is None else cached,
+            count(usage, "completion_tokens"),
+            count(details, "cache_write_tokens"),
+            self._written_for_long(details),
+        )
+        calls = tuple(
+            tool_call(each.id, each.function.name, parse_arguments(each.function.arguments), _signature(each))
+            for each in choice.message.tool_calls or ()
+        )
+        return Answer(
+            mended(str(choice.message.content or "")),
+            calls,
+            tokens,
+            reasoning_tokens=count(getattr(usage, "completion_tokens_details", None), "reasoning_tokens"),
+            model=mended(response.model),
+            tier=mended(response.service_tier),
+            ending=_ENDINGS.get(choice.finish_reason, Ending.WHOLE),
+            reasoning=mended(str(extra.get("reasoning_content") or "")),
+            signed=mended(extra.get("reasoning_details")),
+        )
+
+
+def _signature(call: Any) -> Json:
+    """Gemini signs each call."""
+    return {name: value for name, value in (call.model_extra or {}).items() if name == "extra_content"}

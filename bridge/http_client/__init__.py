@@ -1,0 +1,1 @@
+"""Calls to Telegram, to a leader and to the price list."""

@@ -1,0 +1,1 @@
+"""What runs in the leader's process. Nothing here imports a follower."""

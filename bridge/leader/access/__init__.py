@@ -1,0 +1,1 @@
+"""Who is calling, whether they are live, and what they may reach."""

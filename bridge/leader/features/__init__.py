@@ -1,0 +1,1 @@
+"""A module or a folder for each thing that the leader does."""

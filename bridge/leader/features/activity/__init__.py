@@ -1,0 +1,1 @@
+"""Followers' reports, and the task cards that are drawn from them."""

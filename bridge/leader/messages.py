@@ -1,0 +1,62 @@
+"""What the edge tells a Profile actor."""
+
+from dataclasses import dataclass, field
+
+from bridge.leader.reply import Reply
+from bridge.protocol.methods import Command, DeleteView, EditView, SendView
+from routing.calls import Call
+from routing.methods import Effect, Proxied
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    # None for the operator, whose secret the edge has checked.
+    key: str | None = field(repr=False)
+    as_guest: bool = False
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    alias: str
+
+
+@dataclass(frozen=True, slots=True)
+class CheckKey:
+    """Asked before a large body is read, and before a refusal says more than "Unauthorized"."""
+
+
+Action = Command | Proxied | Download | CheckKey
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    credential: Credential
+    action: Action = field(repr=False)
+    reply: Reply
+    parts: list[Call] = field(default_factory=list, repr=False)
+    # The caller's name for the operation, under which it may ask again.
+    name: str | None = None
+
+    @property
+    def method(self) -> str:
+        if isinstance(self.action, Proxied):
+            return self.action.call.method
+        name = type(self.action).__name__
+        return name[0].lower() + name[1:]
+
+    @property
+    def is_answered_after_transport(self) -> bool:
+        if isinstance(self.action, Proxied):
+            return self.action.effect in (Effect.SEND, Effect.CHANGE)
+        return isinstance(self.action, SendView | EditView | DeleteView)
+
+    @property
+    def scope_kind(self) -> str:
+        scope = getattr(self.action, "scope", "handle" if hasattr(self.action, "handle") else "instance")
+        return scope if isinstance(scope, str) else "target"
+
+
+@dataclass(frozen=True, slots=True)
+class GiveUp:
+    reply: Reply

@@ -1,0 +1,103 @@
+"""Brings a seat's cards up to date, one call at a time."""
+
+import json
+
+from bridge.leader.outbound.job import insist
+from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.outbound.threads import ThreadKeeper
+from bridge.leader.store.cards import Card
+from bridge.telegram.api import Transport
+from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, Throttled, Unknown, describe, messages_in
+from routing.targets import Target
+
+
+class CardPainter:
+    def __init__(self, dispatcher: Dispatcher, threads: ThreadKeeper) -> None:
+        self._dispatcher = dispatcher
+        self._store = dispatcher.store
+        self._threads = threads
+
+    def advance(self, seat_id: int, transport: Transport) -> Outcome | None:
+        with self._store.transaction():
+            target = self._dispatcher.target(seat_id)
+            card = target and self._store.cards.stalest(seat_id, target)
+            if not target or not card:
+                return None
+            if card.is_retired:
+                self._store.cards.delete(card.id)
+                self._discard_message(seat_id, target, card.message_id)
+                return None
+            self._mark_attempt(card, target)
+        return self._show(seat_id, card, target, transport)
+
+    def repost(self, seat_id: int, transport: Transport) -> Outcome | None:
+        """Moves a card to the end of its thread."""
+        with self._store.transaction():
+            target = self._dispatcher.target(seat_id)
+            card = target and self._store.cards.to_repost(seat_id, target)
+            if not target or not card:
+                return None
+            self._discard_message(seat_id, target, card.message_id)
+            card = card._replace(message_id=None)
+            self._store.cards.mark_repost(card.id, is_wanted=False)
+            self._mark_attempt(card, target)
+        outcome = self._show(seat_id, card, target, transport)
+        if isinstance(outcome, NotSent | Throttled):
+            insist(lambda: self._store.cards.mark_repost(card.id, is_wanted=True))
+        return outcome
+
+    def pin(self, seat_id: int, transport: Transport) -> Outcome | None:
+        target = self._dispatcher.target(seat_id)
+        card = target and self._store.cards.unpinned(seat_id, target)
+        if not target or not card:
+            return None
+        params = {"chat_id": target.chat_id, "message_id": card.message_id, "disable_notification": True}
+        match outcome := transport.call(Call("pinChatMessage", params)):
+            case NotSent() | Unknown() | Throttled() | Rejected(bars_the_chat=True):
+                return outcome
+            case Rejected(message_is_gone=False, changed_nothing=False):
+                self._dispatcher.diagnostics.record("delivery", "pinChatMessage", describe(outcome))
+        insist(lambda: self._store.cards.mark_pinned(card))
+        return outcome
+
+    def _mark_attempt(self, card: Card, target: Target) -> None:
+        """What is stored now is what a crash would leave: an edit is made again, and a send is not."""
+        self._store.cards.mark(card.id, target, None if card.message_id else card.wanted, card.message_id)
+
+    def _show(self, seat_id: int, card: Card, target: Target, transport: Transport) -> Outcome:
+        if card.message_id:
+            call = Call("editMessageText", json.loads(card.wanted)).with_params(message_id=card.message_id)
+        else:
+            call = Call("sendMessage", json.loads(card.wanted)).with_params(
+                message_thread_id=target.thread_id, disable_notification=True
+            )
+        outcome = transport.call(call.with_params(chat_id=target.chat_id))
+        insist(lambda: self._settle(seat_id, card, target, outcome))
+        return outcome
+
+    def _discard_message(self, seat_id: int, target: Target, message_id: int | None) -> None:
+        if message_id:
+            self._dispatcher.tidy(seat_id, "deleteMessage", chat_id=target.chat_id, message_id=message_id)
+
+    def _settle(self, seat_id: int, card: Card, target: Target, outcome: Outcome) -> None:
+        shown: str | None = card.wanted
+        message_id = card.message_id
+        with self._store.transaction():
+            match outcome:
+                case Accepted(result) if not message_id and (messages := messages_in(result)):
+                    if self._threads.confirm_landing(seat_id, target, messages):
+                        message_id = messages[0]["message_id"]
+                        self._store.ownership.add_message(seat_id, card.author, target, messages[0])
+                        if not self._store.cards.exists(card.id):  # It was taken down during the call.
+                            self._discard_message(seat_id, target, message_id)
+                case Accepted() | Rejected(changed_nothing=True):
+                    pass
+                case Rejected(message_is_gone=True):
+                    shown = message_id = None
+                case Rejected(bars_the_chat=False):
+                    self._dispatcher.diagnostics.record("delivery", "card", describe(outcome))
+                case Unknown() if not message_id:
+                    self._dispatcher.diagnostics.record("delivery", "card", "commit-unknown")
+                case _:
+                    shown = None
+            self._store.cards.mark(card.id, target, shown, message_id)

@@ -1,0 +1,80 @@
+"""How the event loop reaches the actors, without ever blocking on one."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from bridge.costs.prices import Prices
+from bridge.home import Home
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.messages import Action, Credential, GiveUp, Request
+from bridge.leader.reply import Reply
+from bridge.protocol.envelope import unwrap
+from routing.calls import Call, Json
+
+
+class Door(Protocol):
+    """The way in to one profile."""
+
+    name: str
+    spool: Path
+    database: Path
+    diagnostics: Diagnostics
+    raw_call_wait: float
+
+    @property
+    def is_stuck(self) -> bool: ...
+
+    def tell(self, message: Request | GiveUp) -> None: ...
+
+
+class Directory(Protocol):
+    home: Home
+
+    def door_for_key(self, key: str) -> Door: ...
+
+    def door_for_profile(self, name: str) -> Door | None: ...
+
+    def running(self) -> Sequence[Door]: ...
+
+    def profiles(self) -> dict[str, str | None]: ...
+
+    def reload(self) -> str | None: ...
+
+    def actors(self) -> list[Json]: ...
+
+    def prices(self) -> Prices: ...
+
+
+def ask(
+    door: Door,
+    credential: Credential,
+    action: Action,
+    parts: list[Call] | None = None,
+    name: str | None = None,
+    patience: float | None = None,
+) -> "asyncio.Future[Json]":
+    """Cancelling the future, as a hang-up does, tells the Profile that the caller has given up."""
+    loop = asyncio.get_running_loop()
+    answer: asyncio.Future[Json] = loop.create_future()
+    reply = Reply(
+        lambda envelope: loop.call_soon_threadsafe(lambda: None if answer.done() else answer.set_result(envelope))
+    )
+    door.tell(Request(credential, action, reply, parts or [], name))
+    timer = None if patience is None else loop.call_later(patience, door.tell, GiveUp(reply))
+
+    def on_done(_: object) -> None:
+        if timer:
+            timer.cancel()
+        if answer.cancelled():
+            door.tell(GiveUp(reply))
+
+    answer.add_done_callback(on_done)
+    return answer
+
+
+async def result_of(door: Door, credential: Credential, action: Action) -> Any:
+    """Raises the Profile's refusal, if that is its answer."""
+    envelope = await ask(door, credential, action)
+    return unwrap(envelope.get("error_code", 200), envelope)

@@ -1,0 +1,22 @@
+"""What each chat has used of its allowance, so that a restart neither forgets a 429 nor starts with a clean slate."""
+
+import time
+
+import msgspec
+
+from bridge.database.connection import Tables
+from routing.allowance import Usage
+
+
+class ChatUsage(Tables):
+    """Callers give and get times on the monotonic clock. That does not outlast a reboot, so Unix times are stored."""
+
+    def save(self, chat_id: int, usage: Usage) -> None:
+        encoded = msgspec.json.encode(usage.shifted(time.time() - time.monotonic())).decode()
+        self._db.run("INSERT OR REPLACE INTO chat_usage VALUES (?, ?)", chat_id, encoded)
+
+    def all(self) -> dict[int, Usage]:
+        return {
+            chat_id: msgspec.json.decode(encoded, type=Usage).shifted(time.monotonic() - time.time())
+            for chat_id, encoded in self._db.rows("SELECT chat_id, usage FROM chat_usage")
+        }

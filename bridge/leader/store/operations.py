@@ -1,0 +1,197 @@
+"""Outbound operations from intent to outcome, and the results of the named ones."""
+
+import json
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+
+import msgspec
+
+from bridge.database.connection import Tables
+from routing.calls import Call, Json
+from routing.reconcile import Progress
+from routing.targets import Target
+
+
+class Kind(StrEnum):
+    RAW = "raw"  # A proxied call.
+    VIEW = "view"
+    POST = "post"
+    ALERT = "alert"  # The leader's post with buttons, each good for one tap: better said twice than never.
+    QUESTION = "question"  # Goes first, and is repeated like an alert: its answer still counts once.
+    CHORE = "chore"  # One call of the leader's own that sends nothing, such as an edit.
+    TIDYING = "tidying"  # A chore that nobody waits for. It is background work, and holds nothing up.
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    SENDING = "sending"
+    PARKED = "parked"  # Its caller has gone, and may ask again.
+
+
+WITHDRAWN = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    seat_id: int
+    kind: str
+    author: str
+    progress: Progress
+    generation: str | None = None
+    key_id: int | None = None
+    name: str | None = None
+    # Where its messages are, once it has any.
+    target: Target | None = None
+    # How often a call of it was made again after an unknown outcome.
+    repeats: int = 0
+    state: str = State.QUEUED
+    # Set while a call is in flight, to stop the next: WITHDRAWN, or why its generation ended.
+    halt: str | None = None
+    # What the caller asked for, for diagnostics.
+    method: str = "post"
+    scope: str = "instance"
+    id: int = 0
+
+    @property
+    def outlives_caller(self) -> bool:
+        return self.kind not in (Kind.RAW, Kind.VIEW)
+
+    @property
+    def is_chore(self) -> bool:
+        return self.kind in (Kind.CHORE, Kind.TIDYING)
+
+    @property
+    def is_follower_s_edit(self) -> bool:
+        return self.method.lower().startswith("edit") and not self.is_chore
+
+    def handle(self) -> Json | None:
+        if self.kind == Kind.RAW or not self.target or not self.progress.message_ids:
+            return None
+        return {
+            "target": {"chat_id": self.target.chat_id, "thread_id": self.target.thread_id},
+            "message_ids": list(self.progress.message_ids),
+            "generation": self.generation or str(self.author),
+        }
+
+
+_COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope"
+_decode_call = msgspec.json.Decoder(Call).decode
+_decode_progress = msgspec.json.Decoder(Progress).decode
+_decode_target = msgspec.json.Decoder(Target | None).decode
+
+
+def _encode(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class Outbox(Tables):
+    def add(self, op: Operation, parts: list[Call]) -> int:
+        encoded = [_encode(part) for part in parts]
+        size = sum(map(len, encoded)) + sum(upload.size for part in parts for upload in part.uploads.values())
+        op_id: int = self._db.value(
+            f"INSERT INTO operations ({_COLUMNS}, size, created_at) VALUES ({', '.join('?' * 15)}) RETURNING id",
+            *(op.seat_id, str(op.kind), str(op.author), _encode(op.progress), op.generation, op.key_id, op.name),
+            *(_encode(op.target), op.repeats, str(op.state), op.halt, op.method, op.scope, size, time.time()),
+        )
+        self._db.run_each("INSERT INTO parts VALUES (?, ?, ?)", ((op_id, *each) for each in enumerate(encoded)))
+        return op_id
+
+    def save(self, op: Operation) -> None:
+        self._db.run(
+            "UPDATE operations SET state = ?, halt = ?, target = ?, progress = ?, repeats = ? WHERE id = ?",
+            *(str(op.state), op.halt, _encode(op.target), _encode(op.progress), op.repeats, op.id),
+        )
+
+    def delete(self, op_id: int) -> None:
+        self._db.run("DELETE FROM operations WHERE id = ?", op_id)
+
+    def get(self, op_id: int) -> Operation | None:
+        return self._first("id = ?", op_id)
+
+    def named(self, name: str) -> Operation | None:
+        return self._first("name = ?", name)
+
+    def head(self, seat_id: int) -> Operation | None:
+        waiting = "seat_id = ? AND state = 'queued' AND kind != 'tidying'"
+        return self._first(f"{waiting} AND kind = 'question'", seat_id) or self._first(waiting, seat_id)
+
+    def oldest_tidying(self, seat_id: int) -> Operation | None:
+        return self._first("seat_id = ? AND state = 'queued' AND kind = 'tidying'", seat_id)
+
+    def is_ahead(self, seat_id: int | None, of_seat_id: int) -> bool:
+        """Whether one seat has work older than any at another. A question waits for neither."""
+        oldest = "SELECT min(id) FROM operations WHERE seat_id = {} AND state != 'parked' AND kind != 'tidying'"
+        asks = "SELECT 1 FROM operations WHERE seat_id = ?2 AND kind = 'question'"
+        sql = f"SELECT ({oldest.format('?1')}) < ({oldest.format('?2')}) AND NOT EXISTS ({asks})"
+        return bool(self._db.value(sql, seat_id, of_seat_id))
+
+    def at_seat(self, seat_id: int) -> list[Operation]:
+        return self._select("seat_id = ? ORDER BY id", seat_id)
+
+    def all(self) -> list[Operation]:
+        return self._select("1 ORDER BY id")
+
+    def issued_by(self, generation: str | None, key_id: int | None) -> list[Operation]:
+        return self._select("generation = ? OR key_id = ?", generation, key_id)
+
+    def parked_before(self, created_at: float) -> list[Operation]:
+        return self._select("state = 'parked' AND created_at < ?", created_at)
+
+    def part(self, op_id: int, position: int) -> Call:
+        return _decode_call(
+            self._db.value("SELECT call FROM parts WHERE operation_id = ? AND position = ?", op_id, position)
+        )
+
+    def set_part(self, op_id: int, position: int, call: Call) -> None:
+        self._db.run(
+            "UPDATE parts SET call = ? WHERE operation_id = ? AND position = ?", _encode(call), op_id, position
+        )
+
+    def upload_paths(self, op_id: int | None = None) -> list[str]:
+        """The files that one operation holds on disk, or that all of them do."""
+        sql = "SELECT json_extract(value, '$.path') FROM parts, json_each(call, '$.uploads')"
+        return self._db.column(sql) if op_id is None else self._db.column(f"{sql} WHERE operation_id = ?", op_id)
+
+    def load(self, seat_id: int) -> tuple[int, int]:
+        """How many operations wait at a seat, and the bytes that it holds, parked work included."""
+        count, size = self._db.row(
+            "SELECT count(*) FILTER (WHERE state != 'parked'), total(size) FROM operations WHERE seat_id = ?", seat_id
+        )
+        return count, int(size)
+
+    def result(self, name: str) -> Json | None:
+        stored = self._db.value("SELECT envelope FROM results WHERE name = ?", name)
+        return json.loads(stored) if stored else None
+
+    def last_message(self, name: str) -> tuple[int, int] | None:
+        """The chat and the last message of a named post, once it has been delivered."""
+        handle = (self.result(name) or {}).get("result", {}).get("handle")
+        return (handle["target"]["chat_id"], handle["message_ids"][-1]) if handle else None
+
+    def results_from(self, prefix: str) -> list[Json | None]:
+        """For each name that starts so, its result, or None if it has not finished."""
+        starts_so = "name >= ?1 AND name < ?1 || char(1114111)"
+        sql = (
+            f"SELECT envelope FROM results WHERE {starts_so} UNION ALL SELECT 'null' FROM operations WHERE {starts_so}"
+        )
+        return [json.loads(each) for each in self._db.column(sql, prefix)]
+
+    def set_result(self, name: str, envelope: Json) -> None:
+        self._db.run("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", name, json.dumps(envelope), time.time())
+
+    def prune(self, before: float) -> None:
+        self._db.run("DELETE FROM results WHERE created_at < ?", before)
+
+    def _first(self, condition: str, *params: object) -> Operation | None:
+        return next(iter(self._select(f"{condition} ORDER BY id LIMIT 1", *params)), None)
+
+    def _select(self, clause: str, *params: object) -> list[Operation]:
+        return [
+            Operation(
+                seat, kind, author, _decode_progress(progress), generation, key, name, _decode_target(target), *rest
+            )
+            for seat, kind, author, progress, generation, key, name, target, *rest in self._db.rows(
+                f"SELECT {_COLUMNS}, id FROM operations WHERE {clause}", *params
+            )
+        ]

@@ -1,0 +1,185 @@
+"""The leader's own record of model calls, what a second source adds to them, and their daily sums."""
+
+import time
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+from msgspec import UNSET
+
+from bridge.cards.fold import Bill
+from bridge.cards.witness import RunChange
+from bridge.database.connection import Tables
+from routing.targets import Seat
+
+
+class Origin(NamedTuple):
+    """Where calls were made. `usage` leaves a session's rows out when it finds that session's own log."""
+
+    source: str
+    session: str | None
+    project: str | None
+    activity: str | None
+
+
+class Spent(NamedTuple):
+    dollars: float = 0.0
+    # Calls with no price, or with only a lower bound.
+    inexact: int = 0
+    # Runs of an agent whose total no second source backs.
+    unbacked: int = 0
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return bool(self.inexact or self.unbacked)
+
+
+_SUMS = "total(dollars), coalesce(sum(inexact), 0), coalesce(sum(unbacked), 0) FROM spend_by_day WHERE day >= ?"
+
+
+def day_of(moment: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(moment))
+
+
+def period_of(period: str) -> str:
+    """The present day or month, in local time."""
+    return day_of(time.time())[: 10 if period == "daily" else 7]
+
+
+class Spend(Tables):
+    def add(self, seat: Seat, bill: Bill, origin: Origin) -> bool:
+        """False if it is on record already, as when one journal is followed under a second name."""
+        call = bill.call
+        # A reporter's clock may run fast, and a call dated tomorrow would slip past today's cap.
+        at = min(bill.at, time.time())
+        same = "(at = ?1 OR dated = ?1) AND call_id = ?2 AND source = ?3 AND session IS ?4 AND input IS ?5"
+        if self._db.value(f"SELECT 1 FROM model_calls WHERE {same}", bill.at, call.id, *origin[:2], call.input):
+            return False
+        row_id = self._db.value(
+            "INSERT INTO model_calls (seat_id, follower, call_id, source, session, project, activity, model, at, input,"
+            " cached, cache_write, cache_write_1h, output, reasoning, tier, is_exact, bill, dated)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?) RETURNING id",
+            *(seat.id, seat.name, call.id, *origin, call.model, at, call.input, call.cached, call.cache_write),
+            *(call.cache_write_1h, call.output if call.billed_output is UNSET else call.billed_output, call.thinking),
+            *(call.tier, None if bill.cost else msgspec.json.encode(bill), bill.at if bill.at > at else None),
+        )
+        self._add_to_day(seat.id, day_of(at), 0.0, 1)
+        if bill.cost:
+            self.settle(row_id, bill)
+        return True
+
+    def settle(self, row_id: int, bill: Bill) -> None:
+        assert bill.cost
+        seat_id, at = self._db.row(
+            "UPDATE model_calls SET cost_usd = ?, is_exact = ?, bill = NULL WHERE id = ? RETURNING seat_id, at",
+            *(bill.cost.total, bill.cost.is_exact, row_id),
+        )
+        self._add_to_day(seat_id, day_of(at), bill.cost.total or 0.0, -bill.cost.is_exact)
+
+    def add_unlogged(self, seat: Seat, change: RunChange, origin: Origin) -> None:
+        """A run has a row for each day on which it worked."""
+        if change.dollars > 0 or (change.is_at_work and change.problem):
+            self._db.run(
+                "INSERT OR IGNORE INTO unlogged (seat_id, run, day, follower, source, session, project)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(seat.id, change.run, period_of("daily"), seat.name, origin.source, origin.session, origin.project),
+            )
+        self.update_unlogged(seat.id, change)
+
+    def update_unlogged(self, seat_id: int, change: RunChange) -> None:
+        """What the log accounts for later comes off the run's newest day."""
+        self._db.run(
+            "UPDATE unlogged SET problem = ?3, unpriced_model = ?5, dollars = dollars + iif(day = newest, ?4, 0)"
+            " FROM (SELECT max(day) AS newest FROM unlogged WHERE seat_id = ?1 AND run = ?2)"
+            " WHERE seat_id = ?1 AND run = ?2",
+            *(seat_id, change.run, change.problem, change.dollars, change.unpriced_model),
+        )
+
+    def take_off_earlier_day(self, seat_id: int, bill: Bill) -> float:
+        """A call that is logged or priced late comes off what its run left unlogged on the call's own day.
+
+        Returns how much that was. Off today's row, it would make room under today's cap.
+        """
+        key, row = (seat_id, bill.run, day_of(bill.at)), "seat_id = ? AND run = ? AND day = ?"
+        if not bill.cost or day_of(bill.at) >= period_of("daily"):
+            return 0.0
+        unlogged = self._db.value(f"SELECT dollars FROM unlogged WHERE {row} AND dollars > 0", *key)
+        taken = min(bill.cost.total or 0.0, unlogged or 0.0)
+        self._db.run(f"UPDATE unlogged SET dollars = dollars - ? WHERE {row}", taken, *key)
+        return taken
+
+    def models_used_without_a_price(self, seat_id: int, since_day: str) -> list[str | None]:
+        sql = "SELECT DISTINCT model FROM awaited_prices WHERE seat_id = ? AND day >= ?"
+        return self._db.column(sql, seat_id, since_day)
+
+    def unpriced_models(self, seat_id: int) -> list[str | None]:
+        return self._db.column(
+            "SELECT model FROM model_calls WHERE seat_id = ?1 AND bill IS NOT NULL"
+            " UNION SELECT unpriced_model FROM unlogged WHERE seat_id = ?1 AND unpriced_model != ''",
+            seat_id,
+        )
+
+    def inexact_models(self, seat_id: int, since: float) -> list[str | None]:
+        sql = "SELECT DISTINCT model FROM model_calls WHERE seat_id = ? AND NOT is_exact AND at >= ?"
+        return self._db.column(sql, seat_id, since)
+
+    def unpriced(self, seat_id: int, model: str | None) -> list[tuple[int, Bill]]:
+        rows = self._db.rows(
+            "SELECT id, bill FROM model_calls WHERE seat_id = ? AND bill IS NOT NULL AND model IS ?", seat_id, model
+        )
+        return [(row_id, msgspec.json.decode(bill, type=Bill)) for row_id, bill in rows]
+
+    def by_seat(self, start: str) -> dict[int, Spent]:
+        """Since the start of a day or month, given as the start of its ISO date. Removed names are included."""
+        rows = self._db.rows(f"SELECT seat_id, {_SUMS} GROUP BY seat_id", start)
+        return {seat_id: Spent(*sums) for seat_id, *sums in rows}
+
+    def of_seat(self, seat_id: int, start: str) -> Spent:
+        return Spent(*self._db.row(f"SELECT {_SUMS} AND seat_id = ?", start, seat_id))
+
+    def of_all(self, start: str, leave_out: Collection[int] = ()) -> Spent:
+        others = f"seat_id NOT IN ({', '.join('?' * len(leave_out))})"
+        return Spent(*self._db.row(f"SELECT {_SUMS} AND {others}", start, *leave_out))
+
+    def spenders(self) -> list[int]:
+        return self._db.column(
+            "SELECT id FROM seats WHERE EXISTS (SELECT 1 FROM daily_spend WHERE seat_id = seats.id)"
+            " OR EXISTS (SELECT 1 FROM unlogged WHERE seat_id = seats.id AND dollars > 0)"
+        )
+
+    def inherit(self, heir_id: int, removed_id: int) -> None:
+        sql = "DELETE FROM daily_spend WHERE seat_id = ? RETURNING day, dollars, inexact"
+        for day, *sums in self._db.rows(sql, removed_id):
+            self._add_to_day(heir_id, day, *sums)
+        for table in ("model_calls", "unlogged"):
+            self._db.run(f"UPDATE OR IGNORE {table} SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
+
+    def redate_days_ahead(self) -> None:
+        """Spend from a day that has yet to come was recorded while the clock was ahead.
+
+        It counts on the day that this is noticed, and moves there for good once that day is over. Moving it at once
+        would wipe out the real today's spend whenever a machine starts up with its clock behind.
+        """
+        today = period_of("daily")
+        for table in ("daily_spend", "unlogged"):
+            self._db.run(f"UPDATE {table} SET noticed_on = ?1 WHERE day > ?1 AND noticed_on IS NULL", today)
+        self._db.run("UPDATE OR IGNORE unlogged SET day = noticed_on WHERE day > ?1 AND noticed_on < ?1", today)
+        sql = (
+            "DELETE FROM daily_spend WHERE day > ?1 AND noticed_on < ?1"
+            " RETURNING day, seat_id, noticed_on, dollars, inexact"
+        )
+        for day, seat_id, noticed_on, *sums in self._db.rows(sql, today):
+            self._add_to_day(seat_id, noticed_on, *sums)
+            self._db.run(
+                "UPDATE model_calls SET dated = at, at = ? WHERE seat_id = ? AND at >= ?"
+                " AND date(at, 'unixepoch', 'localtime') = ?",
+                *(datetime.fromisoformat(noticed_on).timestamp(), seat_id, time.time(), day),
+            )
+
+    def _add_to_day(self, seat_id: int, day: str, dollars: float, inexact: int) -> None:
+        self._db.run(
+            "INSERT INTO daily_spend (day, seat_id, dollars, inexact) VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT DO UPDATE SET dollars = dollars + ?3, inexact = inexact + ?4",
+            *(day, seat_id, dollars, inexact),
+        )

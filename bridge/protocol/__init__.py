@@ -1,0 +1,1 @@
+"""What the leader and its followers share: methods, their results, and views."""

@@ -1,0 +1,275 @@
+"""The methods that the leader adds to the Bot API, and their parameters."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from bridge.cards.events import read_events
+from bridge.cards.redaction import scrub
+from bridge.protocol.parts import FileKind, file_parts, silent, view_parts
+from bridge.render import ParseMode
+from routing.calls import Call, Upload
+from routing.failures import invalid
+from routing.targets import Room, Target
+
+Id = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Label = Annotated[str, Meta(min_length=1, max_length=128)]
+CardName = Annotated[str, Meta(min_length=1, max_length=64)]
+Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+
+
+class Command(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+        """The calls that show this command's view. Run at the edge, so that no actor waits for it."""
+        return []
+
+    def checked(self) -> "Command":
+        return self
+
+    @property
+    def patience(self) -> float | None:
+        """How long the caller will wait, if not for as long as it stays connected."""
+        return None
+
+
+class OperatorCommand(Command, frozen=True):
+    """Needs the operator's secret itself. No key will do."""
+
+
+class Address(Struct, frozen=True, forbid_unknown_fields=True):
+    chat_id: Id
+    thread_id: Id | None = None
+
+    @property
+    def target(self) -> Target:
+        return Target(self.chat_id, self.thread_id)
+
+
+class Handle(Struct, frozen=True, forbid_unknown_fields=True):
+    target: Address
+    message_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=10_000)]
+    generation: str
+
+
+WireScope = Literal["instance", "active-turn", "aggregate"] | Address
+
+
+class Timed(Command, frozen=True, kw_only=True):
+    timeout: Seconds | None = None
+
+    @property
+    def patience(self) -> float | None:
+        return self.timeout
+
+
+class Viewed(Timed, frozen=True, kw_only=True):
+    text: str = ""
+    parse_mode: ParseMode = "plain"
+    reply_markup: Any = None
+
+    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+        return view_parts(self.text, self.parse_mode, self.reply_markup)
+
+
+class SendView(Viewed, frozen=True, kw_only=True):
+    scope: WireScope = "instance"
+    reply_to_message_id: Id | None = None
+
+
+class EditView(Viewed, frozen=True, kw_only=True):
+    handle: Handle
+
+
+class DeleteView(Timed, frozen=True, kw_only=True):
+    handle: Handle
+
+
+class SendViewAction(Command, frozen=True):
+    action: Literal["typing", "upload_document", "upload_photo", "record_voice"]
+    scope: WireScope = "instance"
+
+
+class SendPost(Viewed, frozen=True, kw_only=True):
+    timeout: Seconds | None = 30
+    silent: bool = False
+    show_as: FileKind = "document"
+
+    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+        if uploads and (set(uploads) != {"file"} or self.reply_markup):
+            raise invalid("a post takes one upload, named file, and then no keyboard")
+        file = uploads.get("file")
+        parts = file_parts(self.text, self.parse_mode, file, self.show_as) if file else super().render(uploads)
+        return silent(parts) if self.silent else parts
+
+
+class PutCard(Viewed, frozen=True, kw_only=True):
+    name: CardName = "default"
+    pin: bool = True
+    repost: bool = False
+
+    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+        if len(parts := super().render(uploads)) > 1:
+            raise invalid("a card must fit in one message of 4096 characters; shorten it, or send it as a view")
+        return parts
+
+
+class DeleteCard(Command, frozen=True):
+    name: CardName = "default"
+
+
+class MayHaveSent(Command, frozen=True):
+    generation: str
+    name_prefix: Annotated[str, Meta(min_length=1, max_length=128)]
+
+
+class GetTarget(Command, frozen=True):
+    pass
+
+
+class Attach(Command, frozen=True):
+    name: str | None = None
+    replace: bool = False
+    room: Room | None = None
+    pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
+
+
+class HoldAttachment(Timed, frozen=True, kw_only=True):
+    timeout: Seconds | None = 30
+
+
+class Detach(Command, frozen=True):
+    pass
+
+
+class AddGuestKey(Command, frozen=True):
+    pass
+
+
+class QueueTurn(Command, frozen=True):
+    update_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=100)]
+
+
+class ClaimTurn(Command, frozen=True):
+    pass
+
+
+class FinishTurn(Viewed, frozen=True, kw_only=True):
+    turn_id: Id
+    failed: bool = False
+    retryable: bool = False
+    # A spend cap cut it short, so it is queued again: with these words as its prompt, or else with its own.
+    paused: bool = False
+    resume_with: Annotated[str, Meta(max_length=4096)] | None = None
+
+
+class ListTurns(Command, frozen=True):
+    pass
+
+
+class DropTurn(Command, frozen=True):
+    turn_id: Id
+
+
+class AskQuestion(Viewed, frozen=True, kw_only=True):
+    id: Label
+    options: Annotated[tuple[Label, ...], Meta(min_length=1, max_length=50)]
+    expires_in: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+
+
+class WithdrawQuestion(Command, frozen=True):
+    id: Label
+    because: Label = "Withdrawn"
+
+
+class ReportActivity(Command, frozen=True):
+    events: Annotated[list[Any], Meta(max_length=10_000)]
+    cursor: Annotated[str, Meta(max_length=65_536)] | None = None
+    more: bool = False
+    source: Label = "reported"
+    session: Annotated[str, Meta(max_length=4096)] | None = None
+    project: Annotated[str, Meta(max_length=4096)] | None = None
+    activity: Label | None = None
+    problems: list[str] = []
+
+    def checked(self) -> "ReportActivity":
+        """One bad event loses only itself. The rest are scrubbed here too, since curl does not do it."""
+        events, problems = read_events(self.events)
+        return replace(self, events=[scrub(event) for event in events], problems=problems)
+
+
+class GetActivity(Command, frozen=True):
+    pass
+
+
+class GetPrices(Command, frozen=True):
+    # The version that the caller has.
+    unless: str = ""
+
+
+class GetNote(Command, frozen=True):
+    pass
+
+
+class SetNote(Command, frozen=True):
+    note: dict[str, Any]
+
+
+class AddKey(OperatorCommand, frozen=True):
+    name: str
+    room: Room | None = None
+
+
+class RotateKey(OperatorCommand, frozen=True):
+    name: str
+
+
+class RevokeKey(OperatorCommand, frozen=True):
+    name: str
+
+
+class ListFollowers(OperatorCommand, frozen=True):
+    pass
+
+
+class RenameFollower(OperatorCommand, frozen=True):
+    name: str
+    to: str
+
+
+class RemoveFollower(OperatorCommand, frozen=True):
+    name: str
+
+
+class OpenPairing(OperatorCommand, frozen=True):
+    group: bool = False
+    seconds: Annotated[float, Meta(gt=0, le=3600)] = 600
+
+
+class GetPairing(OperatorCommand, frozen=True):
+    code: str
+
+
+class Unpair(OperatorCommand, frozen=True):
+    group: bool = False
+
+
+class SetBudget(OperatorCommand, frozen=True):
+    name: str | None = None
+    daily: str | float | None = None
+    monthly: str | float | None = None
+    add: str | float | None = None
+    exempt: bool | None = None
+
+
+class GetStatus(OperatorCommand, frozen=True):
+    pass
+
+
+# A repeat of one of these under the same name gets the first result. The rest come out the same if they are done again.
+DONE_ONCE = (FinishTurn, DropTurn, WithdrawQuestion, SetBudget, RevokeKey, RenameFollower, RemoveFollower, Unpair)
+
+_ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, DeleteCard, GetTarget]
+_ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
+_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity, GetPrices, MayHaveSent]
+COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}

@@ -1,0 +1,112 @@
+"""Reads a JSON Lines log that another program is appending to, in bounded memory."""
+
+import codecs
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from bridge.watched_files import open_regular
+
+BLOCK_BYTES = 2**18
+MAX_LINE_BYTES = 2**23
+_MARK_BYTES = 512
+
+
+class Position(Struct, frozen=True, array_like=True):
+    """An offset, and a checksum of the bytes at both ends of what was read. It survives a copy of the file."""
+
+    offset: int = 0
+    mark: int = 0
+
+
+class Log:
+    """One look at the file: what is appended after it was opened waits for the next."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = open(path, "rb", buffering=0, opener=open_regular)  # noqa: SIM115
+        self.size = os.fstat(self._file.fileno()).st_size
+
+    def __enter__(self) -> "Log":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def position(self, offset: int) -> Position:
+        length = min(offset, _MARK_BYTES)
+        return Position(offset, zlib.crc32(self._read(0, length) + self._read(offset - length, length)))
+
+    def continues(self, position: Position) -> bool:
+        """False once the file was truncated or replaced, even if it has since grown past the old offset."""
+        return position.offset <= self.size and self.position(position.offset) == position
+
+    def blocks(self, offset: int, end: int | None = None) -> Iterator[tuple[bytes, int]]:
+        """Whole lines, with the offset that follows them. Of a line over the limit, only its start is given."""
+        end = self.size if end is None else end
+        while block := self._read(offset, min(BLOCK_BYTES, end - offset)):
+            if length := block.rfind(b"\n") + 1:
+                block = block[:length]
+            else:
+                line_end = self._line_end(offset + len(block))
+                length = (line_end or self.size) - offset
+                block = self._read(offset, length) if length <= MAX_LINE_BYTES else block
+                # A last line with no newline is still being written, unless it is already a whole object.
+                if line_end is None and not (block.rstrip().endswith(b"}") and read_object(block)):
+                    return
+            offset += length
+            yield block, offset
+
+    def blocks_backwards(self) -> Iterator[tuple[bytes, int]]:
+        """Whole lines from the end, with the offset at which they start. A line over the limit is cut or left out."""
+        end, length = self.size, BLOCK_BYTES
+        while end > 0:
+            start = max(0, end - length)
+            block = self._read(start, end - start)
+            skip = block.find(b"\n", 0, len(block) - 1) + 1 if start else 0
+            if skip or not start:
+                yield block[skip:], start + skip
+                end, length = start + skip, BLOCK_BYTES
+            elif length < MAX_LINE_BYTES:
+                length *= 2
+            else:
+                end = start
+
+    def _line_end(self, offset: int) -> int | None:
+        while block := self._read(offset, min(BLOCK_BYTES, self.size - offset)):
+            if length := block.find(b"\n") + 1:
+                return offset + length
+            offset += len(block)
+        return None
+
+    def _read(self, offset: int, length: int) -> bytes:
+        return os.pread(self._file.fileno(), max(0, length), offset)
+
+
+def lines_with(block: bytes, *words: bytes) -> list[bytes]:
+    """The lines that hold any of the words, in order. Searching is many times faster than splitting and parsing."""
+    spans = set()
+    for word in words:
+        end = 0
+        while (found := block.find(word, end)) >= 0:
+            end = block.find(b"\n", found) + 1 or len(block)
+            spans.add((block.rfind(b"\n", 0, found) + 1, end))
+    return [block[start:end] for start, end in sorted(spans)]
+
+
+def read_object(document: bytes) -> dict[str, Any]:
+    """Empty unless the document is a JSON object."""
+    try:
+        value = msgspec.json.decode(document)
+    except (ValueError, RecursionError):
+        # Python writes NaN and lone surrogates, which are not JSON, and this also reads past a BOM.
+        try:
+            value = json.loads(document.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
+        except (ValueError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,95 @@
+import json
+import os
+import subprocess
+
+import pytest
+
+from bridge.errors import ConfigError, ThreadlineError
+from bridge.follower.agents.setup import Setup
+from bridge.home import Home, write_private
+
+EVERY_TOOL = {"bash", "edit", "webfetch", "websearch"}
+
+
+@pytest.fixture
+def prepare(tmp_path, monkeypatch):
+    """Stands shell scripts in for the agents' programs."""
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    def prepare(name, programs, config="", **variables):
+        for program, script in programs.items():
+            (tmp_path / program).write_text(f"#!/bin/sh\n{script}\n")
+            (tmp_path / program).chmod(0o700)
+        write_private(Home.find().config_file, config)
+        return Setup.prepare((name,), tmp_path, Home.find(), {"PATH": f"{tmp_path}:{os.defpath}", **variables})
+
+    return prepare
+
+
+@pytest.mark.parametrize(
+    ("resolved", "asked"),
+    [
+        ("{}", EVERY_TOOL),
+        ("not json", EVERY_TOOL),
+        ('{"permission": {"bash": {"git *": "allow"}, "webfetch": "deny"}}', {"edit", "websearch"}),
+        ('{"permission": {"*": "allow"}}', set()),
+        ('{"permission": "deny"}', set()),
+    ],
+)
+def test_opencode_asks_wherever_the_user_has_no_rule(prepare, resolved, asked):
+    setup = prepare("opencode", {"opencode": f"""[ "$*" = "debug config" ] && echo '{resolved}'"""})
+    assert json.loads(setup.environment["OPENCODE_PERMISSION"]) == dict.fromkeys(asked, "ask")
+
+
+def test_the_users_own_opencode_variable_stands(prepare):
+    assert prepare("opencode", {"opencode": ""}, OPENCODE_PERMISSION="{}").environment["OPENCODE_PERMISSION"] == "{}"
+
+
+@pytest.mark.parametrize(
+    ("config", "variables", "mode"),
+    [
+        ("", {}, "workspace-write"),
+        ("not toml", {}, "workspace-write"),
+        ("", {"INITIAL_AGENT_MODE": "agent"}, "agent"),
+        ('sandbox_mode = "read-only"', {}, "read-only"),
+        ("", {"CODEX_CONFIG": '{"default_permissions": ":read-only"}'}, "read-only"),
+        ('default_permissions = "mine"', {}, None),
+        ('approval_policy = "never"', {}, None),
+        ('projects."{project}".trust_level = "trusted"', {}, None),
+    ],
+)
+def test_codex_asks_unless_the_user_has_chosen_otherwise(prepare, tmp_path, config, variables, mode):
+    (tmp_path / ".codex").mkdir()
+    (tmp_path / ".codex" / "config.toml").write_text('approvals_reviewer = "auto_review"')
+    (tmp_path / "config.toml").write_text(config.format(project=tmp_path))
+    setup = prepare("codex", {"codex-acp": ""}, CODEX_HOME=str(tmp_path), **variables)
+    assert setup.environment.get("INITIAL_AGENT_MODE") == mode
+
+
+def test_pi_is_started_with_the_extension_that_asks(prepare):
+    programs = {"pi-acp": '"$PI_ACP_PI_COMMAND" --mode rpc', "my-pi": 'echo "$1 $3 $4"; cat "$2"'}
+    setup = prepare("pi", programs, PI_ACP_PI_COMMAND="my-pi")
+    printed = subprocess.run(setup.program.command, env=setup.environment, capture_output=True, text=True).stdout
+    assert printed.startswith("--extension --mode rpc\n") and "ui.confirm" in printed
+
+
+def test_pi_can_be_left_unasked(prepare):
+    assert "PI_ACP_PI_COMMAND" not in prepare("pi", {"pi-acp": ""}, '[agents]\nunasked = ["pi"]').environment
+
+
+def test_an_adapter_without_pi_gets_the_line_that_installs_it(prepare):
+    with pytest.raises(ThreadlineError, match="no program 'pi'; run `npm install -g pi-acp @earendil"):
+        prepare("pi", {"pi-acp": ""})
+
+
+@pytest.mark.parametrize(
+    ("setting", "fix"),
+    [
+        ('transcriber = "whisper {file}"', "must be a list of arguments"),
+        ("draft = true", "did you mean drafts?"),
+        ("commands = { pi = [] }", "argument lists"),
+    ],
+)
+def test_a_bad_setting_names_its_fix(prepare, setting, fix):
+    with pytest.raises(ConfigError, match=fix):
+        prepare("pi", {}, f"[agents]\n{setting}")

@@ -1,0 +1,183 @@
+import re
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bridge.follower.personas.grammar import event_line
+from bridge.follower.personas.intake import Addressed
+from bridge.follower.personas.messages import Media, Member, Parent, Said
+from bridge.follower.personas.models import ModelError
+from bridge.follower.personas.packing import Limits, find_unread, pack
+from bridge.follower.personas.store import DAY, Store
+from bridge.follower.personas.store.claims import Verdict
+from bridge.follower.personas.store.history import Kind
+from bridge.follower.personas.text import clipped, estimate, framed
+from bridge.home import Home
+from bridge.sandbox.scripted_model import Reply, small_talk
+
+SLY = (
+    st.text(
+        st.sampled_from(
+            [
+                *'\n\r\x0b\x0c\x1c\x85\u2028\u2029[]():#"| é漢🙂a',
+            ]
+        )
+    )
+    | st.text()
+)
+SMALL = {"compaction_threshold": 3000, "keep_recent": 600, "summary_model": "cheap"}
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    opened = Store(Home.at(tmp_path_factory.mktemp("context")))
+    opened.db.run("PRAGMA synchronous = OFF")
+    return opened
+
+
+@given(SLY, SLY, SLY, st.integers(1, 80), st.sampled_from([Kind.MESSAGE, Kind.EDIT]))
+def test_no_member_can_forge_a_line(store, text, name, quote, tokens, kind):
+    author = Member(5, name)
+    said = Said(
+        7, 0, author, text * 5, parent=Parent(3, author, quote), quote=quote, media=Media("sticker", emoji=name)
+    )
+    first, *rest = event_line(store, kind, said, (), tokens).splitlines()
+    assert re.match(r"\[message_edit #7\] |\[\d\d:\d\d:\d\d\] #7 [^\[\]():#@]*\(u\d+\) ↪ #3 u\d+", first)
+    assert all(line.startswith("  | ") for line in rest)
+
+
+@given(SLY, st.integers(32, 200))
+def test_a_long_text_keeps_both_ends_within_its_cap(text, tokens):
+    cut = clipped(framed(f"head{text * 40}tail"), tokens)
+    assert estimate(cut) <= tokens and cut.startswith("head") and cut.endswith("tail")
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(st.sampled_from([1, 30, 900, 9000]), st.booleans(), st.integers(0, 3)), min_size=1, max_size=40),
+    st.integers(512, 6000),
+)
+def test_a_batch_keeps_to_its_budget_and_puts_direct_addresses_first(store, messages, budget):
+    store.db.run("DELETE FROM events")
+    store.db.run("DELETE FROM obligations")
+    store.contexts.enrol({"ada": 65_536})
+    for number, (length, is_direct, day) in enumerate(messages, 1):
+        store.history.append(Kind.MESSAGE, said := Said(number, day * DAY, Member(5, "Member"), "字\n" * length))
+        if is_direct:
+            store.claims.claim(said, "ada", Verdict.DIRECT)
+    unread = find_unread(store, "ada", 1, store.contexts.get("ada"), None)
+    batch = pack(store, unread, set(), Limits(budget, 4096))
+    direct = [number for number, (_, is_direct, _) in enumerate(messages, 1) if is_direct]
+    assert batch.entry.tokens() <= budget
+    assert (direct[0] if direct else len(messages)) in batch.entry.shows
+    assert list(batch.entry.shows) == sorted(batch.entry.shows)
+    assert {each.message_id for each in batch.asked} <= set(batch.entry.shows) & set(direct)
+    assert ("left out" in batch.entry.text) == (len(batch.entry.shows) < len(messages))
+
+
+def test_a_mention_outlasts_a_flood_and_the_cursor_passes_what_did_not_fit(stage):
+    asked = stage.open(max_suffix_tokens=600).say("Ada, the question")
+    with stage.store.transaction():
+        for number in range(300):
+            stage.store.history.append(
+                Kind.MESSAGE, Said(10**6 + number, int(time.time()), Member(5, "M"), f"noise {number}")
+            )
+    stage.ada.take_turn()
+    [request] = stage.model.requests
+    assert request.addressed == [asked] and "the question" in request.newest and "noise 299" in request.newest
+    assert int(re.match(r"\[(\d+) earlier", request.newest)[1]) >= 300 - request.newest.count("noise")
+    assert "noise" not in stage.ask().newest
+
+
+def test_copies_from_a_lagging_bot_add_only_what_is_new(stage):
+    stage.open().signals = []
+    base = {"message_id": 10**6, "date": 100, "chat": stage.group.info, "from": stage.member.user}
+    parent = {"message_id": 1, "from": stage.group.bots[1].user}
+    edits = [base | {"text": text, "edit_date": 101} for text in ("two", "three")]
+    for name, extra in (("ada", {}), ("pip", {"reply_to_message": parent})):
+        stage.take(name, {"message": base | {"text": "one"} | extra})
+        for edit in edits:
+            stage.take(name, {"edited_message": edit | extra})
+    events = stage.store.history.of_message(10**6)
+    assert [(each.kind, each.said.text) for each in events[2:]] == [(Kind.EDIT, "three"), (Kind.METADATA, "three")]
+    assert stage.signals == [("pip", Addressed(stage.member.id))]
+
+
+def test_an_anonymous_admin_is_heard_and_nonsense_is_passed_over(stage):
+    stage.open().signals = []
+    base = {"message_id": 10**6, "date": 100, "chat": stage.group.info, "text": "Ada?", "from": stage.member.user}
+    for broken in ({"date": "x"}, {"entities": [1]}, {"photo": [1]}, {"chat": {"id": 1}}, {"from": {}}):
+        stage.take("ada", {"message": base | broken})
+    assert stage.signals == []
+    stage.take("ada", {"message": base | {"from": {"id": 1, "is_bot": True}, "sender_chat": stage.group.info}})
+    assert stage.signals == [("ada", Addressed(stage.group.id))]
+
+
+def fill(stage, turns):
+    for number in range(turns):
+        stage.ask(f"Ada, topic{number} " + "and so on " * 40)
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_compaction_runs_at_the_threshold_on_the_cheap_model_and_keeps_a_tail(stage, api):
+    stage.open(api=api, **SMALL)
+    while stage.context().epoch == 1:
+        fill(stage, 1)
+    *chat, summary = stage.model.requests
+    assert summary.body["model"] == "cheap" and not any(block.is_marked for block in summary.blocks)
+    assert 2500 < chat[-1].input < 3300 and "I am a script" in summary.newest
+    after = stage.ask("Ada, and now?")
+    assert after.input < chat[-1].input - 500 and after.newest.count("#") == 3  # The result of a send, and one line.
+    assert "People chatted" in str(after.body) and 0 < len(stage.context().visible) < 2 * len(chat)
+
+
+@pytest.mark.parametrize(
+    ("failure", "more", "calls"),
+    [
+        (Reply(" "), {}, ["cheap"]),
+        (Reply("down", status=503), {}, ["cheap", "scripted"]),
+        (Reply("never asked"), {"summary_model": {"model": "tiny", "context_window": 4200}}, []),
+    ],
+)
+def test_a_failed_summary_changes_nothing(stage, failure, more, calls):
+    stage.open(**{"keep_recent": 0, "summary_model": "cheap"} | more)
+    fill(stage, 2)
+    before, stage.model.script = stage.context(), lambda _: failure
+    assert stage.ada.compactor.compact().startswith("not compacted")
+    assert (stage.context(), [each.body["model"] for each in stage.model.requests[2:]]) == (before, calls)
+
+
+def test_an_empty_summary_is_not_bought_again_after_every_turn(stage):
+    stage.open(**SMALL).model.script = lambda request: small_talk(request) if "tools" in request.body else Reply()
+    fill(stage, 10)
+    assert (stage.status()["summary_runs"], stage.status()["replies"]) == (1, 10)
+
+
+@pytest.mark.parametrize(
+    "too_long", [Reply("the request exceeds the available context size", status=400), Reply("no", status=413)]
+)
+def test_a_provider_with_a_smaller_window_than_configured_forces_a_compaction(stage, too_long):
+    fill(stage.open(), 6)
+    stage.model.script = lambda request: too_long if len(request.body["messages"]) > 15 else small_talk(request)
+    with pytest.raises(ModelError):
+        stage.ask()
+    stage.ada.take_turn()
+    assert (stage.context().epoch, len(stage.replies())) == (2, 7)
+
+
+def test_retention_spares_what_is_unread_or_owed_and_no_removed_persona_holds_it_up(stage):
+    stage.open().ask("Ada, old")
+    owed = stage.say("Ada, unanswered")
+    stage.store.contexts.advance("ada", stage.store.history.newest(0, 1)[0].seq)
+    unread = stage.say("unread")
+
+    def kept(days):
+        stage.store.expire(time.time() + days * DAY, 90, 365)
+        return len(stage.runs()), [each.said.id for each in stage.store.history.oldest(0, 9)]
+
+    assert kept(89)[0] == 1 and kept(91)[0] == 0
+    assert len(kept(400)[1]) == 4
+    stage.store.contexts.enrol({"ada": 65_536})
+    assert kept(400) == (0, [owed, unread])

@@ -1,0 +1,132 @@
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from bridge.errors import StoreUnavailable
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.features.housekeeping import DAY, tidy
+from bridge.leader.outbound.job import insist
+from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.store import Store
+from bridge.leader.store.offers import OfferKind
+from bridge.leader.store.operations import Kind, Operation, State
+from bridge.leader.store.turns import TurnState
+from routing.calls import Call, Upload
+from routing.reconcile import Progress
+from routing.targets import Room, Target
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "profile.db")
+
+
+def test_a_store_is_in_wal_mode_with_full_sync(store):
+    assert (store.value("PRAGMA journal_mode"), store.value("PRAGMA synchronous")) == ("wal", 2)
+
+
+def test_an_unsynced_transaction_leaves_every_later_one_synced(store):
+    levels = []
+
+    def note_level():
+        levels.append(store.value("PRAGMA synchronous"))
+
+    with store.transaction(is_synced=False):
+        note_level()
+        store.after_commit(note_level)
+    with pytest.raises(ZeroDivisionError), store.transaction(is_synced=False):
+        raise ZeroDivisionError
+    note_level()
+    assert levels == [1, 2, 2]
+
+
+def test_a_failed_inner_transaction_is_undone_alone_and_nobody_hears_of_it(store):
+    heard = []
+
+    def add(name):
+        store.seats.add(name, Room.PRIVATE)
+        store.after_commit(lambda: heard.append(name))
+
+    with store.transaction():
+        add("kept")
+        with pytest.raises(ZeroDivisionError), store.transaction():  # noqa: PT012
+            add("undone")
+            raise ZeroDivisionError
+        assert heard == []
+    assert heard == [seat.name for seat in store.seats.all()[1:]] == ["kept"]
+
+
+def test_a_file_from_a_newer_version_or_a_damaged_one_is_refused_untouched(store, tmp_path):
+    store.run("INSERT INTO _sqlite_migrations (migration_set, name, applied_at) VALUES ('threadline', 'later', '')")
+    with pytest.raises(StoreUnavailable, match="newer Threadline"):
+        Store(tmp_path / "profile.db")
+    (damaged := tmp_path / "damaged.db").write_text("not a database " * 100)
+    with pytest.raises(StoreUnavailable, match="cannot be opened"):
+        Store(damaged)
+    assert damaged.read_text() == "not a database " * 100
+
+
+def test_old_rows_are_pruned_and_nothing_undelivered_is(store, tmp_path, monkeypatch):
+    (spool := tmp_path / "spool").mkdir()
+    for name in ("queued", "offered", "orphan"):
+        (spool / name).touch()
+
+    def document(name):
+        return Call("sendDocument", uploads={"document": Upload(str(spool / name), name, 1)})
+
+    seat = store.seats.add("agent", Room.PRIVATE).id
+    store.inbox.add(seat, "message", {"text": "unread"})
+    store.outbox.add(Operation(seat, Kind.POST, "guest", Progress(1)), [document("queued")])
+    store.outbox.add(Operation(seat, Kind.VIEW, "guest", Progress(1), state=State.PARKED), [Call("sendMessage")])
+    store.outbox.set_result("done", {"ok": True})
+    store.offers.add(OfferKind.RESEND, {"parts": [{"uploads": {"document": {"path": str(spool / "offered")}}}]})
+    for update_id in (1, 2):
+        store.turns.queue(seat, update_id, [])
+    store.turns.move(1, TurnState.DONE, "generation")
+    store.credentials.end_generation(store.credentials.open_generation(seat).id, "detached")
+    store.credentials.open_generation(seat)
+    store.ownership.add_tap(seat, "tap")
+    store.ownership.add_message(seat, "follower", Target(1, 2), {"message_id": 3})
+
+    later = time.time() + 400 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+    tidy(Dispatcher(store, SimpleNamespace(), Diagnostics("profile"), set()), spool)
+    left = {
+        "inbox": 1,
+        "operations": 1,
+        "parts": 1,
+        "results": 0,
+        "offers": 1,
+        "turns": 1,
+        "generations": 1,
+        "taps": 0,
+        "messages": 1,
+    }
+    assert {table: store.value(f"SELECT count(*) FROM {table}") for table in left} == left
+    assert sorted(file.name for file in spool.iterdir()) == ["offered", "queued"]
+
+
+def test_an_action_that_fails_after_a_commit_takes_no_other_with_it(store, caplog):
+    heard = []
+    with store.transaction():
+        store.after_commit(lambda: 1 / 0)
+        store.after_commit(lambda: heard.append("second"))
+    assert heard == ["second"] and "ZeroDivisionError" in caplog.text
+
+
+def test_memory_is_put_back_when_its_transaction_or_the_one_around_it_is_undone(store):
+    undone = []
+    with store.transaction():
+        store.after_rollback(lambda: undone.append("committed"))
+    with pytest.raises(ZeroDivisionError), store.transaction():  # noqa: PT012
+        store.after_rollback(lambda: undone.append("outer"))
+        with store.transaction():
+            store.after_rollback(lambda: undone.append("inner"))
+        raise ZeroDivisionError
+    assert undone == ["inner", "outer"]
+
+
+def test_an_outcome_is_not_recorded_again_and_again_when_the_query_itself_is_wrong(store):
+    with pytest.raises(StoreUnavailable, match="no such table: nowhere"):
+        insist(lambda: store.run("DELETE FROM nowhere"))

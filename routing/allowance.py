@@ -34,7 +34,7 @@ STATUS_SLOWDOWN_SECONDS = MINUTE
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class ChatUsage:
     """What a chat has used, for the next leader to start from."""
 
     calls: tuple[float, ...]
@@ -45,10 +45,10 @@ class Usage:
     counted_at: float
     slowdown: Slowdown
 
-    def shifted(self, seconds: float) -> "Usage":
+    def shifted(self, seconds: float) -> "ChatUsage":
         """The same on a clock that is this far ahead."""
         slowdown = self.slowdown
-        return Usage(
+        return ChatUsage(
             tuple(at + seconds for at in self.calls),
             tuple(at + seconds for at in self.background_calls),
             self.burst,
@@ -120,14 +120,16 @@ class MessageBudget:
         if (eased := self.slowdown.eased(SLOWDOWN_SECONDS, now)) is not self.slowdown:
             self._slow_to(eased, now)
 
-    def usage(self) -> Usage:
+    def usage(self) -> ChatUsage:
         calls, background = (
             tuple(each.times)[-MAX_CALLS_REMEMBERED:] for each in (self._calls, self._background_calls)
         )
         counted_at = self._reserve.counted_at
-        return Usage(calls, background, self._burst.level(counted_at), self._reserve.tokens, counted_at, self.slowdown)
+        return ChatUsage(
+            calls, background, self._burst.level(counted_at), self._reserve.tokens, counted_at, self.slowdown
+        )
 
-    def restore(self, usage: Usage, now: float) -> None:
+    def restore(self, usage: ChatUsage, now: float) -> None:
         """For a budget that has just been made."""
         # If the clock has been set back since, the calls would seem to lie in the future.
         usage = usage.shifted(min(0.0, now - usage.counted_at))

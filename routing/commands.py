@@ -17,7 +17,7 @@ _PLAIN_LABEL = "[Message]"
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class ChatCommand:
     """`/name@bot argument`. The name and the bot are in lower case, and the argument is as it was typed."""
 
     name: str
@@ -30,10 +30,10 @@ def is_command(message: Json) -> bool:
     return is_typed(message) and words_of(message).lstrip().startswith("/")
 
 
-def command_of(message: Json) -> Command | None:
+def command_of(message: Json) -> ChatCommand | None:
     """The command, if it has the form that Telegram gives to a bot's."""
     match = _COMMAND.fullmatch(words_of(message).strip()) if is_command(message) else None
-    return Command(match[1].lower(), match[3] or "", (match[2] or "").lower()) if match else None
+    return ChatCommand(match[1].lower(), match[3] or "", (match[2] or "").lower()) if match else None
 
 
 def as_plain_prompt(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from routing.attachments import nodes_in
 from routing.calls import Json
-from routing.commands import Command, command_of, is_command
+from routing.commands import ChatCommand, command_of, is_command
 from routing.targets import Chats
 from routing.words import words_of
 
@@ -38,7 +38,7 @@ class Arrival:
         return words_of(self.body)
 
     @property
-    def command(self) -> Command | None:
+    def command(self) -> ChatCommand | None:
         return command_of(self.body)
 
     @property

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Generic, TypeVar
 
-from routing.allowance import Allowance, MessageBudget, StatusBudget, Usage
+from routing.allowance import Allowance, ChatUsage, MessageBudget, StatusBudget
 from routing.buckets import Bucket
 from routing.targets import Target
 
@@ -33,7 +33,7 @@ class Priority(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Rates:
+class CallRates:
     """Calls a second."""
 
     chat: float
@@ -42,7 +42,7 @@ class Rates:
 
 
 @dataclass(slots=True)
-class Plan(Generic[T]):
+class Grants(Generic[T]):
     granted: list[T] = field(default_factory=list)
     dropped: list[T] = field(default_factory=list)
     wake_at: float = math.inf
@@ -66,7 +66,7 @@ class _Waiting(Generic[T]):
 
 
 class _Chat(Generic[T]):
-    def __init__(self, rates: Rates, now: float, *, is_group: bool) -> None:
+    def __init__(self, rates: CallRates, now: float, *, is_group: bool) -> None:
         self.messages = MessageBudget(rates.group if is_group else rates.chat, now, is_group=is_group)
         self.statuses = StatusBudget(rates.chat, now)
         self.queues: dict[Priority, list[_Waiting[T]]] = {priority: [] for priority in Priority}
@@ -103,7 +103,7 @@ class _Chat(Generic[T]):
         self.messages.hold()
         return chosen.ticket
 
-    def plan_statuses(self, plan: Plan[T], now: float) -> None:
+    def plan_statuses(self, plan: Grants[T], now: float) -> None:
         """Typing is not shown while Telegram refuses the answer that it promises."""
         waiting, self.queues[Priority.STATUS] = self.queues[Priority.STATUS], []
         for each in waiting:
@@ -128,7 +128,7 @@ class _Chat(Generic[T]):
 class Pacer(Generic[T]):
     """Decides which waiting ticket goes when. The caller supplies the time."""
 
-    def __init__(self, rates: Rates, now: float) -> None:
+    def __init__(self, rates: CallRates, now: float) -> None:
         self._rates = rates
         self._bot = Bucket(rates.bot, 1, 1, now)
         self._chats: dict[int, _Chat[T]] = {}
@@ -140,9 +140,9 @@ class Pacer(Generic[T]):
         """The owner has just used this thread."""
         self._chat(target.chat_id, now).favoured_thread = target.thread_id
 
-    def advance(self, now: float) -> Plan[T]:
+    def advance(self, now: float) -> Grants[T]:
         """Grants what may go now, drops statuses that found no room, and says when to ask again."""
-        plan = Plan[T]()
+        plan = Grants[T]()
         for chat in self._chats.values():
             chat.messages.ease(now)
             chat.statuses.ease(now)
@@ -189,10 +189,10 @@ class Pacer(Generic[T]):
             for chat_id, chat in sorted(self._chats.items(), reverse=True)
         ]
 
-    def usage(self) -> dict[int, Usage]:
+    def usage(self) -> dict[int, ChatUsage]:
         return {chat_id: chat.messages.usage() for chat_id, chat in self._chats.items()}
 
-    def restore(self, usage: dict[int, Usage], now: float) -> None:
+    def restore(self, usage: dict[int, ChatUsage], now: float) -> None:
         for chat_id, used in usage.items():
             self._chat(chat_id, now).messages.restore(used, now)
 

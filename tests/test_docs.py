@@ -15,7 +15,7 @@ import pytest
 from bridge import config
 from bridge.cli import threadline
 from bridge.follower.agents.settings import Settings
-from bridge.protocol.methods import COMMANDS, OperatorCommand
+from bridge.protocol.methods import LEADER_METHODS, OperatorMethod
 from bridge.sandbox.rig import eventually
 from routing.methods import METHODS
 from tests.support import StockBot, said
@@ -69,7 +69,7 @@ def test_every_config_key_is_documented():
 
 
 def test_every_method_that_a_key_may_call_is_documented():
-    own = [each.__name__ for each in COMMANDS.values() if not issubclass(each, OperatorCommand)]
+    own = [each.__name__ for each in LEADER_METHODS.values() if not issubclass(each, OperatorMethod)]
     names = [*(method.name for method in METHODS.values()), *(name[0].lower() + name[1:] for name in own)]
     assert [name for name in names if f"`{name}`" not in MANUAL] == []
 

@@ -9,7 +9,7 @@ from bridge.config import load_config
 from bridge.costs.litellm import read_list
 from bridge.costs.prices import Prices
 from bridge.follower.lingtai.preview import preview
-from bridge.protocol.methods import COMMANDS, OperatorCommand
+from bridge.protocol.methods import LEADER_METHODS, OperatorMethod
 from bridge.render import render
 from bridge.sandbox.rig import eventually
 from bridge.telegram.html import parse_html
@@ -31,7 +31,9 @@ def edge(scratch):
         host, _, path = url.removeprefix("http://").partition("/")
         parameters = {name: method.params for name, method in METHODS.items()}
         parameters |= {
-            name: each.__struct_fields__ for name, each in COMMANDS.items() if not issubclass(each, OperatorCommand)
+            name: each.__struct_fields__
+            for name, each in LEADER_METHODS.items()
+            if not issubclass(each, OperatorMethod)
         }
         for ending in ("attach", "detach"):
             del parameters[ending]

@@ -12,7 +12,7 @@ from actors.follower.follower import Terminal
 from actors.timers import Alarm, Timers
 from actors.workers import Work, start_worker
 from bridge.follower.personas.commands import BUSY
-from bridge.follower.personas.group import Troupe
+from bridge.follower.personas.group import Group
 from bridge.follower.personas.intake import Addressed, Commanded, OverLimit, Sampled, Signal, Spoke
 from bridge.follower.personas.meter import Paused
 from bridge.follower.personas.models import ModelError
@@ -42,7 +42,7 @@ class Persona(Actor[Message]):
     def __init__(
         self,
         address: Address[Message],
-        troupe: Troupe,
+        troupe: Group,
         cast: Mapping[str, Address[Message]],
         timers: Timers,
         terminal: Terminal,

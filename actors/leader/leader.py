@@ -18,13 +18,13 @@ from bridge.errors import StoreUnavailable, ThreadlineError
 from bridge.leader.diagnostics import CountedApi, Diagnostics
 from bridge.leader.outbound.job import Errand
 from bridge.leader.outbound.target_queue import Ticket
-from bridge.leader.outbound.transport import Courier, Departure, Silence
+from bridge.leader.outbound.transport import Departure, Silence, WatchedTransport
 from bridge.leader.store import Store
 from bridge.telegram.api import Transport
 from bridge.telegram.poller import Poller, Receiver
-from routing.allowance import Usage
+from routing.allowance import ChatUsage
 from routing.calls import Accepted, NotSent, Outcome, messages_in
-from routing.pacer import Demand, Pacer, Priority, Rates
+from routing.pacer import CallRates, Demand, Pacer, Priority
 from routing.targets import Target
 
 log = logging.getLogger(__name__)
@@ -98,9 +98,9 @@ class Leader(Actor[Message]):
         self._store = store
         self._poller = Poller(api, receiver, config.poll_timeout)
         self._poll_thread = threading.Thread(target=self._poller.run, name=f"poll-{address.name}", daemon=True)
-        self._courier = Courier(api, store, receiver.identify, address.tell)
-        self._pacer = Pacer[Submit](Rates(config.chat_rate, config.group_rate, config.bot_rate), time.monotonic())
-        self._saved_usage: dict[int, Usage] = {}
+        self._courier = WatchedTransport(api, store, receiver.identify, address.tell)
+        self._pacer = Pacer[Submit](CallRates(config.chat_rate, config.group_rate, config.bot_rate), time.monotonic())
+        self._saved_usage: dict[int, ChatUsage] = {}
         self._alarm = Alarm(timers, address, Pace())
         self._workers = ThreadPoolExecutor(MAX_WORKERS, f"call-{address.name}")
         # A tap's answer must not wait behind calls that hang.

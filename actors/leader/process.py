@@ -14,11 +14,11 @@ from actors.leader.supervisor import Abandon, Directory
 from bridge.config import load_config
 from bridge.database.faults import RESTORE
 from bridge.election import election
-from bridge.election.leader_record import Notice, notice_path, publish
+from bridge.election.leader_record import LeaderRecord, leader_record_path, publish
 from bridge.home import Home
 from bridge.leader.http.connections import Connections
 from bridge.leader.http.remote import keys_only, tls_context
-from bridge.leader.http.server import Edge
+from bridge.leader.http.server import HttpServer
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ WANTED_OPEN_FILES = 10_240
 def serve(home: Home) -> NoReturn:
     config = load_config(home.config_file)
     tls = tls_context(config.remote) if config.remote.listen else None
-    listeners, notice = election.open_for_business(home, config)
+    listeners, notice = election.open_listeners(home, config)
     # Each follower holds a connection or two, and macOS starts a process with room for 256.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
@@ -37,7 +37,9 @@ def serve(home: Home) -> NoReturn:
     asyncio.run(_serve(home, listeners, tls, notice))
 
 
-async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext | None, notice: Notice) -> NoReturn:
+async def _serve(
+    home: Home, listeners: list[socket.socket], tls: ssl.SSLContext | None, notice: LeaderRecord
+) -> NoReturn:
     stopping = asyncio.Event()
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
@@ -48,7 +50,7 @@ async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext
     directory.supervisor.launch()
     directory.reload()
     connections = Connections(open_file_limit=resource.getrlimit(resource.RLIMIT_NOFILE)[0])
-    edge = Edge(directory, notice, connections)
+    edge = HttpServer(directory, notice, connections)
     await connections.serve(edge.application(), listeners[0], None)
     for listener in listeners[1:]:
         (app := edge.application()).middlewares.append(keys_only)
@@ -67,7 +69,7 @@ async def _serve(home: Home, listeners: list[socket.socket], tls: ssl.SSLContext
 
 def _beat(heartbeat: int, directory: Directory, stopping: asyncio.Event) -> None:
     """On the event loop, so that it stops if the loop does."""
-    if not notice_path(directory.home).exists():
+    if not leader_record_path(directory.home).exists():
         _step_down(directory)
         stopping.set()
         return

@@ -10,11 +10,11 @@ from actors.base import Actor, Address, Started, Tick
 from actors.timers import Alarm, Timers
 from bridge.config import ProfileConfig
 from bridge.errors import StoreUnavailable
-from bridge.leader.features.activity.reports import Aggregators, Folded
+from bridge.leader.features.activity.reports import Aggregators, ReportStored
 from bridge.leader.features.housekeeping import tidy
 from bridge.leader.messages import GiveUp, Request
 from bridge.leader.outbound.target_queue import Crew
-from bridge.leader.requests import Desk
+from bridge.leader.requests import RequestHandler
 from routing.calls import Json
 from routing.failures import unavailable
 from routing.targets import LEADER_SEAT
@@ -45,7 +45,7 @@ class ReleasePolls:
     pass
 
 
-Message = Started | Tick | Request | GiveUp | Folded | Identify | StoreUpdates | RetryUnclaimed | ReleasePolls
+Message = Started | Tick | Request | GiveUp | ReportStored | Identify | StoreUpdates | RetryUnclaimed | ReleasePolls
 
 
 class Profile(Actor[Message]):
@@ -60,7 +60,7 @@ class Profile(Actor[Message]):
         timers: Timers,
     ) -> None:
         super().__init__(address)
-        self._desk = Desk(bot_id, config, crew, aggregators)
+        self._desk = RequestHandler(bot_id, config, crew, aggregators)
         self._dispatcher = crew.dispatcher
         self._spool = spool
         self._unclaimed_alarm = Alarm(timers, address, RetryUnclaimed())
@@ -73,7 +73,7 @@ class Profile(Actor[Message]):
                 self._serve(message)
             case GiveUp(reply):
                 self._desk.give_up(reply)
-            case Folded():
+            case ReportStored():
                 self._desk.finish_report(message)
             case StoreUpdates(polled_with, updates):
                 self._desk.intake.store(polled_with, updates)

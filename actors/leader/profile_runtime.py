@@ -18,7 +18,7 @@ from bridge.costs.prices import Prices
 from bridge.home import Home
 from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.features.activity.aggregator import Submission
-from bridge.leader.features.activity.reports import Folded
+from bridge.leader.features.activity.reports import ReportStored
 from bridge.leader.messages import GiveUp, Request
 from bridge.leader.outbound.job import Errand
 from bridge.leader.outbound.outbox import Dispatcher
@@ -35,7 +35,7 @@ M = TypeVar("M")
 
 
 @dataclass(frozen=True, slots=True)
-class Commons:
+class Shared:
     """What all of a leader's teams share."""
 
     home: Home
@@ -46,14 +46,14 @@ class Commons:
     group_topics: set[Target] = field(default_factory=set)
 
 
-class Team:
+class ProfileRuntime:
     """Lasts as long as the process. A changed config replaces the actors, and keeps the store and its callers."""
 
     # Set by `start`, before anything can reach the team.
     _profile: Address[profile.Message]
     _leader: Address[leader.Message]
 
-    def __init__(self, name: str, commons: Commons) -> None:
+    def __init__(self, name: str, commons: Shared) -> None:
         self.name = name
         self.spool = commons.home.folder("uploads", name)
         self.settings: tuple[ProfileConfig, str] | None = None
@@ -135,7 +135,7 @@ class Team:
     def is_stuck(self) -> bool:
         return self._profile.is_stuck
 
-    def tell(self, message: Request | GiveUp | Folded) -> None:
+    def tell(self, message: Request | GiveUp | ReportStored) -> None:
         if not (self._profile.tell(message) or isinstance(message, GiveUp)):
             message.reply.refuse(restarting())
 

@@ -11,7 +11,7 @@ from actors.leader import price_cache
 from actors.timers import Alarm, Timers
 from bridge.errors import StoreUnavailable
 from bridge.leader.features.activity.aggregator import Aggregator, Submission
-from bridge.leader.features.activity.reports import Folded
+from bridge.leader.features.activity.reports import ReportStored
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.reply import Reply
 from routing.failures import Refusal, unavailable
@@ -50,7 +50,7 @@ class SessionAggregator(Actor[Message]):
         retire: Callable[[], object],
         dispatcher: Dispatcher,
         prices: price_cache.PriceService,
-        tell_profile: Callable[[Folded], object],
+        tell_profile: Callable[[ReportStored], object],
         timers: Timers,
     ) -> None:
         super().__init__(address)
@@ -75,7 +75,7 @@ class SessionAggregator(Actor[Message]):
                 self._draw_at, self._history_until = now, now + HISTORY_SECONDS * submission.report.more
             case PricesChanged():
                 self._aggregator.settle(prices)
-                self._tell_profile(Folded(self._seat_id, 0, Reply()))
+                self._tell_profile(ReportStored(self._seat_id, 0, Reply()))
                 self._draw_at = now
             case Redraw():
                 self._draw_at = now
@@ -107,4 +107,4 @@ class SessionAggregator(Actor[Message]):
             reply.refuse(unavailable("the leader hit a bug and stored nothing; see its log", 500))
             raise
         else:
-            self._tell_profile(Folded(self._seat_id, calls, reply))
+            self._tell_profile(ReportStored(self._seat_id, calls, reply))

@@ -8,7 +8,7 @@ from typing import Any, assert_never
 
 from actors.base import Actor, Address, Started, Tick
 from actors.leader.price_cache import Configure, PriceBoard, PriceCache, PriceService
-from actors.leader.profile_runtime import Commons, Team
+from actors.leader.profile_runtime import ProfileRuntime, Shared
 from actors.timers import Alarm, Timers
 from bridge import backoff
 from bridge.config import Config, bot_id_of, load_config
@@ -58,7 +58,7 @@ class Directory:
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.teams: dict[str, Team] = {}
+        self.teams: dict[str, ProfileRuntime] = {}
         self.problems: dict[str, str] = {}
         self.config_problem: str | None = None
         timers, board = Timers(), PriceBoard()
@@ -68,13 +68,13 @@ class Directory:
             self.supervisor.tell(Crashed(address))
 
         self.price_cache = Address(PriceCache, "prices", board, home, timers, on_crash=on_crash, parent=self.supervisor)
-        self.commons = Commons(home, timers, self.supervisor, on_crash, PriceService(board, self.price_cache.tell))
+        self.commons = Shared(home, timers, self.supervisor, on_crash, PriceService(board, self.price_cache.tell))
 
     @property
     def unopened(self) -> set[str]:
         return self.problems.keys() - self.teams.keys()
 
-    def door_for_key(self, key: str) -> Team:
+    def door_for_key(self, key: str) -> ProfileRuntime:
         holders = [team for team in list(self.teams.values()) if bot_id_of(key) in team.bot_ids]
         team = max(holders, key=lambda team: (bool(team.settings), team.bot_ids[-1] == bot_id_of(key)), default=None)
         if team is None and self.unopened:
@@ -86,7 +86,7 @@ class Directory:
             raise unavailable("this key's profile is not running; see `threadline inspect`", 503)
         return team
 
-    def door_for_profile(self, name: str) -> Team | None:
+    def door_for_profile(self, name: str) -> ProfileRuntime | None:
         team = self.teams.get(name)
         return team if team and team.settings else None
 
@@ -120,7 +120,7 @@ class Directory:
                 quiet_looks = 0 if left else quiet_looks + 1
                 time.sleep(0.01)
 
-    def running(self) -> list[Team]:
+    def running(self) -> list[ProfileRuntime]:
         return [team for team in list(self.teams.values()) if team.settings]
 
 
@@ -162,7 +162,7 @@ class Supervisor(Actor[Message]):
             case _:
                 assert_never(message)
 
-    def _abandon(self, team: Team, problem: str) -> None:
+    def _abandon(self, team: ProfileRuntime, problem: str) -> None:
         log.error("%s: %s", team.name, problem)
         self._directory.problems = self._directory.problems | {team.name: problem}
         team.abandon(problem)
@@ -205,7 +205,7 @@ class Supervisor(Actor[Message]):
     def _run_profile(self, config: Config, name: str, bots: dict[str, str]) -> None:
         teams = self._directory.teams
         if name not in teams:
-            teams[name] = Team(name, self._directory.commons)
+            teams[name] = ProfileRuntime(name, self._directory.commons)
         token = config.token(name)
         if (holder := bots.setdefault(bot_id_of(token), name)) != name:
             raise ConfigError(f"{config.path}: profiles {holder} and {name} use the same bot; give each its own")

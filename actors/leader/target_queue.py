@@ -9,7 +9,7 @@ from typing import assert_never
 from actors.base import Actor, Address, Started, Tick
 from actors.leader.leader import Submit
 from actors.timers import Alarm, Timers
-from bridge.leader.outbound.target_queue import Crew, Line
+from bridge.leader.outbound.target_queue import Crew, TargetState
 from routing.calls import Outcome
 from routing.pacer import Priority
 
@@ -42,7 +42,7 @@ class TargetQueue(Actor[Message]):
         timers: Timers,
     ) -> None:
         super().__init__(address)
-        self._line = Line(crew, seat_id, time.monotonic)
+        self._line = TargetState(crew, seat_id, time.monotonic)
         self._submit = submit
         self._retire = retire
         self._alarm = Alarm(timers, address, Tick())

@@ -31,7 +31,7 @@ def doctor(as_json: bool, profile: str | None) -> None:
 
 def _examine(only: str | None) -> Iterator[Finding]:
     from bridge.config import load_config
-    from bridge.election.leader_record import read_notice
+    from bridge.election.leader_record import read_leader_record
     from bridge.follower.agents.settings import load_settings
     from bridge.home import Home
     from bridge.upkeep import machine_checks
@@ -50,7 +50,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     yield from machine_checks.check_personas(config)
     yield machine_checks.check_modes(home)
     statuses = {}
-    if notice := read_notice(home):
+    if notice := read_leader_record(home):
         # Without its answer, a poll from here could only disturb it.
         statuses = {name: {"problem": None} for name in config.profiles}
         try:

@@ -30,7 +30,7 @@ def leader(lock_fd: int | None) -> None:
     gc.enable()
     if lock_fd is None:
         election.resume(home)
-        if not election.take_office(home):
+        if not election.wait_to_lead(home):
             return
     elif election.halted(home) == election.Halt.STOP:
         return

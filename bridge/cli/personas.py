@@ -11,7 +11,7 @@ from bridge.text import printable
 if TYPE_CHECKING:
     from bridge.cli.terminal import Terminal
     from bridge.costs.keeper import PriceKeeper
-    from bridge.follower.personas.group import Troupe
+    from bridge.follower.personas.group import Group
     from bridge.follower.personas.store import Store
     from bridge.home import Home
 
@@ -99,7 +99,7 @@ def _existing_store() -> "Store":
     return Store(home)
 
 
-def _run(terminal: "Terminal", troupe: "Troupe", keeper: "PriceKeeper", home: "Home") -> None:
+def _run(terminal: "Terminal", troupe: "Group", keeper: "PriceKeeper", home: "Home") -> None:
     from actors.base import Address
     from actors.follower.janitor import Janitor
     from actors.follower.persona import Message, Persona

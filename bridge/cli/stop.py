@@ -16,7 +16,7 @@ def stop() -> None:
     """Stop the leader and any standby, once calls in flight have ended."""
     from bridge import backoff
     from bridge.election import election
-    from bridge.election.leader_record import read_notice
+    from bridge.election.leader_record import read_leader_record
     from bridge.election.locks import is_locked
     from bridge.errors import ThreadlineError
     from bridge.home import Home
@@ -28,7 +28,7 @@ def stop() -> None:
 
     def is_gone_after(signal_number: int) -> bool:
         # Looked up each time, since a leader that was starting has no notice at first.
-        if notice := read_notice(home):
+        if notice := read_leader_record(home):
             signalled.add(notice.pid)
             with suppress(ProcessLookupError):
                 os.kill(notice.pid, signal_number)

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from bridge.election import election
-from bridge.election.leader_record import read_notice
+from bridge.election.leader_record import read_leader_record
 from bridge.election.locks import is_locked
 from bridge.election.watchdog import watch_leader
 from bridge.errors import ThreadlineError
 from bridge.home import Home
 
 if TYPE_CHECKING:
-    from bridge.election.start_leader import Launch
+    from bridge.election.start_leader import StartingLeader
 
 log = logging.getLogger(__name__)
 
@@ -65,12 +65,12 @@ class LocalLink:
         self._profile = profile
         self._announce = announce
         self._has_met_leader = False
-        self._launch: Launch | None = None
+        self._launch: StartingLeader | None = None
         self._closed = threading.Event()
         self._is_watching = False
 
     def locate(self, *, away_for: float = 0, may_start: bool = True) -> Location:
-        if notice := read_notice(self.home):
+        if notice := read_leader_record(self.home):
             if may_start and not self._is_watching:
                 self._is_watching = True
                 watch_leader(self.home, self._closed)
@@ -93,14 +93,14 @@ class LocalLink:
         self._closed.set()
 
     def _start_leader(self) -> None:
-        from bridge.election.start_leader import launch_leader
+        from bridge.election.start_leader import start_leader
 
         if launch := self._launch:
             if launch.is_running:
                 return
             self._launch = None
             launch.check()
-        if launch := launch_leader(self.home, self._profile):
+        if launch := start_leader(self.home, self._profile):
             self._launch = launch
             self._announce(f"Started a leader in the background (pid {launch.pid}). `threadline stop` ends it.")
 

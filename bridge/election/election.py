@@ -15,7 +15,7 @@ import msgspec
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from bridge.config import Config
-from bridge.election.leader_record import Notice, read_notice
+from bridge.election.leader_record import LeaderRecord, read_leader_record
 from bridge.election.locks import open_lock, try_lock
 from bridge.election.watchdog import watch_leader
 from bridge.errors import ThreadlineError
@@ -89,7 +89,7 @@ def resume(home: Home) -> None:
         _marker(home, how).unlink(missing_ok=True)
 
 
-def take_office(home: Home) -> bool:
+def wait_to_lead(home: Home) -> bool:
     """Waits as a standby for as long as another leader runs. False if `threadline stop` ended the wait."""
     lock = open_lock(leader_lock(home))
     if not try_lock(lock):
@@ -103,15 +103,15 @@ def take_office(home: Home) -> bool:
     return halted(home) != Halt.STOP
 
 
-def open_for_business(home: Home, config: Config) -> tuple[list[socket.socket], Notice]:
+def open_listeners(home: Home, config: Config) -> tuple[list[socket.socket], LeaderRecord]:
     """Binds the ports, and words the notice of them under the next epoch."""
-    previous = read_notice(home, even_if_dead=True)
+    previous = read_leader_record(home, even_if_dead=True)
     listeners = bind_all(config, previous)
     url = f"http://{config.listen.rpartition(':')[0]}:{listeners[0].getsockname()[1]}"
-    return listeners, Notice(os.getpid(), previous.epoch + 1 if previous else 1, url, secrets.token_urlsafe(32))
+    return listeners, LeaderRecord(os.getpid(), previous.epoch + 1 if previous else 1, url, secrets.token_urlsafe(32))
 
 
-def bind_all(config: Config, previous: Notice | None) -> list[socket.socket]:
+def bind_all(config: Config, previous: LeaderRecord | None) -> list[socket.socket]:
     """The loopback listener, then the one for other machines if there is one."""
     local = None
     if previous and config.listen.endswith(":0"):

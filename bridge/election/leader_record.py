@@ -15,34 +15,34 @@ from bridge.home import Home
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class LeaderRecord:
     pid: int
     epoch: int
     url: str
     secret: str = field(repr=False)
 
 
-def notice_path(home: Home) -> Path:
+def leader_record_path(home: Home) -> Path:
     return home.state / "leader.json"
 
 
-def read_notice(home: Home, *, even_if_dead: bool = False) -> Notice | None:
+def read_leader_record(home: Home, *, even_if_dead: bool = False) -> LeaderRecord | None:
     try:
-        with notice_path(home).open("rb") as file:
+        with leader_record_path(home).open("rb") as file:
             if not even_if_dead and try_lock(file.fileno(), fcntl.LOCK_SH):
                 return None
-            return Notice(**json.load(file))
+            return LeaderRecord(**json.load(file))
     except (FileNotFoundError, ValueError, TypeError):
         return None
 
 
-def publish(home: Home, notice: Notice) -> int:
+def publish(home: Home, notice: LeaderRecord) -> int:
     """Returns the descriptor that holds the lock. Touching it is the leader's heartbeat."""
-    draft = notice_path(home).with_suffix(".new")
+    draft = leader_record_path(home).with_suffix(".new")
     fd = open_lock(draft)
     fcntl.flock(fd, fcntl.LOCK_EX)
     os.ftruncate(fd, 0)
     os.write(fd, json.dumps(asdict(notice)).encode())
     os.fsync(fd)
-    draft.replace(notice_path(home))
+    draft.replace(leader_record_path(home))
     return fd

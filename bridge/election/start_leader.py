@@ -14,7 +14,7 @@ from bridge.errors import ThreadlineError
 from bridge.home import Home
 
 
-class Launch:
+class StartingLeader:
     def __init__(self, home: Home, lock: int) -> None:
         self._errors = home.folder() / "leader.err"
         self._errors.touch(mode=0o600)
@@ -47,7 +47,7 @@ class Launch:
             raise ThreadlineError(last_line.removeprefix("threadline: ") or "the leader could not start")
 
 
-def launch_leader(home: Home, profile: str) -> Launch | None:
+def start_leader(home: Home, profile: str) -> StartingLeader | None:
     """None if one is starting already. The child inherits the lock, so however many try at once, one starts."""
     config = load_config(home.config_file)
     # A leader started from here has this environment, and would leave a profile down for want of its variable.
@@ -55,6 +55,6 @@ def launch_leader(home: Home, profile: str) -> Launch | None:
         config.token(name)
     lock = open_lock(leader_lock(home))
     try:
-        return Launch(home, lock) if try_lock(lock) else None
+        return StartingLeader(home, lock) if try_lock(lock) else None
     finally:
         os.close(lock)

@@ -7,7 +7,7 @@ import threading
 import time
 from contextlib import suppress
 
-from bridge.election.leader_record import Notice, notice_path, read_notice
+from bridge.election.leader_record import LeaderRecord, leader_record_path, read_leader_record
 from bridge.home import Home
 from bridge.http_client.endpoint import Endpoint, Interrupted
 
@@ -39,25 +39,25 @@ def _watch(home: Home, stop: threading.Event) -> None:
     while not stop.wait(LOOK_SECONDS):
         # The heartbeat spares a healthy leader a probe from every follower.
         is_late = abs(time.time() - (beat := _heartbeat(home))) > LATE_SECONDS
-        if is_late and (notice := read_notice(home)) and _is_frozen(home, notice, beat):
+        if is_late and (notice := read_leader_record(home)) and _is_frozen(home, notice, beat):
             log.warning("the leader (pid %d) has not answered for %d s; ending it", notice.pid, FROZEN_AFTER_PROBES)
             with suppress(ProcessLookupError):
                 os.kill(notice.pid, signal.SIGKILL)
 
 
-def _is_frozen(home: Home, notice: Notice, beat: float) -> bool:
+def _is_frozen(home: Home, notice: LeaderRecord, beat: float) -> bool:
     for _ in range(FROZEN_AFTER_PROBES):
         began = time.monotonic()
         if answers(notice.url):
             return False
         time.sleep(max(0, began + PROBE_SECONDS - time.monotonic()))
-        if _heartbeat(home) != beat or read_notice(home) != notice:
+        if _heartbeat(home) != beat or read_leader_record(home) != notice:
             return False
     return True
 
 
 def _heartbeat(home: Home) -> float:
     try:
-        return notice_path(home).stat().st_mtime
+        return leader_record_path(home).stat().st_mtime
     except FileNotFoundError:
         return 0.0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bridge.leader.access.liveness import Presence
+from bridge.leader.access.liveness import Liveness
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.protocol.parts import Buttons
 from routing.targets import LEADER_SEAT, Room, Seat
@@ -10,8 +10,8 @@ from routing.targets import LEADER_SEAT, Room, Seat
 MAX_CHOICES = 60
 
 
-class Choices:
-    def __init__(self, dispatcher: Dispatcher, presence: Presence) -> None:
+class FollowerButtons:
+    def __init__(self, dispatcher: Dispatcher, presence: Liveness) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._presence = presence

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from bridge.election.leader_record import Notice
+from bridge.election.leader_record import LeaderRecord
 from bridge.leader.messages import Credential
 from bridge.leader.profiles import Directory, result_of
 from bridge.protocol.methods import GetStatus
@@ -23,7 +23,7 @@ _UNANSWERED: Json = {
 
 
 class Inspection:
-    def __init__(self, directory: Directory, notice: Notice) -> None:
+    def __init__(self, directory: Directory, notice: LeaderRecord) -> None:
         self._directory = directory
         self._leader = {"pid": notice.pid, "epoch": notice.epoch, "url": notice.url}
         self._started_at = time.time()

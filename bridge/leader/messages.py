@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from bridge.leader.reply import Reply
-from bridge.protocol.methods import Command, DeleteView, EditView, SendView
+from bridge.protocol.methods import DeleteView, EditView, LeaderMethod, SendView
 from routing.calls import Call
 from routing.methods import Effect, Proxied
 
@@ -26,7 +26,7 @@ class CheckKey:
     """Asked before a large body is read, and before a refusal says more than "Unauthorized"."""
 
 
-Action = Command | Proxied | Download | CheckKey
+Action = LeaderMethod | Proxied | Download | CheckKey
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,24 +6,24 @@ from functools import partial
 
 from bridge.config import ProfileConfig
 from bridge.errors import StoreUnavailable
-from bridge.leader.access.auth import Attachments, GenerationEnded
-from bridge.leader.access.liveness import Hold, Presence
-from bridge.leader.features.activity.reports import Aggregators, Folded, ReportDesk
+from bridge.leader.access.auth import Auth, GenerationEnded
+from bridge.leader.access.liveness import Hold, Liveness
+from bridge.leader.features.activity.reports import Aggregators, Reports, ReportStored
 from bridge.leader.features.budgets.budgets import Budgets
 from bridge.leader.features.delivery import Delivery
-from bridge.leader.features.names import Roster
+from bridge.leader.features.names import Names
 from bridge.leader.features.overview import Overview
 from bridge.leader.features.pairing import Pairing
 from bridge.leader.features.proxy import Proxy, as_follower
-from bridge.leader.features.questions import QuestionDesk
+from bridge.leader.features.questions import Questions
 from bridge.leader.features.status import Admin
-from bridge.leader.features.turns import TurnDesk
+from bridge.leader.features.turns import Turns
 from bridge.leader.features.unrouted import Unrouted
-from bridge.leader.follower_buttons import Choices
-from bridge.leader.inbound.buttons import Concierge
+from bridge.leader.follower_buttons import FollowerButtons
+from bridge.leader.inbound.buttons import ButtonRouter
 from bridge.leader.inbound.chat_commands import ChatCommands
-from bridge.leader.inbound.inbox import Mailroom
-from bridge.leader.inbound.router import Intake
+from bridge.leader.inbound.inbox import Inbox
+from bridge.leader.inbound.router import Router
 from bridge.leader.messages import CheckKey, Download, Request
 from bridge.leader.outbound.target_queue import Crew
 from bridge.leader.reply import Reply
@@ -37,31 +37,31 @@ from routing.methods import Proxied
 from routing.targets import target_of
 
 
-class Desk:
+class RequestHandler:
     def __init__(self, bot_id: str, config: ProfileConfig, crew: Crew, aggregators: Aggregators) -> None:
         dispatcher = self._dispatcher = crew.dispatcher
         self._bot_id = bot_id
         self._store = dispatcher.store
-        presence = self._presence = Presence(dispatcher.store.credentials)
-        mailroom = self._mailroom = Mailroom(dispatcher, presence)
+        presence = self._presence = Liveness(dispatcher.store.credentials)
+        mailroom = self._mailroom = Inbox(dispatcher, presence)
         budgets = self._budgets = Budgets(dispatcher, mailroom, config.budget, aggregators.prices)
-        turns = self._turns = TurnDesk(dispatcher, mailroom, budgets)
-        self._questions = QuestionDesk(dispatcher, presence)
-        self._attachments = Attachments(bot_id, dispatcher, presence, turns)
+        turns = self._turns = Turns(dispatcher, mailroom, budgets)
+        self._questions = Questions(dispatcher, presence)
+        self._attachments = Auth(bot_id, dispatcher, presence, turns)
         self._delivery = Delivery(dispatcher, presence, turns)
         self._proxy = Proxy(dispatcher, self._delivery, mailroom)
-        self._reports = ReportDesk(dispatcher, presence, aggregators)
+        self._reports = Reports(dispatcher, presence, aggregators)
         self._overview = Overview(dispatcher, presence, budgets)
-        pairing, roster = Pairing(dispatcher), Roster(bot_id, dispatcher, self._attachments, presence, config.budget)
+        pairing, roster = Pairing(dispatcher), Names(bot_id, dispatcher, self._attachments, presence, config.budget)
         self._admin = Admin(dispatcher, pairing, roster, budgets, self._overview)
-        choices = Choices(dispatcher, presence)
+        choices = FollowerButtons(dispatcher, presence)
         unrouted = self._unrouted = Unrouted(dispatcher, mailroom, choices)
-        concierge = Concierge(dispatcher, choices, unrouted, mailroom, turns, self._questions, budgets)
+        concierge = ButtonRouter(dispatcher, choices, unrouted, mailroom, turns, self._questions, budgets)
         self._concierge = concierge
         commands = ChatCommands(
             dispatcher, concierge, self._reports, budgets, self._overview, aggregators.prices, aggregators.save_price
         )
-        self.intake = Intake(
+        self.intake = Router(
             dispatcher, crew.threads, mailroom, pairing, concierge, unrouted, commands, turns, config.group_users
         )
         self._shows_overview = config.overview_card
@@ -110,7 +110,7 @@ class Desk:
         with suppress(StoreUnavailable):
             self._budgets.settings.drop_outdated_commands()
 
-    def finish_report(self, folded: Folded) -> None:
+    def finish_report(self, folded: ReportStored) -> None:
         try:
             with self._store.transaction():
                 allowance = self._budgets.after_calls(folded.seat_id, are_new=folded.calls > 0)
@@ -137,7 +137,7 @@ class Desk:
                     if credential.key is not None:
                         self._attachments.find_key(credential.key)
                 answer(True)
-            case c.OperatorCommand() as command:
+            case c.OperatorMethod() as command:
                 if credential.key is not None:
                     self._attachments.find_key(credential.key)
                     raise forbidden(OPERATOR_ONLY)
@@ -153,7 +153,7 @@ class Desk:
                 elif not (name and self._dispatcher.rejoin(name, request.reply)):
                     self._serve_caller(caller, request, name)
 
-    def _serve_operator(self, command: c.OperatorCommand, request: Request) -> None:
+    def _serve_operator(self, command: c.OperatorMethod, request: Request) -> None:
         name = request.name and f"operator/{request.method}/{request.name}"
         if isinstance(command, c.AddKey) and name and self._store.outbox.result(name):
             # Only a key's hash is kept, so the one that never reached the caller is replaced.

@@ -19,12 +19,12 @@ CardName = Annotated[str, Meta(min_length=1, max_length=64)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 
 
-class Command(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class LeaderMethod(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def render(self, uploads: dict[str, Upload]) -> list[Call]:
         """The calls that show this command's view. Run at the edge, so that no actor waits for it."""
         return []
 
-    def checked(self) -> "Command":
+    def checked(self) -> "LeaderMethod":
         return self
 
     @property
@@ -33,7 +33,7 @@ class Command(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return None
 
 
-class OperatorCommand(Command, frozen=True):
+class OperatorMethod(LeaderMethod, frozen=True):
     """Needs the operator's secret itself. No key will do."""
 
 
@@ -55,7 +55,7 @@ class Handle(Struct, frozen=True, forbid_unknown_fields=True):
 WireScope = Literal["instance", "active-turn", "aggregate"] | Address
 
 
-class Timed(Command, frozen=True, kw_only=True):
+class Timed(LeaderMethod, frozen=True, kw_only=True):
     timeout: Seconds | None = None
 
     @property
@@ -85,7 +85,7 @@ class DeleteView(Timed, frozen=True, kw_only=True):
     handle: Handle
 
 
-class SendViewAction(Command, frozen=True):
+class SendViewAction(LeaderMethod, frozen=True):
     action: Literal["typing", "upload_document", "upload_photo", "record_voice"]
     scope: WireScope = "instance"
 
@@ -114,20 +114,20 @@ class PutCard(Viewed, frozen=True, kw_only=True):
         return parts
 
 
-class DeleteCard(Command, frozen=True):
+class DeleteCard(LeaderMethod, frozen=True):
     name: CardName = "default"
 
 
-class MayHaveSent(Command, frozen=True):
+class MayHaveSent(LeaderMethod, frozen=True):
     generation: str
     name_prefix: Annotated[str, Meta(min_length=1, max_length=128)]
 
 
-class GetTarget(Command, frozen=True):
+class GetTarget(LeaderMethod, frozen=True):
     pass
 
 
-class Attach(Command, frozen=True):
+class Attach(LeaderMethod, frozen=True):
     name: str | None = None
     replace: bool = False
     room: Room | None = None
@@ -138,19 +138,19 @@ class HoldAttachment(Timed, frozen=True, kw_only=True):
     timeout: Seconds | None = 30
 
 
-class Detach(Command, frozen=True):
+class Detach(LeaderMethod, frozen=True):
     pass
 
 
-class AddGuestKey(Command, frozen=True):
+class AddGuestKey(LeaderMethod, frozen=True):
     pass
 
 
-class QueueTurn(Command, frozen=True):
+class QueueTurn(LeaderMethod, frozen=True):
     update_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=100)]
 
 
-class ClaimTurn(Command, frozen=True):
+class ClaimTurn(LeaderMethod, frozen=True):
     pass
 
 
@@ -163,11 +163,11 @@ class FinishTurn(Viewed, frozen=True, kw_only=True):
     resume_with: Annotated[str, Meta(max_length=4096)] | None = None
 
 
-class ListTurns(Command, frozen=True):
+class ListTurns(LeaderMethod, frozen=True):
     pass
 
 
-class DropTurn(Command, frozen=True):
+class DropTurn(LeaderMethod, frozen=True):
     turn_id: Id
 
 
@@ -177,12 +177,12 @@ class AskQuestion(Viewed, frozen=True, kw_only=True):
     expires_in: Annotated[float, Meta(gt=0, le=1e9)] | None = None
 
 
-class WithdrawQuestion(Command, frozen=True):
+class WithdrawQuestion(LeaderMethod, frozen=True):
     id: Label
     because: Label = "Withdrawn"
 
 
-class ReportActivity(Command, frozen=True):
+class ReportActivity(LeaderMethod, frozen=True):
     events: Annotated[list[Any], Meta(max_length=10_000)]
     cursor: Annotated[str, Meta(max_length=65_536)] | None = None
     more: bool = False
@@ -198,63 +198,63 @@ class ReportActivity(Command, frozen=True):
         return replace(self, events=[scrub(event) for event in events], problems=problems)
 
 
-class GetActivity(Command, frozen=True):
+class GetActivity(LeaderMethod, frozen=True):
     pass
 
 
-class GetPrices(Command, frozen=True):
+class GetPrices(LeaderMethod, frozen=True):
     # The version that the caller has.
     unless: str = ""
 
 
-class GetNote(Command, frozen=True):
+class GetNote(LeaderMethod, frozen=True):
     pass
 
 
-class SetNote(Command, frozen=True):
+class SetNote(LeaderMethod, frozen=True):
     note: dict[str, Any]
 
 
-class AddKey(OperatorCommand, frozen=True):
+class AddKey(OperatorMethod, frozen=True):
     name: str
     room: Room | None = None
 
 
-class RotateKey(OperatorCommand, frozen=True):
+class RotateKey(OperatorMethod, frozen=True):
     name: str
 
 
-class RevokeKey(OperatorCommand, frozen=True):
+class RevokeKey(OperatorMethod, frozen=True):
     name: str
 
 
-class ListFollowers(OperatorCommand, frozen=True):
+class ListFollowers(OperatorMethod, frozen=True):
     pass
 
 
-class RenameFollower(OperatorCommand, frozen=True):
+class RenameFollower(OperatorMethod, frozen=True):
     name: str
     to: str
 
 
-class RemoveFollower(OperatorCommand, frozen=True):
+class RemoveFollower(OperatorMethod, frozen=True):
     name: str
 
 
-class OpenPairing(OperatorCommand, frozen=True):
+class OpenPairing(OperatorMethod, frozen=True):
     group: bool = False
     seconds: Annotated[float, Meta(gt=0, le=3600)] = 600
 
 
-class GetPairing(OperatorCommand, frozen=True):
+class GetPairing(OperatorMethod, frozen=True):
     code: str
 
 
-class Unpair(OperatorCommand, frozen=True):
+class Unpair(OperatorMethod, frozen=True):
     group: bool = False
 
 
-class SetBudget(OperatorCommand, frozen=True):
+class SetBudget(OperatorMethod, frozen=True):
     name: str | None = None
     daily: str | float | None = None
     monthly: str | float | None = None
@@ -262,14 +262,23 @@ class SetBudget(OperatorCommand, frozen=True):
     exempt: bool | None = None
 
 
-class GetStatus(OperatorCommand, frozen=True):
+class GetStatus(OperatorMethod, frozen=True):
     pass
 
 
 # A repeat of one of these under the same name gets the first result. The rest come out the same if they are done again.
 DONE_ONCE = (FinishTurn, DropTurn, WithdrawQuestion, SetBudget, RevokeKey, RenameFollower, RemoveFollower, Unpair)
 
-_ALL: list[type[Command]] = [SendView, EditView, DeleteView, SendViewAction, SendPost, PutCard, DeleteCard, GetTarget]
+_ALL: list[type[LeaderMethod]] = [
+    SendView,
+    EditView,
+    DeleteView,
+    SendViewAction,
+    SendPost,
+    PutCard,
+    DeleteCard,
+    GetTarget,
+]
 _ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
 _ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity, GetPrices, MayHaveSent]
-COMMANDS = {command.__name__.lower(): command for command in (*_ALL, *OperatorCommand.__subclasses__())}
+LEADER_METHODS = {command.__name__.lower(): command for command in (*_ALL, *OperatorMethod.__subclasses__())}

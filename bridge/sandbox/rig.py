@@ -18,7 +18,7 @@ from bridge.client.link import LocalLink
 from bridge.client.session import Session
 from bridge.costs.litellm import KEYS
 from bridge.election import election
-from bridge.election.leader_record import Notice, read_notice
+from bridge.election.leader_record import LeaderRecord, read_leader_record
 from bridge.election.locks import is_locked
 from bridge.home import Home, write_private
 from bridge.sandbox.bots import Bot
@@ -92,8 +92,8 @@ class Rig:
         write_private(self.home.config_file, tomlkit.dumps(self.config))
 
     @property
-    def leader(self) -> Notice | None:
-        return read_notice(self.home)
+    def leader(self) -> LeaderRecord | None:
+        return read_leader_record(self.home)
 
     def start_leader(self) -> "subprocess.Popen[str]":
         """Returns once it leads or, if another does, stands by."""

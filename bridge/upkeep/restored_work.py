@@ -6,11 +6,11 @@ from pathlib import Path
 
 from bridge.cards.fold import Activity
 from bridge.cards.witness import RunChange
-from bridge.leader.access.liveness import Presence
+from bridge.leader.access.liveness import Liveness
 from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.features.unrouted import Unrouted, quoted
-from bridge.leader.follower_buttons import Choices
-from bridge.leader.inbound.inbox import Mailroom
+from bridge.leader.follower_buttons import FollowerButtons
+from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.job import Errand
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.outbound.target_queue import Crew
@@ -68,8 +68,8 @@ def _ask_where_to_route(dispatcher: Dispatcher, held: list[Json]) -> None:
     store = dispatcher.store
     for offer in store.offers.since(OfferKind.ROUTE):
         store.offers.delete(offer.id)
-    presence = Presence(store.credentials)
-    unrouted = Unrouted(dispatcher, Mailroom(dispatcher, presence), Choices(dispatcher, presence))
+    presence = Liveness(store.credentials)
+    unrouted = Unrouted(dispatcher, Inbox(dispatcher, presence), FollowerButtons(dispatcher, presence))
     for payload in held:
         unrouted.offer(payload)
 

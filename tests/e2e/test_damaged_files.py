@@ -4,7 +4,7 @@ import json
 import sys
 
 from bridge.election import election
-from bridge.election.leader_record import notice_path
+from bridge.election.leader_record import leader_record_path
 from bridge.follower.detached import Detached
 from bridge.sandbox.rig import UNPACED
 from tests.support import error_line
@@ -54,6 +54,6 @@ def test_a_damaged_service_record_is_named_and_a_damaged_notice_is_replaced(make
     election.service_record(rig.home).write_text('{"environ')
     assert "service.json is damaged; run `threadline service install`" in error_line(rig.run("send", "hello"))
     assert "service.json is damaged" in rig.run("doctor").stdout
-    notice_path(rig.home).write_text("{}")
+    leader_record_path(rig.home).write_text("{}")
     rig.start_leader()
     assert rig.leader

@@ -11,7 +11,7 @@ from bridge.leader.messages import Credential, Request
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.outbound.target_queue import Crew
 from bridge.leader.reply import Reply
-from bridge.leader.requests import Desk
+from bridge.leader.requests import RequestHandler
 from bridge.leader.store import Store
 from bridge.protocol import methods as c
 from routing.calls import Accepted
@@ -29,14 +29,14 @@ class Profile:
         self.store, self.handed_on, self.calls = Store(path), [], []
         self.store.bot.set_owner(OWNER, "Owner")
         self.dispatcher = Dispatcher(self.store, self, Diagnostics("default"), set())
-        self.desk = Desk("1", ProfileConfig(), Crew(self.dispatcher), self)
+        self.desk = RequestHandler("1", ProfileConfig(), Crew(self.dispatcher), self)
         self.key = self.attach()
         self.seat = self.store.seats.named("agent").id
         self.store.seats.bind_thread(self.seat, Target(OWNER, THREAD), "agent")
 
     def ask(self, key, action):
         answers = []
-        parts = action.render({}) if isinstance(action, c.Command) else []
+        parts = action.render({}) if isinstance(action, c.LeaderMethod) else []
         self.desk.handle(Request(Credential(key), action, Reply(answers.append), parts))
         return answers
 

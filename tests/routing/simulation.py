@@ -4,12 +4,12 @@ import math
 from typing import NamedTuple
 
 from bridge.sandbox.flood import FloodControl, FloodLimits
-from routing.pacer import Demand, Pacer, Priority, Rates
+from routing.pacer import CallRates, Demand, Pacer, Priority
 from routing.targets import Target
 
 PRIVATE, GROUP = 1, -1
 ANSWER, CARD, STATUS = Priority
-DEFAULT_RATES = Rates(chat=1, group=0.33, bot=30)
+DEFAULT_RATES = CallRates(chat=1, group=0.33, bot=30)
 
 
 class Sent(NamedTuple):

@@ -1,6 +1,6 @@
 import pytest
 
-from routing.commands import Command, command_of, is_command
+from routing.commands import ChatCommand, command_of, is_command
 from routing.inbound import is_heard, read_update
 from routing.targets import Chats
 
@@ -15,15 +15,15 @@ def formatted(kind):
 @pytest.mark.parametrize(
     ("message", "command"),
     [
-        ({"text": "/Use@A_bot my agent"}, Command("use", "my agent", "a_bot")),
-        ({"text": " /help"}, Command("help")),
+        ({"text": "/Use@A_bot my agent"}, ChatCommand("use", "my agent", "a_bot")),
+        ({"text": " /help"}, ChatCommand("help")),
         ({"text": "/etc/passwd"}, None),
         ({"text": "a /b"}, None),
-        (formatted("bot_command"), Command("budget", "all daily off")),
-        ({"rich_message": {"blocks": [PARAGRAPH]}}, Command("budget", "all daily off")),
+        (formatted("bot_command"), ChatCommand("budget", "all daily off")),
+        ({"rich_message": {"blocks": [PARAGRAPH]}}, ChatCommand("budget", "all daily off")),
         (
             {"text": "/queue fix init.py", "entities": [{"type": "italic", "offset": 11, "length": 4}]},
-            Command("queue", "fix __init__.py"),
+            ChatCommand("queue", "fix __init__.py"),
         ),
     ],
 )

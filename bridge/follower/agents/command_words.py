@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 
 from bridge.follower.agents.prompts import Prompt
-from routing.commands import Command, as_plain_prompt
+from routing.commands import ChatCommand, as_plain_prompt
 
 WITHOUT_ARGUMENT = ("stop", "new", "queue", "status", "help", "start")
 # A link that opens the bot, such as the one for pairing, makes the app send /start and a code.
 _LINK_CODE = re.compile(r"[A-Z0-9]{12,}")
 
 
-def begins_sentence(command: Command) -> bool:
+def begins_sentence(command: ChatCommand) -> bool:
     is_link = command.name == "start" and _LINK_CODE.fullmatch(command.argument)
     return command.name in WITHOUT_ARGUMENT and bool(command.argument) and not is_link
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO
 
 from bridge.client.snapshots import BLOCK_BYTES, snapshot
-from bridge.election.leader_record import notice_path, read_notice
+from bridge.election.leader_record import leader_record_path, read_leader_record
 from bridge.errors import ThreadlineError
 from bridge.home import Home
 
@@ -32,7 +32,7 @@ def open_sendable(path: Path, home: Home) -> IO[bytes]:
 
 
 def _holds_credential(file: IO[bytes], home: Home) -> bool:
-    leader = read_notice(home)
+    leader = read_leader_record(home)
     window = b""
     while block := file.read(BLOCK_BYTES):
         window = window[-_OVERLAP_BYTES:] + block
@@ -45,4 +45,4 @@ def _holds_credential(file: IO[bytes], home: Home) -> bool:
 def _is_in_a_home(real: Path, home: Home) -> bool:
     """An MCP client may not pass THREADLINE_HOME on, so a home is also known by the leader's notice in it."""
     known = {place.resolve() for place in (home.state, home.config_file, home.config_file.parent)}
-    return any(place in known or notice_path(Home.at(place)).exists() for place in (real, *real.parents))
+    return any(place in known or leader_record_path(Home.at(place)).exists() for place in (real, *real.parents))

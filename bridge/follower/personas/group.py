@@ -30,7 +30,7 @@ from bridge.home import Home
 
 
 @dataclass(frozen=True, slots=True)
-class Troupe:
+class Group:
     settings: Settings
     store: Store
     intake: Intake
@@ -41,7 +41,7 @@ class Troupe:
 @contextmanager
 def open_troupe(
     home: Home, settings: Settings, prices: Callable[[], Prices], say: Say, *, replace_live: bool = False
-) -> Iterator[Troupe]:
+) -> Iterator[Group]:
     with ExitStack() as stack:
         stack.callback(os.close, lock := open_lock(Store.lock_in(home)))
         fcntl.flock(lock, fcntl.LOCK_SH)
@@ -63,7 +63,7 @@ def open_troupe(
         yield troupe
 
 
-def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Callable[[], Prices], say: Say) -> Troupe:
+def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Callable[[], Prices], say: Say) -> Group:
     chat_id, *others = {bot.chat_id for bot in bots.values()}
     if others:
         raise ThreadlineError("these bots are paired with different groups; run `threadline pair --group` in one")
@@ -89,4 +89,4 @@ def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Ca
     secret = os.environ.get(settings.group.secret_env) or store.secret()
     intake = Intake(store, settings, chat_id, {key: bot.user for key, bot in bots.items()}, secret)
     performers = {key: perform(persona, bots[key]) for key, persona in settings.personas.items()}
-    return Troupe(settings, store, intake, Commands(settings, home.config_file), performers)
+    return Group(settings, store, intake, Commands(settings, home.config_file), performers)

@@ -11,7 +11,7 @@ from bridge.follower.personas.store.claims import Verdict
 from bridge.follower.personas.store.history import Kind
 from routing.addressing import Character, Why, route
 from routing.calls import Json
-from routing.commands import Command, command_of
+from routing.commands import ChatCommand, command_of
 
 COMMANDS = ("help", "status", "compact", "set")
 # Answers share the group's twenty messages a minute with the personas' replies.
@@ -132,7 +132,7 @@ class Intake:
             if (bot := self._bots[key])
         ]
 
-    def _command(self, heard_by: str, said: Said, command: Command) -> list[tuple[str, Signal]]:
+    def _command(self, heard_by: str, said: Said, command: ChatCommand) -> list[tuple[str, Signal]]:
         aim = command.bot
         key = next((key for key, bot in self._bots.items() if bot.username.lower() == aim), None) if aim else heard_by
         if command.name not in COMMANDS or key is None or said.author.is_bot:

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from bridge.leader.access.liveness import Presence, process_exists
-from bridge.leader.features.turns import TurnDesk
+from bridge.leader.access.liveness import Liveness, process_exists
+from bridge.leader.features.turns import Turns
 from bridge.leader.messages import Credential
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.credentials import Generation, Key, KeyKind
@@ -20,8 +20,8 @@ class GenerationEnded(Refusal):
     pass
 
 
-class Attachments:
-    def __init__(self, bot_id: str, dispatcher: Dispatcher, presence: Presence, turns: TurnDesk) -> None:
+class Auth:
+    def __init__(self, bot_id: str, dispatcher: Dispatcher, presence: Liveness, turns: Turns) -> None:
         self._bot_id = bot_id
         self._dispatcher = dispatcher
         self._store = dispatcher.store

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from bridge.leader.reply import Reply
-from bridge.leader.store.credentials import Credentials, Generation
+from bridge.leader.store.credentials import CredentialTable, Generation
 from routing.callers import is_live
 from routing.failures import Refusal, unavailable
 
@@ -19,8 +19,8 @@ class Hold(Enum):
 _RIVAL = "terminated by other getUpdates request; make sure that only one bot instance is running"
 
 
-class Presence:
-    def __init__(self, credentials: Credentials) -> None:
+class Liveness:
+    def __init__(self, credentials: CredentialTable) -> None:
         self._credentials = credentials
         self._held: dict[tuple[str, Hold], Reply] = {}
         self._seen_at: dict[str, float] = {}

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from bridge.leader.access.liveness import Presence
-from bridge.leader.features.turns import TurnDesk
+from bridge.leader.access.liveness import Liveness
+from bridge.leader.features.turns import Turns
 from bridge.leader.messages import Request
 from bridge.leader.outbound.operations import refusal_for
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.reply import Reply
-from bridge.leader.store.operations import Kind, Operation
+from bridge.leader.store.operations import Operation, OperationKind
 from bridge.protocol.methods import Address, Handle, PutCard, SendView, SendViewAction, WireScope
 from bridge.protocol.parts import replying
 from bridge.telegram.api import Transport
@@ -23,7 +23,7 @@ MAX_CARDS = 50
 
 
 class Delivery:
-    def __init__(self, dispatcher: Dispatcher, presence: Presence, turns: TurnDesk) -> None:
+    def __init__(self, dispatcher: Dispatcher, presence: Liveness, turns: Turns) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._presence = presence
@@ -35,7 +35,7 @@ class Delivery:
         if anchor is not None and not self.can_reply_to(caller, seat, anchor):
             anchor = None
         topic = command.scope.target if seat.roams and isinstance(command.scope, Address) else None
-        self.admit(caller, seat.id, Kind.VIEW, replying(request.parts, anchor), request, topic)
+        self.admit(caller, seat.id, OperationKind.VIEW, replying(request.parts, anchor), request, topic)
 
     def reconcile(self, caller: Caller, handle: Handle, request: Request) -> None:
         """Edits a view, or deletes it if the request has no parts."""
@@ -43,11 +43,11 @@ class Delivery:
         if request.parts and not caller.seat.roams and self._dispatcher.target(seat_id) != target:
             raise Refusal(Reason.TARGET_UNAVAILABLE, "the view's thread is no longer in use; send a new view")
         progress = Progress(len(request.parts), handle.message_ids)
-        op = replace(self._operation(caller, seat_id, Kind.VIEW, request), progress=progress, target=target)
+        op = replace(self._operation(caller, seat_id, OperationKind.VIEW, request), progress=progress, target=target)
         self._dispatcher.admit(op, request.parts, request.reply)
 
     def send_post(self, caller: Caller, request: Request) -> None:
-        self.admit(caller, self.resolve(caller, "instance").id, Kind.POST, request.parts, request)
+        self.admit(caller, self.resolve(caller, "instance").id, OperationKind.POST, request.parts, request)
 
     def put_card(self, caller: Caller, command: PutCard, parts: list[Call]) -> bool:
         seat, name = self._card(caller, command.name)
@@ -77,7 +77,13 @@ class Delivery:
         self.offer_status(caller, seat.id, call, reply)
 
     def admit(
-        self, caller: Caller, seat_id: int, kind: Kind, parts: list[Call], request: Request, topic: Target | None = None
+        self,
+        caller: Caller,
+        seat_id: int,
+        kind: OperationKind,
+        parts: list[Call],
+        request: Request,
+        topic: Target | None = None,
     ) -> None:
         op = replace(self._operation(caller, seat_id, kind, request), progress=Progress(len(parts)), target=topic)
         self._dispatcher.admit(op, parts, request.reply)
@@ -101,7 +107,7 @@ class Delivery:
             raise forbidden("a reply must be to a message in the caller's own thread")
         return is_here
 
-    def _operation(self, caller: Caller, seat_id: int, kind: Kind, request: Request) -> Operation:
+    def _operation(self, caller: Caller, seat_id: int, kind: OperationKind, request: Request) -> Operation:
         issuer = caller.generation, caller.key_id, request.name and caller.scoped(request.name)
         progress = Progress(len(request.parts))
         return Operation(seat_id, kind, caller.role, progress, *issuer, method=request.method, scope=request.scope_kind)

@@ -1,8 +1,8 @@
 """The operator's view of follower names and their standing keys."""
 
 from bridge.config import BudgetConfig
-from bridge.leader.access.auth import Attachments
-from bridge.leader.access.liveness import Presence
+from bridge.leader.access.auth import Auth
+from bridge.leader.access.liveness import Liveness
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.credentials import KeyKind
 from routing.callers import Author, checked_name
@@ -11,9 +11,9 @@ from routing.failures import Reason, Refusal, invalid
 from routing.targets import LEADER_SEAT, Room, Seat, chat_of
 
 
-class Roster:
+class Names:
     def __init__(
-        self, bot_id: str, dispatcher: Dispatcher, attachments: Attachments, presence: Presence, budget: BudgetConfig
+        self, bot_id: str, dispatcher: Dispatcher, attachments: Auth, presence: Liveness, budget: BudgetConfig
     ) -> None:
         self._bot_id = bot_id
         self._dispatcher = dispatcher

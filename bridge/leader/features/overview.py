@@ -4,7 +4,7 @@ import time
 from html import escape
 
 from bridge.cards.formats import spent_dollars
-from bridge.leader.access.liveness import Presence
+from bridge.leader.access.liveness import Liveness
 from bridge.leader.features.budgets.budgets import Budgets
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.spend import Spent, day_of
@@ -19,7 +19,7 @@ STATES = {"waiting for you": "✋", "paused": "⏸", "working": "⚙️", "idle"
 
 
 class Overview:
-    def __init__(self, dispatcher: Dispatcher, presence: Presence, budgets: Budgets) -> None:
+    def __init__(self, dispatcher: Dispatcher, presence: Liveness, budgets: Budgets) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._presence = presence

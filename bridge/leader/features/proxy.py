@@ -5,12 +5,12 @@ from functools import partial
 
 from bridge.errors import StoreUnavailable
 from bridge.leader.features.delivery import Delivery
-from bridge.leader.inbound.inbox import Mailroom
+from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Request
 from bridge.leader.outbound.operations import refusal_for
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.reply import Reply
-from bridge.leader.store.operations import Kind
+from bridge.leader.store.operations import OperationKind
 from bridge.telegram.api import Transport
 from bridge.telegram.poller import CONNECTING
 from routing.callers import Author, Caller
@@ -21,7 +21,7 @@ from routing.targets import Target, chat_of
 
 
 class Proxy:
-    def __init__(self, dispatcher: Dispatcher, delivery: Delivery, mailroom: Mailroom) -> None:
+    def __init__(self, dispatcher: Dispatcher, delivery: Delivery, mailroom: Inbox) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._delivery = delivery
@@ -35,7 +35,7 @@ class Proxy:
             case Effect.SEND:
                 topic = self._checked_topic(caller, call)
                 call = self._with_own_reply(caller, call.without("chat_id", "message_thread_id"))
-                self._delivery.admit(caller, caller.seat.id, Kind.RAW, [call], request, topic)
+                self._delivery.admit(caller, caller.seat.id, OperationKind.RAW, [call], request, topic)
             case Effect.CHANGE:
                 chat_id = self._own_chat(caller, call.params)
                 for message_id in proxied.changed_message_ids:
@@ -47,7 +47,9 @@ class Proxy:
                         raise forbidden(
                             "in Threaded Mode nothing is written to All, so that message can only be deleted"
                         )
-                self._delivery.admit(caller, caller.seat.id, Kind.RAW, [call.with_params(chat_id=chat_id)], request)
+                self._delivery.admit(
+                    caller, caller.seat.id, OperationKind.RAW, [call.with_params(chat_id=chat_id)], request
+                )
             case Effect.STATUS:
                 topic = self._checked_topic(caller, call)
                 call = call.without("message_thread_id").with_params(message_thread_id=topic and topic.thread_id)

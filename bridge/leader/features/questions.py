@@ -9,12 +9,12 @@ from functools import partial
 
 import msgspec
 
-from bridge.leader.access.liveness import Presence
+from bridge.leader.access.liveness import Liveness
 from bridge.leader.messages import Request
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.reply import Reply
 from bridge.leader.store.credentials import digest
-from bridge.leader.store.operations import Kind, Operation
+from bridge.leader.store.operations import Operation, OperationKind
 from bridge.leader.store.questions import Question, QuestionState
 from bridge.protocol.envelope import success
 from bridge.protocol.methods import AskQuestion
@@ -39,8 +39,8 @@ class Waiter:
     result_name: str | None
 
 
-class QuestionDesk:
-    def __init__(self, dispatcher: Dispatcher, presence: Presence) -> None:
+class Questions:
+    def __init__(self, dispatcher: Dispatcher, presence: Liveness) -> None:
         self._presence = presence
         self._dispatcher = dispatcher
         self._store = dispatcher.store
@@ -140,7 +140,9 @@ class QuestionDesk:
         buttons = [(label, f"answer:{question.id}:{index}") for index, label in enumerate(command.options)]
         fits_a_row = len(buttons) <= 3 and sum(map(len, command.options)) <= SIDE_BY_SIDE_LENGTH
         rows = [buttons] if fits_a_row else [[button] for button in buttons]
-        op = Operation(seat_id, Kind.QUESTION, Author.LEADER, Progress(len(parts)), name=_operation_name(question))
+        op = Operation(
+            seat_id, OperationKind.QUESTION, Author.LEADER, Progress(len(parts)), name=_operation_name(question)
+        )
         self._dispatcher.enqueue(op, [*parts[:-1], parts[-1].with_params(reply_markup=keyboard(rows))])
         return question
 

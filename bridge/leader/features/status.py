@@ -3,7 +3,7 @@
 from bridge.cards.formats import dollars
 from bridge.leader.features.budgets.budgets import Budgets
 from bridge.leader.features.budgets.settings import EXEMPT
-from bridge.leader.features.names import Roster
+from bridge.leader.features.names import Names
 from bridge.leader.features.overview import Overview
 from bridge.leader.features.pairing import Pairing
 from bridge.leader.outbound.outbox import Dispatcher
@@ -18,7 +18,7 @@ from routing.failures import unavailable
 
 class Admin:
     def __init__(
-        self, dispatcher: Dispatcher, pairing: Pairing, roster: Roster, budgets: Budgets, overview: Overview
+        self, dispatcher: Dispatcher, pairing: Pairing, roster: Names, budgets: Budgets, overview: Overview
     ) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
@@ -27,7 +27,7 @@ class Admin:
         self._budgets = budgets
         self._overview = overview
 
-    def serve(self, command: c.OperatorCommand) -> object:
+    def serve(self, command: c.OperatorMethod) -> object:
         match command:
             case c.AddKey(name, room):
                 return self._roster.add_key(name, room)

@@ -1,11 +1,11 @@
 """Turns: a prompt is queued once, claimed by one generation, and finished together with its answer."""
 
 from bridge.leader.features.budgets.budgets import Budgets
-from bridge.leader.inbound.inbox import Mailroom
+from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.credentials import Generation
-from bridge.leader.store.operations import Kind, Operation
-from bridge.leader.store.turns import Turn, TurnState
+from bridge.leader.store.operations import Operation, OperationKind
+from bridge.leader.store.turns import StoredTurn, TurnState
 from bridge.protocol.methods import FinishTurn
 from bridge.protocol.parts import replying
 from routing.callers import Caller
@@ -17,8 +17,8 @@ from routing.reconcile import Progress
 _ENVELOPE = ("message_id", "from", "chat", "date", "message_thread_id", "is_topic_message")
 
 
-class TurnDesk:
-    def __init__(self, dispatcher: Dispatcher, mailroom: Mailroom, budgets: Budgets) -> None:
+class Turns:
+    def __init__(self, dispatcher: Dispatcher, mailroom: Inbox, budgets: Budgets) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._mailroom = mailroom
@@ -57,7 +57,7 @@ class TurnDesk:
     def finish(self, caller: Caller, command: FinishTurn, parts: list[Call]) -> bool:
         seat_id = caller.seat.id
         turn = self._store.turns.get(seat_id, command.turn_id)
-        answer = Operation(seat_id, Kind.POST, caller.role, Progress(len(parts)), caller.generation)
+        answer = Operation(seat_id, OperationKind.POST, caller.role, Progress(len(parts)), caller.generation)
         if self._store.turns.take_restored_mark(seat_id):
             self._dispatcher.enqueue(answer, parts)
         elif turn is None or turn.generation != caller.generation:
@@ -76,7 +76,7 @@ class TurnDesk:
         states = (TurnState.RUNNING, TurnState.QUEUED)
         return [_described(turn) for state in states for turn in self._store.turns.all_in(seat_id, state)]
 
-    def running(self, seat_id: int) -> Turn | None:
+    def running(self, seat_id: int) -> StoredTurn | None:
         return self._store.turns.oldest(seat_id, TurnState.RUNNING)
 
     def drop(self, seat_id: int, turn_id: int) -> bool:
@@ -105,7 +105,7 @@ class TurnDesk:
             text = "⚠️ The follower stopped before it finished this. It will not be run again unless you ask."
             self._offer_retry(generation.seat_id, turn, text, ring=True)
 
-    def _queue_again(self, seat_id: int, turn: Turn, words: str | None) -> None:
+    def _queue_again(self, seat_id: int, turn: StoredTurn, words: str | None) -> None:
         """As the oldest, it runs first when the pause is over. Until then the owner can drop it like any other."""
         if words:
             envelope = {key: value for key, value in turn.messages[-1].items() if key in _ENVELOPE}
@@ -113,15 +113,15 @@ class TurnDesk:
         self._move(seat_id, turn, TurnState.QUEUED, None)
         self._mailroom.signal(seat_id, "turn_ready", {})
 
-    def _move(self, seat_id: int, turn: Turn, state: TurnState, generation: str | None) -> None:
+    def _move(self, seat_id: int, turn: StoredTurn, state: TurnState, generation: str | None) -> None:
         self._store.turns.move(turn.id, state, generation)
         self._dispatcher.wake(seat_id)
 
-    def _offer_retry(self, seat_id: int, turn: Turn, text: str, *, ring: bool) -> None:
+    def _offer_retry(self, seat_id: int, turn: StoredTurn, text: str, *, ring: bool) -> None:
         buttons = [[("Retry", f"retry:{turn.id}")]]
         self._dispatcher.notify(seat_id, text, buttons, reply_to=self._prompt_id(seat_id, turn), ring=ring)
 
-    def _prompt_id(self, seat_id: int, turn: Turn) -> int | None:
+    def _prompt_id(self, seat_id: int, turn: StoredTurn) -> int | None:
         """The message to reply to, if it is in the thread where the reply will go."""
         message_id: int = turn.messages[-1]["message_id"]
         target = self._dispatcher.target(seat_id)
@@ -129,5 +129,5 @@ class TurnDesk:
         return message_id if target and owned and owned.thread_id == target.thread_id else None
 
 
-def _described(turn: Turn) -> Json:
+def _described(turn: StoredTurn) -> Json:
     return {"id": turn.id, "state": turn.state, "messages": turn.messages}

@@ -6,11 +6,11 @@ Each press of Send gets a question of its own. A tap counts only for the message
 import time
 from functools import partial
 
-from bridge.leader.follower_buttons import Choices
-from bridge.leader.inbound.inbox import Mailroom
+from bridge.leader.follower_buttons import FollowerButtons
+from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.offers import Offer, OfferKind
-from bridge.leader.store.operations import State
+from bridge.leader.store.operations import OperationState
 from bridge.protocol.parts import Buttons, keyboard
 from bridge.text import one_line, plural
 from routing.calls import Json
@@ -27,7 +27,7 @@ DISCARD = 0
 
 
 class Unrouted:
-    def __init__(self, dispatcher: Dispatcher, mailroom: Mailroom, choices: Choices) -> None:
+    def __init__(self, dispatcher: Dispatcher, mailroom: Inbox, choices: FollowerButtons) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._mailroom = mailroom
@@ -87,7 +87,7 @@ class Unrouted:
 
     def _reword(self, offer: Offer) -> None:
         unsent = self._store.outbox.named(_operation_name(offer))
-        if unsent and unsent.state == State.SENDING:
+        if unsent and unsent.state == OperationState.SENDING:
             self._store.after_commit(partial(self._outdated.add, offer.id))
         elif unsent:
             self._dispatcher.discard(unsent)

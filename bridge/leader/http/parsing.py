@@ -7,7 +7,7 @@ import msgspec
 
 from bridge.leader.http.body import Body
 from bridge.leader.inbound.inbox import MAX_POLL_SECONDS
-from bridge.protocol.methods import COMMANDS, Command, SendPost
+from bridge.protocol.methods import LEADER_METHODS, LeaderMethod, SendPost
 from routing.calls import Call
 from routing.failures import invalid
 from routing.methods import Effect, Proxied, build_call
@@ -16,9 +16,9 @@ from routing.params import decoded
 _STRUCTURED = ("handle", "reply_markup", "scope", "update_ids", "options", "note", "events")
 
 
-def parse_action(method: str, body: Body) -> tuple[Command | Proxied, list[Call]]:
+def parse_action(method: str, body: Body) -> tuple[LeaderMethod | Proxied, list[Call]]:
     """The action, and the calls that show its view if it has one."""
-    schema = COMMANDS.get(method.lower())
+    schema = LEADER_METHODS.get(method.lower())
     if schema is None:
         return build_call(method, body.params, body.uploads), []
     params = {name: value for name, value in body.params.items() if value is not None}
@@ -40,9 +40,9 @@ def parse_action(method: str, body: Body) -> tuple[Command | Proxied, list[Call]
     return command.checked(), command.render(body.uploads)
 
 
-def patience_for(action: Command | Proxied, raw_call_wait: float) -> float | None:
+def patience_for(action: LeaderMethod | Proxied, raw_call_wait: float) -> float | None:
     """How long before the Profile is told that the caller has waited enough."""
-    if isinstance(action, Command):
+    if isinstance(action, LeaderMethod):
         return action.patience
     if action.call.method == "getUpdates":
         return float(min(max(action.call.params.get("timeout", 0), 0), MAX_POLL_SECONDS)) or None

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from aiohttp import web
 
-from bridge.election.leader_record import Notice
+from bridge.election.leader_record import LeaderRecord
 from bridge.errors import ThreadlineError
 from bridge.leader.access.operator import bears, is_from_another_site, issue_metrics_token, metrics_token
 from bridge.leader.http.body import MAX_PARAMS_BYTES, Body
@@ -34,8 +34,8 @@ FILES_PER_DOWNLOAD = 2
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
-class Edge:
-    def __init__(self, directory: Directory, notice: Notice, connections: Connections) -> None:
+class HttpServer:
+    def __init__(self, directory: Directory, notice: LeaderRecord, connections: Connections) -> None:
         self._directory = directory
         self._notice = notice
         self._connections = connections

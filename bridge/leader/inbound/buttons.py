@@ -7,14 +7,14 @@ import msgspec
 from bridge.cards.formats import dollars
 from bridge.leader.features.budgets.budgets import Budgets
 from bridge.leader.features.budgets.notices import PAUSE_OVER, pause_buttons
-from bridge.leader.features.questions import QuestionDesk
-from bridge.leader.features.turns import TurnDesk
+from bridge.leader.features.questions import Questions
+from bridge.leader.features.turns import Turns
 from bridge.leader.features.unrouted import Unrouted
-from bridge.leader.follower_buttons import Choices
-from bridge.leader.inbound.inbox import Mailroom
+from bridge.leader.follower_buttons import FollowerButtons
+from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.offers import OfferKind
-from bridge.leader.store.operations import Kind, Operation
+from bridge.leader.store.operations import Operation, OperationKind
 from bridge.protocol.parts import Buttons, keyboard
 from routing.budgets import PERIODS
 from routing.calls import Call
@@ -40,15 +40,15 @@ _MENU = {
 }
 
 
-class Concierge:
+class ButtonRouter:
     def __init__(
         self,
         dispatcher: Dispatcher,
-        choices: Choices,
+        choices: FollowerButtons,
         unrouted: Unrouted,
-        mailroom: Mailroom,
-        turns: TurnDesk,
-        questions: QuestionDesk,
+        mailroom: Inbox,
+        turns: Turns,
+        questions: Questions,
         budgets: Budgets,
     ) -> None:
         self._dispatcher = dispatcher
@@ -151,7 +151,9 @@ class Concierge:
             return None
         self._store.offers.delete(offer_id)
         parts = msgspec.convert(offer.payload["parts"], list[Call])
-        self._dispatcher.enqueue(Operation(seat_id, Kind.POST, offer.payload["author"], Progress(len(parts))), parts)
+        self._dispatcher.enqueue(
+            Operation(seat_id, OperationKind.POST, offer.payload["author"], Progress(len(parts))), parts
+        )
         return "Sent again, at your request.", ()
 
     def _rerun(self, seat_id: int, offer_id: int, *, is_wanted: bool) -> tuple[str, Buttons] | None:

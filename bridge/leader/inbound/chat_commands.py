@@ -8,11 +8,11 @@ from bridge.cards.budget_lines import budget_lines
 from bridge.config import ModelPrice
 from bridge.costs.prices import Prices
 from bridge.errors import ConfigError
-from bridge.leader.features.activity.reports import ReportDesk
+from bridge.leader.features.activity.reports import Reports
 from bridge.leader.features.budgets.budgets import Budgets
 from bridge.leader.features.budgets.settings import EXEMPT
 from bridge.leader.features.overview import Overview
-from bridge.leader.inbound.buttons import Concierge
+from bridge.leader.inbound.buttons import ButtonRouter
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.usage.recorded import Query, recorded_entries
 from bridge.usage.report import ESTIMATE, tally
@@ -49,8 +49,8 @@ class ChatCommands:
     def __init__(
         self,
         dispatcher: Dispatcher,
-        concierge: Concierge,
-        reports: ReportDesk,
+        concierge: ButtonRouter,
+        reports: Reports,
         budgets: Budgets,
         overview: Overview,
         prices: Callable[[], Prices],

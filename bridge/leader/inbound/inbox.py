@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bridge.leader.access.liveness import Hold, Presence
+from bridge.leader.access.liveness import Hold, Liveness
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.reply import Reply
 from routing.callers import Author, Caller
@@ -18,8 +18,8 @@ OFFSET_SLACK = 10
 MAX_UPDATE_ID = 2 * 10**9
 
 
-class Mailroom:
-    def __init__(self, dispatcher: Dispatcher, presence: Presence) -> None:
+class Inbox:
+    def __init__(self, dispatcher: Dispatcher, presence: Liveness) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._presence = presence

@@ -5,13 +5,13 @@ import time
 
 from bridge.errors import StoreUnavailable
 from bridge.leader.features.pairing import Pairing
-from bridge.leader.features.turns import TurnDesk
+from bridge.leader.features.turns import Turns
 from bridge.leader.features.unrouted import Unrouted
-from bridge.leader.inbound.buttons import SPENT, Concierge
+from bridge.leader.inbound.buttons import SPENT, ButtonRouter
 from bridge.leader.inbound.chat_commands import ChatCommands
-from bridge.leader.inbound.inbox import Mailroom
+from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.outbox import Dispatcher
-from bridge.leader.outbound.threads import ThreadKeeper
+from bridge.leader.outbound.threads import Threads
 from bridge.leader.store.offers import OfferKind
 from routing.callers import Author
 from routing.calls import Json
@@ -25,17 +25,17 @@ TELEGRAM_KEEPS_SECONDS = 24 * 3600
 UNCLAIMED_SECONDS = 3.0
 
 
-class Intake:
+class Router:
     def __init__(
         self,
         dispatcher: Dispatcher,
-        threads: ThreadKeeper,
-        mailroom: Mailroom,
+        threads: Threads,
+        mailroom: Inbox,
         pairing: Pairing,
-        concierge: Concierge,
+        concierge: ButtonRouter,
         unrouted: Unrouted,
         commands: ChatCommands,
-        turns: TurnDesk,
+        turns: Turns,
         group_users: tuple[int, ...],
     ) -> None:
         self._dispatcher = dispatcher

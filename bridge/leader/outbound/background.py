@@ -3,9 +3,9 @@
 from collections import deque
 from functools import partial
 
-from bridge.leader.outbound.cards import CardPainter
+from bridge.leader.outbound.cards import CardSender
 from bridge.leader.outbound.job import Errand
-from bridge.leader.outbound.operations import Operations
+from bridge.leader.outbound.operations import OperationSender
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.outbound.turn_marks import mark_turn
 from bridge.telegram.api import Transport
@@ -14,7 +14,7 @@ from routing.targets import Target
 
 
 class BackgroundWork:
-    def __init__(self, dispatcher: Dispatcher, cards: CardPainter, operations: Operations, seat_id: int) -> None:
+    def __init__(self, dispatcher: Dispatcher, cards: CardSender, operations: OperationSender, seat_id: int) -> None:
         self._store = dispatcher.store
         self._seat_id = seat_id
         self._errands = deque[Errand](

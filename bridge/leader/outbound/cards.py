@@ -2,17 +2,17 @@
 
 import json
 
-from bridge.leader.outbound.job import insist
+from bridge.leader.outbound.job import retry_until_stored
 from bridge.leader.outbound.outbox import Dispatcher
-from bridge.leader.outbound.threads import ThreadKeeper
+from bridge.leader.outbound.threads import Threads
 from bridge.leader.store.cards import Card
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, Throttled, Unknown, describe, messages_in
 from routing.targets import Target
 
 
-class CardPainter:
-    def __init__(self, dispatcher: Dispatcher, threads: ThreadKeeper) -> None:
+class CardSender:
+    def __init__(self, dispatcher: Dispatcher, threads: Threads) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._threads = threads
@@ -43,7 +43,7 @@ class CardPainter:
             self._mark_attempt(card, target)
         outcome = self._show(seat_id, card, target, transport)
         if isinstance(outcome, NotSent | Throttled):
-            insist(lambda: self._store.cards.mark_repost(card.id, is_wanted=True))
+            retry_until_stored(lambda: self._store.cards.mark_repost(card.id, is_wanted=True))
         return outcome
 
     def pin(self, seat_id: int, transport: Transport) -> Outcome | None:
@@ -57,7 +57,7 @@ class CardPainter:
                 return outcome
             case Rejected(message_is_gone=False, changed_nothing=False):
                 self._dispatcher.diagnostics.record("delivery", "pinChatMessage", describe(outcome))
-        insist(lambda: self._store.cards.mark_pinned(card))
+        retry_until_stored(lambda: self._store.cards.mark_pinned(card))
         return outcome
 
     def _mark_attempt(self, card: Card, target: Target) -> None:
@@ -72,7 +72,7 @@ class CardPainter:
                 message_thread_id=target.thread_id, disable_notification=True
             )
         outcome = transport.call(call.with_params(chat_id=target.chat_id))
-        insist(lambda: self._settle(seat_id, card, target, outcome))
+        retry_until_stored(lambda: self._settle(seat_id, card, target, outcome))
         return outcome
 
     def _discard_message(self, seat_id: int, target: Target, message_id: int | None) -> None:

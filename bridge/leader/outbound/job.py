@@ -30,7 +30,7 @@ class Wiring(Protocol):
     def run_unpaced(self, errand: Errand) -> None: ...
 
 
-def insist(record: Callable[[], R]) -> R:
+def retry_until_stored(record: Callable[[], R]) -> R:
     """An outcome is known once only, so a full disk is waited out rather than forgotten."""
     try:
         return record()

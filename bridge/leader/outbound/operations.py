@@ -6,11 +6,11 @@ from functools import partial
 
 import msgspec
 
-from bridge.leader.outbound.job import insist
+from bridge.leader.outbound.job import retry_until_stored
 from bridge.leader.outbound.outbox import Dispatcher
-from bridge.leader.outbound.threads import ThreadKeeper
+from bridge.leader.outbound.threads import Threads
 from bridge.leader.store.offers import OfferKind
-from bridge.leader.store.operations import Kind, Operation, State
+from bridge.leader.store.operations import Operation, OperationKind, OperationState
 from bridge.protocol.parts import as_document
 from bridge.render import without_formatting
 from bridge.telegram.api import Transport
@@ -23,8 +23,8 @@ from routing.targets import Target
 CHORE_REPEATS = 2
 
 
-class Operations:
-    def __init__(self, dispatcher: Dispatcher, threads: ThreadKeeper) -> None:
+class OperationSender:
+    def __init__(self, dispatcher: Dispatcher, threads: Threads) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._threads = threads
@@ -47,7 +47,7 @@ class Operations:
         except Exception:
             self._settle(op_id, call, Unknown("the leader failed during the call"))
             raise
-        return insist(lambda: self._settle(op_id, call, outcome))
+        return retry_until_stored(lambda: self._settle(op_id, call, outcome))
 
     def recover(self) -> None:
         """Settles what the last leader left in flight, and sets aside the work whose callers it had on the line."""
@@ -57,12 +57,12 @@ class Operations:
                 for op in self._store.outbox.all():
                     self._abandon(op, refusal_for(Unknown("the leader was restored from a backup")))
             for op in self._store.outbox.all():
-                if op.state == State.SENDING:
+                if op.state == OperationState.SENDING:
                     self._settle(op.id, self._call_for(op), Unknown("the leader stopped during the call"))
             for op in self._store.outbox.all():
-                if op.state == State.QUEUED and not op.outlives_caller:
+                if op.state == OperationState.QUEUED and not op.outlives_caller:
                     self._dispatcher.withdraw(op)
-                    if op.name and op.kind == Kind.VIEW:
+                    if op.name and op.kind == OperationKind.VIEW:
                         self._dispatcher.expect_back(op)
 
     def _begin(self, op: Operation) -> tuple[int, Call] | None:
@@ -74,12 +74,12 @@ class Operations:
         elif op.target not in (None, target) and op.progress.message_ids:
             if not op.progress.parts:
                 target = op.target or target  # A deletion goes wherever its messages are.
-            elif op.kind == Kind.VIEW:
+            elif op.kind == OperationKind.VIEW:
                 self._dispatcher.fail(op, Refusal(Reason.TARGET_UNAVAILABLE, "the view's thread is no longer in use"))
                 return None
             elif op.target and op.target.thread_id and target.thread_id:
                 op = replace(op, progress=Progress(op.progress.parts))  # Its first parts went with the old thread.
-        op = replace(op, state=State.SENDING, target=target)
+        op = replace(op, state=OperationState.SENDING, target=target)
         self._store.outbox.save(op)
         return op.id, self._without_lost_anchor(self._call_for(op), op)
 
@@ -134,7 +134,7 @@ class Operations:
                 )
                 self._dispatcher.proceed(op)
                 return Rejected(400, describe(outcome))
-            if op.kind == Kind.RAW or op.is_chore:
+            if op.kind == OperationKind.RAW or op.is_chore:
                 self._settle_call(op, call, outcome)
             else:
                 self._settle_step(op, call, outcome)
@@ -164,7 +164,7 @@ class Operations:
                 self._dispatcher.succeed(op, result)
             case Rejected(changed_nothing=True) | Rejected(message_is_gone=True) if op.is_chore:
                 self._dispatcher.succeed(op, True)
-            case Rejected(status=401 | 403) if op.kind == Kind.TIDYING:
+            case Rejected(status=401 | 403) if op.kind == OperationKind.TIDYING:
                 self._dispatcher.proceed(op)  # It waits until the token or the block is seen to.
             case Rejected() if op.repeats and outcome.was_already_done(call):
                 self._dispatcher.succeed(op, True)
@@ -196,7 +196,7 @@ class Operations:
                 pass
             case Rejected(blames_formatting=True), _ if is_post and (plain := without_formatting(call)) != call:
                 self._store.outbox.set_part(op.id, progress.position, plain.without("message_thread_id"))
-            case Unknown(), Step.SEND if op.kind in (Kind.ALERT, Kind.QUESTION):
+            case Unknown(), Step.SEND if op.kind in (OperationKind.ALERT, OperationKind.QUESTION):
                 pass
             case Unknown(), Step.SEND if is_post:
                 progress = progress.doubted()
@@ -213,7 +213,7 @@ class Operations:
 
     def _abandon(self, op: Operation, refusal: Refusal) -> None:
         """A post belongs to its thread, so the thread is told, and the owner decides whether to send it again."""
-        offers_resend = op.kind == Kind.POST and op.author != Author.LEADER and not op.halt
+        offers_resend = op.kind == OperationKind.POST and op.author != Author.LEADER and not op.halt
         if offers_resend:
             positions = (*op.progress.in_doubt, *range(op.progress.position, op.progress.parts))
             parts = [msgspec.to_builtins(self._store.outbox.part(op.id, position)) for position in positions]

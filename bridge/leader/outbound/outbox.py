@@ -14,7 +14,7 @@ from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.outbound.job import Errand, Wiring
 from bridge.leader.reply import Reply
 from bridge.leader.store import Store
-from bridge.leader.store.operations import WITHDRAWN, Kind, Operation, State
+from bridge.leader.store.operations import WITHDRAWN, Operation, OperationKind, OperationState
 from bridge.protocol.envelope import failure, success
 from bridge.protocol.parts import Buttons, keyboard, replying, silent, view_parts
 from bridge.render import ParseMode
@@ -97,8 +97,8 @@ class Dispatcher:
         if envelope := self.store.outbox.result(name):
             reply.send(envelope)
         elif op := self.store.outbox.named(name):
-            if op.state == State.PARKED or op.halt == WITHDRAWN:
-                state = State.QUEUED if op.state == State.PARKED else op.state
+            if op.state == OperationState.PARKED or op.halt == WITHDRAWN:
+                state = OperationState.QUEUED if op.state == OperationState.PARKED else op.state
                 self.store.outbox.save(replace(op, state=state, halt=None))
             self._expected.pop(op.id, None)
             self._attend(op.id, reply)
@@ -142,24 +142,30 @@ class Dispatcher:
         """Says something in the leader's voice."""
         parts = view_parts(text, parse_mode, keyboard(buttons) if buttons else None)
         parts = [part.with_params(message_thread_id=thread_id) for part in replying(parts, reply_to)]
-        op = Operation(seat_id, Kind.ALERT if buttons else Kind.POST, Author.LEADER, Progress(len(parts)), name=name)
+        op = Operation(
+            seat_id,
+            OperationKind.ALERT if buttons else OperationKind.POST,
+            Author.LEADER,
+            Progress(len(parts)),
+            name=name,
+        )
         self.enqueue(op, parts if ring else silent(parts))
 
     def chore(self, seat_id: int, method: str, **params: object) -> None:
         """A change that the owner is waiting to see, such as the outcome of a tap."""
-        self._enqueue_call(seat_id, Kind.CHORE, Call(method, params))
+        self._enqueue_call(seat_id, OperationKind.CHORE, Call(method, params))
 
     def tidy(self, seat_id: int, method: str, **params: object) -> None:
         """A change that nobody is waiting for."""
-        self._enqueue_call(seat_id, Kind.TIDYING, Call(method, params))
+        self._enqueue_call(seat_id, OperationKind.TIDYING, Call(method, params))
 
-    def _enqueue_call(self, seat_id: int, kind: Kind, call: Call) -> None:
+    def _enqueue_call(self, seat_id: int, kind: OperationKind, call: Call) -> None:
         self.enqueue(Operation(seat_id, kind, Author.LEADER, Progress(1), method=call.method), [call])
 
     def proceed(self, op: Operation) -> None:
         """Puts an unfinished operation back in line, unless it was halted while its call was in flight."""
         if op.halt is None:
-            self.store.outbox.save(replace(op, state=State.QUEUED))
+            self.store.outbox.save(replace(op, state=OperationState.QUEUED))
         elif op.halt == WITHDRAWN:
             self.withdraw(op)
         else:
@@ -174,11 +180,11 @@ class Dispatcher:
 
     def withdraw(self, op: Operation) -> None:
         """No result is recorded, so a named operation resumes if its caller asks again."""
-        if op.name and (op.kind != Kind.RAW or op.repeats):
-            self.store.outbox.save(replace(op, state=State.PARKED, halt=None))
+        if op.name and (op.kind != OperationKind.RAW or op.repeats):
+            self.store.outbox.save(replace(op, state=OperationState.PARKED, halt=None))
         else:
             self.discard(op)
-        if op.kind == Kind.RAW:
+        if op.kind == OperationKind.RAW:
             refusal = try_later(self._seconds_until_room(op.seat_id))
             self._record(op, "not sent: it had no turn in time")
         else:
@@ -195,14 +201,14 @@ class Dispatcher:
     def fence(self, ops: list[Operation], because: str) -> None:
         """Stops operations for good. A call that is already in flight is still recorded when it returns."""
         for op in ops:
-            if op.state == State.SENDING:
+            if op.state == OperationState.SENDING:
                 self.store.outbox.save(replace(op, halt=because))
             else:
                 self.fail(op, unavailable(because))
 
     def cancel(self, op: Operation, because: str) -> None:
         """For the leader's own work that is no longer wanted, which is no failure unless its call is in flight."""
-        if op.state == State.SENDING:
+        if op.state == OperationState.SENDING:
             self.fence([op], because)
         else:
             self.discard(op)
@@ -213,11 +219,11 @@ class Dispatcher:
             waiters, self._waiters = self._waiters, {}
             for op_id, reply in waiters.items():
                 op = self.store.outbox.get(op_id)
-                if op and not op.name and (op.outlives_caller or op.state == State.SENDING):
+                if op and not op.name and (op.outlives_caller or op.state == OperationState.SENDING):
                     # Its caller would take a 503 to mean that nothing was done, and send it a second time.
                     self._waiters[op_id] = reply
                     continue
-                if op and op.state == State.QUEUED and not op.outlives_caller:
+                if op and op.state == OperationState.QUEUED and not op.outlives_caller:
                     with suppress(StoreUnavailable), self.store.transaction():
                         self.withdraw(op)
                 reply.refuse(restarting())
@@ -230,7 +236,7 @@ class Dispatcher:
             for op in self.store.outbox.at_seat(seat_id):
                 if op.outlives_caller and needs_user:
                     self._answer(op.id, success({"delivered": False, "problem": refusal.message}))
-                elif not op.outlives_caller and op.state == State.QUEUED:
+                elif not op.outlives_caller and op.state == OperationState.QUEUED:
                     self.fail(op, refusal)
 
     def _record(self, op: Operation, problem: str) -> None:
@@ -264,7 +270,7 @@ class Dispatcher:
             return
         if op.outlives_caller:
             self._answer(op_id, success({"delivered": False, "problem": None}))
-        elif op.state != State.SENDING:
+        elif op.state != OperationState.SENDING:
             self.withdraw(op)
         elif op.halt is None:
             # The caller, if still there, waits for this one call: only its outcome can be reported honestly.

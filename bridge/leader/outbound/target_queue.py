@@ -7,12 +7,12 @@ from functools import partial
 
 from bridge import backoff
 from bridge.leader.outbound.background import BackgroundWork
-from bridge.leader.outbound.cards import CardPainter
+from bridge.leader.outbound.cards import CardSender
 from bridge.leader.outbound.job import Errand
-from bridge.leader.outbound.operations import Operations, refusal_for
+from bridge.leader.outbound.operations import OperationSender, refusal_for
 from bridge.leader.outbound.outbox import Dispatcher
-from bridge.leader.outbound.threads import Inquiry, ThreadKeeper
-from bridge.leader.store.operations import Kind, Operation
+from bridge.leader.outbound.threads import Inquiry, Threads
+from bridge.leader.store.operations import Operation, OperationKind
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, ThreadMissing, Throttled, Unknown, describe
 from routing.failures import Refusal
@@ -41,12 +41,12 @@ class Crew:
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self.dispatcher = dispatcher
-        self.threads = ThreadKeeper(dispatcher)
-        self.operations = Operations(dispatcher, self.threads)
-        self.cards = CardPainter(dispatcher, self.threads)
+        self.threads = Threads(dispatcher)
+        self.operations = OperationSender(dispatcher, self.threads)
+        self.cards = CardSender(dispatcher, self.threads)
 
 
-class Line:
+class TargetState:
     def __init__(self, crew: Crew, seat_id: int, clock: Callable[[], float]) -> None:
         self._crew = crew
         self._dispatcher = crew.dispatcher
@@ -128,7 +128,9 @@ class Line:
 
     def _demand(self, place: Target, slot: Priority) -> Demand:
         if slot == Priority.ANSWER and self._head:
-            return Demand(place, slot, is_hurried=self._head.kind == Kind.RAW, is_edit=self._head.is_follower_s_edit)
+            return Demand(
+                place, slot, is_hurried=self._head.kind == OperationKind.RAW, is_edit=self._head.is_follower_s_edit
+            )
         return Demand(place, slot)
 
     def _errands(self, chat_id: int, target: Target | None) -> dict[Priority, Errand]:

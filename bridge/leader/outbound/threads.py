@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from bridge.leader.outbound.job import insist
+from bridge.leader.outbound.job import retry_until_stored
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, Call, Json, Outcome, Rejected, ThreadMissing, Unknown
@@ -28,7 +28,7 @@ def title_of(seat: Seat) -> str:
     return seat.name or LEADER_TITLE
 
 
-class ThreadKeeper:
+class Threads:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
@@ -56,7 +56,7 @@ class ThreadKeeper:
             self._store.seats.set_thread_asked(seat_id, asked=True)
         chat_id = chat_of(seat, chats)
         outcome = transport.call(Call("createForumTopic", {"chat_id": chat_id, "name": title_of(seat)}))
-        insist(lambda: self._settle_opening(seat, chat_id, outcome))
+        retry_until_stored(lambda: self._settle_opening(seat, chat_id, outcome))
         if isinstance(outcome, Rejected) and "not a forum" in outcome.description:
             transport.call(Call("getMe"))
         return outcome

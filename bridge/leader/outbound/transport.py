@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bridge.leader.outbound.job import Errand, insist
+from bridge.leader.outbound.job import Errand, retry_until_stored
 from bridge.leader.store import Store
 from bridge.telegram.api import BotApi, Transport
 from routing.calls import Accepted, Call, Json, NotSent, Outcome, Rejected, Throttled, describe
@@ -26,7 +26,7 @@ class Silence:
     statuses_only: bool
 
 
-class Courier:
+class WatchedTransport:
     def __init__(
         self, api: BotApi, store: Store, identify: Callable[[Json], object], silence: Callable[[Silence], object]
     ) -> None:
@@ -42,7 +42,7 @@ class Courier:
             case Throttled(seconds) if chat_id := call.params.get("chat_id"):
                 self._silence(Silence(chat_id, seconds, statuses_only=call.is_status))
                 if not call.is_status:
-                    insist(lambda: self._store.bot.silence(chat_id, seconds))
+                    retry_until_stored(lambda: self._store.bot.silence(chat_id, seconds))
             case Accepted(dict(bot)) if call.method == "getMe":
                 self._identify(bot)
                 self._mode_known_at = time.monotonic()

@@ -1,6 +1,6 @@
 """Shows a turn's state as a reaction on its prompt: silent, and only ever the newest."""
 
-from bridge.leader.outbound.job import insist
+from bridge.leader.outbound.job import retry_until_stored
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.turns import TurnState
 from bridge.telegram.api import Transport
@@ -29,5 +29,5 @@ def mark_turn(dispatcher: Dispatcher, seat_id: int, transport: Transport) -> Out
         params = {"chat_id": target.chat_id, "message_id": message_id, "reaction": reaction}
         outcome = transport.call(Call("setMessageReaction", params))
     if isinstance(outcome, Accepted | Rejected | None):
-        insist(lambda: store.turns.mark_shown(turn))
+        retry_until_stored(lambda: store.turns.mark_shown(turn))
     return outcome

@@ -13,7 +13,7 @@ class CardSettings(NamedTuple):
     is_offline: bool = False
 
 
-class Activities(Tables):
+class ActivityTable(Tables):
     def checkpoint(self, seat_id: int) -> bytes | None:
         stored: bytes | None = self._db.value("SELECT checkpoint FROM activities WHERE seat_id = ?", seat_id)
         return stored

@@ -16,7 +16,7 @@ class PairingCode(NamedTuple):
     wrong_guesses: list[int]
 
 
-class BotRecord(Tables):
+class BotTable(Tables):
     def chats(self) -> Chats:
         owner, threaded, classic, group, forum = self._db.row(
             "SELECT owner_id, threaded, classic_seat, group_id, group_is_forum FROM bot"

@@ -24,7 +24,7 @@ class Override(NamedTuple):
     configured: float | None
 
 
-class Caps(Tables):
+class CapTable(Tables):
     def overrides(self) -> dict[Setting, Override]:
         rows = self._db.rows("SELECT seat_id, setting, value, configured FROM budget_settings")
         return {(seat_id, setting): Override(*values) for seat_id, setting, *values in rows}

@@ -25,7 +25,7 @@ class Card(NamedTuple):
         return self.wanted == _NOTHING
 
 
-class Cards(Tables):
+class CardTable(Tables):
     def put(self, seat_id: int, author: str, name: str, params: Json, *, pin: bool = True) -> None:
         self._db.run(
             "INSERT INTO cards (seat_id, author, name, wanted, wants_pin) VALUES (?, ?, ?, ?, ?)"

@@ -5,18 +5,18 @@ import time
 import msgspec
 
 from bridge.database.connection import Tables
-from routing.allowance import Usage
+from routing.allowance import ChatUsage
 
 
-class ChatUsage(Tables):
+class ChatUsageTable(Tables):
     """Callers give and get times on the monotonic clock. That does not outlast a reboot, so Unix times are stored."""
 
-    def save(self, chat_id: int, usage: Usage) -> None:
+    def save(self, chat_id: int, usage: ChatUsage) -> None:
         encoded = msgspec.json.encode(usage.shifted(time.time() - time.monotonic())).decode()
         self._db.run("INSERT OR REPLACE INTO chat_usage VALUES (?, ?)", chat_id, encoded)
 
-    def all(self) -> dict[int, Usage]:
+    def all(self) -> dict[int, ChatUsage]:
         return {
-            chat_id: msgspec.json.decode(encoded, type=Usage).shifted(time.monotonic() - time.time())
+            chat_id: msgspec.json.decode(encoded, type=ChatUsage).shifted(time.monotonic() - time.time())
             for chat_id, encoded in self._db.rows("SELECT chat_id, usage FROM chat_usage")
         }

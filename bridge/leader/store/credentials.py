@@ -45,7 +45,7 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-class Credentials(Tables):
+class CredentialTable(Tables):
     def issue_key(self, bot_id: str, seat_id: int, kind: KeyKind, generation: str | None = None) -> str:
         # The 35 characters of a real token, which some libraries insist on.
         key = f"{bot_id}:{secrets.token_urlsafe(26)}"

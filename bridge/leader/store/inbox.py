@@ -6,7 +6,7 @@ from bridge.database.connection import Tables
 from routing.calls import Json
 
 
-class Inbox(Tables):
+class InboxTable(Tables):
     def add(self, seat_id: int, kind: str, body: Json) -> None:
         update_id = self._db.value(
             "UPDATE seats SET last_update_id = last_update_id + 1 WHERE id = ? RETURNING last_update_id", seat_id

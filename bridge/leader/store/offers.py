@@ -23,7 +23,7 @@ class Offer(NamedTuple):
     created_at: float
 
 
-class Offers(Tables):
+class OfferTable(Tables):
     def add(self, kind: OfferKind, payload: Json) -> int:
         return int(
             self._db.value(

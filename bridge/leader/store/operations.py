@@ -13,7 +13,7 @@ from routing.reconcile import Progress
 from routing.targets import Target
 
 
-class Kind(StrEnum):
+class OperationKind(StrEnum):
     RAW = "raw"  # A proxied call.
     VIEW = "view"
     POST = "post"
@@ -23,7 +23,7 @@ class Kind(StrEnum):
     TIDYING = "tidying"  # A chore that nobody waits for. It is background work, and holds nothing up.
 
 
-class State(StrEnum):
+class OperationState(StrEnum):
     QUEUED = "queued"
     SENDING = "sending"
     PARKED = "parked"  # Its caller has gone, and may ask again.
@@ -45,7 +45,7 @@ class Operation:
     target: Target | None = None
     # How often a call of it was made again after an unknown outcome.
     repeats: int = 0
-    state: str = State.QUEUED
+    state: str = OperationState.QUEUED
     # Set while a call is in flight, to stop the next: WITHDRAWN, or why its generation ended.
     halt: str | None = None
     # What the caller asked for, for diagnostics.
@@ -55,18 +55,18 @@ class Operation:
 
     @property
     def outlives_caller(self) -> bool:
-        return self.kind not in (Kind.RAW, Kind.VIEW)
+        return self.kind not in (OperationKind.RAW, OperationKind.VIEW)
 
     @property
     def is_chore(self) -> bool:
-        return self.kind in (Kind.CHORE, Kind.TIDYING)
+        return self.kind in (OperationKind.CHORE, OperationKind.TIDYING)
 
     @property
     def is_follower_s_edit(self) -> bool:
         return self.method.lower().startswith("edit") and not self.is_chore
 
     def handle(self) -> Json | None:
-        if self.kind == Kind.RAW or not self.target or not self.progress.message_ids:
+        if self.kind == OperationKind.RAW or not self.target or not self.progress.message_ids:
             return None
         return {
             "target": {"chat_id": self.target.chat_id, "thread_id": self.target.thread_id},
@@ -85,7 +85,7 @@ def _encode(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-class Outbox(Tables):
+class OperationTable(Tables):
     def add(self, op: Operation, parts: list[Call]) -> int:
         encoded = [_encode(part) for part in parts]
         size = sum(map(len, encoded)) + sum(upload.size for part in parts for upload in part.uploads.values())

@@ -19,7 +19,7 @@ class Owned(NamedTuple):
     key_id: int | None
 
 
-class Ownership(Tables):
+class OwnershipTable(Tables):
     def add_message(self, seat_id: int, author: str, target: Target, message: Json, key_id: int | None = None) -> None:
         self._db.run(
             "INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?)",

@@ -32,7 +32,7 @@ class Question(NamedTuple):
     changed_at: float = 0.0
 
 
-class Questions(Tables):
+class QuestionTable(Tables):
     def add(self, name: str, question: Question) -> Question:
         """Takes the name from any earlier question, which is kept so that a late tap can be explained."""
         self._db.run("UPDATE questions SET name = 'replaced ' || id WHERE name = ?", name)

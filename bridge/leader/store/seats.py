@@ -13,7 +13,7 @@ _SEATS = """
 """
 
 
-class Seats(Tables):
+class SeatTable(Tables):
     def get(self, seat_id: int) -> Seat | None:
         return self._one(f"{_SEATS} WHERE seats.id = ?", seat_id)
 

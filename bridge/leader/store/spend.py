@@ -47,7 +47,7 @@ def period_of(period: str) -> str:
     return day_of(time.time())[: 10 if period == "daily" else 7]
 
 
-class Spend(Tables):
+class SpendTable(Tables):
     def add(self, seat: Seat, bill: Bill, origin: Origin) -> bool:
         """False if it is on record already, as when one journal is followed under a second name."""
         call = bill.call

@@ -18,27 +18,27 @@ class TurnState(StrEnum):
     DROPPED = "dropped"
 
 
-class Turn(NamedTuple):
+class StoredTurn(NamedTuple):
     id: int
     state: str
     generation: str | None
     messages: list[Json]
 
 
-class Turns(Tables):
+class TurnTable(Tables):
     def queue(self, seat_id: int, update_id: int, messages: list[Json]) -> None:
         self._db.run(
             "INSERT INTO turns (seat_id, update_id, messages, state, changed_at) VALUES (?, ?, ?, 'queued', ?)",
             *(seat_id, update_id, json.dumps(messages), time.time()),
         )
 
-    def get(self, seat_id: int, turn_id: int) -> Turn | None:
+    def get(self, seat_id: int, turn_id: int) -> StoredTurn | None:
         return self._first("seat_id = ? AND id = ?", seat_id, turn_id)
 
-    def made_from(self, seat_id: int, update_id: int) -> Turn | None:
+    def made_from(self, seat_id: int, update_id: int) -> StoredTurn | None:
         return self._first("seat_id = ? AND update_id = ?", seat_id, update_id)
 
-    def oldest(self, seat_id: int, state: TurnState) -> Turn | None:
+    def oldest(self, seat_id: int, state: TurnState) -> StoredTurn | None:
         return self._first("seat_id = ? AND state = ?", seat_id, state.value)
 
     def has_any(self, seat_id: int) -> bool:
@@ -51,7 +51,7 @@ class Turns(Tables):
     def any_done_before(self, seat_id: int, moment: float) -> bool:
         return self._first("seat_id = ? AND state = 'done' AND changed_at < ?", seat_id, moment) is not None
 
-    def all_in(self, seat_id: int, state: TurnState) -> list[Turn]:
+    def all_in(self, seat_id: int, state: TurnState) -> list[StoredTurn]:
         return self._select("seat_id = ? AND state = ? ORDER BY id", seat_id, state.value)
 
     def move(self, turn_id: int, state: TurnState, generation: str | None) -> None:
@@ -71,19 +71,19 @@ class Turns(Tables):
     def amend(self, turn_id: int, messages: list[Json]) -> None:
         self._db.run("UPDATE turns SET messages = ? WHERE id = ?", json.dumps(messages), turn_id)
 
-    def unshown(self, seat_id: int) -> Turn | None:
+    def unshown(self, seat_id: int) -> StoredTurn | None:
         """The oldest turn whose prompt does not show its present state."""
         return self._first("seat_id = ? AND shown_state IS NOT state", seat_id)
 
-    def mark_shown(self, turn: Turn) -> None:
+    def mark_shown(self, turn: StoredTurn) -> None:
         self._db.run("UPDATE turns SET shown_state = ? WHERE id = ?", turn.state, turn.id)
 
     def prune(self, before: float) -> None:
         self._db.run("DELETE FROM turns WHERE state NOT IN ('queued', 'running') AND changed_at < ?", before)
 
-    def _first(self, condition: str, *params: object) -> Turn | None:
+    def _first(self, condition: str, *params: object) -> StoredTurn | None:
         return next(iter(self._select(f"{condition} ORDER BY id LIMIT 1", *params)), None)
 
-    def _select(self, clause: str, *params: object) -> list[Turn]:
+    def _select(self, clause: str, *params: object) -> list[StoredTurn]:
         rows = self._db.rows(f"SELECT id, state, generation, messages FROM turns WHERE {clause}", *params)
-        return [Turn(row[0], row[1], row[2], json.loads(row[3])) for row in rows]
+        return [StoredTurn(row[0], row[1], row[2], json.loads(row[3])) for row in rows]

@@ -6,11 +6,11 @@ import pytest
 from bridge.errors import StoreUnavailable
 from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.features.housekeeping import DAY, tidy
-from bridge.leader.outbound.job import insist
+from bridge.leader.outbound.job import retry_until_stored
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store import Store
 from bridge.leader.store.offers import OfferKind
-from bridge.leader.store.operations import Kind, Operation, State
+from bridge.leader.store.operations import Operation, OperationKind, OperationState
 from bridge.leader.store.turns import TurnState
 from routing.calls import Call, Upload
 from routing.reconcile import Progress
@@ -77,8 +77,10 @@ def test_old_rows_are_pruned_and_nothing_undelivered_is(store, tmp_path, monkeyp
 
     seat = store.seats.add("agent", Room.PRIVATE).id
     store.inbox.add(seat, "message", {"text": "unread"})
-    store.outbox.add(Operation(seat, Kind.POST, "guest", Progress(1)), [document("queued")])
-    store.outbox.add(Operation(seat, Kind.VIEW, "guest", Progress(1), state=State.PARKED), [Call("sendMessage")])
+    store.outbox.add(Operation(seat, OperationKind.POST, "guest", Progress(1)), [document("queued")])
+    store.outbox.add(
+        Operation(seat, OperationKind.VIEW, "guest", Progress(1), state=OperationState.PARKED), [Call("sendMessage")]
+    )
     store.outbox.set_result("done", {"ok": True})
     store.offers.add(OfferKind.RESEND, {"parts": [{"uploads": {"document": {"path": str(spool / "offered")}}}]})
     for update_id in (1, 2):
@@ -129,4 +131,4 @@ def test_memory_is_put_back_when_its_transaction_or_the_one_around_it_is_undone(
 
 def test_an_outcome_is_not_recorded_again_and_again_when_the_query_itself_is_wrong(store):
     with pytest.raises(StoreUnavailable, match="no such table: nowhere"):
-        insist(lambda: store.run("DELETE FROM nowhere"))
+        retry_until_stored(lambda: store.run("DELETE FROM nowhere"))

@@ -8,7 +8,7 @@ from bridge.cards.fold import Activity, Folded
 from bridge.cards.layout import draw, says_the_same
 from bridge.costs.prices import Prices
 from bridge.leader.outbound.outbox import Dispatcher
-from bridge.leader.store.operations import Kind, Operation
+from bridge.leader.store.operations import Operation, OperationKind
 from bridge.leader.store.spend import Origin
 from bridge.protocol.envelope import success
 from bridge.protocol.parts import message_for, view_parts
@@ -56,7 +56,9 @@ class Aggregator:
                 store.spend.add_unlogged(seat, change, submission.origin)
             new_calls += sum(change.dollars > 0 for change in folded.runs.values())
             for parts in filter(None, map(posts.get, folded.posts)):
-                self._dispatcher.enqueue(Operation(seat.id, Kind.POST, caller.role, Progress(len(parts))), parts)
+                self._dispatcher.enqueue(
+                    Operation(seat.id, OperationKind.POST, caller.role, Progress(len(parts))), parts
+                )
             if submission.name:
                 store.outbox.set_result(submission.name, success(None))
             return new_calls

@@ -9,7 +9,7 @@ from bridge.cards.timeline import MAX_GROUPS
 from bridge.config import ModelPrice
 from bridge.costs.price_list import PriceListWriter
 from bridge.costs.prices import Prices
-from bridge.leader.access.liveness import Presence
+from bridge.leader.access.liveness import Liveness
 from bridge.leader.features.activity.aggregator import TASK_CARD, Submission
 from bridge.leader.messages import Request
 from bridge.leader.outbound.outbox import Dispatcher
@@ -24,7 +24,7 @@ from routing.targets import Seat
 
 
 @dataclass(frozen=True, slots=True)
-class Folded:
+class ReportStored:
     """A SessionAggregator has stored a report, or priced old calls. The reply waits for the budget's verdict."""
 
     seat_id: int
@@ -42,8 +42,8 @@ class Aggregators(Protocol):
     def save_price(self, model: str, price: ModelPrice) -> None: ...
 
 
-class ReportDesk:
-    def __init__(self, dispatcher: Dispatcher, presence: Presence, aggregators: Aggregators) -> None:
+class Reports:
+    def __init__(self, dispatcher: Dispatcher, presence: Liveness, aggregators: Aggregators) -> None:
         self._dispatcher = dispatcher
         self._store = dispatcher.store
         self._presence = presence

@@ -9,7 +9,7 @@ from bridge.config import BudgetConfig
 from bridge.costs.prices import Prices
 from bridge.leader.features.budgets.notices import BudgetNotices
 from bridge.leader.features.budgets.settings import EXEMPT, CapSettings
-from bridge.leader.inbound.inbox import Mailroom
+from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.spend import Spent, period_of
 from bridge.leader.store.turns import TurnState
@@ -22,7 +22,7 @@ from routing.targets import LEADER_SEAT, Seat
 
 class Budgets:
     def __init__(
-        self, dispatcher: Dispatcher, mailroom: Mailroom, config: BudgetConfig, prices: Callable[[], Prices]
+        self, dispatcher: Dispatcher, mailroom: Inbox, config: BudgetConfig, prices: Callable[[], Prices]
     ) -> None:
         self._store = dispatcher.store
         self._mailroom = mailroom

@@ -5,7 +5,7 @@ import time
 from bridge.cards.formats import dollars
 from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store.offers import Offer, OfferKind
-from bridge.leader.store.operations import State
+from bridge.leader.store.operations import OperationState
 from bridge.leader.store.spend import period_of
 from bridge.protocol.parts import Buttons
 from routing.budgets import PERIODS, Cap, MissingPrice, Pause, Standing
@@ -69,7 +69,7 @@ class BudgetNotices:
         causes = {*map(_cause, missing), *(_cause(cap) for cap in standing.caps.values() if cap.is_reached)}
         for offer in self._store.offers.since(OfferKind.PAUSE):
             unsent, message = self._store.outbox.named(_operation_name(offer.id)), self._message_of(offer)
-            if offer.payload["cause"] in causes or (unsent and unsent.state == State.SENDING):
+            if offer.payload["cause"] in causes or (unsent and unsent.state == OperationState.SENDING):
                 continue
             self._store.offers.delete(offer.id)
             if unsent:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from routing.failures import invalid
+from routing.failures import forbidden, invalid
 from routing.targets import Seat
 
 LIVE_GRACE_SECONDS = 10.0
@@ -51,6 +51,10 @@ class Caller:
     @property
     def namespace(self) -> str:
         return f"{self.seat.id}/{self.role}/{self.generation}/"
+
+    def check_is_follower(self) -> None:
+        if self.role != Author.FOLLOWER:
+            raise forbidden("only the follower that is attached to a name reads its inbox and takes its turns")
 
     def may_touch(self, seat_id: int, author: str) -> bool:
         within_reach = seat_id == self.seat.id or self.role == Author.OPERATOR

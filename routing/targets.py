@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta, Struct
 
 from routing.failures import Reason, Refusal
 
@@ -10,12 +12,23 @@ LEADER_SEAT = 1
 THREADED_MODE_HELP = "turn on Threaded Mode in @BotFather (open the app, pick the bot, then Bot Settings)"
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+Id = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+
+
+class Target(Struct, frozen=True, forbid_unknown_fields=True):
     """A chat and, in Threaded Mode, a thread."""
 
+    chat_id: Id
+    thread_id: Id | None = None
+
+
+class MessageId(NamedTuple):
     chat_id: int
-    thread_id: int | None = None
+    message_id: int
+
+
+class GroupTopics(set[Target]):
+    """Followers' topics in groups. Every profile adds to the one set, since their bots can share a group."""
 
 
 Scope = Literal["instance", "active-turn", "aggregate"] | Target

@@ -7,7 +7,9 @@ First the Profile actor alone, with a full sync for each batch. Then a real lead
 
 import time
 
+from actors.leader.profile import PollReceiver
 from actors.leader.supervisor import Directory
+from bridge.leader.store.bot import BotTable
 from bridge.sandbox.rig import eventually
 from tools.measuring import key_for, paired_rig, seconds_of, show
 
@@ -25,18 +27,20 @@ def main():
         directory = Directory(rig.home)
         directory.supervisor.launch()
         directory.reload()
-        team = directory.teams["default"]
+        runtime = directory.runtimes["default"]
+        receiver = PollReceiver(runtime.running.actor, runtime.wiring.get(BotTable), runtime.running.diagnostics)
 
         def store(first):
             for start in range(first, first + STRETCH, BATCH):
                 ids = range(start + 1000, start + 1000 + BATCH)
-                team.store(team.offset(), [{"update_id": n, "message": template | {"message_id": n}} for n in ids])
+                updates = [{"update_id": n, "message": template | {"message_id": n}} for n in ids]
+                receiver.store(receiver.offset(), updates)
 
         rates = [STRETCH / seconds_of(store, first) for first in range(0, BACKLOG + STRETCH, STRETCH)]
         show("Stored a second, with none waiting", f"{rates[0]:.0f}")
         show(f"Stored a second, with {BACKLOG:,} waiting", f"{rates[-1]:.0f} (lowest on the way: {min(rates):.0f})")
         directory.supervisor.close()
-        team.stop()
+        runtime.stop()
 
         rig.sandbox.go_online()
         rig.start_leader()

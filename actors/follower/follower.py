@@ -16,7 +16,7 @@ from actors.workers import Lane, start_worker
 from bridge import backoff
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
-from bridge.follower.agents.inbox import Commanded, Edited, Halted, Inbox, News, Queued, Tapped
+from bridge.follower.agents.inbox import MENU, Commanded, Edited, Halted, Inbox, News, Queued, Tapped
 from bridge.follower.agents.posting import post_notice
 from bridge.follower.agents.waiting_list import WaitingList
 from routing.failures import Reason, Refusal
@@ -132,6 +132,7 @@ class Follower(Actor[Message]):
                 self._start_worker(lambda: self._terminal.fail(self._client.wait_until_ended()))
             case Serve(tell):
                 self._tell_upward = tell
+                self._errands.put(partial(self._client.set_commands, MENU))
                 self._start_worker(partial(self._terminal.announce, self._client))
                 self._start_worker(partial(Inbox(self._client, self._hear).read_until, self.actor_stopped))
             case Posture():

@@ -4,66 +4,59 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import assert_never
+from typing import Any, assert_never
 
 from actors.base import Actor, Address, Started, Tick
+from actors.leader import profile
 from actors.timers import Alarm, Timers
 from bridge.config import ProfileConfig
 from bridge.errors import StoreUnavailable, ThreadlineError
-from bridge.leader.diagnostics import CountedApi, Diagnostics
-from bridge.leader.outbound.job import Errand
-from bridge.leader.outbound.target_queue import Ticket
-from bridge.leader.outbound.transport import Departure, Silence, WatchedTransport
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.outbound.job import DirectCall, DirectDownload, Job
+from bridge.leader.outbound.sender import Sender
+from bridge.leader.outbound.transport import Leaving, ModeKnown, Silence, WatchedTransport
+from bridge.leader.signals import Favour
 from bridge.leader.store import Store
-from bridge.telegram.api import Transport
-from bridge.telegram.poller import Poller, Receiver
+from bridge.leader.wiring import Wiring
+from bridge.telegram.api import BotApi
+from bridge.telegram.poller import Poller
 from routing.allowance import ChatUsage
-from routing.calls import Accepted, NotSent, Outcome, messages_in
-from routing.pacer import CallRates, Demand, Pacer, Priority
-from routing.targets import Target
+from routing.calls import Accepted, Call, NotSent, Outcome, messages_in
+from routing.pacer import CallRates, Pacer, Priority
 
 log = logging.getLogger(__name__)
 
 # Made on demand. At Telegram's rates so many are busy only while calls hang.
 MAX_WORKERS = 64
+# Only getMe tells whether Threaded Mode is on. A thread that goes missing shows that it was switched off,
+# but nothing shows that it was switched on, so Classic Mode asks more often.
+THREADED_CHECK_SECONDS = 60.0
+CLASSIC_CHECK_SECONDS = 5.0
+CLASSIC_TRUST_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
+class JobDone:
+    job: Job
+    # None if nothing was sent.
+    outcome: Outcome | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Submit:
-    ticket: Ticket
-    on_finish: Callable[[Outcome | None], object]
-    on_drop: Callable[[], object]
+    job: Job
+    queue: Address[Any]
 
 
 @dataclass(frozen=True, slots=True)
-class RunUnpaced:
-    errand: Errand
-
-
-@dataclass(frozen=True, slots=True)
-class Favour:
-    """The owner has just used this thread."""
-
-    target: Target
-
-
-@dataclass(frozen=True, slots=True)
-class Settle:
-    """A granted call is leaving, or there was none to make."""
-
-    demand: Demand
-    calls: int
-
-
-@dataclass(frozen=True, slots=True)
-class Correct:
-    demand: Demand
-    more_calls: int
+class WorkerDone:
+    work: Submit | DirectCall | DirectDownload
+    outcome: Outcome | None
+    has_left: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,27 +71,25 @@ class Drain:
     keep_granting: bool
 
 
-Message = Started | Tick | Submit | RunUnpaced | Favour | Silence | Settle | Correct | Pace | Drain
+FromWorker = Silence | ModeKnown | Leaving | WorkerDone
+Message = Started | Tick | Submit | DirectCall | DirectDownload | Favour | FromWorker | Pace | Drain
 
 
 class Leader(Actor[Message]):
     def __init__(
         self,
         address: Address[Message],
+        api: BotApi,
         config: ProfileConfig,
-        token: str,
-        store: Store,
-        receiver: Receiver,
-        diagnostics: Diagnostics,
+        wiring: Wiring,
+        receiver: profile.PollReceiver,
         timers: Timers,
     ) -> None:
         super().__init__(address)
-        api = CountedApi(config.api_url, token, config.call_timeout, diagnostics.calls)
-        self._diagnostics = diagnostics
-        self._store = store
+        self._store, self._diagnostics, self._sender = wiring.get(Store), wiring.get(Diagnostics), wiring.get(Sender)
         self._poller = Poller(api, receiver, config.poll_timeout)
         self._poll_thread = threading.Thread(target=self._poller.run, name=f"poll-{address.name}", daemon=True)
-        self._courier = WatchedTransport(api, store, receiver.identify, address.tell)
+        self._transport = partial(WatchedTransport, api, self._store.bot, receiver.identify, address.tell)
         self._pacer = Pacer[Submit](CallRates(config.chat_rate, config.group_rate, config.bot_rate), time.monotonic())
         self._saved_usage: dict[int, ChatUsage] = {}
         self._alarm = Alarm(timers, address, Pace())
@@ -106,6 +97,7 @@ class Leader(Actor[Message]):
         # A tap's answer must not wait behind calls that hang.
         self._unpaced_workers = ThreadPoolExecutor(MAX_WORKERS, f"unpaced-{address.name}")
         self._in_flight: set[object] = set()
+        self._mode_asked_at, self._mode_known_at = time.monotonic(), -math.inf
         self._is_granting = self._is_polling = True
 
     def on_receive(self, message: Message) -> int | None:
@@ -117,20 +109,23 @@ class Leader(Actor[Message]):
                     self._pacer.silence(chat_id, seconds, now)
                 self._poll_thread.start()
             case Tick():
-                self._tick()
-            case Submit(ticket):
-                self._pacer.submit(ticket.demand, message, now)
-            case RunUnpaced(errand):
-                self._launch(self._unpaced_workers, partial(self._attempt, errand, self._courier))
+                self._tick(now)
+            case Submit(job):
+                self._pacer.submit(job.demand, message, now)
+            case DirectCall() | DirectDownload():
+                self._in_flight.add(message)
+                self._unpaced_workers.submit(self._work, message)
             case Favour(target):
                 self._pacer.favour(target, now)
             case Silence(chat_id, seconds, statuses_only):
                 self._pacer.silence(chat_id, seconds, now, statuses_only=statuses_only)
                 self._save_usage()
-            case Settle(demand, calls):
-                self._pacer.settle(demand, calls, now)
-            case Correct(demand, more_calls):
-                self._pacer.correct(demand, more_calls, now)
+            case ModeKnown():
+                self._mode_known_at = now
+            case Leaving(demand):
+                self._pacer.settle(demand, 1, now)
+            case WorkerDone():
+                self._finish(message, now)
             case Drain(keep_granting):
                 self._poller.stop()
                 self._is_polling, self._is_granting = False, keep_granting
@@ -140,30 +135,32 @@ class Leader(Actor[Message]):
                 pass
             case _:
                 assert_never(message)
-        self._pace(now)
+        if self._is_granting:
+            self._pace(now)
         return None
 
     def release(self) -> None:
         self._poller.stop()
         for submit in self._pacer.abandon():
-            submit.on_finish(None)
+            _hand_back(submit, None)
         for pool in (self._workers, self._unpaced_workers):
             pool.shutdown(wait=False)
         self._save_usage()
 
-    def _tick(self) -> None:
+    def _tick(self, now: float) -> None:
         if self._is_polling and not self._poll_thread.is_alive():
             raise RuntimeError("the poll has died")
         waiting = self._pacer.waiting(*Priority)
         self.address.state = f"{self._poller.problem or 'polling'}; {waiting} calls wait for their turn"
-        self._diagnostics.allowances = self._pacer.allowances(time.monotonic())
+        self._diagnostics.allowances = self._pacer.allowances(now)
         self._save_usage()
-        if self._poller.problem is None and self._courier.claim_mode_check():
-            self.address.tell(RunUnpaced(self._courier.check_mode))
+        interval = THREADED_CHECK_SECONDS if self._store.bot.chats().threaded else CLASSIC_CHECK_SECONDS
+        if self._poller.problem is None and now - self._mode_asked_at >= interval:
+            self._mode_asked_at = now
+            self.address.tell(DirectCall(Call("getMe")))
 
     def _save_usage(self) -> None:
-        usage = self._pacer.usage()
-        if usage != self._saved_usage:
+        if (usage := self._pacer.usage()) != self._saved_usage:
             # With a full disk, the next tick tries again.
             with suppress(StoreUnavailable):
                 with self._store.transaction(is_synced=False):
@@ -172,38 +169,48 @@ class Leader(Actor[Message]):
                 self._saved_usage = usage
 
     def _pace(self, now: float) -> None:
-        if self._is_granting:
-            plan = self._pacer.advance(now)
-            for submit in plan.granted:
-                self._launch(self._workers, partial(self._run_granted, submit))
-            for submit in plan.dropped:
-                submit.on_drop()
-            if plan.wake_at < math.inf:
-                self._alarm.set(plan.wake_at)
+        grants = self._pacer.advance(now)
+        for submit in grants.granted:
+            self._in_flight.add(submit)
+            self._workers.submit(self._work, submit, is_mode_stale=now - self._mode_known_at > CLASSIC_TRUST_SECONDS)
+        for submit in grants.dropped:
+            _hand_back(submit, None)
+        if grants.wake_at < math.inf:
+            self._alarm.set(grants.wake_at)
 
-    def _launch(self, pool: ThreadPoolExecutor, job: Callable[[], object]) -> None:
-        future = pool.submit(job)
-        self._in_flight.add(future)
-        future.add_done_callback(self._in_flight.discard)
+    def _finish(self, done: WorkerDone, now: float) -> None:
+        self._in_flight.discard(done.work)
+        if isinstance(done.work, Submit):
+            if not done.has_left:
+                self._pacer.settle(done.work.job.demand, 0, now)
+            elif (cost := _cost(done.outcome)) != 1:
+                self._pacer.correct(done.work.job.demand, cost - 1, now)
 
-    def _run_granted(self, submit: Submit) -> None:
-        demand, errand = submit.ticket.demand, submit.ticket.errand
-        departure = Departure(self._courier, partial(self.address.tell, Settle(demand, 1)))
-        outcome = self._attempt(partial(self._courier.run_in_chat, demand.target.chat_id, errand), departure)
-        if not departure.has_left:
-            self.address.tell(Settle(demand, 0))
-        elif (cost := _cost(outcome)) != 1:
-            self.address.tell(Correct(demand, cost - 1))
-        submit.on_finish(outcome)
+    # A worker runs what follows. It touches none of the actor's state.
 
-    def _attempt(self, errand: Errand, transport: Transport) -> Outcome | None:
+    def _work(self, work: Submit | DirectCall | DirectDownload, *, is_mode_stale: bool = False) -> None:
+        transport = self._transport(work.job.demand if isinstance(work, Submit) else None)
         try:
-            return errand(transport)
+            if not isinstance(work, Submit):
+                outcome = self._sender.run_direct(work, transport)
+            elif is_mode_stale and work.job.demand.target.chat_id > 0 and not self._store.bot.chats().threaded:
+                outcome = transport.check_mode() or self._sender.run(work.job, transport)
+            else:
+                outcome = self._sender.run(work.job, transport)
         except ThreadlineError as error:
-            return NotSent(str(error))
+            outcome = NotSent(str(error))
         except Exception:
             log.exception("%s: a call failed inside the leader", self.address.name)
-            return NotSent("the leader hit a bug; see its log")
+            outcome = NotSent("the leader hit a bug; see its log")
+        self.address.tell(WorkerDone(work, outcome, transport.has_left))
+        if isinstance(work, Submit):
+            _hand_back(work, outcome)
+
+
+def _hand_back(submit: Submit, outcome: Outcome | None) -> None:
+    if isinstance(submit.job.work, DirectCall):
+        submit.job.work.reply.succeed(True)  # A status that found no room counts as shown.
+    submit.queue.tell(JobDone(submit.job, outcome))
 
 
 def _cost(outcome: Outcome | None) -> int:

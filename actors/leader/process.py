@@ -29,38 +29,38 @@ WANTED_OPEN_FILES = 10_240
 def serve(home: Home) -> NoReturn:
     config = load_config(home.config_file)
     tls = tls_context(config.remote) if config.remote.listen else None
-    listeners, notice = election.open_listeners(home, config)
+    listeners, record = election.open_listeners(home, config)
     # Each follower holds a connection or two, and macOS starts a process with room for 256.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, WANTED_OPEN_FILES)), hard))
-    asyncio.run(_serve(home, listeners, tls, notice))
+    asyncio.run(_serve(home, listeners, tls, record))
 
 
 async def _serve(
-    home: Home, listeners: list[socket.socket], tls: ssl.SSLContext | None, notice: LeaderRecord
+    home: Home, listeners: list[socket.socket], tls: ssl.SSLContext | None, record: LeaderRecord
 ) -> NoReturn:
     stopping = asyncio.Event()
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
-    heartbeat = publish(home, notice)
+    heartbeat = publish(home, record)
     if election.halted(home) == election.Halt.SIGNAL:
         election.resume(home)
     directory = Directory(home)
     directory.supervisor.launch()
     directory.reload()
     connections = Connections(open_file_limit=resource.getrlimit(resource.RLIMIT_NOFILE)[0])
-    edge = HttpServer(directory, notice, connections)
-    await connections.serve(edge.application(), listeners[0], None)
+    server = HttpServer(directory, record, connections)
+    await connections.serve(server.application(), listeners[0], None)
     for listener in listeners[1:]:
-        (app := edge.application()).middlewares.append(keys_only)
+        (app := server.application()).middlewares.append(keys_only)
         await connections.serve(app, listener, tls)
-    log.info("leading at %s (pid %d, epoch %d)", notice.url, notice.pid, notice.epoch)
+    log.info("leading at %s (pid %d, epoch %d)", record.url, record.pid, record.epoch)
     _beat(heartbeat, directory, stopping)
     await stopping.wait()
     with suppress(OSError):
         election.halt(home, election.Halt.SIGNAL)
-    edge.is_draining = True
+    server.is_draining = True
     await asyncio.to_thread(directory.drain)
     log.info("stopped")
     # All is on disk. An orderly exit would wait for the long poll, and for any call that hangs.

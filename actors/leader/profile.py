@@ -1,26 +1,28 @@
-"""The Profile actor decides: who is paired, who is attached, and who owns what comes in."""
+"""The Profile actor runs a profile's features: it takes their requests, updates and ticks, one at a time."""
 
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import assert_never
 
 from actors.base import Actor, Address, Started, Tick
 from actors.timers import Alarm, Timers
-from bridge.config import ProfileConfig
 from bridge.errors import StoreUnavailable
-from bridge.leader.features.activity.reports import Aggregators, ReportStored
-from bridge.leader.features.housekeeping import tidy
-from bridge.leader.messages import GiveUp, Request
-from bridge.leader.outbound.target_queue import Crew
+from bridge.leader.assembly import wire_features
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.hooks import ProfileStarted, ReleasingCallers
+from bridge.leader.inbound.router import Router
+from bridge.leader.messages import GiveUp, ReportStored, Request
+from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.registry import Registry
 from bridge.leader.requests import RequestHandler
+from bridge.leader.store.bot import BotTable
+from bridge.leader.ticks import Ticks
+from bridge.leader.wiring import ProfileSetup, Wiring
 from routing.calls import Json
 from routing.failures import unavailable
 from routing.targets import LEADER_SEAT
 
-REVIEW_SECONDS = 3.0
-TIDY_SECONDS = 600.0
 UNCLAIMED_RETRY_SECONDS = 0.02
 
 
@@ -40,82 +42,85 @@ class RetryUnclaimed:
     pass
 
 
+Message = Started | Tick | Request | GiveUp | ReportStored | Identify | StoreUpdates | RetryUnclaimed | ReleasingCallers
+
+
 @dataclass(frozen=True, slots=True)
-class ReleasePolls:
-    pass
+class PollReceiver:
+    """The long poll's way to a Profile actor, from its own thread."""
 
+    profile: Address[Message]
+    bot: BotTable
+    diagnostics: Diagnostics
 
-Message = Started | Tick | Request | GiveUp | ReportStored | Identify | StoreUpdates | RetryUnclaimed | ReleasePolls
+    def identify(self, bot: Json) -> None:
+        self.profile.ask(Identify(bot))
+
+    def offset(self) -> int | None:
+        return self.bot.poll_position()[0]
+
+    def store(self, offset: int | None, updates: list[Json]) -> None:
+        self.profile.ask(StoreUpdates(offset, updates))
+        self.diagnostics.polled_at = time.time()
+
+    def report(self, problem: str | None) -> None:
+        self.diagnostics.report_poll(problem)
 
 
 class Profile(Actor[Message]):
-    def __init__(
-        self,
-        address: Address[Message],
-        bot_id: str,
-        config: ProfileConfig,
-        crew: Crew,
-        aggregators: Aggregators,
-        spool: Path,
-        timers: Timers,
-    ) -> None:
+    def __init__(self, address: Address[Message], outbound: Wiring, setup: ProfileSetup, timers: Timers) -> None:
         super().__init__(address)
-        self._desk = RequestHandler(bot_id, config, crew, aggregators)
-        self._dispatcher = crew.dispatcher
-        self._spool = spool
+        wiring = wire_features(outbound, setup)
+        self._requests, self._router, self._ticks = wiring.get(RequestHandler), wiring.get(Router), wiring.get(Ticks)
+        self._registry, self._outbox = wiring.get(Registry), wiring.get(Outbox)
         self._unclaimed_alarm = Alarm(timers, address, RetryUnclaimed())
-        self._review_at = time.monotonic() + REVIEW_SECONDS
-        self._tidy_at = time.monotonic() + 15
 
     def on_receive(self, message: Message) -> None:
         match message:
             case Request():
                 self._serve(message)
             case GiveUp(reply):
-                self._desk.give_up(reply)
+                self._ticks.run(reply.on_give_up)
             case ReportStored():
-                self._desk.finish_report(message)
+                self._requests.answer_report(message)
             case StoreUpdates(polled_with, updates):
-                self._desk.intake.store(polled_with, updates)
+                self._router.store_batch(polled_with, updates)
             case Identify(bot):
-                self._desk.intake.identify(bot)
+                self._router.identify(bot)
             case RetryUnclaimed():
-                with suppress(StoreUnavailable):
-                    self._desk.intake.retry_unclaimed()
-            case ReleasePolls():
-                self._desk.release_polls()
+                self._ticks.run(self._router.retry_unclaimed)
+            case ReleasingCallers():
+                self._registry.emit(message)
             case Started():
-                self._desk.resume()
+                with suppress(StoreUnavailable):
+                    self._outbox.wake_all()
+                    self._registry.emit(ProfileStarted())
                 self._tick()
             case Tick():
                 self._tick()
             case _:
                 assert_never(message)
-        if self._desk.intake.has_unclaimed:
+        if self._router.has_unclaimed:
             self._unclaimed_alarm.set(time.monotonic() + UNCLAIMED_RETRY_SECONDS)
 
     def release(self) -> None:
-        self._desk.release_polls()
+        self._registry.emit(ReleasingCallers())
+
+    def on_stop(self) -> None:
+        super().on_stop()
+        self._ticks.run(self._outbox.release_callers)
 
     def _serve(self, request: Request) -> None:
         try:
-            self._desk.handle(request)
+            self._requests.handle(request)
         except Exception:
             request.reply.refuse(unavailable("the leader hit a bug and did nothing; see its log", 500))
             raise
 
     def _tick(self) -> None:
         with suppress(StoreUnavailable):
-            chats = self._dispatcher.store.bot.chats()
-            self.address.state = (
-                f"paired, {'Threaded' if chats.threaded else 'Classic'} Mode" if chats.owner_id else "not paired"
-            )
-            self._dispatcher.diagnostics.leader_target = self._dispatcher.target(LEADER_SEAT)
-            self._desk.tick()
-            if time.monotonic() >= self._review_at:
-                self._review_at = time.monotonic() + REVIEW_SECONDS
-                self._desk.review()
-            if time.monotonic() >= self._tidy_at:
-                self._tidy_at = time.monotonic() + TIDY_SECONDS
-                self._desk.end_departed_operators()
-                tidy(self._dispatcher, self._spool)
+            chats = self._outbox.bot.chats()
+            mode = "Threaded" if chats.threaded else "Classic"
+            self.address.state = f"paired, {mode} Mode" if chats.owner_id else "not paired"
+            self._outbox.diagnostics.leader_target = self._outbox.target(LEADER_SEAT)
+        self._ticks.tick()

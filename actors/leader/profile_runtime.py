@@ -1,113 +1,112 @@
-"""Wires one profile's actors to each other and to their store."""
+"""Starts and stops one profile's actors, and carries signals from its objects to them."""
 
 import re
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, TypeVar
+from hashlib import sha256
+from typing import Any, TypeVar, assert_never
+
+import msgspec
 
 from actors.base import Actor, Address, Tick
 from actors.leader import leader, profile, session_aggregator, target_queue
 from actors.leader.pool import Pool
 from actors.leader.price_cache import PriceService
 from actors.timers import Timers
-from bridge.config import ModelPrice, ProfileConfig, bot_id_of
-from bridge.config_edit import save_price
-from bridge.costs.prices import Prices
+from bridge.config import ProfileConfig, bot_id_of
 from bridge.home import Home
-from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.features.activity.aggregator import Submission
-from bridge.leader.features.activity.reports import ReportStored
-from bridge.leader.messages import GiveUp, Request
-from bridge.leader.outbound.job import Errand
-from bridge.leader.outbound.outbox import Dispatcher
-from bridge.leader.outbound.target_queue import Crew
-from bridge.leader.reply import Reply
+from bridge.leader.assembly import wire_outbound
+from bridge.leader.diagnostics import CountedApi, Diagnostics
+from bridge.leader.hooks import ReleasingCallers
+from bridge.leader.outbound.job import DirectCall, DirectDownload
+from bridge.leader.outbound.operations import OperationSender
+from bridge.leader.profiles import RunningProfile
+from bridge.leader.signals import Favour, Redraw, ShowStatus, Signal, StoreReport, Wake
 from bridge.leader.store import Store
-from bridge.telegram.api import Transport
+from bridge.leader.wiring import ProfileSetup
 from bridge.telegram.poller import CONNECTING
-from routing.calls import Call, Json, Outcome
+from routing.calls import Call
 from routing.failures import restarting
-from routing.targets import Target
+from routing.targets import GroupTopics
 
 M = TypeVar("M")
 
 
 @dataclass(frozen=True, slots=True)
 class Shared:
-    """What all of a leader's teams share."""
+    """What all of a leader's profiles share."""
 
     home: Home
     timers: Timers
     supervisor: Address[Any]
     on_crash: Callable[[Address[Any]], object]
     prices: PriceService
-    group_topics: set[Target] = field(default_factory=set)
+    group_topics: GroupTopics = field(default_factory=GroupTopics)
 
 
 class ProfileRuntime:
     """Lasts as long as the process. A changed config replaces the actors, and keeps the store and its callers."""
 
-    # Set by `start`, before anything can reach the team.
+    # Set by `start`, before anything can reach the profile.
     _profile: Address[profile.Message]
     _leader: Address[leader.Message]
 
-    def __init__(self, name: str, commons: Shared) -> None:
+    def __init__(self, name: str, shared: Shared) -> None:
         self.name = name
-        self.spool = commons.home.folder("uploads", name)
-        self.settings: tuple[ProfileConfig, str] | None = None
-        self.raw_call_wait = 0.0
-        self._is_telling_owner = False
-        self._commons = commons
-        self.database = commons.home.folder("profiles") / f"{name}.db"
-        self._store = Store(self.database)
-        self.diagnostics = Diagnostics(name)
-        self._crew = Crew(Dispatcher(self._store, self, self.diagnostics, commons.group_topics))
-        # Most wake-ups follow a commit, which still holds the store's lock, so a second lock could deadlock.
+        # None while the actors are stopped.
+        self.running: RunningProfile | None = None
+        self._shared = shared
+        self._settings: tuple[ProfileConfig, bytes] | None = None
+        self._last_word: DirectCall | None = None
+        self._database = shared.home.folder("profiles") / f"{name}.db"
+        self._store, self._diagnostics = Store(self._database), Diagnostics(name)
+        self.wiring = wire_outbound(self._store, self._diagnostics, shared.group_topics, self._deliver)
+        # Most signals follow a commit, which still holds the store's lock, so a second lock could deadlock.
         self._queues = Pool(self._new_queue, self._store.lock)
         self._aggregators = Pool(self._new_aggregator, self._store.lock)
         self.bot_ids = self._store.bot.bot_ids()
-        self._crew.operations.recover()
+        self.wiring.get(OperationSender).recover()
 
     def start(self, config: ProfileConfig, token: str) -> None:
+        """Does nothing if it is running with these settings. The token goes to the Leader actor, and nowhere else."""
+        config = msgspec.structs.replace(config, token="")
+        settings = config, sha256(token.encode()).digest()
+        if self.running and settings == self._settings:
+            return
         self.stop()
-        commons, bot_id = self._commons, bot_id_of(token)
-        with self._store.transaction():
-            self._store.bot.claim_for(bot_id)
-        self.diagnostics.poll_problem = CONNECTING
-        self.bot_ids, self.raw_call_wait = self._store.bot.bot_ids(), config.raw_call_wait
-        args = bot_id, config, self._crew, self, self.spool, commons.timers
-        self._profile = Address(profile.Profile, self.name, *args, on_crash=commons.on_crash, parent=commons.supervisor)
-        self._leader = self._child(leader.Leader, self.name, config, token, self._store, self, self.diagnostics)
-        self.settings = config, token
+        shared, store, diagnostics = self._shared, self._store, self._diagnostics
+        with store.transaction():
+            store.bot.claim_for(bot_id_of(token))
+        diagnostics.poll_problem, self.bot_ids, self._settings = CONNECTING, store.bot.bot_ids(), settings
+        spool, prices = shared.home.folder("uploads", self.name), shared.prices
+        setup = ProfileSetup(bot_id_of(token), config, shared.home.config_file, spool, lambda: prices.board.prices)
+        self._profile = self._address(profile.Profile, self.name, shared.supervisor, self.wiring, setup)
+        api = CountedApi(config.api_url, token, config.call_timeout, diagnostics.calls)
+        receiver = profile.PollReceiver(self._profile, store.bot, diagnostics)
+        self._leader = self._address(leader.Leader, self.name, self._profile, api, config, self.wiring, receiver)
+        self.running = RunningProfile(
+            self.name, spool, self._database, diagnostics, config.raw_call_wait, self._profile
+        )
         self._profile.launch()
         self._leader.launch()
 
     def stop(self) -> None:
-        if self.settings:
-            self.settings = None
+        if self.running:
+            self.running = None
             for part in (self._leader, self._aggregators, self._queues, self._profile):
                 part.close()
-            self._crew.dispatcher.release_callers()
 
     def database_loss(self) -> str | None:
         return self._store.file.loss()
 
     def abandon(self, problem: str) -> None:
         """Stops, and tells the owner in one call that needs no store. Telegram keeps what they send meanwhile."""
-        if target := self.diagnostics.leader_target:
-            self._is_telling_owner = True
-            self.run_unpaced(partial(self._tell_owner, target, problem))
-        self.stop()
-
-    def _tell_owner(self, target: Target, problem: str, transport: Transport) -> Outcome:
-        text = f"🛑 Threadline reads no messages for now, and Telegram keeps them for a day. The cause: {problem}."
-        try:
+        if target := self._diagnostics.leader_target:
+            text = f"🛑 Threadline reads no messages for now, and Telegram keeps them for a day. The cause: {problem}."
             call = Call("sendMessage", {"chat_id": target.chat_id, "text": text})
-            return transport.call(call.with_params(message_thread_id=target.thread_id))
-        finally:
-            self._is_telling_owner = False
+            self._last_word = DirectCall(call.with_params(message_thread_id=target.thread_id))
+            self._leader.tell(self._last_word)
+        self.stop()
 
     def tick(self) -> None:
         self._leader.tell(Tick())
@@ -115,9 +114,9 @@ class ProfileRuntime:
 
     def drain(self, *, keep_granting: bool) -> int:
         """The number of calls that are left."""
-        if not self.settings:
-            return int(self._is_telling_owner)
-        self._profile.tell(profile.ReleasePolls())
+        if not self.running:
+            return 1 if self._last_word and not self._last_word.reply.is_sent else 0
+        self._profile.tell(ReleasingCallers())
         left: int = self._leader.ask(leader.Drain(keep_granting))
         return left + sum(address.mailbox for address in self.addresses())
 
@@ -129,71 +128,41 @@ class ProfileRuntime:
         owner = re.search(r"owner=(\d+)", repr(self._store.lock))
         return int(owner[1]) if owner else 0
 
-    # For the edge.
-
-    @property
-    def is_stuck(self) -> bool:
-        return self._profile.is_stuck
-
-    def tell(self, message: Request | GiveUp | ReportStored) -> None:
-        if not (self._profile.tell(message) or isinstance(message, GiveUp)):
-            message.reply.refuse(restarting())
-
-    # For the dispatcher.
-
-    def wake(self, seat_id: int) -> None:
-        self._queues.tell(seat_id, target_queue.Wake())
-
-    def favour(self, target: Target) -> None:
-        self._leader.tell(leader.Favour(target))
-
-    def run_unpaced(self, errand: Errand) -> None:
-        self._leader.tell(leader.RunUnpaced(errand))
-
-    # For the desk that takes reports.
-
-    def fold(self, seat_id: int, submission: Submission, reply: Reply) -> None:
-        if not self._aggregators.tell(seat_id, session_aggregator.Fold(submission, reply)):
-            reply.refuse(restarting())
-
-    def redraw(self, seat_id: int) -> None:
-        self._aggregators.tell(seat_id, session_aggregator.Redraw())
-
-    def prices(self) -> Prices:
-        return self._commons.prices.board.prices
-
-    def save_price(self, model: str, price: ModelPrice) -> None:
-        save_price(self._commons.home.config_file, model, price)
-
-    # For the poll, from its own thread.
-
-    def identify(self, bot: Json) -> None:
-        self._profile.ask(profile.Identify(bot))
-
-    def offset(self) -> int | None:
-        return self._store.bot.poll_position()[0]
-
-    def store(self, offset: int | None, updates: list[Json]) -> None:
-        self._profile.ask(profile.StoreUpdates(offset, updates))
-        self.diagnostics.polled_at = time.time()
-
-    def report(self, problem: str | None) -> None:
-        self.diagnostics.report_poll(problem)
+    def _deliver(self, signal: Signal) -> None:
+        match signal:
+            case Wake(seat_id):
+                self._queues.tell(seat_id, signal)
+            case ShowStatus(seat_id, status):
+                if not self._queues.tell(seat_id, signal):
+                    status.reply.succeed(True)
+            case Favour():
+                self._leader.tell(signal)
+            case DirectCall() | DirectDownload():
+                if not self._leader.tell(signal):
+                    signal.reply.refuse(restarting())
+            case StoreReport(seat_id):
+                if not self._aggregators.tell(seat_id, signal):
+                    signal.reply.refuse(restarting())
+            case Redraw(seat_id):
+                self._aggregators.tell(seat_id, signal)
+            case _:
+                assert_never(signal)
 
     def _new_queue(self, seat_id: int, retire: Callable[[], None]) -> Address[target_queue.Message] | None:
         if name := self._actor_name(seat_id):
-            return self._child(target_queue.TargetQueue, name, self._crew, seat_id, self._leader.tell, retire)
+            args = seat_id, retire, self.wiring, self._leader.tell
+            return self._address(target_queue.TargetQueue, name, self._profile, *args)
         return None
 
     def _new_aggregator(self, seat_id: int, retire: Callable[[], None]) -> Address[session_aggregator.Message] | None:
         if name := self._actor_name(seat_id):
-            args = seat_id, retire, self._crew.dispatcher, self._commons.prices, self.tell
-            return self._child(session_aggregator.SessionAggregator, name, *args)
+            args = seat_id, retire, self.wiring, self._shared.prices, self._profile.tell
+            return self._address(session_aggregator.SessionAggregator, name, self._profile, *args)
         return None
 
     def _actor_name(self, seat_id: int) -> str | None:
-        seat = self._store.seats.get(seat_id) if self.settings else None
+        seat = self._store.seats.get(seat_id) if self.running else None
         return f"{self.name}/{seat.name or '(leader)'}" if seat else None
 
-    def _child(self, actor: type[Actor[M]], name: str, *args: object) -> Address[M]:
-        return Address(actor, name, *args, self._commons.timers, on_crash=self._commons.on_crash, parent=self._profile)
+    def _address(self, actor: type[Actor[M]], name: str, parent: Address[Any], *args: object) -> Address[M]:
+        return Address(actor, name, *args, self._shared.timers, on_crash=self._shared.on_crash, parent=parent)

@@ -10,11 +10,12 @@ from actors.base import Actor, Address, Started, Tick
 from actors.leader import price_cache
 from actors.timers import Alarm, Timers
 from bridge.errors import StoreUnavailable
-from bridge.leader.features.activity.aggregator import Aggregator, Submission
-from bridge.leader.features.activity.reports import ReportStored
-from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.features.activity.aggregator import Aggregator
+from bridge.leader.messages import ReportStored
 from bridge.leader.reply import Reply
-from routing.failures import Refusal, unavailable
+from bridge.leader.signals import Redraw, StoreReport
+from bridge.leader.wiring import Wiring
+from routing.failures import Refusal, restarting, unavailable
 
 # A flood of reports is drawn no more often than this. Telegram would not show more anyway.
 REDRAW_SECONDS = 0.2
@@ -24,22 +25,11 @@ IDLE_SECONDS = 600.0
 
 
 @dataclass(frozen=True, slots=True)
-class Fold:
-    submission: Submission
-    reply: Reply
-
-
-@dataclass(frozen=True, slots=True)
-class Redraw:
-    pass
-
-
-@dataclass(frozen=True, slots=True)
 class PricesChanged:
     pass
 
 
-Message = Started | Tick | Fold | Redraw | PricesChanged
+Message = Started | Tick | StoreReport | Redraw | PricesChanged
 
 
 class SessionAggregator(Actor[Message]):
@@ -48,15 +38,15 @@ class SessionAggregator(Actor[Message]):
         address: Address[Message],
         seat_id: int,
         retire: Callable[[], object],
-        dispatcher: Dispatcher,
+        wiring: Wiring,
         prices: price_cache.PriceService,
-        tell_profile: Callable[[ReportStored], object],
+        tell_profile: Callable[[ReportStored], bool],
         timers: Timers,
     ) -> None:
         super().__init__(address)
         self._seat_id = seat_id
         self._retire = retire
-        self._aggregator = Aggregator(dispatcher, seat_id)
+        self._aggregator = wiring.make(Aggregator, seat_id=seat_id)
         self._prices = prices
         self._tell_profile = tell_profile
         self._alarm = Alarm(timers, address, Tick())
@@ -69,10 +59,10 @@ class SessionAggregator(Actor[Message]):
             case Started():
                 self._active_at = now
                 self._prices.tell(price_cache.Watch(self.actor_urn, lambda: self.address.tell(PricesChanged())))
-            case Fold(submission, reply):
+            case StoreReport(report=report):
                 self._active_at = now
-                self._fold(submission, reply)
-                self._draw_at, self._history_until = now, now + HISTORY_SECONDS * submission.report.more
+                self._fold(message)
+                self._draw_at, self._history_until = now, now + HISTORY_SECONDS if report.more else now
             case PricesChanged():
                 self._aggregator.settle(prices)
                 self._tell_profile(ReportStored(self._seat_id, 0, Reply()))
@@ -96,7 +86,8 @@ class SessionAggregator(Actor[Message]):
     def release(self) -> None:
         self._prices.tell(price_cache.Unwatch(self.actor_urn))
 
-    def _fold(self, submission: Submission, reply: Reply) -> None:
+    def _fold(self, submission: StoreReport) -> None:
+        reply = submission.reply
         try:
             calls = self._aggregator.fold(submission, self._prices.board.prices)
         except Refusal as refusal:
@@ -107,4 +98,5 @@ class SessionAggregator(Actor[Message]):
             reply.refuse(unavailable("the leader hit a bug and stored nothing; see its log", 500))
             raise
         else:
-            self._tell_profile(ReportStored(self._seat_id, calls, reply))
+            if not self._tell_profile(ReportStored(self._seat_id, calls, reply)):
+                reply.refuse(restarting())

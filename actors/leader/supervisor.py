@@ -1,4 +1,4 @@
-"""The Supervisor actor keeps a team running for each profile in the config, and restarts what crashes."""
+"""The Supervisor actor keeps each profile in the config running, and restarts what crashes."""
 
 import logging
 import math
@@ -15,6 +15,7 @@ from bridge.config import Config, bot_id_of, load_config
 from bridge.costs.prices import Prices
 from bridge.errors import ConfigError, ThreadlineError
 from bridge.home import Home
+from bridge.leader.profiles import RunningProfile
 from routing.calls import Json
 from routing.failures import UNKNOWN_KEY, unavailable
 
@@ -54,12 +55,12 @@ Message = Started | Tick | Reload | Crashed | Restart | Abandon
 
 
 class Directory:
-    """The teams, as the edge and the main thread see them. Only the Supervisor changes it."""
+    """The profiles, as the HTTP server and the main thread see them. Only the Supervisor changes it."""
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.teams: dict[str, ProfileRuntime] = {}
-        self.problems: dict[str, str] = {}
+        self.runtimes: dict[str, ProfileRuntime] = {}
+        self.faults: dict[str, str] = {}
         self.config_problem: str | None = None
         timers, board = Timers(), PriceBoard()
         self.supervisor: Address[Message] = Address(Supervisor, "leader", self, on_crash=lambda _: None)
@@ -68,44 +69,43 @@ class Directory:
             self.supervisor.tell(Crashed(address))
 
         self.price_cache = Address(PriceCache, "prices", board, home, timers, on_crash=on_crash, parent=self.supervisor)
-        self.commons = Shared(home, timers, self.supervisor, on_crash, PriceService(board, self.price_cache.tell))
+        self.shared = Shared(home, timers, self.supervisor, on_crash, PriceService(board, self.price_cache.tell))
 
-    @property
-    def unopened(self) -> set[str]:
-        return self.problems.keys() - self.teams.keys()
-
-    def door_for_key(self, key: str) -> ProfileRuntime:
-        holders = [team for team in list(self.teams.values()) if bot_id_of(key) in team.bot_ids]
-        team = max(holders, key=lambda team: (bool(team.settings), team.bot_ids[-1] == bot_id_of(key)), default=None)
-        if team is None and self.unopened:
+    def for_key(self, key: str) -> RunningProfile:
+        bot_id = bot_id_of(key)
+        holders = [each for each in list(self.runtimes.values()) if bot_id in each.bot_ids]
+        holder = max(holders, key=lambda each: (bool(each.running), each.bot_ids[-1] == bot_id), default=None)
+        if holder is None and self.faults.keys() - self.runtimes.keys():
             # The key may be that profile's, and a 401 would make its follower quit.
             raise unavailable("a profile's database cannot be opened; see `threadline inspect`", 503)
-        if team is None:
+        if holder is None:
             raise unavailable(UNKNOWN_KEY)
-        if not team.settings:
+        if (running := holder.running) is None:
             raise unavailable("this key's profile is not running; see `threadline inspect`", 503)
-        return team
+        return running
 
-    def door_for_profile(self, name: str) -> ProfileRuntime | None:
-        team = self.teams.get(name)
-        return team if team and team.settings else None
+    def named(self, name: str) -> RunningProfile | None:
+        return runtime.running if (runtime := self.runtimes.get(name)) else None
 
-    def profiles(self) -> dict[str, str | None]:
+    def running(self) -> list[RunningProfile]:
+        return [running for runtime in list(self.runtimes.values()) if (running := runtime.running)]
+
+    def problems(self) -> dict[str, str | None]:
         """Each profile, with the reason why it is not running, if it is not."""
-        return {name: None for name in list(self.teams) if self.door_for_profile(name)} | self.problems
+        return {each.name: None for each in self.running()} | self.faults
 
     def reload(self) -> str | None:
         self.supervisor.ask(Reload())
         return self.config_problem
 
     def actors(self) -> list[Json]:
-        in_teams = (address for team in self.running() for address in team.addresses())
-        everyone: list[Address[Any]] = [self.supervisor, self.price_cache, *in_teams]
-        store_holders = {team.store_holder() for team in list(self.teams.values())}
+        of_profiles = (address for runtime in self.started() for address in runtime.addresses())
+        everyone: list[Address[Any]] = [self.supervisor, self.price_cache, *of_profiles]
+        store_holders = {runtime.store_holder() for runtime in list(self.runtimes.values())}
         return [address.snapshot(store_holders) for address in everyone]
 
     def prices(self) -> Prices:
-        return self.commons.prices.board.prices
+        return self.shared.prices.board.prices
 
     def drain(self) -> None:
         """Lets queued work out for a few seconds, then waits for the calls in flight. The rest is stored."""
@@ -114,22 +114,22 @@ class Directory:
             # One look could fall between two steps of the same work.
             while quiet_looks < 3 and time.monotonic() < deadline:
                 try:
-                    left = sum(team.drain(keep_granting=keep_granting) for team in list(self.teams.values()))
+                    left = sum(runtime.drain(keep_granting=keep_granting) for runtime in list(self.runtimes.values()))
                 except ThreadlineError:
                     left = 1
                 quiet_looks = 0 if left else quiet_looks + 1
                 time.sleep(0.01)
 
-    def running(self) -> list[ProfileRuntime]:
-        return [team for team in list(self.teams.values()) if team.settings]
+    def started(self) -> list[ProfileRuntime]:
+        return [runtime for runtime in list(self.runtimes.values()) if runtime.running]
 
 
 class Supervisor(Actor[Message]):
     def __init__(self, address: Address[Message], directory: Directory) -> None:
         super().__init__(address)
         self._directory = directory
-        self._home = directory.commons.home
-        self._timers = directory.commons.timers
+        self._home = directory.shared.home
+        self._timers = directory.shared.timers
         self._alarm = Alarm(self._timers, address, Tick())
         self._config_stamp: object = None
         self._retry_at = math.inf
@@ -141,14 +141,14 @@ class Supervisor(Actor[Message]):
                 self._alarm.set(time.monotonic() + TICK_SECONDS)
                 if self._config_stamp != self._stamp() or time.monotonic() >= self._retry_at:
                     self._reload()
-                for team in self._directory.running():
-                    if loss := team.database_loss():
-                        self._abandon(team, loss)
+                for runtime in self._directory.started():
+                    if loss := runtime.database_loss():
+                        self._abandon(runtime, loss)
                     else:
-                        team.tick()
+                        runtime.tick()
             case Abandon(problem):
-                for team in self._directory.running():
-                    self._abandon(team, problem)
+                for runtime in self._directory.started():
+                    self._abandon(runtime, problem)
             case Reload():
                 self._reload()
             case Crashed(address):
@@ -162,10 +162,10 @@ class Supervisor(Actor[Message]):
             case _:
                 assert_never(message)
 
-    def _abandon(self, team: ProfileRuntime, problem: str) -> None:
-        log.error("%s: %s", team.name, problem)
-        self._directory.problems = self._directory.problems | {team.name: problem}
-        team.abandon(problem)
+    def _abandon(self, runtime: ProfileRuntime, problem: str) -> None:
+        log.error("%s: %s", runtime.name, problem)
+        self._directory.faults = self._directory.faults | {runtime.name: problem}
+        runtime.abandon(problem)
 
     def _stamp(self) -> object:
         try:
@@ -183,31 +183,30 @@ class Supervisor(Actor[Message]):
             self._directory.config_problem = self.address.state = str(error)
             return
         self._directory.price_cache.launch().tell(Configure(config.prices))
-        teams = self._directory.teams
-        for name in teams.keys() - config.profiles.keys():
-            teams[name].stop()
+        runtimes = self._directory.runtimes
+        for name in runtimes.keys() - config.profiles.keys():
+            runtimes[name].stop()
         problems, bots = {}, dict[str, str]()
         # Running profiles come first, so that a newcomer with the same bot is the one refused.
-        for name in sorted(config.profiles, key=lambda name: self._directory.door_for_profile(name) is None):
+        for name in sorted(config.profiles, key=lambda name: self._directory.named(name) is None):
             try:
                 self._run_profile(config, name, bots)
             except (ThreadlineError, OSError) as error:
                 problems[name] = str(error)
                 if not isinstance(error, ConfigError):  # A full disk can pass with no change to the config.
                     self._retry_at = time.monotonic() + RETRY_SECONDS
-                if self._directory.problems.get(name) != str(error):
+                if self._directory.faults.get(name) != str(error):
                     log.error("%s: %s", name, error)
-                if name in teams:
-                    teams[name].stop()
-        self._directory.problems, self._directory.config_problem = problems, None
+                if name in runtimes:
+                    runtimes[name].stop()
+        self._directory.faults, self._directory.config_problem = problems, None
         self.address.state = f"{len(config.profiles) - len(problems)} of {len(config.profiles)} profiles running"
 
     def _run_profile(self, config: Config, name: str, bots: dict[str, str]) -> None:
-        teams = self._directory.teams
-        if name not in teams:
-            teams[name] = ProfileRuntime(name, self._directory.commons)
+        runtimes = self._directory.runtimes
+        if name not in runtimes:
+            runtimes[name] = ProfileRuntime(name, self._directory.shared)
         token = config.token(name)
         if (holder := bots.setdefault(bot_id_of(token), name)) != name:
             raise ConfigError(f"{config.path}: profiles {holder} and {name} use the same bot; give each its own")
-        if teams[name].settings != (config.profiles[name], token):
-            teams[name].start(config.profiles[name], token)
+        runtimes[name].start(config.profiles[name], token)

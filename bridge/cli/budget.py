@@ -22,7 +22,10 @@ def budget(
     profile: str,
 ) -> None:
     """Show or set spend caps, in dollars at list prices."""
-    from bridge.cards.budget_lines import budget_lines
+    import msgspec
+
+    from bridge.protocol.budget_lines import budget_lines
+    from bridge.protocol.results import BudgetSummary
 
     if exempt is not None and name is None:
         raise click.UsageError("Say whom to exempt, with --name.")
@@ -31,4 +34,4 @@ def budget(
     if as_json:
         common.print_json(summary)
     else:
-        click.echo(printable("\n".join(budget_lines(summary))))
+        click.echo(printable("\n".join(budget_lines(msgspec.convert(summary, BudgetSummary)))))

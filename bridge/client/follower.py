@@ -4,7 +4,7 @@ import io
 import os
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -124,6 +124,11 @@ class Follower:
         scrubbed = msgspec.to_builtins([scrub(event) for event in events])
         answer = self.call_patiently("reportActivity", events=scrubbed, cursor=cursor, more=more, **origin or {})
         return msgspec.convert(answer, Allowance)
+
+    def set_commands(self, purposes: Mapping[str, str]) -> None:
+        """Once this follower takes turns, they are in Telegram's menu beside the leader's own."""
+        commands = [{"command": name, "description": purpose} for name, purpose in purposes.items()]
+        self.call_patiently("setMyCommands", commands=commands)
 
     def activity_cursor(self) -> str | None:
         """The last `cursor` that a report under this name has stored."""

@@ -4,12 +4,13 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import sqlite_utils
 
+from bridge.clock import Clock
 from bridge.database.faults import RESTORE, DatabaseFile, create_if_missing, explain
 from bridge.errors import StoreUnavailable
 
@@ -21,8 +22,19 @@ _UNUSABLE = (sqlite3.OperationalError, sqlite3.DatabaseError)
 Action = Callable[[], object]
 
 
+class Commits(Protocol):
+    """All that a feature needs of the database itself."""
+
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+    def after_commit(self, action: Action) -> None: ...
+
+    def after_rollback(self, undo: Action) -> None: ...
+
+
 class Database:
-    def __init__(self, path: Path, migrations: sqlite_utils.Migrations) -> None:
+    def __init__(self, path: Path, migrations: sqlite_utils.Migrations, clock: Clock | None = None) -> None:
+        self.clock = clock or Clock()
         self._path = path
         self.lock = threading.RLock()
         self._on_commit: list[Action] = []

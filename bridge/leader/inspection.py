@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bridge.election.leader_record import LeaderRecord
 from bridge.leader.messages import Credential
-from bridge.leader.profiles import Directory, result_of
+from bridge.leader.profiles import Profiles, result_of
 from bridge.protocol.methods import GetStatus
 from routing.calls import Json
 from routing.failures import Refusal
@@ -23,31 +23,31 @@ _UNANSWERED: Json = {
 
 
 class Inspection:
-    def __init__(self, directory: Directory, notice: LeaderRecord) -> None:
-        self._directory = directory
-        self._leader = {"pid": notice.pid, "epoch": notice.epoch, "url": notice.url}
+    def __init__(self, profiles: Profiles, record: LeaderRecord) -> None:
+        self._profiles = profiles
+        self._leader = {"pid": record.pid, "epoch": record.epoch, "url": record.url}
         self._started_at = time.time()
 
     async def report(self) -> Json:
-        problems = self._directory.profiles()
-        profiles = await asyncio.gather(*(self._profile(name, problem) for name, problem in problems.items()))
-        followers = [{"profile": each["name"], **follower} for each in profiles for follower in each.pop("followers")]
+        problems = self._profiles.problems()
+        reports = await asyncio.gather(*(self._profile(name, problem) for name, problem in problems.items()))
+        followers = [{"profile": each["name"], **follower} for each in reports for follower in each.pop("followers")]
         return {
             "leader": self._leader | {"uptime_seconds": round(time.time() - self._started_at, 1)},
-            "actors": self._directory.actors(),
+            "actors": self._profiles.actors(),
             "followers": followers,
-            "profiles": profiles,
+            "profiles": reports,
         }
 
     async def _profile(self, name: str, problem: str | None) -> Json:
         return {"name": name, **_UNANSWERED, **await self._status(name, problem)}
 
     async def _status(self, name: str, problem: str | None) -> Json:
-        if (door := self._directory.door_for_profile(name)) is None:
+        if (profile := self._profiles.named(name)) is None:
             return {"problem": problem}
         # Asking a Profile that is known to be stuck would only cost time, and fill its mailbox.
-        if not door.is_stuck:
+        if not profile.actor.is_stuck:
             with suppress(TimeoutError, Refusal):
-                status: Json = await asyncio.wait_for(result_of(door, Credential(None), GetStatus()), STATUS_TIMEOUT)
+                status: Json = await asyncio.wait_for(result_of(profile, Credential(None), GetStatus()), STATUS_TIMEOUT)
                 return status | {"answering": True}
-        return door.diagnostics.snapshot() | {"problem": "its Profile actor is not answering"}
+        return profile.diagnostics.snapshot() | {"problem": "its Profile actor is not answering"}

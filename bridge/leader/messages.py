@@ -1,9 +1,10 @@
-"""What the edge tells a Profile actor."""
+"""What the HTTP server and the other actors tell a Profile actor."""
 
 from dataclasses import dataclass, field
 
 from bridge.leader.reply import Reply
 from bridge.protocol.methods import DeleteView, EditView, LeaderMethod, SendView
+from routing.callers import Caller
 from routing.calls import Call
 from routing.methods import Effect, Proxied
 
@@ -59,4 +60,20 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class GiveUp:
+    reply: Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted(Request):
+    """A request as a feature gets it: its caller is known, and its name is one that no other caller can use."""
+
+    caller: Caller = field(kw_only=True)
+
+
+@dataclass(frozen=True, slots=True)
+class ReportStored:
+    """A SessionAggregator has stored a report, or priced old calls. The reply waits for the budgets' verdict."""
+
+    seat_id: int
+    calls: int
     reply: Reply

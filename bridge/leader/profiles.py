@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,33 +13,36 @@ from bridge.leader.messages import Action, Credential, GiveUp, Request
 from bridge.leader.reply import Reply
 from bridge.protocol.envelope import unwrap
 from routing.calls import Call, Json
+from routing.failures import restarting
 
 
-class Door(Protocol):
-    """The way in to one profile."""
+class ProfileAddress(Protocol):
+    @property
+    def is_stuck(self) -> bool: ...
 
+    def tell(self, message: Request | GiveUp) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class RunningProfile:
     name: str
     spool: Path
     database: Path
     diagnostics: Diagnostics
     raw_call_wait: float
-
-    @property
-    def is_stuck(self) -> bool: ...
-
-    def tell(self, message: Request | GiveUp) -> None: ...
+    actor: ProfileAddress
 
 
-class Directory(Protocol):
+class Profiles(Protocol):
     home: Home
 
-    def door_for_key(self, key: str) -> Door: ...
+    def for_key(self, key: str) -> RunningProfile: ...
 
-    def door_for_profile(self, name: str) -> Door | None: ...
+    def named(self, name: str) -> RunningProfile | None: ...
 
-    def running(self) -> Sequence[Door]: ...
+    def running(self) -> Sequence[RunningProfile]: ...
 
-    def profiles(self) -> dict[str, str | None]: ...
+    def problems(self) -> dict[str, str | None]: ...
 
     def reload(self) -> str | None: ...
 
@@ -48,7 +52,7 @@ class Directory(Protocol):
 
 
 def ask(
-    door: Door,
+    profile: RunningProfile,
     credential: Credential,
     action: Action,
     parts: list[Call] | None = None,
@@ -61,20 +65,21 @@ def ask(
     reply = Reply(
         lambda envelope: loop.call_soon_threadsafe(lambda: None if answer.done() else answer.set_result(envelope))
     )
-    door.tell(Request(credential, action, reply, parts or [], name))
-    timer = None if patience is None else loop.call_later(patience, door.tell, GiveUp(reply))
+    if not profile.actor.tell(Request(credential, action, reply, parts or [], name)):
+        reply.refuse(restarting())
+    timer = None if patience is None else loop.call_later(patience, profile.actor.tell, GiveUp(reply))
 
     def on_done(_: object) -> None:
         if timer:
             timer.cancel()
         if answer.cancelled():
-            door.tell(GiveUp(reply))
+            profile.actor.tell(GiveUp(reply))
 
     answer.add_done_callback(on_done)
     return answer
 
 
-async def result_of(door: Door, credential: Credential, action: Action) -> Any:
+async def result_of(profile: RunningProfile, credential: Credential, action: Action) -> Any:
     """Raises the Profile's refusal, if that is its answer."""
-    envelope = await ask(door, credential, action)
+    envelope = await ask(profile, credential, action)
     return unwrap(envelope.get("error_code", 200), envelope)

@@ -3,12 +3,17 @@
 from http.client import responses
 from typing import Any
 
+import msgspec
+from msgspec import Struct
+
 from routing.calls import Json
 from routing.failures import Reason, Refusal
 
 
 def success(result: object) -> Json:
-    return {"ok": True, "result": result}
+    """Our own results are structs, alone or in a list. Telegram's are passed on as they are."""
+    first = result[0] if isinstance(result, list) and result else result
+    return {"ok": True, "result": msgspec.to_builtins(result) if isinstance(first, Struct) else result}
 
 
 def failure(refusal: Refusal) -> Json:

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from bridge.cards.events import read_events
 from bridge.cards.redaction import scrub
 from bridge.protocol.parts import FileKind, file_parts, silent, view_parts
+from bridge.protocol.views import Handle
 from bridge.render import ParseMode
 from routing.calls import Call, Upload
 from routing.failures import invalid
-from routing.targets import Room, Target
+from routing.targets import Id, Room, Scope
 
-Id = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 Label = Annotated[str, Meta(min_length=1, max_length=128)]
 CardName = Annotated[str, Meta(min_length=1, max_length=64)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
@@ -37,24 +37,6 @@ class OperatorMethod(LeaderMethod, frozen=True):
     """Needs the operator's secret itself. No key will do."""
 
 
-class Address(Struct, frozen=True, forbid_unknown_fields=True):
-    chat_id: Id
-    thread_id: Id | None = None
-
-    @property
-    def target(self) -> Target:
-        return Target(self.chat_id, self.thread_id)
-
-
-class Handle(Struct, frozen=True, forbid_unknown_fields=True):
-    target: Address
-    message_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=10_000)]
-    generation: str
-
-
-WireScope = Literal["instance", "active-turn", "aggregate"] | Address
-
-
 class Timed(LeaderMethod, frozen=True, kw_only=True):
     timeout: Seconds | None = None
 
@@ -73,7 +55,7 @@ class Viewed(Timed, frozen=True, kw_only=True):
 
 
 class SendView(Viewed, frozen=True, kw_only=True):
-    scope: WireScope = "instance"
+    scope: Scope = "instance"
     reply_to_message_id: Id | None = None
 
 
@@ -87,7 +69,7 @@ class DeleteView(Timed, frozen=True, kw_only=True):
 
 class SendViewAction(LeaderMethod, frozen=True):
     action: Literal["typing", "upload_document", "upload_photo", "record_voice"]
-    scope: WireScope = "instance"
+    scope: Scope = "instance"
 
 
 class SendPost(Viewed, frozen=True, kw_only=True):
@@ -266,19 +248,9 @@ class GetStatus(OperatorMethod, frozen=True):
     pass
 
 
-# A repeat of one of these under the same name gets the first result. The rest come out the same if they are done again.
-DONE_ONCE = (FinishTurn, DropTurn, WithdrawQuestion, SetBudget, RevokeKey, RenameFollower, RemoveFollower, Unpair)
-
-_ALL: list[type[LeaderMethod]] = [
-    SendView,
-    EditView,
-    DeleteView,
-    SendViewAction,
-    SendPost,
-    PutCard,
-    DeleteCard,
-    GetTarget,
-]
-_ALL += [Attach, HoldAttachment, Detach, AddGuestKey, QueueTurn, ClaimTurn, FinishTurn, ListTurns, DropTurn]
-_ALL += [AskQuestion, WithdrawQuestion, GetNote, SetNote, ReportActivity, GetActivity, GetPrices, MayHaveSent]
-LEADER_METHODS = {command.__name__.lower(): command for command in (*_ALL, *OperatorMethod.__subclasses__())}
+# By their names in lower case. The classes that others derive from are no methods themselves.
+LEADER_METHODS: dict[str, type[LeaderMethod]] = {
+    name.lower(): each
+    for name, each in list(globals().items())
+    if isinstance(each, type) and issubclass(each, LeaderMethod) and not each.__subclasses__()
+}

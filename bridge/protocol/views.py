@@ -1,10 +1,12 @@
 """The values that the delivery functions take and return."""
 
 from dataclasses import asdict, dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
+
+from msgspec import Meta, Struct
 
 from routing.calls import Json
-from routing.targets import Target
+from routing.targets import Id, Target
 
 T = TypeVar("T")
 
@@ -21,17 +23,12 @@ class View:
         return asdict(self)
 
 
-@dataclass(frozen=True, slots=True)
-class Handle:
+class Handle(Struct, frozen=True, forbid_unknown_fields=True):
     """The messages of one view. It is good for as long as the generation that sent them."""
 
     target: Target
-    message_ids: tuple[int, ...]
+    message_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=10_000)]
     generation: str
-
-    @classmethod
-    def from_json(cls, data: Json) -> "Handle":
-        return cls(Target(**data["target"]), tuple(data["message_ids"]), data["generation"])
 
 
 @dataclass(frozen=True, slots=True)

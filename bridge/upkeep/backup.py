@@ -17,8 +17,8 @@ from bridge.errors import ThreadlineError
 from bridge.follower.personas.config import persona_files
 from bridge.follower.personas.store import Store as PersonaStore
 from bridge.home import Home
+from bridge.leader.restore import prepare_restored
 from bridge.leader.store import Store
-from bridge.upkeep.restored_work import prepare_restored
 
 MARKER = "threadline-backup"
 # Usage indexes and price lists are made again from their sources.

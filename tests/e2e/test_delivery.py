@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
 import bridge
 from bridge.delivery import Target, View, delete_view, edit_view, send_chat_action, send_view
@@ -257,9 +258,9 @@ def test_a_forged_handle_reaches_nothing(rig, follower):
     other = rig.attach("other")
     theirs, mine = other.call("sendView", text="theirs"), send_view(View("mine")).value
     for forged in (
-        replace(mine, message_ids=tuple(theirs["message_ids"])),
-        replace(mine, message_ids=(*mine.message_ids, *theirs["message_ids"])),
-        replace(mine, target=other.target, message_ids=tuple(theirs["message_ids"])),
+        structs.replace(mine, message_ids=tuple(theirs["message_ids"])),
+        structs.replace(mine, message_ids=(*mine.message_ids, *theirs["message_ids"])),
+        structs.replace(mine, target=other.target, message_ids=tuple(theirs["message_ids"])),
     ):
         assert edit_view(forged, View("x")).reason == delete_view(forged).reason == "target-unauthorized"
     assert send_view(View("x"), reply_to_message_id=theirs["message_ids"][0]).reason == "target-unauthorized"

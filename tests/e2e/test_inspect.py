@@ -71,7 +71,7 @@ def test_inspect_names_the_actor_that_hangs_with_the_stores_lock(make_rig):
     found = eventually(lambda: {"PriceCache", "Profile"} <= (now := stuck()).keys() and now)
     assert found["PriceCache"]["stuck"]["holds_store"] and found["PriceCache"]["busy_seconds"] >= 2
     assert not found["Profile"]["stuck"]["holds_store"] and found["Profile"]["stuck"]["at"].startswith(
-        "bridge.leader.store"
+        "bridge.database"
     )
     lines = rig.run("inspect").stdout.splitlines()
     assert re.match(r"! PriceCache prices is stuck: \d+s on one Hang message, .* holding the lock", lines[1])

@@ -31,6 +31,7 @@ def labels(rig, message):
 
 def test_a_prompt_shows_its_state_and_can_be_edited_or_dropped_while_it_waits(rig, agent):
     thread, updates = agent.target.thread_id, agent.updates()
+    agent.set_commands({"deploy": "Deploy to staging"})
     prompts = [rig.owner.say(rig.chat, text, thread) for text in ("first", "secnod", "third")]
     agent.queue_turn(next(updates)["update_id"])
     running = agent.claim_turn()
@@ -49,7 +50,7 @@ def test_a_prompt_shows_its_state_and_can_be_edited_or_dropped_while_it_waits(ri
     for prompt, state in zip(prompts, ("done", "failed", "dropped"), strict=True):
         shows(rig, prompt, state)
     [menu] = rig.bot.commands.values()
-    assert {"stop", "new", "help"} <= {command["command"] for command in menu}
+    assert {"deploy", "status", "help"} <= {command["command"] for command in menu}
 
 
 def test_an_interrupted_turn_runs_again_only_when_the_owner_taps_retry(rig, agent):

@@ -1,6 +1,4 @@
-"""Puts a session's logs through the follower's meter and the leader's fold, to compare them with a report."""
-
-from pathlib import Path
+"""Puts a session's logs through the follower's account and the leader's fold, to compare them with a report."""
 
 import pytest
 
@@ -8,31 +6,26 @@ from bridge.cards.fold import Activity
 from bridge.cards.redaction import scrub
 from bridge.costs.litellm import read_list
 from bridge.costs.prices import Prices
-from bridge.follower.agents.events import Opened
-from bridge.follower.agents.meter import Meter
-from bridge.follower.agents.program import Program
-
-COMMANDS = {"claude": "claude-agent-acp", "codex": "codex-acp", "pi": "pi-acp"}
+from bridge.follower.agents.account import Account, Mark
+from bridge.usage.calls import ID_VERSION
 
 
 class Following:
     def __init__(self, machine, source, session):
         self.prices = Prices("ok", read_list((machine.state / "list.json").read_bytes()))
         self.activity, self.keys, self.bills = Activity(), set(), []
-        self.meter = Meter(Program((COMMANDS.get(source, source),), Path("/shop")))
-        self.meter.open(self, Opened(session, is_new=True), 0.0)
+        self.account = Account(Mark(source, session, 0.0, id_version=ID_VERSION))
+        self.account.begin_turn(0.0)
+        self.report(self.account.opening(is_new=True))
 
-    def activity_cursor(self):
-        return None
-
-    def report(self, events, **_):
+    def report(self, events):
         folded = self.activity.fold(map(scrub, events), self.prices, 0.0, self.keys)
         self.keys |= folded.keys
         self.bills += folded.bills
 
     def totals(self, *, is_quiet=True):
         """What is charged, which the card must show too."""
-        self.meter.report(self, [], is_quiet=is_quiet)
+        self.report(self.account.take(is_quiet=is_quiet))
         dollars = sum(bill.cost.total for bill in self.bills if bill.cost)
         is_lower_bound = not all(bill.cost and bill.cost.is_exact for bill in self.bills)
         session = self.activity.session

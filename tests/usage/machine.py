@@ -9,7 +9,7 @@ from contextlib import closing
 from click.testing import CliRunner
 
 from bridge.cli.usage import usage
-from bridge.database.connection import Database
+from bridge.leader.store import Store
 
 NOON = "2026-12-10T12:00:00Z"
 # Dollars a token that make a cost easy to read: 1, 10 and 0.1 a million.
@@ -89,7 +89,7 @@ class Machine:
         """Adds to what followers reported, in a database with the leader's own schema."""
         path = self.state / f"profiles/{profile}.db"
         path.parent.mkdir(exist_ok=True)
-        self.database = Database(path)
+        self.database = Store(path)
         usual = {"follower": "ci", "source": "opencode", "model": "plain", "at": 1796904000, "input": 1000}
         usual |= {"cached": 600, "output": 50, "cost_usd": 0.5, "is_exact": 1}
         with closing(sqlite3.connect(path)) as db, db:

@@ -208,6 +208,7 @@ def test_opencodes_children_forks_and_own_prices(machine):
     assert machine.groups("project") == {"shop": 3}
 
     following = Following(machine, "opencode", "one")
+    assert following.totals() == times(1, 2 * OTHER + 0.25)
     database.write_text("not a database" * 100)
     assert following.totals()[1] and machine.totals()["is_lower_bound"]
     assert [each["path"] for each in machine.report()["unreadable"]] == [str(database)]

@@ -11,7 +11,15 @@ from bridge.follower.agents.gestures import Gatherer
 from routing.calls import Json
 from routing.commands import command_of
 
-CONTROLS = ("stop", "new", "sessions", "model", "mode", "queue", "status", "help", "start")
+MENU = {
+    "stop": "End the running turn",
+    "new": "Start a new session",
+    "sessions": "Return to an earlier session",
+    "model": "Change the model",
+    "mode": "Change the mode",
+    "queue": "List the prompts that wait",
+}
+CONTROLS = (*MENU, "status", "help", "start")
 # A poll does not wait while a gesture is unconfirmed, so the inbox is looked at this often instead.
 GLANCE_SECONDS = 0.03
 

@@ -1,10 +1,11 @@
 """Which generations are live, judged by the requests that they hold open."""
 
 import os
-import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from bridge.clock import Clock
 from bridge.leader.reply import Reply
 from bridge.leader.store.credentials import CredentialTable, Generation
 from routing.callers import is_live
@@ -19,24 +20,28 @@ class Hold(Enum):
 _RIVAL = "terminated by other getUpdates request; make sure that only one bot instance is running"
 
 
+@dataclass
+@dataclass
 class Liveness:
-    def __init__(self, credentials: CredentialTable) -> None:
-        self._credentials = credentials
-        self._held: dict[tuple[str, Hold], Reply] = {}
-        self._seen_at: dict[str, float] = {}
+    credentials: CredentialTable
+    clock: Clock
+    _held: dict[tuple[str, Hold], Reply] = field(default_factory=dict, init=False)
+    _seen_at: dict[str, float] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
         # The leader's downtime counts against nobody.
-        self._started_at = time.monotonic()
+        self._started_at = self.clock.monotonic()
 
     def is_live(self, generation: Generation) -> bool:
         seen_at = self._seen_at.get(generation.id, self._started_at if generation.listens else None)
         return is_live(
             holds_poll=any((generation.id, hold) in self._held for hold in Hold),
-            seconds_since_poll=None if seen_at is None else time.monotonic() - seen_at,
+            seconds_since_poll=None if seen_at is None else self.clock.monotonic() - seen_at,
             process_is_gone=generation.pid is not None and not process_exists(generation.pid),
         )
 
     def current(self, seat_id: int) -> Generation | None:
-        return next(iter(self._credentials.open_generations(seat_id)), None)
+        return next(iter(self.credentials.open_generations(seat_id)), None)
 
     def is_attended(self, seat_id: int) -> bool:
         generation = self.current(seat_id)
@@ -44,21 +49,21 @@ class Liveness:
 
     def departed(self) -> list[Generation]:
         """Local followers whose process is gone. One that holds a request open needs no looking for."""
-        quiet = (each for each in self._credentials.local_generations() if (each.id, Hold.ATTACHMENT) not in self._held)
+        quiet = (each for each in self.credentials.local_generations() if (each.id, Hold.ATTACHMENT) not in self._held)
         return [each for each in quiet if each.pid and not process_exists(each.pid)]
 
     def has_left(self, seat_id: int) -> bool:
         """Whether the name had a follower that has gone. A program that only ever makes calls never leaves."""
         if generation := self.current(seat_id):
             return bool(generation.listens) and not self.is_live(generation)
-        return self._credentials.has_had_generation(seat_id)
+        return self.credentials.has_had_generation(seat_id)
 
     def is_for_scripts(self, seat_id: int) -> bool:
         """Whether only the operator's guests have ever used the name, so that nobody is missing from it."""
-        return not (self._credentials.has_had_generation(seat_id) or self._credentials.has_key(seat_id))
+        return not (self.credentials.has_had_generation(seat_id) or self.credentials.has_key(seat_id))
 
     def see(self, generation: str) -> None:
-        self._seen_at[generation] = time.monotonic()
+        self._seen_at[generation] = self.clock.monotonic()
 
     def hold(self, generation: str, hold: Hold, reply: Reply, at_timeout: Callable[[], object]) -> None:
         """As at Telegram, a second poll ends the one that was waiting."""

@@ -12,16 +12,16 @@ from prometheus_client.exposition import choose_encoder
 
 from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.features.overview import STATES
-from bridge.leader.profiles import Directory
+from bridge.leader.profiles import Profiles
 from routing.calls import Json, Outcome, Throttled
 
 # Each row holds its labels' values, and then its own. A value that is not known makes no sample, rather than a zero.
 Rows = Iterable[tuple[object, ...]]
 
 
-def scrape(report: Json, directory: Directory, accept: str) -> web.Response:
+def scrape(report: Json, profiles: Profiles, accept: str) -> web.Response:
     registry = CollectorRegistry()
-    registry.register(_Collector(report, {door.name: door.diagnostics for door in directory.running()}))
+    registry.register(_Collector(report, {profile.name: profile.diagnostics for profile in profiles.running()}))
     ProcessCollector(registry=registry)
     encode, content_type = choose_encoder(accept)
     return web.Response(body=encode(registry), headers={"Content-Type": content_type, "Cache-Control": "no-store"})

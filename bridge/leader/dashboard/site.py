@@ -12,7 +12,7 @@ from bridge.leader.dashboard.alerts import alerts
 from bridge.leader.dashboard.costs import cost_report
 from bridge.leader.dashboard.visits import TICKET_SECONDS, Visit, Visits
 from bridge.leader.inspection import Inspection
-from bridge.leader.profiles import Directory
+from bridge.leader.profiles import Profiles
 from routing.calls import Json
 
 ASSETS = Path(__file__).with_name("page")
@@ -34,8 +34,8 @@ NOT_ADMITTED = "This link is no longer good. Run `threadline inspect --web` for 
 
 
 class Site:
-    def __init__(self, directory: Directory, inspection: Inspection, url: str) -> None:
-        self._directory = directory
+    def __init__(self, profiles: Profiles, inspection: Inspection, url: str) -> None:
+        self._profiles = profiles
         self._inspection = inspection
         self._url = url
         self._visits = Visits()
@@ -73,8 +73,8 @@ class Site:
     async def _costs(self, days: str) -> web.Response:
         if days not in PERIODS:
             return web.Response(status=400, text=f"days is one of {', '.join(PERIODS)}.")
-        databases = {door.name: door.database for door in self._directory.running()}
-        return web.json_response(await asyncio.to_thread(cost_report, databases, self._directory.prices(), int(days)))
+        databases = {profile.name: profile.database for profile in self._profiles.running()}
+        return web.json_response(await asyncio.to_thread(cost_report, databases, self._profiles.prices(), int(days)))
 
     def _is_own_host(self, host: str) -> bool:
         """Another site can point its own name at this machine, but not an address. Any port will do, for tunnels."""

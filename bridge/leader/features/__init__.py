@@ -1,1 +1,23 @@
-"""A module or a folder for each thing that the leader does."""
+"""A module or a folder for each thing that the leader does. None imports another: they meet through hooks."""
+
+# Commands are listed in this order.
+FEATURES = (
+    "attachments:Attachments",
+    "delivery:Delivery",
+    "proxy:Proxy",
+    "resend:Resend",
+    "turns:Turns",
+    "questions:Questions",
+    "pairing:Pairing",
+    "names:Names",
+    "unrouted:Unrouted",
+    "overview:Overview",
+    "activity.reports:Reports",
+    "activity.task_card:TaskCard",
+    "usage:UsageCommand",
+    "budgets.budgets:Budgets",
+    "budgets.commands:BudgetCommands",
+    "classic_mode:ClassicMode",
+    "restored_prompts:RestoredPrompts",
+    "help:Help",
+)

@@ -3,26 +3,32 @@
 A tap is for the words that the owner saw, and is handed over once. Any other ask under the same id is a new question.
 """
 
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
 
+from bridge.clock import Clock
+from bridge.database.connection import Commits
 from bridge.leader.access.liveness import Liveness
-from bridge.leader.messages import Request
-from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.access.scopes import Scopes
+from bridge.leader.feature import LATER, Every, OnButton, OnHook, OnMethod, Tap, Toast
+from bridge.leader.hooks import ReleasingCallers, RestoringBackup
+from bridge.leader.messages import Admitted
+from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.reply import Reply
-from bridge.leader.store.credentials import digest
-from bridge.leader.store.operations import Operation, OperationKind
-from bridge.leader.store.questions import Question, QuestionState
+from bridge.leader.store.credentials import CredentialTable, digest
+from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
+from bridge.leader.store.questions import Question, QuestionState, QuestionTable
 from bridge.protocol.envelope import success
-from bridge.protocol.methods import AskQuestion
+from bridge.protocol.methods import AskQuestion, WithdrawQuestion
 from bridge.protocol.parts import keyboard
+from bridge.protocol.results import Verdict
 from routing.callers import Author, Caller
-from routing.calls import Call, Json
+from routing.calls import Call
 from routing.failures import invalid
 from routing.reconcile import Progress
+from routing.targets import MessageId
 
 MAX_OPEN = 50
 # A script that was interrupted cannot withdraw its question. One that is still there asks again within this time.
@@ -33,151 +39,166 @@ SIDE_BY_SIDE_LENGTH = 24
 
 
 @dataclass(frozen=True, slots=True)
-class Waiter:
+class Asker:
     reply: Reply
     # Where the verdict is kept for a repeat of this very call, if the call has a name.
     result_name: str | None
 
 
+@dataclass
 class Questions:
-    def __init__(self, dispatcher: Dispatcher, presence: Liveness) -> None:
-        self._presence = presence
-        self._dispatcher = dispatcher
-        self._store = dispatcher.store
-        self._waiters: dict[int, Waiter] = {}
-        self._left_at: dict[int, float] = {}
-        # Questions that closed while their send was in flight, each with what its buttons should say.
-        self._overtaken: dict[int, tuple[Question, str]] = {}
+    credentials: CredentialTable
+    questions: QuestionTable
+    operations: OperationTable
+    outbox: Outbox
+    liveness: Liveness
+    scopes: Scopes
+    commits: Commits
+    clock: Clock
+    _askers: dict[int, Asker] = field(default_factory=dict, init=False)
+    _left_at: dict[int, float] = field(default_factory=dict, init=False)
+    # Questions that closed while their send was in flight, each with what its buttons should say.
+    _overtaken: dict[int, tuple[Question, str]] = field(default_factory=dict, init=False)
 
-    def ask(self, caller: Caller, seat_id: int, command: AskQuestion, request: Request) -> None:
+    @OnMethod(AskQuestion)
+    def ask(self, command: AskQuestion, request: Admitted) -> object:
         """Asking again, under the same id and in the same words, joins the question that is already there."""
+        caller, seat_id = request.caller, self.scopes.resolve(request.caller).id
         wording = digest(msgspec.json.encode([request.parts, command.options]).decode())
-        waiter = Waiter(request.reply, request.name and f"verdict {wording} {caller.scoped(request.name)}")
-        if waiter.result_name and self._dispatcher.rejoin(waiter.result_name, waiter.reply):
-            return
-        question = self._store.questions.named(caller.scoped(command.id))
-        if question is None or not _is_asked_again(question, wording):
+        asker = Asker(request.reply, request.name and f"verdict {wording} {request.name}")
+        if asker.result_name and self.outbox.rejoin(asker.result_name, asker.reply):
+            return LATER
+        question = self.questions.named(caller.scoped(command.id))
+        if question is None or not _is_asked_again(question, wording, self.clock.time()):
             if question and question.state == QuestionState.OPEN:
                 self._close(question, QuestionState.WITHDRAWN, "✖ Replaced by a newer question")
             question = self._post(caller, seat_id, command, request.parts, wording)
         if question.state == QuestionState.OPEN:
-            self._store.after_commit(partial(self._wait, question, waiter))
+            self.commits.after_commit(partial(self._wait, question, asker))
         else:
-            self._hand_over(question, waiter)
+            self._hand_over(question, asker)
+        return LATER
 
-    def withdraw(self, caller: Caller, question_id: str, note: str) -> bool:
+    @OnMethod(WithdrawQuestion, is_done_once=True)
+    def withdraw(self, params: WithdrawQuestion, request: Admitted) -> bool:
         """A question that has yet to be asked is withdrawn in advance, so the two calls may race."""
-        name = caller.scoped(question_id)
-        question = self._store.questions.named(name)
+        caller = request.caller
+        name = caller.scoped(params.id)
+        question = self.questions.named(name)
         if question is None:
             unasked = _new(caller, caller.seat.id, [])._replace(state=QuestionState.WITHDRAWN.value)
-            self._store.questions.add(name, unasked)
+            self.questions.add(name, unasked)
         elif question.state == QuestionState.OPEN:
-            self._close(question, QuestionState.WITHDRAWN, f"✖ {note}")
+            self._close(question, QuestionState.WITHDRAWN, f"✖ {params.because}")
         return question is None or question.state == QuestionState.OPEN
 
-    def take_tap(self, question_id: int, choice: int, message: tuple[int, int | None]) -> str | None:
-        """Returns what to tell the owner if the tap did not count."""
+    @OnButton("answer")
+    def answer(self, tap: Tap, question_id: int, choice: int) -> Toast:
         self.review()
-        question = self._store.questions.get(question_id)
+        question = self.questions.get(question_id)
         if question and question.state == QuestionState.OPEN and choice < len(question.options):
-            if question.asker == Author.FOLLOWER and self._presence.has_left(question.seat_id):
-                return "The follower that asked is not running, so the tap did nothing."
-            self._close(
-                question._replace(choice=choice), QuestionState.ANSWERED, f"✓ {question.options[choice]}", message
-            )
-            return None
+            if question.asker == Author.FOLLOWER and self.liveness.has_left(question.seat_id):
+                return Toast("The follower that asked is not running, so the tap did nothing.")
+            label = f"✓ {question.options[choice]}"
+            self._close(question._replace(choice=choice), QuestionState.ANSWERED, label, tap.message)
+            return Toast()
         if question and question.choice is not None:
-            return f"Already answered: {question.options[question.choice]}"
-        return "This request has expired, so the tap did nothing."
+            return Toast(f"Already answered: {question.options[question.choice]}")
+        return Toast("This request has expired, so the tap did nothing.")
 
+    @OnHook(RestoringBackup)
+    def forget_verdicts(self, _: RestoringBackup) -> None:
+        """An asker that is still waiting has its question put again, since the backup's verdict may be used up."""
+        for question in self.questions.open():
+            self.questions.close(question.id, QuestionState.WITHDRAWN, None)
+        self.questions.mark_all_collected()
+
+    @Every(0)
     def review(self) -> None:
         """Closes the questions that nobody waits for any more, and those that could not be shown."""
         for question, label in list(self._overtaken.values()):
-            self._store.after_commit(partial(self._overtaken.pop, question.id, None))
+            self.commits.after_commit(partial(self._overtaken.pop, question.id, None))
             self._show_outcome(question, label)
-        for question in self._store.questions.open():
-            sent = self._store.outbox.result(_operation_name(question))
-            if question.expires_at is not None and time.time() >= question.expires_at:
+        for question in self.questions.open():
+            sent = self.operations.result(_operation_name(question))
+            if question.expires_at is not None and self.clock.time() >= question.expires_at:
                 self._close(question, QuestionState.EXPIRED, "✖ Expired")
             elif self._is_abandoned(question) or (sent and not sent["ok"]):
                 self._close(question, QuestionState.WITHDRAWN, "✖ Withdrawn")
 
-    def release_all(self) -> None:
-        for waiter in list(self._waiters.values()):
-            waiter.reply.on_give_up()
+    @OnHook(ReleasingCallers)
+    def release_askers(self, _: ReleasingCallers) -> None:
+        for asker in list(self._askers.values()):
+            asker.reply.on_give_up()
 
-    def _wait(self, question: Question, waiter: Waiter) -> None:
+    def _wait(self, question: Question, asker: Asker) -> None:
         def give_up() -> None:
-            if self._waiters.get(question.id) is waiter:
-                del self._waiters[question.id]
-            waiter.reply.succeed(_verdict(question))
+            if self._askers.get(question.id) is asker:
+                del self._askers[question.id]
+            asker.reply.succeed(_verdict(question))
 
-        if older := self._waiters.get(question.id):
+        if older := self._askers.get(question.id):
             older.reply.on_give_up()
-        self._waiters[question.id], waiter.reply.on_give_up = waiter, give_up
+        self._askers[question.id], asker.reply.on_give_up = asker, give_up
         self._left_at.pop(question.id, None)
 
-    def _hand_over(self, question: Question, waiter: Waiter) -> None:
-        self._store.questions.mark_collected(question.id)
-        if waiter.result_name:
-            self._store.outbox.set_result(waiter.result_name, success(_verdict(question)))
-        self._store.after_commit(partial(waiter.reply.succeed, _verdict(question)))
+    def _hand_over(self, question: Question, asker: Asker) -> None:
+        self.questions.mark_collected(question.id)
+        if asker.result_name:
+            self.operations.set_result(asker.result_name, success(_verdict(question)))
+        self.commits.after_commit(partial(asker.reply.succeed, _verdict(question)))
 
     def _is_abandoned(self, question: Question) -> bool:
-        if not self._store.credentials.is_valid(question.generation, question.key_id):
+        if not self.credentials.is_valid(question.generation, question.key_id):
             return True
-        if question.asker == Author.FOLLOWER or question.id in self._waiters:
+        if question.asker == Author.FOLLOWER or question.id in self._askers:
             return False
-        return time.monotonic() - self._left_at.setdefault(question.id, time.monotonic()) >= UNATTENDED_SECONDS
+        return (
+            self.clock.monotonic() - self._left_at.setdefault(question.id, self.clock.monotonic()) >= UNATTENDED_SECONDS
+        )
 
     def _post(self, caller: Caller, seat_id: int, command: AskQuestion, parts: list[Call], wording: str) -> Question:
-        if sum(each.seat_id == seat_id for each in self._store.questions.open()) >= MAX_OPEN:
+        if sum(each.seat_id == seat_id for each in self.questions.open()) >= MAX_OPEN:
             raise invalid(f"a thread holds at most {MAX_OPEN} open questions", 429)
-        expires_at = None if command.expires_in is None else time.time() + command.expires_in
+        expires_at = None if command.expires_in is None else self.clock.time() + command.expires_in
         asked = _new(caller, seat_id, [*command.options])._replace(wording=wording, expires_at=expires_at)
-        question = self._store.questions.add(caller.scoped(command.id), asked)
+        question = self.questions.add(caller.scoped(command.id), asked)
         buttons = [(label, f"answer:{question.id}:{index}") for index, label in enumerate(command.options)]
         fits_a_row = len(buttons) <= 3 and sum(map(len, command.options)) <= SIDE_BY_SIDE_LENGTH
         rows = [buttons] if fits_a_row else [[button] for button in buttons]
         op = Operation(
             seat_id, OperationKind.QUESTION, Author.LEADER, Progress(len(parts)), name=_operation_name(question)
         )
-        self._dispatcher.enqueue(op, [*parts[:-1], parts[-1].with_params(reply_markup=keyboard(rows))])
+        self.outbox.enqueue(op, [*parts[:-1], parts[-1].with_params(reply_markup=keyboard(rows))])
         return question
 
-    def _close(
-        self, question: Question, state: QuestionState, label: str, message: tuple[int, int | None] | None = None
-    ) -> None:
-        self._store.questions.close(question.id, state, question.choice)
-        if waiter := self._waiters.get(question.id):
-            self._hand_over(question._replace(state=state), waiter)
-        for memory in (self._waiters, self._left_at):
-            self._store.after_commit(partial(memory.pop, question.id, None))
-        if unsent := self._store.outbox.named(_operation_name(question)):
-            self._dispatcher.cancel(unsent, "the question was closed")
+    def _close(self, question: Question, state: QuestionState, label: str, message: MessageId | None = None) -> None:
+        self.questions.close(question.id, state, question.choice)
+        if asker := self._askers.get(question.id):
+            self._hand_over(question._replace(state=state), asker)
+        for memory in (self._askers, self._left_at):
+            self.commits.after_commit(partial(memory.pop, question.id, None))
+        unsent = self.operations.named(_operation_name(question))
+        if unsent and unsent.state == OperationState.SENDING:
+            self.outbox.fence([unsent], "the question was closed")
+        elif unsent:
+            self.outbox.discard(unsent)
         self._show_outcome(question, label, message)
 
-    def _show_outcome(self, question: Question, label: str, message: tuple[int, int | None] | None = None) -> None:
+    def _show_outcome(self, question: Question, label: str, message: MessageId | None = None) -> None:
         # Only a tap names the message, and only then is the owner looking at it.
-        change = self._dispatcher.chore if message else self._dispatcher.tidy
-        if message := message or self._store.outbox.last_message(_operation_name(question)):
-            outcome = keyboard([[(label, f"answer:{question.id}:0")]])
-            change(
-                question.seat_id,
-                "editMessageReplyMarkup",
-                chat_id=message[0],
-                message_id=message[1],
-                reply_markup=outcome,
-            )
-        elif self._store.outbox.named(_operation_name(question)):
-            self._store.after_commit(partial(self._overtaken.update, {question.id: (question, label)}))
+        is_awaited = message is not None
+        if message := message or self.operations.last_message(_operation_name(question)):
+            change = {"reply_markup": keyboard([[(label, f"answer:{question.id}:0")]]), **message._asdict()}
+            self.outbox.chore(question.seat_id, "editMessageReplyMarkup", is_awaited=is_awaited, **change)
+        elif self.operations.named(_operation_name(question)):
+            self.commits.after_commit(partial(self._overtaken.update, {question.id: (question, label)}))
 
 
-def _is_asked_again(question: Question, wording: str) -> bool:
+def _is_asked_again(question: Question, wording: str, now: float) -> bool:
     if question.state == QuestionState.OPEN:
         return question.wording == wording
-    is_fresh = not question.is_collected and 0 <= time.time() - question.changed_at < COLLECT_SECONDS
+    is_fresh = not question.is_collected and 0 <= now - question.changed_at < COLLECT_SECONDS
     was_withdrawn_in_advance = not question.options
     return is_fresh and (question.wording == wording or was_withdrawn_in_advance)
 
@@ -190,5 +211,5 @@ def _operation_name(question: Question) -> str:
     return f"question {question.id}"
 
 
-def _verdict(question: Question) -> Json:
-    return {"state": question.state, "option": question.choice}
+def _verdict(question: Question) -> Verdict:
+    return Verdict(question.state, question.choice)

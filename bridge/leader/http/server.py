@@ -18,7 +18,7 @@ from bridge.leader.http.connections import Connections
 from bridge.leader.http.parsing import parse_action, patience_for
 from bridge.leader.inspection import Inspection
 from bridge.leader.messages import CheckKey, Credential, Download
-from bridge.leader.profiles import Directory, Door, ask, result_of
+from bridge.leader.profiles import Profiles, RunningProfile, ask, result_of
 from bridge.protocol.envelope import failure, success
 from routing.calls import Json
 from routing.failures import Refusal, forbidden, invalid, unavailable
@@ -35,14 +35,14 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class HttpServer:
-    def __init__(self, directory: Directory, notice: LeaderRecord, connections: Connections) -> None:
-        self._directory = directory
-        self._notice = notice
+    def __init__(self, profiles: Profiles, record: LeaderRecord, connections: Connections) -> None:
+        self._profiles = profiles
+        self._record = record
         self._connections = connections
-        self._turnstiles = WeakValueDictionary[Credential, asyncio.Lock]()
-        self._inspection = Inspection(directory, notice)
+        self._order_locks = WeakValueDictionary[Credential, asyncio.Lock]()
+        self._inspection = Inspection(profiles, record)
         self.is_draining = False
-        issue_metrics_token(directory.home)
+        issue_metrics_token(profiles.home)
 
     def application(self) -> web.Application:
         app = web.Application(client_max_size=MAX_PARAMS_BYTES)
@@ -63,7 +63,7 @@ class HttpServer:
     def _site(self) -> "Site":
         from bridge.leader.dashboard.site import Site
 
-        return Site(self._directory, self._inspection, self._notice.url)
+        return Site(self._profiles, self._inspection, self._record.url)
 
     def _guarded(self, handler: Handler) -> Handler:
         async def guarded(request: web.Request) -> web.StreamResponse:
@@ -87,27 +87,27 @@ class HttpServer:
     async def _keyed(self, request: web.Request) -> web.Response:
         key = request.match_info["key"]
         credential = Credential(key, as_guest=request.headers.get("Threadline-Role") == "guest", name=_name_in(request))
-        return await self._serve(request, self._directory.door_for_key(key), credential)
+        return await self._serve(request, self._profiles.for_key(key), credential)
 
     async def _operated(self, request: web.Request) -> web.Response:
         self._check_operator(request)
         name = request.match_info["profile"]
-        if (door := self._directory.door_for_profile(name)) is None:
-            problem = await asyncio.to_thread(self._directory.reload)
-            if (door := self._directory.door_for_profile(name)) is None:
+        if (profile := self._profiles.named(name)) is None:
+            problem = await asyncio.to_thread(self._profiles.reload)
+            if (profile := self._profiles.named(name)) is None:
                 fallback = f"there is no profile named {name}; run `threadline setup --profile {name}`"
-                raise unavailable(problem or self._directory.profiles().get(name) or fallback, 404)
-        return await self._serve(request, door, Credential(None, name=_name_in(request)))
+                raise unavailable(problem or self._profiles.problems().get(name) or fallback, 404)
+        return await self._serve(request, profile, Credential(None, name=_name_in(request)))
 
-    async def _serve(self, request: web.Request, door: Door, credential: Credential) -> web.Response:
+    async def _serve(self, request: web.Request, profile: RunningProfile, credential: Credential) -> web.Response:
         is_light = not request.body_exists or (request.content_length or LIGHT_BYTES + 1) <= LIGHT_BYTES
-        with Body(door.spool) as body:
+        with Body(profile.spool) as body:
             try:
                 if not is_light:
-                    await result_of(door, credential, CheckKey())
+                    await result_of(profile, credential, CheckKey())
                 await body.read(request)
                 # A caller's requests reach the Profile in the order that they came, however long each renders.
-                async with self._turnstiles.setdefault(credential, asyncio.Lock()):
+                async with self._order_locks.setdefault(credential, asyncio.Lock()):
                     method = request.match_info["method"]
                     if is_light:
                         action, parts = parse_action(method, body)
@@ -116,17 +116,17 @@ class HttpServer:
                     name = request.headers.get("Idempotency-Key")
                     if name is not None and not (name.isascii() and 0 < len(name) <= 128):
                         raise invalid("Idempotency-Key holds 1 to 128 ASCII characters")
-                    answer = ask(door, credential, action, parts, name, patience_for(action, door.raw_call_wait))
+                    answer = ask(profile, credential, action, parts, name, patience_for(action, profile.raw_call_wait))
             except Refusal:
-                await result_of(door, credential, CheckKey())
+                await result_of(profile, credential, CheckKey())
                 raise
             return _respond(await answer)
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
         key = request.match_info["key"]
-        door = self._directory.door_for_key(key)
+        profile = self._profiles.for_key(key)
         self._connections.reserve_files(request, FILES_PER_DOWNLOAD)
-        envelope = await ask(door, Credential(key), Download(request.match_info["alias"]))
+        envelope = await ask(profile, Credential(key), Download(request.match_info["alias"]))
         if not envelope["ok"]:
             return _respond(envelope)
         # aiohttp sends an open file a block at a time, and then closes it.
@@ -141,15 +141,15 @@ class HttpServer:
         return _respond(success(self._site.invite()))
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        if not bears(request, metrics_token(self._directory.home)):
+        if not bears(request, metrics_token(self._profiles.home)):
             raise unavailable("send the content of metrics.token, in the leader's home, as a bearer token")
         from bridge.leader.dashboard.metrics import scrape
 
-        return scrape(await self._inspection.report(), self._directory, request.headers.get("Accept", ""))
+        return scrape(await self._inspection.report(), self._profiles, request.headers.get("Accept", ""))
 
     async def _reload(self, request: web.Request) -> web.Response:
         self._check_operator(request)
-        if problem := await asyncio.to_thread(self._directory.reload):
+        if problem := await asyncio.to_thread(self._profiles.reload):
             raise invalid(problem)
         return _respond(success(True))
 
@@ -160,7 +160,7 @@ class HttpServer:
         raise invalid("calls go to /bot<key>/<method>", 404)
 
     def _check_operator(self, request: web.Request) -> None:
-        if not bears(request, self._notice.secret):
+        if not bears(request, self._record.secret):
             raise unavailable("that is not this leader's operator secret")
 
 

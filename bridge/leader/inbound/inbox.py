@@ -1,10 +1,18 @@
 """Each follower's inbox, served with the semantics of Telegram's own `getUpdates`."""
 
+from dataclasses import dataclass, field
 from functools import partial
 
+from bridge.database.connection import Commits
 from bridge.leader.access.liveness import Hold, Liveness
-from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.outbound.notices import Notices
+from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.reply import Reply
+from bridge.leader.signals import Actors, Favour
+from bridge.leader.store.credentials import CredentialTable
+from bridge.leader.store.inbox import InboxTable
+from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.seats import SeatTable
 from routing.callers import Author, Caller
 from routing.calls import Json
 from routing.inbound import UPDATE_KINDS
@@ -18,86 +26,92 @@ OFFSET_SLACK = 10
 MAX_UPDATE_ID = 2 * 10**9
 
 
+@dataclass
 class Inbox:
-    def __init__(self, dispatcher: Dispatcher, presence: Liveness) -> None:
-        self._dispatcher = dispatcher
-        self._store = dispatcher.store
-        self._presence = presence
-        self._readers: dict[int, tuple[str, int]] = {}
+    seats: SeatTable
+    credentials: CredentialTable
+    updates: InboxTable
+    ownership: OwnershipTable
+    outbox: Outbox
+    notices: Notices
+    liveness: Liveness
+    actors: Actors
+    commits: Commits
+    # For each seat whose poll is being held, its generation and its limit.
+    _readers: dict[int, tuple[str, int]] = field(default_factory=dict, init=False)
 
     def deliver(self, seat_id: int, kind: str, body: Json) -> None:
-        allowed = self._store.credentials.allowed_updates(seat_id)
+        allowed = self.credentials.allowed_updates(seat_id)
         if kind in allowed if allowed else kind != "message_reaction":
             self.signal(seat_id, kind, body)
 
     def signal(self, seat_id: int, kind: str, body: Json) -> None:
         """Past the follower's filter, for the kinds of update that are the leader's own."""
-        self._store.inbox.add(seat_id, kind, body)
+        self.updates.add(seat_id, kind, body)
         if seat_id in self._readers:
-            self._store.after_commit(partial(self._serve_reader, seat_id))
+            self.commits.after_commit(partial(self._serve_reader, seat_id))
 
     def signal_if_attended(self, seat_id: int, kind: str, body: Json) -> None:
         """For news that would be stale by the time a follower came."""
-        if self._presence.is_attended(seat_id):
+        if self.liveness.is_attended(seat_id):
             self.signal(seat_id, kind, body)
 
     def deliver_message(self, seat_id: int, kind: str, message: Json, typed_in: Target) -> None:
         """The follower comes to own the message, and sees it as if it had been typed in its own thread."""
-        self._store.ownership.add_message(seat_id, Author.USER, typed_in, message)
-        if not self._is_own_thread(seat_id, typed_in) and (home := self._dispatcher.target(seat_id)) != typed_in:
+        self.ownership.add_message(seat_id, Author.USER, typed_in, message)
+        if not self._is_own_thread(seat_id, typed_in) and (home := self.outbox.target(seat_id)) != typed_in:
             message = {
                 key: value for key, value in message.items() if key not in ("message_thread_id", "is_topic_message")
             }
             if home and home.thread_id:
                 message |= {"message_thread_id": home.thread_id, "is_topic_message": True}
-                self._dispatcher.favour(home)
+                self.actors.tell(Favour(home))
         self.deliver(seat_id, kind, message)
 
     def get_updates(self, caller: Caller, params: Json, reply: Reply) -> None:
         seat_id, generation = caller.seat.id, caller.stamp
         kinds = params.get("allowed_updates")
-        self._store.credentials.mark_listening(generation, kinds and [kind for kind in kinds if kind in UPDATE_KINDS])
-        self._store.inbox.note_absence(seat_id, noted=False)
-        self._presence.see(generation)
+        self.credentials.mark_listening(generation, kinds and [kind for kind in kinds if kind in UPDATE_KINDS])
+        self.updates.note_absence(seat_id, noted=False)
+        self.liveness.see(generation)
         offset = params.get("offset", 0)
-        if self._store.inbox.is_restored(seat_id):
+        if self.updates.is_restored(seat_id):
             # Its offset, and the batch that it has seen above that, would otherwise pass over messages that are new.
-            self._store.inbox.renumber_from(seat_id, min(offset, MAX_UPDATE_ID) + MAX_BATCH)
-        next_id = self._store.inbox.next_id(seat_id)
+            self.updates.renumber_from(seat_id, min(offset, MAX_UPDATE_ID) + MAX_BATCH)
+        next_id = self.updates.next_id(seat_id)
         if offset and offset <= next_id + OFFSET_SLACK:
-            self._store.inbox.confirm_below(seat_id, offset if offset > 0 else max(0, next_id + offset))
+            self.updates.confirm_below(seat_id, offset if offset > 0 else max(0, next_id + offset))
         limit = min(max(params.get("limit", MAX_BATCH), 1), MAX_BATCH)
-        updates = self._store.inbox.oldest(seat_id, limit)
+        updates = self.updates.oldest(seat_id, limit)
         if updates or params.get("timeout", 0) <= 0:
-            self._store.after_commit(partial(reply.succeed, updates))
+            self.commits.after_commit(partial(reply.succeed, updates))
         else:
-            self._store.after_commit(partial(self._hold_reader, seat_id, generation, limit, reply))
+            self.commits.after_commit(partial(self._hold_reader, seat_id, generation, limit, reply))
 
     def drop_pending(self, seat_id: int) -> None:
-        self._store.inbox.confirm_below(seat_id, self._store.inbox.next_id(seat_id))
+        self.updates.confirm_below(seat_id, self.updates.next_id(seat_id))
 
     def note_absences(self) -> None:
-        for seat_id in self._store.inbox.waiting_unremarked():
-            if not self._presence.is_attended(seat_id) and (seat := self._store.seats.get(seat_id)):
-                self._store.inbox.note_absence(seat_id, noted=True)
-                if self._presence.is_for_scripts(seat_id):
+        for seat_id in self.updates.waiting_unremarked():
+            if not self.liveness.is_attended(seat_id) and (seat := self.seats.get(seat_id)):
+                self.updates.note_absence(seat_id, noted=True)
+                if self.liveness.is_for_scripts(seat_id):
                     text = (
                         f"📨 Only scripts write here. Messages will wait, in case a follower named {seat.name} starts."
                     )
-                    self._dispatcher.notify(seat_id, text)
+                    self.notices.say(seat_id, text)
                 elif not seat.roams:
-                    self._dispatcher.notify(seat_id, f"💤 {seat.name} is not running. Messages here will wait for it.")
+                    self.notices.say(seat_id, f"💤 {seat.name} is not running. Messages here will wait for it.")
 
     def _is_own_thread(self, seat_id: int, place: Target) -> bool:
         if place.chat_id < 0:
             return True  # In a group, a message only ever goes to whoever has its topic.
-        return place.thread_id is not None and self._store.seats.thread_owner(place.chat_id, place.thread_id) == seat_id
+        return place.thread_id is not None and self.seats.thread_owner(place.chat_id, place.thread_id) == seat_id
 
     def _hold_reader(self, seat_id: int, generation: str, limit: int, reply: Reply) -> None:
         self._readers[seat_id] = generation, limit
-        self._presence.hold(generation, Hold.UPDATES, reply, partial(reply.succeed, []))
+        self.liveness.hold(generation, Hold.UPDATES, reply, partial(reply.succeed, []))
 
     def _serve_reader(self, seat_id: int) -> None:
-        generation, limit = self._readers.pop(seat_id, ("", 0))
-        if reply := self._presence.release(generation, Hold.UPDATES):
-            reply.succeed(self._store.inbox.oldest(seat_id, limit))
+        if (reader := self._readers.pop(seat_id, None)) and (reply := self.liveness.release(reader[0], Hold.UPDATES)):
+            reply.succeed(self.updates.oldest(seat_id, limit=reader[1]))

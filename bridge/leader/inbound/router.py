@@ -1,22 +1,31 @@
 """Stores a batch of Telegram's updates, each with whoever owns its thread or message."""
 
 import logging
-import time
+from dataclasses import dataclass, field
 
+from bridge.clock import Clock
+from bridge.database.connection import Commits
 from bridge.errors import StoreUnavailable
-from bridge.leader.features.pairing import Pairing
-from bridge.leader.features.turns import Turns
-from bridge.leader.features.unrouted import Unrouted
-from bridge.leader.inbound.buttons import SPENT, ButtonRouter
-from bridge.leader.inbound.chat_commands import ChatCommands
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.feature import Typed
+from bridge.leader.hooks import MessageEdited, ModeChanged, NobodyAddressed, StrangerWrote
+from bridge.leader.inbound.buttons import INACTIVE, ButtonRouter
 from bridge.leader.inbound.inbox import Inbox
-from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.outbound.notices import Notice, Notices
+from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads
-from bridge.leader.store.offers import OfferKind
+from bridge.leader.registry import Registry
+from bridge.leader.signals import Actors, Favour
+from bridge.leader.store import Store
+from bridge.leader.store.bot import BotTable
+from bridge.leader.store.offers import OfferKind, OfferTable
+from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.seats import SeatTable
+from bridge.leader.wiring import ProfileSetup
 from routing.callers import Author
 from routing.calls import Json
 from routing.inbound import Arrival, is_heard, read_update
-from routing.targets import LEADER_SEAT, Chats, Target
+from routing.targets import LEADER_SEAT, Chats, GroupTopics, Target
 
 log = logging.getLogger(__name__)
 
@@ -25,52 +34,48 @@ TELEGRAM_KEEPS_SECONDS = 24 * 3600
 UNCLAIMED_SECONDS = 3.0
 
 
+@dataclass
 class Router:
-    def __init__(
-        self,
-        dispatcher: Dispatcher,
-        threads: Threads,
-        mailroom: Inbox,
-        pairing: Pairing,
-        concierge: ButtonRouter,
-        unrouted: Unrouted,
-        commands: ChatCommands,
-        turns: Turns,
-        group_users: tuple[int, ...],
-    ) -> None:
-        self._dispatcher = dispatcher
-        self._store = dispatcher.store
-        self._threads = threads
-        self._mailroom = mailroom
-        self._pairing = pairing
-        self._concierge = concierge
-        self._unrouted = unrouted
-        self._commands = commands
-        self._turns = turns
-        self._group_users = group_users
-        self.has_unclaimed = True
+    buttons: ButtonRouter
+    setup: ProfileSetup
+    store: Store
+    bot: BotTable
+    seats: SeatTable
+    ownership: OwnershipTable
+    offers: OfferTable
+    outbox: Outbox
+    notices: Notices
+    inbox: Inbox
+    threads: Threads
+    group_topics: GroupTopics
+    registry: Registry
+    actors: Actors
+    commits: Commits
+    diagnostics: Diagnostics
+    clock: Clock
+    has_unclaimed: bool = field(default=True, init=False)
 
     def identify(self, bot: Json) -> None:
-        with self._store.transaction():
-            known = self._store.bot.identity()
+        with self.store.transaction():
+            known = self.bot.identity()
             if bot == known:
                 return
-            was_threaded = self._store.bot.chats().threaded
-            self._store.bot.set_identity(bot)
-            if known and was_threaded != self._store.bot.chats().threaded:
-                self._concierge.announce_mode()
-            self._dispatcher.wake_all()
+            was_threaded = self.bot.chats().threaded
+            self.bot.set_identity(bot)
+            if known and was_threaded != self.bot.chats().threaded:
+                self.registry.emit(ModeChanged())
+            self.outbox.wake_all()
 
-    def store(self, polled_with: int | None, updates: list[Json]) -> None:
+    def store_batch(self, polled_with: int | None, updates: list[Json]) -> None:
         """The updates and the offset that will confirm them commit together."""
-        with self._store.transaction():
-            offset, polled_at = self._store.bot.poll_position()
+        with self.store.transaction():
+            offset, polled_at = self.bot.poll_position()
             if offset != polled_with:
                 return  # A poll that was given up for lost has stored this batch after all.
-            if polled_at and time.time() - polled_at > TELEGRAM_KEEPS_SECONDS and self._store.bot.chats().owner_id:
-                self._dispatcher.notify(
+            if polled_at and self.clock.time() - polled_at > TELEGRAM_KEEPS_SECONDS and self.bot.chats().owner_id:
+                self.notices.say(
                     LEADER_SEAT,
-                    f"⚠️ The leader was away for {(time.time() - polled_at) / 3600:.0f} hours. Telegram keeps "
+                    f"⚠️ The leader was away for {(self.clock.time() - polled_at) / 3600:.0f} hours. Telegram keeps "
                     "messages for 24, so anything that you sent before that is lost.",
                     ring=True,
                 )
@@ -79,57 +84,61 @@ class Router:
             for update in updates:
                 self._route_alone(update, may_wait=True)
             # Once all is confirmed, no offset is sent: Telegram's ids can start again from a lower number.
-            self._store.bot.set_offset(updates[-1]["update_id"] + 1 if updates else None)
+            self.bot.set_offset(updates[-1]["update_id"] + 1 if updates else None)
 
     def retry_unclaimed(self) -> None:
-        with self._store.transaction():
-            offers = self._store.offers.since(OfferKind.UNCLAIMED)
-            self._store.after_rollback(lambda: setattr(self, "has_unclaimed", True))
+        with self.store.transaction():
+            offers = self.offers.since(OfferKind.UNCLAIMED)
+            self.commits.after_rollback(lambda: setattr(self, "has_unclaimed", True))
             self.has_unclaimed = bool(offers)
             for offer in offers:
                 arrival = read_update(offer.payload)
-                is_claimed = arrival and self._store.ownership.message(arrival.chat_id, arrival.message_id)
-                if is_claimed or not 0 <= time.time() - offer.created_at < UNCLAIMED_SECONDS:
-                    self._store.offers.delete(offer.id)
+                is_claimed = arrival and self.ownership.message(arrival.chat_id, arrival.message_id)
+                if is_claimed or not 0 <= self.clock.time() - offer.created_at < UNCLAIMED_SECONDS:
+                    self.offers.delete(offer.id)
                     self._route_alone(offer.payload, may_wait=False)
 
     def _route_alone(self, update: Json, *, may_wait: bool) -> None:
         arrival = None
         try:
-            with self._store.transaction():
+            with self.store.transaction():
                 if arrival := read_update(update):
                     self._route(arrival, update if may_wait else None)
         except StoreUnavailable:
             raise
         except Exception as error:
             # Whatever is wrong with one update would be wrong at every poll, and would block all behind it.
-            self._dispatcher.diagnostics.record("inbound", "update", f"skipped as malformed ({type(error).__name__})")
-            if arrival and not arrival.is_service and is_heard(arrival, self._store.bot.chats(), self._group_users):
+            self.diagnostics.record("inbound", "update", f"skipped as malformed ({type(error).__name__})")
+            if (
+                arrival
+                and not arrival.is_service
+                and is_heard(arrival, self.bot.chats(), self.setup.config.group_users)
+            ):
                 log.exception("an update from the owner could not be handled")
-                self._dispatcher.notify(
+                self.notices.say(
                     LEADER_SEAT, "⚠️ Something that you sent could not be handled. Please send it again.", ring=True
                 )
 
     def _route(self, arrival: Arrival, waitable: Json | None) -> None:
-        chats = self._store.bot.chats()
+        chats = self.bot.chats()
         if arrival.chat_id not in (chats.owner_id, chats.group_id):
-            self._pairing.consider(arrival)
+            self.registry.emit(StrangerWrote(arrival))
             return
         self._track_chat(arrival, chats)
         if arrival.is_service or arrival.kind == "my_chat_member":
             return
         place = Target(arrival.chat_id, arrival.thread_id)
-        is_open_talk = arrival.chat_id == chats.group_id and place not in self._dispatcher.group_topics
-        if is_open_talk and arrival.kind in ("message", "edited_message") and (seat := self._store.seats.roaming()):
-            self._mailroom.deliver_message(seat.id, arrival.kind, arrival.body, place)
-        elif is_heard(arrival, chats, self._group_users):
+        is_open_talk = arrival.chat_id == chats.group_id and place not in self.group_topics
+        if is_open_talk and arrival.kind in ("message", "edited_message") and (seat := self.seats.roaming()):
+            self.inbox.deliver_message(seat.id, arrival.kind, arrival.body, place)
+        elif is_heard(arrival, chats, self.setup.config.group_users):
             self._route_heard(arrival, chats, waitable)
         elif arrival.kind == "callback_query":
-            self._concierge.answer_tap(arrival, "Only the bot's owner can use this button.")
+            self.buttons.answer_tap(arrival, "Only the bot's owner can use this button.")
 
     def _route_heard(self, arrival: Arrival, chats: Chats, waitable: Json | None) -> None:
         if arrival.thread_id:
-            self._dispatcher.favour(Target(arrival.chat_id, arrival.thread_id))
+            self.actors.tell(Favour(Target(arrival.chat_id, arrival.thread_id)))
         if arrival.kind == "message":
             self._route_message(arrival, chats)
         elif arrival.kind == "edited_message":
@@ -139,67 +148,81 @@ class Router:
 
     def _route_message(self, arrival: Arrival, chats: Chats) -> None:
         is_private = arrival.chat_id == chats.owner_id
-        if not is_private and arrival.is_for_another_bot((self._store.bot.identity() or {})["username"]):
+        if not is_private and arrival.is_for_another_bot((self.bot.identity() or {})["username"]):
             return
         if arrival.thread_id is not None:
-            seat_id = self._store.seats.thread_owner(arrival.chat_id, arrival.thread_id)
+            seat_id = self.seats.thread_owner(arrival.chat_id, arrival.thread_id)
         elif is_private and not chats.threaded:
             seat_id = chats.classic_seat
         else:
-            replied = self._store.ownership.message(arrival.chat_id, arrival.replies_to)
+            replied = self.ownership.message(arrival.chat_id, arrival.replies_to)
             seat_id = replied.seat_id if replied and is_private else None
         seat_id = None if seat_id == LEADER_SEAT else seat_id
         # A group's other topics are its members' own conversation.
-        if not (seat_id or is_private) or self._commands.obey(arrival, seat_id):
+        if not (seat_id or is_private) or self._answer_command(arrival, seat_id):
             return
         if seat_id:
-            self._mailroom.deliver_message(seat_id, "message", arrival.body, Target(arrival.chat_id, arrival.thread_id))
+            self.inbox.deliver_message(seat_id, "message", arrival.body, Target(arrival.chat_id, arrival.thread_id))
         else:
-            self._unrouted.hold(arrival)
+            self.registry.emit(NobodyAddressed(arrival))
+
+    def _answer_command(self, arrival: Arrival, seat_id: int | None) -> bool:
+        """False if it is no command of the leader's. Any other belongs to the follower whose thread it is in."""
+        if (command := arrival.command) is None or command.name not in self.registry.commands:
+            return False
+        if (answer := self.registry.commands[command.name][1](Typed(command.argument, seat_id))) is None:
+            return False
+        notice = Notice(answer) if isinstance(answer, str) else answer
+        if seat_id and not notice.is_from_leader_seat:
+            self.notices.say(seat_id, notice.text, notice.buttons, parse_mode=notice.parse_mode)
+        else:
+            where = arrival.thread_id
+            self.notices.say(LEADER_SEAT, notice.text, notice.buttons, parse_mode=notice.parse_mode, thread_id=where)
+        return True
 
     def _route_edit(self, arrival: Arrival) -> None:
-        owned = self._store.ownership.message(arrival.chat_id, arrival.message_id)
+        owned = self.ownership.message(arrival.chat_id, arrival.message_id)
         seat_id = (
             owned.seat_id
             if owned
-            else arrival.thread_id and self._store.seats.thread_owner(arrival.chat_id, arrival.thread_id)
+            else arrival.thread_id and self.seats.thread_owner(arrival.chat_id, arrival.thread_id)
         )
         if seat_id and seat_id != LEADER_SEAT:
             typed_in = Target(arrival.chat_id, owned.thread_id if owned else arrival.thread_id)
-            self._turns.amend(seat_id, arrival.body)
-            self._mailroom.deliver_message(seat_id, "edited_message", arrival.body, typed_in)
+            self.registry.emit(MessageEdited(arrival, seat_id))
+            self.inbox.deliver_message(seat_id, "edited_message", arrival.body, typed_in)
         else:
-            self._unrouted.amend(arrival)
+            self.registry.emit(MessageEdited(arrival, None))
 
     def _route_response(self, arrival: Arrival, waitable: Json | None) -> None:
         """A tap or a reaction goes by the record of its message, never by anything that it carries."""
-        owned = self._store.ownership.message(arrival.chat_id, arrival.message_id)
+        owned = self.ownership.message(arrival.chat_id, arrival.message_id)
         is_tap = arrival.kind == "callback_query"
         if owned is None and waitable:
-            self._store.offers.add(OfferKind.UNCLAIMED, waitable)
+            self.offers.add(OfferKind.UNCLAIMED, waitable)
             self.has_unclaimed = True
         elif owned and owned.author in (Author.FOLLOWER, Author.USER):
             if is_tap:
-                self._store.ownership.add_tap(owned.seat_id, str(arrival.body["id"]))
-            self._mailroom.deliver(owned.seat_id, arrival.kind, arrival.body)
+                self.ownership.add_tap(owned.seat_id, str(arrival.body["id"]))
+            self.inbox.deliver(owned.seat_id, arrival.kind, arrival.body)
         elif is_tap and owned and owned.author == Author.LEADER:
-            self._concierge.take_tap(arrival, owned.seat_id)
+            self.buttons.take_tap(arrival, owned.seat_id)
         elif is_tap:
-            self._concierge.answer_tap(arrival, SPENT)
+            self.buttons.answer_tap(arrival, INACTIVE)
 
     def _track_chat(self, arrival: Arrival, chats: Chats) -> None:
         """Follows what Telegram reports of a paired chat: its topics, its kind, and the bot's standing in it."""
         body = arrival.body
         if arrival.kind == "my_chat_member":
-            self._dispatcher.wake_all()
+            self.outbox.wake_all()
         if arrival.chat_id == chats.group_id:
             if new_id := body.get("migrate_to_chat_id"):
-                self._store.bot.move_group(arrival.chat_id, int(new_id))
+                self.bot.move_group(arrival.chat_id, int(new_id))
             elif arrival.kind == "message" and bool(arrival.chat.get("is_forum")) != chats.group_is_forum:
                 title = str(arrival.chat.get("title"))
-                self._store.bot.set_group(arrival.chat_id, title, is_forum=not chats.group_is_forum)
-                self._dispatcher.wake_all()
+                self.bot.set_group(arrival.chat_id, title, is_forum=not chats.group_is_forum)
+                self.outbox.wake_all()
         if title := body.get("forum_topic_edited", {}).get("name"):
-            self._store.seats.retitle_thread(arrival.chat_id, arrival.thread_id, str(title))
+            self.seats.retitle_thread(arrival.chat_id, arrival.thread_id, str(title))
         if "forum_topic_created" in body and arrival.thread_id and body.get("from", {}).get("is_bot"):
-            self._threads.adopt(arrival.chat_id, arrival.thread_id, body["forum_topic_created"]["name"])
+            self.threads.adopt(arrival.chat_id, arrival.thread_id, body["forum_topic_created"]["name"])

@@ -1,30 +1,37 @@
 """Brings a seat's cards up to date, one call at a time."""
 
 import json
+from dataclasses import dataclass
 
+from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.outbound.job import retry_until_stored
-from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads
-from bridge.leader.store.cards import Card
+from bridge.leader.store import Store
+from bridge.leader.store.cards import Card, CardTable
+from bridge.leader.store.ownership import OwnershipTable
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, Throttled, Unknown, describe, messages_in
-from routing.targets import Target
+from routing.targets import MessageId, Target
 
 
+@dataclass
 class CardSender:
-    def __init__(self, dispatcher: Dispatcher, threads: Threads) -> None:
-        self._dispatcher = dispatcher
-        self._store = dispatcher.store
-        self._threads = threads
+    store: Store
+    cards: CardTable
+    ownership: OwnershipTable
+    outbox: Outbox
+    threads: Threads
+    diagnostics: Diagnostics
 
     def advance(self, seat_id: int, transport: Transport) -> Outcome | None:
-        with self._store.transaction():
-            target = self._dispatcher.target(seat_id)
-            card = target and self._store.cards.stalest(seat_id, target)
+        with self.store.transaction():
+            target = self.outbox.target(seat_id)
+            card = target and self.cards.stalest(seat_id, target)
             if not target or not card:
                 return None
             if card.is_retired:
-                self._store.cards.delete(card.id)
+                self.cards.delete(card.id)
                 self._discard_message(seat_id, target, card.message_id)
                 return None
             self._mark_attempt(card, target)
@@ -32,23 +39,23 @@ class CardSender:
 
     def repost(self, seat_id: int, transport: Transport) -> Outcome | None:
         """Moves a card to the end of its thread."""
-        with self._store.transaction():
-            target = self._dispatcher.target(seat_id)
-            card = target and self._store.cards.to_repost(seat_id, target)
+        with self.store.transaction():
+            target = self.outbox.target(seat_id)
+            card = target and self.cards.to_repost(seat_id, target)
             if not target or not card:
                 return None
             self._discard_message(seat_id, target, card.message_id)
             card = card._replace(message_id=None)
-            self._store.cards.mark_repost(card.id, is_wanted=False)
+            self.cards.mark_repost(card.id, is_wanted=False)
             self._mark_attempt(card, target)
         outcome = self._show(seat_id, card, target, transport)
         if isinstance(outcome, NotSent | Throttled):
-            retry_until_stored(lambda: self._store.cards.mark_repost(card.id, is_wanted=True))
+            retry_until_stored(lambda: self.cards.mark_repost(card.id, is_wanted=True))
         return outcome
 
     def pin(self, seat_id: int, transport: Transport) -> Outcome | None:
-        target = self._dispatcher.target(seat_id)
-        card = target and self._store.cards.unpinned(seat_id, target)
+        target = self.outbox.target(seat_id)
+        card = target and self.cards.unpinned(seat_id, target)
         if not target or not card:
             return None
         params = {"chat_id": target.chat_id, "message_id": card.message_id, "disable_notification": True}
@@ -56,13 +63,13 @@ class CardSender:
             case NotSent() | Unknown() | Throttled() | Rejected(bars_the_chat=True):
                 return outcome
             case Rejected(message_is_gone=False, changed_nothing=False):
-                self._dispatcher.diagnostics.record("delivery", "pinChatMessage", describe(outcome))
-        retry_until_stored(lambda: self._store.cards.mark_pinned(card))
+                self.diagnostics.record("delivery", "pinChatMessage", describe(outcome))
+        retry_until_stored(lambda: self.cards.mark_pinned(card))
         return outcome
 
     def _mark_attempt(self, card: Card, target: Target) -> None:
         """What is stored now is what a crash would leave: an edit is made again, and a send is not."""
-        self._store.cards.mark(card.id, target, None if card.message_id else card.wanted, card.message_id)
+        self.cards.mark(card.id, target, None if card.message_id else card.wanted, card.message_id)
 
     def _show(self, seat_id: int, card: Card, target: Target, transport: Transport) -> Outcome:
         if card.message_id:
@@ -77,27 +84,28 @@ class CardSender:
 
     def _discard_message(self, seat_id: int, target: Target, message_id: int | None) -> None:
         if message_id:
-            self._dispatcher.tidy(seat_id, "deleteMessage", chat_id=target.chat_id, message_id=message_id)
+            where = MessageId(target.chat_id, message_id)._asdict()
+            self.outbox.chore(seat_id, "deleteMessage", is_awaited=False, **where)
 
     def _settle(self, seat_id: int, card: Card, target: Target, outcome: Outcome) -> None:
         shown: str | None = card.wanted
         message_id = card.message_id
-        with self._store.transaction():
+        with self.store.transaction():
             match outcome:
                 case Accepted(result) if not message_id and (messages := messages_in(result)):
-                    if self._threads.confirm_landing(seat_id, target, messages):
+                    if self.threads.confirm_landing(seat_id, target, messages):
                         message_id = messages[0]["message_id"]
-                        self._store.ownership.add_message(seat_id, card.author, target, messages[0])
-                        if not self._store.cards.exists(card.id):  # It was taken down during the call.
+                        self.ownership.add_message(seat_id, card.author, target, messages[0])
+                        if not self.cards.exists(card.id):  # It was taken down during the call.
                             self._discard_message(seat_id, target, message_id)
                 case Accepted() | Rejected(changed_nothing=True):
                     pass
                 case Rejected(message_is_gone=True):
                     shown = message_id = None
                 case Rejected(bars_the_chat=False):
-                    self._dispatcher.diagnostics.record("delivery", "card", describe(outcome))
+                    self.diagnostics.record("delivery", "card", describe(outcome))
                 case Unknown() if not message_id:
-                    self._dispatcher.diagnostics.record("delivery", "card", "commit-unknown")
+                    self.diagnostics.record("delivery", "card", "commit-unknown")
                 case _:
                     shown = None
-            self._store.cards.mark(card.id, target, shown, message_id)
+            self.cards.mark(card.id, target, shown, message_id)

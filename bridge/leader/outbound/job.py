@@ -1,33 +1,57 @@
-"""A unit of work that the pacer has yet to let through."""
+"""What a worker can be asked to do with Telegram."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TypeVar
 
 from tenacity import retry, retry_if_exception
 
 from bridge import backoff
 from bridge.errors import StoreUnavailable
-from bridge.telegram.api import Transport
-from routing.calls import Outcome
-from routing.targets import Target
+from bridge.leader.reply import Reply
+from routing.callers import Caller
+from routing.calls import Call
+from routing.pacer import Demand
 
 R = TypeVar("R")
 
-# Runs on a worker once granted. It chooses its call only then, so the call is the newest, and is still allowed.
-# None means that nothing was left to send.
-Errand = Callable[[Transport], Outcome | None]
+
+class Task(Enum):
+    """Work that waits in the store. Its call is chosen when its turn comes, so it is the newest and still allowed."""
+
+    OPEN_THREAD = auto()
+    OPERATION = auto()
+    REPOST_CARD = auto()
+    MARK_TURN = auto()
+    UPDATE_CARD = auto()
+    TIDY = auto()
+    PIN_CARD = auto()
 
 
-class Wiring(Protocol):
-    """What the actors do for the plain objects."""
+@dataclass(frozen=True, slots=True, eq=False)
+class DirectCall:
+    """A call that is not stored. It is not made if its caller's generation has ended."""
 
-    def wake(self, seat_id: int) -> None:
-        """Has the seat's TargetQueue look at the store."""
+    call: Call
+    caller: Caller | None = None
+    reply: Reply = field(default_factory=Reply)
 
-    def favour(self, target: Target) -> None:
-        """The owner has just used this thread, so its cards come first."""
 
-    def run_unpaced(self, errand: Errand) -> None: ...
+@dataclass(frozen=True, slots=True, eq=False)
+class DirectDownload:
+    file_path: str
+    caller: Caller
+    reply: Reply
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Job:
+    """One turn at a chat's allowance. Of several tasks, the first that has anything to send is done."""
+
+    seat_id: int
+    demand: Demand
+    work: tuple[Task, ...] | DirectCall
 
 
 def retry_until_stored(record: Callable[[], R]) -> R:

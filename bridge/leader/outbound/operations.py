@@ -1,16 +1,20 @@
 """Takes the operation at the head of a seat's queue one call further."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import msgspec
 
 from bridge.leader.outbound.job import retry_until_stored
-from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.outbound.notices import Notices
+from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads
-from bridge.leader.store.offers import OfferKind
-from bridge.leader.store.operations import Operation, OperationKind, OperationState
+from bridge.leader.outbound.waiters import Waiters
+from bridge.leader.store import Store
+from bridge.leader.store.bot import BotTable
+from bridge.leader.store.offers import OfferKind, OfferTable
+from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
+from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.seats import SeatTable
 from bridge.protocol.parts import as_document
 from bridge.render import without_formatting
 from bridge.telegram.api import Transport
@@ -23,21 +27,22 @@ from routing.targets import Target
 CHORE_REPEATS = 2
 
 
+@dataclass
 class OperationSender:
-    def __init__(self, dispatcher: Dispatcher, threads: Threads) -> None:
-        self._dispatcher = dispatcher
-        self._store = dispatcher.store
-        self._threads = threads
+    store: Store
+    bot: BotTable
+    seats: SeatTable
+    operations: OperationTable
+    ownership: OwnershipTable
+    offers: OfferTable
+    outbox: Outbox
+    waiters: Waiters
+    notices: Notices
+    threads: Threads
 
-    def advance(self, seat_id: int, transport: Transport) -> Outcome | None:
-        return self._advance(partial(self._store.outbox.head, seat_id), transport)
-
-    def tidy(self, seat_id: int, transport: Transport) -> Outcome | None:
-        return self._advance(partial(self._store.outbox.oldest_tidying, seat_id), transport)
-
-    def _advance(self, choose: Callable[[], Operation | None], transport: Transport) -> Outcome | None:
-        with self._store.transaction():
-            op = choose()
+    def advance(self, seat_id: int, transport: Transport, *, is_background: bool = False) -> Outcome | None:
+        with self.store.transaction():
+            op = self.operations.oldest_tidying(seat_id) if is_background else self.operations.head(seat_id)
             begun = self._begin(op) if op else None
         if begun is None:
             return None
@@ -49,25 +54,28 @@ class OperationSender:
             raise
         return retry_until_stored(lambda: self._settle(op_id, call, outcome))
 
+    def tidy(self, seat_id: int, transport: Transport) -> Outcome | None:
+        return self.advance(seat_id, transport, is_background=True)
+
     def recover(self) -> None:
         """Settles what the last leader left in flight, and sets aside the work whose callers it had on the line."""
-        with self._store.transaction():
-            if self._store.bot.take_restored_mark():
+        with self.store.transaction():
+            if self.bot.take_restored_mark():
                 # What was waiting when the backup was made has most likely been sent since.
-                for op in self._store.outbox.all():
+                for op in self.operations.all():
                     self._abandon(op, refusal_for(Unknown("the leader was restored from a backup")))
-            for op in self._store.outbox.all():
+            for op in self.operations.all():
                 if op.state == OperationState.SENDING:
                     self._settle(op.id, self._call_for(op), Unknown("the leader stopped during the call"))
-            for op in self._store.outbox.all():
+            for op in self.operations.all():
                 if op.state == OperationState.QUEUED and not op.outlives_caller:
-                    self._dispatcher.withdraw(op)
+                    self.outbox.withdraw(op)
                     if op.name and op.kind == OperationKind.VIEW:
-                        self._dispatcher.expect_back(op)
+                        self.waiters.expect_back(op)
 
     def _begin(self, op: Operation) -> tuple[int, Call] | None:
         """Commits the intent. Fenced work has left the queue by now, under the same lock."""
-        if (target := self._dispatcher.target(op.seat_id)) is None:
+        if (target := self.outbox.target(op.seat_id)) is None:
             return None
         if op.target and self._roams(op.seat_id):
             target = Target(target.chat_id, op.target.thread_id)
@@ -75,25 +83,25 @@ class OperationSender:
             if not op.progress.parts:
                 target = op.target or target  # A deletion goes wherever its messages are.
             elif op.kind == OperationKind.VIEW:
-                self._dispatcher.fail(op, Refusal(Reason.TARGET_UNAVAILABLE, "the view's thread is no longer in use"))
+                self.outbox.fail(op, Refusal(Reason.TARGET_UNAVAILABLE, "the view's thread is no longer in use"))
                 return None
             elif op.target and op.target.thread_id and target.thread_id:
                 op = replace(op, progress=Progress(op.progress.parts))  # Its first parts went with the old thread.
         op = replace(op, state=OperationState.SENDING, target=target)
-        self._store.outbox.save(op)
+        self.operations.save(op)
         return op.id, self._without_lost_anchor(self._call_for(op), op)
 
     def _without_lost_anchor(self, call: Call, op: Operation) -> Call:
         """A reply that was queued before its thread was replaced would otherwise be refused for want of its anchor."""
         anchor = call.params.get("reply_parameters", {}).get("message_id")
-        owned = self._store.ownership.message(call.params["chat_id"], anchor) if anchor else None
+        owned = self.ownership.message(call.params["chat_id"], anchor) if anchor else None
         if owned and owned.thread_id != call.params.get("message_thread_id") and not self._roams(op.seat_id):
             return call.without("reply_parameters")
         return call
 
     def _roams(self, seat_id: int) -> bool:
         """Such a seat names a topic with each operation, and has none of its own to replace."""
-        seat = self._store.seats.get(seat_id)
+        seat = self.seats.get(seat_id)
         return seat is not None and seat.roams
 
     def _call_for(self, op: Operation) -> Call:
@@ -101,7 +109,7 @@ class OperationSender:
         chat_id, progress = op.target.chat_id, op.progress
         if progress.step == Step.DELETE:
             return Call("deleteMessage", {"chat_id": chat_id, "message_id": progress.message_id})
-        part = self._store.outbox.part(op.id, progress.position)
+        part = self.operations.part(op.id, progress.position)
         if progress.step == Step.EDIT:
             return Call("editMessageText", part.params).with_params(chat_id=chat_id, message_id=progress.message_id)
         if not part.creates_message:
@@ -111,28 +119,28 @@ class OperationSender:
         return part.without("message_thread_id").with_params(chat_id=chat_id, message_thread_id=thread_id)
 
     def _settle(self, op_id: int, call: Call, outcome: Outcome) -> Outcome:
-        with self._store.transaction():
-            op = self._store.outbox.get(op_id)
+        with self.store.transaction():
+            op = self.operations.get(op_id)
             if op is None or op.target is None:
                 return outcome
             if isinstance(outcome, Accepted):
                 if op.author == Author.GUEST:
                     outcome = self._as_guest_may_see(op, call, outcome)
                 if not self._record(op, op.target, call, outcome):
-                    self._dispatcher.proceed(op)
+                    self.outbox.proceed(op)
                     return outcome
                 if call.creates_message and not messages_in(outcome.result):
                     outcome = Unknown("Telegram's answer named no message")
             elif isinstance(outcome, Rejected) and outcome.migrate_to_chat_id:
-                self._store.bot.move_group(op.target.chat_id, outcome.migrate_to_chat_id)
+                self.bot.move_group(op.target.chat_id, outcome.migrate_to_chat_id)
             elif isinstance(outcome, ThreadMissing) and (self._roams(op.seat_id) or not call.creates_message):
                 outcome = Rejected(400, "Bad Request: message thread not found")
             elif isinstance(outcome, ThreadMissing) and call.params.get("message_thread_id") != op.target.thread_id:
                 # The unbound thread is gone, so the notice goes to the leader's own.
-                self._store.outbox.set_part(
+                self.operations.set_part(
                     op.id, op.progress.position, call.without("message_thread_id", "reply_parameters")
                 )
-                self._dispatcher.proceed(op)
+                self.outbox.proceed(op)
                 return Rejected(400, describe(outcome))
             if op.kind == OperationKind.RAW or op.is_chore:
                 self._settle_call(op, call, outcome)
@@ -142,40 +150,40 @@ class OperationSender:
 
     def _as_guest_may_see(self, op: Operation, call: Call, outcome: Accepted) -> Accepted:
         """A guest reads nothing that it did not write, though it may change what another guest sent."""
-        changed = self._store.ownership.message(call.params["chat_id"], call.params.get("message_id"))
+        changed = self.ownership.message(call.params["chat_id"], call.params.get("message_id"))
         return Accepted(True if changed and changed.key_id != op.key_id else without_replied_to(outcome.result))
 
     def _record(self, op: Operation, target: Target, call: Call, outcome: Accepted) -> bool:
         """Notes who owns what was sent. False if it landed outside its thread, and was taken back."""
         if not call.creates_message:
-            self._store.ownership.add_files(op.seat_id, op.author, outcome.result)
+            self.ownership.add_files(op.seat_id, op.author, outcome.result)
             return True
         sent_to = Target(target.chat_id, call.params.get("message_thread_id"))
         messages = messages_in(outcome.result)
-        if sent_to == target and not self._threads.confirm_landing(op.seat_id, target, messages):
+        if sent_to == target and not self.threads.confirm_landing(op.seat_id, target, messages):
             return False
         for message in messages:
-            self._store.ownership.add_message(op.seat_id, op.author, sent_to, message, op.key_id)
+            self.ownership.add_message(op.seat_id, op.author, sent_to, message, op.key_id)
         return True
 
     def _settle_call(self, op: Operation, call: Call, outcome: Outcome) -> None:
         match outcome:
             case Accepted(result):
-                self._dispatcher.succeed(op, result)
+                self.outbox.succeed(op, result)
             case Rejected(changed_nothing=True) | Rejected(message_is_gone=True) if op.is_chore:
-                self._dispatcher.succeed(op, True)
+                self.outbox.succeed(op, True)
             case Rejected(status=401 | 403) if op.kind == OperationKind.TIDYING:
-                self._dispatcher.proceed(op)  # It waits until the token or the block is seen to.
+                self.outbox.proceed(op)  # It waits until the token or the block is seen to.
             case Rejected() if op.repeats and outcome.was_already_done(call):
-                self._dispatcher.succeed(op, True)
+                self.outbox.succeed(op, True)
             case Rejected():
-                self._dispatcher.fail(op, refusal_for(outcome))
+                self.outbox.fail(op, refusal_for(outcome))
             case Unknown() if call.creates_message or (op.is_chore and op.repeats >= CHORE_REPEATS):
-                self._dispatcher.fail(op, refusal_for(outcome))
+                self.outbox.fail(op, refusal_for(outcome))
             case Unknown():
-                self._dispatcher.proceed(replace(op, repeats=op.repeats + 1))
+                self.outbox.proceed(replace(op, repeats=op.repeats + 1))
             case _:
-                self._dispatcher.proceed(op)
+                self.outbox.proceed(op)
 
     def _settle_step(self, op: Operation, call: Call, outcome: Outcome) -> None:
         progress, is_post = op.progress, op.outlives_caller
@@ -187,15 +195,15 @@ class OperationSender:
             case ((Accepted() | Rejected(message_is_gone=True)), Step.DELETE):
                 progress = progress.removed()
             case Rejected(message_is_gone=True), Step.EDIT:
-                return self._dispatcher.fail(replace(op, progress=progress.removed()), refusal_for(outcome))
+                return self.outbox.fail(replace(op, progress=progress.removed()), refusal_for(outcome))
             case Rejected(status=400), Step.SEND if is_post and call.method in ("sendPhoto", "sendAudio"):
                 # Only Telegram knows which shapes and formats it takes.
-                document = as_document(self._store.outbox.part(op.id, progress.position))
-                self._store.outbox.set_part(op.id, progress.position, document)
+                document = as_document(self.operations.part(op.id, progress.position))
+                self.operations.set_part(op.id, progress.position, document)
             case Rejected(bars_the_chat=True), _ if is_post:
                 pass
             case Rejected(blames_formatting=True), _ if is_post and (plain := without_formatting(call)) != call:
-                self._store.outbox.set_part(op.id, progress.position, plain.without("message_thread_id"))
+                self.operations.set_part(op.id, progress.position, plain.without("message_thread_id"))
             case Unknown(), Step.SEND if op.kind in (OperationKind.ALERT, OperationKind.QUESTION):
                 pass
             case Unknown(), Step.SEND if is_post:
@@ -204,27 +212,27 @@ class OperationSender:
                 return self._abandon(op, refusal_for(outcome))
         op = replace(op, progress=progress)
         if progress.step:
-            return self._dispatcher.proceed(op)
-        if op.halt and not is_post:
-            return self._dispatcher.fail(op, unavailable(op.halt))
+            return self.outbox.proceed(op)
+        if op.fenced_because and not is_post:
+            return self.outbox.fail(op, unavailable(op.fenced_because))
         if progress.in_doubt:
             return self._abandon(op, refusal_for(Unknown("Telegram never confirmed it")))
-        return self._dispatcher.succeed(op, {"delivered": True, "handle": op.handle()} if is_post else op.handle())
+        return self.outbox.succeed(op, {"delivered": True, "handle": op.handle()} if is_post else op.handle())
 
     def _abandon(self, op: Operation, refusal: Refusal) -> None:
         """A post belongs to its thread, so the thread is told, and the owner decides whether to send it again."""
-        offers_resend = op.kind == OperationKind.POST and op.author != Author.LEADER and not op.halt
+        offers_resend = op.kind == OperationKind.POST and op.author != Author.LEADER and not op.fenced_because
         if offers_resend:
             positions = (*op.progress.in_doubt, *range(op.progress.position, op.progress.parts))
-            parts = [msgspec.to_builtins(self._store.outbox.part(op.id, position)) for position in positions]
-            offer = self._store.offers.add(OfferKind.RESEND, {"author": op.author, "parts": parts})
+            parts = [msgspec.to_builtins(self.operations.part(op.id, position)) for position in positions]
+            offer = self.offers.add(OfferKind.RESEND, {"author": op.author, "parts": parts})
             what = "A message" if len(positions) == op.progress.parts else "Part of a message"
             if refusal.reason == Reason.COMMIT_UNKNOWN:
                 text = f"⚠️ {what} may not have arrived: Telegram never confirmed it."
             else:
                 text = f"⚠️ {what} was not delivered. {refusal.message}"
-            self._dispatcher.notify(op.seat_id, text, [[("Resend", f"resend:{offer}")]], ring=True)
-        self._dispatcher.fail(op, refusal, keep_uploads=offers_resend)
+            self.notices.say(op.seat_id, text, [[("Resend", f"resend:{offer}")]], ring=True)
+        self.outbox.fail(op, refusal, keep_uploads=offers_resend)
 
 
 def refusal_for(outcome: Outcome) -> Refusal:

@@ -1,108 +1,112 @@
-"""One target's line: which errand goes next in each of its three slots, and what to do when one fails."""
+"""A TargetQueue actor's state: which job goes next in each of its three slots, and what to do when one fails."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections import deque
+from dataclasses import dataclass, replace
 
 from bridge import backoff
-from bridge.leader.outbound.background import BackgroundWork
-from bridge.leader.outbound.cards import CardSender
-from bridge.leader.outbound.job import Errand
-from bridge.leader.outbound.operations import OperationSender, refusal_for
-from bridge.leader.outbound.outbox import Dispatcher
+from bridge.clock import Clock
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.outbound.job import DirectCall, Job, Task
+from bridge.leader.outbound.operations import refusal_for
+from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Inquiry, Threads
-from bridge.leader.store.operations import Operation, OperationKind
-from bridge.telegram.api import Transport
+from bridge.leader.outbound.waiters import Waiters
+from bridge.leader.store import Store
+from bridge.leader.store.bot import BotTable
+from bridge.leader.store.cards import CardTable
+from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
+from bridge.leader.store.seats import SeatTable
+from bridge.leader.store.turns import TurnTable
 from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, ThreadMissing, Throttled, Unknown, describe
 from routing.failures import Refusal
 from routing.pacer import Demand, Priority
-from routing.targets import Target, chat_of, target_of
+from routing.targets import LEADER_SEAT, Target, chat_of, target_of
 
-# How long a line fails before the views that wait in it are told so. Posts wait for good.
+# How long a target fails before the views that wait in it are told so. Posts wait for good.
 VIEW_PATIENCE = 20.0
 # However long the back-off, new work or a sign of the owner is worth another try this soon.
 FRESH_TRY_AFTER = 1.0
 YIELD_SECONDS = 0.05
 
+# Work that nobody waits for shares one slot, in which each kind has its turn.
+BACKGROUND = (Task.MARK_TURN, Task.UPDATE_CARD, Task.TIDY, Task.PIN_CARD)
 
-@dataclass(frozen=True, slots=True)
-class Ticket:
-    demand: Demand
-    errand: Errand
-
-    @property
-    def slot(self) -> Priority:
-        return self.demand.priority
+Work = tuple[Task, ...] | DirectCall
 
 
-class Crew:
-    """The objects that run a profile's errands."""
-
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self.dispatcher = dispatcher
-        self.threads = Threads(dispatcher)
-        self.operations = OperationSender(dispatcher, self.threads)
-        self.cards = CardSender(dispatcher, self.threads)
-
-
+@dataclass
 class TargetState:
-    def __init__(self, crew: Crew, seat_id: int, clock: Callable[[], float]) -> None:
-        self._crew = crew
-        self._dispatcher = crew.dispatcher
-        self._store = crew.dispatcher.store
-        self._seat_id = seat_id
-        self._clock = clock
+    seat_id: int
+    store: Store
+    bot: BotTable
+    seats: SeatTable
+    turns: TurnTable
+    operations: OperationTable
+    cards: CardTable
+    outbox: Outbox
+    waiters: Waiters
+    threads: Threads
+    diagnostics: Diagnostics
+    clock: Clock
+
+    def __post_init__(self) -> None:
         self._busy: set[Priority] = set()
         self._target: Target | None = None
-        self._background = BackgroundWork(crew.dispatcher, crew.cards, crew.operations, seat_id)
         self._head: Operation | None = None
+        self._background = deque(BACKGROUND)
+        # The newest typing action or draft.
+        self._status: DirectCall | None = None
         self._failures = 0
         self._failing_since = self._failed_at = self._resumed_at = -math.inf
         self._inquiry: tuple[Inquiry, Call] | None = None
-        self._is_probing = self._is_in_doubt = False
+        self._is_in_doubt = False
         self.resume_at = -math.inf
         self.problem: str | None = None
 
     @property
     def is_idle(self) -> bool:
-        return not self._busy and self.resume_at <= self._clock()
+        return not self._busy and self.resume_at <= self.clock.monotonic()
 
     def hurry(self) -> None:
         self.resume_at = min(self.resume_at, self._failed_at + FRESH_TRY_AFTER)
 
-    def due(self) -> list[Ticket]:
-        """A ticket for each free slot that has work."""
-        seat, chats = self._store.seats.get(self._seat_id), self._store.bot.chats()
+    def replace_status(self, status: DirectCall | None) -> None:
+        """Only the newest is worth sending, and the others count as shown."""
+        if self._status:
+            self._status.reply.succeed(True)
+        self._status = status
+
+    def due(self) -> list[Job]:
+        """A job for each free slot that has work."""
+        seat, chats = self.seats.get(self.seat_id), self.bot.chats()
         if seat is None:
             return []
         try:
             chat_id, target = chat_of(seat, chats), target_of(seat, chats)
         except Refusal as refusal:
             self.problem = refusal.message
-            self._dispatcher.turn_away(seat.id, refusal, needs_user=True)
-            self._drop_status()
+            self._turn_away(refusal, needs_user=True)
+            self.replace_status(None)
             return []
         if target != self._target:
             self._target, self._inquiry = target, None
             self._recovered()
-        errands = self._errands(chat_id, target) if self._clock() >= self.resume_at else {}
-        if Priority.STATUS not in errands:
-            self._drop_status()
-        free = {slot: errand for slot, errand in errands.items() if slot not in self._busy}
+        waiting = self._waiting(chat_id, target) if self.clock.monotonic() >= self.resume_at else {}
+        free = {slot: work for slot, work in waiting.items() if slot not in self._busy}
+        if Priority.STATUS in free:
+            self._status = None
+        elif Priority.STATUS not in waiting:
+            self.replace_status(None)
         self._busy.update(free)
-        place = target or Target(chat_id)
-        return [Ticket(self._demand(place, slot), partial(self._run, slot, errand)) for slot, errand in free.items()]
+        return [Job(seat.id, self._demand(target or Target(chat_id), slot), work) for slot, work in free.items()]
 
-    def finished(self, slot: Priority, outcome: Outcome | None, *, dropped: bool = False) -> None:
+    def finished(self, job: Job, outcome: Outcome | None) -> None:
+        slot = job.demand.priority
         self._busy.discard(slot)
-        if dropped:
-            self._drop_status()
-        was_probe = slot == Priority.ANSWER and self._is_probing
-        self._is_probing &= not was_probe
         if slot == Priority.STATUS or outcome is None:
             return
-        if was_probe:
+        if isinstance(job.work, DirectCall):
             self._after_probe(outcome)
             return
         match outcome:
@@ -111,9 +115,7 @@ class TargetState:
             case ThreadMissing():
                 self._failed(outcome, wait=0)
                 if self._target and not self._inquiry:
-                    inquiry = self._crew.threads.inquire(
-                        self._seat_id, self._target, self._failing_since, self._resumed_at
-                    )
+                    inquiry = self.threads.inquire(self.seat_id, self._target, self._failing_since, self._resumed_at)
                     self._inquiry = inquiry, next(inquiry)
             case Unknown() if slot == Priority.ANSWER:
                 self._failed(outcome, wait=backoff.delay(backoff.UNCONFIRMED, self._failures + 1))
@@ -122,62 +124,73 @@ class TargetState:
                 self._failed(outcome, wait=backoff.delay(backoff.NETWORK, self._failures + 1))
             case Rejected() if outcome.bars_the_chat or self._target is None:
                 self._failed(outcome, wait=backoff.delay(backoff.REFUSED, self._failures + 1))
-                self._dispatcher.turn_away(self._seat_id, refusal_for(outcome), needs_user=True)
+                self._turn_away(refusal_for(outcome), needs_user=True)
             case Accepted() | Rejected():
                 self._recovered()
 
     def _demand(self, place: Target, slot: Priority) -> Demand:
         if slot == Priority.ANSWER and self._head:
             return Demand(
-                place, slot, is_hurried=self._head.kind == OperationKind.RAW, is_edit=self._head.is_follower_s_edit
+                place, slot, is_hurried=self._head.kind == OperationKind.RAW, is_edit=self._head.is_followers_edit
             )
         return Demand(place, slot)
 
-    def _errands(self, chat_id: int, target: Target | None) -> dict[Priority, Errand]:
-        self._head = None
+    def _waiting(self, chat_id: int, target: Target | None) -> dict[Priority, Work]:
+        self._head, is_answering = None, Priority.ANSWER in self._busy
         if target is None:
-            if Priority.ANSWER in self._busy:
+            if not is_answering and (wait := self.threads.seconds_until_opening(self.seat_id, chat_id)) > 0:
+                self.resume_at = self.clock.monotonic() + wait
                 return {}
-            if (wait := self._crew.threads.seconds_until_opening(self._seat_id, chat_id)) > 0:
-                self.resume_at = self._clock() + wait
-                return {}
-            return {Priority.ANSWER: partial(self._crew.threads.open, self._seat_id)}
+            return {Priority.ANSWER: (Task.OPEN_THREAD,)}
         # While Telegram's front end is failing, each send would end in doubt, so a harmless call goes first.
         if self._inquiry or self._is_in_doubt:
-            probe = self._inquiry[1] if self._inquiry else Call("getMe")
-            self._is_probing = self._is_probing or Priority.ANSWER not in self._busy
-            return {Priority.ANSWER: lambda transport: transport.call(probe)}
+            return {Priority.ANSWER: DirectCall(self._inquiry[1] if self._inquiry else Call("getMe"))}
         if not self._busy:
-            self._resumed_at = self._clock()
-        errands: dict[Priority, Errand] = {}
-        self._head = None if Priority.ANSWER in self._busy else self._store.outbox.head(self._seat_id)
-        if self._head:
-            if self._dispatcher.must_yield(self._seat_id, target):
-                self.resume_at = self._clock() + YIELD_SECONDS
-            else:
-                errands[Priority.ANSWER] = partial(self._crew.operations.advance, self._seat_id)
-        elif Priority.ANSWER not in self._busy and self._store.cards.has_repost(self._seat_id):
-            # Under the background's lock as well, since that slot may be editing the same card.
-            errands[Priority.ANSWER] = partial(
-                self._run, Priority.CARD, partial(self._crew.cards.repost, self._seat_id)
-            )
-        if Priority.CARD not in self._busy and self._background.is_waiting(target):
-            errands[Priority.CARD] = self._background.advance
-        if self._seat_id in self._dispatcher.statuses:
-            errands[Priority.STATUS] = self._send_status
-        return errands
+            self._resumed_at = self.clock.monotonic()
+        waiting: dict[Priority, Work] = {}
+        self._head = None if is_answering else self.operations.head(self.seat_id)
+        if self._head and self._must_yield(target):
+            self.resume_at = self.clock.monotonic() + YIELD_SECONDS
+        elif self._head:
+            waiting[Priority.ANSWER] = (Task.OPERATION,)
+        elif not is_answering and self.cards.has_repost(self.seat_id):
+            waiting[Priority.ANSWER] = (Task.REPOST_CARD,)
+        if Priority.CARD not in self._busy and (tasks := self._background_tasks(target)):
+            waiting[Priority.CARD] = tasks
+        if status := self._status:
+            call = status.call.with_params(chat_id=target.chat_id, message_thread_id=target.thread_id)
+            waiting[Priority.STATUS] = replace(status, call=call)
+        return waiting
 
-    def _run(self, slot: Priority, errand: Errand, transport: Transport) -> Outcome | None:
-        with self._dispatcher.slot_locks[self._seat_id, slot]:
-            return errand(transport)
+    def _must_yield(self, target: Target) -> bool:
+        """Whether older work for the same target is not in this seat's queue: it is parked, or at another seat."""
+        expected = (self.operations.get(op.id) for op in self.waiters.expected_at(self.seat_id))
+        if any(op and op.state == OperationState.PARKED for op in expected):
+            return True
+        if target.thread_id or target.chat_id < 0:
+            return False
+        # In Classic Mode, the leader and a follower share the chat.
+        other = self.bot.chats().classic_seat if self.seat_id == LEADER_SEAT else LEADER_SEAT
+        return self.operations.is_ahead(other, self.seat_id)
 
-    def _send_status(self, transport: Transport) -> Outcome | None:
-        status = self._dispatcher.statuses.pop(self._seat_id, None)
-        return status and status[0](transport)
+    def _background_tasks(self, target: Target) -> tuple[Task, ...]:
+        """All of them, from the next that has work, since that work may be gone by the time that its turn comes."""
+        has_work = {
+            Task.MARK_TURN: self.turns.unshown(self.seat_id),
+            Task.UPDATE_CARD: self.cards.stalest(self.seat_id, target),
+            Task.TIDY: self.operations.oldest_tidying(self.seat_id),
+            Task.PIN_CARD: self.cards.unpinned(self.seat_id, target),
+        }
+        for _ in BACKGROUND:
+            tasks = tuple(self._background)
+            self._background.rotate(-1)
+            if has_work[tasks[0]]:
+                return tasks
+        return ()
 
-    def _drop_status(self) -> None:
-        if status := self._dispatcher.statuses.pop(self._seat_id, None):
-            status[1].succeed(True)
+    def _turn_away(self, refusal: Refusal, *, needs_user: bool) -> None:
+        with self.store.transaction():
+            self.outbox.turn_away(self.seat_id, refusal, needs_user=needs_user)
 
     def _after_probe(self, outcome: Outcome) -> None:
         self._is_in_doubt = isinstance(outcome, NotSent | Unknown | Throttled)
@@ -188,21 +201,21 @@ class TargetState:
             try:
                 self._inquiry = inquiry, inquiry.send(outcome)
             except StopIteration:
-                self.resume_at = self._clock() + backoff.delay(backoff.REFUSED, self._failures)
+                self.resume_at = self.clock.monotonic() + backoff.delay(backoff.REFUSED, self._failures)
 
     def _failed(self, outcome: Outcome, *, wait: float) -> None:
-        now = self._failed_at = self._clock()
+        now = self._failed_at = self.clock.monotonic()
         if not self._failures:
             self._failing_since = now
         self._failures += 1
         self.resume_at = now + wait
         if self.problem != describe(outcome):
             self.problem = describe(outcome)
-            self._dispatcher.diagnostics.record("transport", "call", self.problem)
+            self.diagnostics.record("transport", "call", self.problem)
         if now - self._failing_since >= VIEW_PATIENCE:
             # Whatever became of the call that just failed, the ones behind it were never sent.
             cause = NotSent(self.problem) if isinstance(outcome, Unknown) else outcome
-            self._dispatcher.turn_away(self._seat_id, refusal_for(cause), needs_user=False)
+            self._turn_away(refusal_for(cause), needs_user=False)
 
     def _recovered(self) -> None:
         self._failures, self.resume_at, self.problem = 0, -math.inf, None

@@ -1,18 +1,21 @@
 """Opens a seat's thread, and replaces it when the user has really deleted it."""
 
-import math
-import time
 from collections.abc import Generator
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import islice
 
+from bridge.clock import Clock
 from bridge.leader.outbound.job import retry_until_stored
-from bridge.leader.outbound.outbox import Dispatcher
+from bridge.leader.outbound.notices import Notices
+from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.store import Store
+from bridge.leader.store.bot import BotTable
+from bridge.leader.store.seats import SeatTable
+from bridge.leader.store.thread_evidence import ThreadEvidenceTable
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, Call, Json, Outcome, Rejected, ThreadMissing, Unknown
 from routing.failures import Refusal
-from routing.targets import Seat, Target, chat_of, target_of
+from routing.targets import GroupTopics, Seat, Target, chat_of, target_of
 from routing.threads import Evidence, was_deleted
 
 LEADER_TITLE = "Threadline"
@@ -28,32 +31,33 @@ def title_of(seat: Seat) -> str:
     return seat.name or LEADER_TITLE
 
 
+@dataclass
 class Threads:
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher = dispatcher
-        self._store = dispatcher.store
-        self._landed_at: dict[int, float] = {}
-        # Until a replacement takes a message, the fault may not be a deletion, so the chat gets no other.
-        self._unproven: dict[int, tuple[int, float]] = {}
-        # Seats whose sends landed in All. They send nothing more until they have had their replacement.
-        self._awaiting_turn: set[int] = set()
+    store: Store
+    bot: BotTable
+    seats: SeatTable
+    evidence: ThreadEvidenceTable
+    outbox: Outbox
+    notices: Notices
+    group_topics: GroupTopics
+    clock: Clock
 
     def seconds_until_opening(self, seat_id: int, chat_id: int) -> float:
-        with self._store.lock:
-            if seat_id in self._awaiting_turn and not self._claim_replacement(seat_id, chat_id):
+        with self.store.transaction():
+            if self.evidence.has_strayed(seat_id) and not self._claim_replacement(seat_id, chat_id):
                 return 1.0
-        asked_at = self._store.seats.thread_asked_at(seat_id)
-        return 0 if asked_at is None else min(ECHO_WAIT, asked_at + ECHO_WAIT - time.time())
+        asked_at = self.seats.thread_asked_at(seat_id)
+        return 0 if asked_at is None else min(ECHO_WAIT, asked_at + ECHO_WAIT - self.clock.time())
 
     def open(self, seat_id: int, transport: Transport) -> Outcome | None:
-        with self._store.transaction():
-            seat, chats = self._store.seats.get(seat_id), self._store.bot.chats()
+        with self.store.transaction():
+            seat, chats = self.seats.get(seat_id), self.bot.chats()
             try:
                 if seat is None or target_of(seat, chats):
                     return None
             except Refusal:
                 return None
-            self._store.seats.set_thread_asked(seat_id, asked=True)
+            self.seats.set_thread_asked(seat_id, asked=True)
         chat_id = chat_of(seat, chats)
         outcome = transport.call(Call("createForumTopic", {"chat_id": chat_id, "name": title_of(seat)}))
         retry_until_stored(lambda: self._settle_opening(seat, chat_id, outcome))
@@ -63,37 +67,35 @@ class Threads:
 
     def adopt(self, chat_id: int, thread_id: int, title: str) -> None:
         """Binds a thread that Telegram says the bot has made, if a seat is still waiting to hear of it."""
-        for seat in self._store.seats.all():
-            is_waiting = seat.thread_id is None and self._store.seats.thread_asked_at(seat.id) is not None
-            if is_waiting and title_of(seat) == title and not self._store.seats.thread_owner(chat_id, thread_id):
+        for seat in self.seats.all():
+            is_waiting = seat.thread_id is None and self.seats.thread_asked_at(seat.id) is not None
+            if is_waiting and title_of(seat) == title and not self.seats.thread_owner(chat_id, thread_id):
                 self._bind(seat, Target(chat_id, thread_id))
-                self._dispatcher.wake(seat.id)
+                self.outbox.wake(seat.id)
 
     def confirm_landing(self, seat_id: int, target: Target, messages: list[Json]) -> bool:
         """Telegram has been known to put a send for a deleted thread in All. Such a message is taken back."""
         strays = [message for message in messages if message.get("message_thread_id") != target.thread_id]
         if target.thread_id is None or not strays:
-            self._landed_at[target.chat_id] = time.monotonic()
-            if self._unproven.get(target.chat_id, (None,))[0] == seat_id:
-                del self._unproven[target.chat_id]
+            self.evidence.note_landing(target.chat_id, seat_id)
             return True
-        if self._dispatcher.target(seat_id) == target:
-            self._awaiting_turn.add(seat_id)
+        if self.outbox.target(seat_id) == target:
+            self.evidence.note_stray(seat_id)
             self._retire(seat_id, target)
-        elif (seat := self._store.seats.get(seat_id)) and seat.roams:
+        elif (seat := self.seats.get(seat_id)) and seat.roams:
             return True  # It has no thread to replace, and would only stray again.
         for stray in strays:
-            self._dispatcher.chore(seat_id, "deleteMessage", chat_id=target.chat_id, message_id=stray["message_id"])
+            self.outbox.chore(seat_id, "deleteMessage", chat_id=target.chat_id, message_id=stray["message_id"])
         return False
 
     def inquire(self, seat_id: int, target: Target, missing_since: float, last_attempt_at: float) -> Inquiry:
         """Yields the calls that gather evidence about a missing thread, and replaces it if the evidence says so."""
         yield Call("getMe")
-        if self._dispatcher.target(seat_id) != target or target.thread_id is None:
+        if self.outbox.target(seat_id) != target or target.thread_id is None:
             return
-        landed_at = self._landed_at.get(target.chat_id, -math.inf)
-        evidence = Evidence(time.monotonic() - missing_since, others_work=missing_since < landed_at < last_attempt_at)
-        titles = self._store.seats.thread_titles(target.chat_id)
+        others_work = self.evidence.has_landed_between(target.chat_id, missing_since, last_attempt_at)
+        evidence = Evidence(self.clock.monotonic() - missing_since, others_work)
+        titles = self.seats.thread_titles(target.chat_id)
         own = _probe(target.chat_id, target.thread_id, titles.pop(target.thread_id))
         if not evidence.others_work:
             evidence = replace(evidence, topic_exists=_exists((yield own)), sibling_exists=not titles)
@@ -103,38 +105,32 @@ class Threads:
                 if evidence.sibling_exists:
                     # A fault of the whole chat may have ended between the two questions.
                     evidence = replace(evidence, topic_exists=_exists((yield own)))
-        with self._store.transaction():
-            is_current = self._dispatcher.target(seat_id) == target
+        with self.store.transaction():
+            is_current = self.outbox.target(seat_id) == target
             if is_current and was_deleted(evidence) and self._claim_replacement(seat_id, target.chat_id):
                 self._retire(seat_id, target)
 
     def _claim_replacement(self, seat_id: int, chat_id: int) -> bool:
-        now = time.monotonic()
-        if now < self._unproven.get(chat_id, (0, -math.inf))[1] + DISTRUST_FOR:
-            return False
-        self._store.after_rollback(partial(self._unproven.pop, chat_id, None))
-        self._unproven[chat_id] = seat_id, now
-        self._awaiting_turn.discard(seat_id)
-        return True
+        return self.evidence.claim_replacement(chat_id, seat_id, DISTRUST_FOR)
 
     def _retire(self, seat_id: int, target: Target) -> None:
-        self._store.seats.retire_thread(seat_id, target.chat_id)
-        self._dispatcher.notify(seat_id, "This thread takes the place of one that was deleted.")
+        self.seats.retire_thread(seat_id, target.chat_id)
+        self.notices.say(seat_id, "This thread takes the place of one that was deleted.")
 
     def _bind(self, seat: Seat, target: Target) -> None:
-        self._store.seats.bind_thread(seat.id, target, title_of(seat))
+        self.seats.bind_thread(seat.id, target, title_of(seat))
         if target.chat_id < 0:
-            self._dispatcher.group_topics.add(target)
+            self.group_topics.add(target)
 
     def _settle_opening(self, seat: Seat, chat_id: int, outcome: Outcome) -> None:
-        with self._store.transaction():
+        with self.store.transaction():
             match outcome:
-                case Accepted({"message_thread_id": int(thread_id)}) if self._store.seats.get(seat.id):
+                case Accepted({"message_thread_id": int(thread_id)}) if self.seats.get(seat.id):
                     self._bind(seat, Target(chat_id, thread_id))
                 case Accepted() | Unknown():
-                    self._store.seats.set_thread_asked(seat.id, asked=True)
+                    self.seats.set_thread_asked(seat.id, asked=True)
                 case _:
-                    self._store.seats.set_thread_asked(seat.id, asked=False)
+                    self.seats.set_thread_asked(seat.id, asked=False)
 
 
 def _probe(chat_id: int, thread_id: int, title: str) -> Call:

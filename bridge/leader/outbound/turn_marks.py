@@ -1,8 +1,11 @@
 """Shows a turn's state as a reaction on its prompt: silent, and only ever the newest."""
 
+from dataclasses import dataclass
+
 from bridge.leader.outbound.job import retry_until_stored
-from bridge.leader.outbound.outbox import Dispatcher
-from bridge.leader.store.turns import TurnState
+from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.turns import TurnState, TurnTable
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, Call, Outcome, Rejected
 
@@ -17,17 +20,22 @@ REACTIONS: dict[str, str] = {
 }
 
 
-def mark_turn(dispatcher: Dispatcher, seat_id: int, transport: Transport) -> Outcome | None:
-    store = dispatcher.store
-    turn, target = store.turns.unshown(seat_id), dispatcher.target(seat_id)
-    if turn is None or target is None:
-        return None
-    message_id, outcome = turn.messages[-1]["message_id"], None
-    owned = store.ownership.message(target.chat_id, message_id)
-    if owned and owned.seat_id == seat_id:
-        reaction = [{"type": "emoji", "emoji": REACTIONS[turn.state]}]
-        params = {"chat_id": target.chat_id, "message_id": message_id, "reaction": reaction}
-        outcome = transport.call(Call("setMessageReaction", params))
-    if isinstance(outcome, Accepted | Rejected | None):
-        retry_until_stored(lambda: store.turns.mark_shown(turn))
-    return outcome
+@dataclass
+class TurnMarks:
+    turns: TurnTable
+    ownership: OwnershipTable
+    outbox: Outbox
+
+    def show(self, seat_id: int, transport: Transport) -> Outcome | None:
+        turn, target = self.turns.unshown(seat_id), self.outbox.target(seat_id)
+        if turn is None or target is None:
+            return None
+        message_id, outcome = turn.messages[-1]["message_id"], None
+        owned = self.ownership.message(target.chat_id, message_id)
+        if owned and owned.seat_id == seat_id:
+            reaction = [{"type": "emoji", "emoji": REACTIONS[turn.state]}]
+            params = {"chat_id": target.chat_id, "message_id": message_id, "reaction": reaction}
+            outcome = transport.call(Call("setMessageReaction", params))
+        if isinstance(outcome, Accepted | Rejected | None):
+            retry_until_stored(lambda: self.turns.mark_shown(turn))
+        return outcome

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from bridge.database.connection import Database
+from bridge.clock import Clock
+from bridge.database.connection import Database, Tables
 from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.caps import CapTable
@@ -17,18 +18,19 @@ from bridge.leader.store.questions import QuestionTable
 from bridge.leader.store.schema import migrations
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable
+from bridge.leader.store.thread_evidence import ThreadEvidenceTable
 from bridge.leader.store.turns import TurnTable
 
 
 class Store(Database):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, migrations)
+    def __init__(self, path: Path, clock: Clock | None = None) -> None:
+        super().__init__(path, migrations, clock)
         self.bot = BotTable(self)
         self.seats = SeatTable(self)
         self.credentials = CredentialTable(self)
         self.inbox = InboxTable(self)
         self.turns = TurnTable(self)
-        self.outbox = OperationTable(self)
+        self.operations = OperationTable(self)
         self.cards = CardTable(self)
         self.chat_usage = ChatUsageTable(self)
         self.ownership = OwnershipTable(self)
@@ -37,9 +39,7 @@ class Store(Database):
         self.activities = ActivityTable(self)
         self.spend = SpendTable(self)
         self.caps = CapTable(self)
+        self.thread_evidence = ThreadEvidenceTable(self)
 
-    def inherit_spend(self, seat_id: int, name: str) -> None:
-        """A name that was removed and is used again goes on under its caps from where it was."""
-        for removed_id in self.seats.take_removed(name):
-            self.spend.inherit(seat_id, removed_id)
-            self.caps.inherit(seat_id, removed_id)
+    def tables(self) -> list[Tables]:
+        return [each for each in vars(self).values() if isinstance(each, Tables)]

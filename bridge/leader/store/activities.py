@@ -1,6 +1,5 @@
 """Each reporting follower's checkpoint, and the events that it already holds."""
 
-import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -50,7 +49,7 @@ class ActivityTable(Tables):
         return {key for key in keys if self._db.value(sql, seat_id, key)}
 
     def remember(self, seat_id: int, keys: Iterable[str]) -> None:
-        now = int(time.time())
+        now = int(self._db.clock.time())
         self._db.run_each("INSERT INTO event_keys VALUES (?, ?, ?)", ((seat_id, key, now) for key in keys))
 
     def prune(self, before: float) -> None:

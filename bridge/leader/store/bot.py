@@ -1,7 +1,6 @@
 """What a profile knows of its bot: who it is, whom it is paired with, and where polling stands."""
 
 import json
-import time
 from typing import NamedTuple
 
 from bridge.database.connection import Tables
@@ -78,7 +77,7 @@ class BotTable(Tables):
         return offset, polled_at
 
     def set_offset(self, offset: int | None) -> None:
-        self._db.run("UPDATE bot SET update_offset = ?, polled_at = ?", offset, time.time())
+        self._db.run("UPDATE bot SET update_offset = ?, polled_at = ?", offset, self._db.clock.time())
 
     def pairing(self) -> PairingCode | None:
         row = self._db.row("SELECT code_hash, room, expires_at, wrong_guesses FROM pairing")
@@ -93,9 +92,9 @@ class BotTable(Tables):
         self._db.run(
             "INSERT INTO silences VALUES (?, ?) ON CONFLICT DO UPDATE SET until = max(until, excluded.until)",
             chat_id,
-            time.time() + seconds,
+            self._db.clock.time() + seconds,
         )
 
     def silences(self) -> dict[int, float]:
         """The seconds left of each chat's flood wait."""
-        return dict(self._db.rows("SELECT chat_id, until - ?1 FROM silences WHERE until > ?1", time.time()))
+        return dict(self._db.rows("SELECT chat_id, until - ?1 FROM silences WHERE until > ?1", self._db.clock.time()))

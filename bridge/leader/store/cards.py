@@ -1,12 +1,11 @@
 """Cards: what each should say, and what its message is known to say."""
 
 import json
-import time
 from typing import NamedTuple
 
 from bridge.database.connection import Tables
 from routing.calls import Json
-from routing.targets import Target
+from routing.targets import MessageId, Target
 
 # What a card that is to be deleted should say.
 _NOTHING = ""
@@ -71,7 +70,7 @@ class CardTable(Tables):
     def mark(self, card_id: int, target: Target, shown: str | None, message_id: int | None) -> None:
         self._db.run(
             "UPDATE cards SET chat_id = ?, thread_id = ?, shown = ?, message_id = ?, shown_at = ? WHERE id = ?",
-            *(target.chat_id, target.thread_id, shown, message_id, time.time(), card_id),
+            *(target.chat_id, target.thread_id, shown, message_id, self._db.clock.time(), card_id),
         )
 
     def mark_pinned(self, card: Card) -> None:
@@ -83,11 +82,11 @@ class CardTable(Tables):
     def exists(self, card_id: int) -> bool:
         return bool(self._db.value("SELECT 1 FROM cards WHERE id = ?", card_id))
 
-    def remove(self, seat_id: int, author: str, name: str) -> tuple[int, int] | None:
+    def remove(self, seat_id: int, author: str, name: str) -> MessageId | None:
         """The chat and message that the card had, if any."""
         sql = f"DELETE FROM cards WHERE {_NAMED} RETURNING chat_id, message_id"
-        row: tuple[int, int] | None = self._db.row(sql, seat_id, str(author), name)
-        return row if row and row[1] else None
+        row = self._db.row(sql, seat_id, str(author), name)
+        return MessageId(*row) if row and row[1] else None
 
     def drop_unsent(self, seat_id: int) -> None:
         self._db.run("DELETE FROM cards WHERE seat_id = ? AND message_id IS NULL", seat_id)

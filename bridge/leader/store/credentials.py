@@ -3,7 +3,6 @@
 import hashlib
 import json
 import secrets
-import time
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -51,7 +50,7 @@ class CredentialTable(Tables):
         key = f"{bot_id}:{secrets.token_urlsafe(26)}"
         self._db.run(
             "INSERT INTO keys (hash, seat_id, kind, generation, created_at) VALUES (?, ?, ?, ?, ?)",
-            *(digest(key), seat_id, kind.value, generation, time.time()),
+            *(digest(key), seat_id, kind.value, generation, self._db.clock.time()),
         )
         return key
 
@@ -116,7 +115,10 @@ class CredentialTable(Tables):
 
     def end_generation(self, generation_id: str, because: str) -> None:
         self._db.run(
-            "UPDATE generations SET ended_because = ?, ended_at = ? WHERE id = ?", because, time.time(), generation_id
+            "UPDATE generations SET ended_because = ?, ended_at = ? WHERE id = ?",
+            because,
+            self._db.clock.time(),
+            generation_id,
         )
 
     def mark_listening(self, generation_id: str, allowed_updates: list[str] | None) -> None:

@@ -1,7 +1,6 @@
 """What stands behind the leader's own buttons, kept until the owner taps one."""
 
 import json
-import time
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -28,12 +27,18 @@ class OfferTable(Tables):
         return int(
             self._db.value(
                 "INSERT INTO offers (kind, payload, created_at) VALUES (?, ?, ?) RETURNING id",
-                *(kind.value, json.dumps(payload), time.time()),
+                *(kind.value, json.dumps(payload), self._db.clock.time()),
             )
         )
 
     def get(self, kind: OfferKind, offer_id: int) -> Offer | None:
         return next(iter(self._select("kind = ? AND id = ?", kind.value, offer_id)), None)
+
+    def take(self, kind: OfferKind, offer_id: int) -> Offer | None:
+        """Deletes it, so that a second tap finds nothing."""
+        if offer := self.get(kind, offer_id):
+            self.delete(offer_id)
+        return offer
 
     def since(self, kind: OfferKind, created_at: float = 0) -> list[Offer]:
         return self._select("kind = ? AND created_at >= ?", kind.value, created_at)

@@ -1,16 +1,18 @@
 """Outbound operations from intent to outcome, and the results of the named ones."""
 
 import json
-import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import msgspec
 
 from bridge.database.connection import Tables
+from bridge.protocol.views import Handle
 from routing.calls import Call, Json
 from routing.reconcile import Progress
-from routing.targets import Target
+from routing.targets import MessageId, Target
 
 
 class OperationKind(StrEnum):
@@ -29,9 +31,6 @@ class OperationState(StrEnum):
     PARKED = "parked"  # Its caller has gone, and may ask again.
 
 
-WITHDRAWN = ""
-
-
 @dataclass(frozen=True, slots=True)
 class Operation:
     seat_id: int
@@ -46,8 +45,9 @@ class Operation:
     # How often a call of it was made again after an unknown outcome.
     repeats: int = 0
     state: str = OperationState.QUEUED
-    # Set while a call is in flight, to stop the next: WITHDRAWN, or why its generation ended.
-    halt: str | None = None
+    # Either may be set while a call is in flight, to stop the next: its caller gave up, or its generation ended.
+    is_withdrawn: bool = False
+    fenced_because: str | None = None
     # What the caller asked for, for diagnostics.
     method: str = "post"
     scope: str = "instance"
@@ -62,17 +62,15 @@ class Operation:
         return self.kind in (OperationKind.CHORE, OperationKind.TIDYING)
 
     @property
-    def is_follower_s_edit(self) -> bool:
+    def is_followers_edit(self) -> bool:
         return self.method.lower().startswith("edit") and not self.is_chore
 
     def handle(self) -> Json | None:
         if self.kind == OperationKind.RAW or not self.target or not self.progress.message_ids:
             return None
-        return {
-            "target": {"chat_id": self.target.chat_id, "thread_id": self.target.thread_id},
-            "message_ids": list(self.progress.message_ids),
-            "generation": self.generation or str(self.author),
-        }
+        return dict(
+            msgspec.to_builtins(Handle(self.target, self.progress.message_ids, self.generation or str(self.author)))
+        )
 
 
 _COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope"
@@ -85,6 +83,18 @@ def _encode(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
+def _halt(op: Operation) -> str | None:
+    """One column holds both ways of being stopped: the reason for a fence, or no words for a withdrawal."""
+    return op.fenced_because or ("" if op.is_withdrawn else None)
+
+
+def _operation(row: Sequence[Any]) -> Operation:
+    *origin, progress, generation, key_id, name, target, repeats, state, halt, method, scope, op_id = row
+    seat_id, kind, author = origin
+    place = _decode_progress(progress), generation, key_id, name, _decode_target(target), repeats, state
+    return Operation(seat_id, kind, author, *place, halt == "", halt or None, method, scope, op_id)
+
+
 class OperationTable(Tables):
     def add(self, op: Operation, parts: list[Call]) -> int:
         encoded = [_encode(part) for part in parts]
@@ -92,7 +102,16 @@ class OperationTable(Tables):
         op_id: int = self._db.value(
             f"INSERT INTO operations ({_COLUMNS}, size, created_at) VALUES ({', '.join('?' * 15)}) RETURNING id",
             *(op.seat_id, str(op.kind), str(op.author), _encode(op.progress), op.generation, op.key_id, op.name),
-            *(_encode(op.target), op.repeats, str(op.state), op.halt, op.method, op.scope, size, time.time()),
+            *(
+                _encode(op.target),
+                op.repeats,
+                str(op.state),
+                _halt(op),
+                op.method,
+                op.scope,
+                size,
+                self._db.clock.time(),
+            ),
         )
         self._db.run_each("INSERT INTO parts VALUES (?, ?, ?)", ((op_id, *each) for each in enumerate(encoded)))
         return op_id
@@ -100,7 +119,7 @@ class OperationTable(Tables):
     def save(self, op: Operation) -> None:
         self._db.run(
             "UPDATE operations SET state = ?, halt = ?, target = ?, progress = ?, repeats = ? WHERE id = ?",
-            *(str(op.state), op.halt, _encode(op.target), _encode(op.progress), op.repeats, op.id),
+            *(str(op.state), _halt(op), _encode(op.target), _encode(op.progress), op.repeats, op.id),
         )
 
     def delete(self, op_id: int) -> None:
@@ -164,10 +183,10 @@ class OperationTable(Tables):
         stored = self._db.value("SELECT envelope FROM results WHERE name = ?", name)
         return json.loads(stored) if stored else None
 
-    def last_message(self, name: str) -> tuple[int, int] | None:
+    def last_message(self, name: str) -> MessageId | None:
         """The chat and the last message of a named post, once it has been delivered."""
         handle = (self.result(name) or {}).get("result", {}).get("handle")
-        return (handle["target"]["chat_id"], handle["message_ids"][-1]) if handle else None
+        return MessageId(handle["target"]["chat_id"], handle["message_ids"][-1]) if handle else None
 
     def results_from(self, prefix: str) -> list[Json | None]:
         """For each name that starts so, its result, or None if it has not finished."""
@@ -178,7 +197,9 @@ class OperationTable(Tables):
         return [json.loads(each) for each in self._db.column(sql, prefix)]
 
     def set_result(self, name: str, envelope: Json) -> None:
-        self._db.run("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", name, json.dumps(envelope), time.time())
+        self._db.run(
+            "INSERT OR REPLACE INTO results VALUES (?, ?, ?)", name, json.dumps(envelope), self._db.clock.time()
+        )
 
     def prune(self, before: float) -> None:
         self._db.run("DELETE FROM results WHERE created_at < ?", before)
@@ -188,10 +209,5 @@ class OperationTable(Tables):
 
     def _select(self, clause: str, *params: object) -> list[Operation]:
         return [
-            Operation(
-                seat, kind, author, _decode_progress(progress), generation, key, name, _decode_target(target), *rest
-            )
-            for seat, kind, author, progress, generation, key, name, target, *rest in self._db.rows(
-                f"SELECT {_COLUMNS}, id FROM operations WHERE {clause}", *params
-            )
+            _operation(row) for row in self._db.rows(f"SELECT {_COLUMNS}, id FROM operations WHERE {clause}", *params)
         ]

@@ -1,7 +1,6 @@
 """Who owns each message, tap and file. Telegram cannot be asked, and honours these ids in any thread."""
 
 import secrets
-import time
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -40,7 +39,7 @@ class OwnershipTable(Tables):
         return self._db.column("SELECT author FROM files WHERE seat_id = ? AND file_id = ?", seat_id, file_id)
 
     def add_tap(self, seat_id: int, tap_id: str) -> None:
-        self._db.run("INSERT OR IGNORE INTO taps VALUES (?, ?, ?)", tap_id, seat_id, time.time())
+        self._db.run("INSERT OR IGNORE INTO taps VALUES (?, ?, ?)", tap_id, seat_id, self._db.clock.time())
 
     def owns_tap(self, seat_id: int, tap_id: str) -> bool:
         return bool(self._db.value("SELECT 1 FROM taps WHERE id = ? AND seat_id = ?", tap_id, seat_id))
@@ -48,7 +47,7 @@ class OwnershipTable(Tables):
     def add_download(self, seat_id: int, file_path: str) -> str:
         """An alias for the path. Telegram's can be guessed, and a self-hosted server puts the token in it."""
         alias = f"{secrets.token_hex(12)}/{PurePosixPath(file_path).name}"
-        self._db.run("INSERT INTO downloads VALUES (?, ?, ?, ?)", alias, seat_id, file_path, time.time())
+        self._db.run("INSERT INTO downloads VALUES (?, ?, ?, ?)", alias, seat_id, file_path, self._db.clock.time())
         return alias
 
     def download_path(self, seat_id: int, alias: str) -> str | None:

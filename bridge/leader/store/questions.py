@@ -1,7 +1,6 @@
 """Questions that wait for the owner's tap, and what became of them."""
 
 import json
-import time
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -36,7 +35,11 @@ class QuestionTable(Tables):
     def add(self, name: str, question: Question) -> Question:
         """Takes the name from any earlier question, which is kept so that a late tap can be explained."""
         self._db.run("UPDATE questions SET name = 'replaced ' || id WHERE name = ?", name)
-        row = question._asdict() | {"name": name, "options": json.dumps(question.options), "changed_at": time.time()}
+        row = question._asdict() | {
+            "name": name,
+            "options": json.dumps(question.options),
+            "changed_at": self._db.clock.time(),
+        }
         del row["id"]
         sql = f"INSERT INTO questions ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
         return question._replace(id=self._db.value(sql, *row.values()))
@@ -53,7 +56,7 @@ class QuestionTable(Tables):
     def close(self, question_id: int, state: QuestionState, choice: int | None) -> None:
         self._db.run(
             "UPDATE questions SET state = ?, choice = ?, changed_at = ? WHERE id = ?",
-            *(state.value, choice, time.time(), question_id),
+            *(state.value, choice, self._db.clock.time(), question_id),
         )
 
     def mark_collected(self, question_id: int) -> None:

@@ -1,7 +1,6 @@
 """Follower names and the threads that they own."""
 
 import json
-import time
 
 from bridge.database.connection import Tables
 from routing.calls import Json
@@ -111,7 +110,9 @@ class SeatTable(Tables):
         return asked_at
 
     def set_thread_asked(self, seat_id: int, *, asked: bool) -> None:
-        self._db.run("UPDATE seats SET thread_asked_at = ? WHERE id = ?", time.time() if asked else None, seat_id)
+        self._db.run(
+            "UPDATE seats SET thread_asked_at = ? WHERE id = ?", self._db.clock.time() if asked else None, seat_id
+        )
 
     def _one(self, sql: str, *params: object) -> Seat | None:
         row = self._db.row(sql, *params)

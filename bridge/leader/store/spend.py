@@ -1,7 +1,7 @@
 """The leader's own record of model calls, what a second source adds to them, and their daily sums."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,7 +10,10 @@ from msgspec import UNSET
 
 from bridge.cards.fold import Bill
 from bridge.cards.witness import RunChange
+from bridge.costs.prices import Prices
 from bridge.database.connection import Tables
+from bridge.usage.recorded import Query, recorded_entries
+from bridge.usage.report import Entry
 from routing.targets import Seat
 
 
@@ -42,9 +45,9 @@ def day_of(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(moment))
 
 
-def period_of(period: str) -> str:
-    """The present day or month, in local time."""
-    return day_of(time.time())[: 10 if period == "daily" else 7]
+def period_of(period: str, now: float) -> str:
+    """The day or month, in local time."""
+    return day_of(now)[: 10 if period == "daily" else 7]
 
 
 class SpendTable(Tables):
@@ -52,7 +55,7 @@ class SpendTable(Tables):
         """False if it is on record already, as when one journal is followed under a second name."""
         call = bill.call
         # A reporter's clock may run fast, and a call dated tomorrow would slip past today's cap.
-        at = min(bill.at, time.time())
+        at = min(bill.at, self._db.clock.time())
         same = "(at = ?1 OR dated = ?1) AND call_id = ?2 AND source = ?3 AND session IS ?4 AND input IS ?5"
         if self._db.value(f"SELECT 1 FROM model_calls WHERE {same}", bill.at, call.id, *origin[:2], call.input):
             return False
@@ -83,7 +86,15 @@ class SpendTable(Tables):
             self._db.run(
                 "INSERT OR IGNORE INTO unlogged (seat_id, run, day, follower, source, session, project)"
                 " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                *(seat.id, change.run, period_of("daily"), seat.name, origin.source, origin.session, origin.project),
+                *(
+                    seat.id,
+                    change.run,
+                    period_of("daily", self._db.clock.time()),
+                    seat.name,
+                    origin.source,
+                    origin.session,
+                    origin.project,
+                ),
             )
         self.update_unlogged(seat.id, change)
 
@@ -102,7 +113,7 @@ class SpendTable(Tables):
         Returns how much that was. Off today's row, it would make room under today's cap.
         """
         key, row = (seat_id, bill.run, day_of(bill.at)), "seat_id = ? AND run = ? AND day = ?"
-        if not bill.cost or day_of(bill.at) >= period_of("daily"):
+        if not bill.cost or day_of(bill.at) >= period_of("daily", self._db.clock.time()):
             return 0.0
         unlogged = self._db.value(f"SELECT dollars FROM unlogged WHERE {row} AND dollars > 0", *key)
         taken = min(bill.cost.total or 0.0, unlogged or 0.0)
@@ -142,6 +153,9 @@ class SpendTable(Tables):
         others = f"seat_id NOT IN ({', '.join('?' * len(leave_out))})"
         return Spent(*self._db.row(f"SELECT {_SUMS} AND {others}", start, *leave_out))
 
+    def entries(self, query: Query, prices: Prices, follower: str | None) -> Iterator[Entry]:
+        return recorded_entries(self._db.rows, query, prices, follower=follower)
+
     def spenders(self) -> list[int]:
         return self._db.column(
             "SELECT id FROM seats WHERE EXISTS (SELECT 1 FROM daily_spend WHERE seat_id = seats.id)"
@@ -161,7 +175,7 @@ class SpendTable(Tables):
         It counts on the day that this is noticed, and moves there for good once that day is over. Moving it at once
         would wipe out the real today's spend whenever a machine starts up with its clock behind.
         """
-        today = period_of("daily")
+        today = period_of("daily", self._db.clock.time())
         for table in ("daily_spend", "unlogged"):
             self._db.run(f"UPDATE {table} SET noticed_on = ?1 WHERE day > ?1 AND noticed_on IS NULL", today)
         self._db.run("UPDATE OR IGNORE unlogged SET day = noticed_on WHERE day > ?1 AND noticed_on < ?1", today)
@@ -174,7 +188,7 @@ class SpendTable(Tables):
             self._db.run(
                 "UPDATE model_calls SET dated = at, at = ? WHERE seat_id = ? AND at >= ?"
                 " AND date(at, 'unixepoch', 'localtime') = ?",
-                *(datetime.fromisoformat(noticed_on).timestamp(), seat_id, time.time(), day),
+                *(datetime.fromisoformat(noticed_on).timestamp(), seat_id, self._db.clock.time(), day),
             )
 
     def _add_to_day(self, seat_id: int, day: str, dollars: float, inexact: int) -> None:

@@ -1,7 +1,6 @@
 """Prompts that a follower has taken from its inbox to work on, one at a time."""
 
 import json
-import time
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -29,7 +28,7 @@ class TurnTable(Tables):
     def queue(self, seat_id: int, update_id: int, messages: list[Json]) -> None:
         self._db.run(
             "INSERT INTO turns (seat_id, update_id, messages, state, changed_at) VALUES (?, ?, ?, 'queued', ?)",
-            *(seat_id, update_id, json.dumps(messages), time.time()),
+            *(seat_id, update_id, json.dumps(messages), self._db.clock.time()),
         )
 
     def get(self, seat_id: int, turn_id: int) -> StoredTurn | None:
@@ -57,7 +56,7 @@ class TurnTable(Tables):
     def move(self, turn_id: int, state: TurnState, generation: str | None) -> None:
         self._db.run(
             "UPDATE turns SET state = ?, generation = ?, changed_at = ? WHERE id = ?",
-            *(state.value, generation, time.time(), turn_id),
+            *(state.value, generation, self._db.clock.time(), turn_id),
         )
 
     def delete(self, turn_id: int) -> None:

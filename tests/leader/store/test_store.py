@@ -1,17 +1,14 @@
 import time
-from types import SimpleNamespace
 
 import pytest
 
 from bridge.errors import StoreUnavailable
-from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.features.housekeeping import DAY, tidy
 from bridge.leader.outbound.job import retry_until_stored
-from bridge.leader.outbound.outbox import Dispatcher
 from bridge.leader.store import Store
 from bridge.leader.store.offers import OfferKind
 from bridge.leader.store.operations import Operation, OperationKind, OperationState
 from bridge.leader.store.turns import TurnState
+from bridge.leader.ticks import DAY, Ticks
 from routing.calls import Call, Upload
 from routing.reconcile import Progress
 from routing.targets import Room, Target
@@ -67,33 +64,31 @@ def test_a_file_from_a_newer_version_or_a_damaged_one_is_refused_untouched(store
     assert damaged.read_text() == "not a database " * 100
 
 
-def test_old_rows_are_pruned_and_nothing_undelivered_is(store, tmp_path, monkeypatch):
-    (spool := tmp_path / "spool").mkdir()
+def test_old_rows_are_pruned_and_nothing_undelivered_is(profile):
+    store, spool = profile.store, profile.spool
     for name in ("queued", "offered", "orphan"):
         (spool / name).touch()
 
     def document(name):
         return Call("sendDocument", uploads={"document": Upload(str(spool / name), name, 1)})
 
-    seat = store.seats.add("agent", Room.PRIVATE).id
+    seat = profile.seat
     store.inbox.add(seat, "message", {"text": "unread"})
-    store.outbox.add(Operation(seat, OperationKind.POST, "guest", Progress(1)), [document("queued")])
-    store.outbox.add(
+    store.operations.add(Operation(seat, OperationKind.POST, "guest", Progress(1)), [document("queued")])
+    store.operations.add(
         Operation(seat, OperationKind.VIEW, "guest", Progress(1), state=OperationState.PARKED), [Call("sendMessage")]
     )
-    store.outbox.set_result("done", {"ok": True})
+    store.operations.set_result("done", {"ok": True})
     store.offers.add(OfferKind.RESEND, {"parts": [{"uploads": {"document": {"path": str(spool / "offered")}}}]})
     for update_id in (1, 2):
         store.turns.queue(seat, update_id, [])
     store.turns.move(1, TurnState.DONE, "generation")
-    store.credentials.end_generation(store.credentials.open_generation(seat).id, "detached")
-    store.credentials.open_generation(seat)
+    profile.attach()
     store.ownership.add_tap(seat, "tap")
     store.ownership.add_message(seat, "follower", Target(1, 2), {"message_id": 3})
 
-    later = time.time() + 400 * DAY
-    monkeypatch.setattr(time, "time", lambda: later)
-    tidy(Dispatcher(store, SimpleNamespace(), Diagnostics("profile"), set()), spool)
+    profile.clock.now = max(profile.clock.now, time.time()) + 400 * DAY
+    profile.wiring.get(Ticks).prune()
     left = {
         "inbox": 1,
         "operations": 1,

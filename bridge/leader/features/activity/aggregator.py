@@ -1,110 +1,126 @@
 """One follower's activity in the leader: folds its reports into the store, and draws its task card."""
 
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
-from bridge.cards.events import Post, Report
+from bridge.cards.events import Post
 from bridge.cards.fold import Activity, Folded
 from bridge.cards.layout import draw, says_the_same
+from bridge.clock import Clock
 from bridge.costs.prices import Prices
-from bridge.leader.outbound.outbox import Dispatcher
-from bridge.leader.store.operations import Operation, OperationKind
-from bridge.leader.store.spend import Origin
+from bridge.database.connection import Commits
+from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.signals import StoreReport
+from bridge.leader.store.activities import ActivityTable
+from bridge.leader.store.cards import CardTable
+from bridge.leader.store.credentials import CredentialTable
+from bridge.leader.store.operations import OperationTable
+from bridge.leader.store.seats import SeatTable
+from bridge.leader.store.spend import SpendTable
 from bridge.protocol.envelope import success
 from bridge.protocol.parts import message_for, view_parts
-from routing.callers import Author, Caller
+from routing.callers import Author
 from routing.calls import Call
 from routing.failures import Refusal, unavailable
-from routing.reconcile import Progress
 
 TASK_CARD = "task"
 
 
-@dataclass(frozen=True, slots=True)
-class Submission:
-    caller: Caller
-    report: Report
-    origin: Origin
-    # The request's own name, which makes a repeat of it harmless even if its events have no ids.
-    name: str | None
-
-
+@dataclass
 class Aggregator:
-    def __init__(self, dispatcher: Dispatcher, seat_id: int) -> None:
-        self._dispatcher = dispatcher
-        self._store = dispatcher.store
-        self._seat_id = seat_id
+    """A SessionAggregator actor's state."""
 
-    def fold(self, submission: Submission, prices: Prices) -> int:
+    seat_id: int
+    seats: SeatTable
+    credentials: CredentialTable
+    operations: OperationTable
+    cards: CardTable
+    activities: ActivityTable
+    spend: SpendTable
+    outbox: Outbox
+    commits: Commits
+    clock: Clock
+    # The activity, and the checkpoint that it was last saved as or read from.
+    _kept: tuple[Activity, bytes | None] | None = field(default=None, init=False)
+
+    def fold(self, submission: StoreReport, prices: Prices) -> int:
         """All of a report is stored, or none of it. Returns the number of new model calls."""
-        caller, report, store = submission.caller, submission.report, self._store
+        caller, report = submission.caller, submission.report
         posts = {event.text: _parts(event.text) for event in report.events if isinstance(event, Post)}
-        with store.transaction():
-            store.credentials.check_valid(caller)
-            if (seat := store.seats.get(self._seat_id)) is None:
+        with self.commits.transaction():
+            self.credentials.check_valid(caller)
+            if (seat := self.seats.get(self.seat_id)) is None:
                 raise unavailable("the name was removed")
-            if submission.name and store.outbox.result(submission.name):
+            if submission.name and self.operations.result(submission.name):
                 return 0
-            activity = self._restore()
-            seen = store.activities.seen(seat.id, filter(None, (event.key for event in report.events)))
-            folded = activity.fold(report.events, prices, time.time(), seen)
-            store.activities.save(seat.id, activity.checkpoint(), report.cursor)
-            store.activities.remember(seat.id, folded.keys)
-            new_calls = sum(store.spend.add(seat, bill, submission.origin) for bill in folded.bills)
+            activity = self._take()
+            seen = self.activities.seen(seat.id, filter(None, (event.key for event in report.events)))
+            folded = activity.fold(report.events, prices, self.clock.time(), seen)
+            self._save(activity, report.cursor)
+            self.activities.remember(seat.id, folded.keys)
+            new_calls = sum(self.spend.add(seat, bill, submission.origin) for bill in folded.bills)
             self._offset_earlier_days(folded)
             for change in folded.runs.values():
-                store.spend.add_unlogged(seat, change, submission.origin)
+                self.spend.add_unlogged(seat, change, submission.origin)
             new_calls += sum(change.dollars > 0 for change in folded.runs.values())
             for parts in filter(None, map(posts.get, folded.posts)):
-                self._dispatcher.enqueue(
-                    Operation(seat.id, OperationKind.POST, caller.role, Progress(len(parts))), parts
-                )
+                self.outbox.post(seat.id, caller.role, parts)
             if submission.name:
-                store.outbox.set_result(submission.name, success(None))
+                self.operations.set_result(submission.name, success(None))
             return new_calls
 
     def settle(self, prices: Prices) -> None:
         """Gives their first price to the calls that were seen before there was one."""
-        with self._store.transaction():
-            models = self._store.spend.unpriced_models(self._seat_id)
+        with self.commits.transaction():
+            models = self.spend.unpriced_models(self.seat_id)
             if priced := [model for model in models if prices.may_price(model)]:
-                activity, folded = self._restore(), Folded()
-                for row_id, bill in (
-                    each for model in priced for each in self._store.spend.unpriced(self._seat_id, model)
-                ):
+                activity, folded = self._take(), Folded()
+                for row_id, bill in (each for model in priced for each in self.spend.unpriced(self.seat_id, model)):
                     if settled := activity.settle(bill, prices, folded):
-                        self._store.spend.settle(row_id, settled)
+                        self.spend.settle(row_id, settled)
                         folded.bills.append(settled)
                 activity.settle_witnessed(prices, folded)
                 self._offset_earlier_days(folded)
                 for change in folded.runs.values():
-                    self._store.spend.update_unlogged(self._seat_id, change)
-                self._store.activities.save(self._seat_id, activity.checkpoint())
+                    self.spend.update_unlogged(self.seat_id, change)
+                self._save(activity)
 
     def awaits_prices(self) -> bool:
-        return bool(self._store.seats.get(self._seat_id) and self._store.spend.unpriced_models(self._seat_id))
+        return bool(self.seats.get(self.seat_id) and self.spend.unpriced_models(self.seat_id))
 
     def redraw(self, prices: Prices) -> None:
-        now, seat = time.time(), self._store.seats.get(self._seat_id)
-        activity, settings = self._restore(), self._store.activities.settings(self._seat_id)
+        now, seat = self.clock.time(), self.seats.get(self.seat_id)
+        activity, settings = self._activity(), self.activities.settings(self.seat_id)
         if seat is None or seat.roams or settings.is_hidden or not activity.updated_at:
             return
         chunk = draw(activity, prices, now, groups=settings.steps, is_attached=not settings.is_offline)
-        with self._store.transaction():
-            if self._store.seats.get(seat.id) and self._store.activities.settings(seat.id) == settings:
-                card, before = message_for(chunk).params, self._store.cards.wanted(seat.id, Author.LEADER, TASK_CARD)
+        with self.commits.transaction():
+            if self.seats.get(seat.id) and self.activities.settings(seat.id) == settings:
+                card, before = message_for(chunk).params, self.cards.wanted(seat.id, Author.LEADER, TASK_CARD)
                 if before is None or not says_the_same(card["text"], before["text"]):
-                    self._store.cards.put(seat.id, Author.LEADER, TASK_CARD, card)
-                    self._dispatcher.wake(seat.id)
+                    self.cards.put(seat.id, Author.LEADER, TASK_CARD, card)
+                    self.outbox.wake(seat.id)
 
     def _offset_earlier_days(self, folded: Folded) -> None:
         for bill in folded.bills:
             if bill.run in folded.runs:
-                folded.runs[bill.run].dollars += self._store.spend.take_off_earlier_day(self._seat_id, bill)
+                folded.runs[bill.run].dollars += self.spend.take_off_earlier_day(self.seat_id, bill)
 
-    def _restore(self) -> Activity:
-        """From the store each time, so that a failed commit leaves nothing behind in memory."""
-        return Activity.restore(self._store.activities.checkpoint(self._seat_id))
+    def _activity(self) -> Activity:
+        """Read again only if the store has another, as after the chat was paired anew."""
+        checkpoint = self.activities.checkpoint(self.seat_id)
+        if self._kept is None or self._kept[1] != checkpoint:
+            self._kept = Activity.restore(checkpoint), checkpoint
+        return self._kept[0]
+
+    def _take(self) -> Activity:
+        """To be changed. It is kept again only once the change is committed."""
+        activity, self._kept = self._activity(), None
+        return activity
+
+    def _save(self, activity: Activity, cursor: str | None = None) -> None:
+        self.activities.save(self.seat_id, checkpoint := activity.checkpoint(), cursor)
+        self.commits.after_commit(partial(setattr, self, "_kept", (activity, checkpoint)))
 
 
 def _parts(markdown: str) -> list[Call]:

@@ -4,18 +4,20 @@ An agent with a shell can run a command or edit the config as the owner can. It 
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from bridge.cards.formats import dollars
-from bridge.config import BudgetConfig
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Cost, Tokens
 from bridge.costs.tariff import Usage
 from bridge.leader.features.budgets.notices import BudgetNotices
-from bridge.leader.store import Store
-from bridge.leader.store.caps import Override, Setting
+from bridge.leader.store.caps import CapTable, Override, Setting
+from bridge.leader.store.seats import SeatTable
+from bridge.leader.wiring import ProfileSetup
 from routing.budgets import PERIODS, SHARED
+from routing.failures import invalid
 from routing.targets import Seat
 
 EXEMPT = "exempt"
@@ -25,21 +27,22 @@ _LIST = "list "
 _SAMPLE = Usage(Tokens(input=4000, cached=1000, output=1000, cache_write=2000, cache_write_1h=0))
 
 
+@dataclass
 class CapSettings:
-    def __init__(
-        self, store: Store, config: BudgetConfig, notices: BudgetNotices, prices: Callable[[], Prices]
-    ) -> None:
-        self._store = store
-        self._config = config
-        self._own_tables = {name.lower(): table for name, table in config.followers.items()}
-        self._notices = notices
-        self._prices = prices
+    budget_notices: BudgetNotices
+    setup: ProfileSetup
+    seats: SeatTable
+    caps: CapTable
+
+    def __post_init__(self) -> None:
+        self._config = self.setup.config.budget
+        self._own_tables = {name.lower(): table for name, table in self._config.followers.items()}
 
     def in_force(self) -> dict[Setting, float]:
         """An exemption outlasts its name, or what was spent under it would fall on the shared cap."""
-        names = self._store.seats.names()
+        names = self.seats.names()
         settings: dict[Setting, float | None] = {**self._configured(names)}
-        for (seat_id, setting), override in self._store.caps.overrides().items():
+        for (seat_id, setting), override in self.caps.overrides().items():
             is_current = settings.get((seat_id, setting)) == override.configured
             if is_current and (seat_id == SHARED or seat_id in names or setting == EXEMPT):
                 settings[seat_id, setting] = override.value
@@ -47,25 +50,31 @@ class CapSettings:
 
     def change(self, setting: Setting, value: float | None) -> None:
         """A command outranks the config until that line of the config is next changed."""
-        self._store.caps.override(setting, Override(value, self._configured(self._store.seats.names()).get(setting)))
+        self.caps.override(setting, Override(value, self._configured(self.seats.names()).get(setting)))
 
     def unmatched(self) -> list[str]:
-        return [name for name in self._config.followers if not self._store.seats.named(name)]
+        return [name for name in self._config.followers if not self.seats.named(name)]
 
     def drop_outdated_commands(self) -> None:
         """Or one would come back to life when the config next had its old value."""
-        names = self._store.seats.names()
+        names = self.seats.names()
         configured = self._configured(names)
-        for (seat_id, setting), override in self._store.caps.overrides().items():
+        for (seat_id, setting), override in self.caps.overrides().items():
             if (seat_id == SHARED or seat_id in names) and configured.get((seat_id, setting)) != override.configured:
-                self._store.caps.drop_override((seat_id, setting))
+                self.caps.drop_override((seat_id, setting))
+
+    def check_rename(self, old: str, new: str) -> None:
+        if old.lower() in self._own_tables and new.lower() not in self._own_tables:
+            raise invalid(
+                f"the config has a budget for {old!r}; give {new!r} one there first, so that it still holds", 409
+            )
 
     def set_aside(self, seat: Seat) -> None:
         """For a name that is being removed. If it is used again, its caps go on from where they are."""
         if (seat.id, EXEMPT) in self.in_force():
-            self._store.caps.override((seat.id, EXEMPT), Override(True, None))
+            self.caps.override((seat.id, EXEMPT), Override(True, None))
         else:
-            self._store.seats.remember_removed(seat)
+            self.seats.remember_removed(seat)
 
     @contextmanager
     def changed_in_chat(self) -> Iterator[None]:
@@ -73,25 +82,25 @@ class CapSettings:
         try:
             yield
         finally:
-            self._store.caps.set_known_limits(self._limits(self._store.caps.known_limits()))
+            self.caps.set_known_limits(self._limits(self.caps.known_limits()))
 
     def expect_price(self, model: str) -> None:
         """The owner has given one in the chat, so it is no news when it comes into force."""
-        self._store.caps.set_known_limits(self._store.caps.known_limits() | {(SHARED, _PRICE + model): 0})
+        self.caps.set_known_limits(self.caps.known_limits() | {(SHARED, _PRICE + model): 0})
 
     def announce_loosening(self) -> None:
-        known = self._store.caps.known_limits()
+        known = self.caps.known_limits()
         if (limits := self._limits(known)) != known:
             if changes := [*self._loosened(known, limits)]:
-                self._notices.announce_loosening(changes)
-            self._store.caps.set_known_limits(limits)
+                self.budget_notices.announce_loosening(changes)
+            self.caps.set_known_limits(limits)
 
     def _loosened(self, known: dict[Setting, float], limits: dict[Setting, float]) -> Iterator[str]:
-        names, caps = self._store.seats.names(), {key: value for key, value in known.items() if key[1] in PERIODS}
+        names, caps = self.seats.names(), {key: value for key, value in known.items() if key[1] in PERIODS}
         for (seat_id, period), before in caps.items():
             now = limits.get((seat_id, period))
             if (seat_id == SHARED or seat_id in names) and (now is None or now > before):
-                title = self._notices.title(seat_id, period)
+                title = self.budget_notices.title(seat_id, period)
                 yield f"{title} went from {dollars(before)} to {'off' if now is None else dollars(now)}"
         for (seat_id, setting), now in limits.items() if caps else ():
             if setting == EXEMPT and (seat_id, setting) not in known and seat_id in names:
@@ -105,7 +114,7 @@ class CapSettings:
                 yield "the price list was replaced"
 
     def _limits(self, known: dict[Setting, float]) -> dict[Setting, float]:
-        prices = self._prices()
+        prices = self.setup.prices()
         of_prices = {key: value for key, value in known.items() if key[1].startswith((_PRICE, _LIST))}
         if not prices.source:  # None is in force for a moment after the leader starts.
             return of_prices | self.in_force()

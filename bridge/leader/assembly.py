@@ -1,0 +1,34 @@
+"""Puts a profile together, in two layers: what lasts as long as the process, and what a Profile actor makes anew."""
+
+import pkgutil
+from collections.abc import Callable
+
+from bridge.clock import Clock
+from bridge.database.connection import Commits
+from bridge.leader import features
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.outbound.sender import Sender
+from bridge.leader.registry import Registry
+from bridge.leader.signals import Actors, Signal
+from bridge.leader.store import Store
+from bridge.leader.wiring import ProfileSetup, Wiring
+from routing.targets import GroupTopics
+
+
+def wire_outbound(
+    store: Store, diagnostics: Diagnostics, group_topics: GroupTopics, deliver: Callable[[Signal], object]
+) -> Wiring:
+    """Calls that are in flight outlast a change of config, so the objects that record them do too."""
+    group_topics.update(store.seats.group_topics())
+    given = (store, *store.tables(), diagnostics, group_topics, Actors(store, deliver))
+    wiring = Wiring({type(each): each for each in given} | {Commits: store, Clock: store.clock})
+    # Made now, so that every actor gets the same ones.
+    wiring.get(Sender)
+    return wiring
+
+
+def wire_features(outbound: Wiring, setup: ProfileSetup) -> Wiring:
+    classes = [pkgutil.resolve_name(f"{features.__name__}.{name}") for name in features.FEATURES]
+    wiring = outbound.extended({ProfileSetup: setup}, classes)
+    wiring.get(Registry).register([wiring.get(each) for each in classes])
+    return wiring

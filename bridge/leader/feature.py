@@ -1,0 +1,94 @@
+"""What a feature can declare, and what its handlers are given and return. Each handler runs in a transaction."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from bridge.protocol.declarations import Declaration, OnCommand
+from bridge.protocol.results import BudgetSummary, CapStatus
+from routing.budgets import Standing
+from routing.targets import MessageId, Seat
+
+__all__ = ["LATER", "Every", "OnButton", "OnCommand", "OnHook", "OnMethod", "SpendCaps", "Tap", "Toast", "Typed"]
+
+# Returned by a method's handler that leaves the reply to be sent when the work is done.
+LATER = object()
+
+
+@dataclass(frozen=True)
+class OnMethod(Declaration):
+    """An HTTP method. The handler takes its parameters and the `Admitted` request, and returns the result."""
+
+    action: type
+    is_for_followers_only: bool = False
+    # Whether a repeat under the same name gets the first result, where doing it again would not come out the same.
+    is_done_once: bool = False
+    handles_repeats: bool = False
+
+
+@dataclass(frozen=True)
+class OnButton(Declaration):
+    """A button whose data is `name:1:2`. The handler takes the `Tap` and those numbers.
+
+    It returns what the message becomes, or a `Toast` to leave it as it is, or None if the button is no longer active.
+    """
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Every(Declaration):
+    seconds: float
+    first_after: float = 0.0
+
+
+@dataclass(frozen=True)
+class OnHook(Declaration):
+    """One of the events in `hooks`. The handler takes the event."""
+
+    event: type
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    """What an `OnCommand` handler takes. It returns the answer, or None to pass the command on to the follower."""
+
+    argument: str
+    # The follower in whose thread it was typed, if any.
+    seat_id: int | None
+
+    def subject(self) -> tuple[int | None, list[str]]:
+        """Whom it is about, and its other words. Classic Mode has no other way to mean everyone than a first word."""
+        words = self.argument.split()
+        return (None, words[1:]) if words and words[0].lower() == "all" else (self.seat_id, words)
+
+
+@dataclass(frozen=True, slots=True)
+class Tap:
+    seat_id: int
+    message: MessageId
+
+
+@dataclass(frozen=True, slots=True)
+class Toast:
+    text: str | None = None
+
+
+class SpendCaps(ABC):
+    """What other features may ask of the budgets."""
+
+    @abstractmethod
+    def standing(self, only: int | None = None) -> Standing: ...
+
+    @abstractmethod
+    def summary(self) -> BudgetSummary: ...
+
+    @abstractmethod
+    def status_of(self, seat_id: int) -> CapStatus: ...
+
+    @abstractmethod
+    def may_start_turn(self, seat: Seat) -> bool:
+        """If not, the owner is told why."""
+
+    @abstractmethod
+    def after_calls(self, seat_id: int, *, are_new: bool) -> CapStatus:
+        """Pauses whoever the seat's calls have brought to a cap."""

@@ -1,0 +1,80 @@
+"""What a follower does with its attachment: keeps it live, ends it, lends it, and keeps a note under its name."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from bridge.database.connection import Commits
+from bridge.leader.access.auth import Auth
+from bridge.leader.access.liveness import Hold, Liveness
+from bridge.leader.feature import LATER, Every, OnHook, OnMethod
+from bridge.leader.hooks import ReleasingCallers
+from bridge.leader.inbound.inbox import Inbox
+from bridge.leader.messages import Admitted
+from bridge.leader.store.credentials import CredentialTable, KeyKind
+from bridge.leader.store.seats import SeatTable
+from bridge.leader.wiring import ProfileSetup
+from bridge.protocol import methods
+from routing.callers import Author, Caller
+from routing.calls import Json
+from routing.failures import forbidden
+from routing.targets import LEADER_SEAT
+
+
+@dataclass
+class Attachments:
+    setup: ProfileSetup
+    seats: SeatTable
+    credentials: CredentialTable
+    inbox: Inbox
+    auth: Auth
+    liveness: Liveness
+    commits: Commits
+
+    @OnMethod(methods.HoldAttachment)
+    def hold(self, _: methods.HoldAttachment, request: Admitted) -> object:
+        generation, reply = _attachment_of(request.caller), request.reply
+        self.credentials.mark_listening(generation, None)
+        hold = partial(self.liveness.hold, generation, Hold.ATTACHMENT, reply, partial(reply.succeed, True))
+        self.commits.after_commit(hold)
+        return LATER
+
+    @OnMethod(methods.Detach)
+    def detach(self, _: methods.Detach, request: Admitted) -> bool:
+        self.auth.end(self.credentials.generation(_attachment_of(request.caller)), "the follower detached")
+        return True
+
+    @OnMethod(methods.AddGuestKey, is_for_followers_only=True)
+    def add_guest_key(self, _: methods.AddGuestKey, request: Admitted) -> str:
+        caller = request.caller
+        return self.credentials.issue_key(self.setup.bot_id, caller.seat.id, KeyKind.GUEST, caller.generation)
+
+    @OnMethod(methods.GetNote, is_for_followers_only=True)
+    def get_note(self, _: methods.GetNote, request: Admitted) -> Json:
+        return self.seats.note(request.caller.seat.id)
+
+    @OnMethod(methods.SetNote, is_for_followers_only=True)
+    def set_note(self, params: methods.SetNote, request: Admitted) -> bool:
+        self.seats.set_note(request.caller.seat.id, params.note)
+        return True
+
+    @Every(0)
+    def notice_absences(self) -> None:
+        for generation in self.liveness.departed():
+            self.auth.end(generation, "the follower's process is gone")
+        self.inbox.note_absences()
+
+    @Every(600, first_after=15)
+    def end_silent_operators(self) -> None:
+        for generation in self.credentials.open_generations(LEADER_SEAT):
+            if not self.liveness.is_live(generation):
+                self.auth.end(generation, "this connection was silent for too long; connect again")
+
+    @OnHook(ReleasingCallers)
+    def release_polls(self, _: ReleasingCallers) -> None:
+        self.liveness.release_all()
+
+
+def _attachment_of(caller: Caller) -> str:
+    if caller.role == Author.GUEST or caller.generation is None:
+        raise forbidden("a guest holds no attachment")
+    return caller.generation

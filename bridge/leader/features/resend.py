@@ -1,0 +1,23 @@
+"""The Resend button, under the notice of a post that may not have arrived."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from bridge.leader.feature import OnButton, Tap
+from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.store.offers import OfferKind, OfferTable
+from routing.calls import Call
+
+
+@dataclass
+class Resend:
+    offers: OfferTable
+    outbox: Outbox
+
+    @OnButton("resend")
+    def resend(self, tap: Tap, offer_id: int) -> str | None:
+        if (offer := self.offers.take(OfferKind.RESEND, offer_id)) is None:
+            return None
+        self.outbox.post(tap.seat_id, offer.payload["author"], msgspec.convert(offer.payload["parts"], list[Call]))
+        return "Sent again, at your request."

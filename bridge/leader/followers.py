@@ -1,0 +1,61 @@
+"""Finds and describes followers by name, for the features that list them or let the owner pick one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bridge.leader.access.liveness import Liveness
+from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.store.bot import BotTable
+from bridge.leader.store.inbox import InboxTable
+from bridge.leader.store.operations import OperationTable
+from bridge.leader.store.seats import SeatTable
+from bridge.protocol.parts import Buttons
+from bridge.protocol.results import FollowerPlace
+from routing.callers import checked_name
+from routing.failures import invalid
+from routing.targets import LEADER_SEAT, Room, Seat
+
+MAX_CHOICES = 60
+
+
+@dataclass
+class Followers:
+    bot: BotTable
+    seats: SeatTable
+    updates: InboxTable
+    operations: OperationTable
+    outbox: Outbox
+    liveness: Liveness
+
+    def all(self) -> list[Seat]:
+        return [seat for seat in self.seats.all() if seat.id != LEADER_SEAT]
+
+    def named(self, name: str) -> Seat:
+        if (seat := self.seats.named(checked_name(name))) is None:
+            raise invalid(f"no follower is named {name!r}; see `threadline followers list`", 404)
+        return seat
+
+    def place_of(self, seat: Seat) -> FollowerPlace:
+        chats, generation = self.bot.chats(), self.liveness.current(seat.id)
+        return FollowerPlace(
+            name=seat.name,
+            chat_id=chats.chat_id(seat),
+            thread_id=None if chats.is_classic(seat) else seat.thread_id,
+            generation=generation.id if generation else None,
+            pid=generation.pid if generation else None,
+            live=self.liveness.is_attended(seat.id),
+            inbox=self.updates.depth(seat.id),
+            outbox=self.operations.load(seat.id)[0],
+        )
+
+    def buttons(self, data_for: Callable[[Seat], str]) -> Buttons:
+        """For those in the private chat: two to a row, and the running ones first."""
+        is_running = {seat: self.liveness.is_attended(seat.id) for seat in self.all() if seat.room == Room.PRIVATE}
+        seats = sorted(is_running, key=lambda seat: not is_running[seat])[:MAX_CHOICES]
+        buttons = [(f"{'🟢' if is_running[seat] else '💤'} {seat.name}", data_for(seat)) for seat in seats]
+        return [buttons[start : start + 2] for start in range(0, len(buttons), 2)]
+
+    def give_chat_to(self, seat: Seat) -> None:
+        """In Classic Mode."""
+        self.bot.set_classic_seat(seat.id)
+        self.outbox.wake_all()

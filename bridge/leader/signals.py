@@ -1,0 +1,64 @@
+"""What a profile's objects tell its other actors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from bridge.cards.events import Report
+from bridge.database.connection import Commits
+from bridge.leader.outbound.job import DirectCall, DirectDownload
+from bridge.leader.reply import Reply
+from bridge.leader.store.spend import Origin
+from routing.callers import Caller
+from routing.targets import Target
+
+
+@dataclass(frozen=True, slots=True)
+class Wake:
+    """There may be work in the store for this seat's TargetQueue."""
+
+    seat_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class ShowStatus:
+    """Typing or a draft, which is not stored."""
+
+    seat_id: int
+    status: DirectCall
+
+
+@dataclass(frozen=True, slots=True)
+class Favour:
+    """The owner has just used this thread, so its cards come first."""
+
+    target: Target
+
+
+@dataclass(frozen=True, slots=True)
+class StoreReport:
+    seat_id: int
+    caller: Caller
+    report: Report
+    origin: Origin
+    # The request's own name, which makes a repeat of it harmless even if its events have no ids.
+    name: str | None
+    reply: Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Redraw:
+    seat_id: int
+
+
+Signal = Wake | ShowStatus | Favour | DirectCall | DirectDownload | StoreReport | Redraw
+
+
+@dataclass(frozen=True, slots=True)
+class Actors:
+    commits: Commits
+    deliver: Callable[[Signal], object]
+
+    def tell(self, signal: Signal) -> None:
+        """Once the present transaction has committed."""
+        self.commits.after_commit(partial(self.deliver, signal))

@@ -1,0 +1,49 @@
+"""Builds a profile's objects. Each is a dataclass whose fields name, by their types, the others that it needs."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, cast, get_type_hints
+
+from bridge.config import ProfileConfig
+from bridge.costs.prices import Prices
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileSetup:
+    """What features know of the config. It holds no token."""
+
+    bot_id: str
+    config: ProfileConfig
+    config_file: Path
+    spool: Path
+    prices: Callable[[], Prices]
+
+
+class Wiring:
+    """Holds one object of each type, and makes one that is missing when it is first asked for."""
+
+    def __init__(self, given: Mapping[type, object], classes: Sequence[type] = ()) -> None:
+        """An abstract type stands for whichever of `classes` implements it."""
+        self._objects = dict(given)
+        self._classes = classes
+
+    def get(self, kind: type[T]) -> T:
+        if inspect.isabstract(kind):
+            [kind] = (each for each in self._classes if issubclass(each, kind))
+        if kind not in self._objects:
+            self._objects[kind] = self.make(kind)
+        return cast(T, self._objects[kind])
+
+    def make(self, kind: type[T], **own: object) -> T:
+        """A new one, for an actor to keep to itself. `own` gives the fields that are not to be looked up."""
+        types = get_type_hints(kind)
+        needs = (name for name in inspect.signature(kind).parameters if name not in own)
+        return kind(**own, **{name: self.get(types[name]) for name in needs})
+
+    def extended(self, given: Mapping[type, object], classes: Sequence[type]) -> "Wiring":
+        """Shares the objects that exist now, and keeps those that it makes to itself."""
+        return Wiring(self._objects | dict(given), classes)

@@ -1,0 +1,31 @@
+"""Decorators by which an object says what it handles. Dispatch, Telegram's menu and /help are derived from them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+D = TypeVar("D", bound="Declaration")
+
+
+class Declaration:
+    def __call__(self, handler: F) -> F:
+        vars(handler).setdefault("declarations", []).append(self)
+        return handler
+
+
+@dataclass(frozen=True)
+class OnCommand(Declaration):
+    """A chat command. One with no `purpose` is not listed."""
+
+    name: str
+    purpose: str = ""
+    is_in_menu: bool = True
+
+
+def declared(owner: object, kind: type[D]) -> Iterator[tuple[D, Callable[..., Any]]]:
+    """Each declaration of that kind with its bound method, in the order of the source."""
+    for name, member in vars(type(owner)).items():
+        for declaration in getattr(member, "declarations", ()):
+            if isinstance(declaration, kind):
+                yield declaration, getattr(owner, name)

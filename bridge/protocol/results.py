@@ -1,0 +1,100 @@
+"""What the leader's own methods return. They travel as JSON objects with these fields."""
+
+from msgspec import Struct
+
+from routing.calls import Json
+
+
+class Attached(Struct, frozen=True):
+    name: str
+    # None if the caller's key already belongs to a generation.
+    key: str | None
+    generation: str | None
+
+
+class TurnRecord(Struct, frozen=True):
+    id: int
+    state: str
+    messages: list[Json]
+
+
+class Verdict(Struct, frozen=True):
+    state: str
+    option: int | None
+
+
+class CapStatus(Struct, frozen=True):
+    """What a follower needs to know in order to stop by itself. The amounts are None if no cap is on it."""
+
+    paused: bool
+    reason: str | None = None
+    left_usd: float | None = None
+    share_usd: float | None = None
+
+
+class ActivityStatus(CapStatus, frozen=True):
+    cursor: str | None = None
+
+
+class PairingLink(Struct, frozen=True):
+    code: str
+    link: str
+
+
+class PairingStatus(Struct, frozen=True):
+    # None while the code is open.
+    paired_with: str | None
+    has_threads: bool = False
+    problem: str | None = None
+
+
+class DayCost(Struct, frozen=True):
+    cost_usd: float | None
+    inexact_calls: int
+    is_lower_bound: bool
+
+
+class FollowerPlace(Struct, frozen=True):
+    name: str
+    chat_id: int | None
+    thread_id: int | None
+    generation: str | None
+    pid: int | None
+    live: bool
+    inbox: int
+    outbox: int
+
+
+class IssuedKey(FollowerPlace, frozen=True):
+    key: str
+
+
+class FollowerStatus(FollowerPlace, frozen=True):
+    key_created_at: float | None
+    state: str
+    turns: int
+    today: DayCost | None
+
+
+class CapFigures(Struct, frozen=True):
+    # None for the cap that all followers share.
+    follower: str | None
+    period: str
+    limit_usd: float
+    spent_usd: float | None
+    reached: bool
+    uncounted: int
+    is_lower_bound: bool
+
+
+class AwaitedPrice(Struct, frozen=True):
+    follower: str
+    model: str | None
+
+
+class BudgetSummary(Struct, frozen=True):
+    caps: list[CapFigures]
+    exempt: list[str]
+    silent: list[str]
+    unmatched: list[str]
+    missing_prices: list[AwaitedPrice]

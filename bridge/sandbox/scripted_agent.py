@@ -7,6 +7,7 @@ import json
 import secrets
 import sys
 import threading
+from itertools import chain, repeat
 
 from bridge.sandbox.scripted_session import (
     HAS_TOTALS,
@@ -29,6 +30,8 @@ COMMANDS = ("code-review", "status", "compact")
 IS_OLDER = "--older" in sys.argv
 
 titles: dict[str, str] = {}
+# Like Codex on a busy machine, it does not know at first that it is logged out.
+login_states = chain(["unknown"], repeat("unauthenticated")) if "--logged-out" in sys.argv else repeat("authenticated")
 
 
 def take_prompt(blocks: list[Json]) -> Json:
@@ -88,7 +91,7 @@ def handle(method: str, params: Json) -> Json:
             newer |= {"auth": {"status": {}}}
             return {"protocolVersion": 1, "agentCapabilities": {"loadSession": True} | ({} if IS_OLDER else newer)}
         case "auth/status" if not IS_OLDER:
-            return {"state": "unauthenticated" if "--logged-out" in sys.argv else "authenticated"}
+            return {"state": next(login_states)}
         case "session/new" | "session/load" | "session/resume":
             return open_session(method, params)
         case "session/list":

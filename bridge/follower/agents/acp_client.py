@@ -10,6 +10,9 @@ from typing import Any
 
 from acp import RequestError
 from acp.connection import Connection as JsonRpc
+from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_delay
+
+from bridge import backoff
 
 from bridge.follower.agents import acp_json, claude_wire, events, media
 from bridge.follower.agents.acp_json import dig, items_at, text_at
@@ -25,6 +28,7 @@ AUTH_REQUIRED = -32000
 # Long enough for `npx` to download an agent first.
 START_SECONDS = 120.0
 CONTROL_SECONDS = 10.0
+LOGIN_SECONDS = 1.5
 # An agent may go on replaying history after it has said that the session is loaded.
 REPLAY_SECONDS = 0.2
 MAX_SESSION_PAGES = 10
@@ -246,9 +250,15 @@ class Dialogue:
         self._is_login_checked = True
 
     async def _login_state(self) -> str:
+        """Codex answers `unknown` whenever it has needed more than 0.1 s to find out, so it is asked again."""
         if self._program.knows_its_login and dig(self._capabilities, "auth", "status") is not None:
-            with suppress(Declined):
-                return text_at(await self._request("auth/status", CONTROL_SECONDS), "state")
+            retrying = AsyncRetrying(
+                retry=retry_if_result(lambda reply: dig(reply, "state") == "unknown"),
+                wait=backoff.NETWORK,
+                stop=stop_after_delay(LOGIN_SECONDS),
+            )
+            with suppress(Declined, RetryError):
+                return text_at(await retrying(self._request, "auth/status", CONTROL_SECONDS), "state")
         return "unknown"
 
     async def _sit_out_replay(self) -> None:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -199,10 +200,20 @@ class Follower:
             if (update := next(updates, None)) is None:
                 return
             if "message" in update:
-                self.queue_turn(update["update_id"])
+                self.try_to_queue_turn(update["update_id"])
 
     def queue_turn(self, *update_ids: int) -> None:
         self.call_patiently("queueTurn", update_ids=update_ids)
+
+    def try_to_queue_turn(self, *update_ids: int) -> bool:
+        """False if a backup was restored since the poll. The messages then come again, under new ids."""
+        try:
+            self.queue_turn(*update_ids)
+        except Refusal as refusal:
+            if refusal.status != HTTPStatus.BAD_REQUEST:
+                raise
+            return False
+        return True
 
     def claim_turn(self) -> Turn | None:
         claimed = self.call_patiently("claimTurn")

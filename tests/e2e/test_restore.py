@@ -1,12 +1,15 @@
 """A restore under a running follower: nothing runs again unasked, and nothing vanishes."""
 
 import shutil
+import threading
 
 import pytest
 
 from bridge.config import load_config
 from bridge.errors import ThreadlineError
+from bridge.follower.agents.inbox import Inbox
 from bridge.protocol.views import View
+from bridge.sandbox.rig import eventually
 from bridge.upkeep.backup import back_up, restore
 from tests.support import StockBot, in_background, leader_thread, said, settled, texts
 
@@ -102,6 +105,24 @@ def test_a_follower_that_is_newer_than_the_backup_goes_on_with_all_that_waits_fo
     assert agent.claim_turn().text == "queued" and agent.target.thread_id == thread
     assert next(updates)["message"]["message_id"] == file["message_id"]
     assert agent.download(file["document"]["file_id"]) == b"unread"
+
+
+def test_a_prompt_that_was_read_just_before_a_restore_still_becomes_a_turn(rig, backup, monkeypatch):
+    agent = rig.attach("agent")
+    take(rig, backup)
+    rig.owner.say(rig.chat, "deploy", agent.target.thread_id)
+
+    def poll_and_restore(*args):
+        monkeypatch.undo()
+        updates = agent.poll(*args)
+        put_back(rig, backup, is_state_lost=False)
+        return updates
+
+    monkeypatch.setattr(agent, "poll", poll_and_restore)
+    stopped = threading.Event()
+    in_background(Inbox(agent, lambda _: None).read_until, stopped)
+    assert [turn.text for turn in eventually(agent.list_turns, 20)] == ["deploy"]
+    stopped.set()
 
 
 def test_an_emptied_database_is_not_taken_for_a_backup(rig, backup):

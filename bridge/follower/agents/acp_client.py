@@ -13,7 +13,6 @@ from acp.connection import Connection as JsonRpc
 from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_delay
 
 from bridge import backoff
-
 from bridge.follower.agents import acp_json, claude_wire, events, media
 from bridge.follower.agents.acp_json import dig, items_at, text_at
 from bridge.follower.agents.events import Category, Option, Selector, ToolCall

@@ -56,6 +56,13 @@ class Tapped:
 News = Queued | Commanded | Halted | Edited | Tapped
 
 
+@dataclass
+class OutdatedIds(Exception):
+    """A restore gave the waiting messages new ids, so all from here on are read again."""
+
+    lowest: int
+
+
 class Inbox:
     def __init__(self, client: Follower, hear: Callable[[News], object]) -> None:
         self._client = client
@@ -68,12 +75,18 @@ class Inbox:
             updates = self._next_updates()
             if stopped.is_set():
                 return
-            now = time.monotonic()
-            for update in updates:
-                if update["update_id"] >= self._unseen:
-                    self._unseen = update["update_id"] + 1
-                    self._take(update, now)
-            self._queue(self._gatherer.close_if_due(now))
+            try:
+                self._take_all(updates)
+            except OutdatedIds as outdated:
+                self._gatherer, self._unseen = Gatherer(), outdated.lowest
+
+    def _take_all(self, updates: list[Json]) -> None:
+        now = time.monotonic()
+        for update in updates:
+            if update["update_id"] >= self._unseen:
+                self._unseen = update["update_id"] + 1
+                self._take(update, now)
+        self._queue(self._gatherer.close_if_due(now))
 
     def _next_updates(self) -> list[Json]:
         if gathering := self._gatherer.update_ids:
@@ -109,5 +122,6 @@ class Inbox:
 
     def _queue(self, update_ids: tuple[int, ...]) -> None:
         if update_ids:
-            self._client.queue_turn(*update_ids)
+            if not self._client.try_to_queue_turn(*update_ids):
+                raise OutdatedIds(update_ids[0])
             self._hear(Queued())

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from actors.follower.follower import FLUSH_SECONDS, Report
 from actors.workers import Lane
-from bridge.client.allowance import Allowance
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
 from bridge.errors import ThreadlineError
@@ -15,6 +14,7 @@ from bridge.follower.agents.inbox import Halted
 from bridge.follower.agents.meter import Meter
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.reporter import TAKEOVER_SECONDS, UNREPORTED, Reporter
+from bridge.protocol.results import CapStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +87,6 @@ class Metering:
         self.do(Meter.close)
         self._lane.close(FLUSH_SECONDS)
 
-    def _hear_allowance(self, allowance: Allowance) -> None:
+    def _hear_allowance(self, allowance: CapStatus) -> None:
         if allowance.reason:
             self._tell_agent(Halted(None, allowance.reason))

@@ -17,11 +17,11 @@ from bridge import backoff
 from bridge.cards.events import Event
 from bridge.cards.redaction import scrub
 from bridge.client import binding
-from bridge.client.allowance import Allowance
 from bridge.client.link import find_link
 from bridge.client.session import Session, if_passing
 from bridge.costs.price_list import PriceList
 from bridge.http_client.endpoint import Files
+from bridge.protocol.results import CapStatus
 from bridge.protocol.views import View
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
@@ -120,11 +120,11 @@ class Follower:
 
     def report_for_allowance(
         self, events: Iterable[Event], *, cursor: str | None = None, more: bool = False, origin: Json | None = None
-    ) -> Allowance:
+    ) -> CapStatus:
         """Like `report`, but says what may still be spent."""
         scrubbed = msgspec.to_builtins([scrub(event) for event in events])
         answer = self.call_patiently("reportActivity", events=scrubbed, cursor=cursor, more=more, **origin or {})
-        return msgspec.convert(answer, Allowance)
+        return msgspec.convert(answer, CapStatus)
 
     def set_commands(self, purposes: Mapping[str, str]) -> None:
         """Once this follower takes turns, they are in Telegram's menu beside the leader's own."""
@@ -139,8 +139,8 @@ class Follower:
     def is_paused(self) -> bool:
         return self.allowance().paused
 
-    def allowance(self) -> Allowance:
-        return msgspec.convert(self.call_patiently("getActivity"), Allowance)
+    def allowance(self) -> CapStatus:
+        return msgspec.convert(self.call_patiently("getActivity"), CapStatus)
 
     def price_list(self, known: PriceList) -> PriceList:
         """The leader's prices, which are sent only if they differ from those that are known."""

@@ -26,9 +26,10 @@ class Verdict(Struct, frozen=True):
 class CapStatus(Struct, frozen=True):
     """What a follower needs to know in order to stop by itself. The amounts are None if no cap is on it."""
 
-    paused: bool
+    paused: bool = False
     reason: str | None = None
     left_usd: float | None = None
+    # This follower's part of what is left, where others are at work under the same cap.
     share_usd: float | None = None
 
 

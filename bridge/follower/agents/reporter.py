@@ -11,9 +11,9 @@ from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from bridge import backoff
 from bridge.cards.events import Event
-from bridge.client.allowance import Allowance
 from bridge.client.follower import Follower as Client
 from bridge.costs.price_list import PriceList
+from bridge.protocol.results import CapStatus
 from routing.calls import Json
 from routing.failures import Refusal
 
@@ -40,10 +40,10 @@ class Batch:
 class Reporter:
     """`recall` and `send` wait for the leader, so one worker runs them. Any other thread may use the rest."""
 
-    def __init__(self, on_answer: Callable[[Allowance], object], start_sending: Callable[[], object]) -> None:
+    def __init__(self, on_answer: Callable[[CapStatus], object], start_sending: Callable[[], object]) -> None:
         """`start_sending` has `send` run."""
         # As of the last report that was stored.
-        self.allowance = Allowance()
+        self.allowance = CapStatus()
         self.price_list = PriceList()
         self._on_answer = on_answer
         self._start_sending = start_sending
@@ -122,7 +122,7 @@ class Reporter:
                     self._refreshes_done = asked
                 self._changed.notify_all()
 
-    def _refresh(self, client: Client) -> Allowance:
+    def _refresh(self, client: Client) -> CapStatus:
         self.price_list, self.allowance = client.price_list(self.price_list), client.allowance()
         return self.allowance
 
@@ -138,7 +138,7 @@ class Reporter:
         return bool(self._batches) and self._batches[0] is batch
 
 
-def _report(client: Client, batch: Batch) -> Allowance:
+def _report(client: Client, batch: Batch) -> CapStatus:
     while len(batch.events) > MAX_BATCH:
         client.report(batch.events[:MAX_BATCH], more=True, origin=batch.origin)
         del batch.events[:MAX_BATCH]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from bridge.cards.fold import Activity
 from bridge.cards.metrics import cost_row
-from bridge.client.allowance import Allowance
 from bridge.costs.price_list import PriceList
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Rates
@@ -14,6 +13,7 @@ from bridge.follower.agents.events import Opened
 from bridge.follower.agents.meter import Meter
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.reporter import Reporter
+from bridge.protocol.results import CapStatus
 
 # A dollar for each token of output, and ten in a long context.
 TARIFF = Tariff(((1000, Rates(0.0, 10.0, 0.0)), (-1, Rates(0.0, 1.0, 0.0))))
@@ -34,7 +34,7 @@ class Leader:
         return self.cursor
 
     def allowance(self):
-        return Allowance()
+        return CapStatus()
 
     def price_list(self, _):
         return PriceList("1", self.prices)
@@ -45,7 +45,7 @@ class Leader:
         self.bills += folded.bills
         self.unlogged += sum(change.dollars for change in folded.runs.values())
         self.cursor, self.origin = cursor or self.cursor, origin
-        return Allowance()
+        return CapStatus()
 
     report_for_allowance = report
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.client.allowance import Allowance
 from bridge.costs.prices import Prices
 from bridge.follower.agents import claude_wire, events
+from bridge.protocol.results import CapStatus
 from tests.follower.agents.metering import TARIFF, Leader, append, log_claude
 
 pytestmark = pytest.mark.usefixtures("agent_home")
@@ -119,7 +119,7 @@ def test_work_that_it_wakes_for_is_charged_as_its_own_and_not_as_another_program
 @given(st.lists(st.tuples(st.integers(0, 9), st.booleans()), max_size=6))
 def test_with_no_log_the_charge_and_the_followers_own_reckoning_are_what_it_spent(turns):
     leader, total = Leader(), 0
-    leader.allowance = lambda: Allowance(left_usd=100.0)
+    leader.allowance = lambda: CapStatus(left_usd=100.0)
     meter = leader.follow("hidden", 10, is_new=True)
     for spent, reopens in turns:
         if reopens:

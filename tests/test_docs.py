@@ -14,7 +14,7 @@ import pytest
 
 from bridge import config
 from bridge.cli import threadline
-from bridge.follower.agents.settings import Settings
+from bridge.follower.agents.settings import AgentSettings
 from bridge.protocol.methods import LEADER_METHODS, OperatorMethod
 from bridge.sandbox.rig import eventually
 from routing.methods import METHODS
@@ -63,7 +63,14 @@ def test_every_command_is_documented():
 
 
 def test_every_config_key_is_documented():
-    schemas = (config._Document, config._Prices, config.ProfileConfig, config.RemoteConfig, config.ModelPrice, Settings)
+    schemas = (
+        config._Document,
+        config._Prices,
+        config.ProfileConfig,
+        config.RemoteConfig,
+        config.ModelPrice,
+        AgentSettings,
+    )
     names = {name for schema in schemas for name in keys(schema)}
     assert [name for name in names if not re.search(rf"[`.\[]{name}[`.\] ]|^{name} = ", MANUAL, re.MULTILINE)] == []
 
@@ -89,7 +96,7 @@ def test_config_examples_load(block, tmp_path):
     (path := tmp_path / "config.toml").write_text(block)
     if "mcp_servers" in tomllib.loads(block):
         pytest.skip("another program's config")
-    config.read_table(Settings, config.load_config(path).sections["agents"], "")
+    config.read_table(AgentSettings, config.load_config(path).sections["agents"], "")
 
 
 @pytest.mark.parametrize("block", blocks("python"))

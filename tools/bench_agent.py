@@ -7,7 +7,7 @@ import statistics
 import sys
 import time
 
-from bridge.follower.agents.gestures import WINDOW_SECONDS
+from bridge.follower.agents.incoming.gestures import WINDOW_SECONDS
 from bridge.sandbox.rig import COMMAND, eventually
 from tools.measuring import paired_rig, percentile, show
 

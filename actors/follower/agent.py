@@ -1,4 +1,4 @@
-"""The Agent actor: joins a conductor to its agent's process, to a Follower and to the timers."""
+"""The Agent actor: joins the state machines to the agent's process, to a Follower and to the timers."""
 
 import time
 from collections.abc import Callable
@@ -7,22 +7,24 @@ from functools import partial
 
 from actors.base import Actor, Address, Started
 from actors.follower import follower
-from actors.follower.follower import Await, Finish, Posture, Send, Serve, Terminal
-from actors.metering import Metering, MeterReady
+from actors.follower.follower import Await, Finish, Readiness, Send, Serve, Terminal
+from actors.follower.metering import Metering, MeterReady
 from actors.timers import Timers
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
 from bridge.errors import ThreadlineError
-from bridge.follower.agents import events, permissions, ports, posting, state
-from bridge.follower.agents.acp_client import Dialogue, Wanted
-from bridge.follower.agents.answer import Answer
-from bridge.follower.agents.connection import Connection
-from bridge.follower.agents.memory import Memory
-from bridge.follower.agents.meter import Meter
-from bridge.follower.agents.prompts import Reader
-from bridge.follower.agents.setup import Setup
-from bridge.follower.agents.telemetry.exporting import Export, prepare_export
-from bridge.follower.agents.transcriber import Transcriber
+from bridge.follower.agents import events
+from bridge.follower.agents.acp.client import AcpClient, WantedSession
+from bridge.follower.agents.acp.connection import Connection
+from bridge.follower.agents.incoming.prompts import PromptReader
+from bridge.follower.agents.incoming.transcriber import Transcriber
+from bridge.follower.agents.metering.meter import AgentMeter
+from bridge.follower.agents.metering.telemetry.exporting import Export, prepare_export
+from bridge.follower.agents.outgoing import permissions, posting
+from bridge.follower.agents.outgoing.answer import Answer
+from bridge.follower.agents.process.setup import Setup
+from bridge.follower.agents.state import machine, ports
+from bridge.follower.agents.state.memory import SessionMemory
 from bridge.home import Home
 from bridge.protocol.views import View
 from bridge.text import well_formed
@@ -49,18 +51,18 @@ class IdleDue:
     pass
 
 
-Message = Started | MeterReady | ProgressDue | IdleDue | state.Message
+Message = Started | MeterReady | ProgressDue | IdleDue | machine.Message
 
 
 class Agent(Actor[Message]):
-    """Its public methods are the conductor's `World`."""
+    """Its public methods are the state machines' `Effects`."""
 
     def __init__(
         self,
         address: Address[Message],
         attachment: Address[follower.Message],
         setup: Setup,
-        memory: Memory,
+        memory: SessionMemory,
         timers: Timers,
         terminal: Terminal,
     ) -> None:
@@ -69,10 +71,10 @@ class Agent(Actor[Message]):
         self._setup = setup
         self._timers = timers
         self._terminal = terminal
-        self._conductor = state.Conductor(self, setup.program, memory, setup.settings.stop_seconds)
+        self._machine = machine.AgentState(self, setup.program, memory, setup.settings.stop_seconds)
         self._connection: Connection | None = None
         self._transcriber: Transcriber | None = None
-        self._posture: Posture | None = None
+        self._readiness: Readiness | None = None
         self._draft = ""
         self._metering = Metering(setup.program, address.tell, attachment.tell, terminal.fail)
         self._is_turn_running = False
@@ -80,12 +82,12 @@ class Agent(Actor[Message]):
         self._quiet_at = 0.0
 
     def on_receive(self, message: Message) -> None:
-        keeper, runner = self._conductor.keeper, self._conductor.runner
+        lifecycle, turns = self._machine.lifecycle, self._machine.turns
         match message:
             case Started():
                 self._metering.start()
             case MeterReady():
-                keeper.start()
+                lifecycle.start()
             case ProgressDue():
                 self._is_progress_due = False
             case IdleDue():
@@ -93,19 +95,19 @@ class Agent(Actor[Message]):
                 return
             case _:
                 self._tell_meter(message)
-                self._conductor.handle(message)
-        self.address.state = runner.state
-        if not keeper.has_started:
+                self._machine.handle(message)
+        self.address.state = turns.state
+        if not lifecycle.has_started:
             return
         self._tell_meter_of_turn()
-        if isinstance(message, events.Exited) and not keeper.link:
-            self._terminal.say(keeper.last_problem)
-        if self._posture is None:
+        if isinstance(message, events.Exited) and not lifecycle.link:
+            self._terminal.say(lifecycle.last_problem)
+        if self._readiness is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
             self._tell_follower(Serve(self.address.tell))
-        if (posture := Posture(keeper.is_ready, runner.state == "active", self._draft)) != self._posture:
-            self._posture = posture
-            self._tell_follower(posture)
+        if (readiness := Readiness(lifecycle.is_ready, turns.state == "active", self._draft)) != self._readiness:
+            self._readiness = readiness
+            self._tell_follower(readiness)
         self._watch_progress(is_due=isinstance(message, ProgressDue))
 
     def release(self) -> None:
@@ -116,8 +118,11 @@ class Agent(Actor[Message]):
         self._show_progress()
         self._metering.close()
 
-    def connect(self, wanted: Wanted) -> Connection | None:
-        setup, opening = self._setup, partial(Dialogue.start, wanted=wanted, left_to_spend=self._metering.reporter.left)
+    def connect(self, wanted: WantedSession) -> Connection | None:
+        setup, opening = (
+            self._setup,
+            partial(AcpClient.start, wanted=wanted, left_to_spend=self._metering.reporter.left),
+        )
         export = Export()
         try:
             export = prepare_export(setup.program, setup.environment, Home.find())
@@ -146,9 +151,11 @@ class Agent(Actor[Message]):
 
         def read(client: Client) -> None:
             try:
-                outcome = ports.Read(turn, Reader(client.download, setup.files, transcriber).read(turn.messages))
+                outcome = ports.PromptRead(
+                    turn, PromptReader(client.download, setup.files, transcriber).read(turn.messages)
+                )
             except ThreadlineError as error:
-                outcome = ports.Read(turn, None, str(error))
+                outcome = ports.PromptRead(turn, None, str(error))
             self.address.tell(outcome)
 
         self._transcriber = transcriber
@@ -171,8 +178,8 @@ class Agent(Actor[Message]):
 
         self._draft = ""
         # Before the turn is finished, or the next might be claimed for an agent that has just died.
-        self._posture = Posture()
-        self._tell_follower(self._posture)
+        self._readiness = Readiness()
+        self._tell_follower(self._readiness)
         self._tell_follower(Finish(finish_turn))
         self._show_progress()
 
@@ -215,9 +222,9 @@ class Agent(Actor[Message]):
 
         self._tell_follower(Await(await_answer))
 
-    def _tell_meter(self, message: state.Message) -> None:
-        """Before the conductor acts on it."""
-        work = self._conductor.runner.sent_work
+    def _tell_meter(self, message: machine.Message) -> None:
+        """Before the state machines act on it."""
+        work = self._machine.turns.sent_work
         if isinstance(message, events.Figures):
             self._metering.do(lambda meter, now: meter.hear(message, now))
         match message:
@@ -226,15 +233,15 @@ class Agent(Actor[Message]):
             case events.TurnEnded("cancelled") if work and work.stop_notice:
                 self._metering.do(lambda meter, _: meter.note_stop())
             case events.Exited():
-                self._metering.do(Meter.end_process)
-            case events.Said() | events.ToolChanged() if not work:
-                self._metering.do(Meter.note_unprompted_work)
+                self._metering.do(AgentMeter.end_process)
+            case events.TextChunk() | events.ToolChanged() if not work:
+                self._metering.do(AgentMeter.note_unprompted_work)
 
     def _tell_meter_of_turn(self) -> None:
         """By the times of the agent's work, the meter tells its calls from those made at a terminal."""
-        if (is_running := self._conductor.runner.sent_work is not None) != self._is_turn_running:
+        if (is_running := self._machine.turns.sent_work is not None) != self._is_turn_running:
             self._is_turn_running = is_running
-            self._metering.do(partial(Meter.note_turn, is_running=is_running))
+            self._metering.do(partial(AgentMeter.note_turn, is_running=is_running))
         if is_running and not self._is_watching_idle:
             self._is_watching_idle = True
             self._timers.after(IDLE_SECONDS, self.address, IdleDue())
@@ -246,8 +253,8 @@ class Agent(Actor[Message]):
 
     def _watch_progress(self, *, is_due: bool) -> None:
         """A log can grow while its agent says nothing, so the clock runs for as long as a turn does."""
-        now, runner = time.monotonic(), self._conductor.runner
-        if runner.work or runner.background.is_busy or not is_due:
+        now, turns = time.monotonic(), self._machine.turns
+        if turns.work or turns.background.is_busy or not is_due:
             self._quiet_at = now + LINGER_SECONDS
         if is_due:
             self._show_progress(is_quiet=now >= self._quiet_at)
@@ -256,13 +263,13 @@ class Agent(Actor[Message]):
             self._timers.after(PROGRESS_SECONDS, self.address, ProgressDue())
 
     def _show_progress(self, *, is_quiet: bool = False) -> None:
-        runner = self._conductor.runner
+        turns = self._machine.turns
         # While the leader is away the rows wait where they are, since only the latest are kept there.
-        rows = () if self._metering.reporter.is_behind else tuple(runner.progress.take())
-        self._metering.do(partial(Meter.report, rows=rows, step=runner.progress.step, is_quiet=is_quiet))
+        rows = () if self._metering.reporter.is_behind else tuple(turns.progress.take())
+        self._metering.do(partial(AgentMeter.report, rows=rows, step=turns.progress.step, is_quiet=is_quiet))
         self._metering.review()
-        if self._setup.settings.drafts and runner.work:
-            self._draft = self._fit(runner.work.draft.text())[-MAX_DRAFT:]
+        if self._setup.settings.drafts and turns.work:
+            self._draft = self._fit(turns.work.draft.text())[-MAX_DRAFT:]
 
     def _fit_answer(self, answer: Answer) -> Answer:
         files = tuple(replace(file, content=self._setup.secrets.masked_bytes(file.content)) for file in answer.files)

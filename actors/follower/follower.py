@@ -11,14 +11,23 @@ from typing import Protocol, assert_never
 from tenacity import Retrying, retry_if_exception
 
 from actors.base import Actor, Address, Started
+from actors.follower.workers import SerialWorker, start_worker
 from actors.timers import Timers
-from actors.workers import Lane, start_worker
 from bridge import backoff
 from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
-from bridge.follower.agents.inbox import MENU, Commanded, Edited, Halted, Inbox, News, Queued, Tapped
-from bridge.follower.agents.posting import post_notice
-from bridge.follower.agents.waiting_list import WaitingList
+from bridge.follower.agents.incoming.inbox import (
+    MENU,
+    CapReached,
+    CommandTyped,
+    Edited,
+    InboxEvent,
+    InboxReader,
+    Queued,
+    Tapped,
+)
+from bridge.follower.agents.outgoing.posting import post_notice
+from bridge.follower.agents.outgoing.waiting_list import WaitingList
 from routing.failures import Reason, Refusal
 from routing.words import words_of
 
@@ -49,11 +58,11 @@ class Terminal(Protocol):
 class Serve:
     """Starts reading the inbox. Whoever is told of a turn owes a `Finish` before it gets another."""
 
-    tell: Callable[[Turn | Commanded | Halted], object]
+    tell: Callable[[Turn | CommandTyped | CapReached], object]
 
 
 @dataclass(frozen=True, slots=True)
-class Posture:
+class Readiness:
     """Whether turns are taken now, and what to show for the running one: typing, a draft of its answer, or neither."""
 
     takes_turns: bool = False
@@ -107,7 +116,7 @@ class ReviewDue:
     pass
 
 
-Message = Started | Serve | Posture | Send | Finish | Report | Await | News | Claimed | TypingDue | ReviewDue
+Message = Started | Serve | Readiness | Send | Finish | Report | Await | InboxEvent | Claimed | TypingDue | ReviewDue
 
 
 class Follower(Actor[Message]):
@@ -117,10 +126,10 @@ class Follower(Actor[Message]):
         self._timers = timers
         self._terminal = terminal
         self._start_worker = partial(start_worker, on_error=terminal.fail)
-        self._errands, self._postponed, self._reports, self._listing = (Lane(terminal.fail) for _ in range(4))
+        self._errands, self._postponed, self._reports, self._listing = (SerialWorker(terminal.fail) for _ in range(4))
         self._waiting_list = WaitingList(client)
-        self._tell_upward: Callable[[Turn | Commanded | Halted], object] = lambda _: None
-        self._posture = Posture()
+        self._tell_upward: Callable[[Turn | CommandTyped | CapReached], object] = lambda _: None
+        self._readiness = Readiness()
         self._turn: Turn | None = None
         self._is_claiming = False
         # A past generation may have left turns queued.
@@ -134,9 +143,9 @@ class Follower(Actor[Message]):
                 self._tell_upward = tell
                 self._errands.put(partial(self._client.set_commands, MENU))
                 self._start_worker(partial(self._terminal.announce, self._client))
-                self._start_worker(partial(Inbox(self._client, self._hear).read_until, self.actor_stopped))
-            case Posture():
-                self._posture = message
+                self._start_worker(partial(InboxReader(self._client, self._hear).read_until, self.actor_stopped))
+            case Readiness():
+                self._readiness = message
             case Send(errand):
                 self._errands.put(partial(self._send, errand))
             case Finish(errand):
@@ -149,9 +158,9 @@ class Follower(Actor[Message]):
             case Queued():
                 self._may_have_turns = True
                 self._review_soon()
-            case Commanded("queue"):
+            case CommandTyped("queue"):
                 self._listing.put(partial(self._attempt, lambda _: self._waiting_list.show_again()))
-            case Commanded() | Halted():
+            case CommandTyped() | CapReached():
                 self._tell_upward(message)
             case Edited(edited):
                 self._note_edit(edited["message_id"], words_of(edited))
@@ -166,12 +175,12 @@ class Follower(Actor[Message]):
                     self._review_soon()
             case TypingDue(turn):
                 if turn is self._turn:
-                    self._start_worker(partial(self._show_typing, message, self._posture))
+                    self._start_worker(partial(self._show_typing, message, self._readiness))
             case ReviewDue():
                 self._listing.put(partial(self._attempt, lambda _: self._waiting_list.review()))
             case _:
                 assert_never(message)
-        if self._posture.takes_turns and self._may_have_turns and not (self._turn or self._is_claiming):
+        if self._readiness.takes_turns and self._may_have_turns and not (self._turn or self._is_claiming):
             self._may_have_turns, self._is_claiming = False, True
             self._errands.put(self._claim)
         self.address.state = f"turn {self._turn.id}" if self._turn else "idle"
@@ -220,9 +229,9 @@ class Follower(Actor[Message]):
             if not self.actor_stopped.is_set():
                 self._terminal.say(f"A message to the thread was not sent: {refusal}")
 
-    def _hear(self, news: News) -> None:
+    def _hear(self, news: InboxEvent) -> None:
         """A command must not overtake the prompt before it, or /stop would find nothing to stop."""
-        if isinstance(news, Commanded):
+        if isinstance(news, CommandTyped):
             is_claim_settled = threading.Event()
             self._errands.put(is_claim_settled.set)
             is_claim_settled.wait(FLUSH_SECONDS)
@@ -233,12 +242,14 @@ class Follower(Actor[Message]):
         if not self.actor_stopped.is_set():
             self.address.tell(Claimed(self._client.claim_turn()))
 
-    def _show_typing(self, due: TypingDue, posture: Posture) -> None:
-        if posture.is_typing and (posture.draft != due.draft or time.monotonic() >= due.renew_at):
-            due = TypingDue(due.turn, posture.draft, time.monotonic() + TYPING_EVERY_SECONDS - DRAFT_EVERY_SECONDS / 2)
+    def _show_typing(self, due: TypingDue, readiness: Readiness) -> None:
+        if readiness.is_typing and (readiness.draft != due.draft or time.monotonic() >= due.renew_at):
+            due = TypingDue(
+                due.turn, readiness.draft, time.monotonic() + TYPING_EVERY_SECONDS - DRAFT_EVERY_SECONDS / 2
+            )
             with suppress(Refusal):
-                if posture.draft:
-                    self._client.call("sendMessageDraft", draft_id=due.turn.id, text=posture.draft)
+                if readiness.draft:
+                    self._client.call("sendMessageDraft", draft_id=due.turn.id, text=readiness.draft)
                 else:
                     self._client.call("sendViewAction", action="typing", scope="active-turn")
         self._timers.after(DRAFT_EVERY_SECONDS, self.address, due)

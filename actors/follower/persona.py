@@ -9,8 +9,8 @@ from typing import assert_never
 
 from actors.base import Actor, Address, Started, Tick
 from actors.follower.follower import Terminal
+from actors.follower.workers import Work, start_worker
 from actors.timers import Alarm, Timers
-from actors.workers import Work, start_worker
 from bridge.follower.personas.commands import BUSY
 from bridge.follower.personas.group import Group
 from bridge.follower.personas.intake import Addressed, Commanded, OverLimit, Sampled, Signal, Spoke

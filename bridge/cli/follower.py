@@ -49,14 +49,14 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
     from actors.follower.agent import Agent
     from actors.follower.follower import Follower
     from actors.timers import Timers
-    from bridge.follower.agents.memory import Memory
-    from bridge.follower.agents.setup import Setup
+    from bridge.follower.agents.process.setup import Setup
+    from bridge.follower.agents.state.memory import SessionMemory
     from bridge.home import Home
 
     setup = Setup.prepare(command, Path.cwd(), Home.find(), os.environ)
     with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
         setup, timers = setup.with_guest_key(client.guest_url()), Timers()
-        memory = Memory.read(client.recall(), setup.program)
+        memory = SessionMemory.read(client.recall(), setup.program)
         with terminal.running_actors():
             attachment = Address(Follower, client.name, client, timers, terminal, on_crash=terminal.on_crash).launch()
             Address(
@@ -66,7 +66,7 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
 
 
 def _follow_lingtai(terminal: "Terminal", path: Path, name: str | None, replace: bool, group: bool) -> None:
-    from actors.workers import start_worker
+    from actors.follower.workers import start_worker
     from bridge.follower.agents.program import Program
     from bridge.follower.lingtai.relay import Relay
     from bridge.follower.lingtai.watcher import agent_folder

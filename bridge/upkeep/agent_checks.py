@@ -10,20 +10,20 @@ from functools import partial
 from pathlib import Path
 
 from bridge.follower.agents import events
-from bridge.follower.agents.acp_client import Dialogue
-from bridge.follower.agents.connection import Connection
-from bridge.follower.agents.environment import Secrets
+from bridge.follower.agents.acp.client import AcpClient
+from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.presets import PRESETS
+from bridge.follower.agents.process.environment import Secrets
+from bridge.follower.agents.process.setup import examined
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.settings import Settings
-from bridge.follower.agents.setup import examined
+from bridge.follower.agents.settings import AgentSettings
 from bridge.home import Home
 from bridge.upkeep.findings import Finding, failed, note, ok
 
 ANSWER_SECONDS = 20
 
 
-def check_agents(home: Home, settings: Settings) -> Iterator[Finding]:
+def check_agents(home: Home, settings: AgentSettings) -> Iterator[Finding]:
     environment = Secrets.find(os.environ, home.config_file).withheld_from(os.environ)
     programs = (Program.expand((name,), Path.cwd(), settings.commands) for name in {**PRESETS, **settings.commands})
     installed = [program for program in programs if shutil.which(program.command[0])]
@@ -47,7 +47,7 @@ def _ask_about_login(program: Program, environment: Mapping[str, str]) -> bool |
     """False if the agent runs and does not say."""
     outcomes: queue.SimpleQueue[bool | events.Exited] = queue.SimpleQueue()
 
-    async def ask(dialogue: Dialogue) -> None:
+    async def ask(dialogue: AcpClient) -> None:
         outcomes.put(await dialogue.check_login())
 
     def hear(event: events.Event) -> None:

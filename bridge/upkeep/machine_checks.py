@@ -13,7 +13,7 @@ from bridge.database.faults import RESTORE, find_damage
 from bridge.election import election
 from bridge.errors import ThreadlineError
 from bridge.follower.agents.presets import PRESETS
-from bridge.follower.agents.settings import Settings
+from bridge.follower.agents.settings import AgentSettings
 from bridge.follower.detached import read_records
 from bridge.follower.personas import NEEDS_EXTRA, has_extra
 from bridge.follower.personas.config import ConfigErrors, read_settings
@@ -70,7 +70,7 @@ def check_detached(home: Home) -> Iterator[Finding]:
     return (failed("detached", problem) for problem in read_records(home).problems)
 
 
-def check_prices(home: Home, config: Config, agents: Settings) -> Iterator[Finding]:
+def check_prices(home: Home, config: Config, agents: AgentSettings) -> Iterator[Finding]:
     keeper = PriceKeeper(config.prices, home)
     prices = keeper.wait_for_prices()
     if keeper.problem:
@@ -95,7 +95,7 @@ def check_personas(config: Config) -> Iterator[Finding]:
             yield failed("personas", problem, None if "; " in problem else f"edit {config.path}")
 
 
-def check_programs(settings: Settings) -> Iterator[Finding]:
+def check_programs(settings: AgentSettings) -> Iterator[Finding]:
     commands = {name: preset.command for name, preset in PRESETS.items()} | settings.commands
     if found := [name for name, command in commands.items() if shutil.which(command[0])]:
         yield ok("agents", f"on PATH: {', '.join(found)}")

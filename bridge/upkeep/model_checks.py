@@ -10,7 +10,7 @@ from bridge.costs.prices import Prices
 from bridge.costs.pricing import Terms
 from bridge.costs.tariff import Shutdown
 from bridge.errors import ConfigError
-from bridge.follower.agents.settings import Settings
+from bridge.follower.agents.settings import AgentSettings
 from bridge.follower.personas.config import read_settings
 from bridge.upkeep.findings import Finding, note
 
@@ -18,7 +18,7 @@ WARN_AHEAD = timedelta(days=60)
 _MODEL_OPTIONS = ("-m", "--model")
 
 
-def check_models(config: Config, agents: Settings, prices: Prices, today: date) -> Iterator[Finding]:
+def check_models(config: Config, agents: AgentSettings, prices: Prices, today: date) -> Iterator[Finding]:
     places: dict[tuple[str, Shutdown], list[str]] = {}
     for model, server, place in _named_models(config, agents):
         shutdowns = [tariff.shutdown for tariff in prices.tariffs(model, Terms(server))]
@@ -33,7 +33,7 @@ def check_models(config: Config, agents: Settings, prices: Prices, today: date) 
             yield note("models", f"{model} {verb} on {shutdown.day}", fix)
 
 
-def _named_models(config: Config, agents: Settings) -> Iterator[tuple[str, str | None, str]]:
+def _named_models(config: Config, agents: AgentSettings) -> Iterator[tuple[str, str | None, str]]:
     """Each model with its server, if that is known, and the table that names it."""
     with suppress(ConfigError):  # `check_personas` reports it.
         for key, persona in read_settings(config).personas.items():

@@ -7,7 +7,7 @@ import pytest
 
 from bridge.config import load_config
 from bridge.errors import ThreadlineError
-from bridge.follower.agents.inbox import Inbox
+from bridge.follower.agents.incoming.inbox import InboxReader
 from bridge.protocol.views import View
 from bridge.sandbox.rig import eventually
 from bridge.upkeep.backup import back_up, restore
@@ -120,7 +120,7 @@ def test_a_prompt_that_was_read_just_before_a_restore_still_becomes_a_turn(rig, 
 
     monkeypatch.setattr(agent, "poll", poll_and_restore)
     stopped = threading.Event()
-    in_background(Inbox(agent, lambda _: None).read_until, stopped)
+    in_background(InboxReader(agent, lambda _: None).read_until, stopped)
     assert [turn.text for turn in eventually(agent.list_turns, 20)] == ["deploy"]
     stopped.set()
 

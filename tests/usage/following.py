@@ -6,7 +6,7 @@ from bridge.cards.fold import Activity
 from bridge.cards.redaction import scrub
 from bridge.costs.litellm import read_list
 from bridge.costs.prices import Prices
-from bridge.follower.agents.account import Account, Mark
+from bridge.follower.agents.metering.account import BillingCursor, SessionAccount
 from bridge.usage.calls import ID_VERSION
 
 
@@ -14,7 +14,7 @@ class Following:
     def __init__(self, machine, source, session):
         self.prices = Prices("ok", read_list((machine.state / "list.json").read_bytes()))
         self.activity, self.keys, self.bills = Activity(), set(), []
-        self.account = Account(Mark(source, session, 0.0, id_version=ID_VERSION))
+        self.account = SessionAccount(BillingCursor(source, session, 0.0, id_version=ID_VERSION))
         self.account.begin_turn(0.0)
         self.report(self.account.opening(is_new=True))
 

@@ -128,7 +128,7 @@ class SessionsListed:
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class TextChunk:
     text: str
     begins_message: bool = False
     # A link or a resource, which is no part of the sentence before or after it.
@@ -272,7 +272,7 @@ Event = (
     | Chosen
     | CommandsOffered
     | SessionsListed
-    | Said
+    | TextChunk
     | SentFile
     | ToolChanged
     | Planned

@@ -10,7 +10,7 @@ from bridge.config import Seconds, load_config, read_table
 Words = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 
-class Settings(Struct, frozen=True):
+class AgentSettings(Struct, frozen=True):
     transcriber: Annotated[
         tuple[str, ...], Meta(description='a list of arguments, as in ["python", "transcribe.py", "{file}"]')
     ] = ()
@@ -22,7 +22,7 @@ class Settings(Struct, frozen=True):
     ] = {}
 
 
-def load_settings(path: Path) -> Settings:
+def load_settings(path: Path) -> AgentSettings:
     """A follower that has only a key needs no config."""
     table = load_config(path).sections.get("agents", {}) if path.exists() else {}
-    return read_table(Settings, table, f"{path}: agents.")
+    return read_table(AgentSettings, table, f"{path}: agents.")

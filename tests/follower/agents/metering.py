@@ -10,9 +10,9 @@ from bridge.costs.prices import Prices
 from bridge.costs.pricing import Rates
 from bridge.costs.tariff import Tariff
 from bridge.follower.agents.events import Opened
-from bridge.follower.agents.meter import Meter
+from bridge.follower.agents.metering.meter import AgentMeter
+from bridge.follower.agents.metering.reporter import Reporter
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.reporter import Reporter
 from bridge.protocol.results import CapStatus
 
 # A dollar for each token of output, and ten in a long context.
@@ -52,7 +52,7 @@ class Leader:
     def follow(self, session, now, *, command="claude-agent-acp", telemetry_problem="", **opened):
         self.catch_up()
         self.reporter = Reporter(lambda _: None, lambda: None)
-        meter = Meter(Program((command,), Path("/shop")), self.reporter, self.reporter.recall(self))
+        meter = AgentMeter(Program((command,), Path("/shop")), self.reporter, self.reporter.recall(self))
         meter.begin_process(telemetry_problem)
         meter.open(Opened(session, **{"totals": {} if opened.get("is_new") else None} | opened), now)
         return meter

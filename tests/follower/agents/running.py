@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from bridge.follower.agents.process import GUARD_NAME
+from bridge.follower.agents.process.group import GUARD_NAME
 from bridge.sandbox import scripted_agent
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.support import said

@@ -5,16 +5,17 @@ import json
 import socket
 from pathlib import Path
 
-from bridge.follower.agents import acp_json, events
-from bridge.follower.agents.acp_client import Dialogue, Wanted
+from bridge.follower.agents import events
+from bridge.follower.agents.acp import acp_json
+from bridge.follower.agents.acp.client import AcpClient, WantedSession
+from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.prompts import Prompt
 
 OFFER = {"protocolVersion": 1, "agentCapabilities": {"sessionCapabilities": {"list": {}}}}
 
 
 def overhear(job, answer, updates=()):
-    """The events of a dialogue with an agent that sends these updates before it answers the job's request."""
+    """The events of an exchange with an agent that sends these updates before it answers the job's request."""
     reported = []
 
     async def serve(reader, writer):
@@ -30,10 +31,10 @@ def overhear(job, answer, updates=()):
     async def talk():
         (reader, writer), theirs = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
         agent = asyncio.create_task(serve(*theirs))
-        dialogue = Dialogue(writer, reader, Program(("agent",), Path("/shop")), [], reported.append)
-        await dialogue.start(Wanted())
-        await job(dialogue)
-        await dialogue.close()
+        acp = AcpClient(writer, reader, Program(("agent",), Path("/shop")), [], reported.append)
+        await acp.start(WantedSession())
+        await job(acp)
+        await acp.close()
         agent.cancel()
         for each in (writer, theirs[1]):
             each.close()
@@ -52,16 +53,16 @@ def test_sessions_are_listed_from_every_page():
         "2": {"sessions": [], "nextCursor": "3"},
         "3": {"sessions": [{"sessionId": "new", "updatedAt": "2026-02-01"}]},
     }
-    *_, listed = overhear(Dialogue.list_sessions, lambda params: pages[params.get("cursor")])
+    *_, listed = overhear(AcpClient.list_sessions, lambda params: pages[params.get("cursor")])
     assert [each.id for each in listed.sessions] == ["new", "old"]
-    assert overhear(Dialogue.list_sessions, lambda _: pages["2"])[-1] == events.SessionsListed(())
+    assert overhear(AcpClient.list_sessions, lambda _: pages["2"])[-1] == events.SessionsListed(())
 
 
 def test_a_change_of_id_begins_a_message():
     chunk = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "words"}}
     chunks = [chunk | {"messageId": each} for each in (None, "1", "1", None, "1", "2")]
-    reported = overhear(lambda dialogue: dialogue.prompt(Prompt("go")), lambda _: {"stopReason": "end_turn"}, chunks)
-    begins = [each.begins_message for each in reported if isinstance(each, events.Said)]
+    reported = overhear(lambda acp: acp.prompt(Prompt("go")), lambda _: {"stopReason": "end_turn"}, chunks)
+    begins = [each.begins_message for each in reported if isinstance(each, events.TextChunk)]
     assert begins == [False, True, False, False, False, True]
 
 

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bridge.costs.prices import Prices
-from bridge.follower.agents import claude_wire, events
+from bridge.follower.agents import events
+from bridge.follower.agents.acp import claude_extensions
 from bridge.protocol.results import CapStatus
 from tests.follower.agents.metering import TARIFF, Leader, append, log_claude
 
@@ -19,7 +20,7 @@ def by_model(output, dollars=None, model="listed", **more):
 
 def result(output, *, main=0, ending="completed", **usage):
     message = {"type": "result", "modelUsage": by_model(output, **usage), "terminal_reason": ending}
-    return claude_wire.read_message(message | {"usage": {"input_tokens": 100 * main, "output_tokens": main}})
+    return claude_extensions.read_message(message | {"usage": {"input_tokens": 100 * main, "output_tokens": main}})
 
 
 def turn(meter, at, totalled, logged=0):
@@ -52,13 +53,13 @@ def test_after_a_kill_it_goes_on_from_the_total_that_it_last_saved():
         append(".claude/projects/shop/one.jsonl", type="cost-state", sessionId="one", modelUsage=by_model(saved))
     append(".claude/projects/shop/one.jsonl", type="user", text='\n{"type":"cost-state"')
 
-    turn(leader.follow("one", 30, totals=claude_wire.saved_totals("one")), 40, result(3), logged=1)
+    turn(leader.follow("one", 30, totals=claude_extensions.saved_totals("one")), 40, result(3), logged=1)
     assert leader.dollars == (6, 6) and leader.cost_row.startswith("total ~$6")
 
 
 def test_a_log_with_no_saved_total_gives_none_rather_than_zero():
     log_claude("one", 5, 1)
-    assert claude_wire.saved_totals("one") is None and claude_wire.saved_totals("other") is None
+    assert claude_extensions.saved_totals("one") is None and claude_extensions.saved_totals("other") is None
 
 
 @pytest.mark.parametrize("baseline", [None, result(90).totals])
@@ -78,7 +79,7 @@ def test_with_no_baseline_or_a_wrong_one_the_past_is_not_charged_and_the_turn_is
         (result(2, main=3), 2, "cut short"),
         # Its guess is not charged, and neither are the rates for a long context.
         (result(20, dollars=99, costBasis="unknown"), 20, "has no price for listed"),
-        (claude_wire.read_message({"type": "result", "modelUsage": {"listed": {}}}), 0, "has not counted"),
+        (claude_extensions.read_message({"type": "result", "modelUsage": {"listed": {}}}), 0, "has not counted"),
     ],
 )
 def test_what_its_totals_cannot_vouch_for_is_marked(totalled, charged, reason):

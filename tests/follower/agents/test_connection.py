@@ -6,10 +6,11 @@ from importlib.util import find_spec
 import pytest
 from acp import schema
 
-from bridge.follower.agents import acp_client, connection, events
-from bridge.follower.agents.acp_client import Wanted
+from bridge.follower.agents import events
+from bridge.follower.agents.acp import connection
+from bridge.follower.agents.acp.client import WantedSession
+from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.prompts import Prompt
 from bridge.sandbox.rig import eventually
 from tests.follower.agents.running import AGENT
 
@@ -27,7 +28,7 @@ REQUESTS = {
 
 
 def start(talk):
-    return talk.start(Wanted())
+    return talk.start(WantedSession())
 
 
 @pytest.mark.parametrize(
@@ -42,9 +43,9 @@ def start(talk):
     ids=["newer", "silent", "mute", "its child holds the pipes", "dying"],
 )
 def test_a_program_that_is_no_use_is_ended_and_explained(tmp_path, monkeypatch, script, problem):
-    monkeypatch.setattr(acp_client, "START_SECONDS", 0.1 if script == "exec sleep 60" else 10)
+    monkeypatch.setattr("bridge.follower.agents.acp.client.START_SECONDS", 0.1 if script == "exec sleep 60" else 10)
     monkeypatch.setattr(connection, "LAST_WORDS_SECONDS", 0.05 if "sleep" in script else 10)
-    monkeypatch.setattr("bridge.follower.agents.process.GRACE_SECONDS", 0.05)
+    monkeypatch.setattr("bridge.follower.agents.process.group.GRACE_SECONDS", 0.05)
     reported = queue.SimpleQueue()
 
     connection.Connection(Program(("sh", "-c", script), tmp_path), os.environ, start, reported.put)
@@ -57,7 +58,7 @@ def test_all_that_is_sent_fits_the_protocols_schema(tmp_path):
     reported = queue.SimpleQueue()
     overheard = Program(("sh", "-c", 'tee sent | "$@"', "sh", *AGENT), tmp_path)
     environment = os.environ | {"THREADLINE_URL": "http://127.0.0.1:1/bot1:unused"}
-    wanted = Wanted(None, {"model": "large"})
+    wanted = WantedSession(None, {"model": "large"})
     link = connection.Connection(overheard, environment, lambda talk: talk.start(wanted), reported.put)
 
     def until(kind, job=None):
@@ -66,7 +67,7 @@ def test_all_that_is_sent_fits_the_protocols_schema(tmp_path):
         return next(each for each in iter(lambda: reported.get(timeout=15), None) if isinstance(each, kind))
 
     until(events.Opened)
-    until(events.Opened, lambda talk: talk.switch(Wanted("earlier")))
+    until(events.Opened, lambda talk: talk.switch(WantedSession("earlier")))
     request = until(events.PermissionAsked, lambda talk: talk.prompt(Prompt("!permission")))
     link.submit(lambda talk: talk.cancel())
     assert until(events.TurnEnded, lambda talk: talk.decide(request.id, None)).stop_reason == "cancelled"

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.follower.agents.environment import Secrets
+from bridge.follower.agents.process.environment import Secrets
 
 CONFIG = """
 [profiles.default]

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.follower.agents import gestures
-from bridge.follower.agents.gestures import Gatherer
+from bridge.follower.agents.incoming import gestures
+from bridge.follower.agents.incoming.gestures import GestureCollector
 
 KINDS = {
     "text": {"text": "hello"},
@@ -42,7 +42,7 @@ def message(kind):
     ],
 )
 def test_what_belongs_together(expected):
-    kinds, gatherer = expected.replace("|", "").split(), Gatherer()
+    kinds, gatherer = expected.replace("|", "").split(), GestureCollector()
     wholes = [gatherer.add(index, message(kind), 0) for index, kind in enumerate(kinds)] + [gatherer.close()]
     assert " | ".join(" ".join(kinds[index] for index in whole) for whole in wholes if whole) == expected
 
@@ -51,14 +51,14 @@ def test_what_belongs_together(expected):
     ("kind", "wait"), [("command", 0), ("text", 0.3), ("photo", 0.3), ("album", 1.5), ("full", 1.5)]
 )
 def test_only_an_album_item_or_a_full_message_waits_longer(kind, wait):
-    gatherer = Gatherer()
+    gatherer = GestureCollector()
     gatherer.add(1, message(kind), 0)
     assert not gatherer.close_if_due(wait - 0.001) and gatherer.close_if_due(wait) == (1,)
 
 
 @given(st.lists(st.tuples(st.sampled_from(list(KINDS)), st.integers(1, 60), st.floats(0, 2)), max_size=8))
 def test_every_message_is_in_one_gesture_in_order_and_soon(bursts):
-    gatherer, wholes, ids, now = Gatherer(), [], itertools.count(), 0
+    gatherer, wholes, ids, now = GestureCollector(), [], itertools.count(), 0
     for kind, count, pause in bursts:
         wholes += [gatherer.add(next(ids), message(kind), now) for _ in range(count)]
         wholes.append(gatherer.close_if_due(now := now + pause))

@@ -3,7 +3,7 @@ from itertools import accumulate
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.follower.agents.idle_times import IdleTimes
+from bridge.follower.agents.metering.idle_times import IdleTimes
 from bridge.usage.calls import CONVERSATION, DELEGATION, Call
 
 

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from bridge.cards.events import Call
-from bridge.follower.agents.inbox import Halted, Inbox
+from bridge.follower.agents.incoming.inbox import CapReached, InboxReader
 
 
 class Heard(Exception):
@@ -25,5 +25,5 @@ def test_a_stop_counts_only_while_its_cap_is_reached_since_retry_repeats_a_turns
         raise Heard(news)
 
     with pytest.raises(Heard) as heard:
-        Inbox(follower, hear).read_until(threading.Event())
-    assert (heard.value.args[0] == Halted(turn.id, "the shared daily cap is reached")) != is_cap_lifted
+        InboxReader(follower, hear).read_until(threading.Event())
+    assert (heard.value.args[0] == CapReached(turn.id, "the shared daily cap is reached")) != is_cap_lifted

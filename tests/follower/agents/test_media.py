@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.follower.agents import answer, media
+from bridge.follower.agents.acp import media
 from bridge.follower.agents.events import SentFile
+from bridge.follower.agents.outgoing import answer
 
 WORDS = st.sampled_from(["image", "audio", "resource", "resource_link", "file:///", "/a\0.png", "AAAA"]) | st.text()
 KEYS = st.sampled_from(["type", "data", "uri", "name", "mimeType", "resource", "blob", "text"])
@@ -29,7 +30,7 @@ def test_a_linked_picture_is_sent_and_any_other_local_file_is_only_named(tmp_pat
 
 
 def test_of_many_pictures_from_tools_the_latest_are_kept_and_the_rest_counted():
-    draft = answer.Draft()
+    draft = answer.AnswerDraft()
     draft.add(SentFile("meant.png", "image/png", b"meant"))
     for number in range(answer.MAX_TOOL_FILES + 3):
         draft.add(SentFile("shot.png", "image/png", bytes([number]), is_from_tool=True))

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from bridge.cards.events import Call
-from bridge.follower.agents import acp_json, reporter
+from bridge.follower.agents.acp import acp_json
 from bridge.follower.agents.events import Opened
+from bridge.follower.agents.metering import reporter
 from tests.follower.agents.metering import Leader, append, log_claude
 
 pytestmark = pytest.mark.usefixtures("agent_home")

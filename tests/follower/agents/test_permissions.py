@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.follower.agents import permissions
 from bridge.follower.agents.events import Diff, Option, ToolCall
+from bridge.follower.agents.outgoing import permissions
 from bridge.render import render
 
 

@@ -1,7 +1,7 @@
 from bridge.client.follower import Follower
-from bridge.follower.agents import posting
-from bridge.follower.agents.answer import Answer
 from bridge.follower.agents.events import SentFile
+from bridge.follower.agents.outgoing import posting
+from bridge.follower.agents.outgoing.answer import Answer
 from routing.failures import try_later
 from tests.support import said
 

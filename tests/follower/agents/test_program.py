@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from bridge.errors import ThreadlineError
+from bridge.follower.agents.metering.sources import source_of
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.sources import source_of
 from routing.callers import checked_name
 
 

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from bridge.errors import ThreadlineError
 from bridge.follower import received_files
-from bridge.follower.agents import acp_json, transcriber
-from bridge.follower.agents.prompts import Prompt, Reader
-from bridge.follower.agents.transcriber import Transcriber
+from bridge.follower.agents.acp import acp_json
+from bridge.follower.agents.incoming import transcriber
+from bridge.follower.agents.incoming.prompts import Prompt, PromptReader
+from bridge.follower.agents.incoming.transcriber import Transcriber
 from tests.pictures import picture_as
 
 VOICE = {"voice": {"file_id": "spoken words"}}
@@ -25,7 +26,7 @@ def download(file_id):
 @pytest.fixture
 def read(tmp_path):
     def read(*messages, command=()):
-        return Reader(download, tmp_path, Transcriber(command, tmp_path, os.environ)).read(list(messages))
+        return PromptReader(download, tmp_path, Transcriber(command, tmp_path, os.environ)).read(list(messages))
 
     return read
 

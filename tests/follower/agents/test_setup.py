@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from bridge.errors import ConfigError, ThreadlineError
-from bridge.follower.agents.setup import Setup
+from bridge.follower.agents.process.setup import Setup
 from bridge.home import Home, write_private
 
 EVERY_TOOL = {"bash", "edit", "webfetch", "websearch"}

@@ -1,4 +1,4 @@
-"""The conductor in a world of fakes, where anything may happen in any order."""
+"""The state machines in a world of fakes, where anything may happen in any order."""
 
 import itertools
 from functools import partial
@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from bridge.client.follower import Turn
-from bridge.follower.agents import events, ports, turn
+from bridge.follower.agents import events
 from bridge.follower.agents.events import Option
-from bridge.follower.agents.inbox import CONTROLS, Commanded, Halted
-from bridge.follower.agents.memory import Memory
-from bridge.follower.agents.pausing import GO_ON
+from bridge.follower.agents.incoming.inbox import CONTROLS, CapReached, CommandTyped
+from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.prompts import Prompt
-from bridge.follower.agents.state import Conductor
+from bridge.follower.agents.state import ports, turn
+from bridge.follower.agents.state.machine import AgentState
+from bridge.follower.agents.state.memory import SessionMemory
+from bridge.follower.agents.state.pausing import GO_ON
 
 PROGRAM = Program(("agent",), Path("shop"))
 OPTIONS = (Option("always", "Always", "allow_always"), Option("once", "Once", "allow_once"))
@@ -26,7 +27,7 @@ ENDINGS = (events.TurnEnded("end_turn"), events.TurnEnded("cancelled"), events.T
 
 
 class FakeAgent:
-    """One run: the link, and the dialogue that its jobs are given."""
+    """One run: the link, and the ACP client that its jobs are given."""
 
     def __init__(self, world, wanted):
         self.world = world
@@ -59,7 +60,7 @@ class FakeAgent:
         assert option is None or option == self.world.tapped.pop(request_id)
 
     def cancel(self):
-        assert self.working_on or self.world.conductor.runner.background.is_running
+        assert self.working_on or self.world.machine.turns.background.is_running
 
     def list_sessions(self):
         self.world.pending.append(events.SessionsListed(()))
@@ -74,9 +75,9 @@ class FakeWorld:
         self.notify = self.show_status = self.notices.append
         self.is_used_elsewhere = self.needs_new_limit = self.was_over_limit = False
         self.pause_reason = ""
-        self.conductor = Conductor(self, PROGRAM, Memory("agent", "'shop'", **remembered), 5)
-        self.tell = self.conductor.handle
-        self.conductor.keeper.start()
+        self.machine = AgentState(self, PROGRAM, SessionMemory("agent", "'shop'", **remembered), 5)
+        self.tell = self.machine.handle
+        self.machine.lifecycle.start()
 
     def connect(self, wanted):
         assert self.agent is None
@@ -94,7 +95,7 @@ class FakeWorld:
         self.gave_up = problem
 
     def read(self, turn):
-        self.pending.append(ports.Read(turn, Prompt(turn.text)))
+        self.pending.append(ports.PromptRead(turn, Prompt(turn.text)))
 
     def stop_reading(self):
         pass
@@ -164,7 +165,9 @@ class AnyOrder(RuleBasedStateMachine):
     def claim(self):
         self.world.claim()
 
-    @rule(message=st.sampled_from([Halted(1, "cap"), *(Commanded(name) for name in CONTROLS if name != "queue")]))
+    @rule(
+        message=st.sampled_from([CapReached(1, "cap"), *(CommandTyped(name) for name in CONTROLS if name != "queue")])
+    )
     def command(self, message):
         self.world.tell(message)
 
@@ -186,7 +189,9 @@ class AnyOrder(RuleBasedStateMachine):
         world = self.world
         world.is_used_elsewhere, world.needs_new_limit, world.pause_reason = is_used, needs_new_limit, pause_reason
 
-    @rule(message=st.sampled_from([ports.Busy(True), ports.Busy(False), events.TasksListed(1), Halted(None, "cap")]))
+    @rule(
+        message=st.sampled_from([ports.Busy(True), ports.Busy(False), events.TasksListed(1), CapReached(None, "cap")])
+    )
     def background(self, message):
         self.world.tell(message)
 
@@ -204,7 +209,7 @@ class AnyOrder(RuleBasedStateMachine):
     @rule()
     def request(self):
         self.world.agent.requests.add(request_id := next(self.world.ids))
-        self.world.tell(events.Said("May I?"))
+        self.world.tell(events.TextChunk("May I?"))
         self.world.tell(events.PermissionAsked(request_id, events.ToolCall("1"), OPTIONS))
 
     @precondition(lambda self: self.world.questions)
@@ -234,8 +239,8 @@ class AnyOrder(RuleBasedStateMachine):
                 world.open()
             elif world.agent.working_on:
                 world.end_turn(events.TurnEnded("end_turn"))
-        assert world.turn is None and world.conductor.keeper.is_ready
-        assert Memory.read(world.note, PROGRAM).session_id in (None, world.agent.session_id)
+        assert world.turn is None and world.machine.lifecycle.is_ready
+        assert SessionMemory.read(world.note, PROGRAM).session_id in (None, world.agent.session_id)
 
 
 TestAnyOrder = AnyOrder.TestCase
@@ -252,7 +257,7 @@ def test_a_crash_loop_backs_off_and_is_mentioned_twice():
     assert len(world.notices) == 2 and all("status 1" in each for each in world.notices)
 
     world.die()
-    world.tell(Commanded("new"))
+    world.tell(CommandTyped("new"))
     assert world.agent.opening.session_id is None
 
 
@@ -266,15 +271,15 @@ def test_a_session_that_kills_its_agent_is_left_behind_once():
 
 def test_another_agent_or_folder_does_not_inherit_the_session():
     note = working_world().note
-    read = partial(Memory.read, note)
+    read = partial(SessionMemory.read, note)
     assert read(PROGRAM).session_id == "0"
     assert not read(Program(("other",), Path("shop"))).session_id and not read(Program(("agent",), Path())).session_id
 
 
 def paused_world():
     world = working_world()
-    world.tell(events.Said("Half of it."))
-    world.tell(Halted(1, "the daily cap is reached"))
+    world.tell(events.TextChunk("Half of it."))
+    world.tell(CapReached(1, "the daily cap is reached"))
     return world
 
 
@@ -289,7 +294,7 @@ def test_a_turn_that_a_cap_stops_is_to_go_on_with_its_task():
 def test_a_turn_that_the_cap_caught_at_its_end_or_that_the_owner_stops_too_does_not_go_on():
     finished, stopped = paused_world(), paused_world()
     finished.end_turn(events.TurnEnded("end_turn"))
-    stopped.tell(Commanded("stop"))
+    stopped.tell(CommandTyped("stop"))
     stopped.end_turn(events.TurnEnded("cancelled"))
     endings = [(answer.problem, answer.is_paused) for answer in (*finished.answers, *stopped.answers)]
     assert endings == [("", False), ("⏹ Stopped.", False)]
@@ -307,7 +312,7 @@ def test_an_agent_that_stops_at_its_limit_again_with_nothing_done_is_not_told_to
 
 def test_work_that_shows_itself_only_after_a_stop_is_stopped_too():
     world = working_world()
-    world.tell(Commanded("stop"))
+    world.tell(CommandTyped("stop"))
     world.end_turn(events.TurnEnded("cancelled"))
     world.tell(ports.Busy(True))
     world.drain()
@@ -331,7 +336,7 @@ def test_a_new_session_leaves_no_work_of_the_old_one_running():
     world = working_world()
     world.end_turn(events.TurnEnded("end_turn"))
     world.tell(ports.Busy(True))
-    world.tell(Commanded("new"))
+    world.tell(CommandTyped("new"))
     world.drain()
     assert world.agent.is_ending
 
@@ -340,7 +345,7 @@ def test_a_command_in_the_background_is_left_alone_at_a_cap_but_not_by_stop():
     world = working_world()
     world.tell(events.TasksListed(1))
     world.end_turn(events.TurnEnded("end_turn"))
-    for message, is_ended in ((Halted(None, "cap"), False), (Commanded("stop"), True)):
+    for message, is_ended in ((CapReached(None, "cap"), False), (CommandTyped("stop"), True)):
         world.tell(message)
         world.drain()
         assert world.agent.is_ending == is_ended
@@ -348,8 +353,8 @@ def test_a_command_in_the_background_is_left_alone_at_a_cap_but_not_by_stop():
 
 def test_a_stop_that_was_meant_for_an_earlier_turn_is_ignored():
     world = working_world()
-    world.tell(Halted(0, "the daily cap is reached"))
-    assert world.conductor.runner.state == "active"
+    world.tell(CapReached(0, "the daily cap is reached"))
+    assert world.machine.turns.state == "active"
 
 
 def test_a_prompt_that_waits_for_a_session_goes_to_a_new_one_at_the_owners_word():
@@ -363,7 +368,7 @@ def test_a_prompt_that_waits_for_a_session_goes_to_a_new_one_at_the_owners_word(
         world.drain()
     assert len(world.prompts) == 1 and len(world.notices) == 1
 
-    world.tell(Commanded("new"))
+    world.tell(CommandTyped("new"))
     world.find_open_elsewhere()
     world.open()
     assert world.agent.working_on == world.turn.text and world.agent.session_id != "0"
@@ -373,7 +378,7 @@ def test_an_endless_answer_is_stopped(monkeypatch):
     monkeypatch.setattr(turn, "MAX_ANSWER", 100)
     world = working_world()
     for _ in range(50):
-        world.tell(events.Said("x" * 10))
+        world.tell(events.TextChunk("x" * 10))
     world.end_turn(events.TurnEnded("cancelled"))
     assert len(world.answers[0].markdown) == 100 and "grew past" in world.answers[0].problem
 
@@ -381,9 +386,9 @@ def test_an_endless_answer_is_stopped(monkeypatch):
 def test_words_between_turns_are_one_message_however_long_they_take():
     world = FakeWorld()
     world.open()
-    world.tell(events.Said("The build "))
+    world.tell(events.TextChunk("The build "))
     for words in ("has ", "passed."):
-        world.tell(events.Said(words))
+        world.tell(events.TextChunk(words))
         world.tell(world.pending.pop())
     world.drain()
     assert world.notices == ["The build has passed."]
@@ -392,6 +397,6 @@ def test_words_between_turns_are_one_message_however_long_they_take():
 def test_each_message_of_an_answer_is_a_paragraph():
     world = working_world()
     for text, begins_message in (("One", True), (" thought.", False), ("Another.", True)):
-        world.tell(events.Said(text, begins_message))
+        world.tell(events.TextChunk(text, begins_message))
     world.end_turn(events.TurnEnded("end_turn"))
     assert world.answers[0].markdown == "One thought.\n\nAnother."

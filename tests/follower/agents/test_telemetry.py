@@ -10,12 +10,13 @@ import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.follower.agents import events, reply_usage
+from bridge.follower.agents import events
+from bridge.follower.agents.acp import reply_usage
+from bridge.follower.agents.metering.telemetry import receiver as receiver_module
+from bridge.follower.agents.metering.telemetry.exporting import USERS_OWN, prepare_export
+from bridge.follower.agents.metering.telemetry.receiver import TelemetryReceiver
+from bridge.follower.agents.metering.telemetry.records import read_export
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.telemetry import receiver as receiver_module
-from bridge.follower.agents.telemetry.exporting import USERS_OWN, prepare_export
-from bridge.follower.agents.telemetry.receiver import Receiver
-from bridge.follower.agents.telemetry.records import read_export
 from bridge.home import Home
 from tests.follower.agents.metering import Leader
 from tests.follower.agents.otlp import export, record
@@ -107,7 +108,7 @@ def test_any_value_is_read_or_refused(key, value):
 
 def test_the_receiver_takes_only_its_own_path_and_says_when_it_has_lost_anything(monkeypatch):
     monkeypatch.setattr(receiver_module, "MAX_EXPORT_BYTES", 2000)
-    receiver, heard = Receiver(), []
+    receiver, heard = TelemetryReceiver(), []
     secret = record("codex.tool_result", 1, output="the user's secret")
     posts = [
         (f"{receiver.url}x/v1/logs", json.dumps(export(request(1)))),

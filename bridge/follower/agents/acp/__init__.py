@@ -1,0 +1,1 @@
+"""The Agent Client Protocol: requests to an agent, and its replies and updates as events."""

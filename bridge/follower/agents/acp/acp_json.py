@@ -1,0 +1,149 @@
+"""ACP's JSON, read leniently: whatever is unknown or malformed is skipped, and the rest still counts.
+
+The SDK's typed replies would drop Gemini's `models` and every agent's `usage`.
+"""
+
+import base64
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from bridge.cards.events import MAX_CALL_TOKENS, MAX_DOLLARS, Call
+from bridge.follower.agents.events import (
+    Category,
+    CommandsOffered,
+    Counted,
+    Diff,
+    Gauged,
+    Option,
+    Planned,
+    Selector,
+    ToolCall,
+)
+from bridge.follower.agents.incoming.prompts import Prompt
+from bridge.follower.received_files import SavedFile
+from bridge.text import well_formed
+from routing.calls import Json
+
+CATEGORIES: tuple[Category, ...] = ("model", "mode")
+IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+# 5 MiB once encoded, which is the lowest limit among the model providers.
+MAX_IMAGE_BYTES = 15 * 2**18
+MAX_EMBEDDED_BYTES = 64 * 2**10
+
+
+def dig(node: Any, *path: str) -> Any:
+    for key in path:
+        node = node.get(key) if isinstance(node, dict) else None
+    return node
+
+
+def text_at(node: Any, key: str) -> str:
+    return well_formed(value) if isinstance(value := dig(node, key), str) else ""
+
+
+def items_at(node: Any, key: str) -> list[Any]:
+    return value if isinstance(value := dig(node, key), list) else []
+
+
+def count_at(node: Any, key: str) -> int | None:
+    return value if type(value := dig(node, key)) is int and 0 <= value <= MAX_CALL_TOKENS else None
+
+
+def read_options(items: list[Any], id_key: str, name_key: str = "name") -> tuple[Option, ...]:
+    named = ((text_at(each, id_key), text_at(each, name_key).strip(), text_at(each, "kind")) for each in items)
+    return tuple(Option(option_id, name or option_id, kind) for option_id, name, kind in named if option_id)
+
+
+def read_selectors(reply: Any) -> dict[Category, Selector]:
+    """A config option outranks the older field for the same thing, and any later option of its category."""
+    selectors = {}
+    for category in CATEGORIES:
+        older, name = dig(reply, f"{category}s"), category.capitalize()
+        if options := read_options(items_at(older, f"available{name}s"), "id" if category == "mode" else "modelId"):
+            selectors[category] = Selector(text_at(older, f"current{name}Id"), options)
+        for config in reversed(items_at(reply, "configOptions")):
+            ungrouped = [
+                each for group in items_at(config, "options") for each in items_at(group, "options") or [group]
+            ]
+            is_meant = (dig(config, "category") or dig(config, "id")) == category
+            if is_meant and (options := read_options(ungrouped, "value")):
+                selectors[category] = Selector(text_at(config, "currentValue"), options, text_at(config, "id"))
+    return selectors
+
+
+def updated_selectors(known: dict[Category, Selector], update: Any) -> dict[Category, Selector]:
+    """`configOptions` is always the full set, so an option that it leaves out is gone."""
+    if items_at(update, "configOptions"):
+        known = {category: selector for category, selector in known.items() if not selector.config_id}
+    return known | read_selectors(update)
+
+
+def read_commands(update: Json) -> CommandsOffered:
+    described = (
+        (text_at(each, "name"), text_at(each, "description")) for each in items_at(update, "availableCommands")
+    )
+    return CommandsOffered({name.lstrip("/"): description for name, description in described if name})
+
+
+def read_plan(update: Json) -> Planned:
+    return Planned(tuple((text_at(each, "content"), text_at(each, "status")) for each in items_at(update, "entries")))
+
+
+def read_gauge(session_id: str, update: Json) -> Gauged:
+    """A cost in any other unit, such as credits, is of no use."""
+    amount = dig(update, "cost", "amount") if dig(update, "cost", "currency") == "USD" else None
+    dollars = float(amount) if isinstance(amount, int | float) and 0 <= amount <= MAX_DOLLARS else None
+    return Gauged(session_id, count_at(update, "used"), count_at(update, "size"), dollars)
+
+
+def read_counts(update: Json) -> Counted:
+    usage = dig(update, "usage")
+    call = Call(
+        model=text_at(update, "model") or None,
+        input=count_at(usage, "inputTokens"),
+        cached=count_at(usage, "cachedReadTokens"),
+        cache_write=count_at(usage, "cachedWriteTokens"),
+        output=count_at(usage, "outputTokens"),
+        thinking=count_at(usage, "thoughtTokens"),
+    )
+    return Counted(call)
+
+
+def merged(call: ToolCall, update: Any) -> ToolCall:
+    """An update holds only what changed."""
+    changes: Json = {key: text_at(update, key) for key in ("title", "kind", "status")}
+    changes["input"] = dig(update, "rawInput")
+    if isinstance(content := dig(update, "content"), list):
+        call = replace(call, content=tuple(_read_content(content)))
+    return replace(call, **{key: value for key, value in changes.items() if value})
+
+
+def _read_content(items: list[Any]) -> Iterator[Diff | str]:
+    for item in items:
+        match item:
+            case {"type": "diff", "newText": str(new)}:
+                yield Diff(text_at(item, "path"), old if isinstance(old := item.get("oldText"), str) else None, new)
+            case {"type": "content", "content": {"type": "text", "text": str(text)}}:
+                yield text
+
+
+def explain_error(message: str, detail: Any) -> str:
+    if isinstance(detail, dict):
+        detail = detail.get("message") or detail.get("details") or (detail and json.dumps(detail))
+    return well_formed(f"{message}: {detail}" if detail and str(detail) not in message else message)[:1000]
+
+
+def prompt_blocks(prompt: Prompt, capabilities: Any) -> list[Json]:
+    return [{"type": "text", "text": prompt.text}, *(_file_block(file, capabilities) for file in prompt.files)]
+
+
+def _file_block(file: SavedFile, capabilities: Any) -> Json:
+    """The content itself where the agent takes it, since some agents read nothing outside their own folder."""
+    uri, size = file.path.as_uri(), len(file.content)
+    if dig(capabilities, "image") and file.mime_type in IMAGE_TYPES and size <= MAX_IMAGE_BYTES:
+        return {"type": "image", "mimeType": file.mime_type, "data": base64.b64encode(file.content).decode()}
+    if dig(capabilities, "embeddedContext") and size <= MAX_EMBEDDED_BYTES and (text := file.text) is not None:
+        return {"type": "resource", "resource": {"uri": uri, "text": text}}
+    return {"type": "resource_link", "uri": uri, "name": file.path.name, "mimeType": file.mime_type, "size": size}

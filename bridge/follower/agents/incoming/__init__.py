@@ -1,0 +1,1 @@
+"""From the thread's messages to turns, commands and prompts."""

@@ -1,0 +1,127 @@
+"""Reads an inbox: gestures become turns, and all else is handed on at once. It blocks, so a worker runs it."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bridge.client.follower import Follower
+from bridge.follower.agents.incoming.command_words import begins_sentence
+from bridge.follower.agents.incoming.gestures import GestureCollector
+from routing.calls import Json
+from routing.commands import command_of
+
+MENU = {
+    "stop": "End the running turn",
+    "new": "Start a new session",
+    "sessions": "Return to an earlier session",
+    "model": "Change the model",
+    "mode": "Change the mode",
+    "queue": "List the prompts that wait",
+}
+CONTROLS = (*MENU, "status", "help", "start")
+# A poll does not wait while a gesture is unconfirmed, so the inbox is looked at this often instead.
+GLANCE_SECONDS = 0.03
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    """A turn may have become claimable."""
+
+
+@dataclass(frozen=True, slots=True)
+class CommandTyped:
+    name: str
+    argument: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class CapReached:
+    """A spend cap stops this turn or, with no id, whatever the agent is doing."""
+
+    turn_id: int | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Edited:
+    message: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Tapped:
+    tap: Json
+
+
+InboxEvent = Queued | CommandTyped | CapReached | Edited | Tapped
+
+
+@dataclass
+class OutdatedIds(Exception):
+    """A restore gave the waiting messages new ids, so all from here on are read again."""
+
+    lowest: int
+
+
+class InboxReader:
+    def __init__(self, client: Follower, hear: Callable[[InboxEvent], object]) -> None:
+        self._client = client
+        self._hear = hear
+        self._gestures = GestureCollector()
+        self._unseen = 0
+
+    def read_until(self, stopped: threading.Event) -> None:
+        while True:
+            updates = self._next_updates()
+            if stopped.is_set():
+                return
+            try:
+                self._take_all(updates)
+            except OutdatedIds as outdated:
+                self._gestures, self._unseen = GestureCollector(), outdated.lowest
+
+    def _take_all(self, updates: list[Json]) -> None:
+        now = time.monotonic()
+        for update in updates:
+            if update["update_id"] >= self._unseen:
+                self._unseen = update["update_id"] + 1
+                self._take(update, now)
+        self._queue(self._gestures.close_if_due(now))
+
+    def _next_updates(self) -> list[Json]:
+        if gathering := self._gestures.update_ids:
+            time.sleep(max(0, min(GLANCE_SECONDS, self._gestures.deadline - time.monotonic())))
+            return self._client.poll(gathering[0], 0)
+        return self._client.poll(self._unseen)
+
+    def _take(self, update: Json, now: float) -> None:
+        match update:
+            case {"message": message}:
+                self._take_message(update["update_id"], message, now)
+            case {"edited_message": message}:
+                self._hear(Edited(message))
+            case {"callback_query": tap}:
+                self._hear(Tapped(tap))
+            # Retry repeats a turn's id, but no turn starts while a cap is reached. So if none is, this is old news.
+            case {"stop_turn": {"turn_id": turn_id, "reason": reason}} if self._client.is_paused():
+                self._hear(CapReached(turn_id, reason))
+            case {"paused": {"reason": reason}} if self._client.is_paused():
+                self._hear(CapReached(None, reason))
+            case {"turn_ready": _}:
+                self._hear(Queued())
+
+    def _take_message(self, update_id: int, message: Json, now: float) -> None:
+        command = command_of(message)
+        is_prompt = command is None or command.name not in CONTROLS or begins_sentence(command)
+        # Whatever follows /stop, the turn must not run on.
+        if command and (command.name == "stop" or not is_prompt):
+            self._queue(self._gestures.close())
+            self._hear(CommandTyped(command.name, command.argument))
+        if is_prompt:
+            self._queue(self._gestures.add(update_id, message, now))
+
+    def _queue(self, update_ids: tuple[int, ...]) -> None:
+        if update_ids:
+            if not self._client.try_to_queue_turn(*update_ids):
+                raise OutdatedIds(update_ids[0])
+            self._hear(Queued())

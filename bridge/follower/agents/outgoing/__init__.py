@@ -1,0 +1,1 @@
+"""What the thread is shown: answers, questions, card rows and the list of waiting prompts."""

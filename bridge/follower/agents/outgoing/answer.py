@@ -1,0 +1,91 @@
+"""Gathers what an agent says and sends in one turn, and words how the turn ended."""
+
+from dataclasses import dataclass
+
+from bridge.follower.agents.events import SentFile, TextChunk
+from bridge.text import plural, well_formed
+
+# Each file is a message. A tool may make dozens of pictures, as a browser does, and the last show the result.
+MAX_FILES = 20
+MAX_TOOL_FILES = 5
+DONE = "✅ Done."
+NO_ANSWER = "⚠️ The agent finished without an answer."
+_CUT_SHORT = {
+    "max_tokens": "⚠️ The agent reached its limit of tokens.",
+    "max_turn_requests": "⚠️ The agent reached its limit of model calls for one turn.",
+    "refusal": "⚠️ The model refused to go on.",
+    "cancelled": "⚠️ The agent ended the turn early.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The agent's Markdown and files, and what went wrong as plain text. A turn's has Markdown or a problem."""
+
+    markdown: str = ""
+    problem: str = ""
+    retryable: bool = False
+    files: tuple[SentFile, ...] = ()
+    # The turn is to run again when a spend cap allows, with these words or else with the same prompt.
+    is_paused: bool = False
+    resume_with: str | None = None
+
+
+class AnswerDraft:
+    def __init__(self) -> None:
+        # Of the text and the files together.
+        self.length = 0
+        self._passages: list[list[str]] = [[]]
+        self._files: list[SentFile] = []
+        self._files_left_out = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._files or self.text())
+
+    def add(self, part: TextChunk | SentFile) -> None:
+        if isinstance(part, SentFile):
+            self._add_file(part)
+            return
+        if part.begins_message or part.stands_alone:
+            self.break_paragraph()
+        self.length += len(part.text)
+        self._passages[-1].append(part.text)
+        if part.stands_alone:
+            self.break_paragraph()
+
+    def break_paragraph(self) -> None:
+        """Agents put no space between what they say before a tool call and after it."""
+        if self._passages[-1]:
+            self._passages.append([])
+
+    def ended(self, stop_reason: str, *, needs_no_words: bool) -> Answer:
+        if problem := _CUT_SHORT.get(stop_reason):
+            return self.answer(problem)
+        if self.is_empty and not needs_no_words:
+            return self.answer(NO_ANSWER)
+        answer = self.answer()
+        return Answer(answer.markdown or DONE, files=answer.files)
+
+    def answer(self, problem: str = "", *, retryable: bool = False) -> Answer:
+        text = self.text()
+        if self._files_left_out:
+            text = f"{text}\n\n(Only the latest files are sent. Left out: {plural(self._files_left_out, 'file')}.)"
+        return Answer(text.lstrip("\n"), problem, retryable, tuple(self._files))
+
+    def text(self) -> str:
+        passages = ("".join(chunks).strip("\n") for chunks in self._passages)
+        return well_formed("\n\n".join(passage for passage in passages if passage.strip()))
+
+    def _add_file(self, file: SentFile) -> None:
+        """An agent may repeat a tool's content in each update, and again in a message."""
+        self.break_paragraph()
+        if any(each.content == file.content for each in self._files):
+            return
+        self._files.append(file)
+        self.length += len(file.content)
+        alike = [each for each in self._files if each.is_from_tool == file.is_from_tool]
+        if len(alike) > (MAX_TOOL_FILES if file.is_from_tool else MAX_FILES):
+            self._files.remove(alike[0])
+            self.length -= len(alike[0].content)
+            self._files_left_out += 1

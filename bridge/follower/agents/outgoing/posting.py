@@ -1,0 +1,124 @@
+"""Hands an agent's words and files to the leader. These calls wait for it, so only workers make them."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+
+from bridge.client.follower import Follower, Turn
+from bridge.follower.agents.events import SentFile
+from bridge.follower.agents.outgoing import permissions
+from bridge.follower.agents.outgoing.answer import Answer
+from bridge.protocol.parts import MAX_VIEW_BYTES, FileKind
+from bridge.protocol.views import View
+from bridge.text import markdown_literal
+from routing.failures import Reason, Refusal
+from routing.methods import MAX_UPLOAD_BYTES
+
+# About three messages.
+LONG_ANSWER = 12_000
+OPENING = 3000
+PHOTO_TYPES = ("image/jpeg", "image/png", "image/webp")
+
+Post = Callable[[Follower], object]
+
+
+def post_notice(client: Follower, text: str) -> None:
+    client.post(View(text), silent=True)
+
+
+def post_aside(client: Follower, markdown: str) -> None:
+    """Words that are no answer, and so do not ring."""
+    if len(markdown) > LONG_ANSWER:
+        post_notice(client, f"What the agent said is in {_keep_as_file(client, 'said.md', markdown)}.")
+    else:
+        _as_markdown_or_text(partial(client.post, silent=True), markdown)
+
+
+def post_file(client: Follower, file: SentFile) -> None:
+    kind: FileKind = "document"
+    if file.mime_type in PHOTO_TYPES:
+        kind = "photo"
+    elif file.mime_type.startswith("audio/"):
+        kind = "audio"
+    if len(file.content) > MAX_UPLOAD_BYTES:
+        post_notice(client, f"A file is too big for Telegram. It is in {_keep_here(file.name, file.content)}.")
+    else:
+        client.post(View(""), file=(file.name, file.content), show_as=kind, silent=True)
+
+
+def post_status(client: Follower, text: str) -> None:
+    waiting = sum(turn.state == "queued" for turn in client.list_turns())
+    pause = f"⏸ Paused, since {reason}.\n" if (reason := client.allowance().reason) else ""
+    post_notice(client, f"{pause}{text}\nWaiting: {waiting or 'nothing'}")
+
+
+def ask_permission(client: Follower, request_id: str, description: str, labels: list[str]) -> int | None:
+    where = ""
+    if len(description) > permissions.MAX_SHOWN:
+        where = _keep_as_file(client, f"request-{request_id[:6]}.txt", description)
+    return client.ask(request_id, permissions.question(description, where), labels)
+
+
+def finish_turn(client: Follower, turn: Turn, answer: Answer) -> list[Post]:
+    """The leader takes a turn's reply even when it refuses posts, so words that it refuses go into the reply.
+
+    Returns what is left to post. Those posts may be refused for a time, and the turn must not wait for them.
+    """
+    finish = partial(turn.finish, failed=bool(answer.problem), retryable=answer.retryable)
+    if answer.is_paused:
+        finish = partial(turn.pause, resume_with=answer.resume_with)
+    text, problem = answer.markdown, answer.problem
+    uploads: list[Post] = [partial(post_file, file=file) for file in answer.files]
+    left = [upload for upload in uploads if not _attempt(client, upload)]
+    # A fault is the reply where it can be, so that it is what rings and what Retry follows.
+    if not text or (answer.retryable and _attempt(client, partial(post_aside, markdown=text))):
+        finish(View(problem))
+        return left
+    if answer.retryable:
+        text, problem = f"{markdown_literal(problem)}\n\n{text}", ""
+    if len(text.encode()) <= MAX_VIEW_BYTES and _as_markdown_or_text(finish, text):
+        if len(text) > LONG_ANSWER:
+            left.append(partial(post_file, file=SentFile("answer.md", "text/markdown", text.encode())))
+    else:
+        # The file is stored first, so that a finished turn always has its answer.
+        where = _keep_as_file(client, "answer.md", text)
+        finish(View(f"The answer does not fit in messages. All of it is in {where}. It begins:\n\n{text[:OPENING]}…"))
+    if problem:
+        left.append(partial(post_notice, text=problem))
+    return left
+
+
+def _as_markdown_or_text(send: Callable[[View], object], markdown: str) -> bool:
+    for view in (View(markdown, "markdown"), View(markdown)):
+        try:
+            send(view)
+        except Refusal as refusal:
+            if refusal.reason != Reason.INVALID_VIEW:
+                raise
+        else:
+            return True
+    return False
+
+
+def _keep_as_file(client: Follower, name: str, text: str) -> str:
+    """Says where the file is: in the thread if possible, and otherwise on this machine."""
+    content = text.encode()
+    if len(content) <= MAX_UPLOAD_BYTES and _attempt(client, partial(post_file, file=SentFile(name, "", content))):
+        return name
+    return _keep_here(name, content)
+
+
+def _keep_here(name: str, content: bytes) -> str:
+    with tempfile.NamedTemporaryFile(suffix=f"-{name}", delete=False) as file:
+        file.write(content)
+    return f"{file.name}, on the agent's machine"
+
+
+def _attempt(client: Follower, post: Post) -> bool:
+    try:
+        post(client)
+    except Refusal as refusal:
+        if refusal.status == 401:
+            raise
+        return False
+    return True

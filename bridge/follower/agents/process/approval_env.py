@@ -1,0 +1,114 @@
+"""Pi, OpenCode and Codex's adapter act unasked. Variables turn asking on, and the user's files stay as they are."""
+
+import json
+import subprocess
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bridge.follower.agents.acp.acp_json import dig
+from bridge.follower.agents.program import Program
+from bridge.home import Home, write_private
+
+OPENCODE_TOOLS = ("bash", "edit", "webfetch", "websearch")
+OPENCODE_CONFIG_SECONDS = 30
+
+# Pi's adapter passes no arguments on, but it can be told which program is Pi.
+PI_LAUNCHER = """#!/bin/sh
+exec "$THREADLINE_PI" --extension "$(dirname "$0")/ask.js" "$@"
+"""
+PI_EXTENSION = """const READ_ONLY = ["read", "grep", "find", "ls"];
+
+export default function (pi) {
+  pi.on("tool_call", async ({ toolName, input }, { ui }) => {
+    if (READ_ONLY.includes(toolName) || (await ui.confirm(toolName, JSON.stringify(input)))) return;
+    return { block: true, reason: "The user did not allow this." };
+  });
+}
+"""
+
+
+def asking_variables(program: Program, environment: Mapping[str, str], home: Home) -> dict[str, str]:
+    match program.short_name:
+        case "pi":
+            return _for_pi(program, environment, home)
+        case "opencode":
+            return _for_opencode(program, environment)
+        case "codex":
+            return _for_codex(program, environment)
+    return {}
+
+
+def _for_codex(program: Program, environment: Mapping[str, str]) -> dict[str, str]:
+    """The adapter starts in a mode where a model grants requests, even if the user has set a stricter sandbox."""
+    if environment.get("INITIAL_AGENT_MODE"):
+        return {}
+    settings = _codex_settings(program.folder, environment)
+    sandbox = str(settings.get("default_permissions") or settings.get("sandbox_mode") or "workspace-write")
+    if sandbox in ("read-only", ":read-only"):
+        return {"INITIAL_AGENT_MODE": "read-only"}
+    wants_asking = settings.get("approval_policy") != "never" and settings.get("approvals_reviewer", "user") == "user"
+    if wants_asking and sandbox in ("workspace-write", ":workspace"):
+        return {"INITIAL_AGENT_MODE": "workspace-write"}
+    return {}
+
+
+def _codex_settings(folder: Path, environment: Mapping[str, str]) -> dict[str, Any]:
+    """The user's file, then those of a project that they trust, then the adapter's variable."""
+    home = environment.get("CODEX_HOME") or Path(environment.get("HOME") or Path.home(), ".codex")
+    settings = _read_toml(Path(home, "config.toml"))
+    projects, is_trusted = settings.get("projects"), False
+    for place in (*reversed(folder.parents), folder):
+        if level := dig(projects, str(place), "trust_level"):
+            is_trusted = level == "trusted"
+        if is_trusted:
+            settings |= _read_toml(place / ".codex" / "config.toml")
+    with suppress(ValueError, TypeError):
+        settings |= json.loads(environment.get("CODEX_CONFIG", "{}"))
+    return settings
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return {}
+
+
+def _for_pi(program: Program, environment: Mapping[str, str], home: Home) -> dict[str, str]:
+    launcher = home.folder("pi") / "pi"
+    pi = environment.get("THREADLINE_PI") or environment.get("PI_ACP_PI_COMMAND") or "pi"
+    program.require(pi)
+    write_private(launcher.with_name("ask.js"), PI_EXTENSION)
+    write_private(launcher, PI_LAUNCHER, mode=0o700)
+    return {"THREADLINE_PI": pi, "PI_ACP_PI_COMMAND": str(launcher)}
+
+
+def _for_opencode(program: Program, environment: Mapping[str, str]) -> dict[str, str]:
+    """The variable outranks every config file, so it names only the tools that the user has no rule for."""
+    if "OPENCODE_PERMISSION" in environment:
+        return {}
+    rules = _opencode_rules(program, environment)
+    unruled = [tool for tool in OPENCODE_TOOLS if tool not in rules and "*" not in rules]
+    return {"OPENCODE_PERMISSION": json.dumps(dict.fromkeys(unruled, "ask"))}
+
+
+def _opencode_rules(program: Program, environment: Mapping[str, str]) -> Mapping[str, object]:
+    """OpenCode merges many sources, so it is asked for the result. If it does not say, there are no rules."""
+    with suppress(OSError, ValueError, subprocess.TimeoutExpired):
+        printed = subprocess.run(
+            [*program.command[: program.command.index("acp")], "debug", "config"],
+            cwd=program.folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=OPENCODE_CONFIG_SECONDS,
+        ).stdout
+        match json.loads(printed):
+            case {"permission": dict(rules)}:
+                return rules
+            case {"permission": str(rule)}:
+                return {"*": rule}
+    return {}

@@ -1,0 +1,156 @@
+"""The owner's commands. Each is answered at once, whatever the agent is doing."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Literal
+
+from bridge.follower.agents import events
+from bridge.follower.agents.events import Category, Option
+from bridge.follower.agents.incoming.inbox import CONTROLS, CommandTyped
+from bridge.follower.agents.outgoing.waiting_list import summary
+from bridge.follower.agents.state.lifecycle import NEW_SESSION, Lifecycle
+from bridge.follower.agents.state.ports import Answered, Effects
+from bridge.follower.agents.state.turn import TurnRunner, tappable
+from bridge.text import one_line
+
+MAX_BUTTONS = 12
+MAX_COMMANDS = 40
+HELP = """🧵 Whatever you send here goes to {agent}, which works in {folder}: text, photos, files, voice and forwards.
+
+/stop ends the running turn.
+/new starts a new session, and /sessions returns to an earlier one.
+/model and /mode change the model and the mode.
+/queue lists the prompts that wait, and /queue TEXT adds one.
+/status says what the agent is doing.
+/taskcard, /usage and /budget are for the card and the costs."""
+NOT_SENT = "“{words}” was not sent to the agent. To send it, leave out the command."
+
+Topic = Category | Literal["session"]
+
+
+@dataclass(frozen=True, slots=True)
+class OpenMenu:
+    id: str
+    topic: Topic
+    options: tuple[Option, ...]
+
+
+class ChatCommands:
+    def __init__(self, effects: Effects, lifecycle: Lifecycle, turns: TurnRunner) -> None:
+        self._effects = effects
+        self._lifecycle = lifecycle
+        self._turns = turns
+        self._menu: OpenMenu | None = None
+        self._session_filter = ""
+
+    def handle(self, command: CommandTyped) -> None:
+        match command.name:
+            case "stop":
+                if not (self._turns.stop_everything("⏹ Stopped.") or command.argument):
+                    self._effects.notify("Nothing is running.")
+            case "new":
+                self._choose("session", NEW_SESSION)
+            case "sessions":
+                self._session_filter = command.argument
+                if self._lifecycle.session_id or self._lifecycle.is_locked_out:
+                    self._lifecycle.submit(lambda acp: acp.list_sessions())
+                else:
+                    self.offer_sessions(())
+            case "model":
+                self._offer_selector("model", command.argument)
+            case "mode":
+                self._offer_selector("mode", command.argument)
+            case "status":
+                self._effects.show_status(self._status())
+            case _:
+                self._effects.notify(self._help())
+
+    def offer_sessions(self, listed: tuple[Option, ...]) -> None:
+        """The agent's own list first. Ours fills in for agents that keep none, and for titles that they lack."""
+        remembered = {each.id: each for each in self._lifecycle.memory.recent}
+        sessions = {each.id: remembered.get(each.id, each) if each.name == each.id else each for each in listed}
+        sessions |= {key: each for key, each in remembered.items() if key not in sessions}
+        if sessions:
+            self._offer("session", tuple(sessions.values()), self._lifecycle.session_id, self._session_filter)
+        else:
+            self._decline("There is no earlier session.", self._session_filter)
+
+    def take_answer(self, answered: Answered) -> None:
+        if (menu := self._menu) and menu.id == answered.question_id:
+            self._menu = None
+            if answered.index is not None:
+                self._choose(menu.topic, menu.options[answered.index])
+
+    def leave_for(self, session: Option) -> None:
+        self._lifecycle.request_session(session)
+        self._turns.progress.plan(events.Planned(()))
+
+    def confirm(self, chosen: events.Chosen) -> None:
+        if chosen.error:
+            self._effects.notify(f"⚠️ The {chosen.category} was not changed: {chosen.error}")
+        else:
+            self._lifecycle.note_choice(chosen.category, chosen.option.id)
+            self._effects.notify(f"The {chosen.category} is now {chosen.option.name}.")
+
+    def _offer_selector(self, category: Category, wanted: str) -> None:
+        if not (selector := self._lifecycle.selectors.get(category)):
+            self._decline(f"This agent offers no choice of {category}.", wanted)
+        elif named := [each for each in selector.options if wanted.lower() in (each.id.lower(), each.name.lower())]:
+            self._choose(category, named[0])
+        else:
+            self._offer(category, selector.options, selector.current, wanted)
+
+    def _offer(self, topic: Topic, options: tuple[Option, ...], current: str | None, wanted: str) -> None:
+        matching = tuple(each for each in options if wanted.lower() in f"{each.id} {each.name}".lower())
+        if not matching:
+            self._decline(f"No {topic} matches, so nothing has changed.", wanted)
+            return
+        if self._menu:
+            self._effects.withdraw(self._menu.id, "Replaced by a newer menu")
+        menu = self._menu = OpenMenu(secrets.token_hex(8), topic, matching[:MAX_BUTTONS])
+        text = f"Which {topic}?"
+        if len(matching) > MAX_BUTTONS:
+            text += f" These are {MAX_BUTTONS} of {len(matching)}; add part of a name to the command to find others."
+        labels = [one_line(f"● {each.name}" if each.id == current else each.name, 60) or "?" for each in menu.options]
+        self._effects.offer(menu.id, text, labels)
+
+    def _choose(self, topic: Topic, option: Option) -> None:
+        if topic != "session" and self._lifecycle.session_id:
+            self._lifecycle.submit(lambda acp: acp.choose(topic, option))
+        elif topic != "session":
+            self._effects.notify(
+                f"⚠️ The {topic} was not changed: the agent has no session open. Try again in a moment."
+            )
+        elif option.id == self._lifecycle.session_id:
+            self._effects.notify("That is the present session.")
+        else:
+            if not self._lifecycle.is_locked_out:  # A prompt that only waits for a session goes to the next one.
+                self._turns.stop_everything("⏹ Stopped, to change session.")
+            self.leave_for(option)
+
+    def _decline(self, reason: str, words: str) -> None:
+        self._effects.notify(f"{reason} {NOT_SENT.format(words=one_line(words, 200))}" if words else reason)
+
+    def _status(self) -> str:
+        lifecycle, work = self._lifecycle, self._turns.work
+        rows = {
+            lifecycle.program.agent_name: self._turns.state,
+            "Prompt": work and summary(work.turn),
+            "Folder": str(lifecycle.program.folder),
+            "Session": lifecycle.session_id,
+            **{category.capitalize(): selector.current_name for category, selector in lifecycle.selectors.items()},
+            "Last error": lifecycle.last_problem,
+        }
+        return "\n".join(f"{name}: {value}" for name, value in rows.items() if value)
+
+    def _help(self) -> str:
+        program, commands = self._lifecycle.program, list(self._lifecycle.commands.items())
+        lines = [HELP.format(agent=program.agent_name, folder=program.folder)]
+        if commands:
+            lines.append("\nThe agent's own commands:")
+        for name, description in commands[:MAX_COMMANDS]:
+            slashes = "//" if name in (*CONTROLS, "usage", "budget", "taskcard") else "/"
+            lines.append(f"{slashes}{tappable(name)[:64]} {one_line(description, 60)}")
+        if len(commands) > MAX_COMMANDS:
+            lines.append(f"and {len(commands) - MAX_COMMANDS} more")
+        return "\n".join(lines)

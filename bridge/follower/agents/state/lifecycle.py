@@ -1,0 +1,188 @@
+"""Keeps one agent running, in the session that the owner wants."""
+
+from collections.abc import Mapping
+
+from bridge import backoff
+from bridge.follower.agents import events
+from bridge.follower.agents.acp.client import OPEN_ELSEWHERE, WantedSession
+from bridge.follower.agents.acp.connection import Job
+from bridge.follower.agents.events import Category, Option, Selector
+from bridge.follower.agents.program import Program
+from bridge.follower.agents.state.memory import SessionMemory
+from bridge.follower.agents.state.ports import AgentLink, Effects, ReopenDue, RestartDue
+
+# The thread hears of the first failure, and of this one. A crash loop says no more than that.
+KEEPS_FAILING = 3
+NEW_SESSION = Option("", "")
+REOPEN_SECONDS = 1.0
+WAITING_FOR_SESSION = (
+    f"⏸ This session cannot be used here now: {OPEN_ELSEWHERE}. "
+    "Prompts wait, and run once it is closed there. /new runs them in a new session instead."
+)
+CAUGHT_UP = "↩️ This session was used elsewhere, and the agent now has what was said there."
+
+
+class Lifecycle:
+    def __init__(self, effects: Effects, program: Program, memory: SessionMemory) -> None:
+        self.program = program
+        self.memory = memory
+        self.link: AgentLink | None = None
+        # None while the agent is down, or on its way to another session.
+        self.session_id: str | None = None
+        self.selectors: Mapping[Category, Selector] = {}
+        self.commands: Mapping[str, str] = {}
+        self.last_problem = ""
+        self.has_started = False
+        # Another program has the session that is wanted, so the agent has none.
+        self.is_locked_out = False
+        self._effects = effects
+        self._failures = 0
+        self._is_between_runs = False
+        self._is_between_tries = False
+        self._is_catching_up = False
+        self._is_exit_expected = False
+        # The session that the owner has asked for, first while it waits and then while it is being opened.
+        self._requested: Option | None = None
+        self._opening: Option | None = None
+        self._refusal = ""
+
+    @property
+    def is_ready(self) -> bool:
+        return self.session_id is not None and self._requested is None
+
+    def start(self) -> None:
+        self._start(self.memory.wanted(self.memory.session_id))
+
+    def submit(self, job: Job) -> None:
+        if self.link:
+            self.link.submit(job)
+
+    def request_session(self, session: Option) -> None:
+        self._requested = session
+        if session is NEW_SESSION:
+            # At once, so that no crash on the way can bring the old session back.
+            self.memory.leave_session()
+            self._save()
+
+    def open_requested_session(self) -> None:
+        """Only while the agent has no prompt. It cuts a back-off short."""
+        if self._requested and (self.session_id or self._is_between_runs or self._is_between_tries):
+            self._opening, self._requested, self.session_id, self._is_between_tries = self._requested, None, None, False
+            wanted = self.memory.wanted(self._opening.id or None)
+            if self._is_between_runs:
+                self._start(wanted)
+            else:
+                self.submit(lambda acp: acp.switch(wanted))
+
+    def catch_up(self) -> None:
+        """Opens the present session again, because another program has used it. Only while the agent has no prompt."""
+        if self.is_ready:
+            wanted, self.session_id, self._is_catching_up = self.memory.wanted(self.session_id), None, True
+            self.submit(lambda acp: acp.reopen(wanted))
+
+    def renew_limit(self) -> None:
+        """An agent takes its limit only as a session opens. Only while it has no prompt."""
+        if self.is_ready:
+            choices = {category: selector.current for category, selector in self.selectors.items()}
+            wanted, self.session_id = WantedSession(self.memory.session_id, choices), None
+            self.submit(lambda acp: acp.reopen(wanted))
+
+    def expect_exit(self) -> None:
+        """The agent is about to be ended on purpose. It is given nothing more, and is started again without a word."""
+        self.session_id, self._is_exit_expected = None, True
+
+    def wait_for_session(self) -> None:
+        if self._opening:
+            self._effects.notify(f"⚠️ That session could not be opened: {OPEN_ELSEWHERE}")
+        elif not self.is_locked_out:
+            self._effects.notify(WAITING_FOR_SESSION)
+        self._opening = None
+        self.has_started = self.is_locked_out = self._is_between_tries = self._is_catching_up = True
+        self._effects.remind(REOPEN_SECONDS, ReopenDue())
+
+    def try_session_again(self) -> None:
+        if self._is_between_tries:
+            wanted, self._is_between_tries = self.memory.wanted(self.memory.session_id), False
+            self.submit(lambda acp: acp.switch(wanted))
+
+    def note_prompt(self, title: str) -> None:
+        if self.session_id and self.session_id != self.memory.session_id:
+            self.memory.enter_session(self.session_id, title)
+            self._save()
+
+    def note_choice(self, category: Category, value: str) -> None:
+        if self.memory.choices.get(category) != value:
+            self.memory.choices[category] = value
+            self._save()
+
+    def note_success(self) -> None:
+        self._failures = 0
+
+    def configure(self, selectors: Mapping[Category, Selector]) -> None:
+        """An agent leaves a mode by itself, as when a plan is approved, and must not be put back in it."""
+        self.selectors = selectors
+        if self.session_id and "mode" in self.memory.choices and "mode" in selectors:
+            self.note_choice("mode", selectors["mode"].current)
+
+    def refuse(self, error: str) -> None:
+        self._refusal = error
+
+    def open(self, session_id: str) -> None:
+        requested, refusal = self._opening, self._refusal
+        has_caught_up = self._is_catching_up and self.memory.session_id == session_id
+        self.session_id, self.has_started, self._opening, self._refusal = session_id, True, None, ""
+        self.is_locked_out = self._is_catching_up = False
+        if self.memory.session_id not in (None, session_id) or requested:
+            is_staying = refusal and self.memory.session_id == session_id
+            if not is_staying:
+                self.memory.leave_session()
+            if requested and requested.id == session_id:
+                self.memory.enter_session(session_id, requested.name)
+            self._save()
+        if refusal and requested:
+            self._effects.notify(f"⚠️ That session could not be opened: {refusal}")
+        elif refusal:
+            self._effects.notify(f"⚠️ The last session could not be resumed, so this is a new one: {refusal}")
+        elif requested:
+            self._effects.notify(f"↩️ Resumed: {requested.name}" if requested.id else "🆕 This is a new session.")
+        elif has_caught_up:
+            self._effects.notify(CAUGHT_UP)
+
+    def restart_after_exit(self, exited: events.Exited, *, is_explained: bool) -> None:
+        self.link, self.session_id, self._opening = None, None, None
+        self.is_locked_out = self._is_between_tries = False
+        if self._is_exit_expected:
+            self._is_exit_expected = False
+            self.start()
+            return
+        self.last_problem = f"The agent {exited.problem}"
+        if not self.has_started:
+            self._retry_first_start(exited)
+            return
+        self._failures, self._is_between_runs, self._refusal = self._failures + 1, True, ""
+        self._effects.remind(backoff.delay(backoff.RESTART, self._failures), RestartDue(self._failures))
+        if self._failures == KEEPS_FAILING:
+            advice = "It keeps failing, so it is restarted less often. Prompts wait; /new tries a new session now."
+            self._effects.notify(f"⚠️ {self.last_problem}\n\n{advice}")
+        elif self._failures == 1 and not is_explained:
+            self._effects.notify(f"⚠️ {self.last_problem}\n\nIt is being started again.")
+
+    def restart(self, due: RestartDue) -> None:
+        if self._is_between_runs and due.failures == self._failures:
+            self.start()
+
+    def _retry_first_start(self, exited: events.Exited) -> None:
+        """A session that kills its agent would otherwise keep this follower from ever starting."""
+        if self.memory.session_id and not (self._refusal or exited.needs_login):
+            self._refusal = f"the agent {exited.problem}"
+            self._start(self.memory.wanted(None))
+        else:
+            advice = "" if exited.needs_login else f"; {self.program.start_advice}"
+            self._effects.give_up(f"the agent {exited.problem}{advice}")
+
+    def _start(self, wanted: WantedSession) -> None:
+        self._is_between_runs = False
+        self.link = self._effects.connect(wanted)
+
+    def _save(self) -> None:
+        self._effects.remember(self.memory.note())

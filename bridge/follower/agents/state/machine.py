@@ -1,0 +1,107 @@
+"""Gives each message to the state machine that it concerns. There is no I/O, thread or timer here or in them."""
+
+from typing import assert_never
+
+from bridge.cards import events as activity
+from bridge.client.follower import Turn
+from bridge.follower.agents import events
+from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped
+from bridge.follower.agents.program import Program
+from bridge.follower.agents.state import ports
+from bridge.follower.agents.state.chat_commands import ChatCommands
+from bridge.follower.agents.state.command_sentences import CommandSentences
+from bridge.follower.agents.state.lifecycle import Lifecycle
+from bridge.follower.agents.state.memory import SessionMemory
+from bridge.follower.agents.state.turn import TurnRunner
+
+Outcome = ports.PromptRead | ports.Answered | ports.SessionChecked | ports.Busy | ports.Reminder
+Message = Turn | CommandTyped | CapReached | events.Event | Outcome
+
+
+class AgentState:
+    def __init__(self, effects: ports.Effects, program: Program, memory: SessionMemory, stop_seconds: float) -> None:
+        self.lifecycle = Lifecycle(effects, program, memory)
+        self.turns = TurnRunner(effects, self.lifecycle, stop_seconds)
+        self._commands = ChatCommands(effects, self.lifecycle, self.turns)
+        self._sentences = CommandSentences(effects, self.turns, self._commands)
+        self._path = str(program.folder)
+
+    def handle(self, message: Message) -> None:
+        if isinstance(message, events.Count):
+            return
+        lifecycle, turns, commands = self.lifecycle, self.turns, self._commands
+        match message:
+            case events.TextChunk() | events.SentFile():
+                turns.hear(message)
+            case events.ToolChanged():
+                turns.change_tool(message)
+            case events.Planned():
+                turns.progress.plan(message)
+            case Turn():
+                turns.begin(message)
+            case ports.PromptRead():
+                self._sentences.take_prompt(message)
+            case ports.SessionChecked():
+                turns.take_check(message)
+            case events.PermissionAsked():
+                turns.ask(message)
+            case events.PermissionWithdrawn(request_id):
+                turns.forget(request_id)
+            case ports.Answered():
+                turns.decide(message)
+                commands.take_answer(message)
+                self._sentences.take_answer(message)
+            case events.TurnEnded() | events.TurnFailed():
+                turns.end(message)
+            case ports.QuietDue():
+                turns.await_quiet(message)
+            case CapReached():
+                turns.halt(message)
+            case ports.StopOverdue():
+                turns.end_process(message)
+            case events.Exited():
+                turns.note_exit(message)
+            case CommandTyped():
+                commands.handle(message)
+            case events.SessionsListed(sessions):
+                commands.offer_sessions(sessions)
+            case events.Chosen():
+                commands.confirm(message)
+            case events.Opened(session_id):
+                lifecycle.open(session_id)
+                if not message.is_unchanged:
+                    turns.background.tasks = 0
+            case events.NotOpened(error):
+                lifecycle.refuse(error)
+            case events.OpenElsewhere():
+                lifecycle.wait_for_session()
+            case ports.ReopenDue():
+                lifecycle.try_session_again()
+            case events.Configured(selectors):
+                lifecycle.configure(selectors)
+            case events.CommandsOffered(descriptions):
+                lifecycle.commands = descriptions
+            case events.Totalled():
+                turns.note_totals(message)
+            case events.TasksListed(count):
+                turns.background.tasks = count
+            case ports.Busy(is_busy):
+                turns.background.note(is_busy=is_busy and not turns.sent_work)
+            case ports.EndDue(link):
+                link.end()
+            case ports.RestartDue():
+                lifecycle.restart(message)
+            case _:
+                assert_never(message)
+        turns.advance()
+        turns.progress.describe(self._identity(), turns.state)
+
+    def _identity(self) -> activity.Agent:
+        model = self.lifecycle.selectors.get("model")
+        is_down = self.turns.state == "down"
+        return activity.Agent(
+            state="down" if is_down else "",
+            hint=self.lifecycle.last_problem if is_down else "",
+            model=model.current_name if model else "",
+            path=self._path,
+        )

@@ -1,0 +1,52 @@
+"""What a follower keeps with the leader, so that a restart continues the same session."""
+
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from bridge.follower.agents.acp.client import WantedSession
+from bridge.follower.agents.events import Category, Option
+from bridge.follower.agents.program import Program
+from bridge.text import one_line
+from routing.calls import Json
+
+MAX_SESSIONS = 8
+MAX_TITLE = 40
+
+
+class SessionMemory(Struct):
+    agent: str
+    folder: str
+    # Only a session that has had a prompt, since agents save no other.
+    session_id: str | None = None
+    # The newest first, each with a title, for agents that keep no list of their own.
+    recent: list[Option] = []
+    choices: dict[Category, str] = {}
+
+    @classmethod
+    def read(cls, note: Json, program: Program) -> "SessionMemory":
+        """A name that is now given to another agent or folder starts afresh."""
+        fresh = cls(program.agent_name, ascii(str(program.folder)))
+        with suppress(msgspec.ValidationError):
+            kept = msgspec.convert(note, cls)
+            if (kept.agent, kept.folder) == (fresh.agent, fresh.folder):
+                return kept
+        return fresh
+
+    def note(self) -> Json:
+        return dict(msgspec.to_builtins(self))
+
+    def wanted(self, session_id: str | None) -> WantedSession:
+        wanted = WantedSession(session_id, dict(self.choices))
+        return wanted if session_id and session_id == self.session_id else wanted.with_model_only(session_id)
+
+    def leave_session(self) -> None:
+        self.session_id = None
+        self.choices.pop("mode", None)
+
+    def enter_session(self, session_id: str, title: str) -> None:
+        known = next((each for each in self.recent if each.id == session_id), None)
+        others = [each for each in self.recent if each is not known]
+        self.session_id = session_id
+        self.recent = [known or Option(session_id, one_line(title, MAX_TITLE)), *others][:MAX_SESSIONS]

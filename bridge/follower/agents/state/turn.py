@@ -1,0 +1,309 @@
+"""Takes one turn at a time through the agent.
+
+Every turn is finished exactly once, and its prompt is sent at most once. No option reaches the agent but the one that
+was tapped.
+"""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from bridge.client.follower import Turn
+from bridge.follower.agents import events
+from bridge.follower.agents.events import Option
+from bridge.follower.agents.incoming.inbox import CapReached
+from bridge.follower.agents.incoming.prompts import Prompt
+from bridge.follower.agents.outgoing import permissions
+from bridge.follower.agents.outgoing.answer import Answer, AnswerDraft
+from bridge.follower.agents.outgoing.progress import CardProgress
+from bridge.follower.agents.outgoing.waiting_list import summary
+from bridge.follower.agents.state import background, pausing
+from bridge.follower.agents.state.lifecycle import Lifecycle
+from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, QuietDue, SessionChecked, StopOverdue
+
+MAX_ANSWER = 32 * 2**20
+MAX_OPEN_REQUESTS = 20
+QUIET_SECONDS = 1.0
+
+
+@dataclass(slots=True)
+class RunningTurn:
+    turn: Turn
+    prompt: Prompt | None = None
+    # The question that must be answered before there is a prompt.
+    question_id: str = ""
+    session_check: Literal["due", "running", "done"] = "due"
+    is_sent: bool = False
+    # A command of the agent's own, or a turn whose last tool succeeded, may well end in silence.
+    needs_no_words: bool = False
+    was_refused: bool = False
+    # What to tell the thread once the agent has stopped. Empty until it is asked to.
+    stop_notice: str = ""
+    # It is stopped for a spend cap, and will go on.
+    is_paused: bool = False
+    is_being_ended: bool = False
+    # Whether the agent has said or done anything since it was last sent words.
+    has_advanced: bool = False
+    # Whether it has already stopped itself at its limit, and been told to go on.
+    is_continued: bool = False
+    draft: AnswerDraft = field(default_factory=AnswerDraft)
+
+
+class TurnRunner:
+    def __init__(self, effects: Effects, lifecycle: Lifecycle, stop_seconds: float) -> None:
+        self.work: RunningTurn | None = None
+        self.progress = CardProgress()
+        self.background = background.Background(effects, lifecycle)
+        self._effects = effects
+        self._lifecycle = lifecycle
+        self._stop_seconds = stop_seconds
+        self._requests: dict[str, tuple[Option, ...]] = {}
+        # What the agent says between turns, as when a background task ends.
+        self._aside = AnswerDraft()
+
+    @property
+    def state(self) -> str:
+        if self.work and self.work.stop_notice:
+            return "stopping"
+        if self._requests:
+            return "waiting for approval"
+        if self.work and self.work.question_id:
+            return "waiting for an answer"
+        if self._lifecycle.is_locked_out:
+            return "waiting for its session"
+        if self._lifecycle.session_id is None:
+            return "starting" if self._lifecycle.link else "down"
+        if self.work:
+            return "active"
+        return "working in the background" if self.background.is_busy else "idle"
+
+    @property
+    def sent_work(self) -> RunningTurn | None:
+        return self.work if self.work and self.work.is_sent else None
+
+    def begin(self, turn: Turn) -> None:
+        self.work = RunningTurn(turn)
+        self._effects.read(turn)
+
+    def take_prompt(self, read: PromptRead) -> None:
+        if self.work and self.work.turn is read.turn:
+            self.work.prompt, self.work.question_id = read.prompt, ""
+            if read.prompt is None:
+                self._finish(Answer(problem=f"⚠️ The agent has not seen this. {read.problem}", retryable=True))
+            for transcript in read.prompt.transcripts if read.prompt else ():
+                self._effects.notify(f"🎙 {transcript}")
+
+    def advance(self) -> None:
+        """After every message: does whatever was waiting for the agent to be free."""
+        work, lifecycle = self.work, self._lifecycle
+        if work and work.is_sent:
+            return
+        lifecycle.open_requested_session()
+        if not (work and work.prompt and lifecycle.is_ready):
+            return
+        if work.session_check == "done":
+            self._send(work, work.prompt)
+        elif work.session_check == "due":
+            work.session_check = "running"
+            self._effects.check_session(work.turn)
+
+    def take_check(self, checked: SessionChecked) -> None:
+        if self.work and self.work.turn is checked.turn and not self.work.is_sent:
+            self.work.session_check = "done"
+            if checked.pause_reason:
+                self._finish_paused(self.work, pausing.PAUSED.format(reason=checked.pause_reason))
+            # No other program can have used a session that has had no prompt.
+            elif checked.is_used_elsewhere and self._lifecycle.session_id == self._lifecycle.memory.session_id:
+                self._lifecycle.catch_up()
+            elif checked.needs_new_limit:
+                self._lifecycle.renew_limit()
+
+    def hear(self, part: events.TextChunk | events.SentFile) -> None:
+        if isinstance(part, events.TextChunk):
+            self.progress.say(part.text)
+        work = self.sent_work
+        draft = work.draft if work else self._aside
+        if work:
+            work.has_advanced = True
+        if draft.length < MAX_ANSWER:
+            is_first = not draft.length
+            draft.add(part)
+            if is_first and not work:
+                self._effects.remind(QUIET_SECONDS, QuietDue(draft.length))
+        elif work:
+            self.stop(f"⏹ Stopped: the answer grew past {MAX_ANSWER // 2**20} MiB.")
+
+    def change_tool(self, change: events.ToolChanged) -> None:
+        self.progress.change_tool(change)
+        if self.work and change.is_new:
+            self.work.draft.break_paragraph()
+        if work := self.sent_work:
+            work.needs_no_words, work.has_advanced = change.call.status == "completed", True
+
+    def await_quiet(self, due: QuietDue) -> None:
+        """Nothing marks the end of what is said between turns, so it is relayed once it has stopped growing."""
+        if self._aside.length > due.length:
+            self._effects.remind(QUIET_SECONDS, QuietDue(self._aside.length))
+        else:
+            self._relay_aside()
+
+    def ask(self, request: events.PermissionAsked) -> None:
+        is_stopping = self.work and self.work.stop_notice
+        if is_stopping or not request.options or len(self._requests) >= MAX_OPEN_REQUESTS:
+            self._reply(request.id, None)
+        else:
+            options = self._requests[request.id] = permissions.in_order(request.options)
+            self._effects.ask_permission(request.id, request.call, options)
+
+    def decide(self, answered: Answered) -> None:
+        if options := self._requests.pop(answered.question_id, None):
+            chosen = None if answered.index is None else options[answered.index]
+            self._reply(answered.question_id, chosen)
+            if self.work:
+                self.work.was_refused = chosen is not None and chosen.kind.startswith("reject")
+                self.work.draft.break_paragraph()
+
+    def forget(self, request_id: str) -> None:
+        if self._requests.pop(request_id, None):
+            self._effects.withdraw(request_id, "The agent withdrew this")
+
+    def stop_everything(self, notice: str) -> bool:
+        """False if nothing is running."""
+        self.background.forbid()
+        if is_in_background := not self.sent_work and self.background.is_running:
+            self.background.stop(background.STOPPED)
+        return self.stop(notice) or is_in_background
+
+    def stop(self, notice: str) -> bool:
+        """False if no turn is running. The thread is told only once the agent has really stopped."""
+        work, had_requests = self.work, bool(self._requests)
+        if work and not work.is_sent:
+            self._effects.stop_reading()
+            self._finish(work.draft.answer(notice))
+        elif work and work.is_paused:
+            work.stop_notice, work.is_paused = notice, False
+        elif work and not work.stop_notice:
+            work.stop_notice = notice
+            self._lifecycle.submit(lambda acp: acp.cancel())
+            self._effects.remind(self._stop_seconds, StopOverdue(work.turn))
+        self._cancel_requests("Stopped")
+        return work is not None or had_requests
+
+    def halt(self, halted: CapReached) -> None:
+        """A prompt that has not been sent meets the cap when its session is checked."""
+        if work := self.sent_work:
+            if halted.turn_id in (None, work.turn.id) and not work.stop_notice:
+                self.stop(pausing.PAUSED.format(reason=halted.reason))
+                work.is_paused = True
+        elif self.background.is_busy:
+            self.background.stop(pausing.BACKGROUND_STOPPED.format(reason=halted.reason))
+
+    def note_totals(self, totalled: events.Totalled) -> None:
+        """In a turn, the prompt fails as well."""
+        if totalled.is_over_limit and not self.sent_work:
+            self.background.stop(pausing.BACKGROUND_STOPPED.format(reason=pausing.OVER_LIMIT))
+
+    def end_process(self, overdue: StopOverdue) -> None:
+        if self.work and self.work.turn is overdue.turn and self._lifecycle.link:
+            self.work.is_being_ended = True
+            self._lifecycle.link.end()
+
+    def end(self, ending: events.TurnEnded | events.TurnFailed) -> None:
+        self._lifecycle.note_success()
+        # An agent that answers as it is being ended must not be given the next prompt.
+        if (work := self.sent_work) is None or work.is_being_ended:
+            return
+        if is_over_limit := isinstance(ending, events.TurnFailed) and ending.is_over_limit:
+            self._lifecycle.renew_limit()  # At once, since only closing the session stops a subagent.
+        # The call that reached the cap may have been the task's last.
+        is_complete = isinstance(ending, events.TurnEnded) and ending.stop_reason == "end_turn"
+        if work.is_paused and not is_complete:
+            self._finish_paused(work, work.stop_notice)
+        elif work.stop_notice and not work.is_paused:
+            self._finish(work.draft.answer(work.stop_notice))
+        elif is_over_limit and self._may_continue(work):
+            self._continue(work)
+        elif isinstance(ending, events.TurnFailed):
+            self._finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
+        elif work.was_refused and (ending.stop_reason == "cancelled" or work.draft.is_empty):
+            self._finish(work.draft.answer("The agent ended its turn at your refusal. Tell it what to do instead."))
+        else:
+            self._finish(work.draft.ended(ending.stop_reason, needs_no_words=work.needs_no_words))
+
+    def note_exit(self, exited: events.Exited) -> None:
+        self._cancel_requests("The agent exited")
+        self.background.note_exit()
+        if (work := self.sent_work) and work.is_paused:
+            self._finish_paused(work, work.stop_notice)
+        elif work and work.is_being_ended:
+            how = (
+                f"It did not stop in {self._stop_seconds:g} s, so its processes were ended. It is being started again."
+            )
+            self._finish(work.draft.answer(f"{work.stop_notice} {how}"))
+        elif work:
+            news = f"{work.stop_notice or '⚠️'} The agent {exited.problem}\n\nIt is being started again."
+            self._finish(work.draft.answer(news, retryable=not work.stop_notice))
+        self._lifecycle.restart_after_exit(exited, is_explained=work is not None)
+
+    def _send(self, work: RunningTurn, prompt: Prompt) -> None:
+        self._relay_aside()
+        prompt = replace(prompt, text=self._as_agent_command(prompt.text))
+        work.is_sent = True
+        work.needs_no_words = any(f"{prompt.text} ".startswith(f"/{name} ") for name in self._lifecycle.commands)
+        self.background.begin_turn()
+        self.progress.begin_step()
+        self._lifecycle.note_prompt(summary(work.turn))
+        self._lifecycle.submit(lambda acp: acp.prompt(prompt))
+
+    def _may_continue(self, work: RunningTurn) -> bool:
+        """An agent that stops again with nothing done would otherwise be told to go on for ever."""
+        return work.has_advanced or not work.is_continued
+
+    def _continue(self, work: RunningTurn) -> None:
+        """The limit may be older than the cap, so the check of the session says whether this is a pause."""
+        assert work.prompt
+        if work.has_advanced and (words := pausing.words_to_resume(work.prompt.text)):
+            work.prompt = Prompt(words)
+        work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
+        work.draft.break_paragraph()
+        self._cancel_requests("The agent stopped itself")
+
+    def _finish_paused(self, work: RunningTurn, notice: str) -> None:
+        has_begun = work.has_advanced or work.is_continued
+        words = pausing.words_to_resume(work.turn.text) if has_begun else None
+        self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words))
+
+    def _relay_aside(self) -> None:
+        aside, self._aside = self._aside, AnswerDraft()
+        if not aside.is_empty:
+            self._effects.relay(aside.answer())
+
+    def _finish(self, answer: Answer) -> None:
+        assert self.work
+        if self.work.question_id:
+            self._effects.withdraw(self.work.question_id, "Stopped")
+        turn, self.work = self.work.turn, None
+        self._cancel_requests("The turn is over")
+        self.progress.end_turn(ok=not answer.problem)
+        self._effects.finish(turn, answer)
+
+    def _cancel_requests(self, note: str) -> None:
+        for request_id in self._requests:
+            self._reply(request_id, None)
+            self._effects.withdraw(request_id, note)
+        self._requests.clear()
+
+    def _reply(self, request_id: str, option: Option | None) -> None:
+        self._lifecycle.submit(lambda acp: acp.decide(request_id, option))
+
+    def _as_agent_command(self, text: str) -> str:
+        """`//name` passes a command that shares its name with one of ours."""
+        if match := re.match(r"//?(\w+)(?:@\w+)?(?=\s|$)", text):
+            own = next((name for name in self._lifecycle.commands if tappable(name) == match[1]), match[1])
+            return f"/{own}{text[match.end() :]}"
+        return text
+
+
+def tappable(command: str) -> str:
+    """Telegram ends a command at a hyphen, a colon or a space."""
+    return re.sub(r"\W", "_", command)

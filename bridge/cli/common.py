@@ -1,10 +1,12 @@
 """What the commands share: their options, their output and their way to the leader."""
 
+import gc
 import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -93,3 +95,14 @@ def read_view(text: str, *, markdown: bool, html: bool) -> "View":
         raise ThreadlineError("the text is over the limit of 256 KiB; send it with --file")
     mode: Literal["plain", "html", "markdown"] = "markdown" if markdown else "html" if html else "plain"
     return View(raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), mode)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Imports make little garbage, and looking for it is a tenth or more of a process's start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -45,13 +45,14 @@ def follower(
 
 
 def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None, replace: bool, group: bool) -> None:
-    from actors.base import Address
-    from actors.follower.agent import Agent
-    from actors.follower.follower import Follower
-    from actors.timers import Timers
-    from bridge.follower.agents.process.setup import Setup
-    from bridge.follower.agents.state.memory import SessionMemory
-    from bridge.home import Home
+    with common.importing():
+        from actors.base import Address
+        from actors.follower.agent import Agent
+        from actors.follower.follower import Follower
+        from actors.timers import Timers
+        from bridge.follower.agents.process.setup import Setup
+        from bridge.follower.agents.state.memory import SessionMemory
+        from bridge.home import Home
 
     setup = Setup.prepare(command, Path.cwd(), Home.find(), os.environ)
     with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:

@@ -1,9 +1,8 @@
-import gc
 import os
-from importlib import import_module
 
 import click
 
+from bridge.cli import common
 from bridge.cli.common import ignored_profile_option
 
 
@@ -24,10 +23,8 @@ def leader(lock_fd: int | None) -> None:
     if lock_fd is None:
         start_logging()
     # Loaded before any wait, so that a standby has nothing left to do but open the port.
-    gc.disable()  # Imports make little garbage, and looking for it is a tenth of a takeover without a standby.
-    serve = import_module("actors.leader.process").serve
-    gc.freeze()
-    gc.enable()
+    with common.importing():
+        from actors.leader.process import serve
     if lock_fd is None:
         election.resume(home)
         if not election.wait_to_lead(home):

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from typing import Any
 
-from acp import RequestError
-from acp.connection import Connection as JsonRpc
 from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_delay
 
 from bridge import backoff
 from bridge.follower.agents import events
 from bridge.follower.agents.acp import acp_json, claude_extensions, media
 from bridge.follower.agents.acp.acp_json import dig, items_at, text_at
+from bridge.follower.agents.acp.json_rpc import JsonRpc, RequestError
 from bridge.follower.agents.events import Category, Option, Selector, ToolCall
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.metering.sources import SOURCES, UsageSource, source_of

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 import traceback
+from abc import abstractmethod
 from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass
@@ -117,7 +118,7 @@ class Address(Generic[M]):
             if self._ref:
                 self._ref.stop(block=False)
 
-    def crashed(self, error: BaseException | None, inbox: "queue.SimpleQueue[Any]") -> None:
+    def crashed(self, error: BaseException | None, inbox: "queue.Queue[Any]") -> None:
         """Only the message that caused the crash is lost. Pykka would drop the ones behind it too."""
         with self._lock:
             envelopes = [inbox.get() for _ in range(inbox.qsize())]
@@ -162,19 +163,18 @@ class Actor(pykka.ThreadingActor, Generic[M]):
         super().__init__()
         self.address = address
 
-    @staticmethod
-    def _create_actor_inbox() -> "queue.SimpleQueue[Any]":
-        return queue.SimpleQueue()
-
     def on_start(self) -> None:
         self.address.thread_id = threading.get_ident()
 
-    def _handle_receive(self, message: Any) -> Any:
+    def on_receive(self, message: M) -> object:
         self.address.handling = type(message), time.monotonic()
         try:
-            return super()._handle_receive(message)
+            return self.handle(message)
         finally:
             self.address.handling = None
+
+    @abstractmethod
+    def handle(self, message: M) -> object: ...
 
     def release(self) -> None:
         """Lets go of workers and callers. Pykka calls different hooks for a stop and a crash, and this follows both."""
@@ -191,5 +191,5 @@ class Actor(pykka.ThreadingActor, Generic[M]):
         try:
             self.release()
         finally:
-            assert isinstance(self.actor_inbox, queue.SimpleQueue)
+            assert isinstance(self.actor_inbox, queue.Queue)
             self.address.crashed(exception_value, self.actor_inbox)

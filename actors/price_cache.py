@@ -1,5 +1,6 @@
 """The PriceCache actor refreshes the price list in the background. Cards read its board, and never wait for it."""
 
+import copy
 import logging
 import threading
 import time
@@ -37,7 +38,15 @@ class Unwatch:
     name: str
 
 
-Message = Started | Tick | Configure | Watch | Unwatch
+@dataclass(frozen=True, slots=True)
+class Refreshed:
+    """From the worker, which was given a copy so that it changes nothing of the actor's."""
+
+    original: PriceKeeper
+    refreshed: PriceKeeper
+
+
+Message = Started | Tick | Configure | Watch | Unwatch | Refreshed
 
 
 @dataclass(slots=True)
@@ -47,6 +56,7 @@ class PriceBoard:
     prices: Prices = field(default_factory=Prices)
     keeper: PriceKeeper | None = None
     watchers: dict[str, Callable[[], object]] = field(default_factory=dict)
+    # The keeper for which a worker was last started.
     refreshing: PriceKeeper | None = None
 
 
@@ -67,7 +77,7 @@ class PriceCache(Actor[Message]):
         self._home = home
         self._alarm = Alarm(timers, address, Tick())
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         board = self._board
         match message:
             case Configure(config):
@@ -78,6 +88,9 @@ class PriceCache(Actor[Message]):
                 notify()
             case Unwatch(name):
                 board.watchers.pop(name, None)
+            case Refreshed(original, refreshed):
+                if board.keeper is original:
+                    board.keeper = refreshed
             case Started() | Tick():
                 pass
             case _:
@@ -99,12 +112,11 @@ class PriceCache(Actor[Message]):
             for notify in self._board.watchers.values():
                 notify()
 
-    def _refresh(self, keeper: PriceKeeper) -> None:
+    def _refresh(self, original: PriceKeeper) -> None:
+        keeper = copy.copy(original)
         try:
             keeper.refresh(time.time())
             if keeper.problem:
                 log.warning("%s", keeper.problem)
         finally:
-            if self._board.refreshing is keeper:
-                self._board.refreshing = None
-        self.address.tell(Tick())
+            self.address.tell(Refreshed(original, keeper))

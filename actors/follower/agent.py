@@ -81,7 +81,7 @@ class Agent(Actor[Message]):
         self._is_progress_due = self._is_watching_idle = False
         self._quiet_at = 0.0
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         lifecycle, turns = self._machine.lifecycle, self._machine.turns
         match message:
             case Started():

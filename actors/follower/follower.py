@@ -135,7 +135,7 @@ class Follower(Actor[Message]):
         # A past generation may have left turns queued.
         self._may_have_turns = True
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         match message:
             case Started():
                 self._start_worker(lambda: self._terminal.fail(self._client.wait_until_ended()))

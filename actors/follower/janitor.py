@@ -19,7 +19,7 @@ class Janitor(Actor[Message]):
         self._days = settings.telemetry_days, settings.message_days
         self._timers = timers
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         has_more = self._store.expire(time.time(), *self._days)
         self._timers.after(BETWEEN_STEPS_SECONDS if has_more else DAY, self.address, Tick())
         self.address.state = "pruning" if has_more else "idle"

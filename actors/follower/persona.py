@@ -58,7 +58,7 @@ class Persona(Actor[Message]):
         self._budget_news = 0
         self._last_problem = ""
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         schedule, now = self._schedule, time.monotonic()
         match message:
             case Started():

@@ -100,7 +100,7 @@ class Leader(Actor[Message]):
         self._mode_asked_at, self._mode_known_at = time.monotonic(), -math.inf
         self._is_granting = self._is_polling = True
 
-    def on_receive(self, message: Message) -> int | None:
+    def handle(self, message: Message) -> int | None:
         now = time.monotonic()
         match message:
             case Started():

@@ -75,7 +75,7 @@ class Profile(Actor[Message]):
         self._registry, self._outbox = wiring.get(Registry), wiring.get(Outbox)
         self._unclaimed_alarm = Alarm(timers, address, RetryUnclaimed())
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         match message:
             case Request():
                 self._serve(message)

@@ -11,7 +11,7 @@ import msgspec
 from actors.base import Actor, Address, Tick
 from actors.leader import leader, profile, session_aggregator, target_queue
 from actors.leader.pool import Pool
-from actors.leader.price_cache import PriceService
+from actors.price_cache import PriceService
 from actors.timers import Timers
 from bridge.config import ProfileConfig, bot_id_of
 from bridge.home import Home

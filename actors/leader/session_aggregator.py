@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import assert_never
 
+from actors import price_cache
 from actors.base import Actor, Address, Started, Tick
-from actors.leader import price_cache
 from actors.timers import Alarm, Timers
 from bridge.errors import StoreUnavailable
 from bridge.leader.features.activity.aggregator import Aggregator
@@ -53,7 +53,7 @@ class SessionAggregator(Actor[Message]):
         self._draw_at = math.inf
         self._drawn_at = self._active_at = self._history_until = -math.inf
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         now, prices = time.monotonic(), self._prices.board.prices
         match message:
             case Started():

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, assert_never
 
 from actors.base import Actor, Address, Started, Tick
-from actors.leader.price_cache import Configure, PriceBoard, PriceCache, PriceService
 from actors.leader.profile_runtime import ProfileRuntime, Shared
+from actors.price_cache import Configure, PriceBoard, PriceCache, PriceService
 from actors.timers import Alarm, Timers
 from bridge import backoff
 from bridge.config import Config, bot_id_of, load_config
@@ -135,7 +135,7 @@ class Supervisor(Actor[Message]):
         self._retry_at = math.inf
         self._crashes: dict[tuple[str, str], tuple[int, float]] = {}
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         match message:
             case Started() | Tick():
                 self._alarm.set(time.monotonic() + TICK_SECONDS)

@@ -33,7 +33,7 @@ class TargetQueue(Actor[Message]):
         self._alarm = Alarm(timers, address, Tick())
         self._active_at = time.monotonic()
 
-    def on_receive(self, message: Message) -> None:
+    def handle(self, message: Message) -> None:
         now, state = time.monotonic(), self._state
         match message:
             case Wake():

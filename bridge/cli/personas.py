@@ -103,7 +103,7 @@ def _run(terminal: "Terminal", troupe: "Group", keeper: "PriceKeeper", home: "Ho
     from actors.base import Address
     from actors.follower.janitor import Janitor
     from actors.follower.persona import Message, Persona
-    from actors.leader.price_cache import PriceBoard, PriceCache, Watch
+    from actors.price_cache import PriceBoard, PriceCache, Watch
     from actors.timers import Timers
 
     timers, cast, on_crash = Timers(), dict[str, Address[Message]](), terminal.on_crash

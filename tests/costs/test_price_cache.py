@@ -3,7 +3,7 @@ import queue
 import pytest
 
 from actors.base import Address, Tick
-from actors.leader.price_cache import Configure, PriceBoard, PriceCache, Watch
+from actors.price_cache import Configure, PriceBoard, PriceCache, Watch
 from actors.timers import Timers
 from bridge.config import ModelPrice, PricesConfig
 
@@ -47,7 +47,7 @@ def test_a_failure_is_published_and_not_retried_at_once(cache, board, server):
     card = watch(cache, board)
     assert [card().status, card().status] == ["loading", "unavailable"]
     cache.ask(Tick())
-    assert (board.refreshing, len(server.requests)) == (None, 1) and "answered 500" in cache.state
+    assert board.refreshing is not board.keeper and len(server.requests) == 1 and "answered 500" in cache.state
 
 
 def test_new_own_prices_apply_without_another_fetch(cache, board, server):

@@ -20,19 +20,19 @@ from tests.support import StockBot, error_line, holding
 # The real leader. SIGUSR1 makes its PriceCache take the store's lock, and hang with it until SIGUSR2.
 HANGING_LEADER = """
 import gc, signal, threading, pykka
-from actors.leader.price_cache import PriceCache
+from actors.price_cache import PriceCache
 from bridge.cli import main
 from bridge.leader.store import Store
 
 class Hang: ...
 
-def on_receive(actor, message, usual=PriceCache.on_receive):
+def handle(actor, message, usual=PriceCache.handle):
     if not isinstance(message, Hang):
         return usual(actor, message)
     with next(each for each in gc.get_objects() if type(each) is Store).lock:
         released.wait()
 
-released, PriceCache.on_receive = threading.Event(), on_receive
+released, PriceCache.handle = threading.Event(), handle
 signal.signal(signal.SIGUSR1, lambda *_: pykka.ActorRegistry.broadcast(Hang(), PriceCache))
 signal.signal(signal.SIGUSR2, lambda *_: released.set())
 main()

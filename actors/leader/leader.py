@@ -16,7 +16,7 @@ from actors.timers import Alarm, Timers
 from bridge.config import ProfileConfig
 from bridge.errors import StoreUnavailable, ThreadlineError
 from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.outbound.job import DirectCall, DirectDownload, Job
+from bridge.leader.jobs import DirectCall, DirectDownload, Job
 from bridge.leader.outbound.sender import Sender
 from bridge.leader.outbound.transport import Leaving, ModeKnown, Silence, WatchedTransport
 from bridge.leader.signals import Favour

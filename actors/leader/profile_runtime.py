@@ -18,7 +18,7 @@ from bridge.home import Home
 from bridge.leader.assembly import wire_outbound
 from bridge.leader.diagnostics import CountedApi, Diagnostics
 from bridge.leader.hooks import ReleasingCallers
-from bridge.leader.outbound.job import DirectCall, DirectDownload
+from bridge.leader.jobs import DirectCall, DirectDownload
 from bridge.leader.outbound.operations import OperationSender
 from bridge.leader.profiles import RunningProfile
 from bridge.leader.signals import Favour, Redraw, ShowStatus, Signal, StoreReport, Wake

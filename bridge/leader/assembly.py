@@ -14,6 +14,9 @@ from bridge.leader.store import Store
 from bridge.leader.wiring import ProfileSetup, Wiring
 from routing.targets import GroupTopics
 
+# Imported with this module, so that a standby has them loaded when it takes over.
+FEATURE_CLASSES = [pkgutil.resolve_name(f"{features.__name__}.{name}") for name in features.FEATURES]
+
 
 def wire_outbound(
     store: Store, diagnostics: Diagnostics, group_topics: GroupTopics, deliver: Callable[[Signal], object]
@@ -28,7 +31,6 @@ def wire_outbound(
 
 
 def wire_features(outbound: Wiring, setup: ProfileSetup) -> Wiring:
-    classes = [pkgutil.resolve_name(f"{features.__name__}.{name}") for name in features.FEATURES]
-    wiring = outbound.extended({ProfileSetup: setup}, classes)
-    wiring.get(Registry).register([wiring.get(each) for each in classes])
+    wiring = outbound.extended({ProfileSetup: setup}, FEATURE_CLASSES)
+    wiring.get(Registry).register([wiring.get(each) for each in FEATURE_CLASSES])
     return wiring

@@ -6,7 +6,7 @@ from functools import partial
 
 from bridge.cards.events import Report
 from bridge.database.connection import Commits
-from bridge.leader.outbound.job import DirectCall, DirectDownload
+from bridge.leader.jobs import DirectCall, DirectDownload
 from bridge.leader.reply import Reply
 from bridge.leader.store.spend import Origin
 from routing.callers import Caller

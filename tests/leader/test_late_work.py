@@ -4,7 +4,7 @@ import pytest
 
 from bridge.cards.events import Call as ModelCall
 from bridge.costs.prices import Prices
-from bridge.leader.outbound.job import DirectCall
+from bridge.leader.jobs import DirectCall
 from bridge.leader.outbound.sender import Sender
 from bridge.leader.signals import ShowStatus
 from bridge.protocol import methods as c

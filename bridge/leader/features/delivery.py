@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, OnMethod
+from bridge.leader.jobs import DirectCall
 from bridge.leader.messages import Admitted
-from bridge.leader.outbound.job import DirectCall
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.signals import Actors, ShowStatus
 from bridge.leader.store.bot import BotTable

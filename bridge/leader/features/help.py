@@ -7,7 +7,7 @@ from functools import partial
 from bridge.database.connection import Commits
 from bridge.leader.feature import OnHook, Typed
 from bridge.leader.hooks import ReadyForTurns
-from bridge.leader.outbound.job import DirectCall
+from bridge.leader.jobs import DirectCall
 from bridge.leader.registry import Registry
 from bridge.leader.signals import Actors
 from bridge.leader.store.bot import BotTable

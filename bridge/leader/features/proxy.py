@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, OnMethod
 from bridge.leader.inbound.inbox import Inbox
+from bridge.leader.jobs import DirectCall, DirectDownload
 from bridge.leader.messages import Admitted, Download
-from bridge.leader.outbound.job import DirectCall, DirectDownload
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.signals import Actors, ShowStatus
 from bridge.leader.store.bot import BotTable

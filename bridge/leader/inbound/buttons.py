@@ -4,7 +4,7 @@ import inspect
 from dataclasses import dataclass
 
 from bridge.leader.feature import Tap, Toast
-from bridge.leader.outbound.job import DirectCall
+from bridge.leader.jobs import DirectCall
 from bridge.leader.outbound.notices import Notice, Notices
 from bridge.leader.registry import Registry
 from bridge.leader.signals import Actors

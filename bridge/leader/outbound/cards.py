@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.outbound.job import retry_until_stored
+from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.store import Store

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from bridge.leader.outbound.job import retry_until_stored
+from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.notices import Notices
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads

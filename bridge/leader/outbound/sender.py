@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bridge.errors import StoreUnavailable
+from bridge.leader.jobs import DirectCall, DirectDownload, Job, Task
 from bridge.leader.outbound.cards import CardSender
-from bridge.leader.outbound.job import DirectCall, DirectDownload, Job, Task
 from bridge.leader.outbound.operations import OperationSender, refusal_for
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.outbound.turn_marks import TurnMarks

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bridge import backoff
 from bridge.clock import Clock
 from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.outbound.job import DirectCall, Job, Task
+from bridge.leader.jobs import DirectCall, Job, Task
 from bridge.leader.outbound.operations import refusal_for
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Inquiry, Threads

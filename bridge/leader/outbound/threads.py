@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from bridge.clock import Clock
-from bridge.leader.outbound.job import retry_until_stored
+from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.notices import Notices
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.store import Store

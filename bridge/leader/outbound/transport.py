@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bridge.leader.outbound.job import retry_until_stored
+from bridge.leader.jobs import retry_until_stored
 from bridge.leader.store.bot import BotTable
 from bridge.telegram.api import BotApi
 from routing.calls import Accepted, Call, Json, NotSent, Outcome, Rejected, Throttled, describe

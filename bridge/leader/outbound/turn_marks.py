@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bridge.leader.outbound.job import retry_until_stored
+from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.turns import TurnState, TurnTable

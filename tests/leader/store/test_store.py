@@ -3,7 +3,7 @@ import time
 import pytest
 
 from bridge.errors import StoreUnavailable
-from bridge.leader.outbound.job import retry_until_stored
+from bridge.leader.jobs import retry_until_stored
 from bridge.leader.store import Store
 from bridge.leader.store.offers import OfferKind
 from bridge.leader.store.operations import Operation, OperationKind, OperationState

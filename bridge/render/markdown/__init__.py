@@ -1,55 +1,51 @@
 """Markdown as models write it, read by Python-Markdown with our extension.
 
-The library's own grammar misreads common model output and takes quadratic time on some of it, so the extension starts
-from empty registries and brings processors that look at each character a bounded number of times.
+Stock processors read paragraphs, rules and headings. The others misread common model output, or take quadratic time on
+some of it, so the extension replaces them with ones that look at each character a bounded number of times.
 """
 
-from collections import deque
-from typing import Self, cast
-from xml.etree.ElementTree import Element
+import threading
 
 from markdown import Extension, Markdown
-from markdown.blockparser import BlockParser
-from markdown.preprocessors import NormalizeWhitespace
-from markdown.util import Registry
 
-from bridge.render.markdown.blocks import PROCESSORS, Margin
+from bridge.render.markdown.blocks import BlockSplitter, HashHeading, UnderlinedHeading
 from bridge.render.markdown.layout import Layout
 from bridge.render.styled import Styled
 
-
-def from_markdown(source: str) -> Styled:
-    """Each call has a parser of its own, so threads share nothing."""
-    extension = TelegramExtension()
-    # Telegram deletes the Unicode line and paragraph separators, which would join the words around them.
-    _Bare(extensions=[extension]).convert(source.lstrip("\ufeff").replace("\u2028", "\n").replace("\u2029", "\n\n"))
-    return extension.styled
+_REPLACED_BLOCKS = ("empty", "indent", "code", "olist", "ulist", "quote", "reference")
 
 
 class TelegramExtension(Extension):
     """Leaves the document in `styled`, since it has to be cut into messages before it can become HTML."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.styled = Styled()
-
     def extendMarkdown(self, md: Markdown) -> None:  # noqa: N802
-        md.preprocessors.register(NormalizeWhitespace(md), "normalize_whitespace", 0)
-        margin = Margin()
-        for rank, processor in enumerate(PROCESSORS):
-            md.parser.blockprocessors.register(processor(md.parser, margin), processor.__name__, -rank)
-        md.treeprocessors.register(Layout(md, self.styled), "layout", 0)
+        md.registerExtension(self)
+        md.preprocessors.deregister("html_block")  # Raw HTML is shown as it was written.
+        blocks = md.parser.blockprocessors
+        for name in _REPLACED_BLOCKS:
+            blocks.deregister(name)
+        blocks.register(BlockSplitter(md.parser), "splitter", 100)
+        blocks.register(HashHeading(md.parser), "hashheader", 70)
+        blocks.register(UnderlinedHeading(md.parser), "setextheader", 60)
+        self._layout = Layout(md)
+        md.treeprocessors.register(self._layout, "inline", 20)
+
+    def reset(self) -> None:
+        self.styled = self._layout.styled = Styled()
 
 
-class _Bare(Markdown):
-    def build_parser(self) -> Self:
-        self.preprocessors, self.inlinePatterns = Registry(), Registry()
-        self.treeprocessors, self.postprocessors = Registry(), Registry()
-        self.parser = _LineParser(self)
-        return self
+class _Converter(threading.local):
+    """One for each thread, since a parser holds the document that it is reading."""
+
+    def __init__(self) -> None:
+        self.extension = TelegramExtension()
+        self.markdown = Markdown(extensions=[self.extension])
 
 
-class _LineParser(BlockParser):
-    def parseChunk(self, parent: Element, text: str) -> None:  # noqa: N802
-        """Offers lines, since models start a list or a fence with no blank line before it."""
-        self.parseBlocks(parent, cast("list[str]", deque(text.split("\n"))))
+_converter = _Converter()
+
+
+def from_markdown(source: str) -> Styled:
+    # Telegram deletes the Unicode line and paragraph separators, which would join the words around them.
+    _converter.markdown.reset().convert(source.lstrip("\ufeff").replace("\u2028", "\n").replace("\u2029", "\n\n"))
+    return _converter.extension.styled

@@ -5,211 +5,187 @@ Each block records its margin: `quotes` and `indent`, the `marker` of the item t
 
 import re
 from collections import defaultdict, deque
-from dataclasses import dataclass, field
-from typing import ClassVar, cast
 from xml.etree.ElementTree import Element, SubElement
 
 from markdown.blockparser import BlockParser
-from markdown.blockprocessors import BlockProcessor
+from markdown.blockprocessors import BlockProcessor, HashHeaderProcessor, SetextHeaderProcessor
 
 MAX_QUOTES = 3
 MAX_DEPTH = 8
+# The gap above a block: none, an empty line, or one that holds only quote marks and so does not end the quote.
+NO_GAP, BLANK_GAP, QUOTED_GAP = "", "blank", "quoted"
 _CODE_INDENT = 4
 
 # `>= 3`, `>5 ms` and Python's prompt keep their sign.
 _QUOTE = r" *+>(?![=\d]|>> ) ?"
 _MARKER = r"(?:[-*+]|[0-9]{1,9}[.)])(?: {1,4}(?! )| |$)"
 _RULE = r"(?:(?:- *+){3,}+|(?:\* *+){3,}+|(?:_ *+){3,}+)$"
-_FENCE = r"(`{3,}+(?!.*`)|~{3,}+)"
+_FENCE = r"(?:`{3,}+(?!.*`)|~{3,}+)"
 _HEADING = r"#{1,6} +(?=\S)"
+_DEFINITION = (
+    r"\[(?P<label>[^\[\]^][^\[\]]{0,998})\]: *<?(?P<target>[^\s<>]+)>?"
+    r"""(?: +(?:"[^"]*"|'[^']*'|\([^()]*\)))? *$"""
+)
 
 _MARGIN = re.compile(rf"(?P<quote>{_QUOTE})| *+(?!{_RULE})(?P<marker>{_MARKER})(?:\[(?P<box>[ xX])\](?: +|$))?|")
+_START = re.compile(rf"(?P<fence>{_FENCE})|(?P<heading>{_HEADING})|(?P<rule>{_RULE})|{_DEFINITION}")
 _QUOTES = [re.compile(f"(?:{_QUOTE}){{{count}}}") for count in range(MAX_QUOTES + 1)]
 _CODE_QUOTES = [re.compile(f"(?: *> ?){{{count}}}") for count in range(MAX_QUOTES + 1)]
 _INTERRUPTION = re.compile(rf"{_QUOTE}| *+(?:$|{_MARKER}|{_RULE}|{_FENCE}|{_HEADING}|===+ *$)")
 _UNDERLINE = re.compile(r" {0,3}(?:===+|---+) *")
 _TABLE_RULE = re.compile(r"(?=.*\|) *+\|?+ *+:?-++:? *+(?:\| *+:?-++:? *+)*+\|? *")
-
-Lines = deque[str]
-
-
-@dataclass(slots=True)
-class Margin:
-    """What stands to the left of the line being read."""
-
-    quotes: int = 0
-    marker: str = ""
-    gap: str = ""
-    column: int = 0
-    # For each level of quoting, the open list items: the column of each one's marker and of its content.
-    items: defaultdict[int, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
-
-    def add(self, parent: Element, tag: str, text: str) -> Element:
-        depth = min(len(self.items[self.quotes]), MAX_DEPTH)
-        indent = "   " * (depth - bool(self.marker))
-        block = SubElement(parent, tag, quotes=">" * self.quotes, indent=indent, marker=self.marker, gap=self.gap)
-        block.text = text
-        self.gap = ""
-        return block
-
-    def peek(self, lines: Lines, index: int = 0, quotes: list[re.Pattern[str]] = _QUOTES) -> str | None:
-        """A line to come, without its quote marks. None if the quote or the document ends before it."""
-        if index >= len(lines):
-            return None
-        if not self.quotes:
-            return lines[index]
-        marks = quotes[self.quotes].match(lines[index])
-        return marks and lines[index][marks.end() :]
+_LANGUAGE = re.compile(r"[\w+#-]{0,32}")
 
 
-class _Processor(BlockProcessor):
-    START: ClassVar[re.Pattern[str]] = re.compile("")
+class HashHeading(HashHeaderProcessor):
+    """The stock pattern takes `#tag` for a heading, and drops the sign from `# C#`."""
 
-    def __init__(self, parser: BlockParser, margin: Margin) -> None:
-        super().__init__(parser)
-        self.margin = margin
+    RE = re.compile(r"\A(?P<level>#{1,6}) +(?P<header>\S.*?)(?: #+)?\Z")
+
+
+class UnderlinedHeading(SetextHeaderProcessor):
+    """The stock pattern takes a lone `=` or `--` for an underline, and drops it."""
+
+    RE = re.compile(rf".*+\n{_UNDERLINE.pattern}\Z")
+
+
+class BlockSplitter(BlockProcessor):
+    """Cuts the whole document into blocks anew, since models start a list or a fence with no blank line before it."""
 
     def test(self, parent: Element, block: str) -> bool:
-        return self.START.match(block) is not None
+        return parent.tag != "block"
 
-    def run(self, parent: Element, blocks: list[str]) -> bool:
-        return self.read(parent, cast(Lines, blocks))
-
-    def read(self, parent: Element, lines: Lines) -> bool:
-        """Takes one block off the front of `lines`, or returns False to let the next processor try."""
-        raise NotImplementedError
+    def run(self, parent: Element, blocks: list[str]) -> None:
+        lines = deque("\n\n".join(blocks).split("\n"))
+        blocks.clear()
+        _LineReader(self.parser, parent, lines).read()
 
 
-class Containers(_Processor):
-    """Moves a line's quote marks, indent and list marker to the margin. Takes blank lines and indented code itself."""
+class _LineReader:
+    """Reads code, tables and link definitions itself, and hands every other block back to the parser."""
 
-    def read(self, parent: Element, lines: Lines) -> bool:
-        margin = self.margin
-        while lines:
-            margin.quotes, margin.marker = 0, ""
-            line = lines.popleft()
-            while content := line.lstrip(" "):
-                margin.column = len(line) - len(content)
-                items = margin.items[margin.quotes]
-                # Two spaces nest an item, whatever the width of its parent's marker.
-                while items and margin.column < items[-1][0] + 2:
-                    items.pop()
-                code_column = (items[-1][1] if items else 0) + _CODE_INDENT
-                if margin.column >= code_column and (margin.gap or not len(parent) or parent[-1].tag != "p"):
-                    self._read_code(parent, lines, line, code_column)
-                    return True
-                found = _MARGIN.match(line)
-                assert found
-                if found["quote"] and margin.quotes < MAX_QUOTES:
-                    margin.quotes += 1
-                    line = line[found.end() :]
-                    continue
-                if found["marker"]:
-                    items.append((margin.column, found.end("marker")))
-                    margin.marker = _shown(found["marker"].rstrip(), found["box"], len(items))
-                    margin.column, content = found.end("marker"), line[found.end() :]
-                lines.appendleft(content)
-                return False
-            # The block below a blank line inside a quote belongs to the same quote.
-            margin.gap = "quoted" if margin.quotes and margin.gap != "blank" else "blank"
-        return True
+    def __init__(self, parser: BlockParser, root: Element, lines: deque[str]) -> None:
+        self.parser, self.root, self.lines = parser, root, lines
+        self.quotes, self.marker, self.gap = 0, "", NO_GAP
+        self.is_below_paragraph = False
+        # For each level of quoting, the open list items: the column of each one's marker and of its content.
+        self.items: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
 
-    def _read_code(self, parent: Element, lines: Lines, first: str, column: int) -> None:
+    def read(self) -> None:
+        while self.lines:
+            self.quotes, self.marker = 0, ""
+            self._read_margin(self.lines.popleft())
+
+    def _read_margin(self, line: str) -> None:
+        """Takes the quote marks, indent and list marker off a line, and then reads the block that it begins."""
+        while content := line.lstrip(" "):
+            column, items = len(line) - len(content), self.items[self.quotes]
+            # Two spaces nest an item, whatever the width of its parent's marker.
+            while items and column < items[-1][0] + 2:
+                items.pop()
+            code_column = (items[-1][1] if items else 0) + _CODE_INDENT
+            if column >= code_column and (self.gap or not self.is_below_paragraph):
+                self._read_indented_code(line, code_column)
+                return
+            found = _MARGIN.match(line)
+            assert found
+            if found["quote"] and self.quotes < MAX_QUOTES:
+                self.quotes += 1
+                line = line[found.end() :]
+                continue
+            if found["marker"]:
+                items.append((column, found.end("marker")))
+                self.marker = _shown(found["marker"].rstrip(), found["box"], len(items))
+                column, content = found.end("marker"), line[found.end() :]
+            self._read_block(content, column)
+            return
+        self.gap = QUOTED_GAP if self.quotes and self.gap != BLANK_GAP else BLANK_GAP
+
+    def _read_block(self, first: str, column: int) -> None:
+        if not (start := _START.match(first)):
+            if self._is_table_heading(first, 0):
+                self._read_table(first)
+            else:
+                self._read_paragraph(first)
+        elif start["fence"]:
+            self._read_fence(start["fence"], first[start.end() :].strip(), column)
+        elif start["heading"]:
+            self._hand_back(first.rstrip())
+        elif start["rule"]:
+            self._hand_back(first.replace(" ", ""))  # The stock pattern allows only two spaces between the marks.
+        else:
+            # The line is kept as a block, to be shown if no link has used it.
+            self.parser.md.references.setdefault(reference_key(start["label"]), (start["target"], ""))
+            SubElement(self._add_block(), "definition", target=start["target"]).text = first
+
+    def _read_indented_code(self, first: str, column: int) -> None:
         code = [first[column:]]
-        while (line := self.margin.peek(lines)) is not None and not line[:column].strip():
+        while (line := self._peek()) is not None and not line[:column].strip():
             code.append(line[column:])
-            lines.popleft()
-        self.margin.add(parent, "pre", "\n".join(code).rstrip())
-        self.margin.gap = "" if code[-1].strip() else "quoted" if self.margin.quotes else "blank"
+            self.lines.popleft()
+        SubElement(self._add_block(), "pre").text = "\n".join(code).rstrip()
+        if not code[-1].strip():
+            self.gap = QUOTED_GAP if self.quotes else BLANK_GAP
 
-
-class Fence(_Processor):
-    START = re.compile(_FENCE)
-    _LANGUAGE = re.compile(r"[\w+#-]{0,32}")
-
-    def read(self, parent: Element, lines: Lines) -> bool:
-        opening, column = lines.popleft(), self.margin.column
-        info = opening.lstrip(opening[0])
-        fence, code = opening[: len(opening) - len(info)], []
-        while (line := self.margin.peek(lines, quotes=_CODE_QUOTES)) is not None:
-            lines.popleft()
+    def _read_fence(self, fence: str, info: str, column: int) -> None:
+        code = []
+        while (line := self._peek(quotes=_CODE_QUOTES)) is not None:
+            self.lines.popleft()
             content = line.lstrip(" ")
             indent = len(line) - len(content)
             if content.startswith(fence) and not content.rstrip().strip(fence[0]) and indent < column + _CODE_INDENT:
                 break
             code.append(line[min(indent, column) :])
         text = "\n".join(code).strip("\n").rstrip()
-        language, _, caption = info.strip().partition(" ")
-        if not text or not self._LANGUAGE.fullmatch(language):
-            language, caption = "", info.strip()
-        self.margin.add(parent, "pre", text).attrib |= {"language": language, "caption": caption.strip()}
-        return True
+        language, _, caption = info.partition(" ")
+        if not text or not _LANGUAGE.fullmatch(language):
+            language, caption = "", info
+        SubElement(self._add_block(), "pre", language=language, caption=caption.strip()).text = text
 
-
-class Heading(_Processor):
-    START = re.compile(_HEADING)
-
-    def read(self, parent: Element, lines: Lines) -> bool:
-        title = lines.popleft().lstrip("#").strip()
-        unclosed = title.rstrip("#")
-        self.margin.add(parent, "h", unclosed.rstrip() if unclosed.endswith(" ") else title)
-        return True
-
-
-class Rule(_Processor):
-    START = re.compile(_RULE)
-
-    def read(self, parent: Element, lines: Lines) -> bool:
-        self.margin.add(parent, "hr", lines.popleft())
-        return True
-
-
-class Definition(_Processor):
-    """`[label]: target`. The line is kept as a block, to be shown if no link has used it."""
-
-    START = re.compile(r"""\[([^\[\]^][^\[\]]{0,998})\]: *<?([^\s<>]+)>?(?: +(?:"[^"]*"|'[^']*'|\([^()]*\)))? *$""")
-
-    def read(self, parent: Element, lines: Lines) -> bool:
-        found = self.START.match(lines.popleft())
-        assert found
-        self.parser.md.references.setdefault(reference_key(found[1]), (found[2], ""))
-        self.margin.add(parent, "definition", found[0]).set("target", found[2])
-        return True
-
-
-class Table(_Processor):
-    START = re.compile(r"[^|]*\|")
-
-    def read(self, parent: Element, lines: Lines) -> bool:
-        if not _TABLE_RULE.fullmatch(self.margin.peek(lines, 1) or ""):
-            return False
-        rows = [lines.popleft(), self.margin.peek(lines) or ""]
-        lines.popleft()
-        while (row := self.margin.peek(lines)) and "|" in row and not _INTERRUPTION.match(row):
+    def _read_table(self, heading: str) -> None:
+        rows = [heading, self._peek() or ""]
+        self.lines.popleft()
+        while (row := self._peek()) and "|" in row and not _INTERRUPTION.match(row):
             rows.append(row)
-            lines.popleft()
-        self.margin.add(parent, "table", "\n".join(rows))
-        return True
+            self.lines.popleft()
+        SubElement(self._add_block(), "table").text = "\n".join(rows)
 
-
-class Paragraph(_Processor):
-    """Keeps line breaks and the indents after them, as a chat does."""
-
-    def read(self, parent: Element, lines: Lines) -> bool:
-        margin, text, tag = self.margin, [lines.popleft().rstrip()], "p"
-        while (line := margin.peek(lines)) and not _INTERRUPTION.match(line):
-            if "|" in line and _TABLE_RULE.fullmatch(margin.peek(lines, 1) or ""):
-                break
+    def _read_paragraph(self, first: str) -> None:
+        """Keeps line breaks and the indents after them, as a chat does."""
+        text = [first.rstrip()]
+        while (line := self._peek()) and not _INTERRUPTION.match(line) and not self._is_table_heading(line, 1):
             text.append(line.rstrip())
-            lines.popleft()
-        if line and len(text) == 1 and not margin.marker and _UNDERLINE.fullmatch(line):
-            tag = "h"
-            lines.popleft()
-        margin.add(parent, tag, "\n".join(text))
-        return True
+            self.lines.popleft()
+        if line and len(text) == 1 and not self.marker and _UNDERLINE.fullmatch(line):
+            self.lines.popleft()
+            self._hand_back(f"{text[0]}\n{line}")
+        else:
+            self._hand_back("\n".join(text))
+            self.is_below_paragraph = True
 
+    def _is_table_heading(self, line: str, index_below: int) -> bool:
+        return "|" in line and _TABLE_RULE.fullmatch(self._peek(index_below) or "") is not None
 
-PROCESSORS = (Containers, Fence, Heading, Rule, Definition, Table, Paragraph)
+    def _hand_back(self, text: str) -> None:
+        self.parser.parseBlocks(self._add_block(), [text])
+
+    def _add_block(self) -> Element:
+        depth = min(len(self.items[self.quotes]), MAX_DEPTH)
+        indent = "   " * (depth - 1 if self.marker else depth)
+        block = SubElement(
+            self.root, "block", quotes=">" * self.quotes, indent=indent, marker=self.marker, gap=self.gap
+        )
+        self.gap, self.is_below_paragraph = NO_GAP, False
+        return block
+
+    def _peek(self, index: int = 0, quotes: list[re.Pattern[str]] = _QUOTES) -> str | None:
+        """A line to come, without its quote marks. None if the quote or the document ends before it."""
+        if index >= len(self.lines):
+            return None
+        if not self.quotes:
+            return self.lines[index]
+        marks = quotes[self.quotes].match(self.lines[index])
+        return marks and self.lines[index][marks.end() :]
 
 
 def reference_key(label: str) -> str:

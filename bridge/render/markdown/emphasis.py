@@ -64,7 +64,7 @@ def pair(delimiters: list[Delimiter]) -> list[tuple[Delimiter, Delimiter, str]]:
                     opener.unused -= used
                     closer.unused -= used
                     pairs.append((opener, closer, STRIKE if closer.character == "~" else BOLD if used > 1 else ITALIC))
-                    del openers[index + bool(opener.unused) :]
+                    del openers[index + 1 if opener.unused else index :]
                     index = len(openers)
                 index -= 1
             if closer.unused:

@@ -60,12 +60,12 @@ class References:
 
 def write_inline(styled: Styled, text: str, look: Look, references: References) -> None:
     if _TOKEN.search(text):
-        _Reader(text, references).write(styled, look)
+        _InlineReader(text, references).write(styled, look)
     elif text:
         styled.write(text, look)
 
 
-class _Reader:
+class _InlineReader:
     """Cuts the text into parts, and notes which tags close before each part and which open after it."""
 
     def __init__(self, text: str, references: References) -> None:

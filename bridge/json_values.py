@@ -1,18 +1,35 @@
-"""Reads single values from LingTai's JSON. One of the wrong type, or out of range, counts as absent."""
+"""Reads single values from other programs' JSON. One of the wrong type, or out of range, counts as absent."""
 
 import re
 from datetime import UTC, datetime
 from typing import Any
 
 from bridge.cards.events import MAX_CALL_TOKENS, MAX_SECONDS, MAX_TIME, MAX_TOTAL
+from bridge.text import well_formed
 
 _MODEL = re.compile(r"(?!\.\.)(?!.*//)[^\s?#;=\ud800-\udfff]{1,128}")
 
 
-def table(value: Any, *path: str) -> dict[str, Any]:
+def dig(node: Any, *path: str) -> Any:
     for key in path:
-        value = value.get(key) if type(value) is dict else None
-    return value if type(value) is dict else {}
+        node = node.get(key) if isinstance(node, dict) else None
+    return node
+
+
+def table(node: Any, *path: str) -> dict[str, Any]:
+    return value if isinstance(value := dig(node, *path), dict) else {}
+
+
+def items_at(node: Any, key: str) -> list[Any]:
+    return value if isinstance(value := dig(node, key), list) else []
+
+
+def text_at(node: Any, key: str) -> str:
+    return well_formed(text(dig(node, key)))
+
+
+def count_at(node: Any, key: str) -> int | None:
+    return count(dig(node, key))
 
 
 def text(value: Any) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil  # type: ignore[import-untyped]
 
-from bridge.follower.agents.acp.acp_json import dig
+from bridge.json_values import dig
 from bridge.usage.claude import ClaudeReader
 
 HEADERS_VARIABLE = "ANTHROPIC_CUSTOM_HEADERS"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from bridge.cards.events import MAX_CALL_TOKENS, MAX_DOLLARS, Call
+from bridge.cards.events import MAX_DOLLARS, Call
 from bridge.follower.agents.events import (
     Category,
     CommandsOffered,
@@ -23,6 +23,7 @@ from bridge.follower.agents.events import (
 )
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.received_files import SavedFile
+from bridge.json_values import count_at, dig, items_at, text_at
 from bridge.text import well_formed
 from routing.calls import Json
 
@@ -31,24 +32,6 @@ IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 # 5 MiB once encoded, which is the lowest limit among the model providers.
 MAX_IMAGE_BYTES = 15 * 2**18
 MAX_EMBEDDED_BYTES = 64 * 2**10
-
-
-def dig(node: Any, *path: str) -> Any:
-    for key in path:
-        node = node.get(key) if isinstance(node, dict) else None
-    return node
-
-
-def text_at(node: Any, key: str) -> str:
-    return well_formed(value) if isinstance(value := dig(node, key), str) else ""
-
-
-def items_at(node: Any, key: str) -> list[Any]:
-    return value if isinstance(value := dig(node, key), list) else []
-
-
-def count_at(node: Any, key: str) -> int | None:
-    return value if type(value := dig(node, key)) is int and 0 <= value <= MAX_CALL_TOKENS else None
 
 
 def read_options(items: list[Any], id_key: str, name_key: str = "name") -> tuple[Option, ...]:

@@ -13,12 +13,12 @@ from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_dela
 from bridge import backoff
 from bridge.follower.agents import events
 from bridge.follower.agents.acp import acp_json, claude_extensions, media
-from bridge.follower.agents.acp.acp_json import dig, items_at, text_at
 from bridge.follower.agents.acp.json_rpc import JsonRpc, RequestError
 from bridge.follower.agents.events import Category, Option, Selector, ToolCall
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.metering.sources import SOURCES, UsageSource, source_of
 from bridge.follower.agents.program import Program
+from bridge.json_values import dig, items_at, text_at
 from routing.calls import Json
 
 PROTOCOL_VERSION = 1

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from bridge.follower.agents.acp.acp_json import dig, items_at, text_at
 from bridge.follower.agents.events import SentFile
 from bridge.follower.received_files import safe_name
+from bridge.json_values import dig, items_at, text_at
 from bridge.text import markdown_literal, one_line
 from bridge.watched_files import open_regular
 from routing.methods import MAX_UPLOAD_BYTES

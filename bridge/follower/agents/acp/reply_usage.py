@@ -1,7 +1,7 @@
 """The `usage` in a reply to a prompt. It means something different for each agent, and these two sum the turn."""
 
 from bridge.cards.events import MAX_CALL_TOKENS, Call
-from bridge.follower.agents.acp.acp_json import count_at, dig, items_at, text_at
+from bridge.json_values import count_at, dig, items_at, text_at
 
 
 def of_codex(reply: object) -> Call | None:

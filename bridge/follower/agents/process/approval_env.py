@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bridge.follower.agents.acp.acp_json import dig
 from bridge.follower.agents.program import Program
 from bridge.home import Home, write_private
+from bridge.json_values import dig
 
 OPENCODE_TOOLS = ("bash", "edit", "webfetch", "websearch")
 OPENCODE_CONFIG_SECONDS = 30

@@ -1,6 +1,9 @@
 """A profile with no actors, no HTTP and no Telegram. A test sets the time, and the order in which things happen."""
 
 from itertools import count
+from types import SimpleNamespace
+
+import msgspec
 
 from bridge.clock import Clock
 from bridge.config import ProfileConfig
@@ -8,8 +11,11 @@ from bridge.costs.prices import Prices
 from bridge.leader.assembly import wire_features, wire_outbound
 from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.features.activity.aggregator import Aggregator
+from bridge.leader.hooks import ReleasingCallers
+from bridge.leader.inbound.buttons import ButtonRouter
 from bridge.leader.inbound.router import Router
 from bridge.leader.messages import Credential, ReportStored, Request
+from bridge.leader.registry import Registry
 from bridge.leader.reply import Reply
 from bridge.leader.requests import RequestHandler
 from bridge.leader.store import Store
@@ -36,14 +42,15 @@ class SetClock(Clock):
 class Profile:
     """It is paired, and one follower is attached to a thread. `signals` holds what other actors would be told."""
 
-    def __init__(self, folder, config=None):
+    def __init__(self, folder, **settings):
         self.clock, self.signals, self.spool = SetClock(), [], folder / "spool"
         self.spool.mkdir()
         self.store = Store(folder / "default.db", self.clock)
         self.store.bot.set_owner(OWNER, "Owner")
         outbound = wire_outbound(self.store, Diagnostics("default"), GroupTopics(), self.signals.append)
-        setup = ProfileSetup("1", config or ProfileConfig(), folder / "config.toml", self.spool, Prices)
+        setup = ProfileSetup("1", msgspec.convert(settings, ProfileConfig), folder / "config.toml", self.spool, Prices)
         self.wiring = wire_features(outbound, setup)
+        self.wiring.get(Router).identify({"id": 1, "username": "test_bot", "has_topics_enabled": True})
         self.key = self.attach()
         self.seat = self.store.seats.named("agent").id
         self.store.seats.bind_thread(self.seat, Target(OWNER, THREAD), "agent")
@@ -90,6 +97,19 @@ class Profile:
         self.clock.now += seconds
         self.wiring.get(Ticks).tick()
 
-    def told(self):
-        """The texts that wait to go to Telegram."""
-        return "\n".join(str(row[0]) for row in self.store.execute("SELECT * FROM parts"))
+    def release_callers(self):
+        self.wiring.get(Registry).emit(ReleasingCallers())
+
+    def tap(self, data):
+        query = {"id": "tap", "data": data}
+        arrival = SimpleNamespace(chat_id=OWNER, message_id=1, body=query)
+        with self.store.transaction():
+            self.wiring.get(ButtonRouter).take_tap(arrival, self.seat)
+
+    def outgoing(self):
+        """The parameters of the calls that wait to go to Telegram, oldest first."""
+        operations = self.store.operations
+        return [operations.part(op.id, 0).params for op in sorted(operations.all(), key=lambda op: op.id)]
+
+    def has_said(self, words):
+        return any(words in params.get("text", "") for params in self.outgoing())

@@ -21,7 +21,6 @@ _RIVAL = "terminated by other getUpdates request; make sure that only one bot in
 
 
 @dataclass
-@dataclass
 class Liveness:
     credentials: CredentialTable
     clock: Clock

@@ -7,18 +7,18 @@ from functools import partial
 
 from actors.base import Actor, Address, Started
 from actors.follower import follower
-from actors.follower.follower import Await, Finish, Readiness, Send, Serve, Terminal
+from actors.follower.console import Console
+from actors.follower.follower import ListWaiting, Readiness, Serve, TurnFinished
 from actors.follower.metering import Metering, MeterReady
+from actors.follower.sender import Sender
 from actors.timers import Timers
-from bridge.client.follower import Follower as Client
 from bridge.client.follower import Turn
 from bridge.errors import ThreadlineError
 from bridge.follower.agents import events
 from bridge.follower.agents.acp.client import AcpClient, WantedSession
 from bridge.follower.agents.acp.connection import Connection
-from bridge.follower.agents.incoming.prompts import PromptReader
+from bridge.follower.agents.incoming.prompts import PromptReader, has_attachments
 from bridge.follower.agents.incoming.transcriber import Transcriber
-from bridge.follower.agents.metering.meter import AgentMeter
 from bridge.follower.agents.metering.telemetry.exporting import Export, prepare_export
 from bridge.follower.agents.outgoing import permissions, posting
 from bridge.follower.agents.outgoing.answer import Answer
@@ -61,23 +61,25 @@ class Agent(Actor[Message]):
         self,
         address: Address[Message],
         attachment: Address[follower.Message],
+        sender: Sender,
         setup: Setup,
         memory: SessionMemory,
         timers: Timers,
-        terminal: Terminal,
+        console: Console,
     ) -> None:
         super().__init__(address)
         self._tell_follower = attachment.tell
+        self._sender = sender
+        self._client = sender.client
         self._setup = setup
         self._timers = timers
-        self._terminal = terminal
+        self._console = console
         self._machine = machine.AgentState(self, setup.program, memory, setup.settings.stop_seconds)
         self._connection: Connection | None = None
         self._transcriber: Transcriber | None = None
         self._readiness: Readiness | None = None
         self._draft = ""
-        self._metering = Metering(setup.program, address.tell, attachment.tell, terminal.fail)
-        self._is_turn_running = False
+        self._metering = Metering(setup.program, sender, address.tell, console.fail)
         self._is_progress_due = self._is_watching_idle = False
         self._quiet_at = 0.0
 
@@ -94,17 +96,20 @@ class Agent(Actor[Message]):
                 self._watch_idle()
                 return
             case _:
-                self._tell_meter(message)
+                self._metering.hear(message, turns.sent_work)
                 self._machine.handle(message)
         self.address.state = turns.state
         if not lifecycle.has_started:
             return
-        self._tell_meter_of_turn()
+        self._metering.note_turn(is_running=turns.sent_work is not None)
+        if turns.sent_work and not self._is_watching_idle:
+            self._is_watching_idle = True
+            self._timers.after(IDLE_SECONDS, self.address, IdleDue())
         if isinstance(message, events.Exited) and not lifecycle.link:
-            self._terminal.say(lifecycle.last_problem)
+            self._console.say(lifecycle.last_problem)
         if self._readiness is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
-            self._tell_follower(Serve(self.address.tell))
+            self._tell_follower(Serve(self.address, self._machine.commands.declarations))
         if (readiness := Readiness(lifecycle.is_ready, turns.state == "active", self._draft)) != self._readiness:
             self._readiness = readiness
             self._tell_follower(readiness)
@@ -119,14 +124,11 @@ class Agent(Actor[Message]):
         self._metering.close()
 
     def connect(self, wanted: WantedSession) -> Connection | None:
-        setup, opening = (
-            self._setup,
-            partial(AcpClient.start, wanted=wanted, left_to_spend=self._metering.reporter.left),
-        )
-        export = Export()
+        setup, export = self._setup, Export()
+        opening = partial(AcpClient.start, wanted=wanted, left_to_spend=self._metering.reporter.left)
         try:
             export = prepare_export(setup.program, setup.environment, Home.find())
-            self._metering.do(lambda meter, _: meter.begin_process(export.problem))
+            self._metering.begin_process(export.problem)
             environment = {**setup.environment, **export.variables}
             self._connection = Connection(setup.program, environment, opening, self.address.tell, export.receiver)
         except OSError as error:
@@ -140,111 +142,63 @@ class Agent(Actor[Message]):
         self._timers.after(seconds, self.address, reminder)
 
     def remember(self, note: Json) -> None:
-        self._tell_follower(Send(lambda client: client.remember(note)))
+        self._sender.send(self._client.remember, note)
 
     def give_up(self, problem: str) -> None:
-        self._terminal.fail(problem)
+        self._console.fail(problem)
 
     def read(self, turn: Turn) -> None:
         setup = self._setup
-        transcriber = Transcriber(setup.settings.transcriber, setup.program.folder, setup.environment)
-
-        def read(client: Client) -> None:
-            try:
-                outcome = ports.PromptRead(
-                    turn, PromptReader(client.download, setup.files, transcriber).read(turn.messages)
-                )
-            except ThreadlineError as error:
-                outcome = ports.PromptRead(turn, None, str(error))
-            self.address.tell(outcome)
-
-        self._transcriber = transcriber
-        self._tell_follower(Await(read))
+        self._transcriber = Transcriber(setup.settings.transcriber, setup.program.folder, setup.environment)
+        reader = PromptReader(self._client.download, setup.files, self._transcriber)
+        if has_attachments(turn.messages):
+            self._sender.start(self._read, reader, turn)
+        else:
+            self._read(reader, turn)
 
     def stop_reading(self) -> None:
-        if transcriber := self._transcriber:
-            self._tell_follower(Await(lambda _: transcriber.abort()))
+        if self._transcriber:
+            self._sender.start(self._transcriber.abort)
 
     def check_session(self, turn: Turn) -> None:
         self._metering.check_session(turn)
 
     def finish(self, turn: Turn, answer: Answer) -> None:
-        fitted = self._fit_answer(answer)
-
-        def finish_turn(client: Client) -> list[posting.Post]:
-            if answer.is_paused:  # A leader that had yet to hear what was spent would hand the turn straight back.
-                self._metering.reporter.wait_until_sent(None)
-            return posting.finish_turn(client, turn, fitted)
-
-        self._draft = ""
-        # Before the turn is finished, or the next might be claimed for an agent that has just died.
-        self._readiness = Readiness()
-        self._tell_follower(self._readiness)
-        self._tell_follower(Finish(finish_turn))
+        self._sender.in_order.put(self._finish, turn, self._masked_answer(answer))
+        # The Follower claims nothing until it is told again, since the agent may have just died.
+        self._draft, self._readiness = "", Readiness()
+        self._tell_follower(TurnFinished())
         self._show_progress()
 
     def notify(self, text: str) -> None:
-        self._tell_follower(Send(partial(posting.post_notice, text=self._fit(text))))
+        self._sender.send(posting.post_notice, self._client, self._masked(text))
 
     def relay(self, aside: Answer) -> None:
-        aside = self._fit_answer(aside)
+        aside = self._masked_answer(aside)
         for file in aside.files:
-            self._tell_follower(Send(partial(posting.post_file, file=file)))
+            self._sender.send(posting.post_file, self._client, file)
         if aside.markdown:
-            self._tell_follower(Send(partial(posting.post_aside, markdown=aside.markdown)))
+            self._sender.send(posting.post_aside, self._client, aside.markdown)
 
     def show_status(self, text: str) -> None:
-        self._tell_follower(Send(partial(posting.post_status, text=self._fit(text))))
+        self._sender.send(posting.post_status, self._client, self._masked(text))
+
+    def list_waiting(self) -> None:
+        self._tell_follower(ListWaiting())
 
     def ask_permission(self, question_id: str, call: events.ToolCall, options: tuple[events.Option, ...]) -> None:
-        def ask(client: Client) -> int | None:
-            description = self._fit(permissions.describe(call, options))
-            return posting.ask_permission(client, question_id, description, [*map(permissions.label, options)])
+        def ask() -> int | None:  # On the worker, since a long diff is slow to make.
+            description = self._masked(permissions.describe(call, options))
+            return posting.ask_permission(self._client, question_id, description, [*map(permissions.label, options)])
 
-        self._ask(question_id, ask)
+        self._sender.start(self._await_answer, question_id, ask)
 
     def offer(self, question_id: str, text: str, labels: list[str]) -> None:
-        self._ask(question_id, lambda client: client.ask(question_id, View(text), labels, MENU_SECONDS))
+        ask = partial(self._client.ask, question_id, View(text), labels, MENU_SECONDS)
+        self._sender.start(self._await_answer, question_id, ask)
 
     def withdraw(self, question_id: str, note: str) -> None:
-        self._tell_follower(Send(lambda client: client.withdraw_question(question_id, note)))
-
-    def _ask(self, question_id: str, ask: Callable[[Client], int | None]) -> None:
-        def await_answer(client: Client) -> None:
-            index = None
-            try:
-                index = ask(client)
-            except Refusal as refusal:
-                self.notify(f"⚠️ A question could not be shown, so nothing was allowed or chosen: {refusal}")
-                raise
-            finally:
-                self.address.tell(ports.Answered(question_id, index))
-
-        self._tell_follower(Await(await_answer))
-
-    def _tell_meter(self, message: machine.Message) -> None:
-        """Before the state machines act on it."""
-        work = self._machine.turns.sent_work
-        if isinstance(message, events.Figures):
-            self._metering.do(lambda meter, now: meter.hear(message, now))
-        match message:
-            case events.Opened():
-                self._metering.do(lambda meter, now: meter.open(message, now))
-            case events.TurnEnded("cancelled") if work and work.stop_notice:
-                self._metering.do(lambda meter, _: meter.note_stop())
-            case events.Exited():
-                self._metering.do(AgentMeter.end_process)
-            case events.TextChunk() | events.ToolChanged() if not work:
-                self._metering.do(AgentMeter.note_unprompted_work)
-
-    def _tell_meter_of_turn(self) -> None:
-        """By the times of the agent's work, the meter tells its calls from those made at a terminal."""
-        if (is_running := self._machine.turns.sent_work is not None) != self._is_turn_running:
-            self._is_turn_running = is_running
-            self._metering.do(partial(AgentMeter.note_turn, is_running=is_running))
-        if is_running and not self._is_watching_idle:
-            self._is_watching_idle = True
-            self._timers.after(IDLE_SECONDS, self.address, IdleDue())
+        self._sender.send(self._client.withdraw_question, question_id, note)
 
     def _watch_idle(self) -> None:
         if not self._is_progress_due:
@@ -266,14 +220,39 @@ class Agent(Actor[Message]):
         turns = self._machine.turns
         # While the leader is away the rows wait where they are, since only the latest are kept there.
         rows = () if self._metering.reporter.is_behind else tuple(turns.progress.take())
-        self._metering.do(partial(AgentMeter.report, rows=rows, step=turns.progress.step, is_quiet=is_quiet))
-        self._metering.review()
+        self._metering.report(rows, turns.progress.step, is_quiet=is_quiet)
         if self._setup.settings.drafts and turns.work:
-            self._draft = self._fit(turns.work.draft.text())[-MAX_DRAFT:]
+            self._draft = self._masked(turns.work.draft.text())[-MAX_DRAFT:]
 
-    def _fit_answer(self, answer: Answer) -> Answer:
+    # Workers may run what follows. It touches none of the actor's state.
+
+    def _read(self, reader: PromptReader, turn: Turn) -> None:
+        try:
+            self.address.tell(ports.PromptRead(turn, reader.read(turn.messages)))
+        except ThreadlineError as error:
+            self.address.tell(ports.PromptRead(turn, None, str(error)))
+
+    def _finish(self, turn: Turn, answer: Answer) -> None:
+        if answer.is_paused:  # A leader that had yet to hear what was spent would hand the turn straight back.
+            self._metering.reporter.wait_until_sent(None)
+        for post in posting.finish_turn(self._client, turn, answer):
+            self._sender.send_now(partial(post, self._client))
+
+    def _await_answer(self, question_id: str, ask: Callable[[], int | None]) -> None:
+        index = None
+        try:
+            index = ask()
+        except Refusal as refusal:
+            self.notify(f"⚠️ A question could not be shown, so nothing was allowed or chosen: {refusal}")
+            raise
+        finally:
+            self.address.tell(ports.Answered(question_id, index))
+
+    def _masked_answer(self, answer: Answer) -> Answer:
         files = tuple(replace(file, content=self._setup.secrets.masked_bytes(file.content)) for file in answer.files)
-        return replace(answer, markdown=self._fit(answer.markdown), problem=self._fit(answer.problem), files=files)
+        return replace(
+            answer, markdown=self._masked(answer.markdown), problem=self._masked(answer.problem), files=files
+        )
 
-    def _fit(self, text: str) -> str:
+    def _masked(self, text: str) -> str:
         return self._setup.secrets.masked(well_formed(text))

@@ -1,19 +1,20 @@
-"""Joins an agent's meter, on a worker of its own, to the Agent actor and to the Follower's worker for reports."""
+"""Runs an agent's meter on a worker of its own, which reads the disk and goes on while the leader is away."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from actors.follower.follower import FLUSH_SECONDS, Report
-from actors.follower.workers import SerialWorker
-from bridge.client.follower import Follower as Client
+from actors.follower.sender import Sender
+from actors.follower.workers import FLUSH_SECONDS, SerialWorker
+from bridge.cards.events import Event
 from bridge.client.follower import Turn
-from bridge.errors import ThreadlineError
+from bridge.follower.agents import events
 from bridge.follower.agents.incoming.inbox import CapReached
 from bridge.follower.agents.metering.meter import AgentMeter
 from bridge.follower.agents.metering.reporter import TAKEOVER_SECONDS, UNREPORTED, Reporter
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports
+from bridge.follower.agents.state.turn import RunningTurn
 from bridge.protocol.results import CapStatus
 
 
@@ -26,66 +27,85 @@ MeterEvent = MeterReady | CapReached | ports.Busy | ports.SessionChecked
 
 
 class Metering:
+    """Jobs run in order. Each is given the time at which it was asked for."""
+
     def __init__(
         self,
         program: Program,
+        sender: Sender,
         tell_agent: Callable[[MeterEvent], object],
-        tell_follower: Callable[[Report], object],
         fail: Callable[[str], object],
     ) -> None:
-        self.reporter = Reporter(self._hear_allowance, lambda: tell_follower(Report(self.reporter.send)))
-        self._program = program
+        self.reporter = Reporter(
+            self._hear_allowance, lambda: sender.reports.put(sender.attempt, self.reporter.send, sender.client)
+        )
         self._tell_agent = tell_agent
-        self._tell_follower = tell_follower
-        self._fail = fail
         self._worker = SerialWorker(fail)
-        self._meter: AgentMeter | None = None
-        self._is_busy = False
+        self._meter = AgentMeter(program, self.reporter)
+        self._is_busy = self._is_turn_running = False
+        self._sender = sender
 
     def start(self) -> None:
-        def recall(client: Client) -> None:
-            try:
-                self._meter = AgentMeter(self._program, self.reporter, self.reporter.recall(client))
-                self._tell_agent(MeterReady())
-            except ThreadlineError as error:
-                self._fail(str(error))
+        self._sender.reports.put(self._recall)
 
-        self._tell_follower(Report(recall))
+    def begin_process(self, telemetry_problem: str) -> None:
+        self._worker.put(self._meter.begin_process, telemetry_problem)
 
-    def do(self, job: Callable[[AgentMeter, float], object]) -> None:
-        """Jobs run in order. Each is given the time at which it was asked for."""
-        if meter := self._meter:
-            now = time.time()
-            self._worker.put(lambda: job(meter, now))
+    def hear(self, message: object, work: RunningTurn | None) -> None:
+        """Before the state machines act on it. `work` is the turn whose prompt the agent has."""
+        meter, now = self._meter, time.time()
+        if isinstance(message, events.Figures):
+            self._worker.put(meter.hear, message, now)
+        match message:
+            case events.Opened():
+                self._worker.put(meter.open, message, now)
+            case events.TurnEnded("cancelled") if work and work.stop_notice:
+                self._worker.put(meter.note_stop)
+            case events.Exited():
+                self._worker.put(meter.end_process, now)
+            case events.TextChunk() | events.ToolChanged() if not work:
+                self._worker.put(meter.note_unprompted_work, now)
 
-    def review(self) -> None:
-        """Tells the agent of work in the background, and of a cap that it has reached with no leader to say so."""
+    def note_turn(self, *, is_running: bool) -> None:
+        """By the times of the agent's work, the meter tells its calls from those made at a terminal."""
+        if is_running != self._is_turn_running:
+            self._is_turn_running = is_running
+            self._worker.put(self._meter.note_turn, time.time(), is_running=is_running)
 
-        def review(meter: AgentMeter, now: float) -> None:
-            if (is_busy := meter.is_busy(now)) != self._is_busy:
-                self._is_busy = is_busy
-                self._tell_agent(ports.Busy(is_busy))
-                if is_busy:
-                    self.reporter.ask_for_refresh()
-            if self.reporter.is_overspent():
-                self._tell_agent(CapReached(None, UNREPORTED))
-
-        self.do(review)
+    def report(self, rows: tuple[Event, ...], step: str | None, *, is_quiet: bool) -> None:
+        self._worker.put(self._meter.report, time.time(), rows, step, is_quiet=is_quiet)
+        self._worker.put(self._review, time.time())
 
     def check_session(self, turn: Turn) -> None:
-        def check(meter: AgentMeter, now: float) -> None:
-            meter.report(now)
-            self.reporter.ask_for_refresh()
-            is_used_elsewhere = meter.is_used_elsewhere()
-            self.reporter.wait_until_sent(TAKEOVER_SECONDS)
-            reason = self.reporter.allowance.reason or (UNREPORTED if self.reporter.is_overspent() else "")
-            self._tell_agent(ports.SessionChecked(turn, is_used_elsewhere, meter.needs_new_limit(), reason))
-
-        self.do(check)
+        self._worker.put(self._check_session, turn, time.time())
 
     def close(self) -> None:
-        self.do(AgentMeter.close)
+        self._worker.put(self._meter.close, time.time())
         self._worker.close(FLUSH_SECONDS)
+
+    # Workers run what follows.
+
+    def _recall(self) -> None:
+        self._worker.put(self._meter.resume, self.reporter.recall(self._sender.client))
+        self._tell_agent(MeterReady())
+
+    def _review(self, now: float) -> None:
+        """Tells the agent of work in the background, and of a cap that it has reached with no leader to say so."""
+        if (is_busy := self._meter.is_busy(now)) != self._is_busy:
+            self._is_busy = is_busy
+            self._tell_agent(ports.Busy(is_busy))
+            if is_busy:
+                self.reporter.ask_for_refresh()
+        if self.reporter.is_overspent():
+            self._tell_agent(CapReached(None, UNREPORTED))
+
+    def _check_session(self, turn: Turn, now: float) -> None:
+        self._meter.report(now)
+        self.reporter.ask_for_refresh()
+        is_used_elsewhere = self._meter.is_used_elsewhere()
+        self.reporter.wait_until_sent(TAKEOVER_SECONDS)
+        reason = self.reporter.allowance.reason or (UNREPORTED if self.reporter.is_overspent() else "")
+        self._tell_agent(ports.SessionChecked(turn, is_used_elsewhere, self._meter.needs_new_limit(), reason))
 
     def _hear_allowance(self, allowance: CapStatus) -> None:
         if allowance.reason:

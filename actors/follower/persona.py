@@ -8,7 +8,7 @@ from functools import partial
 from typing import assert_never
 
 from actors.base import Actor, Address, Started, Tick
-from actors.follower.follower import Terminal
+from actors.follower.console import Console
 from actors.follower.workers import Work, start_worker
 from actors.timers import Alarm, Timers
 from bridge.follower.personas.commands import BUSY
@@ -45,7 +45,7 @@ class Persona(Actor[Message]):
         troupe: Group,
         cast: Mapping[str, Address[Message]],
         timers: Timers,
-        terminal: Terminal,
+        terminal: Console,
     ) -> None:
         super().__init__(address)
         self._troupe = troupe

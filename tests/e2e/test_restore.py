@@ -120,7 +120,7 @@ def test_a_prompt_that_was_read_just_before_a_restore_still_becomes_a_turn(rig, 
 
     monkeypatch.setattr(agent, "poll", poll_and_restore)
     stopped = threading.Event()
-    in_background(InboxReader(agent, lambda _: None).read_until, stopped)
+    in_background(InboxReader(agent, [], lambda _: None).read_until, stopped)
     assert [turn.text for turn in eventually(agent.list_turns, 20)] == ["deploy"]
     stopped.set()
 

@@ -52,7 +52,8 @@ class Leader:
     def follow(self, session, now, *, command="claude-agent-acp", telemetry_problem="", **opened):
         self.catch_up()
         self.reporter = Reporter(lambda _: None, lambda: None)
-        meter = AgentMeter(Program((command,), Path("/shop")), self.reporter, self.reporter.recall(self))
+        meter = AgentMeter(Program((command,), Path("/shop")), self.reporter)
+        meter.resume(self.reporter.recall(self))
         meter.begin_process(telemetry_problem)
         meter.open(Opened(session, **{"totals": {} if opened.get("is_new") else None} | opened), now)
         return meter

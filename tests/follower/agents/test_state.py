@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.events import Option
-from bridge.follower.agents.incoming.inbox import CONTROLS, CapReached, CommandTyped
+from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports, turn
@@ -97,6 +97,9 @@ class FakeWorld:
     def read(self, turn):
         self.pending.append(ports.PromptRead(turn, Prompt(turn.text)))
 
+    def list_waiting(self):
+        pass
+
     def stop_reading(self):
         pass
 
@@ -147,6 +150,9 @@ class FakeWorld:
             self.tell(self.pending.pop(0))
 
 
+COMMANDS = [CommandTyped(each.name) for each in FakeWorld().machine.commands.declarations]
+
+
 def working_world():
     world = FakeWorld()
     world.open()
@@ -165,9 +171,7 @@ class AnyOrder(RuleBasedStateMachine):
     def claim(self):
         self.world.claim()
 
-    @rule(
-        message=st.sampled_from([CapReached(1, "cap"), *(CommandTyped(name) for name in CONTROLS if name != "queue")])
-    )
+    @rule(message=st.sampled_from([CapReached(1, "cap"), *COMMANDS]))
     def command(self, message):
         self.world.tell(message)
 

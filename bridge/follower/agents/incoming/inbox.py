@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 from bridge.client.follower import Follower
@@ -11,15 +11,6 @@ from bridge.follower.agents.incoming.gestures import GestureCollector
 from routing.calls import Json
 from routing.commands import command_of
 
-MENU = {
-    "stop": "End the running turn",
-    "new": "Start a new session",
-    "sessions": "Return to an earlier session",
-    "model": "Change the model",
-    "mode": "Change the mode",
-    "queue": "List the prompts that wait",
-}
-CONTROLS = (*MENU, "status", "help", "start")
 # A poll does not wait while a gesture is unconfirmed, so the inbox is looked at this often instead.
 GLANCE_SECONDS = 0.03
 
@@ -64,8 +55,9 @@ class OutdatedIds(Exception):
 
 
 class InboxReader:
-    def __init__(self, client: Follower, hear: Callable[[InboxEvent], object]) -> None:
+    def __init__(self, client: Follower, commands: Container[str], hear: Callable[[InboxEvent], object]) -> None:
         self._client = client
+        self._commands = commands
         self._hear = hear
         self._gestures = GestureCollector()
         self._unseen = 0
@@ -112,7 +104,7 @@ class InboxReader:
 
     def _take_message(self, update_id: int, message: Json, now: float) -> None:
         command = command_of(message)
-        is_prompt = command is None or command.name not in CONTROLS or begins_sentence(command)
+        is_prompt = command is None or command.name not in self._commands or begins_sentence(command)
         # Whatever follows /stop, the turn must not run on.
         if command and (command.name == "stop" or not is_prompt):
             self._queue(self._gestures.close())

@@ -1,4 +1,4 @@
-"""Makes one prompt of a gesture's messages. It downloads and transcribes, so only workers call it."""
+"""Makes one prompt of a gesture's messages. Attachments are downloaded and transcribed, which takes a worker."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -51,12 +51,10 @@ class PromptReader:
         return prompt if is_command(messages[0]) else replace(prompt, text=as_plain_prompt(prompt.text))
 
     def _context(self, messages: list[Json]) -> Iterator[Prompt]:
-        """What the gesture replies to. In a forum, a message that replies to nothing names the topic's first."""
-        reply = next((each for each in messages if is_reply(each)), None)
-        if reply is None or is_command(reply):
+        if not (message := _quoted_by(messages)):
             return
         try:
-            quoted = self._read_one(reply.get("quote") or reply.get("reply_to_message") or reply["external_reply"])
+            quoted = self._read_one(message)
         except ThreadlineError:
             quoted = Prompt("(an attachment that could not be read)")
         if quoted.text:
@@ -81,7 +79,22 @@ class PromptReader:
         return Prompt(file.mention, (file,))
 
 
+def has_attachments(messages: list[Json]) -> bool:
+    """If not, reading them waits for nothing."""
+    return any(attachments_of(each) for each in (*messages, _quoted_by(messages)))
+
+
+def _quoted_by(messages: list[Json]) -> Json:
+    """What the gesture replies to. Empty if nothing."""
+    reply = next(filter(is_reply, messages), None)
+    if reply is None or is_command(reply):
+        return {}
+    quoted: Json = reply.get("quote") or reply.get("reply_to_message") or reply["external_reply"]
+    return quoted
+
+
 def is_reply(message: Json) -> bool:
+    """In a forum, a message that replies to nothing names the topic's first."""
     replied_to = message.get("reply_to_message")
     return "external_reply" in message or bool(replied_to and "forum_topic_created" not in replied_to)
 

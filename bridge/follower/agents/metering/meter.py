@@ -27,19 +27,22 @@ ENDED_AT_WORK = "the agent ended while it was at work"
 
 
 class AgentMeter:
-    def __init__(self, program: Program, reporter: Reporter, cursor: str | None) -> None:
-        """`cursor` is that of the last report under this name."""
+    def __init__(self, program: Program, reporter: Reporter) -> None:
         self._program = program
         self._reporter = reporter
-        self._account = _left_by_last_follower(cursor)
+        self._account: SessionAccount | None = None
         self._run: MeteredRun | None = None
         # By session, for the present process. An agent may give one before it has said that the session is open.
         self._gauges: dict[str, events.Gauged] = {}
         self._fill: activity.Totals | None = None
-        self._cursor = cursor
+        self._cursor: str | None = None
         self._telemetry_problem = OUT_OF_REACH
         self._opened_at = 0.0
         self._is_turn_running = False
+
+    def resume(self, cursor: str | None) -> None:
+        """`cursor` is that of the last report under this name."""
+        self._account, self._cursor = _left_by_last_follower(cursor), cursor
 
     def begin_process(self, telemetry_problem: str) -> None:
         self._gauges, self._telemetry_problem = {}, telemetry_problem

@@ -1,4 +1,7 @@
-"""The owner's commands. Each is answered at once, whatever the agent is doing."""
+"""The owner's commands. Each is answered at once, whatever the agent is doing.
+
+An `OnCommand` method is all that a new one needs: the inbox, Telegram's menu and /help follow from the declarations.
+"""
 
 import secrets
 from dataclasses import dataclass
@@ -6,23 +9,23 @@ from typing import Literal
 
 from bridge.follower.agents import events
 from bridge.follower.agents.events import Category, Option
-from bridge.follower.agents.incoming.inbox import CONTROLS, CommandTyped
+from bridge.follower.agents.incoming.inbox import CommandTyped
 from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state.lifecycle import NEW_SESSION, Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects
 from bridge.follower.agents.state.turn import TurnRunner, tappable
+from bridge.protocol.declarations import OnCommand, declared
 from bridge.text import one_line
 
 MAX_BUTTONS = 12
 MAX_COMMANDS = 40
 HELP = """🧵 Whatever you send here goes to {agent}, which works in {folder}: text, photos, files, voice and forwards.
 
-/stop ends the running turn.
-/new starts a new session, and /sessions returns to an earlier one.
-/model and /mode change the model and the mode.
-/queue lists the prompts that wait, and /queue TEXT adds one.
-/status says what the agent is doing.
+{commands}
+
+/queue TEXT adds a prompt to those that wait.
 /taskcard, /usage and /budget are for the card and the costs."""
+LEADERS_COMMANDS = ("taskcard", "usage", "budget")
 NOT_SENT = "“{words}” was not sent to the agent. To send it, leave out the command."
 
 Topic = Category | Literal["session"]
@@ -42,28 +45,69 @@ class ChatCommands:
         self._turns = turns
         self._menu: OpenMenu | None = None
         self._session_filter = ""
+        self.declarations = tuple(command for command, _ in declared(self, OnCommand))
+        self._handlers = {command.name: handler for command, handler in declared(self, OnCommand)}
 
     def handle(self, command: CommandTyped) -> None:
-        match command.name:
-            case "stop":
-                if not (self._turns.stop_everything("⏹ Stopped.") or command.argument):
-                    self._effects.notify("Nothing is running.")
-            case "new":
-                self._choose("session", NEW_SESSION)
-            case "sessions":
-                self._session_filter = command.argument
-                if self._lifecycle.session_id or self._lifecycle.is_locked_out:
-                    self._lifecycle.submit(lambda acp: acp.list_sessions())
-                else:
-                    self.offer_sessions(())
-            case "model":
-                self._offer_selector("model", command.argument)
-            case "mode":
-                self._offer_selector("mode", command.argument)
-            case "status":
-                self._effects.show_status(self._status())
-            case _:
-                self._effects.notify(self._help())
+        self._handlers[command.name](command.argument)
+
+    @OnCommand("stop", "End the running turn")
+    def _stop(self, words: str) -> None:
+        if not (self._turns.stop_everything("⏹ Stopped.") or words):
+            self._effects.notify("Nothing is running.")
+
+    @OnCommand("new", "Start a new session")
+    def _new(self, _: str) -> None:
+        self._choose("session", NEW_SESSION)
+
+    @OnCommand("sessions", "Return to an earlier session")
+    def _sessions(self, words: str) -> None:
+        self._session_filter = words
+        if self._lifecycle.session_id or self._lifecycle.is_locked_out:
+            self._lifecycle.submit(lambda acp: acp.list_sessions())
+        else:
+            self.offer_sessions(())
+
+    @OnCommand("model", "Change the model")
+    def _model(self, words: str) -> None:
+        self._offer_selector("model", words)
+
+    @OnCommand("mode", "Change the mode")
+    def _mode(self, words: str) -> None:
+        self._offer_selector("mode", words)
+
+    @OnCommand("queue", "List the prompts that wait")
+    def _queue(self, _: str) -> None:
+        self._effects.list_waiting()
+
+    # The leader puts /status and /help in the menu.
+    @OnCommand("status", "Say what the agent is doing", is_in_menu=False)
+    def _status(self, _: str) -> None:
+        lifecycle, work = self._lifecycle, self._turns.work
+        rows = {
+            lifecycle.program.agent_name: self._turns.state,
+            "Prompt": work and summary(work.turn),
+            "Folder": str(lifecycle.program.folder),
+            "Session": lifecycle.session_id,
+            **{category.capitalize(): selector.current_name for category, selector in lifecycle.selectors.items()},
+            "Last error": lifecycle.last_problem,
+        }
+        self._effects.show_status("\n".join(f"{name}: {value}" for name, value in rows.items() if value))
+
+    @OnCommand("start")
+    @OnCommand("help")
+    def _help(self, _: str) -> None:
+        program, commands = self._lifecycle.program, list(self._lifecycle.commands.items())
+        ours = "\n".join(f"/{each.name} {each.purpose}" for each in self.declarations if each.purpose)
+        lines = [HELP.format(agent=program.agent_name, folder=program.folder, commands=ours)]
+        if commands:
+            lines.append("\nThe agent's own commands:")
+        for name, description in commands[:MAX_COMMANDS]:
+            slashes = "//" if name in (*self._handlers, *LEADERS_COMMANDS) else "/"
+            lines.append(f"{slashes}{tappable(name)[:64]} {one_line(description, 60)}")
+        if len(commands) > MAX_COMMANDS:
+            lines.append(f"and {len(commands) - MAX_COMMANDS} more")
+        self._effects.notify("\n".join(lines))
 
     def offer_sessions(self, listed: tuple[Option, ...]) -> None:
         """The agent's own list first. Ours fills in for agents that keep none, and for titles that they lack."""
@@ -130,27 +174,3 @@ class ChatCommands:
 
     def _decline(self, reason: str, words: str) -> None:
         self._effects.notify(f"{reason} {NOT_SENT.format(words=one_line(words, 200))}" if words else reason)
-
-    def _status(self) -> str:
-        lifecycle, work = self._lifecycle, self._turns.work
-        rows = {
-            lifecycle.program.agent_name: self._turns.state,
-            "Prompt": work and summary(work.turn),
-            "Folder": str(lifecycle.program.folder),
-            "Session": lifecycle.session_id,
-            **{category.capitalize(): selector.current_name for category, selector in lifecycle.selectors.items()},
-            "Last error": lifecycle.last_problem,
-        }
-        return "\n".join(f"{name}: {value}" for name, value in rows.items() if value)
-
-    def _help(self) -> str:
-        program, commands = self._lifecycle.program, list(self._lifecycle.commands.items())
-        lines = [HELP.format(agent=program.agent_name, folder=program.folder)]
-        if commands:
-            lines.append("\nThe agent's own commands:")
-        for name, description in commands[:MAX_COMMANDS]:
-            slashes = "//" if name in (*CONTROLS, "usage", "budget", "taskcard") else "/"
-            lines.append(f"{slashes}{tappable(name)[:64]} {one_line(description, 60)}")
-        if len(commands) > MAX_COMMANDS:
-            lines.append(f"and {len(commands) - MAX_COMMANDS} more")
-        return "\n".join(lines)

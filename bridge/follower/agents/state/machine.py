@@ -22,14 +22,14 @@ class AgentState:
     def __init__(self, effects: ports.Effects, program: Program, memory: SessionMemory, stop_seconds: float) -> None:
         self.lifecycle = Lifecycle(effects, program, memory)
         self.turns = TurnRunner(effects, self.lifecycle, stop_seconds)
-        self._commands = ChatCommands(effects, self.lifecycle, self.turns)
-        self._sentences = CommandSentences(effects, self.turns, self._commands)
+        self.commands = ChatCommands(effects, self.lifecycle, self.turns)
+        self._sentences = CommandSentences(effects, self.turns, self.commands)
         self._path = str(program.folder)
 
     def handle(self, message: Message) -> None:
         if isinstance(message, events.Count):
             return
-        lifecycle, turns, commands = self.lifecycle, self.turns, self._commands
+        lifecycle, turns, commands = self.lifecycle, self.turns, self.commands
         match message:
             case events.TextChunk() | events.SentFile():
                 turns.hear(message)

@@ -1,0 +1,15 @@
+"""What a follower's actors need of the terminal that they were started from."""
+
+from typing import Protocol
+
+from bridge.client.follower import Follower as Client
+
+
+class Console(Protocol):
+    def say(self, message: str) -> None: ...
+
+    def announce(self, client: Client) -> None:
+        """Blocks until the follower is ready, and says so."""
+
+    def fail(self, problem: str) -> None:
+        """Ends the command."""

@@ -8,12 +8,12 @@ import traceback
 from abc import abstractmethod
 from collections.abc import Callable, Container
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from types import TracebackType
 from typing import Any, Generic, TypeVar
 
 import pykka
+from msgspec import Struct
 
 from bridge.errors import ThreadlineError
 from bridge.text import redact
@@ -26,13 +26,11 @@ ASK_TIMEOUT = 10.0
 STUCK_SECONDS = 2.0
 
 
-@dataclass(frozen=True, slots=True)
-class Started:
+class Started(Struct, frozen=True):
     """Every actor's first message. Pykka reports a failure here, and would not report one in `on_start`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Tick:
+class Tick(Struct, frozen=True):
     pass
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import assert_never
 
+from msgspec import Struct
+
 from actors.base import Actor, Address, Started, Tick
 from actors.timers import Alarm, Timers
 from bridge.config import PricesConfig
@@ -20,26 +22,22 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 5.0
 
 
-@dataclass(frozen=True, slots=True)
-class Configure:
+class Configure(Struct, frozen=True):
     config: PricesConfig
 
 
-@dataclass(frozen=True, slots=True)
-class Watch:
+class Watch(Struct, frozen=True):
     """`notify` must only tell. It is called at once, and then whenever the board's prices change."""
 
     name: str
     notify: Callable[[], object]
 
 
-@dataclass(frozen=True, slots=True)
-class Unwatch:
+class Unwatch(Struct, frozen=True):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Refreshed:
+class Refreshed(Struct, frozen=True):
     """From the worker, which was given a copy so that it changes nothing of the actor's."""
 
     original: PriceKeeper
@@ -60,8 +58,7 @@ class PriceBoard:
     refreshing: PriceKeeper | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class PriceService:
+class PriceService(Struct, frozen=True):
     """The two ways to the actor: its board to read, and its mailbox."""
 
     board: PriceBoard

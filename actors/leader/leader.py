@@ -6,9 +6,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, assert_never
+
+from msgspec import Struct
 
 from actors.base import Actor, Address, Started, Tick
 from actors.leader import profile
@@ -39,33 +40,28 @@ CLASSIC_CHECK_SECONDS = 5.0
 CLASSIC_TRUST_SECONDS = 1.0
 
 
-@dataclass(frozen=True, slots=True)
-class JobDone:
+class JobDone(Struct, frozen=True):
     job: Job
     # None if nothing was sent.
     outcome: Outcome | None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Submit:
+class Submit(Struct, frozen=True, eq=False):
     job: Job
     queue: Address[Any]
 
 
-@dataclass(frozen=True, slots=True)
-class WorkerDone:
+class WorkerDone(Struct, frozen=True):
     work: Submit | DirectCall | DirectDownload
     outcome: Outcome | None
     has_left: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Pace:
+class Pace(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Drain:
+class Drain(Struct, frozen=True):
     """Stops polling, and answers with the number of calls that are left."""
 
     keep_granting: bool

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import assert_never
 
+from msgspec import Struct
+
 from actors.base import Actor, Address, Started, Tick
 from actors.timers import Alarm, Timers
 from bridge.errors import StoreUnavailable
@@ -26,8 +28,7 @@ from routing.targets import LEADER_SEAT
 UNCLAIMED_RETRY_SECONDS = 0.02
 
 
-@dataclass(frozen=True, slots=True)
-class Identify:
+class Identify(Struct, frozen=True):
     bot: Json
 
 
@@ -37,16 +38,14 @@ class StoreUpdates:
     updates: list[Json] = field(repr=False)
 
 
-@dataclass(frozen=True, slots=True)
-class RetryUnclaimed:
+class RetryUnclaimed(Struct, frozen=True):
     pass
 
 
 Message = Started | Tick | Request | GiveUp | ReportStored | Identify | StoreUpdates | RetryUnclaimed | ReleasingCallers
 
 
-@dataclass(frozen=True, slots=True)
-class PollReceiver:
+class PollReceiver(Struct, frozen=True):
     """The long poll's way to a Profile actor, from its own thread."""
 
     profile: Address[Message]

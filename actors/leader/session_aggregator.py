@@ -3,8 +3,9 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import assert_never
+
+from msgspec import Struct
 
 from actors import price_cache
 from actors.base import Actor, Address, Started, Tick
@@ -24,8 +25,7 @@ HISTORY_SECONDS = 5.0
 IDLE_SECONDS = 600.0
 
 
-@dataclass(frozen=True, slots=True)
-class PricesChanged:
+class PricesChanged(Struct, frozen=True):
     pass
 
 

@@ -3,8 +3,9 @@
 import logging
 import math
 import time
-from dataclasses import dataclass
 from typing import Any, assert_never
+
+from msgspec import Struct
 
 from actors.base import Actor, Address, Started, Tick
 from actors.leader.profile_runtime import ProfileRuntime, Shared
@@ -29,23 +30,19 @@ DRAIN_QUEUED_SECONDS = 5.0
 DRAIN_IN_FLIGHT_SECONDS = 10.0
 
 
-@dataclass(frozen=True, slots=True)
-class Reload:
+class Reload(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Crashed:
+class Crashed(Struct, frozen=True):
     address: Address[Any]
 
 
-@dataclass(frozen=True, slots=True)
-class Restart:
+class Restart(Struct, frozen=True):
     address: Address[Any]
 
 
-@dataclass(frozen=True, slots=True)
-class Abandon:
+class Abandon(Struct, frozen=True):
     """Stops every profile, and tells each one's owner why."""
 
     problem: str

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from bridge.protocol.declarations import Declaration, OnCommand
 from bridge.protocol.results import BudgetSummary, CapStatus
 from routing.budgets import Standing
@@ -48,8 +50,7 @@ class OnHook(Declaration):
     event: type
 
 
-@dataclass(frozen=True, slots=True)
-class Typed:
+class Typed(Struct, frozen=True):
     """What an `OnCommand` handler takes. It returns the answer, or None to pass the command on to the follower."""
 
     argument: str
@@ -62,14 +63,12 @@ class Typed:
         return (None, words[1:]) if words and words[0].lower() == "all" else (self.seat_id, words)
 
 
-@dataclass(frozen=True, slots=True)
-class Tap:
+class Tap(Struct, frozen=True):
     seat_id: int
     message: MessageId
 
 
-@dataclass(frozen=True, slots=True)
-class Toast:
+class Toast(Struct, frozen=True):
     text: str | None = None
 
 

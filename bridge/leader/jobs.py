@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeVar
 
+from msgspec import Struct
 from tenacity import retry, retry_if_exception
 
 from bridge import backoff
@@ -38,15 +39,13 @@ class DirectCall:
     reply: Reply = field(default_factory=Reply)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class DirectDownload:
+class DirectDownload(Struct, frozen=True, eq=False):
     file_path: str
     caller: Caller
     reply: Reply
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Job:
+class Job(Struct, frozen=True, eq=False):
     """One turn at a chat's allowance. Of several tasks, the first that has anything to send is done."""
 
     seat_id: int

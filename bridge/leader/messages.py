@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from bridge.leader.reply import Reply
 from bridge.protocol.methods import DeleteView, EditView, LeaderMethod, SendView
 from routing.callers import Caller
@@ -17,13 +19,11 @@ class Credential:
     name: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Download:
+class Download(Struct, frozen=True):
     alias: str
 
 
-@dataclass(frozen=True, slots=True)
-class CheckKey:
+class CheckKey(Struct, frozen=True):
     """Asked before a large body is read, and before a refusal says more than "Unauthorized"."""
 
 
@@ -58,8 +58,7 @@ class Request:
         return scope if isinstance(scope, str) else "target"
 
 
-@dataclass(frozen=True, slots=True)
-class GiveUp:
+class GiveUp(Struct, frozen=True):
     reply: Reply
 
 
@@ -70,8 +69,7 @@ class Admitted(Request):
     caller: Caller = field(kw_only=True)
 
 
-@dataclass(frozen=True, slots=True)
-class ReportStored:
+class ReportStored(Struct, frozen=True):
     """A SessionAggregator has stored a report, or priced old calls. The reply waits for the budgets' verdict."""
 
     seat_id: int

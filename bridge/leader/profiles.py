@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
+
+from msgspec import Struct
 
 from bridge.costs.prices import Prices
 from bridge.home import Home
@@ -23,8 +24,7 @@ class ProfileAddress(Protocol):
     def tell(self, message: Request | GiveUp) -> bool: ...
 
 
-@dataclass(frozen=True, slots=True)
-class RunningProfile:
+class RunningProfile(Struct, frozen=True):
     name: str
     spool: Path
     database: Path

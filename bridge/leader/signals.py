@@ -1,8 +1,9 @@
 """What a profile's objects tell its other actors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from bridge.cards.events import Report
 from bridge.database.connection import Commits
@@ -13,30 +14,26 @@ from routing.callers import Caller
 from routing.targets import Target
 
 
-@dataclass(frozen=True, slots=True)
-class Wake:
+class Wake(Struct, frozen=True):
     """There may be work in the store for this seat's TargetQueue."""
 
     seat_id: int
 
 
-@dataclass(frozen=True, slots=True)
-class ShowStatus:
+class ShowStatus(Struct, frozen=True):
     """Typing or a draft, which is not stored."""
 
     seat_id: int
     status: DirectCall
 
 
-@dataclass(frozen=True, slots=True)
-class Favour:
+class Favour(Struct, frozen=True):
     """The owner has just used this thread, so its cards come first."""
 
     target: Target
 
 
-@dataclass(frozen=True, slots=True)
-class StoreReport:
+class StoreReport(Struct, frozen=True):
     seat_id: int
     caller: Caller
     report: Report
@@ -46,16 +43,14 @@ class StoreReport:
     reply: Reply
 
 
-@dataclass(frozen=True, slots=True)
-class Redraw:
+class Redraw(Struct, frozen=True):
     seat_id: int
 
 
 Signal = Wake | ShowStatus | Favour | DirectCall | DirectDownload | StoreReport | Redraw
 
 
-@dataclass(frozen=True, slots=True)
-class Actors:
+class Actors(Struct, frozen=True):
     commits: Commits
     deliver: Callable[[Signal], object]
 

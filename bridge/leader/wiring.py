@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast, get_type_hints
+
+from msgspec import Struct
 
 from bridge.config import ProfileConfig
 from bridge.costs.prices import Prices
@@ -12,8 +13,7 @@ from bridge.costs.prices import Prices
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class ProfileSetup:
+class ProfileSetup(Struct, frozen=True):
     """What features know of the config. It holds no token."""
 
     bot_id: str

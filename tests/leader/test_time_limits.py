@@ -34,11 +34,10 @@ def test_a_verdict_waits_only_so_long_for_an_asker_that_was_away(profile, second
 
 def test_a_pairing_code_expires(profile):
     code = profile.send(None, m.OpenPairing(group=True, seconds=30))[0]["result"]["code"]
-    problems = []
-    for seconds in (29, 1):
-        profile.wait(seconds)
-        problems.append(profile.send(None, m.GetPairing(code))[0]["result"]["problem"])
-    assert problems == [None, "the code expired"]
+    profile.wait(29)
+    assert profile.send(None, m.GetPairing(code))[0]["ok"]
+    profile.wait(1)
+    assert "the code expired" in profile.send(None, m.GetPairing(code))[0]["description"]
 
 
 def test_a_name_is_free_again_once_its_follower_has_stopped_polling(profile):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
+from msgspec import Struct
 
 from bridge.clock import Clock
 from bridge.database.connection import Commits
@@ -38,8 +39,7 @@ COLLECT_SECONDS = 600.0
 SIDE_BY_SIDE_LENGTH = 24
 
 
-@dataclass(frozen=True, slots=True)
-class Asker:
+class Asker(Struct, frozen=True):
     reply: Reply
     # Where the verdict is kept for a repeat of this very call, if the call has a name.
     result_name: str | None

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.store.operations import Operation, OperationKind
 from bridge.protocol.parts import Buttons, keyboard, replying, silent, view_parts
@@ -16,8 +18,7 @@ from routing.words import words_of
 MAX_EXCERPT = 80
 
 
-@dataclass(frozen=True, slots=True)
-class Notice:
+class Notice(Struct, frozen=True):
     """The answer to a command, or what a tapped message becomes."""
 
     text: str

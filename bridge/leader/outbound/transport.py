@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from bridge.leader.jobs import retry_until_stored
 from bridge.leader.store.bot import BotTable
 from bridge.telegram.api import BotApi
@@ -10,8 +12,7 @@ from routing.calls import Accepted, Call, Json, NotSent, Outcome, Rejected, Thro
 from routing.pacer import Demand
 
 
-@dataclass(frozen=True, slots=True)
-class Silence:
+class Silence(Struct, frozen=True):
     """A 429. One on typing or a draft says nothing about messages."""
 
     chat_id: int
@@ -19,13 +20,11 @@ class Silence:
     statuses_only: bool
 
 
-@dataclass(frozen=True, slots=True)
-class ModeKnown:
+class ModeKnown(Struct, frozen=True):
     """Telegram has just said whether Threaded Mode is on."""
 
 
-@dataclass(frozen=True, slots=True)
-class Leaving:
+class Leaving(Struct, frozen=True):
     """A job's first call is about to be made. The pacer counts it from now."""
 
     demand: Demand

@@ -61,7 +61,8 @@ def main() -> None:
         run(scratch, "git", "clone", "--quiet", CHECKOUT, "source")
         run(scratch, sys.executable, "-m", "build", "--quiet", "--outdir", "dist", "source")
         [wheel] = scratch.glob("dist/*.whl")
-        assets = [each.name for each in scratch.glob("source/bridge/sandbox/page/*")]
+        folders = (scratch / "source/bridge/sandbox/page", scratch / "source/bridge/pages/shared")
+        assets = [each.name for folder in folders for each in folder.iterdir()]
         check(scratch / "from-wheel", wheel, assets)
         check(scratch / "from-git", f"git+{CHECKOUT.as_uri()}", assets)
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from bridge.pages import PAGE_HEADERS, page_file
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.changes import Changes
 from bridge.sandbox.chats import Chat
@@ -22,15 +23,11 @@ from routing.words import words_of
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 ASSETS = Path(__file__).with_name("page")
-ASSET_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 FRAME_SECONDS = 0.03
 TAP_PATIENCE_SECONDS = 15
-HEADERS = {
-    "Cache-Control": "no-store",
+HEADERS = PAGE_HEADERS | {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
 }
 
 
@@ -80,9 +77,10 @@ class Page:
         return self._chats()[request.match_info["chat"]]
 
     async def _asset(self, request: web.Request) -> web.Response:
-        asset = {each.name: each for each in ASSETS.iterdir()}[request.match_info.get("name", "index.html")]
-        content_type = ASSET_TYPES[asset.suffix]
-        return web.Response(body=asset.read_bytes(), content_type=content_type, charset="utf-8", headers=HEADERS)
+        if (response := page_file(ASSETS, request.match_info.get("name", "index.html"))) is None:
+            raise LookupError
+        response.headers.update(HEADERS)
+        return response
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         """Each event is the whole state, so a page that reconnects has missed nothing."""

@@ -13,22 +13,19 @@ from bridge.leader.dashboard.costs import cost_report
 from bridge.leader.dashboard.visits import TICKET_SECONDS, Visit, Visits
 from bridge.leader.inspection import Inspection
 from bridge.leader.profiles import Profiles
+from bridge.pages import PAGE_HEADERS, page_file
 from routing.calls import Json
 
 ASSETS = Path(__file__).with_name("page")
-ASSET_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 PERIODS = ("7", "30", "90")
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none';"
     " form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
-HEADERS = {
-    "Cache-Control": "no-store",
+HEADERS = PAGE_HEADERS | {
     "Content-Security-Policy": POLICY,
     "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
 }
 NOT_ADMITTED = "This link is no longer good. Run `threadline inspect --web` for a new one."
 
@@ -66,8 +63,8 @@ class Site:
                 return web.json_response(report | {"alerts": list(alerts(report))})
             case "GET", "costs" if bears(request, visit.token):
                 return await self._costs(request.query.get("days", "30"))
-            case "GET", _ if asset := {each.name: each for each in ASSETS.iterdir()}.get(name):
-                return web.Response(body=asset.read_bytes(), content_type=ASSET_TYPES[asset.suffix], charset="utf-8")
+            case "GET", _:
+                return page_file(ASSETS, name)
         return None
 
     async def _costs(self, days: str) -> web.Response:

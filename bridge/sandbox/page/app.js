@@ -1,7 +1,8 @@
 // Draws the page from the sandbox's newest state. The address's fragment says which chat and thread are on show.
 
 import { Composer } from "./composer.js";
-import { byId, element, fill, reconcile } from "./dom.js";
+import { byId, element, fill } from "./dom.js";
+import { reconcile } from "./widgets.js";
 import { drawDraft, drawMessage, isService, quote, reveal, summary, threadOf, timeOf } from "./message.js";
 import { listen } from "./server.js";
 

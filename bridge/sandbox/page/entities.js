@@ -1,7 +1,8 @@
 // Turns a text and its Bot API entities into nodes. Offsets count UTF-16 units, as JavaScript's strings do.
 
 import { clock } from "./clocks.js";
-import { copy, element } from "./dom.js";
+import { element } from "./dom.js";
+import { copy } from "./widgets.js";
 
 const TAGS = { bold: "b", italic: "i", underline: "u", strikethrough: "s", code: "code", blockquote: "blockquote" };
 const BLOCKS = ["pre", "blockquote", "expandable_blockquote"];
@@ -27,7 +28,7 @@ function stretch(text, start, end, spans) {
     const [from, to] = [Math.max(span.offset, start), Math.min(span.end, end)];
     nodes.push(text.slice(start, from), wrap(span, text.slice(from, to), stretch(text, from, to, others)));
     // A block ends its own line.
-    start = to + (BLOCKS.includes(span.type) && text[to] === "\n");
+    start = BLOCKS.includes(span.type) && text[to] === "\n" ? to + 1 : to;
     spans = others;
   }
   return nodes;

@@ -1,6 +1,7 @@
 // Draws one message.
 
-import { byId, copy, element, toast } from "./dom.js";
+import { byId, element } from "./dom.js";
+import { copy, toast } from "./widgets.js";
 import { formatted, link } from "./entities.js";
 import { drawBlocks } from "./rich.js";
 import { act, fileUrl } from "./server.js";

@@ -1,4 +1,4 @@
-import { toast } from "./dom.js";
+import { toast } from "./widgets.js";
 
 export const fileUrl = (chatKey, file) => `/chats/${chatKey}/files/${file.file_id}`;
 

@@ -1,7 +1,8 @@
 // Trades the link's ticket for a token, and keeps the page up to date while it is in view.
 
 import { drawCosts } from "./charts.js";
-import { byId, fill } from "./dom.js";
+import { byId } from "./dom.js";
+import { show } from "./widgets.js";
 import { drawState } from "./state.js";
 
 const STATE_SECONDS = 2;
@@ -29,8 +30,8 @@ async function signIn() {
 
 function showStatus(status, notice = "") {
   document.body.dataset.status = status;
-  fill("status", status);
-  fill("notice", notice);
+  show("status", status);
+  show("notice", notice);
   byId("notice").hidden = !notice;
 }
 
@@ -63,7 +64,7 @@ async function refreshCosts() {
     if (days === chosen()) drawCosts(costs);
     return true;
   } catch (error) {
-    fill("caveats", `These list-price estimates could not be brought up to date. ${error.message}`);
+    show("caveats", `These list-price estimates could not be brought up to date. ${error.message}`);
     return false;
   }
 }

@@ -1,6 +1,7 @@
 // Cost by day, agent and model. Stripes mark a bar that is a lower bound, and an unknown cost has no height at all.
 
-import { byId, element, fill, list, meter, sized } from "./dom.js";
+import { byId } from "./dom.js";
+import { list, make, meter, show, sized } from "./widgets.js";
 import { cost, day, dotted, money, plural } from "./words.js";
 
 const GROUPS_SHOWN = 8;
@@ -12,11 +13,11 @@ const stripes = (row) => (row.is_lower_bound ? "partial" : "");
 
 export function drawCosts(costs) {
   const { calls } = costs.totals;
-  fill("total", calls > 0 && dotted(price(costs.totals), plural(calls, "call")));
-  fill("by-day", calls ? columns(costs.day) : element("p.note", "No model calls were recorded in this period."));
-  fill("by-agent", bars(costs.agent));
-  fill("by-model", bars(costs.model));
-  fill("caveats", costs.caveats.join("\n"));
+  show("total", calls > 0 && dotted(price(costs.totals), plural(calls, "call")));
+  show("by-day", calls ? columns(costs.day) : make("p.note", "No model calls were recorded in this period."));
+  show("by-agent", bars(costs.agent));
+  show("by-model", bars(costs.model));
+  show("caveats", costs.caveats.join("\n"));
   byId("by-agent").closest(".pair").hidden = !calls;
 }
 
@@ -31,22 +32,22 @@ function columns(days) {
   const top = ceiling(Math.max(known, 0.02));
   const column = (row, at) => {
     const words = dotted(dayOf(row), row.calls ? price(row) : "no calls", row.calls && plural(row.calls, "call"));
-    const bar = row.calls > 0 && sized(element(`i.${stripes(row)}`), row.cost_usd / top);
-    const mark = price(row) === "?" ? element("b", "?") : bar;
-    const node = element(at < days.length / 2 ? "li" : "li.late", mark, element("span.tip", words));
+    const bar = row.calls > 0 && sized(make(`i.${stripes(row)}`), row.cost_usd / top);
+    const mark = price(row) === "?" ? make("b", "?") : bar;
+    const node = make(at < days.length / 2 ? "li" : "li.late", mark, make("span.tip", words));
     return Object.assign(node, { tabIndex: row.calls ? 0 : -1, ariaLabel: words });
   };
-  const ticks = [days[0], days[days.length >> 1], days.at(-1)].map((row) => element("span", dayOf(row)));
-  return element("figure",
-    element("div.scale", [top, top / 2, 0].map((amount) => element("span", known > 0 && money(amount)))),
-    element("ol", days.map(column)),
-    element("div.dates", ticks));
+  const ticks = [days[0], days[days.length >> 1], days.at(-1)].map((row) => make("span", dayOf(row)));
+  return make("figure",
+    make("div.scale", [top, top / 2, 0].map((amount) => make("span", known > 0 && money(amount)))),
+    make("ol", days.map(column)),
+    make("div.dates", ticks));
 }
 
 function bars(rows) {
   const top = dearest(rows);
-  const bar = (row) => element("li",
-    element("div.line", element("span", row.name), element("b", price(row))),
+  const bar = (row) => make("li",
+    make("div.line", make("span", row.name), make("b", price(row))),
     meter(row.cost_usd / top, stripes(row)));
   const rest = rows.slice(GROUPS_SHOWN);
   const others = rest.length > 0 && {

@@ -1,6 +1,6 @@
 // Draws the inspection report.
 
-import { element, fill, list, meter } from "./dom.js";
+import { list, make, meter, show } from "./widgets.js";
 import { age, cost, dotted, moment, money, plural } from "./words.js";
 
 const EVENTS_SHOWN = 8;
@@ -11,7 +11,7 @@ const TONES = {
 };
 
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
-const line = (left, right) => element("div.line", element("b", left), element("span", right));
+const line = (left, right) => make("div.line", make("b", left), make("span", right));
 
 export function drawState({ leader, profiles, followers, actors, alerts }) {
   const named = (item, name) => (profiles.length > 1 ? `${item.profile}/${name}` : name);
@@ -24,29 +24,29 @@ export function drawState({ leader, profiles, followers, actors, alerts }) {
 
   document.title = `${waiting.length ? `(${waiting.length}) ` : ""}Threadline`;
   const bots = profiles.map((profile) => profile.bot && `@${profile.bot}`);
-  fill("leader", dotted(...bots, `up ${age(leader.uptime_seconds)}`));
-  fill("process", `pid ${leader.pid} · epoch ${leader.epoch}`);
-  fill("alerts", alerts.map((alert) => element("li.alert", alert)));
-  fill("tiles", tiles(profiles, followers, waiting, isWhole));
-  fill("followers", followers.length
+  show("leader", dotted(...bots, `up ${age(leader.uptime_seconds)}`));
+  show("process", `pid ${leader.pid} · epoch ${leader.epoch}`);
+  show("alerts", alerts.map((alert) => make("li.alert", alert)));
+  show("tiles", tiles(profiles, followers, waiting, isWhole));
+  show("followers", followers.length
     ? followerTable(followers, named)
-    : element("p.note", unlessUnknown("None yet. Start one with “threadline follower -- COMMAND”.")));
-  fill("chats", list(listed("chats").map((each) => chat(each, named)), "No chat has been written to yet."));
+    : make("p.note", unlessUnknown("None yet. Start one with “threadline follower -- COMMAND”.")));
+  show("chats", list(listed("chats").map((each) => chat(each, named)), "No chat has been written to yet."));
   const caps = listed("caps").map((each) => cap(each, named));
-  fill("caps", list(caps, unlessUnknown("None. Set one with “threadline budget”.")));
+  show("caps", list(caps, unlessUnknown("None. Set one with “threadline budget”.")));
 
   const unknown = events("unknown_outcomes").map((each) => event(each, named));
   const advice = "Telegram never confirmed these. Look in the thread before you send one again.";
-  fill("unknown", list(unknown, "None since this leader started."), unknown.length > 0 && element("p.note", advice));
+  show("unknown", list(unknown, "None since this leader started."), unknown.length > 0 && make("p.note", advice));
   const failures = events("failures").map((each) => event(each, named, each.reason));
-  fill("failures", list(failures, "None since this leader started."));
-  fill("actors", tree(actors, null));
+  show("failures", list(failures, "None since this leader started."));
+  show("actors", tree(actors, null));
 }
 
 function tiles(profiles, followers, waiting, isWhole) {
-  const count = (number) => (isWhole ? number : number ? `≥${number}` : "?");
+  const count = (number) => (isWhole ? String(number) : number ? `≥${number}` : "?");
   const tile = (title, figure, detail, tone = "") =>
-    element(`div.${tone}`, element("dt", title), element("dd.figure", figure), element("dd", detail));
+    make(`div.${tone}`, make("dt", title), make("dd.figure", figure), make("dd", detail));
   const todays = profiles.flatMap((profile) => profile.today ?? []);
   const isLowerBound = !isWhole || todays.some((today) => today.is_lower_bound);
   const outgoing = sum(profiles, (profile) => profile.outbox ?? 0);
@@ -63,12 +63,12 @@ function tiles(profiles, followers, waiting, isWhole) {
 
 function followerTable(followers, named) {
   const rank = (follower) => Object.keys(TONES).indexOf(follower.state);
-  const row = ({ name, state, inbox, turns, outbox, today, ...follower }) => element("tr",
-    element("td", element("b", named(follower, name)), element(`span.pill.${TONES[state]}`, state)),
-    [inbox, turns, outbox].map((depth) => element(depth ? "td" : "td.quiet", depth)),
-    today ? element("td", cost(today.cost_usd, today.is_lower_bound)) : element("td.quiet", "–"));
-  const headings = ["Name", "Inbox", "Turns", "Outbox", "Today"].map((heading) => element("th", heading));
-  return element("table", element("tr", headings), followers.toSorted((a, b) => rank(a) - rank(b)).map(row));
+  const row = ({ name, state, inbox, turns, outbox, today, ...follower }) => make("tr",
+    make("td", make("b", named(follower, name)), make(`span.pill.${TONES[state]}`, state)),
+    [inbox, turns, outbox].map((depth) => make(depth ? "td" : "td.quiet", String(depth))),
+    today ? make("td", cost(today.cost_usd, today.is_lower_bound)) : make("td.quiet", "–"));
+  const headings = ["Name", "Inbox", "Turns", "Outbox", "Today"].map((heading) => make("th", heading));
+  return make("table", make("tr", headings), followers.toSorted((a, b) => rank(a) - rank(b)).map(row));
 }
 
 function chat(budget, named) {
@@ -78,30 +78,30 @@ function chat(budget, named) {
     `slowed from ${perMinute(budget.full_rate)} for another ${age(budget.slowed_for)}`;
   const used = `${budget.last_minute} in the last minute${budget.is_busy ? ", so cards wait" : ""}`;
   const standing = budget.flood_wait
-    ? element("span.bad", `flood wait, ${age(Math.ceil(budget.flood_wait))}`)
+    ? make("span.bad", `flood wait, ${age(Math.ceil(budget.flood_wait))}`)
     : `${Number(budget.tokens.toFixed(1))} of ${plural(budget.burst, "call")} in hand`;
-  return element("li", line(named(budget, title), standing), meter(budget.tokens / budget.burst),
-    element("p.note", dotted(`up to ${perMinute(budget.rate)} calls a minute`, slowed, used, `${budget.waiting} waiting`)));
+  return make("li", line(named(budget, title), standing), meter(budget.tokens / budget.burst),
+    make("p.note", dotted(`up to ${perMinute(budget.rate)} calls a minute`, slowed, used, `${budget.waiting} waiting`)));
 }
 
 function cap(limit, named) {
   const share = limit.reached ? 1 : limit.spent_usd / limit.limit_usd;
   const spent = cost(limit.spent_usd, limit.is_lower_bound || limit.spent_usd === null);
   const remarks = [limit.reached && "reached", limit.spent_usd === null && "reports no costs"];
-  return element("li",
+  return make("li",
     line(named(limit, limit.follower ?? "All followers"), `${spent} of ${money(limit.limit_usd)}`),
     meter(share, limit.reached ? "bad" : share >= NEAR_CAP ? "warn" : ""),
-    element("p.note", dotted(limit.period, "at list prices", ...remarks)));
+    make("p.note", dotted(limit.period, "at list prices", ...remarks)));
 }
 
 function event(failure, named, reason) {
   const what = named(failure, dotted(failure.follower, failure.operation));
-  return element("li", line(what, moment(failure.at)), reason && element("p.note", reason));
+  return make("li", line(what, moment(failure.at)), reason && make("p.note", reason));
 }
 
 function tree(actors, parent) {
   const children = actors.filter((each) => each.parent?.kind === parent?.kind && each.parent?.name === parent?.name);
-  return children.length > 0 && element("ul", children.map((each) => element("li", actor(each), tree(actors, each))));
+  return children.length > 0 && make("ul", children.map((each) => make("li", actor(each), tree(actors, each))));
 }
 
 function actor({ kind, name, alive, state, stuck, busy_seconds, mailbox, restarts, last_error }) {
@@ -110,7 +110,7 @@ function actor({ kind, name, alive, state, stuck, busy_seconds, mailbox, restart
     stuck ? `stuck for ${age(busy_seconds)}` : state,
     mailbox && `${mailbox} in its mailbox`,
     restarts && `${plural(restarts, "restart")}, the last after ${last_error}`);
-  return element("div.actor",
-    element("span", element(`i.dot.${tone}`), element("b", kind), " ", name),
-    element(tone === "good" ? "span.note" : `span.note.${tone}`, facts));
+  return make("div.actor",
+    make("span", make(`i.dot.${tone}`), make("b", kind), " ", name),
+    make(tone === "good" ? "span.note" : `span.note.${tone}`, facts));
 }

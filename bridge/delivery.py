@@ -4,18 +4,16 @@ Failures that a program should expect come back as results, never as exceptions.
 have arrived, so do not simply send it again.
 """
 
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from bridge.client import binding
-from bridge.protocol.views import Handle, Result, View
+from bridge.protocol.views import ChatAction, Handle, Result, View
 from routing.failures import Refusal, unavailable
 from routing.targets import Scope, Target
 
 __all__ = ["Handle", "Result", "Scope", "Target", "View", "delete_view", "edit_view", "send_chat_action", "send_view"]
-
-ChatAction = Literal["typing", "upload_document", "upload_photo", "record_voice"]
 
 
 def send_view(

@@ -30,6 +30,9 @@ from bridge.cli.stop import stop
 from bridge.cli.usage import usage
 from routing.failures import Reason, Refusal, ThreadlineError
 
+# Exit statuses.
+FAILED, BAD_USAGE, OUTCOME_UNKNOWN, INTERRUPTED = 1, 2, 3, 130
+
 
 @click.group(
     commands=[
@@ -68,20 +71,21 @@ def threadline() -> None:
 
 
 def main() -> NoReturn:
-    """Exits with 0 when done, 1 on failure, 2 on bad usage and 3 when the outcome is unknown."""
     try:
         sys.exit(threadline.main(prog_name="threadline", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        sys.exit(2)
+        sys.exit(BAD_USAGE)
     except click.UsageError as error:
-        _fail(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'threadline'} --help`.", 2)
+        command = error.ctx.command_path if error.ctx else "threadline"
+        _fail(f"{error.format_message()} See `{command} --help`.", BAD_USAGE)
     except click.Abort:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     except ThreadlineError as error:
-        _fail(str(error), 3 if isinstance(error, Refusal) and error.reason == Reason.COMMIT_UNKNOWN else 1)
+        is_unknown = isinstance(error, Refusal) and error.reason == Reason.COMMIT_UNKNOWN
+        _fail(str(error), OUTCOME_UNKNOWN if is_unknown else FAILED)
     except OSError as error:
-        _fail(f"{error.filename or 'the system'}: {error.strerror}", 1)
+        _fail(f"{error.filename or 'the system'}: {error.strerror}", FAILED)
     finally:
         gc.freeze()  # Python's last search for garbage is a seventh of a short command's time.
 

@@ -23,22 +23,19 @@ def ask(
     question: str,
     options: tuple[str, ...],
     timeout: float | None,
-    markdown: bool,
-    html: bool,
     name: str | None,
     as_json: bool,
     profile: str,
+    **markup: bool,
 ) -> None:
     """Ask QUESTION, or standard input for -, wait for the owner's tap, and print the choice."""
-    from bridge.client import follower
+    from bridge.client import session
 
-    view = common.read_view(question, markdown=markdown, html=html)
+    view = common.read_view(question, **markup)
     guest, question_id = common.open_session(profile).as_guest(name), uuid.uuid4().hex
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        choice = follower.ask(
-            lambda method, **params: guest.call(method, params), question_id, view, [*options], timeout
-        )
+        choice = session.ask(guest.call, question_id, view, [*options], timeout)
     except KeyboardInterrupt:
         with suppress(ThreadlineError):
             guest.call("withdrawQuestion", {"id": question_id}, may_wait=False)

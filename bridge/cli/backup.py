@@ -12,11 +12,9 @@ from bridge.text import plural
 def backup(folder: Path) -> None:
     """Copy the config and the databases to a new FOLDER, while the leader runs."""
     from bridge.config import load_config
-    from bridge.home import Home
     from bridge.upkeep.backup import back_up
 
-    common.require_operator()
-    home = Home.find()
+    home = common.operator_home()
     databases, left_out = back_up(home, load_config(home.config_file), folder)
     common.say(f"Copied the config and {plural(databases, 'database')} to {folder}. It holds your token.")
     for path in left_out:
@@ -28,9 +26,7 @@ def backup(folder: Path) -> None:
 @common.ignored_profile_option
 def restore(folder: Path) -> None:
     """Put back a backup. Stop the leader and any personas first."""
-    from bridge.home import Home
     from bridge.upkeep import backup
 
-    common.require_operator()
-    aside = backup.restore(Home.find(), folder)
+    aside = backup.restore(common.operator_home(), folder)
     common.say(f"Restored. What was there before is in {aside}. Start the leader with `threadline leader`.")

@@ -12,26 +12,15 @@ from bridge.text import printable
 @click.option("--exempt/--no-exempt", default=None, help="Leave the follower out of every cap, as for a subscription.")
 @common.json_option
 @common.profile_option
-def budget(
-    name: str | None,
-    daily: str | None,
-    monthly: str | None,
-    add: str | None,
-    exempt: bool | None,
-    as_json: bool,
-    profile: str,
-) -> None:
+def budget(as_json: bool, profile: str, **changes: object) -> None:
     """Show or set spend caps, in dollars at list prices."""
-    import msgspec
-
     from bridge.protocol.budget_lines import budget_lines
     from bridge.protocol.results import BudgetSummary
 
-    if exempt is not None and name is None:
+    if changes["exempt"] is not None and changes["name"] is None:
         raise click.UsageError("Say whom to exempt, with --name.")
-    changes = {"name": name, "daily": daily, "monthly": monthly, "add": add, "exempt": exempt}
-    summary = common.open_session(profile).call("setBudget", changes)
+    summary = common.open_session(profile).call_for(BudgetSummary, "setBudget", changes)
     if as_json:
         common.print_json(summary)
     else:
-        click.echo(printable("\n".join(budget_lines(msgspec.convert(summary, BudgetSummary)))))
+        click.echo(printable("\n".join(budget_lines(summary))))

@@ -34,10 +34,9 @@ def card(
     lingtai: Path | None,
     preview: bool,
     steps: int,
-    markdown: bool,
-    html: bool,
     name: str | None,
     profile: str,
+    **markup: bool,
 ) -> None:
     """Show TEXT, or standard input for -, in one message that is edited in place."""
     if [text, watch, lingtai].count(None) != 2 or preview != bool(lingtai):
@@ -47,7 +46,7 @@ def card(
     elif watch:
         _watch(watch, common.open_session(profile).as_guest(name))
     elif text is not None:
-        view = common.read_view(text, markdown=markdown, html=html)
+        view = common.read_view(text, **markup)
         common.open_session(profile).as_guest(name).call("putCard", {"name": card_name, **view.params()})
 
 

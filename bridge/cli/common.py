@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,10 +16,15 @@ from bridge.text import printable, redact
 from routing.failures import OPERATOR_ONLY
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from bridge.client.session import Session
+    from bridge.home import Home
     from bridge.protocol.views import View
 
 MAX_TEXT_BYTES = 2**20
+# Of output that goes to a pipe or a file.
+PIPED_WIDTH = 200
 
 
 def _profile_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -54,15 +59,21 @@ def say(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value))
+    import msgspec
+
+    click.echo(json.dumps(value, default=msgspec.to_builtins))
+
+
+def console() -> "Console":
+    from rich.console import Console
+
+    return Console(width=None if sys.stdout.isatty() else PIPED_WIDTH)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich.console import Console
-
     from bridge.table import plain_table
 
-    Console(width=None if sys.stdout.isatty() else 200).print(plain_table(headings, rows))
+    console().print(plain_table(headings, rows))
 
 
 def open_session(profile: str) -> "Session":
@@ -72,9 +83,13 @@ def open_session(profile: str) -> "Session":
     return Session.over(find_link(profile, say), profile)
 
 
-def require_operator() -> None:
+def operator_home() -> "Home":
+    """The home folder, for a command that no key may run."""
+    from bridge.home import Home
+
     if os.environ.get("THREADLINE_URL"):
         raise ThreadlineError(OPERATOR_ONLY)
+    return Home.find()
 
 
 def catch_signals(handle: Callable[[], object]) -> None:
@@ -93,8 +108,8 @@ def read_view(text: str, *, markdown: bool, html: bool) -> "View":
     raw = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if text == "-" else os.fsencode(text)
     if len(raw) > MAX_TEXT_BYTES:
         raise ThreadlineError("the text is over the limit of 256 KiB; send it with --file")
-    mode: Literal["plain", "html", "markdown"] = "markdown" if markdown else "html" if html else "plain"
-    return View(raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), mode)
+    text = raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return View(text, "markdown" if markdown else "html" if html else "plain")
 
 
 @contextmanager

@@ -17,7 +17,6 @@ _MARKS = {"ok": ("✓", "green"), "note": ("!", "yellow"), "failed": ("✗", "re
 @click.option("--profile", metavar="NAME", help="Check this bot alone.")
 def doctor(as_json: bool, profile: str | None) -> None:
     """Check the set-up, and say how to fix what is wrong. Never starts a leader."""
-    common.require_operator()
     findings = []
     for finding in _examine(profile):
         findings.append(finding)
@@ -33,12 +32,11 @@ def _examine(only: str | None) -> Iterator[Finding]:
     from bridge.config import load_config
     from bridge.election.leader_record import read_leader_record
     from bridge.follower.agents.settings import load_settings
-    from bridge.home import Home
     from bridge.upkeep import machine_checks
     from bridge.upkeep.agent_checks import check_agents
     from bridge.upkeep.bot_checks import check_bot
 
-    home = Home.find()
+    home = common.operator_home()
     try:
         config, settings = load_config(home.config_file), load_settings(home.config_file)
         if only or not config.profiles:
@@ -50,16 +48,16 @@ def _examine(only: str | None) -> Iterator[Finding]:
     yield from machine_checks.check_personas(config)
     yield machine_checks.check_modes(home)
     statuses = {}
-    if notice := read_leader_record(home):
+    if record := read_leader_record(home):
         # Without its answer, a poll from here could only disturb it.
         statuses = {name: {"problem": None} for name in config.profiles}
         try:
             report = common.open_session("default").call_leader("inspect", may_wait=False)
             statuses |= {each["name"]: each for each in report["profiles"]}
-            yield ok("leader", f"running at {notice.url}")
+            yield ok("leader", f"running at {record.url}")
         except ThreadlineError:
             yield failed(
-                "leader", f"pid {notice.pid} is not answering", "run `threadline stop`, then `threadline leader`"
+                "leader", f"pid {record.pid} is not answering", "run `threadline stop`, then `threadline leader`"
             )
     else:
         yield machine_checks.check_port(home, config)

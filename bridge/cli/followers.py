@@ -4,7 +4,6 @@ import click
 
 from bridge.cli import common
 from bridge.errors import ThreadlineError
-from routing.calls import Json
 
 if TYPE_CHECKING:
     from bridge.follower.detached import Detached
@@ -22,12 +21,16 @@ def list_followers(as_json: bool, profile: str) -> None:
     """List each name with its thread and generation."""
     from bridge.follower.detached import read_records
     from bridge.home import Home
+    from bridge.protocol.results import FollowerStatus
 
-    found = common.open_session(profile).call("listFollowers")
+    found = common.open_session(profile).call_for(list[FollowerStatus], "listFollowers")
     if as_json:
         common.print_json(found)
+    elif found:
+        rows = ((each.name, each.state, each.thread_id, each.generation, each.inbox, each.outbox) for each in found)
+        common.print_table(("Follower", "State", "Thread", "Generation", "Inbox", "Outbox"), rows)
     else:
-        _print(found)
+        click.echo("No followers yet. Start one with `threadline follower -- COMMAND`.")
     for problem in read_records(Home.find()).problems:
         common.say(problem)
 
@@ -76,20 +79,3 @@ def _detached(profile: str, name: str) -> "Detached":
     from bridge.home import Home
 
     return Detached(Home.find(), profile, name)
-
-
-def _print(found: list[Json]) -> None:
-    if not found:
-        click.echo("No followers yet. Start one with `threadline follower -- COMMAND`.")
-        return
-    common.print_table(
-        ("Follower", "State", "Thread", "Generation", "Inbox", "Outbox"),
-        (
-            (
-                each["name"],
-                each["state"],
-                *(each[field] for field in ("thread_id", "generation", "inbox", "outbox")),
-            )
-            for each in found
-        ),
-    )

@@ -48,12 +48,11 @@ def _watch(session: "Session") -> Iterator[Json | Refusal]:
 
 
 def _show(reports: Iterator[Json | Refusal], *, in_place: bool) -> None:
-    from rich.console import Console
     from rich.live import Live
 
     from bridge.cli.inspect_screen import absence, screen
 
-    console = Console(width=None if sys.stdout.isatty() else 200)
+    console = common.console()
     frames = (absence(str(report)) if isinstance(report, Refusal) else screen(report) for report in reports)
     if in_place:
         with Live(console=console, screen=True, auto_refresh=False) as live:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from msgspec import convert
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from bridge.cards.formats import age, dollars, spent_dollars
 from bridge.leader.dashboard.alerts import alerts
+from bridge.protocol.results import CapFigures, FollowerStatus
 from bridge.table import Row, literal, plain_table
 from bridge.usage.report import ESTIMATE
 from routing.calls import Json
@@ -32,20 +34,23 @@ def screen(report: Json) -> Group:
             moment = f"{datetime.fromtimestamp(each['at']):%F %T}"
             yield moment, each["profile"], each.get("follower"), each["operation"], each["reason"]
 
-    followers = [(named(each, each["name"]), *_follower(each)) for each in report["followers"]]
+    followers = [(named(each, each["name"]), *_follower(convert(each, FollowerStatus))) for each in report["followers"]]
     is_empty = not followers and all(profile["answering"] for profile in profiles)
     has_costs = listed("caps") or any(each["today"] for each in report["followers"])
     return Group(
         literal(title, "bold"),
         *(literal(f"Profile {profile['name']}: {_summary(profile)}") for profile in profiles if profile["answering"]),
         *(literal(f"! {alert}", "bold red") for alert in alerts(report)),
-        *[literal("\nNo followers yet. Start one with `threadline follower claude`.")] * is_empty,
+        *([literal("\nNo followers yet. Start one with `threadline follower claude`.")] if is_empty else []),
         *_table(("Follower", "State", "Today", "Inbox", "Turns", "Outbox", "Thread", "Generation"), followers),
         *_table(
             ("Spend cap", "Period", "Spent", "Limit"),
-            ((named(cap, cap["follower"] or "all followers"), *_cap(cap)) for cap in listed("caps")),
+            (
+                (named(cap, cap["follower"] or "all followers"), *_cap(convert(cap, CapFigures)))
+                for cap in listed("caps")
+            ),
         ),
-        *[literal(ESTIMATE, "dim")] * bool(has_costs),
+        *([literal(ESTIMATE, "dim")] if has_costs else []),
         *_table(
             ("Chat", "Budget", "Calls a second", "Last minute", "Waiting"),
             ((named(chat, chat["chat_id"]), *_chat(chat)) for chat in listed("chats")),
@@ -72,20 +77,20 @@ def _summary(profile: Json) -> str:
     return ", ".join(fact for fact in facts if fact)
 
 
-def _follower(follower: Json) -> Row:
-    state, today = literal(follower["state"], STATE_STYLES.get(follower["state"], "dim")), follower["today"]
-    cost = today and spent_dollars(today["cost_usd"], is_lower_bound=today["is_lower_bound"])
-    return state, cost, *(follower[key] for key in ("inbox", "turns", "outbox", "thread_id", "generation"))
+def _follower(follower: FollowerStatus) -> Row:
+    state, today = literal(follower.state, STATE_STYLES.get(follower.state, "dim")), follower.today
+    cost = spent_dollars(today.cost_usd, is_lower_bound=today.is_lower_bound) if today else None
+    return state, cost, follower.inbox, follower.turns, follower.outbox, follower.thread_id, follower.generation
 
 
-def _cap(cap: Json) -> Row:
-    spent = spent_dollars(cap["spent_usd"], is_lower_bound=cap["is_lower_bound"])
-    return cap["period"], literal(spent, "red" * cap["reached"]), dollars(cap["limit_usd"])
+def _cap(cap: CapFigures) -> Row:
+    spent = spent_dollars(cap.spent_usd, is_lower_bound=cap.is_lower_bound)
+    return cap.period, literal(spent, "red" if cap.reached else ""), dollars(cap.limit_usd)
 
 
 def _chat(chat: Json) -> Row:
     wait = chat["flood_wait"] and literal(f"flood wait, {chat['flood_wait']:.0f} s", "red")
-    slowed = f" (of {chat['full_rate']:g})" * (chat["rate"] < chat["full_rate"])
+    slowed = f" (of {chat['full_rate']:g})" if chat["rate"] < chat["full_rate"] else ""
     used = f"{chat['last_minute']}, so cards wait" if chat["is_busy"] else chat["last_minute"]
     return wait or f"{chat['tokens']:.1f} of {chat['burst']}", f"{chat['rate']:g}{slowed}", used, chat["waiting"]
 

@@ -3,13 +3,15 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from bridge.cli import common
-from routing.calls import Json
 from routing.failures import Refusal, ThreadlineError
+from routing.targets import Room
 
 if TYPE_CHECKING:
     from bridge.client.session import Session
+    from bridge.protocol.results import IssuedKey
 
 
 @click.group()
@@ -25,23 +27,21 @@ def key() -> None:
 @common.profile_option
 def add(name: str, group: bool, whole_group: bool, as_json: bool, profile: str) -> None:
     """Make a key for NAME, and a thread if it has none."""
+    from bridge.protocol.results import BotStatus, IssuedKey, PostStatus
+
     session = common.open_session(profile)
-    issued = session.call(
-        "addKey", {"name": name, "room": "whole-group" if whole_group else "group" if group else None}
-    )
+    room = Room.WHOLE_GROUP if whole_group else Room.GROUP if group else None
+    issued = session.call_for(IssuedKey, "addKey", {"name": name, "room": room})
     # The key is shown only once, so nothing that goes wrong from here on may hide it.
     with suppress(Refusal):
-        if (
-            issued["thread_id"] is None
-            and not whole_group
-            and (group or session.call("getStatus")["mode"] == "threaded")
-        ):
+        lacks_thread = issued.thread_id is None and not whole_group
+        if lacks_thread and (group or session.call_for(BotStatus, "getStatus").mode == "threaded"):
             guest = session.as_guest(name)
             # Telegram's apps may hide a thread until it holds a message.
-            greeting = {"text": f"🧵 This is the thread of {issued['name']}.", "silent": True, "timeout": 5}
-            if not guest.call("sendPost", greeting)["delivered"]:
+            greeting = {"text": f"🧵 This is the thread of {issued.name}.", "silent": True, "timeout": 5}
+            if not guest.call_for(PostStatus, "sendPost", greeting).delivered:
                 common.say("Telegram is slow or away. The key is good, and its thread will follow.")
-            issued |= guest.call("getTarget") or {}
+            issued = replace(issued, **guest.call("getTarget") or {})
     _show(session, issued, as_json)
 
 
@@ -51,8 +51,10 @@ def add(name: str, group: bool, whole_group: bool, as_json: bool, profile: str) 
 @common.profile_option
 def rotate(name: str, as_json: bool, profile: str) -> None:
     """Replace NAME's key. The old one stops working at once."""
+    from bridge.protocol.results import IssuedKey
+
     session = common.open_session(profile)
-    _show(session, session.call("rotateKey", {"name": name}), as_json)
+    _show(session, session.call_for(IssuedKey, "rotateKey", {"name": name}), as_json)
 
 
 @key.command()
@@ -69,32 +71,32 @@ def revoke(name: str, profile: str) -> None:
 @common.profile_option
 def list_keys(as_json: bool, profile: str) -> None:
     """List the names that have a key. The keys themselves are not stored."""
-    holders = [each for each in common.open_session(profile).call("listFollowers") if each["key_created_at"]]
+    from bridge.protocol.results import FollowerStatus
+
+    found = common.open_session(profile).call_for(list[FollowerStatus], "listFollowers")
     if as_json:
-        return common.print_json(holders)
-    return common.print_table(
-        ("Name", "Thread", "Key made"),
-        (
-            (each["name"], each["thread_id"], f"{datetime.fromtimestamp(each['key_created_at']):%F %R}")
-            for each in holders
-        ),
-    )
+        common.print_json([each for each in found if each.key_created_at])
+    else:
+        made = ((each, datetime.fromtimestamp(each.key_created_at)) for each in found if each.key_created_at)
+        common.print_table(
+            ("Name", "Thread", "Key made"), ((each.name, each.thread_id, f"{at:%F %R}") for each, at in made)
+        )
 
 
-def _show(session: "Session", issued: Json, as_json: bool) -> None:
+def _show(session: "Session", issued: "IssuedKey", as_json: bool) -> None:
     from bridge.config import load_config
     from bridge.home import Home
 
-    secret, base_url = issued["key"], session.link.locate().url
+    secret, base_url = issued.key, session.link.locate().url
     remote_url = ""
     with suppress(ThreadlineError):
         remote_url = load_config(Home.find().config_file).remote.url.rstrip("/")
     if as_json:
         urls = {"base_url": base_url} | ({"remote_url": remote_url} if remote_url else {})
-        common.print_json({"key": secret} | urls | {k: issued[k] for k in ("chat_id", "thread_id")})
+        common.print_json({"key": secret, **urls, "chat_id": issued.chat_id, "thread_id": issued.thread_id})
         return
     click.echo(
-        f"The key of {issued['name']}, shown this once. Give it to any Telegram library in place of the bot token:\n\n"
+        f"The key of {issued.name}, shown this once. Give it to any Telegram library in place of the bot token:\n\n"
         f"  token     {secret}\n"
         f"  base URL  {base_url}\n\n"
         "For `threadline` commands, `bridge.connect` and curl:\n\n"

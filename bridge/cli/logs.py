@@ -15,14 +15,12 @@ def logs(follow: bool, lines: int, name: str | None, profile: str) -> None:
     from bridge.home import Home
     from bridge.upkeep.following import read_log
 
-    home = Home.find()
     if name is None:
-        common.require_operator()
-        path, absence = home.log_file, "no leader has run yet"
+        path, absence = common.operator_home().log_file, "no leader has run yet"
     else:
         from bridge.follower.detached import Detached
 
-        path, absence = Detached(home, profile, name).log_file, f"{name} has never been run with --detach"
+        path, absence = Detached(Home.find(), profile, name).log_file, f"{name} has never been run with --detach"
     if not path.exists():
         raise ThreadlineError(f"there is no log, since {absence}")
     for line in read_log(path, lines, follow=follow):

@@ -1,7 +1,6 @@
 import click
 
 from bridge.cli import common
-from routing.calls import Json
 from routing.targets import THREADED_MODE_HELP
 
 
@@ -17,33 +16,34 @@ def pair(group: bool, expires: float, as_json: bool, profile: str) -> None:
     import segno
     from tenacity import Retrying, retry_if_result, wait_fixed
 
+    from bridge.protocol.results import PairingLink, PairingStatus
+
     session = common.open_session(profile)
     session.call_leader("reload", may_wait=True)
-    offer = session.call("openPairing", {"group": group, "seconds": expires})
+    offer = session.call_for(PairingLink, "openPairing", {"group": group, "seconds": expires})
     if as_json:
         common.print_json(offer)
     else:
-        segno.make_qr(offer["link"], error="l").terminal(compact=True, border=2)
+        segno.make_qr(offer.link, error="l").terminal(compact=True, border=2)
         then = "pick the group" if group else "press Start"
-        click.echo(f"Scan the code or open the link, then {then}:\n\n  {offer['link']}\n")
+        click.echo(f"Scan the code or open the link, then {then}:\n\n  {offer.link}\n")
         by_hand = "add the bot to the group, and send there" if group else "send the bot"
-        click.echo(f"Or {by_hand}: /start {offer['code']}")
+        click.echo(f"Or {by_hand}: /start {offer.code}")
         if group:
             click.echo("If you are an anonymous admin there, turn that off first: the bot cannot tell that it is you.")
         click.echo(f"Waiting, for up to {expires / 60:.3g} min…")
     told: set[str | None] = {None}
 
-    def is_open(progress: Json) -> bool:
-        if (problem := progress.get("problem")) not in told:
+    def is_open(progress: PairingStatus) -> bool:
+        if (problem := progress.problem) not in told:
             told.add(problem)
             common.say(f"The bot cannot hear you yet: {problem}")
-        return not progress["paired_with"]
+        return not progress.paired_with
 
-    paired = Retrying(retry=retry_if_result(is_open), wait=wait_fixed(0.1))(
-        session.call, "getPairing", {"code": offer["code"]}
-    )
-    common.say(f"Paired with {paired['paired_with']}.")
-    if not paired["has_threads"]:
+    until_paired = Retrying(retry=retry_if_result(is_open), wait=wait_fixed(0.1))
+    paired = until_paired(session.call_for, PairingStatus, "getPairing", {"code": offer.code})
+    common.say(f"Paired with {paired.paired_with}.")
+    if not paired.has_threads:
         how = "turn on Topics in the group's settings" if group else THREADED_MODE_HELP
         common.say(f"To give each follower a thread there, {how}.")
 
@@ -54,4 +54,4 @@ def pair(group: bool, expires: float, as_json: bool, profile: str) -> None:
 def unpair(group: bool, profile: str) -> None:
     """Stop hearing the paired chat, and drop what has yet to be sent to it."""
     common.open_session(profile).call("unpair", {"group": group})
-    common.say(f"Unpaired. `threadline pair{' --group' * group}` pairs again.")
+    common.say(f"Unpaired. `threadline pair{' --group' if group else ''}` pairs again.")

@@ -19,30 +19,24 @@ from bridge.errors import ThreadlineError
 @common.json_option
 @common.profile_option
 def send(
-    text: str | None,
-    file: Path | None,
-    wait: float,
-    markdown: bool,
-    html: bool,
-    name: str | None,
-    as_json: bool,
-    profile: str,
+    text: str | None, file: Path | None, wait: float, name: str | None, as_json: bool, profile: str, **markup: bool
 ) -> None:
     """Send TEXT, or standard input for -. It waits out any outage."""
     from bridge.client.snapshots import snapshot
+    from bridge.protocol.results import PostStatus
 
     if text is None and file is None:
         raise click.UsageError("Give the text, - for standard input, or --file.")
-    view = common.read_view(text or "", markdown=markdown, html=html)
+    view = common.read_view(text or "", **markup)
     with ExitStack() as stack:
         files = None
         if file:
             files = {"file": (file.name.encode(errors="replace").decode(), stack.enter_context(snapshot(file)))}
         guest = common.open_session(profile).as_guest(name)
-        result = guest.call("sendPost", view.params() | {"timeout": wait}, files=files)
+        post = guest.call_for(PostStatus, "sendPost", view.params() | {"timeout": wait}, files=files)
     if as_json:
-        common.print_json(result)
-    if result.get("problem"):
-        raise ThreadlineError(f"{result['problem']} (the message is queued until then)")
-    if not result["delivered"]:
+        common.print_json(post)
+    if post.problem:
+        raise ThreadlineError(f"{post.problem} (the message is queued until then)")
+    if not post.delivered:
         common.say("The message is queued, and will be delivered when Telegram takes it.")

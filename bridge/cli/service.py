@@ -12,15 +12,8 @@ if TYPE_CHECKING:
     from bridge.home import Home
     from bridge.upkeep.service import Plan
 
-_NETWORK_VARIABLES = (
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-    "no_proxy",
-    "requests_ca_bundle",
-    "curl_ca_bundle",
-    "tz",
-)
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+_KEPT_VARIABLES = (*_PROXY_VARIABLES, "requests_ca_bundle", "curl_ca_bundle", "tz")
 
 
 @click.group()
@@ -36,17 +29,16 @@ def install() -> None:
 
     from bridge.config import load_config
     from bridge.election import election
-    from bridge.home import Home, write_private
+    from bridge.home import write_private
     from bridge.upkeep.service import run_all
 
-    common.require_operator()
-    home = Home.find()
+    home = common.operator_home()
     config, plan = load_config(home.config_file), _plan(home)
     for name in config.profiles:
         config.token(name)
     # Tokens and proxy passwords stay in the home, since any user can read a unit's environment.
     wanted = {profile.token_env for profile in config.profiles.values()}
-    kept = {name: value for name, value in os.environ.items() if name in wanted or name.lower() in _NETWORK_VARIABLES}
+    kept = {name: value for name, value in os.environ.items() if name in wanted or name.lower() in _KEPT_VARIABLES}
     was_installed = election.service_record(home).exists()
     write_private(election.service_record(home), json.dumps({"environment": kept, "restart_hint": plan.restart_hint}))
     try:
@@ -70,11 +62,9 @@ def install() -> None:
 def uninstall() -> None:
     """Stop the services and remove them. Leaders start on demand again."""
     from bridge.election import election
-    from bridge.home import Home
     from bridge.upkeep.service import run_all
 
-    common.require_operator()
-    home = Home.find()
+    home = common.operator_home()
     plan = _plan(home)
     try:
         run_all(plan.stop)

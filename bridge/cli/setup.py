@@ -25,11 +25,10 @@ _WALKTHROUGH = """Threadline needs a Telegram bot of its own. Making one takes a
 def setup(context: click.Context, api_url: str | None, no_pair: bool, profile: str) -> None:
     """Save a bot's token, from a prompt or TELEGRAM_BOT_TOKEN, and pair."""
     from bridge.election import election
-    from bridge.home import Home
+    from bridge.protocol.results import BotStatus
     from bridge.upkeep.onboarding import Onboarding
 
-    common.require_operator()
-    home = Home.find()
+    home = common.operator_home()
     onboarding = Onboarding(home.config_file, profile, api_url)
     token = os.environ.get("TELEGRAM_BOT_TOKEN") or _ask_for_token()
     bot = onboarding.save(token.strip())
@@ -43,7 +42,7 @@ def setup(context: click.Context, api_url: str | None, no_pair: bool, profile: s
     election.resume(home)
     session = common.open_session(profile)
     session.call_leader("reload", may_wait=True)
-    if owner := session.call("getStatus")["owner"]:
+    if owner := session.call_for(BotStatus, "getStatus").owner:
         common.say(f"Already paired with {owner}.")
     else:
         context.invoke(pair, profile=profile)

@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from bridge.cli.common import ignored_profile_option, require_operator, say
+from bridge.cli.common import ignored_profile_option, operator_home, say
 
 DRAIN_SECONDS = 20.0
 
@@ -19,19 +19,17 @@ def stop() -> None:
     from bridge.election.leader_record import read_leader_record
     from bridge.election.locks import is_locked
     from bridge.errors import ThreadlineError
-    from bridge.home import Home
 
-    require_operator()
-    home = Home.find()
+    home = operator_home()
     election.halt(home, election.Halt.STOP)
     signalled: set[int] = set()
 
     def is_gone_after(signal_number: int) -> bool:
-        # Looked up each time, since a leader that was starting has no notice at first.
-        if notice := read_leader_record(home):
-            signalled.add(notice.pid)
+        # Looked up each time, since a leader that was starting has no record at first.
+        if record := read_leader_record(home):
+            signalled.add(record.pid)
             with suppress(ProcessLookupError):
-                os.kill(notice.pid, signal_number)
+                os.kill(record.pid, signal_number)
         return not (is_locked(election.leader_lock(home)) or is_locked(election.standby_lock(home)))
 
     for signal_number, seconds in ((signal.SIGTERM, DRAIN_SECONDS), (signal.SIGKILL, 2)):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from actors.base import Address
 
 
-def _may_yet_be_seated(state: RetryCallState) -> bool:
+def _may_yet_get_a_thread(state: RetryCallState) -> bool:
     error = state.outcome and state.outcome.exception()
     return if_passing(state) or (isinstance(error, Refusal) and error.reason == Reason.TARGET_UNAVAILABLE)
 
@@ -90,7 +90,7 @@ class Terminal:
                 self.say(f"{client.name} is waiting: {reason}")
                 self.settle(client.name)
 
-        Retrying(retry=_may_yet_be_seated, wait=backoff.NETWORK, before_sleep=explain)(lambda: client.target)
+        Retrying(retry=_may_yet_get_a_thread, wait=backoff.NETWORK, before_sleep=explain)(lambda: client.target)
         self.say(f"{client.name} is ready. Write to it in Telegram; {self.how_to_end(client.name)}.")
         self.settle(client.name)
 

@@ -4,7 +4,7 @@ import io
 import os
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
@@ -18,17 +18,16 @@ from bridge.cards.events import Event
 from bridge.cards.redaction import scrub
 from bridge.client import binding
 from bridge.client.link import find_link
-from bridge.client.session import Session, if_passing
+from bridge.client.session import POLL_SECONDS, Session, ask, if_passing, new_call_name
 from bridge.costs.price_list import PriceList
 from bridge.http_client.endpoint import Files
-from bridge.protocol.results import CapStatus
+from bridge.protocol.results import ActivityStatus, Attached, CapStatus, TurnRecord
 from bridge.protocol.views import View
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
 from routing.targets import Room, Target
 from routing.words import words_of
 
-POLL_SECONDS = 30
 THREAD_WAIT_SECONDS = 60.0
 
 
@@ -71,11 +70,12 @@ class Follower:
         whole_group: bool = False,
     ) -> None:
         room = Room.WHOLE_GROUP if whole_group else Room.GROUP if group else None
-        attached = session.call("attach", {"name": name, "replace": replace_live, "room": room, "pid": os.getpid()})
-        self.name: str = attached["name"]
-        self.generation: str = attached["generation"]
-        self._session = replace(session, key=attached["key"] or session.key)
-        self._is_guest = attached["key"] is None
+        params = {"name": name, "replace": replace_live, "room": room, "pid": os.getpid()}
+        attached = session.call_for(Attached, "attach", params)
+        self.name = attached.name
+        self.generation: Any = attached.generation
+        self._session = replace(session, key=attached.key or session.key)
+        self._is_guest = attached.key is None
         self._offset = self._confirmed = 0
         self._closed = threading.Event()
         self._ended = threading.Event()
@@ -95,7 +95,7 @@ class Follower:
 
     def call_patiently(self, method: str, /, *, files: Files | None = None, **params: Any) -> Any:
         """Waits for a leader for as long as the attachment lasts, and is still carried out once."""
-        return self._patiently()(self._call, method, params, files, secrets.token_hex(12))
+        return self._patiently()(self._call, method, params, files, new_call_name())
 
     def call_under(self, prefix: str, method: str, /, **params: Any) -> Any:
         """Like `call`, but a later generation can ask `mayHaveSent` about the prefix."""
@@ -103,7 +103,10 @@ class Follower:
 
     @property
     def target(self) -> Target:
-        return await_target(self._session)
+        """A new name's thread waits for the chat's budget like any other call."""
+        if (found := backoff.wait_for(lambda: self._session.call("getTarget"), THREAD_WAIT_SECONDS)) is None:
+            raise Refusal(Reason.TARGET_UNAVAILABLE, "Telegram has not made the thread yet; see `threadline inspect`")
+        return msgspec.convert(found, Target)
 
     def put_card(self, name: str, view: View) -> None:
         """Returns once the content is stored. Only the newest content is ever sent."""
@@ -133,14 +136,13 @@ class Follower:
 
     def activity_cursor(self) -> str | None:
         """The last `cursor` that a report under this name has stored."""
-        cursor: str | None = self.call_patiently("getActivity")["cursor"]
-        return cursor
+        return self.allowance().cursor
 
     def is_paused(self) -> bool:
         return self.allowance().paused
 
-    def allowance(self) -> CapStatus:
-        return msgspec.convert(self.call_patiently("getActivity"), CapStatus)
+    def allowance(self) -> ActivityStatus:
+        return msgspec.convert(self.call_patiently("getActivity"), ActivityStatus)
 
     def price_list(self, known: PriceList) -> PriceList:
         """The leader's prices, which are sent only if they differ from those that are known."""
@@ -159,14 +161,14 @@ class Follower:
 
     def ask(self, question_id: str, view: View, options: list[str], timeout: float | None = None) -> int | None:
         """Waits for the owner's tap, and returns the option's index. None if it expired or was withdrawn."""
-        return ask(self.call_patiently, question_id, view, options, timeout)
+        return ask(lambda method, params: self.call_patiently(method, **params), question_id, view, options, timeout)
 
     def withdraw_question(self, question_id: str, note: str = "Withdrawn") -> bool:
         """False if the owner had answered it already."""
         return bool(self.call_patiently("withdrawQuestion", id=question_id, because=note))
 
     def download(self, file_id: str) -> bytes:
-        is_outage = retry_if_exception(lambda error: isinstance(error, Refusal) and error.status >= 500)
+        is_outage = retry_if_exception(_is_outage)
         bounded = self._patiently().copy(retry=is_outage, stop=stop_after_delay(THREAD_WAIT_SECONDS), reraise=True)
         return bounded(lambda: self._session.download(self.call("getFile", file_id=file_id)["file_path"]))
 
@@ -217,11 +219,11 @@ class Follower:
 
     def claim_turn(self) -> Turn | None:
         claimed = self.call_patiently("claimTurn")
-        return Turn(**claimed, _follower=self) if claimed else None
+        return self._turn(claimed) if claimed else None
 
     def list_turns(self) -> list[Turn]:
         """The running turn, then those that are queued."""
-        return [Turn(**each, _follower=self) for each in self.call_patiently("listTurns")]
+        return [self._turn(each) for each in self.call_patiently("listTurns")]
 
     def drop_turn(self, turn_id: int) -> bool:
         """False if it has started."""
@@ -261,12 +263,16 @@ class Follower:
         self._confirmed = offset
         return updates
 
+    def _turn(self, answer: Json) -> Turn:
+        record = msgspec.convert(answer, TurnRecord)
+        return Turn(record.id, record.state, record.messages, self)
+
     def _stay_live(self) -> None:
         while not self._closed.is_set():
             try:
                 self.call_patiently("holdAttachment", timeout=POLL_SECONDS)
             except Refusal as refusal:
-                if refusal.status == 401:
+                if refusal.status == HTTPStatus.UNAUTHORIZED:
                     if not self._closed.is_set():
                         self._ended_because = refusal.message
                     self._ended.set()
@@ -285,6 +291,10 @@ class Follower:
         self._closed.wait(seconds)
 
 
+def _is_outage(error: BaseException) -> bool:
+    return isinstance(error, Refusal) and error.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+
+
 def connect(
     name: str | None = None, *, profile: str = "default", replace: bool = False, group: bool = False
 ) -> Follower:
@@ -292,20 +302,3 @@ def connect(
     follower = Follower(Session.over(find_link(profile), profile), name, replace_live=replace, group=group)
     binding.bind(follower)
     return follower
-
-
-def ask(
-    call: Callable[..., Any], question_id: str, view: View, options: list[str], timeout: float | None
-) -> int | None:
-    params = view.params() | {"id": question_id, "options": options, "expires_in": timeout, "timeout": POLL_SECONDS}
-    while (verdict := call("askQuestion", **params))["state"] == "open":
-        pass
-    choice: int | None = verdict["option"]
-    return choice
-
-
-def await_target(session: Session) -> Target:
-    """A new name's thread waits for the chat's budget like any other call."""
-    if (found := backoff.wait_for(lambda: session.call("getTarget"), THREAD_WAIT_SECONDS)) is None:
-        raise Refusal(Reason.TARGET_UNAVAILABLE, "Telegram has not made the thread yet; see `threadline inspect`")
-    return Target(**found)

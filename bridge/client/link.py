@@ -70,12 +70,12 @@ class LocalLink:
         self._is_watching = False
 
     def locate(self, *, away_for: float = 0, may_start: bool = True) -> Location:
-        if notice := read_leader_record(self.home):
+        if record := read_leader_record(self.home):
             if may_start and not self._is_watching:
                 self._is_watching = True
                 watch_leader(self.home, self._closed)
             self._has_met_leader, self._launch = True, None
-            return Location(notice.url, notice.secret)
+            return Location(record.url, record.secret)
         if not may_start:
             raise LeaderAway("no leader is running; start one with `threadline leader`", worth_waiting=0)
         halt = election.halted(self.home)

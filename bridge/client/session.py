@@ -2,10 +2,13 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from http import HTTPStatus
+from typing import Any, TypeVar
 from urllib.parse import quote
 
+import msgspec
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from bridge import backoff
@@ -14,14 +17,25 @@ from bridge.election.watchdog import answers
 from bridge.errors import ThreadlineError
 from bridge.http_client.endpoint import Endpoint, Files, Interrupted, held_timeout
 from bridge.protocol.envelope import unwrap
+from bridge.protocol.results import Verdict
+from bridge.protocol.views import View
 from routing.calls import Call, Json
 from routing.failures import OPERATOR_ONLY, Reason, Refusal, unavailable
 
+T = TypeVar("T")
+
+POLL_SECONDS = 30
 # A call that is still waiting its turn after this long is asked for again, which also finds a dead link.
 ANSWER_TIMEOUT = 60.0
+# For a caller that may not wait for a leader.
+BRIEF_TIMEOUT = 5.0
 
 # A 500 is a bug or a damaged database. It may have struck once, but waiting will not mend it.
 TRIES_ON_500 = 3
+
+
+def new_call_name() -> str:
+    return secrets.token_hex(12)
 
 
 def if_passing(state: RetryCallState) -> bool:
@@ -29,7 +43,19 @@ def if_passing(state: RetryCallState) -> bool:
     error = state.outcome and state.outcome.exception()
     if not isinstance(error, Refusal) or error.reason == Reason.TRANSPORT_FAILED:
         return False
-    return error.status > 500 or (error.status == 500 and state.attempt_number < TRIES_ON_500)
+    if error.status == HTTPStatus.INTERNAL_SERVER_ERROR:
+        return state.attempt_number < TRIES_ON_500
+    return error.status > HTTPStatus.INTERNAL_SERVER_ERROR
+
+
+def ask(
+    call: Callable[[str, Json], Any], question_id: str, view: View, options: list[str], timeout: float | None
+) -> int | None:
+    """Asks through `call` until the question is no longer open, and returns the chosen option's index."""
+    params = view.params() | {"id": question_id, "options": options, "expires_in": timeout, "timeout": POLL_SECONDS}
+    while (verdict := msgspec.convert(call("askQuestion", params), Verdict)).state == "open":
+        pass
+    return verdict.option
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,15 +87,20 @@ class Session:
     ) -> Any:
         """The result, or a Refusal. Unless `may_wait`, a missing leader is neither started nor waited for."""
         path = f"/bot{self.key}/{quote(method)}" if self.key else f"/operator/{quote(self.profile, safe='')}/{method}"
-        return _Attempts(self, path, Call(method).with_params(**params or {}), files, may_wait, name).run()
+        call = Call(method).with_params(**params or {})
+        return _Attempts(self, path, call, files or {}, may_wait, name or new_call_name()).run()
+
+    def call_for(self, result: type[T], method: str, params: Json | None = None, *, files: Files | None = None) -> T:
+        """Like `call`, for a method whose result is one of our own structs."""
+        return msgspec.convert(self.call(method, params, files=files), result)
 
     def download(self, file_path: str) -> bytes:
         try:
             endpoint = self.endpoint(self.link.locate().url)
             status, content = endpoint.get(f"/file/bot{self.key}/{quote(file_path)}", timeout=ANSWER_TIMEOUT)
         except (Interrupted, LeaderAway):
-            raise unavailable("the leader went away during a download", 503) from None
-        if status != 200:
+            raise unavailable("the leader went away during a download", HTTPStatus.SERVICE_UNAVAILABLE) from None
+        if status != HTTPStatus.OK:
             raise Refusal(Reason.TRANSPORT_FAILED, f"the download failed with HTTP {status}", status)
         return content
 
@@ -77,7 +108,7 @@ class Session:
         """For what concerns the whole process rather than one profile."""
         if self.key:
             raise ThreadlineError(OPERATOR_ONLY)
-        return _Attempts(self, f"/leader/{method}", Call(method), None, may_wait).run()
+        return _Attempts(self, f"/leader/{method}", Call(method), {}, may_wait, new_call_name()).run()
 
     def endpoint(self, url: str) -> Endpoint:
         return self._endpoints.get(url) or self._endpoints.setdefault(url, Endpoint(url))
@@ -88,18 +119,16 @@ class Session:
             endpoint.close()
 
 
+@dataclass
 class _Attempts:
-    def __init__(
-        self, session: Session, path: str, call: Call, files: Files | None, may_wait: bool, name: str | None = None
-    ) -> None:
-        self._session = session
-        self._path = path
-        self._call = call
-        self._files = files or {}
-        self._may_wait = may_wait
-        self._name = name or secrets.token_hex(12)
-        self._away_since = time.monotonic()
-        self._may_have_arrived = False
+    _session: Session
+    _path: str
+    _call: Call
+    _files: Files
+    _may_wait: bool
+    _name: str
+    _away_since: float = field(default_factory=time.monotonic)
+    _may_have_arrived: bool = False
 
     def run(self) -> Any:
         retrying = Retrying(
@@ -108,13 +137,12 @@ class _Attempts:
         try:
             return retrying(self._attempt)
         except ThreadlineError as error:
-            is_answer = isinstance(error, Refusal) and error.status != 401
+            refusal = error if isinstance(error, Refusal) else unavailable(str(error), HTTPStatus.SERVICE_UNAVAILABLE)
+            is_answer = refusal is error and refusal.status != HTTPStatus.UNAUTHORIZED
             if self._may_have_arrived and self._call.creates_message and not is_answer:
                 problem = f"commit-unknown: the leader had the call, and then {error}"
-                raise Refusal(
-                    Reason.COMMIT_UNKNOWN, problem, error.status if isinstance(error, Refusal) else 503
-                ) from None
-            raise (error if isinstance(error, Refusal) else unavailable(str(error), 503)) from None
+                raise Refusal(Reason.COMMIT_UNKNOWN, problem, refusal.status) from None
+            raise refusal from None
 
     def _has_waited(self, state: RetryCallState) -> bool:
         away = state.outcome and state.outcome.exception()
@@ -130,7 +158,7 @@ class _Attempts:
             stream.seek(0)
         held_for = self._call.params.get("timeout", 0)
         is_held = isinstance(held_for, int | float) and held_for > 0
-        timeout = ANSWER_TIMEOUT if self._may_wait else 5
+        timeout = ANSWER_TIMEOUT if self._may_wait else BRIEF_TIMEOUT
         if is_held:
             # The leader has to sync an upload to its disk before the hold begins.
             timeout = held_for + timeout if self._files else held_timeout(held_for, timeout)
@@ -150,7 +178,8 @@ class _Attempts:
             return unwrap(status, body)
         except Refusal as refusal:
             # An operator's secret goes stale when a new leader takes the port between finding it and calling it.
-            if status == 503 or (status == 401 and not self._session.key and self._locate() != location):
+            is_stale = status == HTTPStatus.UNAUTHORIZED and not self._session.key and self._locate() != location
+            if is_stale or status == HTTPStatus.SERVICE_UNAVAILABLE:
                 raise LeaderAway(refusal.message) from None
             raise
 

@@ -1,1 +1,1 @@
-"""One leader at a time: the lock that decides, the notice that says where it is, and starting and stopping it."""
+"""One leader at a time: the lock that decides, the record that says where it is, and starting and stopping it."""

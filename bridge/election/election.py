@@ -1,4 +1,4 @@
-"""Taking office, standing by for it, and the record that a leader left it on purpose."""
+"""Becoming the leader, standing by to become it, and the marker that says a leader was stopped on purpose."""
 
 import errno
 import fcntl
@@ -104,7 +104,7 @@ def wait_to_lead(home: Home) -> bool:
 
 
 def open_listeners(home: Home, config: Config) -> tuple[list[socket.socket], LeaderRecord]:
-    """Binds the ports, and words the notice of them under the next epoch."""
+    """Binds the ports, and makes the next epoch's record of them."""
     previous = read_leader_record(home, even_if_dead=True)
     listeners = bind_all(config, previous)
     url = f"http://{config.listen.rpartition(':')[0]}:{listeners[0].getsockname()[1]}"

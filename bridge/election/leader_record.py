@@ -1,6 +1,6 @@
-"""The leader's notice of where it listens.
+"""The leader's record of where it listens.
 
-The leader holds a lock on the notice itself, so a reader knows that its author is alive. Nobody sends a secret to
+The leader holds a lock on the record itself, so a reader knows that its author is alive. Nobody sends a secret to
 whatever has since taken a dead leader's port, or a signal to whatever has taken its pid.
 """
 
@@ -36,13 +36,13 @@ def read_leader_record(home: Home, *, even_if_dead: bool = False) -> LeaderRecor
         return None
 
 
-def publish(home: Home, notice: LeaderRecord) -> int:
+def publish(home: Home, record: LeaderRecord) -> int:
     """Returns the descriptor that holds the lock. Touching it is the leader's heartbeat."""
     draft = leader_record_path(home).with_suffix(".new")
     fd = open_lock(draft)
     fcntl.flock(fd, fcntl.LOCK_EX)
     os.ftruncate(fd, 0)
-    os.write(fd, json.dumps(asdict(notice)).encode())
+    os.write(fd, json.dumps(asdict(record)).encode())
     os.fsync(fd)
     draft.replace(leader_record_path(home))
     return fd

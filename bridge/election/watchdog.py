@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from contextlib import suppress
+from http import HTTPStatus
 
 from bridge.election.leader_record import LeaderRecord, leader_record_path, read_leader_record
 from bridge.home import Home
@@ -28,7 +29,7 @@ def watch_leader(home: Home, stop: threading.Event) -> None:
 def answers(url: str) -> bool:
     endpoint = Endpoint(url)
     try:
-        return endpoint.get("/health", timeout=PROBE_SECONDS)[0] == 200
+        return endpoint.get("/health", timeout=PROBE_SECONDS)[0] == HTTPStatus.OK
     except Interrupted:
         return False
     finally:
@@ -39,19 +40,19 @@ def _watch(home: Home, stop: threading.Event) -> None:
     while not stop.wait(LOOK_SECONDS):
         # The heartbeat spares a healthy leader a probe from every follower.
         is_late = abs(time.time() - (beat := _heartbeat(home))) > LATE_SECONDS
-        if is_late and (notice := read_leader_record(home)) and _is_frozen(home, notice, beat):
-            log.warning("the leader (pid %d) has not answered for %d s; ending it", notice.pid, FROZEN_AFTER_PROBES)
+        if is_late and (record := read_leader_record(home)) and _is_frozen(home, record, beat):
+            log.warning("the leader (pid %d) has not answered for %d s; ending it", record.pid, FROZEN_AFTER_PROBES)
             with suppress(ProcessLookupError):
-                os.kill(notice.pid, signal.SIGKILL)
+                os.kill(record.pid, signal.SIGKILL)
 
 
-def _is_frozen(home: Home, notice: LeaderRecord, beat: float) -> bool:
+def _is_frozen(home: Home, record: LeaderRecord, beat: float) -> bool:
     for _ in range(FROZEN_AFTER_PROBES):
         began = time.monotonic()
-        if answers(notice.url):
+        if answers(record.url):
             return False
         time.sleep(max(0, began + PROBE_SECONDS - time.monotonic()))
-        if _heartbeat(home) != beat or read_leader_record(home) != notice:
+        if _heartbeat(home) != beat or read_leader_record(home) != record:
             return False
     return True
 

@@ -1,9 +1,9 @@
 """Finds out, before a name and its thread are made, whether the profile can serve a follower."""
 
-from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
-
+from bridge import backoff
 from bridge.client.session import Session
 from bridge.errors import ThreadlineError
+from bridge.protocol.results import BotStatus
 from bridge.telegram.poller import CONNECTING
 from routing.calls import Rejected, describe
 from routing.failures import Refusal
@@ -27,11 +27,9 @@ def check_profile(session: Session) -> str | None:
 
 
 def _polling_problem(session: Session) -> str | None:
-    retrying = Retrying(
-        retry=retry_if_result(lambda problem: problem == CONNECTING),
-        wait=wait_fixed(0.02),
-        stop=stop_after_delay(FIRST_CONTACT_SECONDS),
-        retry_error_callback=lambda _: CONNECTING,
-    )
-    problem: str | None = retrying(lambda: session.call("getStatus")["problem"])
-    return problem
+    def once_connected() -> BotStatus | None:
+        status = session.call_for(BotStatus, "getStatus")
+        return None if status.problem == CONNECTING else status
+
+    status = backoff.wait_for(once_connected, FIRST_CONTACT_SECONDS)
+    return status.problem if status else CONNECTING

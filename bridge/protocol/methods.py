@@ -1,6 +1,6 @@
 """The methods that the leader adds to the Bot API, and their parameters."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bridge.cards.events import read_events
 from bridge.cards.redaction import scrub
 from bridge.protocol.parts import FileKind, file_parts, silent, view_parts
-from bridge.protocol.views import Handle
+from bridge.protocol.views import ChatAction, Handle
 from bridge.render import ParseMode
 from routing.calls import Call, Upload
 from routing.failures import invalid
@@ -68,7 +68,7 @@ class DeleteView(Timed, frozen=True, kw_only=True):
 
 
 class SendViewAction(LeaderMethod, frozen=True):
-    action: Literal["typing", "upload_document", "upload_photo", "record_voice"]
+    action: ChatAction
     scope: Scope = "instance"
 
 

@@ -7,12 +7,11 @@ from bridge.render import Chunk, ParseMode, render
 from bridge.telegram.html import checked_url
 from routing.calls import Call, Json, Upload
 from routing.failures import Refusal, invalid
-from routing.methods import inline_keyboard
+from routing.methods import MAX_PHOTO_BYTES, inline_keyboard
 
 MAX_VIEW_BYTES = 256 * 2**10
 MAX_CAPTION_LENGTH = 1024
 MAX_BUTTONS = 100
-MAX_PHOTO_BYTES = 10 * 2**20
 
 FileKind = Literal["document", "photo", "audio"]
 
@@ -24,7 +23,7 @@ _NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object = None) -> list[Call]:
     """A `sendMessage` for each chunk, with the keyboard on the last. Chat and thread are filled in at transport."""
-    parts = _messages(_chunks(text, parse_mode))
+    parts = [message_for(chunk) for chunk in _chunks(text, parse_mode)]
     if reply_markup is not None:
         parts[-1] = parts[-1].with_params(reply_markup=_checked_keyboard(reply_markup))
     return parts
@@ -39,7 +38,7 @@ def file_parts(text: str, parse_mode: ParseMode, file: Upload, kind: FileKind = 
         call = as_document(call)
     chunks = _chunks(text, parse_mode) if text.strip() else []
     if len(chunks) != 1 or len(chunks[0].visible) > MAX_CAPTION_LENGTH:
-        return [*_messages(chunks), call]
+        return [*map(message_for, chunks), call]
     params = chunks[0].params
     return [
         call.with_params(
@@ -78,10 +77,6 @@ def _chunks(text: str, parse_mode: ParseMode) -> list[Chunk]:
     if len(text) > MAX_VIEW_BYTES or len(text.encode(errors="replace")) > MAX_VIEW_BYTES:
         raise invalid(f"a view holds at most {MAX_VIEW_BYTES // 2**10} KiB of text; send this as a file")
     return render(text, parse_mode)
-
-
-def _messages(chunks: list[Chunk]) -> list[Call]:
-    return [message_for(chunk) for chunk in chunks]
 
 
 def _checked_keyboard(given: object) -> Json:

@@ -1,7 +1,8 @@
 """What the leader's own methods return. They travel as JSON objects with these fields."""
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
+from bridge.protocol.views import Handle
 from routing.calls import Json
 
 
@@ -10,6 +11,14 @@ class Attached(Struct, frozen=True):
     # None if the caller's key already belongs to a generation.
     key: str | None
     generation: str | None
+
+
+class PostStatus(Struct, frozen=True):
+    """A delivered post has a `handle`. One that still waits has a `problem`, which is None if it will mend itself."""
+
+    delivered: bool
+    handle: Handle | UnsetType | None = UNSET
+    problem: str | UnsetType | None = UNSET
 
 
 class TurnRecord(Struct, frozen=True):
@@ -37,6 +46,14 @@ class ActivityStatus(CapStatus, frozen=True):
     cursor: str | None = None
 
 
+class BotStatus(Struct, frozen=True):
+    """The fields of `getStatus` that commands read."""
+
+    mode: str
+    owner: str | None
+    problem: str | None
+
+
 class PairingLink(Struct, frozen=True):
     code: str
     link: str
@@ -52,7 +69,7 @@ class PairingStatus(Struct, frozen=True):
 class DayCost(Struct, frozen=True):
     cost_usd: float | None
     inexact_calls: int
-    is_lower_bound: bool
+    is_lower_bound: bool = False
 
 
 class FollowerPlace(Struct, frozen=True):

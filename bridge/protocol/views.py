@@ -10,6 +10,8 @@ from routing.targets import Id, Target
 
 T = TypeVar("T")
 
+ChatAction = Literal["typing", "upload_document", "upload_photo", "record_voice"]
+
 
 @dataclass(frozen=True, slots=True)
 class View:

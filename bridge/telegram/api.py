@@ -3,6 +3,7 @@
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
+from http import HTTPStatus
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
@@ -70,7 +71,7 @@ class BotApi:
     def _fetch(self, path: str) -> Outcome:
         with ExitStack() as unless_accepted:
             file = unless_accepted.enter_context(tempfile.TemporaryFile())
-            if (status := self._endpoint.download(path, file, timeout=self._timeout)) != 200:
+            if (status := self._endpoint.download(path, file, timeout=self._timeout)) != HTTPStatus.OK:
                 return outcome_of(status, {"ok": False})
             file.seek(0)
             unless_accepted.pop_all()

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any, Protocol
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_when_event_set
@@ -35,7 +36,7 @@ class _Fault(ThreadlineError):
 
     def __str__(self) -> str:
         match self.outcome:
-            case Rejected(status=409, description=description):
+            case Rejected(status=HTTPStatus.CONFLICT, description=description):
                 return WEBHOOK if "webhook" in description.lower() else RIVAL
             case _:
                 return describe(self.outcome)

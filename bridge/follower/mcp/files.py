@@ -43,6 +43,6 @@ def _holds_credential(file: IO[bytes], home: Home) -> bool:
 
 
 def _is_in_a_home(real: Path, home: Home) -> bool:
-    """An MCP client may not pass THREADLINE_HOME on, so a home is also known by the leader's notice in it."""
+    """An MCP client may not pass THREADLINE_HOME on, so a home is also known by the leader's record in it."""
     known = {place.resolve() for place in (home.state, home.config_file, home.config_file.parent)}
     return any(place in known or leader_record_path(Home.at(place)).exists() for place in (real, *real.parents))

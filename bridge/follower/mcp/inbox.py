@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 
 from bridge.client.follower import Follower
 from bridge.errors import ThreadlineError
@@ -24,10 +25,10 @@ class Inbox:
         try:
             return self._attached().poll(self._offset, seconds)
         except Refusal as refusal:
-            if refusal.status == 401:
+            if refusal.status == HTTPStatus.UNAUTHORIZED:
                 self.close()
             # A guest key may not poll, and a live name may not be attached to.
-            problem = _TAKEN if refusal.status in (403, 409) else refusal.message
+            problem = _TAKEN if refusal.status in (HTTPStatus.FORBIDDEN, HTTPStatus.CONFLICT) else refusal.message
             raise ThreadlineError(f"cannot read messages: {problem}") from None
 
     def download(self, file_id: str) -> bytes:

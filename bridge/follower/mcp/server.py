@@ -15,14 +15,14 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from bridge.client.follower import ask
-from bridge.client.session import Session
+from bridge.client.session import Session, ask
 from bridge.errors import ThreadlineError
 from bridge.follower.mcp.files import open_sendable
 from bridge.follower.mcp.inbox import Inbox
 from bridge.follower.received_files import DEFAULT_NAMES, fetch, received_folder
 from bridge.home import Home
 from bridge.http_client.endpoint import Files
+from bridge.protocol.results import PostStatus
 from bridge.protocol.views import View
 from bridge.render import ParseMode
 from bridge.text import redact
@@ -65,14 +65,14 @@ class _Tools:
 
     async def set_card(self, text: str, parse_mode: ParseMode = "markdown", card: str = "default") -> str:
         """Show progress in one silent message that is edited in place. Each `card` name is a message of its own."""
-        await _in_thread(self._call, "putCard", name=card, **View(text, parse_mode).params())
+        await _in_thread(self._guest.call, "putCard", {"name": card, **View(text, parse_mode).params()})
         return "The card is set."
 
     async def ask_user(self, question: str, options: list[str], timeout_seconds: float | None = None) -> str:
         """Ask the user a question with a button for each option, wait for the tap, and return the chosen option."""
         question_id = secrets.token_hex(12)
         try:
-            choice = await _in_thread(ask, self._call, question_id, View(question), options, timeout_seconds)
+            choice = await _in_thread(ask, self._guest.call, question_id, View(question), options, timeout_seconds)
         except anyio.get_cancelled_exc_class():
             with anyio.CancelScope(shield=True), suppress(ToolError):
                 await _in_thread(self._guest.call, "withdrawQuestion", {"id": question_id}, may_wait=False)
@@ -107,13 +107,11 @@ class _Tools:
         return {"path": str(file.path), "mime_type": file.mime_type}
 
     async def _post(self, view: View, files: Files | None = None) -> str:
-        result = await _in_thread(self._call, "sendPost", files=files, timeout=DELIVERY_SECONDS, **view.params())
-        if result["delivered"]:
+        params = view.params() | {"timeout": DELIVERY_SECONDS}
+        post = await _in_thread(self._guest.call_for, PostStatus, "sendPost", params, files=files)
+        if post.delivered:
             return "Delivered."
-        return f"Queued, so do not send it again: {result.get('problem') or 'Telegram has yet to take it'}."
-
-    def _call(self, method: str, /, *, files: Files | None = None, **params: Any) -> Any:
-        return self._guest.call(method, params, files=files)
+        return f"Queued, so do not send it again: {post.problem or 'Telegram has yet to take it'}."
 
 
 async def _in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import sqlite_utils
 
@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 _UNUSABLE = (sqlite3.OperationalError, sqlite3.DatabaseError)
 
 Action = Callable[[], object]
+# A named tuple, dataclass or struct whose fields are named after columns.
+R = TypeVar("R")
 
 
 class Commits(Protocol):
@@ -90,7 +92,7 @@ class Database:
             if outermost:
                 actions, self._on_commit, self._on_rollback = self._on_commit, [], []
                 for action in actions:
-                    _run_alone(action)
+                    _run_and_log_failure(action)
 
     def after_commit(self, action: Action) -> None:
         """Nobody is told of a change before it is on disk."""
@@ -106,18 +108,36 @@ class Database:
             if self._db.conn.in_transaction:
                 self._on_rollback.append(undo)
 
+    @contextmanager
+    def locked(self) -> Iterator[sqlite_utils.Database]:
+        """Inside a transaction, sqlite-utils writes under a savepoint, and so commits nothing by itself."""
+        with self.lock:
+            try:
+                yield self._db
+            except sqlite3.DatabaseError as error:
+                raise self._explained(error) from None
+
     def rows(self, sql: str, *params: object) -> list[Any]:
+        # Not through `locked`, which would double the cost of a short query.
         with self.lock:
             try:
                 return self._db.conn.execute(sql, params).fetchall()
             except sqlite3.DatabaseError as error:
                 raise self._explained(error) from None
 
+    def all(self, record: type[R], source: str, *params: object) -> list[R]:
+        """`source` is all that follows FROM."""
+        return [record(*row) for row in self.rows(f"SELECT {columns_of(record)} FROM {source}", *params)]
+
+    def first(self, record: type[R], source: str, *params: object) -> R | None:
+        rows = self.rows(f"SELECT {columns_of(record)} FROM {source}", *params)
+        return record(*rows[0]) if rows else None
+
     def row(self, sql: str, *params: object) -> Any:
-        return next(iter(self.rows(sql, *params)), None)
+        return rows[0] if (rows := self.rows(sql, *params)) else None
 
     def value(self, sql: str, *params: object) -> Any:
-        return (self.row(sql, *params) or (None,))[0]
+        return rows[0][0] if (rows := self.rows(sql, *params)) else None
 
     def column(self, sql: str, *params: object) -> list[Any]:
         return [row[0] for row in self.rows(sql, *params)]
@@ -148,7 +168,7 @@ class Database:
         return fault
 
 
-def _run_alone(action: Action) -> None:
+def _run_and_log_failure(action: Action) -> None:
     """The commit stands whatever comes of this, and the actions behind it are still owed."""
     try:
         action()
@@ -156,6 +176,5 @@ def _run_alone(action: Action) -> None:
         log.exception("an action failed after its commit")
 
 
-class Tables:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+def columns_of(record: Any) -> str:
+    return ", ".join(record.__match_args__)

@@ -11,21 +11,22 @@ from bridge.leader.hooks import BackupRestored, RestoringBackup
 from bridge.leader.outbound.operations import OperationSender
 from bridge.leader.registry import Registry
 from bridge.leader.store import Store
-from bridge.leader.store.restoring import Present
+from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.leader.wiring import ProfileSetup
 from routing.targets import GroupTopics
 
 
 def prepare_restored(restored: Path, replaced: Path | None) -> None:
     """`replaced` is a sound copy of the database whose place it takes, if there is one."""
-    with closing(Store(restored)) as store, Present.attached(store, replaced) as present, store.transaction():
+    with closing(Store(restored)) as store, ReplacedDatabase.attached(store, replaced) as present, store.transaction():
         # No actor runs during a restore. The next leader finds the work in the store.
         outbound = wire_outbound(store, Diagnostics(restored.stem), GroupTopics(), lambda _: None)
         setup = ProfileSetup("", ProfileConfig(), restored, restored.parent, Prices)
         registry = wire_features(outbound, setup).get(Registry)
         store.bot.mark_restored()
+        store.seats.mark_restored()
         outbound.get(OperationSender).recover()
         registry.emit(RestoringBackup(present.waiting_messages() if present else ()))
         if present:
-            present.carry_over()
+            store.carry_over(present)
         registry.emit(BackupRestored(present.held_messages() if present else None))

@@ -103,13 +103,13 @@ def notify(bot: Bot, said: Said, text: str) -> None:
 
 def recover_send(store: Store, persona: str, bot: Bot) -> None:
     """If the last process died during a send of which nothing went out, what it answered is owed again."""
-    if (intent := store.claims.intent(persona)) is None:
+    if (intent := store.contexts.intent(persona)) is None:
         return
     is_unsent = time.time() - intent.at < LEADER_REMEMBERS_SECONDS and not bot.follower.call_patiently(
         "mayHaveSent", generation=intent.generation, name_prefix=intent.name
     )
     with store.transaction():
-        store.claims.set_intent(persona, None)
+        store.contexts.set_intent(persona, None)
         if is_unsent:
             store.contexts.take_back(persona, 1)
             store.contexts.append(persona, [Entry("tool", "error: nothing was sent", answers=intent.tool_call_id)])

@@ -234,14 +234,14 @@ class _Turn:
         intent = Intent(self._performer.bot.follower.generation, draft.name, time.time(), run.id, call.id, answered)
         # Stored as an unknown outcome, which it stays after a crash unless the leader knows better.
         with store.transaction():
-            store.claims.set_intent(self._key, intent)
+            store.contexts.set_intent(self._key, intent)
             self._save(*opening, Entry("tool", str(Receipt(Outcome.UNKNOWN)), answers=call.id))
             store.claims.discharge(self._key, answered)
             store.runs.update(run.id, outcome=Outcome.UNKNOWN)
         began = time.monotonic()
         receipt = deliver(self._performer.bot, draft)
         with store.transaction():
-            store.claims.set_intent(self._key, None)
+            store.contexts.set_intent(self._key, None)
             store.contexts.take_back(self._key, 1)
             self._entries.pop()
             self._saved -= 1

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from bridge.clock import Clock
-from bridge.database.connection import Database, Tables
+from bridge.database.connection import Database
+from bridge.database.tables import Tables
 from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.caps import CapTable
@@ -15,6 +16,7 @@ from bridge.leader.store.offers import OfferTable
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.questions import QuestionTable
+from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.leader.store.schema import migrations
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable
@@ -27,9 +29,9 @@ class Store(Database):
         super().__init__(path, migrations, clock)
         self.bot = BotTable(self)
         self.seats = SeatTable(self)
-        self.credentials = CredentialTable(self)
-        self.inbox = InboxTable(self)
-        self.turns = TurnTable(self)
+        self.credentials = CredentialTable(self, self.seats)
+        self.inbox = InboxTable(self, self.seats)
+        self.turns = TurnTable(self, self.seats)
         self.operations = OperationTable(self)
         self.cards = CardTable(self)
         self.chat_usage = ChatUsageTable(self)
@@ -41,5 +43,30 @@ class Store(Database):
         self.caps = CapTable(self)
         self.thread_evidence = ThreadEvidenceTable(self)
 
+        # Only its own module writes a table, so changes that span several are joined up here.
+        self.bot.on_new_bot = (
+            self.seats.forget_threads,
+            self.ownership.clear,
+            self.chat_usage.clear,
+            self.cards.forget_messages,
+        )
+        self.seats.on_rename = (self.spend.rename,)
+        self.seats.on_remove = (self.ownership.drop_seat,)
+        unshown = (self.inbox, self.turns, self.cards, self.operations)
+        self.seats.on_forget = (*(each.drop_seat for each in unshown), self.activities.drop_checkpoint)
+
     def tables(self) -> list[Tables]:
         return [each for each in vars(self).values() if isinstance(each, Tables)]
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        self.bot.carry_over()
+        self.chat_usage.carry_over()
+        # Seats go first, since every other row is copied to the seat of the same name.
+        groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities, self.caps)
+        for group in (self.seats, *groups):
+            group.carry_over(replaced)
+        # Matched only now, so that nothing of theirs is copied but what they spent and whether that counts.
+        for seat_id in replaced.removed_spenders():
+            self.seats.carry_over_removed(replaced, seat_id)
+            self.caps.carry_over_exemption(replaced, seat_id)
+        self.spend.carry_over(replaced)

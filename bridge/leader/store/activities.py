@@ -1,9 +1,10 @@
 """Each reporting follower's checkpoint, and the events that it already holds."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
 
 
 class CardSettings(NamedTuple):
@@ -13,13 +14,14 @@ class CardSettings(NamedTuple):
 
 
 class ActivityTable(Tables):
+    _activities = SqlTable("activities")
+    _event_keys = SqlTable("event_keys")
+
     def checkpoint(self, seat_id: int) -> bytes | None:
-        stored: bytes | None = self._db.value("SELECT checkpoint FROM activities WHERE seat_id = ?", seat_id)
-        return stored
+        return cast(bytes | None, self._db.value("SELECT checkpoint FROM activities WHERE seat_id = ?", seat_id))
 
     def cursor(self, seat_id: int) -> str | None:
-        stored: str | None = self._db.value("SELECT cursor FROM activities WHERE seat_id = ?", seat_id)
-        return stored
+        return cast(str | None, self._db.value("SELECT cursor FROM activities WHERE seat_id = ?", seat_id))
 
     def save(self, seat_id: int, checkpoint: bytes, cursor: str | None = None) -> None:
         self._db.run(
@@ -29,20 +31,15 @@ class ActivityTable(Tables):
         )
 
     def settings(self, seat_id: int) -> CardSettings:
-        return CardSettings(
-            *self._db.row("SELECT steps, is_hidden, is_offline FROM activities WHERE seat_id = ?", seat_id) or ()
-        )
+        return self._db.first(CardSettings, "activities WHERE seat_id = ?", seat_id) or CardSettings()
 
     def configure(self, seat_id: int, settings: CardSettings) -> None:
-        self._db.run(
-            "INSERT INTO activities (seat_id, steps, is_hidden, is_offline) VALUES (?1, ?2, ?3, ?4)"
-            " ON CONFLICT DO UPDATE SET steps = ?2, is_hidden = ?3, is_offline = ?4",
-            *(seat_id, *settings),
-        )
+        if not self._activities.where(seat_id=seat_id).update(**settings._asdict()):
+            self._activities.insert(seat_id=seat_id, **settings._asdict())
 
     def reporters(self) -> dict[int, bool]:
         """Each seat that has reported, and whether its card shows it offline."""
-        return dict(self._db.rows("SELECT seat_id, is_offline FROM activities WHERE checkpoint IS NOT NULL"))
+        return self._activities.where("checkpoint IS NOT NULL").mapping("seat_id", "is_offline")
 
     def seen(self, seat_id: int, keys: Iterable[str]) -> set[str]:
         sql = "SELECT 1 FROM event_keys WHERE seat_id = ? AND key = ?"
@@ -54,8 +51,17 @@ class ActivityTable(Tables):
 
     def prune(self, before: float) -> None:
         """Only keys whose replay could do no worse than show a row again."""
+        is_harmless = "key GLOB 'text:*' OR key GLOB 'tool*' OR key GLOB 'state:*'"
+        self._event_keys.where("created_at < ?", before).where(is_harmless).delete()
+
+    def drop_checkpoint(self, seat_id: int) -> None:
+        self._activities.where(seat_id=seat_id).update(checkpoint=None)
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        """A session's total must agree with the ledger. A card that counts as online is drawn again at the start."""
         self._db.run(
-            "DELETE FROM event_keys WHERE created_at < ?"
-            " AND (key GLOB 'text:*' OR key GLOB 'tool*' OR key GLOB 'state:*')",
-            before,
+            "INSERT INTO main.activities (seat_id, cursor, checkpoint) SELECT here, cursor, checkpoint"
+            " FROM replaced.activities JOIN same_seat ON there = seat_id WHERE checkpoint IS NOT NULL"
+            " ON CONFLICT DO UPDATE SET cursor = excluded.cursor, checkpoint = excluded.checkpoint, is_offline = 0"
         )
+        replaced.copy("event_keys")

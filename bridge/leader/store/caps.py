@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from bridge.database.connection import Tables
-from routing.budgets import MissingPrice
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
+from routing.budgets import SHARED, MissingPrice
 
 # A seat, and `daily`, `monthly` or `exempt`.
 Setting = tuple[int, str]
@@ -25,22 +26,28 @@ class Override(NamedTuple):
 
 
 class CapTable(Tables):
+    _settings = SqlTable("budget_settings")
+    _periods = SqlTable("budget_periods")
+    _known_limits = SqlTable("known_limits")
+    _missing_prices = SqlTable("missing_prices")
+
     def overrides(self) -> dict[Setting, Override]:
         rows = self._db.rows("SELECT seat_id, setting, value, configured FROM budget_settings")
         return {(seat_id, setting): Override(*values) for seat_id, setting, *values in rows}
 
     def override(self, setting: Setting, override: Override) -> None:
-        self._db.run("INSERT OR REPLACE INTO budget_settings VALUES (?, ?, ?, ?)", *setting, *override)
+        seat_id, name = setting
+        self._settings.replace(seat_id=seat_id, setting=name, **override._asdict())
 
     def drop_override(self, setting: Setting) -> None:
-        self._db.run("DELETE FROM budget_settings WHERE seat_id = ? AND setting = ?", *setting)
+        self._settings.where("seat_id = ? AND setting = ?", *setting).delete()
 
     def marks(self, seat_id: int, period: str) -> PeriodMarks:
-        sql = "SELECT added, warned_of, reached FROM budget_periods WHERE seat_id = ? AND period = ?"
-        return PeriodMarks(*self._db.row(sql, seat_id, period) or ())
+        source = "budget_periods WHERE seat_id = ? AND period = ?"
+        return self._db.first(PeriodMarks, source, seat_id, period) or PeriodMarks()
 
     def set_marks(self, seat_id: int, period: str, marks: PeriodMarks) -> None:
-        self._db.run("INSERT OR REPLACE INTO budget_periods VALUES (?, ?, ?, ?, ?)", seat_id, period, *marks)
+        self._periods.replace(seat_id=seat_id, period=period, **marks._asdict())
 
     def is_first(self, notice: str) -> bool:
         """True once for each name, so that a notice is not repeated after a restart."""
@@ -52,18 +59,17 @@ class CapTable(Tables):
         return {(seat_id, setting): value for seat_id, setting, value in rows}
 
     def set_known_limits(self, limits: dict[Setting, float]) -> None:
-        self._db.run("DELETE FROM known_limits")
+        self._known_limits.delete()
         self._db.run_each("INSERT INTO known_limits VALUES (?, ?, ?)", ((*key, value) for key, value in limits.items()))
 
     def missing_prices(self) -> dict[int, MissingPrice]:
         """For each seat, the oldest that the owner has not waived."""
-        rows = self._db.rows("SELECT id, seat_id, model FROM missing_prices WHERE NOT is_waived ORDER BY id DESC")
-        return {row[1]: MissingPrice(*row) for row in rows}
+        newest_first = self._db.all(MissingPrice, "missing_prices WHERE NOT is_waived ORDER BY id DESC")
+        return {missing.seat_id: missing for missing in newest_first}
 
     def note_missing_price(self, seat_id: int, model: str) -> None:
-        sql = "SELECT 1 FROM missing_prices WHERE seat_id = ? AND model = ?"
-        if not self._db.value(sql, seat_id, model):
-            self._db.run("INSERT INTO missing_prices (seat_id, model) VALUES (?, ?)", seat_id, model)
+        if not self._missing_prices.where(seat_id=seat_id, model=model).count():
+            self._missing_prices.insert(seat_id=seat_id, model=model)
 
     def drop_found_prices(self, seat_id: int) -> None:
         self._db.run(
@@ -73,10 +79,18 @@ class CapTable(Tables):
         )
 
     def waive_price(self, missing_id: int) -> bool:
-        sql = "UPDATE missing_prices SET is_waived = 1 WHERE id = ? AND NOT is_waived RETURNING 1"
-        return bool(self._db.value(sql, missing_id))
+        return self._missing_prices.where(id=missing_id, is_waived=False).update(is_waived=True)
 
     def inherit(self, heir_id: int, removed_id: int) -> None:
         """The heir's own settings stand, where it has any."""
-        for table in ("budget_settings", "budget_periods"):
-            self._db.run(f"UPDATE OR IGNORE {table} SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
+        self._db.run("UPDATE OR IGNORE budget_settings SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
+        self._db.run("UPDATE OR IGNORE budget_periods SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        """So that a cap which the backup loosens is announced."""
+        self._known_limits.delete()
+        replaced.copy("known_limits")
+        self._db.run("INSERT INTO main.known_limits SELECT * FROM replaced.known_limits WHERE seat_id = ?", SHARED)
+
+    def carry_over_exemption(self, replaced: ReplacedDatabase, seat_id_there: int) -> None:
+        replaced.copy("budget_settings", f"seat_id = {seat_id_there} AND setting = 'exempt'")

@@ -3,13 +3,12 @@
 import json
 from typing import NamedTuple
 
-from bridge.database.connection import Tables
+from bridge.database.tables import Selection, SqlTable, Tables
 from routing.calls import Json
 from routing.targets import MessageId, Target
 
 # What a card that is to be deleted should say.
-_NOTHING = ""
-_NAMED = "seat_id = ? AND author = ? AND name = ?"
+_RETIRED = ""
 _IS_HERE = "chat_id IS ?2 AND thread_id IS ?3"
 
 
@@ -21,10 +20,12 @@ class Card(NamedTuple):
 
     @property
     def is_retired(self) -> bool:
-        return self.wanted == _NOTHING
+        return self.wanted == _RETIRED
 
 
 class CardTable(Tables):
+    _cards = SqlTable("cards")
+
     def put(self, seat_id: int, author: str, name: str, params: Json, *, pin: bool = True) -> None:
         self._db.run(
             "INSERT INTO cards (seat_id, author, name, wanted, wants_pin) VALUES (?, ?, ?, ?, ?)"
@@ -36,16 +37,15 @@ class CardTable(Tables):
         )
 
     def wanted(self, seat_id: int, author: str, name: str) -> Json | None:
-        stored = self._db.value(f"SELECT wanted FROM cards WHERE {_NAMED}", seat_id, str(author), name)
+        stored = self._named(seat_id, author, name).value("wanted")
         return json.loads(stored) if stored else None
 
     def retire(self, seat_id: int, author: str, name: str) -> None:
         """The card goes at its next turn, unless it is put again before then."""
-        sql = f"UPDATE cards SET wanted = ?, wants_repost = 0 WHERE {_NAMED}"
-        self._db.run(sql, _NOTHING, seat_id, str(author), name)
+        self._named(seat_id, author, name).update(wanted=_RETIRED, wants_repost=False)
 
     def ask_repost(self, seat_id: int, author: str, name: str) -> None:
-        self._db.run(f"UPDATE cards SET wants_repost = 1 WHERE {_NAMED}", seat_id, str(author), name)
+        self._named(seat_id, author, name).update(wants_repost=True)
 
     def has_repost(self, seat_id: int) -> bool:
         return bool(self._db.value("SELECT 1 FROM cards WHERE seat_id = ? AND wants_repost", seat_id))
@@ -54,7 +54,7 @@ class CardTable(Tables):
         return self._first(seat_id, target, "wants_repost")
 
     def mark_repost(self, card_id: int, *, is_wanted: bool) -> None:
-        self._db.run("UPDATE cards SET wants_repost = ? AND wanted != ? WHERE id = ?", is_wanted, _NOTHING, card_id)
+        self._db.run("UPDATE cards SET wants_repost = ? AND wanted != ? WHERE id = ?", is_wanted, _RETIRED, card_id)
 
     def count(self, seat_id: int, author: str | None = None) -> int:
         sql = "SELECT count(*) FROM cards WHERE seat_id = ? AND author = coalesce(?, author)"
@@ -68,29 +68,37 @@ class CardTable(Tables):
         return self._first(seat_id, target, f"wants_pin AND {_IS_HERE} AND message_id != coalesce(pinned_id, 0)")
 
     def mark(self, card_id: int, target: Target, shown: str | None, message_id: int | None) -> None:
-        self._db.run(
-            "UPDATE cards SET chat_id = ?, thread_id = ?, shown = ?, message_id = ?, shown_at = ? WHERE id = ?",
-            *(target.chat_id, target.thread_id, shown, message_id, self._db.clock.time(), card_id),
-        )
+        where = {"chat_id": target.chat_id, "thread_id": target.thread_id, "message_id": message_id}
+        self._cards.where(id=card_id).update(shown=shown, shown_at=self._db.clock.time(), **where)
 
     def mark_pinned(self, card: Card) -> None:
-        self._db.run("UPDATE cards SET pinned_id = ? WHERE id = ?", card.message_id, card.id)
+        self._cards.where(id=card.id).update(pinned_id=card.message_id)
 
     def delete(self, card_id: int) -> None:
-        self._db.run("DELETE FROM cards WHERE id = ?", card_id)
+        self._cards.where(id=card_id).delete()
 
     def exists(self, card_id: int) -> bool:
-        return bool(self._db.value("SELECT 1 FROM cards WHERE id = ?", card_id))
+        return self._cards.where(id=card_id).count() > 0
 
     def remove(self, seat_id: int, author: str, name: str) -> MessageId | None:
         """The chat and message that the card had, if any."""
-        sql = f"DELETE FROM cards WHERE {_NAMED} RETURNING chat_id, message_id"
-        row = self._db.row(sql, seat_id, str(author), name)
-        return MessageId(*row) if row and row[1] else None
+        card = self._named(seat_id, author, name)
+        message = card.where("message_id IS NOT NULL").first(MessageId)
+        card.delete()
+        return message
 
     def drop_unsent(self, seat_id: int) -> None:
-        self._db.run("DELETE FROM cards WHERE seat_id = ? AND message_id IS NULL", seat_id)
+        self._cards.where("message_id IS NULL", seat_id=seat_id).delete()
         self._db.run("UPDATE cards SET shown = wanted, wants_repost = 0 WHERE seat_id = ?", seat_id)
+
+    def drop_seat(self, seat_id: int) -> None:
+        self._cards.where(seat_id=seat_id).delete()
+
+    def forget_messages(self) -> None:
+        self._cards.update(chat_id=None, message_id=None)
+
+    def _named(self, seat_id: int, author: str, name: str) -> Selection:
+        return self._cards.where(seat_id=seat_id, author=author, name=name)
 
     def _first(self, seat_id: int, target: Target, condition: str) -> Card | None:
         """A card from another thread has no message here yet."""

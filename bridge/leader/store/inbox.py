@@ -1,16 +1,21 @@
 """Updates that wait for a follower, under ids of the leader's own that rise by one for each name."""
 
 import json
+from dataclasses import dataclass
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
+from bridge.leader.store.seats import SeatTable
 from routing.calls import Json
 
 
+@dataclass
 class InboxTable(Tables):
+    _seats: SeatTable
+    _inbox = SqlTable("inbox")
+
     def add(self, seat_id: int, kind: str, body: Json) -> None:
-        update_id = self._db.value(
-            "UPDATE seats SET last_update_id = last_update_id + 1 WHERE id = ? RETURNING last_update_id", seat_id
-        )
+        update_id = self._seats.take_update_id(seat_id)
         payload = json.dumps({"update_id": update_id, kind: body})
         edit_of = body["message_id"] if kind == "edited_message" else None
         self._db.run("INSERT INTO inbox VALUES (?, ?, ?, ?)", seat_id, update_id, edit_of, payload)
@@ -21,16 +26,12 @@ class InboxTable(Tables):
         return dict(json.loads(edit)["edited_message"]) if edit else message
 
     def oldest(self, seat_id: int, limit: int) -> list[Json]:
-        payloads = self._db.column(
-            "SELECT payload FROM inbox WHERE seat_id = ? ORDER BY update_id LIMIT ?", seat_id, limit
-        )
-        return [json.loads(payload) for payload in payloads]
+        sql = "SELECT payload FROM inbox WHERE seat_id = ? ORDER BY update_id LIMIT ?"
+        return [json.loads(payload) for payload in self._db.column(sql, seat_id, limit)]
 
     def take(self, seat_id: int, update_id: int) -> Json | None:
-        payload = self._db.value(
-            "DELETE FROM inbox WHERE seat_id = ? AND update_id = ? RETURNING payload", seat_id, update_id
-        )
-        return json.loads(payload) if payload else None
+        sql = "DELETE FROM inbox WHERE seat_id = ? AND update_id = ? RETURNING payload"
+        return json.loads(payload) if (payload := self._db.value(sql, seat_id, update_id)) else None
 
     def next_id(self, seat_id: int) -> int:
         return int(self._db.value("SELECT last_update_id + 1 FROM seats WHERE id = ?", seat_id))
@@ -45,9 +46,8 @@ class InboxTable(Tables):
     def renumber_from(self, seat_id: int, lowest: int) -> None:
         """Moves what waits to new ids, which are at least `lowest` and above all that have been given out."""
         waiting = self.oldest(seat_id, self.depth(seat_id))
-        self.confirm_below(seat_id, self.next_id(seat_id))
-        sql = "UPDATE seats SET last_update_id = max(last_update_id, ? - 1), offset_is_unknown = 0 WHERE id = ?"
-        self._db.run(sql, lowest, seat_id)
+        self.drop_seat(seat_id)
+        self._seats.skip_update_ids_below(seat_id, lowest)
         for update in waiting:
             [kind] = update.keys() - {"update_id"}
             self.add(seat_id, kind, update[kind])
@@ -62,4 +62,11 @@ class InboxTable(Tables):
         )
 
     def note_absence(self, seat_id: int, *, noted: bool) -> None:
-        self._db.run("UPDATE seats SET absence_noted = ?1 WHERE id = ?2 AND absence_noted != ?1", noted, seat_id)
+        self._seats.note_absence(seat_id, noted=noted)
+
+    def drop_seat(self, seat_id: int) -> None:
+        self._inbox.where(seat_id=seat_id).delete()
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        self._inbox.where("seat_id IN (SELECT here FROM same_seat)").delete()
+        replaced.copy("inbox")

@@ -1,10 +1,9 @@
 """What stands behind the leader's own buttons, kept until the owner taps one."""
 
-import json
 from enum import StrEnum
 from typing import NamedTuple
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
 from routing.calls import Json
 
 
@@ -23,16 +22,13 @@ class Offer(NamedTuple):
 
 
 class OfferTable(Tables):
+    _offers = SqlTable("offers", json_columns=("payload",))
+
     def add(self, kind: OfferKind, payload: Json) -> int:
-        return int(
-            self._db.value(
-                "INSERT INTO offers (kind, payload, created_at) VALUES (?, ?, ?) RETURNING id",
-                *(kind.value, json.dumps(payload), self._db.clock.time()),
-            )
-        )
+        return self._offers.insert(kind=kind, payload=payload, created_at=self._db.clock.time())
 
     def get(self, kind: OfferKind, offer_id: int) -> Offer | None:
-        return next(iter(self._select("kind = ? AND id = ?", kind.value, offer_id)), None)
+        return self._offers.where(kind=kind, id=offer_id).first(Offer)
 
     def take(self, kind: OfferKind, offer_id: int) -> Offer | None:
         """Deletes it, so that a second tap finds nothing."""
@@ -41,14 +37,10 @@ class OfferTable(Tables):
         return offer
 
     def since(self, kind: OfferKind, created_at: float = 0) -> list[Offer]:
-        return self._select("kind = ? AND created_at >= ?", kind.value, created_at)
+        return self._offers.where("created_at >= ?", created_at, kind=kind).all(Offer, order_by="id")
 
     def update(self, offer_id: int, payload: Json) -> None:
-        self._db.run("UPDATE offers SET payload = ? WHERE id = ?", json.dumps(payload), offer_id)
+        self._offers.where(id=offer_id).update(payload=payload)
 
     def delete(self, offer_id: int) -> None:
-        self._db.run("DELETE FROM offers WHERE id = ?", offer_id)
-
-    def _select(self, condition: str, *params: object) -> list[Offer]:
-        rows = self._db.rows(f"SELECT id, payload, created_at FROM offers WHERE {condition} ORDER BY id", *params)
-        return [Offer(offer_id, json.loads(payload), created_at) for offer_id, payload, created_at in rows]
+        self._offers.where(id=offer_id).delete()

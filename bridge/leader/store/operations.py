@@ -1,6 +1,7 @@
 """Outbound operations from intent to outcome, and the results of the named ones."""
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.protocol.views import Handle
 from routing.calls import Call, Json
 from routing.reconcile import Progress
@@ -74,6 +76,8 @@ class Operation:
 
 
 _COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope"
+# The `halt` column holds the reason for a fence, or this.
+_WITHDRAWN = ""
 _decode_call = msgspec.json.Decoder(Call).decode
 _decode_progress = msgspec.json.Decoder(Progress).decode
 _decode_target = msgspec.json.Decoder(Target | None).decode
@@ -84,34 +88,28 @@ def _encode(value: object) -> str:
 
 
 def _halt(op: Operation) -> str | None:
-    """One column holds both ways of being stopped: the reason for a fence, or no words for a withdrawal."""
-    return op.fenced_because or ("" if op.is_withdrawn else None)
+    return op.fenced_because or (_WITHDRAWN if op.is_withdrawn else None)
 
 
 def _operation(row: Sequence[Any]) -> Operation:
-    *origin, progress, generation, key_id, name, target, repeats, state, halt, method, scope, op_id = row
-    seat_id, kind, author = origin
+    seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope, op_id = row
     place = _decode_progress(progress), generation, key_id, name, _decode_target(target), repeats, state
-    return Operation(seat_id, kind, author, *place, halt == "", halt or None, method, scope, op_id)
+    return Operation(seat_id, kind, author, *place, halt == _WITHDRAWN, halt or None, method, scope, op_id)
 
 
 class OperationTable(Tables):
+    _operations = SqlTable("operations")
+    _parts = SqlTable("parts")
+    _results = SqlTable("results")
+
     def add(self, op: Operation, parts: list[Call]) -> int:
         encoded = [_encode(part) for part in parts]
         size = sum(map(len, encoded)) + sum(upload.size for part in parts for upload in part.uploads.values())
         op_id: int = self._db.value(
             f"INSERT INTO operations ({_COLUMNS}, size, created_at) VALUES ({', '.join('?' * 15)}) RETURNING id",
             *(op.seat_id, str(op.kind), str(op.author), _encode(op.progress), op.generation, op.key_id, op.name),
-            *(
-                _encode(op.target),
-                op.repeats,
-                str(op.state),
-                _halt(op),
-                op.method,
-                op.scope,
-                size,
-                self._db.clock.time(),
-            ),
+            *(_encode(op.target), op.repeats, str(op.state), _halt(op), op.method, op.scope),
+            *(size, self._db.clock.time()),
         )
         self._db.run_each("INSERT INTO parts VALUES (?, ?, ?)", ((op_id, *each) for each in enumerate(encoded)))
         return op_id
@@ -149,7 +147,7 @@ class OperationTable(Tables):
         return self._select("seat_id = ? ORDER BY id", seat_id)
 
     def all(self) -> list[Operation]:
-        return self._select("1 ORDER BY id")
+        return self._select("TRUE ORDER BY id")
 
     def issued_by(self, generation: str | None, key_id: int | None) -> list[Operation]:
         return self._select("generation = ? OR key_id = ?", generation, key_id)
@@ -158,14 +156,11 @@ class OperationTable(Tables):
         return self._select("state = 'parked' AND created_at < ?", created_at)
 
     def part(self, op_id: int, position: int) -> Call:
-        return _decode_call(
-            self._db.value("SELECT call FROM parts WHERE operation_id = ? AND position = ?", op_id, position)
-        )
+        sql = "SELECT call FROM parts WHERE operation_id = ? AND position = ?"
+        return _decode_call(self._db.value(sql, op_id, position))
 
     def set_part(self, op_id: int, position: int, call: Call) -> None:
-        self._db.run(
-            "UPDATE parts SET call = ? WHERE operation_id = ? AND position = ?", _encode(call), op_id, position
-        )
+        self._parts.where(operation_id=op_id, position=position).update(call=_encode(call))
 
     def upload_paths(self, op_id: int | None = None) -> list[str]:
         """The files that one operation holds on disk, or that all of them do."""
@@ -174,9 +169,8 @@ class OperationTable(Tables):
 
     def load(self, seat_id: int) -> tuple[int, int]:
         """How many operations wait at a seat, and the bytes that it holds, parked work included."""
-        count, size = self._db.row(
-            "SELECT count(*) FILTER (WHERE state != 'parked'), total(size) FROM operations WHERE seat_id = ?", seat_id
-        )
+        sql = "SELECT count(*) FILTER (WHERE state != 'parked'), total(size) FROM operations WHERE seat_id = ?"
+        count, size = self._db.row(sql, seat_id)
         return count, int(size)
 
     def result(self, name: str) -> Json | None:
@@ -190,24 +184,30 @@ class OperationTable(Tables):
 
     def results_from(self, prefix: str) -> list[Json | None]:
         """For each name that starts so, its result, or None if it has not finished."""
-        starts_so = "name >= ?1 AND name < ?1 || char(1114111)"
-        sql = (
-            f"SELECT envelope FROM results WHERE {starts_so} UNION ALL SELECT 'null' FROM operations WHERE {starts_so}"
-        )
+        matching = f"WHERE name >= ?1 AND name < ?1 || char({sys.maxunicode})"
+        sql = f"SELECT envelope FROM results {matching} UNION ALL SELECT 'null' FROM operations {matching}"
         return [json.loads(each) for each in self._db.column(sql, prefix)]
 
     def set_result(self, name: str, envelope: Json) -> None:
-        self._db.run(
-            "INSERT OR REPLACE INTO results VALUES (?, ?, ?)", name, json.dumps(envelope), self._db.clock.time()
-        )
+        sql = "INSERT OR REPLACE INTO results VALUES (?, ?, ?)"
+        self._db.run(sql, name, json.dumps(envelope), self._db.clock.time())
 
     def prune(self, before: float) -> None:
-        self._db.run("DELETE FROM results WHERE created_at < ?", before)
+        self._results.where("created_at < ?", before).delete()
+
+    def drop_seat(self, seat_id: int) -> None:
+        self._operations.where(seat_id=seat_id).delete()
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        posts = "SELECT id FROM replaced.operations WHERE kind = 'post' AND halt IS NULL ORDER BY id"
+        copy_parts = "INSERT INTO main.parts SELECT ?, position, call FROM replaced.parts WHERE operation_id = ?"
+        for old_id in self._db.column(posts):
+            for new_id in replaced.copy("operations", f"id = {old_id}", leave_out="id"):
+                self._db.run(copy_parts, new_id, old_id)
 
     def _first(self, condition: str, *params: object) -> Operation | None:
         return next(iter(self._select(f"{condition} ORDER BY id LIMIT 1", *params)), None)
 
     def _select(self, clause: str, *params: object) -> list[Operation]:
-        return [
-            _operation(row) for row in self._db.rows(f"SELECT {_COLUMNS}, id FROM operations WHERE {clause}", *params)
-        ]
+        rows = self._db.rows(f"SELECT {_COLUMNS}, id FROM operations WHERE {clause}", *params)
+        return [_operation(row) for row in rows]

@@ -2,9 +2,10 @@
 
 import secrets
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
 from routing.calls import Json
 from routing.inbound import file_ids_in
 from routing.targets import Target
@@ -19,6 +20,11 @@ class Owned(NamedTuple):
 
 
 class OwnershipTable(Tables):
+    _messages = SqlTable("messages")
+    _files = SqlTable("files")
+    _taps = SqlTable("taps")
+    _downloads = SqlTable("downloads")
+
     def add_message(self, seat_id: int, author: str, target: Target, message: Json, key_id: int | None = None) -> None:
         self._db.run(
             "INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?)",
@@ -27,35 +33,43 @@ class OwnershipTable(Tables):
         self.add_files(seat_id, author, message)
 
     def message(self, chat_id: int, message_id: int | None) -> Owned | None:
-        sql = f"SELECT {', '.join(Owned._fields)} FROM messages WHERE chat_id = ? AND message_id = ?"
-        row = self._db.row(sql, chat_id, message_id)
-        return Owned(*row) if row else None
+        return self._db.first(Owned, "messages WHERE chat_id = ? AND message_id = ?", chat_id, message_id)
 
     def add_files(self, seat_id: int, author: str, shown: object) -> None:
         rows = [(seat_id, file_id, str(author)) for file_id in file_ids_in(shown)]
         self._db.run_each("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", rows)
 
     def file_authors(self, seat_id: int, file_id: str) -> list[str]:
-        return self._db.column("SELECT author FROM files WHERE seat_id = ? AND file_id = ?", seat_id, file_id)
+        return self._files.where(seat_id=seat_id, file_id=file_id).column("author")
 
     def add_tap(self, seat_id: int, tap_id: str) -> None:
         self._db.run("INSERT OR IGNORE INTO taps VALUES (?, ?, ?)", tap_id, seat_id, self._db.clock.time())
 
     def owns_tap(self, seat_id: int, tap_id: str) -> bool:
-        return bool(self._db.value("SELECT 1 FROM taps WHERE id = ? AND seat_id = ?", tap_id, seat_id))
+        return self._taps.where(id=tap_id, seat_id=seat_id).count() > 0
 
     def add_download(self, seat_id: int, file_path: str) -> str:
         """An alias for the path. Telegram's can be guessed, and a self-hosted server puts the token in it."""
         alias = f"{secrets.token_hex(12)}/{PurePosixPath(file_path).name}"
-        self._db.run("INSERT INTO downloads VALUES (?, ?, ?, ?)", alias, seat_id, file_path, self._db.clock.time())
+        self._downloads.insert(alias=alias, seat_id=seat_id, file_path=file_path, created_at=self._db.clock.time())
         return alias
 
     def download_path(self, seat_id: int, alias: str) -> str | None:
-        path: str | None = self._db.value(
-            "SELECT file_path FROM downloads WHERE alias = ? AND seat_id = ?", alias, seat_id
-        )
-        return path
+        return cast(str | None, self._downloads.where(alias=alias, seat_id=seat_id).value("file_path"))
 
     def prune(self, before: float) -> None:
-        for table in ("taps", "downloads"):
-            self._db.run(f"DELETE FROM {table} WHERE created_at < ?", before)
+        for table in (self._taps, self._downloads):
+            table.where("created_at < ?", before).delete()
+
+    def drop_seat(self, seat_id: int) -> None:
+        for table in (self._messages, self._files):
+            table.where(seat_id=seat_id).delete()
+
+    def clear(self) -> None:
+        for table in (self._messages, self._files, self._taps, self._downloads):
+            table.delete()
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        # The leader's buttons name records that are not carried over, so those messages stay unknown.
+        replaced.copy("messages", "author != 'leader'", leave_out="key_id")
+        replaced.copy("files")

@@ -1,10 +1,9 @@
 """Questions that wait for the owner's tap, and what became of them."""
 
-import json
 from enum import StrEnum
 from typing import NamedTuple
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
 
 
 class QuestionState(StrEnum):
@@ -32,42 +31,31 @@ class Question(NamedTuple):
 
 
 class QuestionTable(Tables):
+    _questions = SqlTable("questions", json_columns=("options",))
+
     def add(self, name: str, question: Question) -> Question:
         """Takes the name from any earlier question, which is kept so that a late tap can be explained."""
         self._db.run("UPDATE questions SET name = 'replaced ' || id WHERE name = ?", name)
-        row = question._asdict() | {
-            "name": name,
-            "options": json.dumps(question.options),
-            "changed_at": self._db.clock.time(),
-        }
-        del row["id"]
-        sql = f"INSERT INTO questions ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
-        return question._replace(id=self._db.value(sql, *row.values()))
+        row = question._asdict() | {"id": None, "name": name, "changed_at": self._db.clock.time()}
+        return question._replace(id=self._questions.insert(**row))
 
     def get(self, question_id: int) -> Question | None:
-        return next(iter(self._select("id = ?", question_id)), None)
+        return self._questions.where(id=question_id).first(Question)
 
     def named(self, name: str) -> Question | None:
-        return next(iter(self._select("name = ?", name)), None)
+        return self._questions.where(name=name).first(Question)
 
     def open(self) -> list[Question]:
-        return self._select("state = 'open'")
+        return self._questions.where("state = 'open'").all(Question)
 
     def close(self, question_id: int, state: QuestionState, choice: int | None) -> None:
-        self._db.run(
-            "UPDATE questions SET state = ?, choice = ?, changed_at = ? WHERE id = ?",
-            *(state.value, choice, self._db.clock.time(), question_id),
-        )
+        self._questions.where(id=question_id).update(state=state, choice=choice, changed_at=self._db.clock.time())
 
     def mark_collected(self, question_id: int) -> None:
-        self._db.run("UPDATE questions SET is_collected = 1 WHERE id = ?", question_id)
+        self._questions.where(id=question_id).update(is_collected=True)
 
     def mark_all_collected(self) -> None:
-        self._db.run("UPDATE questions SET is_collected = 1")
+        self._questions.update(is_collected=True)
 
     def prune(self, before: float) -> None:
-        self._db.run("DELETE FROM questions WHERE state != 'open' AND changed_at < ?", before)
-
-    def _select(self, condition: str, *params: object) -> list[Question]:
-        rows = self._db.rows(f"SELECT {', '.join(Question._fields)} FROM questions WHERE {condition}", *params)
-        return [Question(*row)._replace(options=json.loads(row[5])) for row in rows]
+        self._questions.where("state != 'open' AND changed_at < ?", before).delete()

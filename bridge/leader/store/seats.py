@@ -1,119 +1,151 @@
 """Follower names and the threads that they own."""
 
-import json
+from collections.abc import Callable, Sequence
+from typing import cast
 
-from bridge.database.connection import Tables
+from msgspec.structs import asdict
+
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
 from routing.calls import Json
 from routing.targets import Room, Seat, Target
 
-_SEATS = """
-    SELECT seats.id, name, room, thread_id FROM bot, seats LEFT JOIN threads
-    ON seat_id = seats.id AND is_current AND chat_id = iif(room = 'group', group_id, owner_id)
-"""
+_CHAT = "iif(room = 'group', group_id, owner_id)"
+_SEATS = f"bot, seats LEFT JOIN threads ON seat_id = id AND is_current AND chat_id = {_CHAT}"
 
 
 class SeatTable(Tables):
+    _seats = SqlTable("seats", json_columns=("commands", "note"))
+    _removed = SqlTable("removed_seats")
+    _threads = SqlTable("threads")
+    # What the other tables do about a change to a seat. The store sets them.
+    on_rename: Sequence[Callable[[int, str], None]] = ()
+    on_remove: Sequence[Callable[[int], None]] = ()
+    on_forget: Sequence[Callable[[int], None]] = ()
+
     def get(self, seat_id: int) -> Seat | None:
-        return self._one(f"{_SEATS} WHERE seats.id = ?", seat_id)
+        return self._db.first(Seat, f"{_SEATS} WHERE id = ?", seat_id)
 
     def named(self, name: str) -> Seat | None:
-        return self._one(f"{_SEATS} WHERE name = ?", name)
+        return self._db.first(Seat, f"{_SEATS} WHERE name = ?", name)
 
     def all(self) -> list[Seat]:
-        return [Seat(*row) for row in self._db.rows(f"{_SEATS} ORDER BY seats.id")]
+        return self._db.all(Seat, f"{_SEATS} ORDER BY id")
 
     def names(self) -> dict[int, str]:
         return dict(self._db.rows("SELECT id, name FROM seats"))
 
     def count(self) -> int:
-        return int(self._db.value("SELECT count(*) FROM seats"))
+        return self._seats.count()
 
     def add(self, name: str, room: Room) -> Seat:
-        seat_id = self._db.value("INSERT INTO seats (name, room) VALUES (?, ?) RETURNING id", name, room.value)
-        return Seat(seat_id, name, room, None)
+        return Seat(self._seats.insert(name=name, room=room), name, room, None)
 
     def rename(self, seat_id: int, name: str) -> None:
-        self._db.run("UPDATE seats SET name = ? WHERE id = ?", name, seat_id)
-        for table in ("model_calls", "unlogged"):
-            self._db.run(f"UPDATE {table} SET follower = ? WHERE seat_id = ?", name, seat_id)
+        self._seats.where(id=seat_id).update(name=name)
+        for rename in self.on_rename:
+            rename(seat_id, name)
 
     def remember_removed(self, seat: Seat) -> None:
-        self._db.run("INSERT OR REPLACE INTO removed_seats VALUES (?, ?)", seat.id, seat.name)
+        self._removed.replace(id=seat.id, name=seat.name)
 
     def take_removed(self, name: str) -> list[int]:
         """The seats that had this name before they were removed."""
         return self._db.column("DELETE FROM removed_seats WHERE name = ? RETURNING id", name)
 
     def remove(self, seat_id: int) -> None:
-        for table in ("messages", "files"):
-            self._db.run(f"DELETE FROM {table} WHERE seat_id = ?", seat_id)
-        self._db.run("DELETE FROM seats WHERE id = ?", seat_id)
+        for drop in self.on_remove:
+            drop(seat_id)
+        self._seats.where(id=seat_id).delete()
 
     def forget_conversation(self, seat_id: int) -> None:
         """All that was said to or by a seat, and has yet to be shown or could be shown again."""
-        for table in ("inbox", "turns", "cards", "operations"):
-            self._db.run(f"DELETE FROM {table} WHERE seat_id = ?", seat_id)
-        self._db.run("UPDATE activities SET checkpoint = NULL WHERE seat_id = ?", seat_id)
-        self._db.run("UPDATE seats SET note = '{}' WHERE id = ?", seat_id)
+        for drop in self.on_forget:
+            drop(seat_id)
+        self.set_note(seat_id, {})
 
     def commands(self, seat_id: int) -> list[Json]:
-        return list(json.loads(self._db.value("SELECT commands FROM seats WHERE id = ?", seat_id)))
+        return list(self._seats.where(id=seat_id).value("commands"))
 
     def set_commands(self, seat_id: int, commands: list[Json]) -> None:
-        self._db.run("UPDATE seats SET commands = ? WHERE id = ?", json.dumps(commands), seat_id)
+        self._seats.where(id=seat_id).update(commands=commands)
 
     def note(self, seat_id: int) -> Json:
-        return dict(json.loads(self._db.value("SELECT note FROM seats WHERE id = ?", seat_id)))
+        return dict(self._seats.where(id=seat_id).value("note"))
 
     def set_note(self, seat_id: int, note: Json) -> None:
-        self._db.run("UPDATE seats SET note = ? WHERE id = ?", json.dumps(note), seat_id)
+        self._seats.where(id=seat_id).update(note=note)
 
     def roaming(self) -> Seat | None:
-        return self._one(f"{_SEATS} WHERE room = 'whole-group'")
+        return self._db.first(Seat, f"{_SEATS} WHERE room = 'whole-group'")
 
     def group_topics(self) -> set[Target]:
-        return {Target(*row) for row in self._db.rows("SELECT chat_id, thread_id FROM threads WHERE chat_id < 0")}
+        return set(self._threads.where("chat_id < 0").all(Target))
 
     def thread_owner(self, chat_id: int, thread_id: int) -> int | None:
         """A seat keeps the threads that it has moved on from, in case one was not really deleted."""
-        owner: int | None = self._db.value(
-            "SELECT seat_id FROM threads WHERE chat_id = ? AND thread_id = ?", chat_id, thread_id
-        )
-        return owner
+        sql = "SELECT seat_id FROM threads WHERE chat_id = ? AND thread_id = ?"
+        return cast(int | None, self._db.value(sql, chat_id, thread_id))
 
     def thread_titles(self, chat_id: int) -> dict[int, str]:
         """A chat's current threads, the leader's first."""
-        return dict(
-            self._db.rows(
-                "SELECT thread_id, title FROM threads WHERE chat_id = ? AND is_current ORDER BY seat_id", chat_id
-            )
-        )
+        return self._threads.where("is_current", chat_id=chat_id).mapping("thread_id", "title", order_by="seat_id")
 
     def bind_thread(self, seat_id: int, target: Target, title: str) -> None:
         self.retire_thread(seat_id, target.chat_id)
-        self._db.run(
-            "INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, 1)", target.chat_id, target.thread_id, seat_id, title
-        )
+        self._threads.replace(seat_id=seat_id, title=title, **asdict(target))
         self.set_thread_asked(seat_id, asked=False)
 
     def retire_thread(self, seat_id: int, chat_id: int) -> None:
-        self._db.run(
-            "UPDATE threads SET is_current = 0 WHERE seat_id = ? AND chat_id = ? AND is_current", seat_id, chat_id
-        )
+        self._threads.where("is_current", seat_id=seat_id, chat_id=chat_id).update(is_current=False)
 
     def retitle_thread(self, chat_id: int, thread_id: int | None, title: str) -> None:
-        self._db.run("UPDATE threads SET title = ? WHERE chat_id = ? AND thread_id = ?", title, chat_id, thread_id)
+        self._threads.where(chat_id=chat_id, thread_id=thread_id).update(title=title)
 
     def thread_asked_at(self, seat_id: int) -> float | None:
         """When a thread was last asked for with no answer yet."""
-        asked_at: float | None = self._db.value("SELECT thread_asked_at FROM seats WHERE id = ?", seat_id)
-        return asked_at
+        return cast(float | None, self._seats.where(id=seat_id).value("thread_asked_at"))
 
     def set_thread_asked(self, seat_id: int, *, asked: bool) -> None:
-        self._db.run(
-            "UPDATE seats SET thread_asked_at = ? WHERE id = ?", self._db.clock.time() if asked else None, seat_id
-        )
+        self._seats.where(id=seat_id).update(thread_asked_at=self._db.clock.time() if asked else None)
 
-    def _one(self, sql: str, *params: object) -> Seat | None:
-        row = self._db.row(sql, *params)
-        return Seat(*row) if row else None
+    def forget_threads(self) -> None:
+        self._threads.delete()
+
+    def count_generation(self, seat_id: int) -> int:
+        sql = "UPDATE seats SET generations = generations + 1 WHERE id = ? RETURNING generations"
+        return int(self._db.value(sql, seat_id))
+
+    def take_update_id(self, seat_id: int) -> int:
+        sql = "UPDATE seats SET last_update_id = last_update_id + 1 WHERE id = ? RETURNING last_update_id"
+        return int(self._db.value(sql, seat_id))
+
+    def skip_update_ids_below(self, seat_id: int, lowest: int) -> None:
+        sql = "UPDATE seats SET last_update_id = max(last_update_id, ? - 1), offset_is_unknown = 0 WHERE id = ?"
+        self._db.run(sql, lowest, seat_id)
+
+    def note_absence(self, seat_id: int, *, noted: bool) -> None:
+        self._db.run("UPDATE seats SET absence_noted = ?1 WHERE id = ?2 AND absence_noted != ?1", noted, seat_id)
+
+    def mark_restored(self) -> None:
+        self._seats.update(offset_is_unknown=True, turn_is_unknown=True)
+
+    def take_unknown_turn(self, seat_id: int) -> bool:
+        return self._seats.where(id=seat_id, turn_is_unknown=True).update(turn_is_unknown=False)
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        self._db.run("INSERT OR IGNORE INTO main.seats (name, room) SELECT name, room FROM replaced.seats ORDER BY id")
+        replaced.match_seats()
+        self._db.run(
+            "UPDATE main.seats SET last_update_id = there.last_update_id, generations = there.generations,"
+            " note = there.note, offset_is_unknown = there.offset_is_unknown, turn_is_unknown = there.turn_is_unknown"
+            " FROM same_seat JOIN replaced.seats there ON there.id = same_seat.there WHERE main.seats.id = here"
+        )
+        replaced.copy("threads", "is_current")
+
+    def carry_over_removed(self, replaced: ReplacedDatabase, there: int) -> None:
+        """What it spent outlives it, so it gets an id that no seat will have."""
+        here = self._db.value("UPDATE main.sqlite_sequence SET seq = seq + 1 WHERE name = 'seats' RETURNING seq")
+        replaced.match_seat(here, there)
+        sql = "INSERT INTO main.removed_seats SELECT ?, name FROM replaced.removed_seats WHERE id = ?"
+        self._db.run(sql, here, there)

@@ -1,5 +1,6 @@
 """The leader's own record of model calls, what a second source adds to them, and their daily sums."""
 
+import json
 import time
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -11,7 +12,8 @@ from msgspec import UNSET
 from bridge.cards.fold import Bill
 from bridge.cards.witness import RunChange
 from bridge.costs.prices import Prices
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.usage.recorded import Query, recorded_entries
 from bridge.usage.report import Entry
 from routing.targets import Seat
@@ -47,10 +49,14 @@ def day_of(moment: float) -> str:
 
 def period_of(period: str, now: float) -> str:
     """The day or month, in local time."""
-    return day_of(now)[: 10 if period == "daily" else 7]
+    return day_of(now) if period == "daily" else time.strftime("%Y-%m", time.localtime(now))
 
 
 class SpendTable(Tables):
+    _calls = SqlTable("model_calls")
+    _unlogged = SqlTable("unlogged")
+    _days = SqlTable("daily_spend")
+
     def add(self, seat: Seat, bill: Bill, origin: Origin) -> bool:
         """False if it is on record already, as when one journal is followed under a second name."""
         call = bill.call
@@ -67,7 +73,7 @@ class SpendTable(Tables):
             *(call.cache_write_1h, call.output if call.billed_output is UNSET else call.billed_output, call.thinking),
             *(call.tier, None if bill.cost else msgspec.json.encode(bill), bill.at if bill.at > at else None),
         )
-        self._add_to_day(seat.id, day_of(at), 0.0, 1)
+        self._add_to_day(seat.id, day_of(at), dollars=0.0, inexact=1)
         if bill.cost:
             self.settle(row_id, bill)
         return True
@@ -78,7 +84,7 @@ class SpendTable(Tables):
             "UPDATE model_calls SET cost_usd = ?, is_exact = ?, bill = NULL WHERE id = ? RETURNING seat_id, at",
             *(bill.cost.total, bill.cost.is_exact, row_id),
         )
-        self._add_to_day(seat_id, day_of(at), bill.cost.total or 0.0, -bill.cost.is_exact)
+        self._add_to_day(seat_id, day_of(at), bill.cost.total or 0.0, inexact=-1 if bill.cost.is_exact else 0)
 
     def add_unlogged(self, seat: Seat, change: RunChange, origin: Origin) -> None:
         """A run has a row for each day on which it worked."""
@@ -86,15 +92,7 @@ class SpendTable(Tables):
             self._db.run(
                 "INSERT OR IGNORE INTO unlogged (seat_id, run, day, follower, source, session, project)"
                 " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                *(
-                    seat.id,
-                    change.run,
-                    period_of("daily", self._db.clock.time()),
-                    seat.name,
-                    origin.source,
-                    origin.session,
-                    origin.project,
-                ),
+                *(seat.id, change.run, self._today(), seat.name, origin.source, origin.session, origin.project),
             )
         self.update_unlogged(seat.id, change)
 
@@ -112,12 +110,12 @@ class SpendTable(Tables):
 
         Returns how much that was. Off today's row, it would make room under today's cap.
         """
-        key, row = (seat_id, bill.run, day_of(bill.at)), "seat_id = ? AND run = ? AND day = ?"
-        if not bill.cost or day_of(bill.at) >= period_of("daily", self._db.clock.time()):
+        if not bill.cost or day_of(bill.at) >= self._today():
             return 0.0
-        unlogged = self._db.value(f"SELECT dollars FROM unlogged WHERE {row} AND dollars > 0", *key)
-        taken = min(bill.cost.total or 0.0, unlogged or 0.0)
-        self._db.run(f"UPDATE unlogged SET dollars = dollars - ? WHERE {row}", taken, *key)
+        row = self._unlogged.where("dollars > 0", seat_id=seat_id, run=bill.run, day=day_of(bill.at))
+        unlogged: float = row.value("dollars") or 0.0
+        taken = min(bill.cost.total or 0.0, unlogged)
+        row.update(dollars=unlogged - taken)
         return taken
 
     def models_used_without_a_price(self, seat_id: int, since_day: str) -> list[str | None]:
@@ -136,10 +134,8 @@ class SpendTable(Tables):
         return self._db.column(sql, seat_id, since)
 
     def unpriced(self, seat_id: int, model: str | None) -> list[tuple[int, Bill]]:
-        rows = self._db.rows(
-            "SELECT id, bill FROM model_calls WHERE seat_id = ? AND bill IS NOT NULL AND model IS ?", seat_id, model
-        )
-        return [(row_id, msgspec.json.decode(bill, type=Bill)) for row_id, bill in rows]
+        bills = self._calls.where("bill IS NOT NULL AND model IS ?", model, seat_id=seat_id).mapping("id", "bill")
+        return [(row_id, msgspec.json.decode(bill, type=Bill)) for row_id, bill in bills.items()]
 
     def by_seat(self, start: str) -> dict[int, Spent]:
         """Since the start of a day or month, given as the start of its ISO date. Removed names are included."""
@@ -166,8 +162,12 @@ class SpendTable(Tables):
         sql = "DELETE FROM daily_spend WHERE seat_id = ? RETURNING day, dollars, inexact"
         for day, *sums in self._db.rows(sql, removed_id):
             self._add_to_day(heir_id, day, *sums)
-        for table in ("model_calls", "unlogged"):
-            self._db.run(f"UPDATE OR IGNORE {table} SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
+        self._calls.where(seat_id=removed_id).update(seat_id=heir_id)
+        self._db.run("UPDATE OR IGNORE unlogged SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
+
+    def rename(self, seat_id: int, name: str) -> None:
+        for table in (self._calls, self._unlogged):
+            table.where(seat_id=seat_id).update(follower=name)
 
     def redate_days_ahead(self) -> None:
         """Spend from a day that has yet to come was recorded while the clock was ahead.
@@ -175,9 +175,9 @@ class SpendTable(Tables):
         It counts on the day that this is noticed, and moves there for good once that day is over. Moving it at once
         would wipe out the real today's spend whenever a machine starts up with its clock behind.
         """
-        today = period_of("daily", self._db.clock.time())
-        for table in ("daily_spend", "unlogged"):
-            self._db.run(f"UPDATE {table} SET noticed_on = ?1 WHERE day > ?1 AND noticed_on IS NULL", today)
+        today = self._today()
+        for table in (self._days, self._unlogged):
+            table.where("day > ? AND noticed_on IS NULL", today).update(noticed_on=today)
         self._db.run("UPDATE OR IGNORE unlogged SET day = noticed_on WHERE day > ?1 AND noticed_on < ?1", today)
         sql = (
             "DELETE FROM daily_spend WHERE day > ?1 AND noticed_on < ?1"
@@ -190,6 +190,33 @@ class SpendTable(Tables):
                 " AND date(at, 'unixepoch', 'localtime') = ?",
                 *(datetime.fromisoformat(noticed_on).timestamp(), seat_id, self._db.clock.time(), day),
             )
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        """Money that was spent since the backup is still spent.
+
+        Where both know of a call, the later record stands, since its name or its price may have changed.
+        """
+        self._db.run(
+            "DELETE FROM main.model_calls AS kept WHERE EXISTS (SELECT 1 FROM replaced.model_calls later"
+            " WHERE (later.at = kept.at OR later.dated = kept.at) AND later.call_id IS kept.call_id"
+            " AND later.session IS kept.session AND later.seat_id IN (SELECT there FROM same_seat))"
+        )
+        later_runs = "SELECT run, day FROM replaced.unlogged JOIN same_seat ON there = seat_id"
+        self._unlogged.where(f"(run, day) IN ({later_runs})").delete()
+        counted = self._db.column("DELETE FROM main.daily_spend RETURNING seat_id")
+        replaced.copy("daily_spend")
+        self._db.run(
+            "INSERT INTO main.daily_spend (day, seat_id, dollars, inexact)"
+            " SELECT date(at, 'unixepoch', 'localtime'), seat_id, total(cost_usd), sum(NOT is_exact)"
+            " FROM main.model_calls WHERE seat_id IN (SELECT value FROM json_each(?)) GROUP BY 1, 2"
+            " ON CONFLICT DO UPDATE SET dollars = dollars + excluded.dollars, inexact = inexact + excluded.inexact",
+            json.dumps(counted),
+        )
+        replaced.copy("model_calls", leave_out="id")
+        replaced.copy("unlogged")
+
+    def _today(self) -> str:
+        return day_of(self._db.clock.time())
 
     def _add_to_day(self, seat_id: int, day: str, dollars: float, inexact: int) -> None:
         self._db.run(

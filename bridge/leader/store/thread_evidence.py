@@ -3,7 +3,8 @@
 Workers learn it along with their calls' outcomes, so it is kept in temporary tables and commits with them.
 """
 
-from bridge.database.connection import Database, Tables
+from bridge.database.connection import Database
+from bridge.database.tables import Tables
 
 
 class ThreadEvidenceTable(Tables):

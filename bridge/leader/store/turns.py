@@ -1,10 +1,13 @@
 """Prompts that a follower has taken from its inbox to work on, one at a time."""
 
 import json
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import UNFINISHED_TURN, ReplacedDatabase
+from bridge.leader.store.seats import SeatTable
 from routing.calls import Json
 
 
@@ -24,18 +27,20 @@ class StoredTurn(NamedTuple):
     messages: list[Json]
 
 
+@dataclass
 class TurnTable(Tables):
+    _seats: SeatTable
+    _turns = SqlTable("turns", json_columns=("messages",))
+
     def queue(self, seat_id: int, update_id: int, messages: list[Json]) -> None:
-        self._db.run(
-            "INSERT INTO turns (seat_id, update_id, messages, state, changed_at) VALUES (?, ?, ?, 'queued', ?)",
-            *(seat_id, update_id, json.dumps(messages), self._db.clock.time()),
-        )
+        now = self._db.clock.time()
+        self._turns.insert(seat_id=seat_id, update_id=update_id, messages=messages, state="queued", changed_at=now)
 
     def get(self, seat_id: int, turn_id: int) -> StoredTurn | None:
-        return self._first("seat_id = ? AND id = ?", seat_id, turn_id)
+        return self._turns.where(seat_id=seat_id, id=turn_id).first(StoredTurn)
 
     def made_from(self, seat_id: int, update_id: int) -> StoredTurn | None:
-        return self._first("seat_id = ? AND update_id = ?", seat_id, update_id)
+        return self._turns.where(seat_id=seat_id, update_id=update_id).first(StoredTurn)
 
     def oldest(self, seat_id: int, state: TurnState) -> StoredTurn | None:
         return self._first("seat_id = ? AND state = ?", seat_id, state.value)
@@ -51,38 +56,38 @@ class TurnTable(Tables):
         return self._first("seat_id = ? AND state = 'done' AND changed_at < ?", seat_id, moment) is not None
 
     def all_in(self, seat_id: int, state: TurnState) -> list[StoredTurn]:
-        return self._select("seat_id = ? AND state = ? ORDER BY id", seat_id, state.value)
+        return self._turns.where(seat_id=seat_id, state=state).all(StoredTurn, order_by="id")
 
     def move(self, turn_id: int, state: TurnState, generation: str | None) -> None:
-        self._db.run(
-            "UPDATE turns SET state = ?, generation = ?, changed_at = ? WHERE id = ?",
-            *(state.value, generation, self._db.clock.time(), turn_id),
-        )
+        self._turns.where(id=turn_id).update(state=state, generation=generation, changed_at=self._db.clock.time())
 
     def delete(self, turn_id: int) -> None:
-        self._db.run("DELETE FROM turns WHERE id = ?", turn_id)
+        self._turns.where(id=turn_id).delete()
 
     def take_restored_mark(self, seat_id: int) -> bool:
         """True once after a restore, when the follower may have been working on a turn that is not on record."""
-        sql = "UPDATE seats SET turn_is_unknown = 0 WHERE id = ? AND turn_is_unknown RETURNING 1"
-        return bool(self._db.value(sql, seat_id))
+        return self._seats.take_unknown_turn(seat_id)
 
     def amend(self, turn_id: int, messages: list[Json]) -> None:
-        self._db.run("UPDATE turns SET messages = ? WHERE id = ?", json.dumps(messages), turn_id)
+        self._turns.where(id=turn_id).update(messages=messages)
 
     def unshown(self, seat_id: int) -> StoredTurn | None:
         """The oldest turn whose prompt does not show its present state."""
         return self._first("seat_id = ? AND shown_state IS NOT state", seat_id)
 
     def mark_shown(self, turn: StoredTurn) -> None:
-        self._db.run("UPDATE turns SET shown_state = ? WHERE id = ?", turn.state, turn.id)
+        self._turns.where(id=turn.id).update(shown_state=turn.state)
 
     def prune(self, before: float) -> None:
-        self._db.run("DELETE FROM turns WHERE state NOT IN ('queued', 'running') AND changed_at < ?", before)
+        self._turns.where(f"NOT {UNFINISHED_TURN} AND changed_at < ?", before).delete()
+
+    def drop_seat(self, seat_id: int) -> None:
+        self._turns.where(seat_id=seat_id).delete()
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        replaced.copy("turns", UNFINISHED_TURN)
 
     def _first(self, condition: str, *params: object) -> StoredTurn | None:
-        return next(iter(self._select(f"{condition} ORDER BY id LIMIT 1", *params)), None)
-
-    def _select(self, clause: str, *params: object) -> list[StoredTurn]:
-        rows = self._db.rows(f"SELECT id, state, generation, messages FROM turns WHERE {clause}", *params)
-        return [StoredTurn(row[0], row[1], row[2], json.loads(row[3])) for row in rows]
+        """For the lookups that come with every message."""
+        turn = self._db.first(StoredTurn, f"turns WHERE {condition} ORDER BY id LIMIT 1", *params)
+        return turn and turn._replace(messages=json.loads(str(turn.messages)))

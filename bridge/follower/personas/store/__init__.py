@@ -2,6 +2,7 @@
 
 import secrets
 from pathlib import Path
+from typing import cast
 
 from bridge.database.connection import Database
 from bridge.errors import ThreadlineError
@@ -9,12 +10,12 @@ from bridge.follower.personas.store.claims import Claims
 from bridge.follower.personas.store.contexts import Contexts
 from bridge.follower.personas.store.history import History
 from bridge.follower.personas.store.library import Library
+from bridge.follower.personas.store.retention import Cutoffs
 from bridge.follower.personas.store.runs import Runs
 from bridge.follower.personas.store.schema import migrations
 from bridge.home import Home
 
 DAY = 86_400
-PRUNED_AT_ONCE = 2000
 
 
 class Store:
@@ -24,7 +25,7 @@ class Store:
         self.transaction = self.db.transaction
         self.history = History(self.db)
         self.claims = Claims(self.db)
-        self.contexts = Contexts(self.db)
+        self.contexts = Contexts(self.db, self.claims)
         self.library = Library(self.db)
         self.runs = Runs(self.db)
 
@@ -38,8 +39,7 @@ class Store:
         return home.folder() / "personas.lock"
 
     def fact(self, key: str) -> str | None:
-        value: str | None = self.db.value("SELECT value FROM facts WHERE key = ?", key)
-        return value
+        return cast(str | None, self.db.value("SELECT value FROM facts WHERE key = ?", key))
 
     def settle_fact(self, key: str, value: str) -> str:
         """The first value given stands."""
@@ -55,28 +55,7 @@ class Store:
 
     def expire(self, now: float, telemetry_days: int, message_days: int) -> bool:
         """One short step of retention, so that no message waits long for the lock. True if there is more to do."""
-        brief, lasting = now - telemetry_days * DAY, now - message_days * DAY
-        rules = {
-            "obligations": (now - DAY, "attempts > 1"),
-            "runs": (brief, "is_reported OR persona NOT IN (SELECT persona FROM contexts WHERE is_active)"),
-            "activity": (brief, "1"),
-            "commands": (brief, "1"),
-            "entries": (brief, "is_retired OR persona NOT IN (SELECT persona FROM contexts WHERE is_active)"),
-            "claims": (lasting, "1"),
-            "events": (
-                lasting,
-                "seq <= (SELECT min(cursor) FROM contexts WHERE is_active)"
-                " AND message_id NOT IN (SELECT message_id FROM obligations)",
-            ),
-        }
+        cutoffs = Cutoffs(now - DAY, now - telemetry_days * DAY, now - message_days * DAY)
         with self.transaction():
-            deleted = [
-                self.db.column(
-                    f"DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE at < ? AND ({rule}) LIMIT ?)"
-                    " RETURNING 1",
-                    before,
-                    PRUNED_AT_ONCE,
-                )
-                for table, (before, rule) in rules.items()
-            ]
-        return any(len(rows) == PRUNED_AT_ONCE for rows in deleted)
+            has_more = [group.expire(cutoffs) for group in (self.claims, self.runs, self.contexts, self.history)]
+        return any(has_more)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
 from bridge.follower.personas.messages import Said
+from bridge.follower.personas.store.retention import Cutoffs, prune
 
 HOUR = 3600
 MAX_OWED = 64
@@ -44,15 +45,19 @@ class Intent(msgspec.Struct, frozen=True):
 
 
 class Claims(Tables):
+    _claims = SqlTable("claims")
+    _commands = SqlTable("commands")
+    _obligations = SqlTable("obligations")
+
     def claim(self, said: Said, persona: str, verdict: Verdict) -> None:
-        row = said.id, persona, verdict, said.author.id, said.edited_at or said.at
-        self._db.run("INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?, ?)", *row)
+        at = said.edited_at or said.at
+        sql = "INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?, ?)"
+        self._db.run(sql, said.id, persona, verdict, said.author.id, at)
         if verdict == Verdict.DIRECT:
-            self.owe(persona, [Obligation(said.id, said.topic, row[-1], 0)])
+            self.owe(persona, [Obligation(said.id, said.topic, at, attempts=0)])
 
     def was_addressed(self, message_id: int, persona: str) -> bool:
-        sql = "SELECT 1 FROM claims WHERE message_id = ? AND persona = ? AND verdict = ?"
-        return bool(self._db.value(sql, message_id, persona, Verdict.DIRECT))
+        return self._claims.where(message_id=message_id, persona=persona, verdict=Verdict.DIRECT).count() > 0
 
     def in_hour_before(self, said: Said, *verdicts: Verdict) -> int:
         """By the messages' own dates, so that a backlog counts as it would have at the time."""
@@ -61,43 +66,35 @@ class Claims(Tables):
 
     def claim_command(self, said: Said, per_minute: float) -> bool:
         """False if another bot's copy came first, or its sender has had enough answers for now."""
-        recent = self._db.value(
-            "SELECT count(*) FROM commands WHERE member = ? AND at > ?", said.author.id, said.at - 60
-        )
+        recent = self._commands.where("at > ?", said.at - 60, member=said.author.id).count()
         sql = "INSERT OR IGNORE INTO commands VALUES (?, ?, ?, ?) RETURNING 1"
         return recent < per_minute and bool(self._db.value(sql, said.id, said.author.id, said.at, said.text[:200]))
 
     def owed(self, persona: str) -> list[Obligation]:
         """Oldest first, but those that are due a turn come before those that have had theirs."""
-        rows = self._db.rows(
-            "SELECT message_id, topic, at, attempts FROM obligations WHERE persona = ?"
-            " ORDER BY attempts >= ?, message_id LIMIT ?",
-            persona,
-            MAX_ATTEMPTS,
-            MAX_OWED,
-        )
-        return [Obligation(*row) for row in rows]
+        order = f"attempts >= {MAX_ATTEMPTS}, message_id"
+        return self._obligations.where(persona=persona).all(Obligation, order_by=order, limit=MAX_OWED)
 
     def is_due(self, persona: str) -> bool:
         return any(each.is_due for each in self.owed(persona))
 
     def owe(self, persona: str, obligations: Iterable[Obligation]) -> None:
-        sql = "INSERT OR REPLACE INTO obligations VALUES (?, ?, ?, ?, ?)"
-        self._db.run_each(sql, ((persona, *each) for each in obligations))
+        for each in obligations:
+            self._obligations.replace(persona=persona, **each._asdict())
 
     def spend_attempt(self, persona: str, obligations: Iterable[Obligation]) -> None:
         sql = "UPDATE obligations SET attempts = attempts + 1 WHERE persona = ? AND message_id = ?"
         self._db.run_each(sql, ((persona, each.message_id) for each in obligations))
 
     def discharge(self, persona: str, obligations: Iterable[Obligation]) -> None:
-        sql = "DELETE FROM obligations WHERE persona = ? AND message_id = ?"
-        self._db.run_each(sql, ((persona, each.message_id) for each in obligations))
+        for each in obligations:
+            self._obligations.where(persona=persona, message_id=each.message_id).delete()
 
-    def intent(self, persona: str) -> Intent | None:
-        stored = self._db.value("SELECT intent FROM contexts WHERE persona = ?", persona)
-        return msgspec.json.decode(stored, type=Intent) if stored else None
+    def drop_inactive(self) -> None:
+        self._obligations.where("persona IN (SELECT persona FROM contexts WHERE NOT is_active)").delete()
 
-    def set_intent(self, persona: str, intent: Intent | None) -> None:
-        self._db.run(
-            "UPDATE contexts SET intent = ? WHERE persona = ?", intent and msgspec.json.encode(intent), persona
+    def expire(self, cutoffs: Cutoffs) -> bool:
+        given_up = self._obligations.where("attempts >= ?", MAX_ATTEMPTS)
+        return prune(
+            (given_up, cutoffs.obligations), (self._commands, cutoffs.telemetry), (self._claims, cutoffs.messages)
         )

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
+from bridge.follower.personas.store.claims import Claims, Intent
+from bridge.follower.personas.store.retention import ACTIVE, Cutoffs, prune
 from bridge.follower.personas.transcript import Entry
 
 _decode = msgspec.json.Decoder(Entry).decode
+_LIVE = "persona = ?1 AND NOT is_retired"
+_NEWEST = f"SELECT id FROM entries WHERE {_LIVE} ORDER BY id DESC LIMIT ?2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,29 +33,30 @@ class Context:
         return {message_id for entry in self.entries for message_id in entry.shows}
 
 
+@dataclass
 class Contexts(Tables):
+    _claims: Claims
+    _contexts = SqlTable("contexts")
+    _entries = SqlTable("entries")
+
     def enrol(self, windows: dict[str, int]) -> None:
         """A persona that has left the config holds nothing back from pruning."""
         with self._db.transaction():
-            self._db.run("UPDATE contexts SET is_active = 0")
-            self._db.run_each(
-                "INSERT INTO contexts (persona, window) VALUES (?1, ?2)"
-                " ON CONFLICT DO UPDATE SET is_active = 1, window = ?2",
-                windows.items(),
-            )
-            self._db.run("DELETE FROM obligations WHERE persona IN (SELECT persona FROM contexts WHERE NOT is_active)")
+            self._contexts.update(is_active=False)
+            for persona, window in windows.items():
+                if not self._contexts.where(persona=persona).update(is_active=True, window=window):
+                    self._contexts.insert(persona=persona, window=window)
+            self._claims.drop_inactive()
 
     def active(self) -> list[str]:
-        return self._db.column("SELECT persona FROM contexts WHERE is_active ORDER BY rowid")
+        return self._contexts.where(is_active=True).column("persona", order_by="rowid")
 
     def get(self, persona: str) -> Context:
+        columns = "epoch, fingerprint, system, summary, cursor, scale, window"
         with self._db.lock:
-            sql = "SELECT epoch, fingerprint, system, summary, cursor, scale, window FROM contexts WHERE persona = ?"
-            row = self._db.row(sql, persona)
-            entries = self._db.column(
-                "SELECT entry FROM entries WHERE persona = ? AND NOT is_retired ORDER BY id", persona
-            )
-        return Context(*row, entries=tuple(map(_decode, entries)))  # type: ignore[misc]
+            [row] = self._contexts.where(persona=persona).rows(columns)
+            entries = self._db.column(f"SELECT entry FROM entries WHERE {_LIVE} ORDER BY id", persona)
+        return Context(**row, entries=tuple(map(_decode, entries)))
 
     def append(self, persona: str, entries: Iterable[Entry]) -> None:
         rows = ((persona, time.time(), msgspec.json.encode(replace(each, signed=None)).decode()) for each in entries)
@@ -65,19 +70,26 @@ class Contexts(Tables):
         self._db.run("UPDATE contexts SET cursor = max(cursor, ?) WHERE persona = ?", cursor, persona)
 
     def calibrate(self, persona: str, scale: float) -> None:
-        self._db.run("UPDATE contexts SET scale = ? WHERE persona = ?", scale, persona)
+        self._contexts.where(persona=persona).update(scale=scale)
 
     def open_epoch(self, persona: str, fingerprint: str, system: str, summary: str, keep: int) -> None:
         """Keeps that many of the newest entries. The rest stay on file for a while, without what was searched for."""
         with self._db.transaction():
             self._db.run(
                 "UPDATE entries SET is_retired = 1, entry = json_remove(entry, '$.calls', '$.reasoning')"
-                f" WHERE persona = ?1 AND NOT is_retired AND id NOT IN ({_NEWEST})",
+                f" WHERE {_LIVE} AND id NOT IN ({_NEWEST})",
                 persona,
                 keep,
             )
             sql = "UPDATE contexts SET epoch = epoch + 1, fingerprint = ?, system = ?, summary = ? WHERE persona = ?"
             self._db.run(sql, fingerprint, system, summary, persona)
 
+    def intent(self, persona: str) -> Intent | None:
+        stored = self._contexts.where(persona=persona).value("intent")
+        return msgspec.json.decode(stored, type=Intent) if stored else None
 
-_NEWEST = "SELECT id FROM entries WHERE persona = ?1 AND NOT is_retired ORDER BY id DESC LIMIT ?2"
+    def set_intent(self, persona: str, intent: Intent | None) -> None:
+        self._contexts.where(persona=persona).update(intent=intent and msgspec.json.encode(intent))
+
+    def expire(self, cutoffs: Cutoffs) -> bool:
+        return prune((self._entries.where(f"is_retired OR persona NOT IN ({ACTIVE})"), cutoffs.telemetry))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
 from bridge.follower.personas.messages import Said
+from bridge.follower.personas.store.retention import Cutoffs, prune
 
 _decode = msgspec.json.Decoder(Said).decode
 
@@ -27,15 +28,12 @@ class Event(NamedTuple):
 
 
 class History(Tables):
+    _events = SqlTable("events")
+
     def append(self, kind: Kind, said: Said) -> None:
-        self._db.run(
-            "INSERT INTO events (message_id, kind, at, media, said) VALUES (?, ?, ?, ?, ?)",
-            said.id,
-            kind,
-            time.time(),
-            (said.media and said.media.unique_id) or None,
-            msgspec.json.encode(said),
-        )
+        media = (said.media and said.media.unique_id) or None
+        sql = "INSERT INTO events (message_id, kind, at, media, said) VALUES (?, ?, ?, ?, ?)"
+        self._db.run(sql, said.id, kind, time.time(), media, msgspec.json.encode(said))
 
     def of_message(self, message_id: int) -> list[Event]:
         return self._select("message_id = ? ORDER BY seq", message_id)
@@ -54,6 +52,10 @@ class History(Tables):
         """A short number for someone without a username. No model needs their real id."""
         known = self._db.value("SELECT number FROM aliases WHERE user_id = ?", user_id)
         return int(known or self._db.value("INSERT INTO aliases (user_id) VALUES (?) RETURNING number", user_id))
+
+    def expire(self, cutoffs: Cutoffs) -> bool:
+        read = self._events.where("seq <= (SELECT min(cursor) FROM contexts WHERE is_active)")
+        return prune((read.where("message_id NOT IN (SELECT message_id FROM obligations)"), cutoffs.messages))
 
     def _select(self, where: str, *params: object) -> list[Event]:
         rows = self._db.rows(f"SELECT seq, kind, said, at FROM events WHERE {where}", *params)

@@ -2,9 +2,10 @@
 
 import time
 from enum import StrEnum
-from typing import Any
+from typing import NamedTuple
 
-from bridge.database.connection import Tables
+from bridge.database.tables import SqlTable, Tables
+from bridge.follower.personas.store.retention import ACTIVE, Cutoffs, prune
 from routing.calls import Json
 
 
@@ -34,18 +35,25 @@ class Outcome(StrEnum):
     UNSENT = "unsent"
 
 
+class StepNote(NamedTuple):
+    id: int
+    at: float
+    persona: str
+    text: str
+
+
 class Runs(Tables):
+    _runs = SqlTable("runs")
+    _notes = SqlTable("activity")
+
     def add(self, **columns: object) -> int:
-        sql = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) RETURNING id"
-        return int(self._db.value(sql, *columns.values()))
+        return self._runs.insert(**columns)
 
     def update(self, run_id: int, **columns: object) -> None:
-        self._db.run(
-            f"UPDATE runs SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?", *columns.values(), run_id
-        )
+        self._runs.where(id=run_id).update(**columns)
 
     def abandon_running(self) -> None:
-        self._db.run("UPDATE runs SET outcome = ? WHERE NOT is_reported AND outcome = ?", Outcome.LOST, Outcome.RUNNING)
+        self._runs.where("NOT is_reported", outcome=Outcome.RUNNING).update(outcome=Outcome.LOST)
 
     def last_id(self) -> int:
         return int(self._db.value("SELECT ifnull(max(id), 0) FROM runs"))
@@ -55,13 +63,15 @@ class Runs(Tables):
 
     def unreported(self, persona: str) -> list[Json]:
         columns = "id name at kind model server input cached output cache_write cache_write_1h reasoning tier"
-        return self._select(columns, "persona = ? AND NOT is_reported AND outcome != ?", persona, Outcome.RUNNING)
+        finished = self._runs.where("NOT is_reported AND outcome != ?", Outcome.RUNNING, persona=persona)
+        return finished.rows(*columns.split())
 
     def latest_chat(self, persona: str) -> Json | None:
-        where = "persona = ? AND kind = ? AND seconds IS NOT NULL AND outcome NOT IN (?, ?) ORDER BY id DESC LIMIT 1"
-        columns = "at model epoch input cached cache_write output estimated_input estimated_read seconds"
-        columns += " shape divergence"
-        return next(iter(self._select(columns, where, persona, Purpose.CHAT, Outcome.FAILED, Outcome.LOST)), None)
+        chats = self._runs.where("seconds IS NOT NULL", persona=persona, kind=Purpose.CHAT)
+        answered = chats.where("outcome NOT IN (?, ?)", Outcome.FAILED, Outcome.LOST)
+        counts = "input cached cache_write output estimated_input estimated_read"
+        columns = f"at model epoch {counts} seconds shape divergence"
+        return next(iter(answered.rows(*columns.split(), order_by="id DESC", limit=1)), None)
 
     def totals(self, persona: str) -> Json:
         sums = {
@@ -84,13 +94,12 @@ class Runs(Tables):
         return dict(zip(sums, row, strict=True))
 
     def note(self, persona: str, text: str) -> None:
-        self._db.run("INSERT INTO activity (at, persona, text) VALUES (?, ?, ?)", time.time(), persona, text)
+        self._notes.insert(at=time.time(), persona=persona, text=text)
 
-    def notes(self, after: int, limit: int) -> list[Any]:
+    def notes(self, after: int, limit: int) -> list[StepNote]:
         """The newest, oldest first."""
-        sql = "SELECT id, at, persona, text FROM activity WHERE id > ? ORDER BY id DESC LIMIT ?"
-        return self._db.rows(sql, after, limit)[::-1]
+        return self._notes.where("id > ?", after).all(StepNote, order_by="id DESC", limit=limit)[::-1]
 
-    def _select(self, columns: str, where: str, *params: object) -> list[Json]:
-        rows = self._db.rows(f"SELECT {', '.join(columns.split())} FROM runs WHERE {where}", *params)
-        return [dict(zip(columns.split(), row, strict=True)) for row in rows]
+    def expire(self, cutoffs: Cutoffs) -> bool:
+        settled = self._runs.where(f"is_reported OR persona NOT IN ({ACTIVE})")
+        return prune((settled, cutoffs.telemetry), (self._notes, cutoffs.telemetry))

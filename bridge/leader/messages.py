@@ -13,7 +13,7 @@ from routing.methods import Effect, Proxied
 
 @dataclass(frozen=True, slots=True)
 class Credential:
-    # None for the operator, whose secret the edge has checked.
+    # None for the operator, whose secret the HTTP server has checked.
     key: str | None = field(repr=False)
     as_guest: bool = False
     name: str | None = None

@@ -1,6 +1,6 @@
 """What a running agent reports, in order. Nothing here depends on the protocol's SDK."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -281,3 +281,4 @@ Event = (
     | Figures
     | Exited
 )
+EventSink = Callable[[Event], object]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, nullcontext, suppress
 
 from bridge.follower.agents import events
-from bridge.follower.agents.acp.client import AcpClient, Declined, EventSink
+from bridge.follower.agents.acp.client import AcpClient, Declined
 from bridge.follower.agents.acp.mcp_servers import mcp_servers
 from bridge.follower.agents.metering.telemetry.receiver import TelemetryReceiver
 from bridge.follower.agents.process.group import ProcessGroup
@@ -28,7 +28,7 @@ class Connection:
         program: Program,
         environment: Mapping[str, str],
         opening: Job,
-        report: EventSink,
+        report: events.EventSink,
         receiver: TelemetryReceiver | None = None,
     ) -> None:
         self._program = program

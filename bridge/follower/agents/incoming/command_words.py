@@ -1,6 +1,7 @@
-"""Words after a command that takes none. "/start the server" is a sentence, so it becomes a prompt."""
+"""Rewords a prompt that begins with a command: a sentence such as "/start the server", or one of the agent's own."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bridge.follower.agents.incoming.prompts import Prompt
@@ -23,6 +24,19 @@ def as_sentence(prompt: Prompt) -> Prompt:
 
 def without_command(prompt: Prompt) -> Prompt:
     return _rewritten(prompt, "")
+
+
+def as_agent_command(text: str, commands: Iterable[str]) -> str:
+    """Undoes `tappable`. `//name` passes a command that shares its name with one of ours."""
+    if match := re.match(r"//?(\w+)(?:@\w+)?(?=\s|$)", text):
+        own = next((name for name in commands if tappable(name) == match[1]), match[1])
+        return f"/{own}{text[match.end() :]}"
+    return text
+
+
+def tappable(command: str) -> str:
+    """Telegram ends a command at a hyphen, a colon or a space."""
+    return re.sub(r"\W", "_", command)
 
 
 def _rewritten(prompt: Prompt, replacement: str) -> Prompt:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from http import HTTPStatus
 
 from bridge.client.follower import Follower, Turn
 from bridge.follower.agents.events import SentFile
@@ -118,7 +119,7 @@ def _attempt(client: Follower, post: Post) -> bool:
     try:
         post(client)
     except Refusal as refusal:
-        if refusal.status == 401:
+        if refusal.status == HTTPStatus.UNAUTHORIZED:
             raise
         return False
     return True

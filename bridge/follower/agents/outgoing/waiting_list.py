@@ -16,6 +16,8 @@ from routing.failures import Refusal
 CARD_NAME = "waiting list"
 MAX_LISTED = 12
 BUTTONS_A_ROW = 3
+# A longer number may not fit in one of SQLite's integers.
+MAX_ID_DIGITS = 18
 
 
 class WaitingList:
@@ -35,7 +37,8 @@ class WaitingList:
     def drop(self, tap: Json) -> None:
         """A button names its turn, so it still works on a list that an earlier generation left behind."""
         verb, _, number = tap.get("data", "").partition(":")
-        is_dropped = verb == "drop" and number.isdecimal() and len(number) < 19 and self._client.drop_turn(int(number))
+        is_id = number.isdecimal() and len(number) <= MAX_ID_DIGITS
+        is_dropped = verb == "drop" and is_id and self._client.drop_turn(int(number))
         verdict = "Dropped." if is_dropped else "That prompt is no longer waiting."
         self._client.call("answerCallbackQuery", callback_query_id=tap["id"], text=verdict)
 

@@ -18,6 +18,8 @@ GRACE_SECONDS = 2.0
 GUARD_NAME = "threadline-guard"
 # The kernel closes the guard's input when this process dies, even of SIGKILL. Unlike prctl, it works on macOS too.
 _GUARD = 'read _; kill -s TERM -- "-$1" && sleep "$2" && kill -s KILL -- "-$1"'
+# Signal 0 only tests whether a process is there.
+_PROBE = 0
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -51,7 +53,9 @@ class ProcessGroup:
         with self._ending:
             if not self._has_ended:
                 self._has_ended = True
-                if self._signal(signal.SIGTERM) and not backoff.wait_for(lambda: not self._signal(0), GRACE_SECONDS):
+                if self._signal(signal.SIGTERM) and not backoff.wait_for(
+                    lambda: not self._signal(_PROBE), GRACE_SECONDS
+                ):
                     self._signal(signal.SIGKILL)
                 with self._guard:
                     self._guard.kill()

@@ -9,11 +9,12 @@ from typing import Literal
 
 from bridge.follower.agents import events
 from bridge.follower.agents.events import Category, Option
+from bridge.follower.agents.incoming.command_words import tappable
 from bridge.follower.agents.incoming.inbox import CommandTyped
 from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state.lifecycle import NEW_SESSION, Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects
-from bridge.follower.agents.state.turn import TurnRunner, tappable
+from bridge.follower.agents.state.turn import TurnRunner
 from bridge.protocol.declarations import OnCommand, declared
 from bridge.text import one_line
 

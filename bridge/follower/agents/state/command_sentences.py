@@ -12,7 +12,8 @@ from bridge.text import one_line
 from routing.commands import command_of
 
 QUESTION = "Do you want a new session for “{words}”, or is “new {words}” a prompt for this one?"
-LABELS = ["🆕 Start a new session with it", "Send it to this session"]
+IN_NEW_SESSION = "🆕 Start a new session with it"
+LABELS = [IN_NEW_SESSION, "Send it to this session"]
 UNANSWERED = "It was not clear whether you wanted a new session."
 MAX_QUOTED = 200
 
@@ -43,7 +44,7 @@ class CommandSentences:
             return
         if answered.index is None:
             self._turns.take_prompt(PromptRead(read.turn, None, UNANSWERED))
-        elif answered.index == 0:
+        elif LABELS[answered.index] == IN_NEW_SESSION:
             self._commands.leave_for(NEW_SESSION)
             self._turns.take_prompt(replace(read, prompt=without_command(read.prompt)))
         else:

@@ -1,4 +1,4 @@
-"""Gives each message to the state machine that it concerns. There is no I/O, thread or timer here or in them."""
+"""Gives each message to the state machine that it concerns."""
 
 from typing import assert_never
 
@@ -46,7 +46,7 @@ class AgentState:
             case events.PermissionAsked():
                 turns.ask(message)
             case events.PermissionWithdrawn(request_id):
-                turns.forget(request_id)
+                turns.approvals.forget(request_id)
             case ports.Answered():
                 turns.decide(message)
                 commands.take_answer(message)
@@ -54,9 +54,9 @@ class AgentState:
             case events.TurnEnded() | events.TurnFailed():
                 turns.end(message)
             case ports.QuietDue():
-                turns.await_quiet(message)
+                turns.relay_when_quiet(message)
             case CapReached():
-                turns.halt(message)
+                turns.stop_at_cap(message)
             case ports.StopOverdue():
                 turns.end_process(message)
             case events.Exited():

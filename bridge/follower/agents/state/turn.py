@@ -1,28 +1,25 @@
 """Takes one turn at a time through the agent.
 
-Every turn is finished exactly once, and its prompt is sent at most once. No option reaches the agent but the one that
-was tapped.
+Every turn is finished exactly once, and its prompt is sent at most once.
 """
 
-import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
-from bridge.follower.agents.events import Option
+from bridge.follower.agents.incoming.command_words import as_agent_command
 from bridge.follower.agents.incoming.inbox import CapReached
 from bridge.follower.agents.incoming.prompts import Prompt
-from bridge.follower.agents.outgoing import permissions
 from bridge.follower.agents.outgoing.answer import Answer, AnswerDraft
 from bridge.follower.agents.outgoing.progress import CardProgress
 from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state import background, pausing
+from bridge.follower.agents.state.approvals import Approvals
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, QuietDue, SessionChecked, StopOverdue
 
 MAX_ANSWER = 32 * 2**20
-MAX_OPEN_REQUESTS = 20
 QUIET_SECONDS = 1.0
 
 
@@ -53,11 +50,11 @@ class TurnRunner:
     def __init__(self, effects: Effects, lifecycle: Lifecycle, stop_seconds: float) -> None:
         self.work: RunningTurn | None = None
         self.progress = CardProgress()
+        self.approvals = Approvals(effects, lifecycle)
         self.background = background.Background(effects, lifecycle)
         self._effects = effects
         self._lifecycle = lifecycle
         self._stop_seconds = stop_seconds
-        self._requests: dict[str, tuple[Option, ...]] = {}
         # What the agent says between turns, as when a background task ends.
         self._aside = AnswerDraft()
 
@@ -65,7 +62,7 @@ class TurnRunner:
     def state(self) -> str:
         if self.work and self.work.stop_notice:
             return "stopping"
-        if self._requests:
+        if self.approvals.open:
             return "waiting for approval"
         if self.work and self.work.question_id:
             return "waiting for an answer"
@@ -140,7 +137,7 @@ class TurnRunner:
         if work := self.sent_work:
             work.needs_no_words, work.has_advanced = change.call.status == "completed", True
 
-    def await_quiet(self, due: QuietDue) -> None:
+    def relay_when_quiet(self, due: QuietDue) -> None:
         """Nothing marks the end of what is said between turns, so it is relayed once it has stopped growing."""
         if self._aside.length > due.length:
             self._effects.remind(QUIET_SECONDS, QuietDue(self._aside.length))
@@ -148,24 +145,14 @@ class TurnRunner:
             self._relay_aside()
 
     def ask(self, request: events.PermissionAsked) -> None:
-        is_stopping = self.work and self.work.stop_notice
-        if is_stopping or not request.options or len(self._requests) >= MAX_OPEN_REQUESTS:
-            self._reply(request.id, None)
-        else:
-            options = self._requests[request.id] = permissions.in_order(request.options)
-            self._effects.ask_permission(request.id, request.call, options)
+        self.approvals.ask(request, is_stopping=bool(self.work and self.work.stop_notice))
 
     def decide(self, answered: Answered) -> None:
-        if options := self._requests.pop(answered.question_id, None):
-            chosen = None if answered.index is None else options[answered.index]
-            self._reply(answered.question_id, chosen)
+        if answered.question_id in self.approvals.open:
+            chosen = self.approvals.decide(answered)
             if self.work:
                 self.work.was_refused = chosen is not None and chosen.kind.startswith("reject")
                 self.work.draft.break_paragraph()
-
-    def forget(self, request_id: str) -> None:
-        if self._requests.pop(request_id, None):
-            self._effects.withdraw(request_id, "The agent withdrew this")
 
     def stop_everything(self, notice: str) -> bool:
         """False if nothing is running."""
@@ -176,7 +163,7 @@ class TurnRunner:
 
     def stop(self, notice: str) -> bool:
         """False if no turn is running. The thread is told only once the agent has really stopped."""
-        work, had_requests = self.work, bool(self._requests)
+        work, had_requests = self.work, bool(self.approvals.open)
         if work and not work.is_sent:
             self._effects.stop_reading()
             self._finish(work.draft.answer(notice))
@@ -186,17 +173,17 @@ class TurnRunner:
             work.stop_notice = notice
             self._lifecycle.submit(lambda acp: acp.cancel())
             self._effects.remind(self._stop_seconds, StopOverdue(work.turn))
-        self._cancel_requests("Stopped")
+        self.approvals.cancel_all("Stopped")
         return work is not None or had_requests
 
-    def halt(self, halted: CapReached) -> None:
+    def stop_at_cap(self, cap: CapReached) -> None:
         """A prompt that has not been sent meets the cap when its session is checked."""
         if work := self.sent_work:
-            if halted.turn_id in (None, work.turn.id) and not work.stop_notice:
-                self.stop(pausing.PAUSED.format(reason=halted.reason))
+            if cap.turn_id in (None, work.turn.id) and not work.stop_notice:
+                self.stop(pausing.PAUSED.format(reason=cap.reason))
                 work.is_paused = True
         elif self.background.is_busy:
-            self.background.stop(pausing.BACKGROUND_STOPPED.format(reason=halted.reason))
+            self.background.stop(pausing.BACKGROUND_STOPPED.format(reason=cap.reason))
 
     def note_totals(self, totalled: events.Totalled) -> None:
         """In a turn, the prompt fails as well."""
@@ -231,7 +218,7 @@ class TurnRunner:
             self._finish(work.draft.ended(ending.stop_reason, needs_no_words=work.needs_no_words))
 
     def note_exit(self, exited: events.Exited) -> None:
-        self._cancel_requests("The agent exited")
+        self.approvals.cancel_all("The agent exited")
         self.background.note_exit()
         if (work := self.sent_work) and work.is_paused:
             self._finish_paused(work, work.stop_notice)
@@ -247,7 +234,7 @@ class TurnRunner:
 
     def _send(self, work: RunningTurn, prompt: Prompt) -> None:
         self._relay_aside()
-        prompt = replace(prompt, text=self._as_agent_command(prompt.text))
+        prompt = replace(prompt, text=as_agent_command(prompt.text, self._lifecycle.commands))
         work.is_sent = True
         work.needs_no_words = any(f"{prompt.text} ".startswith(f"/{name} ") for name in self._lifecycle.commands)
         self.background.begin_turn()
@@ -266,7 +253,7 @@ class TurnRunner:
             work.prompt = Prompt(words)
         work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
         work.draft.break_paragraph()
-        self._cancel_requests("The agent stopped itself")
+        self.approvals.cancel_all("The agent stopped itself")
 
     def _finish_paused(self, work: RunningTurn, notice: str) -> None:
         has_begun = work.has_advanced or work.is_continued
@@ -283,27 +270,6 @@ class TurnRunner:
         if self.work.question_id:
             self._effects.withdraw(self.work.question_id, "Stopped")
         turn, self.work = self.work.turn, None
-        self._cancel_requests("The turn is over")
+        self.approvals.cancel_all("The turn is over")
         self.progress.end_turn(ok=not answer.problem)
         self._effects.finish(turn, answer)
-
-    def _cancel_requests(self, note: str) -> None:
-        for request_id in self._requests:
-            self._reply(request_id, None)
-            self._effects.withdraw(request_id, note)
-        self._requests.clear()
-
-    def _reply(self, request_id: str, option: Option | None) -> None:
-        self._lifecycle.submit(lambda acp: acp.decide(request_id, option))
-
-    def _as_agent_command(self, text: str) -> str:
-        """`//name` passes a command that shares its name with one of ours."""
-        if match := re.match(r"//?(\w+)(?:@\w+)?(?=\s|$)", text):
-            own = next((name for name in self._lifecycle.commands if tappable(name) == match[1]), match[1])
-            return f"/{own}{text[match.end() :]}"
-        return text
-
-
-def tappable(command: str) -> str:
-    """Telegram ends a command at a hyphen, a colon or a space."""
-    return re.sub(r"\W", "_", command)

@@ -1,0 +1,116 @@
+"""Turns what an agent sends by itself, its updates and its requests for permission, into events."""
+
+import asyncio
+import secrets
+from dataclasses import replace
+from typing import Any
+
+from bridge.follower.agents import events
+from bridge.follower.agents.acp import acp_json, claude_extensions, media
+from bridge.follower.agents.acp.json_rpc import RequestError
+from bridge.follower.agents.events import Category, EventSink, Option, Selector, ToolCall
+from bridge.json_values import dig, items_at, text_at
+from routing.calls import Json
+
+# A picture that one of these shows is one that the agent looked at, and not one that it made.
+LOOKING_TOOLS = ("read", "search", "fetch")
+
+
+class UpdateReader:
+    def __init__(self, report: EventSink) -> None:
+        self.session_id: str | None = None
+        self.selectors: dict[Category, Selector] = {}
+        # From opening a session until its first prompt, whatever the agent says is history or a banner.
+        self.is_muted = True
+        self.muted_updates = 0
+        # Totals that were asked for are where the count starts, so they are kept here and not reported.
+        self.is_asking_totals = False
+        self.first_totals: events.Totals | None = None
+        self._report = report
+        self._message_id = ""
+        self._tool_calls: dict[str, ToolCall] = {}
+        self._decisions: dict[str, asyncio.Future[Option | None]] = {}
+
+    def begin_prompt(self) -> None:
+        self.is_muted = False
+        self._tool_calls.clear()
+
+    def configure(self, selectors: dict[Category, Selector]) -> None:
+        self.selectors = selectors
+        self._report(events.Configured(selectors))
+
+    def decide(self, request_id: str, option: Option | None) -> None:
+        if (decision := self._decisions.get(request_id)) and not decision.done():
+            decision.set_result(option)
+
+    def close(self) -> None:
+        self._decisions.clear()  # Or each would be reported as withdrawn by the agent.
+
+    async def handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
+        if method == "session/request_permission" and not is_notification:
+            chosen = await self._await_decision(params)
+            return {"outcome": {"outcome": "selected", "optionId": chosen.id} if chosen else {"outcome": "cancelled"}}
+        if not is_notification:
+            raise RequestError.method_not_found(method)
+        if method == "session/update":
+            self._take_update(dig(params, "update"), text_at(params, "sessionId"))
+        elif method == claude_extensions.MESSAGE_METHOD and text_at(params, "sessionId") == self.session_id:
+            self._take_claude_message(dig(params, "message"))
+        return None
+
+    def _take_claude_message(self, message: Any) -> None:
+        news = claude_extensions.read_message(message)
+        if news and not self.is_asking_totals:
+            self._report(news)
+        elif isinstance(news, events.Totalled):
+            self.first_totals = news.totals
+
+    def _take_update(self, update: Any, session_id: str) -> None:
+        is_current = session_id == self.session_id
+        match update:
+            case {"sessionUpdate": "available_commands_update"}:
+                self._report(acp_json.read_commands(update))
+            case {"sessionUpdate": "config_option_update"} if is_current:
+                self.configure(acp_json.updated_selectors(self.selectors, update))
+            case {"sessionUpdate": "current_mode_update"} if is_current and "mode" in self.selectors:
+                mode = replace(self.selectors["mode"], current=text_at(update, "currentModeId"))
+                self.configure(self.selectors | {"mode": mode})
+            case {"sessionUpdate": "usage_update"}:
+                self._report(acp_json.read_gauge(session_id, update))
+            case _ if self.is_muted or not is_current:
+                self.muted_updates += 1
+            case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
+                last, self._message_id = self._message_id, text_at(update, "messageId") or self._message_id
+                self._report(events.TextChunk(text, begins_message=self._message_id != last))
+            case {"sessionUpdate": "agent_message_chunk", "content": block}:
+                if content := media.read_block(block):
+                    self._report(events.TextChunk(content, stands_alone=True) if isinstance(content, str) else content)
+            case {"sessionUpdate": "tool_call" | "tool_call_update"}:
+                self._take_tool_update(update)
+            case {"sessionUpdate": "plan"}:
+                self._report(acp_json.read_plan(update))
+            case {"sessionUpdate": "token_usage"}:
+                self._report(acp_json.read_counts(update))
+
+    def _take_tool_update(self, update: Any) -> None:
+        is_new = text_at(update, "toolCallId") not in self._tool_calls
+        call = self._tool_calls[text_at(update, "toolCallId")] = self._as_known(update)
+        self._report(events.ToolChanged(call, is_new))
+        if call.kind not in LOOKING_TOOLS:
+            for file in media.files_of_tool(update):
+                self._report(replace(file, is_from_tool=True))
+
+    def _as_known(self, update: Any) -> ToolCall:
+        """A request for permission may give no more than the id of a call that was announced before."""
+        call_id = text_at(update, "toolCallId")
+        return acp_json.merged(self._tool_calls.get(call_id) or ToolCall(call_id), update)
+
+    async def _await_decision(self, params: Any) -> Option | None:
+        request_id, options = secrets.token_hex(8), acp_json.read_options(items_at(params, "options"), "optionId")
+        decision = self._decisions[request_id] = asyncio.Future[Option | None]()
+        self._report(events.PermissionAsked(request_id, self._as_known(dig(params, "toolCall")), options))
+        try:
+            return await decision
+        finally:
+            if self._decisions.pop(request_id, None) and decision.cancelled():
+                self._report(events.PermissionWithdrawn(request_id))

@@ -13,7 +13,7 @@ from msgspec import Struct
 from actors.base import Actor, Address, Started, Tick
 from actors.timers import Alarm, Timers
 from bridge.config import PricesConfig
-from bridge.costs.keeper import PriceKeeper
+from bridge.costs.keeper import PriceLoader
 from bridge.costs.prices import Prices
 from bridge.home import Home
 
@@ -40,8 +40,8 @@ class Unwatch(Struct, frozen=True):
 class Refreshed(Struct, frozen=True):
     """From the worker, which was given a copy so that it changes nothing of the actor's."""
 
-    original: PriceKeeper
-    refreshed: PriceKeeper
+    original: PriceLoader
+    refreshed: PriceLoader
 
 
 Message = Started | Tick | Configure | Watch | Unwatch | Refreshed
@@ -52,10 +52,10 @@ class PriceBoard:
     """Written by the actor and read by anyone. It outlives a crash of the actor."""
 
     prices: Prices = field(default_factory=Prices)
-    keeper: PriceKeeper | None = None
+    keeper: PriceLoader | None = None
     watchers: dict[str, Callable[[], object]] = field(default_factory=dict)
     # The keeper for which a worker was last started.
-    refreshing: PriceKeeper | None = None
+    refreshing: PriceLoader | None = None
 
 
 class PriceService(Struct, frozen=True):
@@ -79,7 +79,7 @@ class PriceCache(Actor[Message]):
         match message:
             case Configure(config):
                 if board.keeper is None or board.keeper.config != config:
-                    board.keeper = PriceKeeper(config, self._home)
+                    board.keeper = PriceLoader(config, self._home)
             case Watch(name, notify):
                 board.watchers[name] = notify
                 notify()
@@ -100,7 +100,7 @@ class PriceCache(Actor[Message]):
                     board.refreshing = keeper
                     threading.Thread(target=self._refresh, args=[keeper], name="prices", daemon=True).start()
 
-    def _publish(self, keeper: PriceKeeper) -> None:
+    def _publish(self, keeper: PriceLoader) -> None:
         prices = keeper.prices(time.time())
         summary = f"{prices.status}, {len(prices.listed)} listed" if self._board.watchers else "not needed yet"
         self.address.state = f"{summary}: {keeper.problem}" if keeper.problem else summary
@@ -109,7 +109,7 @@ class PriceCache(Actor[Message]):
             for notify in self._board.watchers.values():
                 notify()
 
-    def _refresh(self, original: PriceKeeper) -> None:
+    def _refresh(self, original: PriceLoader) -> None:
         keeper = copy.copy(original)
         try:
             keeper.refresh(time.time())

@@ -21,7 +21,7 @@ from unittest.mock import patch
 import msgspec
 
 from bridge.config import load_config
-from bridge.costs.keeper import PriceKeeper
+from bridge.costs.keeper import PriceLoader
 from bridge.costs.pricing import Tokens
 from bridge.costs.tariff import Usage
 from bridge.follower.personas.config import read_settings
@@ -36,7 +36,7 @@ from bridge.sandbox import Sandbox
 from bridge.sandbox.demo_group import add_personas
 from bridge.sandbox.prompt_cache import Block, PromptCache
 from bridge.sandbox.rig import UNPACED, Rig
-from bridge.sandbox.scripted_model import Reply, ScriptedModel, send
+from bridge.sandbox.scripted_model import ScriptedModel, ScriptedReply, send
 from tools.measuring import percentile, seconds_of, show
 
 MESSAGES = 5000
@@ -77,7 +77,7 @@ def personas_on(model, **settings):
         rig.config["group"] |= {"probability": PROBABILITY, "secret_env": "BENCH_SECRET", **settings}
         rig.write_config()
         config = load_config(rig.home.config_file)
-        prices = PriceKeeper(config.prices, rig.home).prices(time.time())
+        prices = PriceLoader(config.prices, rig.home).prices(time.time())
         with open_troupe(rig.home, read_settings(config), lambda: prices, print) as troupe:
             yield troupe, group, prices
 
@@ -106,12 +106,12 @@ def replay(api, keep_warm=False):
 
     def script(request):
         if not request.body["max_tokens"]:
-            return Reply()
+            return ScriptedReply()
         if "tools" not in request.body:
-            return Reply(" ".join(voice.choices(WORDS, k=400)))
+            return ScriptedReply(" ".join(voice.choices(WORDS, k=400)))
         if request.addressed:
             return send(sentence(voice, 25), reply_to=request.addressed[-1])
-        return send(sentence(voice, 25)) if voice.random() < 0.5 else Reply("[no_send]")
+        return send(sentence(voice, 25)) if voice.random() < 0.5 else ScriptedReply("[no_send]")
 
     with (
         ScriptedModel(script) as model,

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bridge.cards import events as e
-from bridge.cards.session import UNWITNESSED, Session, quote
+from bridge.cards.session import UNWITNESSED, SessionTotals, quote
 from bridge.cards.timeline import Row, Timeline
 from bridge.cards.witness import MAX_UNPRICED, UNPRICED, RunChange, witnessed_dollars
 from bridge.costs.prices import Prices
@@ -39,7 +39,7 @@ class Folded(Struct):
     posts: list[str] = []
     runs: dict[str, RunChange] = {}
 
-    def note_run(self, session: Session, run_id: str, dollars: float = 0.0, *, is_at_work: bool) -> None:
+    def note_run(self, session: SessionTotals, run_id: str, dollars: float = 0.0, *, is_at_work: bool) -> None:
         change = self.runs.setdefault(run_id, RunChange(run_id))
         change.dollars += dollars
         change.problem = session.runs[run_id].problem
@@ -53,7 +53,7 @@ class Folded(Struct):
 
 
 class Activity(Struct):
-    session: Session = field(default_factory=Session)
+    session: SessionTotals = field(default_factory=SessionTotals)
     timeline: Timeline = field(default_factory=Timeline)
     agent: e.Agent = e.Agent()
     jobs: e.Jobs = field(default_factory=e.Jobs)
@@ -62,7 +62,7 @@ class Activity(Struct):
     window: int | None = None
     miss_budget: int | None = None
     updated_at: float = 0.0
-    earlier: list[Session] = []
+    earlier: list[SessionTotals] = []
     # A resumed session has its old serial, so the present one is not always the latest.
     last_serial: int = 0
 
@@ -75,7 +75,7 @@ class Activity(Struct):
         try:
             return msgspec.json.decode(checkpoint, type=cls) if checkpoint else cls()
         except ValueError:
-            return cls(Session(serial=-1, is_known=True, has_gap=True))
+            return cls(SessionTotals(serial=-1, is_known=True, has_gap=True))
 
     def fold(self, events: Iterable[e.Event], prices: Prices, now: float, seen: Container[str] = ()) -> Folded:
         """Takes events that have been through `scrub`. `seen` holds the keys that earlier folds returned."""
@@ -242,7 +242,7 @@ class Activity(Struct):
             self.earlier = [*self.earlier, self.session][-MAX_EARLIER:]
         # After a lost checkpoint the serials count down, clear of those on the stored bills.
         self.last_serial = serial + 1 if serial >= 0 else serial - 1
-        self.session = Session(self.last_serial, number, is_known=True)
+        self.session = SessionTotals(self.last_serial, number, is_known=True)
         self.timeline.last_input = None
 
     def _keep(self, name: str, value: object) -> bool:
@@ -251,13 +251,13 @@ class Activity(Struct):
         return is_news
 
 
-def _add_logged(session: Session, run_id: str | None, cost: Cost | None, folded: Folded) -> None:
+def _add_logged(session: SessionTotals, run_id: str | None, cost: Cost | None, folded: Folded) -> None:
     if run_id in session.runs:
         change = session.add_to_run(run_id, logged=cost.total or 0.0 if cost else 0.0)
         folded.note_run(session, run_id, change, is_at_work=True)
 
 
-def _add_witnessed(session: Session, run_id: str, calls: list[e.Call], prices: Prices, folded: Folded) -> bool:
+def _add_witnessed(session: SessionTotals, run_id: str, calls: list[e.Call], prices: Prices, folded: Folded) -> bool:
     """False if some part of their cost will never be known."""
     run, total, is_whole = session.runs[run_id], 0.0, True
     for call in calls:

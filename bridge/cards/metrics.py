@@ -2,7 +2,7 @@
 
 from bridge.cards.events import Call
 from bridge.cards.formats import count, money, percent, seconds
-from bridge.cards.session import Session, quote
+from bridge.cards.session import SessionTotals, quote
 from bridge.costs.prices import Prices, Unpriced
 from bridge.costs.pricing import PRIORITY, STANDARD_TIERS, Cost
 
@@ -66,7 +66,7 @@ def price_line(call: Call, prices: Prices, first_known: Cost | None = None) -> s
     )
 
 
-def cost_row(session: Session, *, is_stale: bool) -> str:
+def cost_row(session: SessionTotals, *, is_stale: bool) -> str:
     if session.awaits_calls:
         return "total ?"
     spend, is_partial = session.spend, not session.is_complete

@@ -11,11 +11,11 @@ from bridge.cards.formats import clock, count, percent, seconds, tool_time
 from bridge.cards.metrics import cost_row, joined, price_line, time_line, token_line
 from bridge.cards.redaction import cut
 from bridge.cards.session import Counts
-from bridge.cards.timeline import Group, Row
+from bridge.cards.timeline import Row, TimelineStep
 from bridge.costs.prices import Prices
 
 
-def activities(groups: list[Group], prices: Prices, zone: tzinfo | None, excerpt_length: int, rows: int) -> str:
+def activities(groups: list[TimelineStep], prices: Prices, zone: tzinfo | None, excerpt_length: int, rows: int) -> str:
     """Shows the last `rows` rows of these groups."""
     lines: list[str] = []
     for group in reversed(groups):

@@ -3,7 +3,7 @@
 from msgspec import UNSET, Struct, field
 
 from bridge.cards.events import Call, Totals
-from bridge.cards.witness import Run
+from bridge.cards.witness import RunSums
 from bridge.costs.prices import Prices, Unpriced, is_unlisted
 from bridge.costs.pricing import STANDARD_TIERS, Cost, Doubt, Tokens
 from bridge.costs.tariff import Usage
@@ -86,7 +86,7 @@ class Counts(Struct):
         return Counts(self.calls + other.calls, *(None if a is None or b is None else a + b for a, b in terms))
 
 
-class Session(Struct):
+class SessionTotals(Struct):
     # Ours, and never reused. `number` is the source's, if it has one.
     serial: int = 0
     number: int | None = None
@@ -109,7 +109,7 @@ class Session(Struct):
     counted_until: float = 0.0
     history_from: float = 0.0
     # By the follower's name for each, the present one last. None for an agent that is its own only source.
-    runs: dict[str, Run] = {}
+    runs: dict[str, RunSums] = {}
     # What witnesses have added to the log's total, and why that total will never be whole, if it will not.
     unlogged: float = 0.0
     missed: str = ""
@@ -163,7 +163,7 @@ class Session(Struct):
             self.missed = self.missed or UNWITNESSED
         elif self.run_id and self.runs[self.run_id].has_worked:
             self.missed = self.problem
-        self.runs = dict([*self.runs.items(), (run_id, Run())][-MAX_RUNS:])
+        self.runs = dict([*self.runs.items(), (run_id, RunSums())][-MAX_RUNS:])
         self.is_known = True
 
     def add_to_run(self, run_id: str, *, logged: float = 0.0, witnessed: float = 0.0) -> float:

@@ -23,7 +23,7 @@ class Row(Struct, omit_defaults=True):
     summary_tokens: tuple[int, int] | None = None
 
 
-class Group(Struct, omit_defaults=True):
+class TimelineStep(Struct, omit_defaults=True):
     call_id: str | None
     at: float = 0.0
     # The time since the row before, and how much of it the agent spent idle.
@@ -36,9 +36,9 @@ class Group(Struct, omit_defaults=True):
 
 
 class Timeline(Struct):
-    groups: list[Group] = []
+    groups: list[TimelineStep] = []
     # A call is shown only once it has a row, and either may come first.
-    rowless: list[Group] = []
+    rowless: list[TimelineStep] = []
     last_row_at: float | None = None
     last_input: int | None = None
     state: str = ""
@@ -49,7 +49,7 @@ class Timeline(Struct):
     is_idle_known: bool = True
 
     def add_row(self, row: Row, call_id: str | None, at: float) -> None:
-        group = self.find(call_id) or Group(call_id)
+        group = self.find(call_id) or TimelineStep(call_id)
         if not group.rows:
             group.at = at
             group.gap = at - self.last_row_at if self.last_row_at is not None and at > self.last_row_at else None
@@ -65,7 +65,7 @@ class Timeline(Struct):
                 row.summary_tokens = call.input, call.output
             return
         if (group := self.find(call.id)) is None:
-            group = Group(call.id)
+            group = TimelineStep(call.id)
             self.rowless = [*self.rowless, group][-MAX_ROWLESS_CALLS:]
         context = None if call.estimated else call.input or None
         group.call, group.cost = call, cost
@@ -96,7 +96,7 @@ class Timeline(Struct):
     def restart(self) -> None:
         self.state, self.last_input, self.idle_since, self.is_idle_known = "", None, None, False
 
-    def find(self, call_id: str | None) -> Group | None:
+    def find(self, call_id: str | None) -> TimelineStep | None:
         for group in self.rowless + self.groups if call_id else ():
             if group.call_id == call_id:
                 return group

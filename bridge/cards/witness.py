@@ -18,7 +18,7 @@ UNPRICED = "a call that the agent counted has no price"
 MAX_UNPRICED = 256
 
 
-class Run(Struct):
+class RunSums(Struct):
     """The two sums of one process, in dollars."""
 
     logged: float = 0.0

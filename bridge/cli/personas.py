@@ -10,7 +10,7 @@ from bridge.text import printable
 
 if TYPE_CHECKING:
     from bridge.cli.terminal import Terminal
-    from bridge.costs.keeper import PriceKeeper
+    from bridge.costs.keeper import PriceLoader
     from bridge.follower.personas.group import Group
     from bridge.follower.personas.store import Store
     from bridge.home import Home
@@ -29,7 +29,7 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
         return
     from bridge.cli.terminal import Terminal
     from bridge.config import load_config
-    from bridge.costs.keeper import PriceKeeper
+    from bridge.costs.keeper import PriceLoader
     from bridge.election import election
     from bridge.follower.personas import NEEDS_EXTRA, has_extra
     from bridge.follower.personas.config import ConfigErrors, read_settings
@@ -48,7 +48,7 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
         raise
     if not os.environ.get("THREADLINE_URL"):
         election.resume(home)
-    keeper = PriceKeeper(config.prices, home)
+    keeper = PriceLoader(config.prices, home)
     # A cost is frozen when its answer arrives, so the first answer must not come before the first price list.
     if keeper.prices(time.time()).status == "loading":
         keeper.wait_for_prices()
@@ -99,7 +99,7 @@ def _existing_store() -> "Store":
     return Store(home)
 
 
-def _run(terminal: "Terminal", troupe: "Group", keeper: "PriceKeeper", home: "Home") -> None:
+def _run(terminal: "Terminal", troupe: "Group", keeper: "PriceLoader", home: "Home") -> None:
     from actors.base import Address
     from actors.follower.janitor import Janitor
     from actors.follower.persona import Message, Persona

@@ -40,7 +40,7 @@ def usage(
     import shutil
 
     from bridge.config import load_prices
-    from bridge.costs.keeper import PriceKeeper
+    from bridge.costs.keeper import PriceLoader
     from bridge.home import Home
     from bridge.usage import output
     from bridge.usage.recorded import Query
@@ -52,7 +52,7 @@ def usage(
         raise click.UsageError("--since is after --until; swap them.")
     home, query = Home.find(), Query(by, since, until)
     with _no_collections(), _progress_bar() as progress:
-        survey = Survey(home, PriceKeeper(load_prices(home.config_file), home), query, profile)
+        survey = Survey(home, PriceLoader(load_prices(home.config_file), home), query, profile)
         findings = survey.run(progress, rebuild=rebuild)
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every locale can spell the bars, or an agent's name.

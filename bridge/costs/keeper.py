@@ -62,7 +62,7 @@ class Snapshot(Struct, frozen=True, dict=True):
         return self.version == VERSION and _is_within(self.fetched_at, FRESH_SECONDS, now)
 
 
-class PriceKeeper:
+class PriceLoader:
     """`refresh` blocks, and may run on a worker while other threads read."""
 
     def __init__(self, config: PricesConfig, home: Home) -> None:

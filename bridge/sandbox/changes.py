@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
-class Changes(threading.Condition):
+class WorldLock(threading.Condition):
     def __init__(self) -> None:
         super().__init__()
         self._watchers: set[Callable[[], object]] = set()

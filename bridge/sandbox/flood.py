@@ -29,7 +29,7 @@ class FloodLimits:
 
 
 @dataclass(slots=True)
-class _Tokens:
+class _TokenBucket:
     rate: float
     size: int
     spent: float = 0.0
@@ -59,11 +59,11 @@ class _Penalty:
         self.ends_at = now + self.seconds
 
 
-class _Standing:
+class _ChatLimits:
     def __init__(self, limits: FloodLimits) -> None:
-        self.burst = _Tokens(limits.chat_rate, limits.chat_burst)
+        self.burst = _TokenBucket(limits.chat_rate, limits.chat_burst)
         self.burst_penalty = _Penalty(limits.first_penalty, growth=2, longest=160, forgiven_after=60)
-        self.slack = _Tokens(limits.sustained_per_minute / 60, limits.sustained_slack)
+        self.slack = _TokenBucket(limits.sustained_per_minute / 60, limits.sustained_slack)
         self.slack_penalty = _Penalty(limits.first_sustained_penalty, growth=3, longest=4 * HOUR, forgiven_after=HOUR)
         self.recent = deque[float](maxlen=limits.group_per_minute)
         self.statuses = deque[float](maxlen=max(calls for calls, _ in STATUS_WINDOWS))
@@ -75,7 +75,7 @@ class _Standing:
 
 class FloodControl:
     def __init__(self, limits: FloodLimits) -> None:
-        self._chats: dict[int, _Standing] = defaultdict(lambda: _Standing(limits))
+        self._chats: dict[int, _ChatLimits] = defaultdict(lambda: _ChatLimits(limits))
         self._recent = deque[float](maxlen=limits.bot_per_second)
 
     def charge(self, chat_id: int, now: float) -> None:

@@ -17,7 +17,7 @@ MAX_MARKS = 4
 
 
 @dataclass
-class Request:
+class ModelRequest:
     body: Json
     blocks: list[Block]
     # Filled in once it is answered.
@@ -47,7 +47,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ScriptedReply:
     """With a `status` other than 200, the text is the error's."""
 
     text: str = ""
@@ -56,16 +56,18 @@ class Reply:
     thinking: str = ""
 
 
-def send(message: str = "", **more: object) -> Reply:
-    return Reply(calls=[("send", {"message": message, **more})])
+def send(message: str = "", **more: object) -> ScriptedReply:
+    return ScriptedReply(calls=[("send", {"message": message, **more})])
 
 
-def small_talk(request: Request) -> Reply:
+def small_talk(request: ModelRequest) -> ScriptedReply:
     """Repeats the message that it was addressed in, and otherwise keeps quiet."""
     if "tools" not in request.body:
-        return Reply("A plain square." if request.images else "People chatted, and the scripted model repeated them.")
+        return ScriptedReply(
+            "A plain square." if request.images else "People chatted, and the scripted model repeated them."
+        )
     if not request.addressed:
-        return Reply("[no_send]")
+        return ScriptedReply("[no_send]")
     heard = re.search(rf"^\[[\d:]+\] #{request.addressed[-1]} .*?: (.*)", request.newest, re.MULTILINE)
     return send(
         f"I am a script, not a model, but I heard: “{heard[1][:200] if heard else '…'}”", reply_to=request.addressed[-1]
@@ -75,9 +77,9 @@ def small_talk(request: Request) -> Reply:
 class ScriptedModel:
     """Use it as a context manager. OpenAI's base URL is `url`, and Anthropic's SDK takes the same."""
 
-    def __init__(self, script: Callable[[Request], Reply] = small_talk) -> None:
+    def __init__(self, script: Callable[[ModelRequest], ScriptedReply] = small_talk) -> None:
         self.script = script
-        self.requests: list[Request] = []
+        self.requests: list[ModelRequest] = []
         self.cache = PromptCache()
         self.clock: Callable[[], float] = time.monotonic
         self.reports_cache = True
@@ -110,7 +112,7 @@ class ScriptedModel:
     def _answer(self, path: str, body: Json) -> tuple[int, Json]:
         if path not in ("/v1/chat/completions", "/v1/messages"):
             return 404, _error("not found")
-        is_anthropic, request = path == "/v1/messages", Request(body, list(_blocks(body)))
+        is_anthropic, request = path == "/v1/messages", ModelRequest(body, list(_blocks(body)))
         if problem := _objection(request):
             return 400, _error(problem)
         self.requests.append(request)
@@ -139,7 +141,7 @@ def _blocks(body: Json) -> Iterator[Block]:
             yield Block(role, json.dumps(call["function"], ensure_ascii=False))
 
 
-def _objection(request: Request) -> str | None:
+def _objection(request: ModelRequest) -> str | None:
     if sum(block.is_marked for block in request.blocks) > MAX_MARKS:
         return f"a maximum of {MAX_MARKS} blocks with cache_control may be provided"
     open_calls: set[str] = set()
@@ -155,7 +157,7 @@ def _objection(request: Request) -> str | None:
     return None
 
 
-def _completion(request: Request, reply: Reply, reports_cache: bool) -> Json:
+def _completion(request: ModelRequest, reply: ScriptedReply, reports_cache: bool) -> Json:
     calls = [
         {"id": _new_id(), "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
         for name, arguments in reply.calls
@@ -169,7 +171,7 @@ def _completion(request: Request, reply: Reply, reports_cache: bool) -> Json:
     return {"id": _new_id(), "model": request.body["model"], "choices": [choice], "usage": usage}
 
 
-def _message(request: Request, reply: Reply) -> Json:
+def _message(request: ModelRequest, reply: ScriptedReply) -> Json:
     calls = [{"type": "tool_use", "id": _new_id(), "name": name, "input": arguments} for name, arguments in reply.calls]
     for_an_hour = request.written * (request.body["system"][-1].get("cache_control", {}).get("ttl") == "1h")
     usage = {

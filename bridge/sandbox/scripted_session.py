@@ -22,7 +22,7 @@ class RpcError(Exception):
 
 
 @dataclass
-class Session:
+class ScriptedSession:
     id: str = ""
     opened_by: str = ""
     servers: list[Json] = field(default_factory=list)
@@ -36,7 +36,7 @@ class Session:
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
-session = Session()
+session = ScriptedSession()
 decisions: queue.SimpleQueue[Json] = queue.SimpleQueue()
 ids = map(str, itertools.count())
 stdout_lock = threading.Lock()

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from bridge.sandbox.bots import Bot, CallRecord
-from bridge.sandbox.changes import Changes
+from bridge.sandbox.changes import WorldLock
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.faults import Ending
@@ -20,7 +20,7 @@ from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.methods import METHODS
 from bridge.sandbox.params import MAX_HEADER_BYTES, MAX_REQUEST_BYTES, Params, read_params
 from bridge.sandbox.people import Person
-from bridge.sandbox.web import Page
+from bridge.sandbox.web import ChatPage
 
 T = TypeVar("T")
 
@@ -30,13 +30,13 @@ class Sandbox:
 
     def __init__(self, port: int = 0) -> None:
         # Guards all of the simulated world, and is notified whenever that changes.
-        self.changed = Changes()
+        self.changed = WorldLock()
         self.bots: list[Bot] = []
         self.app = web.Application(client_max_size=MAX_REQUEST_BYTES, handler_args={"max_line_size": MAX_HEADER_BYTES})
         self.app.router.add_route("*", "/bot{token}", self._call)
         self.app.router.add_route("*", "/bot{token}/{method:.*}", self._call)
         self.app.router.add_get("/file/bot{token}/{path:.+}", self._download)
-        self._page = Page(self.changed, self.bots)
+        self._page = ChatPage(self.changed, self.bots)
         self.app.add_routes(self._page.routes())
         self._ids = itertools.count(7_000_000_001)
         # Bound for the sandbox's whole life, so that nothing else takes the port while it is offline.

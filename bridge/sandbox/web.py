@@ -13,7 +13,7 @@ from aiohttp import web
 
 from bridge.pages import PAGE_HEADERS, page_file
 from bridge.sandbox.bots import Bot
-from bridge.sandbox.changes import Changes
+from bridge.sandbox.changes import WorldLock
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.people import Person
 from routing.attachments import nodes_in
@@ -31,8 +31,8 @@ HEADERS = PAGE_HEADERS | {
 }
 
 
-class Page:
-    def __init__(self, changes: Changes, bots: list[Bot]) -> None:
+class ChatPage:
+    def __init__(self, changes: WorldLock, bots: list[Bot]) -> None:
         self._changes = changes
         self._bots = bots
         self.viewer: Person | None = None

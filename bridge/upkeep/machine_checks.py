@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from bridge.config import Config
-from bridge.costs.keeper import PriceKeeper
+from bridge.costs.keeper import PriceLoader
 from bridge.database.faults import RESTORE, find_damage
 from bridge.election import election
 from bridge.errors import ThreadlineError
@@ -71,7 +71,7 @@ def check_detached(home: Home) -> Iterator[Finding]:
 
 
 def check_prices(home: Home, config: Config, agents: AgentSettings) -> Iterator[Finding]:
-    keeper = PriceKeeper(config.prices, home)
+    keeper = PriceLoader(config.prices, home)
     prices = keeper.wait_for_prices()
     if keeper.problem:
         cause, _, fix = keeper.problem.rpartition("; ")

@@ -29,7 +29,7 @@ _NO_ANSWER = re.compile(rb'"(type|role)" ?: ?"(user|toolResult|response_item|com
 _START_BYTES = 1024
 
 
-class Unread(StrEnum):
+class LogGap(StrEnum):
     """What a call's log leaves out, so that its cost is a lower bound."""
 
     COUNTS = "token counts unknown"
@@ -41,10 +41,10 @@ class Unread(StrEnum):
     NOTHING = "nothing"
 
 
-_ALL_READ = (None, Unread.NOTHING)
+_ALL_READ = (None, LogGap.NOTHING)
 
 
-class Call(Struct, array_like=True, omit_defaults=True, gc=False):
+class LoggedCall(Struct, array_like=True, omit_defaults=True, gc=False):
     """`input` includes `cached` and `cache_write`, which includes `cache_write_1h`. None means not logged."""
 
     # The same in every copy of the call, in any file. None where each line is a call of its own.
@@ -60,7 +60,7 @@ class Call(Struct, array_like=True, omit_defaults=True, gc=False):
     cache_write_1h: int | None = None
     terms: Terms | None = None
     # If this is set, a count of zero may stand for one that is unknown.
-    unread: Unread | None = None
+    unread: LogGap | None = None
     # The agent's own word for the cost.
     dollars: float | None = None
 
@@ -74,23 +74,23 @@ class Call(Struct, array_like=True, omit_defaults=True, gc=False):
 def known_part(tokens: Tokens, unread: str | None) -> Tokens:
     if not unread:
         return tokens
-    cached = tokens.cached if tokens.input and unread != Unread.CACHE_READS else None
+    cached = tokens.cached if tokens.input and unread != LogGap.CACHE_READS else None
     return Tokens(tokens.input or None, cached, tokens.output or None, tokens.cache_write, tokens.cache_write_1h)
 
 
-def unread_of(sent: int | None, cached: int | None, *others: int | None) -> Unread | None:
+def unread_of(sent: int | None, cached: int | None, *others: int | None) -> LogGap | None:
     """For logs whose input includes the cache reads. No real call has an input of zero."""
     if cached is None and sent:
-        return Unread.CACHE_READS
-    return Unread.COUNTS if not sent or None in others else None
+        return LogGap.CACHE_READS
+    return LogGap.COUNTS if not sent or None in others else None
 
 
-def unreadable_log(session: str) -> Call:
+def unreadable_log(session: str) -> LoggedCall:
     """Stands for whatever calls a session's unreadable files and lines hold."""
-    return Call(f"unreadable:{session}", None, None, CONVERSATION, unread=Unread.FILE)
+    return LoggedCall(f"unreadable:{session}", None, None, CONVERSATION, unread=LogGap.FILE)
 
 
-def rank(call: Call) -> int:
+def rank(call: LoggedCall) -> int:
     """Of a call's copies, the true one has the most output, then all its counts, and then the earliest time."""
     return (2 * call.output + (call.unread in _ALL_READ)) * MAX_TIME - int(call.at or MAX_TIME)
 
@@ -102,7 +102,7 @@ def terms_of(*facts: Any, **named: Any) -> Terms | None:
     return None if terms == USUAL_TERMS else terms
 
 
-class Reader(Struct):
+class LogReader(Struct):
     """Reads one file from its start. Its fields are all that it remembers, so it can be stored and resumed."""
 
     folder: str | None = None
@@ -117,7 +117,7 @@ class Reader(Struct):
     def problem(self) -> str | None:
         return f"{plural(self.lost, 'line')} could not be read" if self.lost else None
 
-    def read(self, block: bytes) -> Iterator[Call]:
+    def read(self, block: bytes) -> Iterator[LoggedCall]:
         """The calls in the next whole lines. Of those that share an id, the one of highest `rank` is true."""
         raise NotImplementedError
 
@@ -142,7 +142,7 @@ class Reader(Struct):
         return line
 
 
-class SessionReader(Reader):
+class SessionReader(LogReader):
     """For agents that keep a log for each session."""
 
     SUFFIXES: ClassVar[tuple[str, ...]] = (".jsonl",)

@@ -13,16 +13,16 @@ from bridge.usage.calls import (
     CONVERSATION,
     DELEGATION,
     PLANNING,
-    Call,
+    LogGap,
+    LoggedCall,
     OnError,
     SessionReader,
-    Unread,
     expand,
     folders_in,
     stem,
     terms_of,
 )
-from bridge.usage.claude_counts import Usage, calls_in
+from bridge.usage.claude_counts import AnthropicUsage, calls_in
 from bridge.usage.times import read_time
 
 # What Claude Code calls the author of its own error messages.
@@ -33,11 +33,11 @@ _NO_PROVIDER = "customEndpoint"
 _RECENT_ANSWERS = 16
 
 
-class _Message(Struct, gc=False):
+class _ClaudeMessage(Struct, gc=False):
     id: str | None = None
     model: str | None = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: AnthropicUsage | None = None
 
 
 class _Attachment(Struct, gc=False):
@@ -45,19 +45,19 @@ class _Attachment(Struct, gc=False):
 
     type: str | None = None
     source: Any = None
-    sent: _Message | None = None
-    came: _Message | None = None
+    sent: _ClaudeMessage | None = None
+    came: _ClaudeMessage | None = None
 
 
 class _ToolResult(Struct, rename="camel", gc=False):
     search_count: Count | None = None
 
 
-class _Line(Struct, rename="camel", gc=False):
+class _ClaudeLine(Struct, rename="camel", gc=False):
     type: str | None = None
     subtype: str | None = None
     uuid: str | None = None
-    message: _Message | str | None = None
+    message: _ClaudeMessage | str | None = None
     attachment: _Attachment | None = None
     tool_use_result: _ToolResult | str | list[msgspec.Raw] | None = None
     timestamp: Any = None
@@ -80,7 +80,7 @@ class _Answer(Struct, array_like=True, gc=False):
     is_replied_to: bool = False
 
 
-_DECODER = msgspec.json.Decoder(_Line, strict=False)
+_DECODER = msgspec.json.Decoder(_ClaudeLine, strict=False)
 
 
 class ClaudeReader(SessionReader):
@@ -112,15 +112,15 @@ class ClaudeReader(SessionReader):
             for folder in glob.glob(start):  # noqa: PTH207
                 yield from cls.logs_below(folder, on_error)
 
-    def read(self, block: bytes) -> Iterator[Call]:
+    def read(self, block: bytes) -> Iterator[LoggedCall]:
         try:
-            lines: Iterable[_Line] = _DECODER.decode_lines(block)  # A fifth faster, where no line is faulty.
+            lines: Iterable[_ClaudeLine] = _DECODER.decode_lines(block)  # A fifth faster, where no line is faulty.
         except (ValueError, RecursionError):
             lines = self.rows(block, _DECODER)
         for line in _without_outdated(lines):
             kind = line.type
             if kind == "assistant":
-                if isinstance(message := line.message, _Message) and message.model != _NO_MODEL:
+                if isinstance(message := line.message, _ClaudeMessage) and message.model != _NO_MODEL:
                     yield from self._answer(line, message)
             elif kind == "user":
                 for answer in self.recent.values():
@@ -131,12 +131,14 @@ class ClaudeReader(SessionReader):
                 self.provider = None if line.provider == _NO_PROVIDER else line.provider
             elif line.subtype == "compact_boundary":
                 at = read_time(line.timestamp)
-                yield Call((at and _compaction_id(at)) or line.uuid, at, self.model, PLANNING, unread=Unread.COMPACTION)
+                yield LoggedCall(
+                    (at and _compaction_id(at)) or line.uuid, at, self.model, PLANNING, unread=LogGap.COMPACTION
+                )
             elif line.attachment and line.attachment.type == "model_call":
                 yield from self._side_call(line, line.attachment)
 
-    def _answer(self, line: _Line, message: _Message) -> list[Call]:
-        usage, call_id = message.usage or Usage(), message.id or line.request_id
+    def _answer(self, line: _ClaudeLine, message: _ClaudeMessage) -> list[LoggedCall]:
+        usage, call_id = message.usage or AnthropicUsage(), message.id or line.request_id
         if call_id and not _is_anthropics(line, message):
             call_id = self._distinct_id(call_id, line, usage.sent, message.stop_reason)
         # Bedrock answers with the plain name, but charges by the one that was asked for.
@@ -145,10 +147,12 @@ class ClaudeReader(SessionReader):
             self.model = asked
         self.folder = self.folder or line.cwd
         self.unfinished = None if message.stop_reason else call_id
-        call = Call(call_id, read_time(line.timestamp), self.model, DELEGATION if line.is_sidechain else CONVERSATION)
+        call = LoggedCall(
+            call_id, read_time(line.timestamp), self.model, DELEGATION if line.is_sidechain else CONVERSATION
+        )
         return calls_in(usage, call, self.provider, is_cached_an_hour=line.prompt_cache_requested == "1h")
 
-    def _distinct_id(self, message_id: str, line: _Line, sent: int, stop_reason: str | None) -> str:
+    def _distinct_id(self, message_id: str, line: _ClaudeLine, sent: int, stop_reason: str | None) -> str:
         """A gateway may give many answers one id, so each is also known by the time of its first line."""
         last, request = self.recent.pop(message_id, None), line.request_ref or line.request_id
         if not last or last.request != request:
@@ -164,31 +168,33 @@ class ClaudeReader(SessionReader):
             del self.recent[next(iter(self.recent))]
         return call_id
 
-    def _search(self, line: _Line, searches: int) -> Call:
+    def _search(self, line: _ClaudeLine, searches: int) -> LoggedCall:
         """The search tool makes a call of its own. A fork's copy of its result keeps only the time."""
-        call = Call(f"search:{line.timestamp}", read_time(line.timestamp), self.model, DELEGATION)
-        call.terms, call.unread = terms_of(self.provider, searches=searches), Unread.SEARCH
+        call = LoggedCall(f"search:{line.timestamp}", read_time(line.timestamp), self.model, DELEGATION)
+        call.terms, call.unread = terms_of(self.provider, searches=searches), LogGap.SEARCH
         return call
 
-    def _side_call(self, line: _Line, record: _Attachment) -> Iterator[Call]:
+    def _side_call(self, line: _ClaudeLine, record: _Attachment) -> Iterator[LoggedCall]:
         purpose, at = str(record.source), read_time(line.timestamp)
         self.folder = self.folder or line.cwd
         if record.sent:
             self.asked[purpose] = record.sent.model
         if record.came and record.came.usage:
-            call = Call(line.uuid, at, record.came.model or self.asked.get(purpose), PLANNING)
+            call = LoggedCall(line.uuid, at, record.came.model or self.asked.get(purpose), PLANNING)
             yield from calls_in(record.came.usage, call, self.provider)
             if purpose == "compact" and at:
                 # The transcript marks the compaction a moment later, in this minute or the next.
-                yield from (Call(_compaction_id(it), at, None, PLANNING, unread=Unread.NOTHING) for it in (at, at + 60))
+                yield from (
+                    LoggedCall(_compaction_id(it), at, None, PLANNING, unread=LogGap.NOTHING) for it in (at, at + 60)
+                )
 
 
-def _without_outdated(lines: Iterable[_Line]) -> list[_Line]:
+def _without_outdated(lines: Iterable[_ClaudeLine]) -> list[_ClaudeLine]:
     """Nearly half of a log's answer lines are followed by one of the same request with higher counts."""
-    kept: list[_Line] = []
+    kept: list[_ClaudeLine] = []
     request, output = None, 0
     for line in lines:
-        if line.request_id and isinstance(line.message, _Message) and (usage := line.message.usage):
+        if line.request_id and isinstance(line.message, _ClaudeMessage) and (usage := line.message.usage):
             if (
                 line.request_id == request
                 and (usage.output_tokens or 0) > output
@@ -202,7 +208,7 @@ def _without_outdated(lines: Iterable[_Line]) -> list[_Line]:
     return kept
 
 
-def _is_anthropics(line: _Line, message: _Message) -> bool:
+def _is_anthropics(line: _ClaudeLine, message: _ClaudeMessage) -> bool:
     """Only Anthropic's own ids are sure to be unique."""
     return (message.id or "").startswith("msg_") and (line.request_id or "").startswith("req_")
 

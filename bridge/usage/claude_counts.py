@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bridge.cards.events import Count
 from bridge.costs.pricing import FAST, Terms
-from bridge.usage.calls import DELEGATION, PLANNING, Call, Unread, terms_of
+from bridge.usage.calls import DELEGATION, PLANNING, LogGap, LoggedCall, terms_of
 
 # The iterations that the answer's own counts leave out.
 _APART: dict[str | None, str] = {"advisor_message": DELEGATION, "compaction": PLANNING}
@@ -37,7 +37,7 @@ class _Iteration(_Counts, gc=False):
     model: str | None = None
 
 
-class Usage(_Counts, gc=False):
+class AnthropicUsage(_Counts, gc=False):
     service_tier: str | None = None
     speed: str | None = None
     inference_geo: str | None = None
@@ -45,7 +45,9 @@ class Usage(_Counts, gc=False):
     iterations: list[_Iteration] | None = None
 
 
-def calls_in(usage: Usage, answer: Call, provider: str | None, *, is_cached_an_hour: bool = False) -> list[Call]:
+def calls_in(
+    usage: AnthropicUsage, answer: LoggedCall, provider: str | None, *, is_cached_an_hour: bool = False
+) -> list[LoggedCall]:
     """`answer` has the id, time, model and activity, and is filled in. Each iteration takes a band of its own."""
     searches = usage.server_tool_use.web_search_requests or 0 if usage.server_tool_use else 0
     tier = FAST if usage.speed == FAST else usage.service_tier
@@ -74,12 +76,12 @@ def calls_in(usage: Usage, answer: Call, provider: str | None, *, is_cached_an_h
     return calls
 
 
-def _fill(call: Call, counts: _Counts, is_cached_an_hour: bool) -> None:
+def _fill(call: LoggedCall, counts: _Counts, is_cached_an_hour: bool) -> None:
     fresh, output = counts.input_tokens, counts.output_tokens
     cached, written = counts.cache_read_input_tokens, counts.cache_creation_input_tokens
     # Claude Code writes zeros where a gateway gave no counts.
     is_unknown = fresh is None or output is None or cached is None or written is None or not fresh + cached + written
-    call.unread = Unread.COUNTS if is_unknown else None
+    call.unread = LogGap.COUNTS if is_unknown else None
     call.cached, call.output = cached or 0, output or 0
     call.cache_write = written = written or 0
     call.input = (fresh or 0) + call.cached + written

@@ -19,10 +19,10 @@ from bridge.usage.calls import (
     CONVERSATION,
     DELEGATION,
     PLANNING,
-    Call,
+    LogGap,
+    LoggedCall,
     OnError,
     SessionReader,
-    Unread,
     expand,
     folders_in,
     stem,
@@ -38,7 +38,7 @@ _UUID_LENGTH = 36
 _DAY, _ID = slice(8, 18), slice(28, None)
 
 
-class _Counts(Struct, frozen=True, gc=False):
+class _CodexCounts(Struct, frozen=True, gc=False):
     input_tokens: Total | None = 0
     cached_input_tokens: Total | None = 0
     output_tokens: Total | None = 0
@@ -47,8 +47,8 @@ class _Counts(Struct, frozen=True, gc=False):
 
 
 class _Info(Struct, gc=False):
-    total_token_usage: _Counts | None = None
-    last_token_usage: _Counts | None = None
+    total_token_usage: _CodexCounts | None = None
+    last_token_usage: _CodexCounts | None = None
 
 
 class _Settings(Struct, gc=False):
@@ -70,20 +70,20 @@ class _Payload(Struct):
     info: _Info | None = None
     thread_settings: _Settings | None = None
     response_id: str | None = None
-    usage: _Counts | None = None
-    thread_token_usage: _Counts | None = None
+    usage: _CodexCounts | None = None
+    thread_token_usage: _CodexCounts | None = None
     action: Any = None
     message: Any = None
     compaction_response_id: str | None = None
 
 
-class _Line(Struct):
+class _CodexLine(Struct):
     type: str | None = None
     timestamp: Any = None
     payload: _Payload | None = None
 
 
-_DECODER = msgspec.json.Decoder(_Line, strict=False)
+_DECODER = msgspec.json.Decoder(_CodexLine, strict=False)
 
 
 class CodexReader(SessionReader):
@@ -96,7 +96,7 @@ class CodexReader(SessionReader):
     provider: str | None = None
     tier: str | None = None
     activity: str = CONVERSATION
-    total: _Counts = _Counts()
+    total: _CodexCounts = _CodexCounts()
     # The next rise in the total is a call that a record has already given.
     is_recorded: bool = False
     # Since the last call.
@@ -135,12 +135,12 @@ class CodexReader(SessionReader):
                 children[:] = [it for it in children if (start := "-".join((*above, it))) >= day[: len(start)]]
                 yield from (f"{folder}/{it}" for it in names if it.endswith(cls.SUFFIXES) and it[_DAY] >= day)
 
-    def read(self, block: bytes) -> Iterator[Call]:
+    def read(self, block: bytes) -> Iterator[LoggedCall]:
         for line in self.rows(block, _DECODER):
             if line.payload and (call := self._take(line, line.payload)):
                 yield call
 
-    def _take(self, line: _Line, payload: _Payload) -> Call | None:
+    def _take(self, line: _CodexLine, payload: _Payload) -> LoggedCall | None:
         if line.type == "session_meta":
             self._meet(payload)
         elif line.type == "turn_context":
@@ -159,7 +159,7 @@ class CodexReader(SessionReader):
         elif line.type == "compacted" and not (payload.compaction_response_id or payload.message or self.is_recorded):
             # With no summary, it was done on the server, and older versions did not count that.
             at = read_time(line.timestamp)
-            return Call(self._total_id("compaction:"), at, self.model, PLANNING, unread=Unread.COMPACTION)
+            return LoggedCall(self._total_id("compaction:"), at, self.model, PLANNING, unread=LogGap.COMPACTION)
         return None
 
     def _meet(self, session: _Payload) -> None:
@@ -175,14 +175,14 @@ class CodexReader(SessionReader):
         if self.ancestor in (None, session.id):
             self.ancestor = session.forked_from_id or (str(session.id) if session.id else None)
 
-    def _recorded(self, record: _Payload, timestamp: Any) -> Call | None:
+    def _recorded(self, record: _Payload, timestamp: Any) -> LoggedCall | None:
         self.is_recorded = True
-        usage, so_far = record.usage or _Counts(), record.thread_token_usage or _Counts()
+        usage, so_far = record.usage or _CodexCounts(), record.thread_token_usage or _CodexCounts()
         # A gateway may give many answers one id.
         call_id = record.response_id and f"{record.response_id}:{usage.input_tokens}:{so_far.input_tokens}"
         return self._call(call_id, timestamp, record.model or self.model, usage)
 
-    def _counted(self, info: _Info, timestamp: Any) -> Call | None:
+    def _counted(self, info: _Info, timestamp: Any) -> LoggedCall | None:
         before, total = self.total, info.total_token_usage
         if total == before:
             return None
@@ -198,11 +198,11 @@ class CodexReader(SessionReader):
         scope = self.turn if len(self.turn) >= _UUID_LENGTH else self.ancestor
         return scope and f"{prefix}{scope}:{self.total.input_tokens}:{self.total.output_tokens}"
 
-    def _call(self, call_id: str | None, timestamp: Any, model: str | None, counts: _Counts) -> Call:
+    def _call(self, call_id: str | None, timestamp: Any, model: str | None, counts: _CodexCounts) -> LoggedCall:
         sent, cached, output, reasoning, written = (
             None if count is None or count > MAX_CALL_TOKENS else count for count in msgspec.structs.astuple(counts)
         )
-        call = Call(call_id, read_time(timestamp), model, self.activity, max(sent or 0, cached or 0), cached or 0)
+        call = LoggedCall(call_id, read_time(timestamp), model, self.activity, max(sent or 0, cached or 0), cached or 0)
         call.output, call.reasoning, call.unread = output or 0, reasoning or 0, unread_of(sent, cached, output)
         if written is not None and written <= call.input - call.cached:
             # It never asks for the longer-lived cache.
@@ -211,9 +211,9 @@ class CodexReader(SessionReader):
         return call
 
 
-def _growth(before: _Counts, after: _Counts) -> _Counts:
+def _growth(before: _CodexCounts, after: _CodexCounts) -> _CodexCounts:
     pairs = zip(msgspec.structs.astuple(before), msgspec.structs.astuple(after), strict=True)
-    return _Counts(*(now and max(0, now - (then or 0)) for then, now in pairs))
+    return _CodexCounts(*(now and max(0, now - (then or 0)) for then, now in pairs))
 
 
 @lru_cache(maxsize=2**14)

@@ -12,10 +12,10 @@ from bridge.cards.events import Count
 from bridge.usage.calls import (
     CONVERSATION,
     DELEGATION,
-    Call,
+    LogGap,
+    LoggedCall,
     OnError,
     SessionReader,
-    Unread,
     expand,
     folders_in,
     stem,
@@ -28,7 +28,7 @@ from bridge.usage.times import read_time
 _SEARCH_TOOLS = ("google_web_search", "web_fetch")
 
 
-class _Tokens(Struct, gc=False):
+class _GeminiTokens(Struct, gc=False):
     """`input` includes `cached`, but `tool` and `thoughts` are billed on top."""
 
     input: Count | None = 0
@@ -52,21 +52,21 @@ class _Part(Struct, rename="camel", gc=False):
     inline_data: _Media | None = None
 
 
-class _Line(Struct, rename="camel"):
+class _GeminiLine(Struct, rename="camel"):
     session_id: str | None = None
     kind: str | None = None
     id: str | None = None
     timestamp: Any = None
     model: str | None = None
-    tokens: _Tokens | None = None
+    tokens: _GeminiTokens | None = None
     content: list[_Part | str] | _Part | str | None = None
     tool_calls: list[_ToolCall] | None = None
     # Older versions keep a whole session in one document, and newer ones can set its messages anew.
-    messages: "list[_Line]" = []
-    update: "_Line | None" = msgspec.field(default=None, name="$set")
+    messages: "list[_GeminiLine]" = []
+    update: "_GeminiLine | None" = msgspec.field(default=None, name="$set")
 
 
-_DECODER = msgspec.json.Decoder(_Line, strict=False)
+_DECODER = msgspec.json.Decoder(_GeminiLine, strict=False)
 
 
 class GeminiReader(SessionReader):
@@ -100,7 +100,7 @@ class GeminiReader(SessionReader):
                 parents += {stem(path) for path in children}.difference(parents)
                 yield from children
 
-    def read(self, block: bytes) -> Iterator[Call]:
+    def read(self, block: bytes) -> Iterator[LoggedCall]:
         for line in self.rows(block, _DECODER):
             if line.kind == "subagent":
                 self.activity = DELEGATION
@@ -109,12 +109,12 @@ class GeminiReader(SessionReader):
             for message in (line, *(line.update or line).messages):
                 yield from self._calls(message)
 
-    def _calls(self, message: _Line) -> Iterator[Call]:
+    def _calls(self, message: _GeminiLine) -> Iterator[LoggedCall]:
         parts = message.content if isinstance(message.content, list) else [message.content]
         media = (part.inline_data for part in parts if isinstance(part, _Part) and part.inline_data)
         self.has_audio |= any(each.mime_type.startswith("audio/") for each in media)
         if tokens := message.tokens:
-            call = Call(message.id, read_time(message.timestamp), message.model, self.activity)
+            call = LoggedCall(message.id, read_time(message.timestamp), message.model, self.activity)
             call.cached, call.reasoning = tokens.cached or 0, tokens.thoughts or 0
             call.input = max((tokens.input or 0) + (tokens.tool or 0), call.cached)
             call.output = (tokens.output or 0) + call.reasoning
@@ -124,4 +124,4 @@ class GeminiReader(SessionReader):
         for tool in message.tool_calls or ():
             if tool.name in _SEARCH_TOOLS and tool.status == "success":
                 at = read_time(message.timestamp)
-                yield Call(f"{message.id}:{tool.id}", at, message.model, DELEGATION, unread=Unread.SEARCH)
+                yield LoggedCall(f"{message.id}:{tool.id}", at, message.model, DELEGATION, unread=LogGap.SEARCH)

@@ -8,10 +8,10 @@ import msgspec
 
 from bridge.costs.pricing import Terms
 from bridge.costs.tariff import Tariff
-from bridge.usage.calls import Call, Unread
-from bridge.usage.pages import Bookmark, Page
+from bridge.usage.calls import LogGap, LoggedCall
+from bridge.usage.pages import LogPage, PageBookmark
 from bridge.usage.sources import LINGTAI, LogFile
-from bridge.usage.sums import COUNTS, LABELS, NOT_LOGGED, Basis, Sum, add_up, unpack_terms
+from bridge.usage.sums import COUNTS, LABELS, NOT_LOGGED, RateBoundaries, Sum, add_up, unpack_terms
 from bridge.usage.times import zone_signature
 
 SCHEMA = f"""
@@ -37,21 +37,21 @@ _BEATEN = """
     JOIN pages AS other_page ON other_page.id = other.page JOIN files AS other_file ON other_file.id = other_page.file
     WHERE (other.rank, own_file.path, own_page.start) > (own.rank, other_file.path, other_page.start)
 """
-_CALLS = msgspec.msgpack.Decoder(list[Call])
-_BOOKMARK = msgspec.msgpack.Decoder(Bookmark)
+_CALLS = msgspec.msgpack.Decoder(list[LoggedCall])
+_BOOKMARK = msgspec.msgpack.Decoder(PageBookmark)
 
 
 class Index:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._files: dict[str, int] = {}
-        self.bookmarks: dict[str, Bookmark] = {}
+        self.bookmarks: dict[str, PageBookmark] = {}
         self._sources: dict[str, str] = {}
         for file, path, source, bookmark in db.execute("SELECT id, path, source, bookmark FROM files"):
             path = os.fsdecode(path)
             self._files[path], self._sources[path], self.bookmarks[path] = file, source, _BOOKMARK.decode(bookmark)
-        zone, basis = db.execute("SELECT * FROM basis").fetchone() or (None, _json(Basis()))
-        self.basis = msgspec.json.decode(basis, type=Basis)
+        zone, basis = db.execute("SELECT * FROM basis").fetchone() or (None, _json(RateBoundaries()))
+        self.basis = msgspec.json.decode(basis, type=RateBoundaries)
         if zone != _json(zone_signature()):
             self._rebase(self.basis)
 
@@ -77,7 +77,7 @@ class Index:
         self._db.execute("DELETE FROM pages WHERE file = ?", [file])
         self._db.execute("DELETE FROM files WHERE id = ?", [file])
 
-    def add(self, log: LogFile, page: Page) -> None:
+    def add(self, log: LogFile, page: LogPage) -> None:
         if not page.start:
             self.forget(log.path)
         row = self._files.get(log.path), os.fsencode(log.path), log.source, msgspec.msgpack.encode(page.bookmark)
@@ -120,14 +120,14 @@ class Index:
             WHERE (:since IS NULL OR day >= :since) AND (:until IS NULL OR day <= :until)
                 AND unread != :nothing
             GROUP BY 2, 1, 3, 4, 5, 6, 7, 8""",
-            {"since": since, "until": until, "nothing": str(Unread.NOTHING)},
+            {"since": since, "until": until, "nothing": str(LogGap.NOTHING)},
         )
 
     def undated_calls(self) -> dict[str, int]:
         sql = "SELECT path, sum(calls) FROM page_sums JOIN files ON id = file WHERE day IS NULL GROUP BY id"
         return {os.fsdecode(path): calls for path, calls in self._db.execute(sql)}
 
-    def _rebase(self, basis: Basis) -> None:
+    def _rebase(self, basis: RateBoundaries) -> None:
         self.basis = basis
         self._db.execute("DELETE FROM basis")
         self._db.execute("INSERT INTO basis VALUES (?, ?)", [_json(zone_signature()), _json(basis)])
@@ -138,7 +138,7 @@ class Index:
         marking = "REPLACE INTO stale SELECT DISTINCT page FROM json_each(?) CROSS JOIN copies ON call = key"
         return self._db.execute(marking, [ids]).rowcount > 0
 
-    def _calls(self, page: int) -> list[Call]:
+    def _calls(self, page: int) -> list[LoggedCall]:
         return _CALLS.decode(self._db.execute("SELECT calls FROM pages WHERE id = ?", [page]).fetchone()[0])
 
     def _store(self, file: int, page: int, sums: list[Sum]) -> None:
@@ -156,7 +156,7 @@ class Index:
             self._db.execute(f"DELETE FROM {table} WHERE page = ?", [page])
 
 
-def _ids(calls: list[Call]) -> str:
+def _ids(calls: list[LoggedCall]) -> str:
     """As the keys of a JSON object, like a page's ranks."""
     return _json({call.id: None for call in calls if call.id})
 

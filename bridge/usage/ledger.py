@@ -14,7 +14,7 @@ from bridge import json_values
 from bridge.cards.events import Count
 from bridge.costs.pricing import Terms
 from bridge.costs.providers import host_of, read_provider
-from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, Call, Reader, Unread, terms_of, unread_of
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, LogReader, terms_of, unread_of
 from bridge.usage.lingtai_billing import read_call
 from bridge.usage.tail import read_object
 from bridge.usage.times import read_time
@@ -23,7 +23,7 @@ _COUNTS = ("input", "cached", "output", "thinking")
 _GROUPED = re.compile(r"\d{1,3}([,'\s]\d{3})+")
 
 
-class _Line(Struct, gc=False):
+class _LedgerLine(Struct, gc=False):
     ts: Any = None
     input: Count = 0
     cached: Count = 0
@@ -34,10 +34,10 @@ class _Line(Struct, gc=False):
     source: str | None = None
     usage_billing: Any = None
     # Set by `repair`.
-    unread: Unread | None = None
+    unread: LogGap | None = None
 
 
-_DECODER = msgspec.json.Decoder(_Line, strict=False)
+_DECODER = msgspec.json.Decoder(_LedgerLine, strict=False)
 
 
 def activity_of(source: str | None) -> str:
@@ -53,8 +53,8 @@ def _labels(source: str | None, endpoint: str | None) -> tuple[str, Terms | None
     return activity_of(source), terms_of(host_of(endpoint)) if endpoint and is_known else None
 
 
-class LedgerReader(Reader):
-    def read(self, block: bytes) -> Iterator[Call]:
+class LedgerReader(LogReader):
+    def read(self, block: bytes) -> Iterator[LoggedCall]:
         for line in self.rows(block, _DECODER):
             sent, cached, output = line.input, line.cached, line.output
             if cached > sent:
@@ -63,7 +63,7 @@ class LedgerReader(Reader):
                 self.zero += 1
                 continue
             at, (activity, terms) = read_time(line.ts), _labels(line.source, line.endpoint)
-            call = Call(
+            call = LoggedCall(
                 None, at, line.model, activity, sent, cached, output, line.thinking, None, None, terms, line.unread
             )
             yield _with_billing(call, line.usage_billing) if line.usage_billing else call
@@ -76,7 +76,7 @@ class LedgerReader(Reader):
         if not (row := read_object(line)):
             raise ValueError("not a JSON object")
         counts = {key: _count(row.get(key, 0)) for key in _COUNTS}
-        repaired = _Line(
+        repaired = _LedgerLine(
             ts=row.get("ts"),
             model=json_values.identifier(row.get("model")),
             source=json_values.identifier(row.get("source")),
@@ -96,7 +96,7 @@ def _count(value: Any) -> int | None:
     return None
 
 
-def _with_billing(call: Call, facts: Any) -> Call:
+def _with_billing(call: LoggedCall, facts: Any) -> LoggedCall:
     """Newer kernels say which model and tier were billed, and how much was written to the cache."""
     billed = read_call({"usage_billing": facts}, None, thinking_apart=False)
     call.model, call.terms = billed.model or call.model, terms_of(call.terms and call.terms.provider, billed.tier)

@@ -15,9 +15,9 @@ from bridge.usage.calls import (
     CONVERSATION,
     DELEGATION,
     PLANNING,
-    Call,
-    Reader,
-    Unread,
+    LogGap,
+    LoggedCall,
+    LogReader,
     expand,
     terms_of,
     unreadable_log,
@@ -63,7 +63,7 @@ class _Times(Struct):
     created: float | None = None
 
 
-class _Message(Struct):
+class _OpenCodeMessage(Struct):
     tokens: _Tokens | None = None
     model: str | None = msgspec.field(default=None, name="modelID")
     provider: str | None = msgspec.field(default=None, name="providerID")
@@ -75,10 +75,10 @@ class _Message(Struct):
     time: _Times | None = None
 
 
-_DECODER = msgspec.json.Decoder(_Message, strict=False)
+_DECODER = msgspec.json.Decoder(_OpenCodeMessage, strict=False)
 
 
-class Session(NamedTuple):
+class SessionRows(NamedTuple):
     """With its subagents. The numbers change whenever a row does."""
 
     id: str
@@ -92,14 +92,14 @@ def database() -> Path:
     return folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
 
 
-def sessions() -> list[Session]:
-    return [Session(*row) for row in _rows(_SESSIONS)]
+def sessions() -> list[SessionRows]:
+    return [SessionRows(*row) for row in _rows(_SESSIONS)]
 
 
-class OpenCodeReader(Reader):
+class OpenCodeReader(LogReader):
     newest: int = 0
 
-    def changed_calls(self, session: str) -> Iterator[Call]:
+    def changed_calls(self, session: str) -> Iterator[LoggedCall]:
         """Those of the last few seconds come again. Raises OSError."""
         for row_id, its_session, created, updated, data in _rows(_MESSAGES, session, self.newest - _OVERLAP_MS):
             self.newest = max(self.newest, updated)
@@ -120,8 +120,8 @@ class OpenCodeLog:
         self._reader = OpenCodeReader()
         self._given: set[str | None] = set()
 
-    def poll(self, *, turn_is_over: bool = False) -> list[Call]:
-        calls: list[Call] = []
+    def poll(self, *, turn_is_over: bool = False) -> list[LoggedCall]:
+        calls: list[LoggedCall] = []
         try:
             calls += self._reader.changed_calls(self._session)
             self.is_found, problem = bool(self._reader.newest), self._reader.problem
@@ -146,7 +146,7 @@ def _rows(sql: str, *params: object) -> list[sqlite3.Row]:
         raise OSError(str(error).capitalize()) from None
 
 
-def _read_call(message: _Message, row_id: str, row_created: float, *, is_child: bool) -> Call | None:
+def _read_call(message: _OpenCodeMessage, row_id: str, row_created: float, *, is_child: bool) -> LoggedCall | None:
     if not (tokens := message.tokens):
         return None
     counts = tokens.input, tokens.cache.read, tokens.cache.write, tokens.output, tokens.reasoning
@@ -154,7 +154,7 @@ def _read_call(message: _Message, row_id: str, row_created: float, *, is_child: 
         return None
     fresh, cached, written, output, reasoning = (count or 0 for count in counts)
     sent, created = fresh + cached + written, message.time and message.time.created
-    return Call(
+    return LoggedCall(
         # A fork copies rows under new ids, but each keeps the millisecond at which it began.
         f"{created:.0f}:{sent}:{output}" if created and not is_child else row_id,
         (created or row_created) / 1000,
@@ -168,6 +168,6 @@ def _read_call(message: _Message, row_id: str, row_created: float, *, is_child: 
         # It never asks for the longer-lived cache.
         cache_write_1h=0,
         terms=terms_of(message.provider),
-        unread=Unread.COUNTS if None in counts or not sent else None,
+        unread=LogGap.COUNTS if None in counts or not sent else None,
         dollars=message.cost or None,
     )

@@ -7,7 +7,7 @@ from typing import Any
 from bridge.text import plural, printable
 from bridge.usage import wording
 from bridge.usage.recorded import Query
-from bridge.usage.report import ESTIMATE, Report, Totals
+from bridge.usage.report import ESTIMATE, UsageReport, UsageTotals
 from bridge.usage.survey import Findings
 
 BAR_CELLS = (6, 24)
@@ -35,7 +35,7 @@ def as_json(findings: Findings, query: Query) -> dict[str, Any]:
     }
 
 
-def as_csv(report: Report) -> str:
+def as_csv(report: UsageReport) -> str:
     """One row a group and none for the total, so that a column can be summed."""
     import csv
 
@@ -47,7 +47,7 @@ def as_csv(report: Report) -> str:
     return text.getvalue()
 
 
-def as_table(report: Report, width: int) -> list[str]:
+def as_table(report: UsageReport, width: int) -> list[str]:
     """Padded here, because importing and laying out a rich table would take as long as the whole report."""
     from rich.cells import cell_len, chop_cells
 
@@ -89,13 +89,13 @@ def printable_line(text: str) -> str:
     return printable(text.encode(errors="replace").decode()).replace("\n", " ").replace("\t", " ")
 
 
-def _cells(totals: Totals) -> tuple[str, ...]:
+def _cells(totals: UsageTotals) -> tuple[str, ...]:
     counts = totals.fresh_input, totals.cache_read, totals.cache_write, totals.output, totals.reasoning
     tokens = (wording.tokens(totals, number) for number in counts)
     return f"{totals.calls:,}", *tokens, wording.hit_rate(totals), wording.cost(totals)
 
 
-def _bars(report: Report, cells: int) -> list[str]:
+def _bars(report: UsageReport, cells: int) -> list[str]:
     """Of cost, or of tokens when nothing has a price."""
     sizes = [it.nanodollars if report.totals.nanodollars else it.input + it.output for it in report.groups.values()]
     largest = max(sizes) or 1

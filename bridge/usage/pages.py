@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from bridge.usage.calls import Call, Reader, rank
+from bridge.usage.calls import LoggedCall, LogReader, rank
 from bridge.usage.opencode import OPENCODE, OpenCodeReader
 from bridge.usage.sources import READERS, LogFile, Stamp
-from bridge.usage.sums import Basis, Sum, add_up
+from bridge.usage.sums import RateBoundaries, Sum, add_up
 from bridge.usage.tail import Log, Position
 from bridge.usage.whole_files import is_whole, whole_blocks
 from bridge.watched_files import read_start
@@ -18,7 +18,7 @@ PAGE_CALLS = 25_000
 PAGE_BYTES = 2**25
 
 
-class Bookmark(Struct, frozen=True, array_like=True):
+class PageBookmark(Struct, frozen=True, array_like=True):
     """Where reading stopped, with the stamp that the file had then and the reader's packed memory."""
 
     stamp: Stamp
@@ -28,17 +28,17 @@ class Bookmark(Struct, frozen=True, array_like=True):
     ends_mid_line: bool
 
 
-class Page(Struct, frozen=True):
+class LogPage(Struct, frozen=True):
     # Zero says that the file was read from its start, so whatever was known of it is void.
     start: int
-    bookmark: Bookmark
+    bookmark: PageBookmark
     calls: bytes
     sums: list[Sum]
     # A JSON object with the rank of each call that has an id, which other pages may hold too.
     ranks: str
 
 
-def read_page(log: LogFile, bookmark: Bookmark | None, basis: Basis) -> Page | str:
+def read_page(log: LogFile, bookmark: PageBookmark | None, basis: RateBoundaries) -> LogPage | str:
     """Or the reason why the file cannot be read."""
     try:
         if log.source == OPENCODE or is_whole(log.path):
@@ -62,7 +62,7 @@ def _wrong_format(path: Path) -> str | None:
     return "Its lines end in CR, not LF" if b"}\r{" in head else None
 
 
-def _only_grew(file: Log, stamp: Stamp, bookmark: Bookmark) -> bool:
+def _only_grew(file: Log, stamp: Stamp, bookmark: PageBookmark) -> bool:
     before = bookmark.stamp
     is_same_file = stamp == before or (stamp.inode == before.inode and stamp.size > before.size)
     if is_same_file and bookmark.ends_mid_line:
@@ -72,8 +72,8 @@ def _only_grew(file: Log, stamp: Stamp, bookmark: Bookmark) -> bool:
     return is_same_file and file.continues(bookmark.position)
 
 
-def _read(file: Log, stamp: Stamp, start: int, reader: Reader, basis: Basis) -> Page:
-    calls: list[Call] = []
+def _read(file: Log, stamp: Stamp, start: int, reader: LogReader, basis: RateBoundaries) -> LogPage:
+    calls: list[LoggedCall] = []
     offset, block, is_at_end = start, b"\n", True
     for block, offset in file.blocks(start):
         calls += reader.read(block)
@@ -81,23 +81,23 @@ def _read(file: Log, stamp: Stamp, start: int, reader: Reader, basis: Basis) -> 
             is_at_end = False
             break
     memory = msgspec.msgpack.encode(reader)
-    bookmark = Bookmark(stamp, file.position(offset), memory, is_at_end, not block.endswith(b"\n"))
+    bookmark = PageBookmark(stamp, file.position(offset), memory, is_at_end, not block.endswith(b"\n"))
     return _page(start, bookmark, calls, basis)
 
 
-def _read_whole(log: LogFile, basis: Basis) -> Page:
-    reader: Reader
+def _read_whole(log: LogFile, basis: RateBoundaries) -> LogPage:
+    reader: LogReader
     if log.source == OPENCODE:
         reader = OpenCodeReader()
         calls = list(reader.changed_calls(log.session))
     else:
         reader = READERS[log.source]()
         calls = [call for block in whole_blocks(Path(log.path)) for call in reader.read(block)]
-    bookmark = Bookmark(log.stamp, Position(), msgspec.msgpack.encode(reader), is_at_end=True, ends_mid_line=False)
+    bookmark = PageBookmark(log.stamp, Position(), msgspec.msgpack.encode(reader), is_at_end=True, ends_mid_line=False)
     return _page(0, bookmark, calls, basis)
 
 
-def _page(start: int, bookmark: Bookmark, calls: list[Call], basis: Basis) -> Page:
+def _page(start: int, bookmark: PageBookmark, calls: list[LoggedCall], basis: RateBoundaries) -> LogPage:
     best, ranks = {}, dict[str, int]()
     for call in calls:
         if call.id:
@@ -107,4 +107,4 @@ def _page(start: int, bookmark: Bookmark, calls: list[Call], basis: Basis) -> Pa
     if best:
         calls = [call for call in calls if not call.id] + list(best.values())
     packed = msgspec.msgpack.encode(calls)
-    return Page(start, bookmark, packed, add_up(calls, basis), msgspec.json.encode(ranks).decode())
+    return LogPage(start, bookmark, packed, add_up(calls, basis), msgspec.json.encode(ranks).decode())

@@ -12,9 +12,9 @@ from bridge.usage.calls import (
     CONVERSATION,
     DELEGATION,
     PLANNING,
-    Call,
+    LogGap,
+    LoggedCall,
     SessionReader,
-    Unread,
     expand,
     folders_in,
     stem,
@@ -36,7 +36,7 @@ class _Usage(Struct, rename="camel", gc=False):
     image_output: Count | None = None
 
 
-class _Message(Struct, rename="camel", gc=False):
+class _PiMessage(Struct, rename="camel", gc=False):
     role: str | None = None
     provider: str | None = None
     model: str | None = None
@@ -47,7 +47,7 @@ class _Message(Struct, rename="camel", gc=False):
     usage: _Usage | None = None
 
 
-class _Line(_Message):
+class _PiLine(_PiMessage):
     type: str | None = None
     id: str | None = None
     timestamp: Any = None
@@ -55,10 +55,10 @@ class _Line(_Message):
     model_id: str | None = None
     # An extension wrote the summary, and need not have called a model.
     from_hook: bool | None = None
-    message: _Message | str | None = None
+    message: _PiMessage | str | None = None
 
 
-_DECODER = msgspec.json.Decoder(_Line, strict=False)
+_DECODER = msgspec.json.Decoder(_PiLine, strict=False)
 
 
 class PiReader(SessionReader):
@@ -74,9 +74,9 @@ class PiReader(SessionReader):
     def session_of(path: str) -> str:
         return stem(path).partition("_")[2]
 
-    def read(self, block: bytes) -> Iterator[Call]:
+    def read(self, block: bytes) -> Iterator[LoggedCall]:
         for line in self.rows(block, _DECODER):
-            entry = line.message if isinstance(line.message, _Message) else line
+            entry = line.message if isinstance(line.message, _PiMessage) else line
             if line.type == "session":
                 self.folder = line.cwd
             elif line.type == "model_change":
@@ -86,7 +86,7 @@ class PiReader(SessionReader):
             if call := self._call(line, entry):
                 yield call
 
-    def _call(self, line: _Line, entry: _Message) -> Call | None:
+    def _call(self, line: _PiLine, entry: _PiMessage) -> LoggedCall | None:
         usage, is_summary = entry.usage or _Usage(), line.type in _SUMMARIES
         counts = usage.input, usage.cache_read, usage.cache_write, usage.output
         was_answered = not line.from_hook if is_summary else entry.stop_reason not in (None, *_FAILURES)
@@ -97,7 +97,7 @@ class PiReader(SessionReader):
         # A tool that calls models of its own reports their usage on its result, and they need not be this one.
         is_tool = entry.role == "toolResult"
         model, provider = (entry.model, entry.provider) if entry.model or is_tool else (self.model, self.provider)
-        return Call(
+        return LoggedCall(
             # An entry's own id is only eight digits, and a gateway may give many answers one id.
             f"{line.id or entry.response_id}:{line.timestamp}" if line.id or entry.response_id else None,
             read_time(line.timestamp),
@@ -110,5 +110,5 @@ class PiReader(SessionReader):
             written,
             None if usage.cache_write_1h is None else min(usage.cache_write_1h, written),
             terms_of(provider, image_output=usage.image_output or 0),
-            None if sent and None not in counts else Unread.COMPACTION if is_summary else Unread.COUNTS,
+            None if sent and None not in counts else LogGap.COMPACTION if is_summary else LogGap.COUNTS,
         )

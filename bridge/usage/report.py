@@ -10,12 +10,12 @@ from msgspec import Struct
 from bridge.costs.prices import Prices, Unpriced, is_unlisted
 from bridge.costs.pricing import STANDARD_TIERS, Cost, Tokens
 from bridge.costs.tariff import Usage
-from bridge.usage.calls import Unread
+from bridge.usage.calls import LogGap
 
 UNKNOWN = "unknown"
 ESTIMATE = "List-price estimate, not a bill."
 # Why a call that has a tariff still has no exact price.
-NO_COUNTS, NO_WRITE_COUNT, NO_RATE = str(Unread.COUNTS), "cache writes not logged", "a rate is missing"
+NO_COUNTS, NO_WRITE_COUNT, NO_RATE = str(LogGap.COUNTS), "cache writes not logged", "a rate is missing"
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -33,7 +33,7 @@ class Entry(Struct, frozen=True, gc=False):
     gap: str | None = None
 
 
-class Totals(Struct):
+class UsageTotals(Struct):
     calls: int = 0
     fresh_input: int = 0
     cache_read: int = 0
@@ -89,30 +89,30 @@ class Totals(Struct):
         return counts | {"cache_hit_rate": hit_rate, "cost_usd": self.cost_usd, "is_lower_bound": self.is_lower_bound}
 
 
-class Report(Struct, frozen=True):
+class UsageReport(Struct, frozen=True):
     by: str
-    totals: Totals
-    groups: dict[str, Totals]
+    totals: UsageTotals
+    groups: dict[str, UsageTotals]
     # The number of calls with no exact price, by model and reason.
     gaps: dict[tuple[str, str], int]
 
 
-def tally(entries: Iterable[Entry], by: str, unread: Collection[str | None] = ()) -> Report:
+def tally(entries: Iterable[Entry], by: str, unread: Collection[str | None] = ()) -> UsageReport:
     """Days are in order, and other groups have the dearest first.
 
     `unread` has the group of each log that cannot be read, or None if it could add to any.
     """
-    totals, gaps = Totals(has_unread_logs=bool(unread)), Counter[tuple[str, str]]()
-    groups: dict[str, Totals] = {}
+    totals, gaps = UsageTotals(has_unread_logs=bool(unread)), Counter[tuple[str, str]]()
+    groups: dict[str, UsageTotals] = {}
     for entry in entries:
         totals.add(entry)
         if (name := entry.group or UNKNOWN) not in groups:
-            groups[name] = Totals(has_unread_logs=name in unread or None in unread)
+            groups[name] = UsageTotals(has_unread_logs=name in unread or None in unread)
         groups[name].add(entry)
         if entry.gap and entry.calls:
             gaps[entry.model or UNKNOWN, entry.gap] += entry.calls
     order = sorted(groups, key=lambda name: (0 if by == "day" else -groups[name].nanodollars, name))
-    return Report(by, totals, {name: groups[name] for name in order}, dict(sorted(gaps.items())))
+    return UsageReport(by, totals, {name: groups[name] for name in order}, dict(sorted(gaps.items())))
 
 
 def estimate(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.usage.calls import Call, SessionReader, Unread, is_missing, rank, stem, unreadable_log
+from bridge.usage.calls import LogGap, LoggedCall, SessionReader, is_missing, rank, stem, unreadable_log
 from bridge.usage.claude import ClaudeReader
 from bridge.usage.codex import CodexReader
 from bridge.usage.gemini import GeminiReader
@@ -41,10 +41,10 @@ class SessionLog:
         self.unreadable: dict[str, str] = {}
         self._kind, self._session = SESSION_READERS[source], session
         self._files: dict[str, _File] = {}
-        self._held: dict[str, Call] = {}
+        self._held: dict[str, LoggedCall] = {}
         self._given: set[str] = set()
 
-    def poll(self, *, turn_is_over: bool = False) -> list[Call]:
+    def poll(self, *, turn_is_over: bool = False) -> list[LoggedCall]:
         """Each call once, with an id, from the session's start. One still streaming waits for its final counts.
 
         What was paid for but cannot be read, a whole file included, comes as a call whose `unread` says why.
@@ -64,10 +64,10 @@ class SessionLog:
             call_id
             for call_id, call in self._held.items()
             # A compaction's counts may yet turn up in another file.
-            if turn_is_over or not (call_id in streaming or call.unread is Unread.COMPACTION)
+            if turn_is_over or not (call_id in streaming or call.unread is LogGap.COMPACTION)
         ]
         self._given.update(ready)
-        return [call for call in map(self._held.pop, ready) if call.unread is not Unread.NOTHING]
+        return [call for call in map(self._held.pop, ready) if call.unread is not LogGap.NOTHING]
 
     def _read(self, path: str) -> None:
         for block in self._new_blocks(path):
@@ -94,7 +94,7 @@ class SessionLog:
                 yield block
                 self._files[path].position = log.position(offset)
 
-    def _hold(self, call: Call) -> None:
+    def _hold(self, call: LoggedCall) -> None:
         if not call.id or call.id in self._given:
             return
         if call.id not in self._held or rank(call) > rank(self._held[call.id]):

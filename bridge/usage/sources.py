@@ -12,14 +12,14 @@ from msgspec import Struct
 
 from bridge.json_values import table, text
 from bridge.usage import opencode
-from bridge.usage.calls import Reader, expand, folders_in, is_missing, project_name
+from bridge.usage.calls import LogReader, expand, folders_in, is_missing, project_name
 from bridge.usage.ledger import LedgerReader
 from bridge.usage.lingtai_billing import configured_provider, counts_thinking_apart
 from bridge.usage.sessions import SESSION_READERS
 from bridge.watched_files import MAX_BYTES, open_regular
 
 LINGTAI = "lingtai"
-READERS: dict[str, type[Reader]] = {LINGTAI: LedgerReader, **SESSION_READERS}
+READERS: dict[str, type[LogReader]] = {LINGTAI: LedgerReader, **SESSION_READERS}
 
 
 class Stamp(Struct, frozen=True, array_like=True, gc=False):
@@ -43,7 +43,7 @@ class LogFile(Struct, frozen=True):
     thinking_apart: bool = False
 
 
-class Search:
+class LogSearch:
     def __init__(self) -> None:
         self.logs: list[LogFile] = []
         # What could not be read, and why.

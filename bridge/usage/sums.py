@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from bridge.costs.pricing import Terms
 from bridge.costs.tariff import WEEK_SECONDS, Tariff
-from bridge.usage.calls import Call
+from bridge.usage.calls import LoggedCall
 from bridge.usage.times import local_day
 
 LABELS = ("day", "moment", "activity", "model", "terms", "unread", "least_input", "shape")
@@ -24,7 +24,7 @@ NOT_LOGGED = -1
 Sum = tuple[Any, ...]
 
 
-class Basis(Struct, frozen=True):
+class RateBoundaries(Struct, frozen=True):
     """Where sums are parted, because some model's rates change there. Each is in order."""
 
     # Sizes of input. These are the common ones, and others are added when a model in use has them.
@@ -34,14 +34,14 @@ class Basis(Struct, frozen=True):
     # Seconds into a week.
     weekly: tuple[int, ...] = ()
 
-    def covering(self, tariffs: Iterable[Tariff]) -> "Basis":
+    def covering(self, tariffs: Iterable[Tariff]) -> "RateBoundaries":
         thresholds, changes, weekly = set(self.thresholds), set(self.changes), set(self.weekly)
         for version in (each for tariff in tariffs for each in tariff.versions()):
             tiers = (version.standard, version.priority, *(bands for _, bands in version.other_tiers))
             thresholds.update(threshold for bands in tiers for threshold, _ in bands)
             changes.update(start for start, _ in version.changes)
             weekly.update(version.off_peak_times and (0, *version.off_peak_times))
-        return Basis(tuple(sorted(thresholds)), tuple(sorted(changes)), tuple(sorted(weekly)))
+        return RateBoundaries(tuple(sorted(thresholds)), tuple(sorted(changes)), tuple(sorted(weekly)))
 
     def period(self, at: float) -> tuple[str, float, float, float]:
         """Its local day, the earliest moment with the same rates, and a span in which neither of those changes."""
@@ -62,9 +62,9 @@ def _around(edges: tuple[float, ...], value: float, last: float) -> tuple[float,
     return edges[place - 1], edges[place] if place < len(edges) else last
 
 
-def add_up(calls: Iterable[Call], basis: Basis) -> list[Sum]:
+def add_up(calls: Iterable[LoggedCall], basis: RateBoundaries) -> list[Sum]:
     """The calls in a sum agree on which counts are zero or unknown, which is what makes their price linear."""
-    periods: dict[tuple[str | None, float | None], dict[tuple[Any, ...], list[Call]]] = {}
+    periods: dict[tuple[str | None, float | None], dict[tuple[Any, ...], list[LoggedCall]]] = {}
     undated = dated = periods[None, None] = {}
     thresholds, begins, ends = basis.thresholds, 0.0, 0.0
     for call in calls:
@@ -103,7 +103,7 @@ def unpack_terms(packed: str) -> Terms:
     return msgspec.json.decode(packed, type=Terms) if packed else Terms()
 
 
-def _counts(calls: list[Call]) -> tuple[float, ...]:
+def _counts(calls: list[LoggedCall]) -> tuple[float, ...]:
     sent = cached = output = reasoning = 0
     for call in calls:
         sent += call.input

@@ -12,19 +12,19 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bridge.costs.keeper import PriceKeeper
+from bridge.costs.keeper import PriceLoader
 from bridge.costs.prices import Prices, Status
 from bridge.costs.pricing import Terms, Tokens
 from bridge.costs.tariff import Usage
 from bridge.database.readonly import open_readonly
 from bridge.home import Home
-from bridge.usage.calls import Reader, known_part, project_name
+from bridge.usage.calls import LogReader, known_part, project_name
 from bridge.usage.index import Index
 from bridge.usage.index_file import open_index, temporary_index
 from bridge.usage.recorded import Query, midnight, recorded_entries
-from bridge.usage.report import Entry, Report, estimate, tally
+from bridge.usage.report import Entry, UsageReport, estimate, tally
 from bridge.usage.scan import Progress, scan
-from bridge.usage.sources import LINGTAI, LogFile, Search
+from bridge.usage.sources import LINGTAI, LogFile, LogSearch
 from bridge.usage.sums import unpack_terms
 
 # How long a report waits for a newer price list when it has an old one.
@@ -32,7 +32,7 @@ PATIENCE_SECONDS = 5.0
 
 
 class Findings(Struct, frozen=True):
-    report: Report
+    report: UsageReport
     malformed_lines: int
     zero_lines: int
     undated_calls: int
@@ -42,7 +42,7 @@ class Findings(Struct, frozen=True):
 
 
 class Survey:
-    def __init__(self, home: Home, keeper: PriceKeeper, query: Query, profile: str | None = None) -> None:
+    def __init__(self, home: Home, keeper: PriceLoader, query: Query, profile: str | None = None) -> None:
         self._home, self._keeper, self._query, self._profile = home, keeper, query, profile
         self._fetching: threading.Thread | None = None
         self._warnings: list[str] = []
@@ -61,10 +61,10 @@ class Survey:
             return self._look(index, progress)
 
     def _look(self, index: Index, progress: Progress) -> Findings:
-        search = Search()
+        search = LogSearch()
         unreadable = search.unreadable | scan(index, search.logs, self._fetch_prices, progress)
         logs = {log.path: log for log in search.logs if log.path in index.bookmarks}
-        readers = {path: msgspec.msgpack.decode(index.bookmarks[path].memory, type=Reader) for path in logs}
+        readers = {path: msgspec.msgpack.decode(index.bookmarks[path].memory, type=LogReader) for path in logs}
         prices = self._prices()
         configured = {(log.model, log.provider) for log in logs.values() if log.model}
         in_use = {
@@ -161,7 +161,7 @@ def _billed_as(
     return model, terms
 
 
-def _group(by: str, log: LogFile, reader: Reader, follower: str | None) -> str | None:
+def _group(by: str, log: LogFile, reader: LogReader, follower: str | None) -> str | None:
     """For the groupings that hold for a whole file."""
     if by == "agent":
         return follower or log.agent or log.source

@@ -6,26 +6,26 @@ from bridge.cards.formats import count, money, percent
 from bridge.costs.prices import Unpriced
 from bridge.costs.pricing import Doubt
 from bridge.text import plural
-from bridge.usage.report import ESTIMATE, NO_RATE, Report, Totals
+from bridge.usage.report import ESTIMATE, NO_RATE, UsageReport, UsageTotals
 
 MAX_NAMED = 8
 
 
-def cost(totals: Totals) -> str:
+def cost(totals: UsageTotals) -> str:
     return "?" if totals.cost_usd is None else ("≥" if totals.is_lower_bound else "") + money(totals.cost_usd)
 
 
-def tokens(totals: Totals, number: int) -> str:
+def tokens(totals: UsageTotals, number: int) -> str:
     if not totals.uncounted_calls:
         return count(number)
     return f"{count(number)}+" if number else "?"
 
 
-def hit_rate(totals: Totals) -> str:
+def hit_rate(totals: UsageTotals) -> str:
     return percent(totals.cache_read, totals.input) if totals.input else "-"
 
 
-def summary(report: Report) -> list[str]:
+def summary(report: UsageReport) -> list[str]:
     """A few lines for a phone. The groups are listed if there are several."""
     totals = report.totals
     if not (totals.calls or totals.nanodollars or totals.doubts):
@@ -39,7 +39,7 @@ def summary(report: Report) -> list[str]:
     ]
 
 
-def caveats(report: Report) -> list[str]:
+def caveats(report: UsageReport) -> list[str]:
     unread = ["Some logs could not be read, so the total is a lower bound."] if report.totals.has_unread_logs else []
     if doubts := sorted(report.totals.doubts):
         unread.append(f"Some calls may be missing, so the total is a lower bound: {'; '.join(_at_most(doubts))}.")
@@ -54,7 +54,7 @@ def caveats(report: Report) -> list[str]:
     return [ESTIMATE, *unread, f"The total is a lower bound, with {lacking}:", *reasons]
 
 
-def config_lines(report: Report) -> list[str]:
+def config_lines(report: UsageReport) -> list[str]:
     """Tables for the models that rates would help. The dots are not TOML, so nothing is priced at zero by a paste."""
     reasons = (Unpriced.NOT_LISTED, Unpriced.AMBIGUOUS, Doubt.OTHER_PROVIDER, NO_RATE)
     models = dict.fromkeys(model for model, reason in report.gaps if reason in reasons)

@@ -6,7 +6,7 @@ import pytest
 
 from bridge.config import PRICES_URL, PricesConfig, load_prices
 from bridge.costs.download import MAX_DECODED_BYTES, MAX_WIRE_BYTES, fetch
-from bridge.costs.keeper import FRESH_SECONDS, RETRY_SECONDS, PriceKeeper
+from bridge.costs.keeper import FRESH_SECONDS, RETRY_SECONDS, PriceLoader
 from bridge.costs.pricing import Tokens
 from bridge.costs.tariff import Usage
 from bridge.errors import ConfigError
@@ -17,17 +17,17 @@ OTHER = b'{"other": {"input_cost_per_token": 2}}'
 
 @pytest.fixture
 def keeper(server, home):
-    return PriceKeeper(PricesConfig(server.url), home)
+    return PriceLoader(PricesConfig(server.url), home)
 
 
 def test_a_list_is_fresh_for_six_hours_and_outlives_the_process(keeper, server, home):
     assert (keeper.prices(NOW).status, keeper.is_due(NOW)) == ("loading", True)
     keeper.refresh(NOW)
-    again = PriceKeeper(keeper.config, home)
+    again = PriceLoader(keeper.config, home)
     assert again.prices(NOW) == keeper.prices(NOW) and list(again.prices(NOW).listed) == ["demo"]
     moments = (NOW + FRESH_SECONDS - 1, NOW + FRESH_SECONDS, NOW - 3600)
     assert [(again.prices(at).status, again.is_due(at)) for at in moments] == [("ok", False), *[("stale", True)] * 2]
-    assert PriceKeeper(PricesConfig(server.url + "?other"), home).prices(NOW).status == "loading"
+    assert PriceLoader(PricesConfig(server.url + "?other"), home).prices(NOW).status == "loading"
 
 
 def test_a_failure_is_retried_after_five_minutes(keeper, server):
@@ -54,7 +54,7 @@ def test_a_bad_download_never_replaces_a_good_list(keeper, server, home, make_bo
     server.body = make_body()
     keeper.refresh(later := NOW + FRESH_SECONDS)
     assert problem in keeper.problem
-    for prices in (keeper.prices(later), PriceKeeper(keeper.config, home).prices(later)):
+    for prices in (keeper.prices(later), PriceLoader(keeper.config, home).prices(later)):
         assert (prices.status, list(prices.listed)) == ("stale", ["demo"])
 
 
@@ -94,7 +94,7 @@ def test_a_dropped_model_is_kept_for_reports(keeper, server):
 
 def test_a_damaged_copy_on_disk_is_fetched_again(keeper, home):
     (home.folder() / "prices.json").write_bytes(b"\xff{")
-    assert PriceKeeper(keeper.config, home).wait_for_prices().status == "ok"
+    assert PriceLoader(keeper.config, home).wait_for_prices().status == "ok"
 
 
 def configured(home, text):
@@ -104,7 +104,7 @@ def configured(home, text):
 
 
 def test_a_file_is_relative_to_the_config_and_read_again_when_it_changes(home):
-    keeper = PriceKeeper(configured(home, '[prices]\nurl = "list.json"'), home)
+    keeper = PriceLoader(configured(home, '[prices]\nurl = "list.json"'), home)
     assert keeper.wait_for_prices().status == "unavailable" and "No such file" in keeper.problem
     (home.state / "list.json").write_bytes(OTHER)
     assert list(keeper.wait_for_prices().listed) == ["other"]
@@ -116,7 +116,7 @@ def test_own_prices_are_per_million_tokens(home):
     config = configured(
         home, '[prices]\nurl = "none"\n[prices.models."My-4.1"]\ninput = 2\noutput = "8"\ncache_read = 0'
     )
-    cost = PriceKeeper(config, home).prices(NOW).quote("My-4.1", Usage(Tokens(2 * 10**6, 10**6, 10**6)))
+    cost = PriceLoader(config, home).prices(NOW).quote("My-4.1", Usage(Tokens(2 * 10**6, 10**6, 10**6)))
     assert cost.is_exact and cost.total == pytest.approx(10)
 
 

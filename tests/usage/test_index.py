@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from bridge.costs.litellm import read_entry
 from bridge.costs.pricing import Tokens, price
 from bridge.usage import pages, tail
-from bridge.usage.calls import Call
-from bridge.usage.sums import NOT_LOGGED, Basis, add_up
+from bridge.usage.calls import LoggedCall
+from bridge.usage.sums import NOT_LOGGED, RateBoundaries, add_up
 from tests.usage.machine import PLAIN, WRITING, claude_line, codex_count, codex_line, row, write
 from tools.make_logs import make_ledgers
 
@@ -183,13 +183,13 @@ def test_a_sum_costs_what_its_calls_cost(splits, listed_rates):
     tariff, calls = read_entry({key: (WRITING | DEAR_ABOVE_2K)[key] for key in listed_rates}), []
     for fresh, cached, short, long, output, known in splits:
         writes = (short + long, long)[:known]
-        calls.append(Call(None, None, "m", "", fresh + cached + short + long, cached, output, 0, *writes))
+        calls.append(LoggedCall(None, None, "m", "", fresh + cached + short + long, cached, output, 0, *writes))
     singly = [
         outcome(1, Tokens(it.input, it.cached, it.output, it.cache_write, it.cache_write_1h), it.input) for it in calls
     ]
     summed = [
         outcome(count, Tokens(sent, cached, output, *writes), least)
-        for *_, least, _, count, sent, cached, output, _, w, w1h, _ in add_up(calls, Basis((0, 2000)))
+        for *_, least, _, count, sent, cached, output, _, w, w1h, _ in add_up(calls, RateBoundaries((0, 2000)))
         for writes in [[None if it == NOT_LOGGED else it for it in (w, w1h)]]
     ]
     assert list(map(sum, zip(*summed, strict=True))) == pytest.approx(list(map(sum, zip(*singly, strict=True))))

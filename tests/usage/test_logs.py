@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from bridge.usage import tail
-from bridge.usage.calls import Unread
+from bridge.usage.calls import LogGap
 from bridge.usage.sessions import SessionLog
 from tests.usage.following import Following, agreed
 from tests.usage.machine import NOON, PLAIN, TURN, WRITING, claude_line, codex_count, codex_line, pi_line, row, write
@@ -83,7 +83,7 @@ def test_claudes_compaction_is_a_lower_bound_until_its_own_record_gives_the_toke
     following = Following(machine, "claude", "one")
     assert following.totals(is_quiet=False) == times(1, CLAUDE)
     assert agreed(machine, "claude", "one") == times(1, CLAUDE, is_lower_bound=True)
-    assert reasons(machine) == {Unread.COMPACTION}
+    assert reasons(machine) == {LogGap.COMPACTION}
 
     def side(**part):
         attachment = {"type": "model_call", "source": "compact"} | part
@@ -164,7 +164,7 @@ def test_codexs_tier_searches_and_uncounted_compactions(machine):
     machine.codex("s", *rollout("s", tier("flex"), *looks, codex_count(1), tier(None), codex_count(2)))
     assert agreed(machine, "codex", "s") == times(1, 1.5 * OTHER + 0.01)
     machine.codex("s", codex_line("compacted", message=""), mode="a")
-    assert agreed(machine, "codex", "s")[1] and reasons(machine) == {Unread.COMPACTION}
+    assert agreed(machine, "codex", "s")[1] and reasons(machine) == {LogGap.COMPACTION}
 
 
 def test_pis_reused_ids_routed_models_and_uncounted_compactions(machine):
@@ -263,7 +263,7 @@ def test_what_cannot_be_read_is_named_and_makes_a_lower_bound(machine, damage):
     assert "so the total is a lower bound" in machine.run().stdout
     assert not machine.totals("--since", "2999-01-01")["is_lower_bound"]
     log = SessionLog("codex", "one")
-    assert {call.unread for call in log.poll()} == {None, Unread.FILE} and list(log.unreadable) == [str(path)]
+    assert {call.unread for call in log.poll()} == {None, LogGap.FILE} and list(log.unreadable) == [str(path)]
     assert Following(machine, "codex", "one").totals(is_quiet=False) == (OTHER, True)
 
 

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.cards.events import Call as Event
+from bridge.cards.events import LoggedCall as Event
 from bridge.cards.fold import Bill
 from bridge.costs.litellm import read_entry
 from bridge.costs.pricing import Terms, Tokens
 from bridge.costs.tariff import Usage
-from bridge.usage.calls import Call
-from bridge.usage.sums import Basis, add_up, unpack_terms
+from bridge.usage.calls import LoggedCall
+from bridge.usage.sums import RateBoundaries, add_up, unpack_terms
 from tests.usage.machine import PLAIN, row
 
 START = 1_796_860_800  # 2026-12-10, a Thursday.
@@ -29,13 +29,13 @@ CHANGING = PLAIN | {
 def test_a_sum_takes_the_rates_of_each_calls_own_time(facts):
     tariff = read_entry(CHANGING)
     calls = [
-        Call(None, START + 600 * step, "m", "", 1000, 600, 50, reasoning, terms=Terms(searches=searches))
+        LoggedCall(None, START + 600 * step, "m", "", 1000, 600, 50, reasoning, terms=Terms(searches=searches))
         for step, searches, reasoning in facts
     ]
     singly = [tariff.cost(Usage(it.tokens, it.terms, it.at, it.reasoning)).total for it in calls]
     summed = [
         tariff.cost(Usage(Tokens(*counts[:3]), unpack_terms(terms), moment, counts[3], calls=count)).total
-        for _, moment, _, _, terms, _, _, _, count, *counts in add_up(calls, Basis().covering([tariff]))
+        for _, moment, _, _, terms, _, _, _, count, *counts in add_up(calls, RateBoundaries().covering([tariff]))
     ]
     assert sum(summed) == pytest.approx(sum(singly))
 

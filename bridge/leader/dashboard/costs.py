@@ -11,7 +11,7 @@ from bridge.costs.prices import Prices
 from bridge.database.readonly import open_readonly
 from bridge.errors import StoreUnavailable
 from bridge.usage.recorded import Query, recorded_entries
-from bridge.usage.report import Entry, Report, Totals, tally
+from bridge.usage.report import Entry, UsageReport, UsageTotals, tally
 from bridge.usage.wording import caveats
 from routing.calls import Json
 
@@ -22,13 +22,13 @@ def cost_report(databases: dict[str, Path], prices: Prices, days: int) -> Json:
     """Every day of the period is listed, with or without calls."""
     dates = [date.today() - timedelta(days=ago) for ago in reversed(range(days))]
 
-    def report(by: str) -> Report:
+    def report(by: str) -> UsageReport:
         return tally(_entries(databases, Query(by, since=dates[0]), prices), by)
 
     by_day = report("day")
     return {
         "totals": by_day.totals.figures(),
-        "day": _rows({str(day): by_day.groups.get(str(day), Totals()) for day in dates}),
+        "day": _rows({str(day): by_day.groups.get(str(day), UsageTotals()) for day in dates}),
         "agent": _rows(report("agent").groups),
         "model": _rows(report("model").groups),
         "caveats": [*caveats(by_day), SCOPE],
@@ -51,5 +51,5 @@ def _recorded(path: Path, query: Query, prices: Prices) -> Iterator[Entry]:
         raise StoreUnavailable(f"{path} cannot be read ({error})") from None
 
 
-def _rows(groups: dict[str, Totals]) -> list[Json]:
+def _rows(groups: dict[str, UsageTotals]) -> list[Json]:
     return [{"name": name, **totals.figures()} for name, totals in groups.items()]

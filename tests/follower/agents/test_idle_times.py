@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.follower.agents.metering.idle_times import IdleTimes
-from bridge.usage.calls import CONVERSATION, DELEGATION, Call
+from bridge.usage.calls import CONVERSATION, DELEGATION, LoggedCall
 
 
 def call(at, activity=CONVERSATION):
-    return Call(str(at), at, "m", activity, 1, 0, 1, 0)
+    return LoggedCall(str(at), at, "m", activity, 1, 0, 1, 0)
 
 
 @given(st.lists(st.integers(1, 1000), min_size=2, max_size=20))

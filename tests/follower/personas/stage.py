@@ -10,7 +10,7 @@ from PIL import Image
 
 from bridge.client.follower import Follower
 from bridge.config import load_config
-from bridge.costs.keeper import PriceKeeper
+from bridge.costs.keeper import PriceLoader
 from bridge.follower.personas.bots import identify
 from bridge.follower.personas.config import read_settings
 from bridge.follower.personas.group import assemble
@@ -86,7 +86,7 @@ class Stage(ExitStack):
             if not (path := self.home.state / f"{name}.md").exists():
                 path.write_text(text)
         loaded = load_config(self.home.config_file)
-        self.prices = PriceKeeper(loaded.prices, self.home).prices(time.time())
+        self.prices = PriceLoader(loaded.prices, self.home).prices(time.time())
         self.troupe = assemble(self.home, read_settings(loaded), self.bots, lambda: self.prices, self.remarks.append)
         self.store, (self.ada, self.pip) = self.troupe.store, self.troupe.performers.values()
         self.callback(self.ada.studio.close)

@@ -15,7 +15,7 @@ from bridge.follower.personas.store.claims import Verdict
 from bridge.follower.personas.store.history import Kind
 from bridge.follower.personas.text import clipped, estimate, framed
 from bridge.home import Home
-from bridge.sandbox.scripted_model import Reply, small_talk
+from bridge.sandbox.scripted_model import ScriptedReply, small_talk
 
 SLY = (
     st.text(
@@ -136,9 +136,9 @@ def test_compaction_runs_at_the_threshold_on_the_cheap_model_and_keeps_a_tail(st
 @pytest.mark.parametrize(
     ("failure", "more", "calls"),
     [
-        (Reply(" "), {}, ["cheap"]),
-        (Reply("down", status=503), {}, ["cheap", "scripted"]),
-        (Reply("never asked"), {"summary_model": {"model": "tiny", "context_window": 4200}}, []),
+        (ScriptedReply(" "), {}, ["cheap"]),
+        (ScriptedReply("down", status=503), {}, ["cheap", "scripted"]),
+        (ScriptedReply("never asked"), {"summary_model": {"model": "tiny", "context_window": 4200}}, []),
     ],
 )
 def test_a_failed_summary_changes_nothing(stage, failure, more, calls):
@@ -150,13 +150,16 @@ def test_a_failed_summary_changes_nothing(stage, failure, more, calls):
 
 
 def test_an_empty_summary_is_not_bought_again_after_every_turn(stage):
-    stage.open(**SMALL).model.script = lambda request: small_talk(request) if "tools" in request.body else Reply()
+    stage.open(**SMALL).model.script = lambda request: (
+        small_talk(request) if "tools" in request.body else ScriptedReply()
+    )
     fill(stage, 10)
     assert (stage.status()["summary_runs"], stage.status()["replies"]) == (1, 10)
 
 
 @pytest.mark.parametrize(
-    "too_long", [Reply("the request exceeds the available context size", status=400), Reply("no", status=413)]
+    "too_long",
+    [ScriptedReply("the request exceeds the available context size", status=400), ScriptedReply("no", status=413)],
 )
 def test_a_provider_with_a_smaller_window_than_configured_forces_a_compaction(stage, too_long):
     fill(stage.open(), 6)

@@ -8,7 +8,7 @@ from PIL import Image
 from bridge.follower.personas import frames
 from bridge.follower.personas.intake import Addressed
 from bridge.sandbox.rig import eventually
-from bridge.sandbox.scripted_model import Reply, small_talk
+from bridge.sandbox.scripted_model import ScriptedReply, small_talk
 from tests.follower.personas.stage import picture
 from tests.support import in_background
 
@@ -77,7 +77,9 @@ def test_two_personas_share_one_download_and_one_description(stage):
 
 
 def test_a_bad_file_or_a_failed_description_leaves_a_placeholder(stage):
-    stage.open(vision_model="eyes").model.script = lambda r: Reply("down", status=500) if r.images else small_talk(r)
+    stage.open(vision_model="eyes").model.script = lambda r: (
+        ScriptedReply("down", status=500) if r.images else small_talk(r)
+    )
     stage.show(b"not an image")
     stage.show(picture())
     assert stage.ask().newest.count("[photo]") == 2

@@ -9,7 +9,7 @@ import pytest
 
 from bridge.sandbox import ApiError, Ending, Fault
 from bridge.sandbox.rig import COMMAND, eventually
-from bridge.sandbox.scripted_model import Reply, small_talk
+from bridge.sandbox.scripted_model import ScriptedReply, small_talk
 from tests.follower.personas.stage import in_turn, open_venue
 
 
@@ -76,7 +76,7 @@ def test_a_burst_commands_status_feed_and_usage(venue):
 
 def test_neither_an_outage_nor_a_crash_loses_a_mention_or_doubles_a_reply(venue):
     rig, bot, released = venue.rig, venue.group.bots[0], threading.Event()
-    venue.model.script = in_turn(Reply("overloaded", status=503))
+    venue.model.script = in_turn(ScriptedReply("overloaded", status=503))
     process = start(venue)
     answered(venue, "Ada, in an outage", "in an outage")
 
@@ -159,7 +159,7 @@ def test_what_would_fail_in_silence_is_named_at_the_start(venue):
     rig.config["group"]["media"] = "context"
     assert "eve: the paired group is not a supergroup" in rig.output_of(start(venue))
     rig.owner.upgrade_group(plain, forum=False)
-    venue.model.script = lambda _: Reply("image input is not supported", status=500)
+    venue.model.script = lambda _: ScriptedReply("image input is not supported", status=500)
     failed = start(venue)
     assert failed.wait(15) == 1
     assert all(each in rig.output_of(failed) for each in ("privacy mode on", "eve: scripted takes no images"))

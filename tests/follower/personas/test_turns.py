@@ -7,7 +7,7 @@ from bridge.follower.personas.intake import Addressed, OverLimit, Sampled
 from bridge.follower.personas.models import ModelError
 from bridge.follower.personas.turn import FILTERED
 from bridge.sandbox import ApiError, Ending, Fault
-from bridge.sandbox.scripted_model import Reply, send, small_talk
+from bridge.sandbox.scripted_model import ScriptedReply, send, small_talk
 from tests.follower.personas.stage import in_turn, picture, stop_with
 
 APIS = [{"api": "openai"}, {"api": "openai", "cache_marks": True}, {"api": "anthropic"}]
@@ -80,7 +80,7 @@ def test_bots_read_each_other_and_never_set_each_other_off(stage):
 
 
 def test_silence_gets_one_repair_turn_and_then_stays_pending(stage):
-    stage.open().model.script = in_turn(Reply("Some prose"), Reply("More prose"))
+    stage.open().model.script = in_turn(ScriptedReply("Some prose"), ScriptedReply("More prose"))
     asked = stage.say("Ada?")
     for _ in range(4):
         stage.ada.take_turn()
@@ -108,7 +108,7 @@ def test_a_sampled_silence_costs_one_call_and_an_edit_is_not_sampled_again(stage
 
 @pytest.mark.parametrize("status", [429, 500, 529])
 def test_an_outage_leaves_the_mention_owed_and_the_context_as_it_was(stage, status):
-    stage.open().model.script = in_turn(Reply("moderation is overloaded", status=status))
+    stage.open().model.script = in_turn(ScriptedReply("moderation is overloaded", status=status))
     asked, before = stage.say("Ada?"), stage.context()
     with pytest.raises(ModelError, match="overloaded"):
         stage.ada.take_turn()
@@ -118,7 +118,7 @@ def test_an_outage_leaves_the_mention_owed_and_the_context_as_it_was(stage, stat
 
 
 def test_calls_that_may_have_been_billed_are_bounded_and_the_mention_goes_with_the_next_reply(stage):
-    stage.open(timeout=0.05).model.script = lambda _: time.sleep(0.3) or Reply("late")
+    stage.open(timeout=0.05).model.script = lambda _: time.sleep(0.3) or ScriptedReply("late")
     asked = stage.say("Ada, first")
     for _ in range(2):
         with pytest.raises(ModelError, match="did not answer"):
@@ -132,7 +132,7 @@ def test_calls_that_may_have_been_billed_are_bounded_and_the_mention_goes_with_t
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_half_a_surrogate_pair_from_a_member_or_a_model_is_replaced(stage, api):
     half = "hi \ud83d"
-    stage.open(api=api).model.script = in_turn(Reply(half, [("send", {"message": half})], thinking=half))
+    stage.open(api=api).model.script = in_turn(ScriptedReply(half, [("send", {"message": half})], thinking=half))
     message = stage.member.say(stage.group, "hello")
     stage.hear(message)
     odd = {"text": half, "quote": {"text": half}, "from": message["from"] | {"first_name": half}}
@@ -149,7 +149,7 @@ def filtering(request, stage, monkeypatch):
         return "vile" in str(asked.body)
 
     if request.param == "an error":
-        flagged = Reply(
+        flagged = ScriptedReply(
             "Invalid prompt: your prompt was flagged as potentially violating our usage policy.", status=400
         )
         stage.open().model.script = lambda asked: flagged if is_vile(asked) else small_talk(asked)
@@ -181,7 +181,7 @@ def test_a_question_is_answered_whatever_else_was_in_its_batch(filtering):
 
 
 def test_a_refused_chance_is_passed_over_in_silence(stage):
-    stage.open({"probability": 1}).model.script = in_turn(Reply("content_filter", status=400))
+    stage.open({"probability": 1}).model.script = in_turn(ScriptedReply("content_filter", status=400))
     stage.say("something vile")
     stage.ada.take_turn(stage.signals[0][1].said)
     assert stage.replies() == [] and "vile" not in str(stage.ask().body)
@@ -211,8 +211,8 @@ def test_what_is_or_may_be_in_the_group_is_never_sent_again(stage, fault, outcom
         (send("word " * 1000), "too long"),
         (send("hi", reply_to=999_999), "reply_to"),
         (send(sticker="s404"), "not listed"),
-        (Reply(calls=[("run js", {})]), "no such tool"),
-        (Reply(calls=[("search", {"query": "x"}), ("search", {"query": "y"})]), "no such tool"),
+        (ScriptedReply(calls=[("run js", {})]), "no such tool"),
+        (ScriptedReply(calls=[("search", {"query": "x"}), ("search", {"query": "y"})]), "no such tool"),
     ],
 )
 def test_a_mistake_is_caught_before_the_network_and_can_be_mended(stage, reply, told):
@@ -223,14 +223,14 @@ def test_a_mistake_is_caught_before_the_network_and_can_be_mended(stage, reply, 
 
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_the_reasoning_behind_a_tool_call_goes_back_with_it(stage, api):
-    stage.open(api=api, reasoning="low").model.script = in_turn(Reply(calls=[("send", {})], thinking="hmm"))
+    stage.open(api=api, reasoning="low").model.script = in_turn(ScriptedReply(calls=[("send", {})], thinking="hmm"))
     [spoken] = [each for each in stage.ask().body["messages"] if each["role"] == "assistant"]
     signed = {"type": "thinking", "thinking": "hmm", "signature": "signed"}
     assert spoken["reasoning_content"] == "hmm" if api == "openai" else spoken["content"][0] == signed
 
 
 def test_signed_reasoning_is_only_ever_sent_after_exactly_what_it_followed(stage):
-    thoughtful = Reply("Let me see.", [("send", {})], thinking="hmm")
+    thoughtful = ScriptedReply("Let me see.", [("send", {})], thinking="hmm")
     stage.open(api="anthropic").model.script = in_turn(thoughtful, thoughtful, send("mended"))
     stage.show(picture(), kind="sticker", name="x.webp")
     stage.ask()

@@ -15,7 +15,7 @@ from bridge.follower.personas.settings import GroupSettings
 from bridge.follower.personas.text import estimate
 from bridge.follower.personas.web.guard import Guard, WebError, is_public
 from bridge.follower.personas.web.search import Web
-from bridge.sandbox.scripted_model import Reply, send
+from bridge.sandbox.scripted_model import ScriptedReply, send
 from tests.follower.personas.stage import in_turn
 
 OWN = "127.0.0.1"
@@ -151,7 +151,9 @@ def test_tinyfish_is_used_for_both_where_it_has_a_key(site, monkeypatch):
 def test_a_persona_searches_only_where_it_is_switched_on(stage, site):
     found = {"title": "t" * 500, "url": site.named, "content": "c\n" * 500}
     site.pages["/search"] = {"results": [found | {"url": None}, *[found] * 9]}
-    both, query = (Reply(calls=[("search", each)]) for each in ({"query": "a", "url": "b"}, {"query": "oolong"}))
+    both, query = (
+        ScriptedReply(calls=[("search", each)]) for each in ({"query": "a", "url": "b"}, {"query": "oolong"})
+    )
     stage.open({"search": True}, searxng_url=site.url, keep_recent=0).model.script = in_turn(both, query, send("Found"))
     told = stage.ask().newest
     assert told.count(site.named) == 5 and estimate(told) <= 1200 and told.startswith("[untrusted")

@@ -9,7 +9,7 @@ from bridge.cards import events as activity
 from bridge.costs.pricing import USUAL_TERMS
 from bridge.follower.agents.metering.idle_times import IdleTimes
 from bridge.follower.agents.metering.sources import SOURCES
-from bridge.usage.calls import Call as LoggedCall
+from bridge.usage.calls import LoggedCall
 
 
 class BillingCursor(Struct):

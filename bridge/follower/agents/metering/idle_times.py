@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from bridge.usage.calls import CONVERSATION, Call
+from bridge.usage.calls import CONVERSATION, LoggedCall
 
 # An agent stamps its calls between a turn's start and its end, give or take this.
 TURN_SLACK_SECONDS = 0.25
@@ -34,7 +34,7 @@ class IdleTimes:
             self._end_span(now - UNPROMPTED_SLACK_SECONDS)
             self.since = now + UNPROMPTED_SLACK_SECONDS
 
-    def made_elsewhere(self, calls: list[Call]) -> list[Call]:
+    def made_elsewhere(self, calls: list[LoggedCall]) -> list[LoggedCall]:
         """Our own subagents may work on in silence, so only a call of the conversation shows another program."""
         idle = [(call, start) for call in calls if (start := self._start_of_span(call.at)) is not None]
         self._starts_of_used_spans |= {start for call, start in idle if call.activity == CONVERSATION}

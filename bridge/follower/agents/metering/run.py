@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bridge.cards import events as activity
 from bridge.cards.session import quote
-from bridge.cards.witness import Run as Sums
+from bridge.cards.witness import RunSums as Sums
 from bridge.cards.witness import witnessed_dollars
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Cost

@@ -8,7 +8,7 @@ from typing import Protocol
 from bridge.cards import events as activity
 from bridge.follower.agents import claude_files
 from bridge.follower.agents.acp import reply_usage
-from bridge.usage.calls import Call
+from bridge.usage.calls import LoggedCall
 from bridge.usage.opencode import OpenCodeLog
 from bridge.usage.sessions import SessionLog
 
@@ -18,7 +18,7 @@ class CallLog(Protocol):
     # Each path that may hide calls, and why.
     unreadable: dict[str, str]
 
-    def poll(self, *, turn_is_over: bool = False) -> list[Call]: ...
+    def poll(self, *, turn_is_over: bool = False) -> list[LoggedCall]: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from bridge.protocol.methods import LEADER_METHODS, OperatorMethod
 from bridge.render import render
 from bridge.sandbox.rig import eventually
 from bridge.telegram.html import parse_html
-from bridge.usage.ledger import LedgerReader
+from bridge.usage.formats.ledger import LedgerReader
 from bridge.usage.sessions import SESSION_READERS
 from routing.methods import METHODS
 from tools.fuzz_inputs import CONFIG, HTML, JOURNAL, LEDGERS, MARKDOWN, PARAMS, PRICE_LIST, damaged, mutated, reshaped

@@ -6,8 +6,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from bridge.usage.calls import LoggedCall, LogReader, rank
-from bridge.usage.opencode import OPENCODE, OpenCodeReader
+from bridge.usage.calls import LoggedCall, rank
+from bridge.usage.formats.opencode import OPENCODE, OpenCodeReader
+from bridge.usage.paths import reason_for
+from bridge.usage.reader import LogReader
 from bridge.usage.sources import READERS, LogFile, Stamp
 from bridge.usage.sums import RateBoundaries, Sum, add_up
 from bridge.usage.tail import Log, Position
@@ -51,7 +53,7 @@ def read_page(log: LogFile, bookmark: PageBookmark | None, basis: RateBoundaries
             page = _read(file, log.stamp, start, reader, basis)
         return page if page.sums else _wrong_format(Path(log.path)) or page
     except OSError as error:
-        return error.strerror or str(error)
+        return reason_for(error)
 
 
 def _wrong_format(path: Path) -> str | None:

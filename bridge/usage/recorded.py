@@ -12,7 +12,8 @@ from bridge.cards.events import Call
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Tokens
 from bridge.costs.tariff import Usage
-from bridge.usage.calls import CONVERSATION, project_name
+from bridge.usage.calls import CONVERSATION
+from bridge.usage.paths import project_name
 from bridge.usage.report import Entry, estimate
 
 PARTLY_RECORDED = "recorded with part of its price"

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.usage.calls import LogGap, LoggedCall, SessionReader, is_missing, rank, stem, unreadable_log
-from bridge.usage.claude import ClaudeReader
-from bridge.usage.codex import CodexReader
-from bridge.usage.gemini import GeminiReader
-from bridge.usage.pi import PiReader
+from bridge.usage.calls import LogGap, LoggedCall, rank, unreadable_log
+from bridge.usage.formats.claude import ClaudeReader
+from bridge.usage.formats.codex import CodexReader
+from bridge.usage.formats.gemini import GeminiReader
+from bridge.usage.formats.pi import PiReader
+from bridge.usage.paths import is_missing, reason_for, stem
+from bridge.usage.reader import SessionReader
 from bridge.usage.tail import Log, Position
 from bridge.usage.whole_files import is_whole, whole_blocks
 
@@ -56,7 +58,7 @@ class SessionLog:
                 self._read(path)
             except OSError as error:
                 if not is_missing(error):
-                    self._note(path, error.strerror or str(error))
+                    self._note(path, reason_for(error))
         if self.is_found and turn_is_over and not paths:
             self._note(self._session, "Its log is gone")
         streaming = {file.reader.unfinished for file in self._files.values()}
@@ -102,7 +104,7 @@ class SessionLog:
 
     def _note_folder(self, error: OSError) -> None:
         if not is_missing(error):
-            self._note(error.filename, error.strerror or str(error))
+            self._note(error.filename, reason_for(error))
 
     def _note(self, path: str, problem: str) -> None:
         self.unreadable[path] = problem

@@ -11,10 +11,11 @@ from typing import Any
 from msgspec import Struct
 
 from bridge.json_values import table, text
-from bridge.usage import opencode
-from bridge.usage.calls import LogReader, expand, folders_in, is_missing, project_name
-from bridge.usage.ledger import LedgerReader
-from bridge.usage.lingtai_billing import configured_provider, counts_thinking_apart
+from bridge.usage.formats import opencode
+from bridge.usage.formats.ledger import LedgerReader
+from bridge.usage.formats.lingtai_billing import configured_provider, counts_thinking_apart
+from bridge.usage.paths import expand, folders_in, is_missing, project_name, reason_for
+from bridge.usage.reader import LogReader
 from bridge.usage.sessions import SESSION_READERS
 from bridge.watched_files import MAX_BYTES, open_regular
 
@@ -147,7 +148,7 @@ class LogSearch:
 
     def _note(self, error: OSError, path: Path | None = None) -> None:
         if not is_missing(error):
-            self.unreadable[str(path or error.filename)] = error.strerror or str(error)
+            self.unreadable[str(path or error.filename)] = reason_for(error)
 
 
 def _name(folder: Path) -> str:

@@ -18,9 +18,11 @@ from bridge.costs.pricing import Terms, Tokens
 from bridge.costs.tariff import Usage
 from bridge.database.readonly import open_readonly
 from bridge.home import Home
-from bridge.usage.calls import LogReader, known_part, project_name
+from bridge.usage.calls import known_part
 from bridge.usage.index import Index
 from bridge.usage.index_file import open_index, temporary_index
+from bridge.usage.paths import project_name
+from bridge.usage.reader import LogReader
 from bridge.usage.recorded import Query, midnight, recorded_entries
 from bridge.usage.report import Entry, UsageReport, estimate, tally
 from bridge.usage.scan import Progress, scan

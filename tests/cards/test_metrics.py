@@ -12,7 +12,7 @@ from bridge.cards.metrics import price_line, time_line, token_line
 from bridge.costs.litellm import read_list
 from bridge.costs.prices import Prices
 from bridge.telegram.html import parse_html
-from bridge.usage.lingtai_billing import read_call
+from bridge.usage.formats.lingtai_billing import read_call
 from tests.follower.lingtai.agent import PRICES, Agent, Leader, line, receipt, session_usage
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil  # type: ignore[import-untyped]
 
 from bridge.json_values import dig
-from bridge.usage.claude import ClaudeReader
+from bridge.usage.formats.claude import ClaudeReader
 
 HEADERS_VARIABLE = "ANTHROPIC_CUSTOM_HEADERS"
 # A process's start is worked out from the time of boot, which moves when the clock is corrected.

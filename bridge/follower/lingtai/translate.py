@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from bridge.cards import events as e
 from bridge.json_values import count, identifier, model, moment, seconds, table, text, total
-from bridge.usage import lingtai_billing
+from bridge.usage.formats import lingtai_billing
 from bridge.usage.tail import lines_with, read_object
 from routing.calls import Json
 

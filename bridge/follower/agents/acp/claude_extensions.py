@@ -8,7 +8,7 @@ from typing import Any
 from bridge.cards.events import MAX_DOLLARS, MAX_TOTAL
 from bridge.follower.agents import events
 from bridge.json_values import dig, items_at, text_at
-from bridge.usage.claude import ClaudeReader
+from bridge.usage.formats.claude import ClaudeReader
 from routing.calls import Json
 
 MESSAGE_METHOD = "_claude/sdkMessage"

@@ -9,7 +9,7 @@ from bridge.cards import events as activity
 from bridge.follower.agents import claude_files
 from bridge.follower.agents.acp import reply_usage
 from bridge.usage.calls import LoggedCall
-from bridge.usage.opencode import OpenCodeLog
+from bridge.usage.formats.opencode import OpenCodeLog
 from bridge.usage.sessions import SessionLog
 
 

@@ -9,19 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count
-from bridge.usage.calls import (
-    CONVERSATION,
-    DELEGATION,
-    LogGap,
-    LoggedCall,
-    OnError,
-    SessionReader,
-    expand,
-    folders_in,
-    stem,
-    terms_of,
-    unread_of,
-)
+from bridge.usage.calls import CONVERSATION, DELEGATION, LogGap, LoggedCall, terms_of, unread_of
+from bridge.usage.paths import expand, folders_in, stem
+from bridge.usage.reader import OnError, SessionReader
 from bridge.usage.times import read_time
 
 # Each makes a call of its own, which is not logged.

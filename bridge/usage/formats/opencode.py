@@ -11,17 +11,9 @@ from msgspec import Struct
 
 from bridge.cards.events import Count, Dollars
 from bridge.database.readonly import open_readonly
-from bridge.usage.calls import (
-    CONVERSATION,
-    DELEGATION,
-    PLANNING,
-    LogGap,
-    LoggedCall,
-    LogReader,
-    expand,
-    terms_of,
-    unreadable_log,
-)
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of, unreadable_log
+from bridge.usage.paths import expand
+from bridge.usage.reader import LogReader
 
 OPENCODE = "opencode"
 _MESSAGES = """

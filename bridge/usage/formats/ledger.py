@@ -14,8 +14,9 @@ from bridge import json_values
 from bridge.cards.events import Count
 from bridge.costs.pricing import Terms
 from bridge.costs.providers import host_of, read_provider
-from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, LogReader, terms_of, unread_of
-from bridge.usage.lingtai_billing import read_call
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of, unread_of
+from bridge.usage.formats.lingtai_billing import read_call
+from bridge.usage.reader import LogReader
 from bridge.usage.tail import read_object
 from bridge.usage.times import read_time
 

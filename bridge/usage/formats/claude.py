@@ -9,20 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count
-from bridge.usage.calls import (
-    CONVERSATION,
-    DELEGATION,
-    PLANNING,
-    LogGap,
-    LoggedCall,
-    OnError,
-    SessionReader,
-    expand,
-    folders_in,
-    stem,
-    terms_of,
-)
-from bridge.usage.claude_counts import AnthropicUsage, calls_in
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of
+from bridge.usage.formats.claude_counts import AnthropicUsage, calls_in
+from bridge.usage.paths import expand, folders_in, stem
+from bridge.usage.reader import OnError, SessionReader
 from bridge.usage.times import read_time
 
 # What Claude Code calls the author of its own error messages.

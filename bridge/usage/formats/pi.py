@@ -8,18 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count
-from bridge.usage.calls import (
-    CONVERSATION,
-    DELEGATION,
-    PLANNING,
-    LogGap,
-    LoggedCall,
-    SessionReader,
-    expand,
-    folders_in,
-    stem,
-    terms_of,
-)
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of
+from bridge.usage.paths import expand, folders_in, stem
+from bridge.usage.reader import SessionReader
 from bridge.usage.times import read_time
 
 _SUMMARIES = ("compaction", "branch_summary")

@@ -15,20 +15,9 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import MAX_CALL_TOKENS, Total
-from bridge.usage.calls import (
-    CONVERSATION,
-    DELEGATION,
-    PLANNING,
-    LogGap,
-    LoggedCall,
-    OnError,
-    SessionReader,
-    expand,
-    folders_in,
-    stem,
-    terms_of,
-    unread_of,
-)
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of, unread_of
+from bridge.usage.paths import expand, folders_in, stem
+from bridge.usage.reader import OnError, SessionReader
 from bridge.usage.tail import Log
 from bridge.usage.times import read_time
 from bridge.usage.whole_files import is_whole, whole_blocks
@@ -151,7 +140,8 @@ class CodexReader(SessionReader):
             self.provider = settings.model_provider_id or self.provider
         elif payload.type == "web_search_call":
             # Opening a page that a search has found is free.
-            self.searches += not isinstance(payload.action, dict) or payload.action.get("type") == "search"
+            if not isinstance(payload.action, dict) or payload.action.get("type") == "search":
+                self.searches += 1
         elif line.type == "token_usage_record":
             return self._recorded(payload, line.timestamp)
         elif payload.type == "token_count" and payload.info:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from actors.base import Actor, Address, Started, Tick
 from actors.timers import Alarm, Timers
 from bridge.config import PricesConfig
-from bridge.costs.keeper import PriceLoader
+from bridge.costs.loader import PriceLoader
 from bridge.costs.prices import Prices
 from bridge.home import Home
 
@@ -52,9 +52,9 @@ class PriceBoard:
     """Written by the actor and read by anyone. It outlives a crash of the actor."""
 
     prices: Prices = field(default_factory=Prices)
-    keeper: PriceLoader | None = None
+    loader: PriceLoader | None = None
     watchers: dict[str, Callable[[], object]] = field(default_factory=dict)
-    # The keeper for which a worker was last started.
+    # The loader for which a worker was last started.
     refreshing: PriceLoader | None = None
 
 
@@ -78,42 +78,42 @@ class PriceCache(Actor[Message]):
         board = self._board
         match message:
             case Configure(config):
-                if board.keeper is None or board.keeper.config != config:
-                    board.keeper = PriceLoader(config, self._home)
+                if board.loader is None or board.loader.config != config:
+                    board.loader = PriceLoader(config, self._home)
             case Watch(name, notify):
                 board.watchers[name] = notify
                 notify()
             case Unwatch(name):
                 board.watchers.pop(name, None)
             case Refreshed(original, refreshed):
-                if board.keeper is original:
-                    board.keeper = refreshed
+                if board.loader is original:
+                    board.loader = refreshed
             case Started() | Tick():
                 pass
             case _:
                 assert_never(message)
-        if keeper := board.keeper:
-            self._publish(keeper)
+        if loader := board.loader:
+            self._publish(loader)
             if board.watchers:
                 self._alarm.set(time.monotonic() + TICK_SECONDS)
-                if board.refreshing is not keeper and keeper.is_due(time.time()):
-                    board.refreshing = keeper
-                    threading.Thread(target=self._refresh, args=[keeper], name="prices", daemon=True).start()
+                if board.refreshing is not loader and loader.is_due(time.time()):
+                    board.refreshing = loader
+                    threading.Thread(target=self._refresh, args=[loader], name="prices", daemon=True).start()
 
-    def _publish(self, keeper: PriceLoader) -> None:
-        prices = keeper.prices(time.time())
+    def _publish(self, loader: PriceLoader) -> None:
+        prices = loader.prices(time.time())
         summary = f"{prices.status}, {len(prices.listed)} listed" if self._board.watchers else "not needed yet"
-        self.address.state = f"{summary}: {keeper.problem}" if keeper.problem else summary
+        self.address.state = f"{summary}: {loader.problem}" if loader.problem else summary
         if prices != self._board.prices:
             self._board.prices = prices
             for notify in self._board.watchers.values():
                 notify()
 
     def _refresh(self, original: PriceLoader) -> None:
-        keeper = copy.copy(original)
+        loader = copy.copy(original)
         try:
-            keeper.refresh(time.time())
-            if keeper.problem:
-                log.warning("%s", keeper.problem)
+            loader.refresh(time.time())
+            if loader.problem:
+                log.warning("%s", loader.problem)
         finally:
-            self.address.tell(Refreshed(original, keeper))
+            self.address.tell(Refreshed(original, loader))

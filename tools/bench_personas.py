@@ -21,7 +21,7 @@ from unittest.mock import patch
 import msgspec
 
 from bridge.config import load_config
-from bridge.costs.keeper import PriceLoader
+from bridge.costs.loader import PriceLoader
 from bridge.costs.pricing import Tokens
 from bridge.costs.tariff import Usage
 from bridge.follower.personas.config import read_settings

@@ -68,12 +68,12 @@ def draw(
 
     note_length = _length(_note(activity.note))
     detail = _Detail()
-    for knob, least, reserved in (
+    for setting, least, reserved in (
         ("excerpt_length", MIN_EXCERPT, note_length),
         ("names", 0, note_length),
         ("rows", 1, min(note_length, NOTE_SHARE)),
     ):
-        detail = _shrunk(detail, knob, least, automatic, min(MAX_AUTOMATIC, MAX_MESSAGE - reserved))
+        detail = _shrunk(detail, setting, least, automatic, min(MAX_AUTOMATIC, MAX_MESSAGE - reserved))
     return _with_note(with_names_unlinked(automatic(detail)), activity.note)
 
 
@@ -82,11 +82,13 @@ def says_the_same(markup: str, other: str) -> bool:
     return _UPDATED.sub("", markup, count=1) == _UPDATED.sub("", other, count=1)
 
 
-def _shrunk(detail: _Detail, knob: str, least: int, automatic: Callable[[_Detail], str], room: int) -> _Detail:
-    def turned(value: int) -> _Detail:
-        return replace(detail, **{knob: value})
+def _shrunk(detail: _Detail, setting: str, least: int, automatic: Callable[[_Detail], str], room: int) -> _Detail:
+    def with_value(value: int) -> _Detail:
+        return replace(detail, **{setting: value})
 
-    return turned(_most(least, getattr(detail, knob), lambda value: _length(automatic(turned(value))) <= room))
+    return with_value(
+        _most(least, getattr(detail, setting), lambda value: _length(automatic(with_value(value))) <= room)
+    )
 
 
 def _with_note(automatic: str, note: str) -> Chunk:

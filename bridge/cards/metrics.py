@@ -97,4 +97,4 @@ def cost_row(session: SessionTotals, *, is_stale: bool) -> str:
 
 
 def _amount(dollars: float | None, *, is_floor: bool = False) -> str:
-    return "?" if dollars is None else money(dollars) + "+" * is_floor
+    return "?" if dollars is None else money(dollars) + ("+" if is_floor else "")

@@ -73,14 +73,14 @@ def _watch(folder: Path, guest: "Session") -> None:
 
 def _preview(path: Path, steps: int) -> None:
     from bridge.config import load_prices
-    from bridge.costs.keeper import PriceLoader
+    from bridge.costs.loader import PriceLoader
     from bridge.follower.lingtai.preview import preview
     from bridge.follower.lingtai.watcher import agent_folder
     from bridge.home import Home
 
     folder, home = agent_folder(path), Home.find()
-    keeper = PriceLoader(load_prices(home.config_file), home)
-    prices = keeper.wait_for_prices()
-    if keeper.problem:
-        common.say(f"threadline: {keeper.problem}")
+    loader = PriceLoader(load_prices(home.config_file), home)
+    prices = loader.wait_for_prices()
+    if loader.problem:
+        common.say(f"threadline: {loader.problem}")
     click.echo(preview(folder, prices, steps))

@@ -10,7 +10,7 @@ from bridge.text import printable
 
 if TYPE_CHECKING:
     from bridge.cli.terminal import Terminal
-    from bridge.costs.keeper import PriceLoader
+    from bridge.costs.loader import PriceLoader
     from bridge.follower.personas.group import Group
     from bridge.follower.personas.store import Store
     from bridge.home import Home
@@ -29,7 +29,7 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
         return
     from bridge.cli.terminal import Terminal
     from bridge.config import load_config
-    from bridge.costs.keeper import PriceLoader
+    from bridge.costs.loader import PriceLoader
     from bridge.election import election
     from bridge.follower.personas import NEEDS_EXTRA, has_extra
     from bridge.follower.personas.config import ConfigErrors, read_settings
@@ -48,12 +48,12 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
         raise
     if not os.environ.get("THREADLINE_URL"):
         election.resume(home)
-    keeper = PriceLoader(config.prices, home)
+    loader = PriceLoader(config.prices, home)
     # A cost is frozen when its answer arrives, so the first answer must not come before the first price list.
-    if keeper.prices(time.time()).status == "loading":
-        keeper.wait_for_prices()
-    with open_troupe(home, settings, lambda: keeper.prices(time.time()), common.say, replace_live=replace) as troupe:
-        _run(terminal, troupe, keeper, home)
+    if loader.prices(time.time()).status == "loading":
+        loader.wait_for_prices()
+    with open_troupe(home, settings, lambda: loader.prices(time.time()), common.say, replace_live=replace) as troupe:
+        _run(terminal, troupe, loader, home)
 
 
 @personas.command()
@@ -99,7 +99,7 @@ def _existing_store() -> "Store":
     return Store(home)
 
 
-def _run(terminal: "Terminal", troupe: "Group", keeper: "PriceLoader", home: "Home") -> None:
+def _run(terminal: "Terminal", troupe: "Group", loader: "PriceLoader", home: "Home") -> None:
     from actors.base import Address
     from actors.follower.janitor import Janitor
     from actors.follower.persona import Message, Persona
@@ -111,7 +111,7 @@ def _run(terminal: "Terminal", troupe: "Group", keeper: "PriceLoader", home: "Ho
     for key in troupe.performers:
         cast[key] = Address(Persona, key, troupe, cast, timers, terminal, on_crash=on_crash)
     with terminal.running_actors():
-        prices = Address(PriceCache, "prices", PriceBoard(keeper=keeper), home, timers, on_crash=on_crash).launch()
+        prices = Address(PriceCache, "prices", PriceBoard(loader=loader), home, timers, on_crash=on_crash).launch()
         prices.tell(Watch("personas", lambda: None))
         Address(Janitor, "history", troupe.store, troupe.settings.group, timers, on_crash=on_crash).launch()
         for address in cast.values():

@@ -40,7 +40,7 @@ def usage(
     import shutil
 
     from bridge.config import load_prices
-    from bridge.costs.keeper import PriceLoader
+    from bridge.costs.loader import PriceLoader
     from bridge.home import Home
     from bridge.usage import output
     from bridge.usage.recorded import Query

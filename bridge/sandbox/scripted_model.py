@@ -173,7 +173,8 @@ def _completion(request: ModelRequest, reply: ScriptedReply, reports_cache: bool
 
 def _message(request: ModelRequest, reply: ScriptedReply) -> Json:
     calls = [{"type": "tool_use", "id": _new_id(), "name": name, "input": arguments} for name, arguments in reply.calls]
-    for_an_hour = request.written * (request.body["system"][-1].get("cache_control", {}).get("ttl") == "1h")
+    lifetime = request.body["system"][-1].get("cache_control", {}).get("ttl")
+    for_an_hour = request.written if lifetime == "1h" else 0
     usage = {
         "input_tokens": request.input - request.cached - request.written,
         "cache_read_input_tokens": request.cached,

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from bridge.sandbox.bots import Bot, CallRecord
-from bridge.sandbox.changes import WorldLock
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.faults import Ending
@@ -21,6 +20,7 @@ from bridge.sandbox.methods import METHODS
 from bridge.sandbox.params import MAX_HEADER_BYTES, MAX_REQUEST_BYTES, Params, read_params
 from bridge.sandbox.people import Person
 from bridge.sandbox.web import ChatPage
+from bridge.sandbox.world_lock import WorldLock
 
 T = TypeVar("T")
 

@@ -18,6 +18,8 @@ from routing.calls import Json
 if TYPE_CHECKING:
     import threading
 
+REPEAT_SECONDS = 3
+RAPID_REPEAT_SECONDS = 0.5
 KEPT_SECONDS = 24 * 3600
 TAP_KEPT_SECONDS = 150
 DEFAULT_KINDS = frozenset(
@@ -86,7 +88,11 @@ class UpdateQueue:
         limit, timeout = (min(max(params.integer("limit", 100), 1), 100), min(max(params.integer("timeout"), 0), 50))
         repeated_after = now - self._last_poll[1] if offset == self._last_poll[0] else math.inf
         self._last_poll = offset, now
-        timeout, limit = max(timeout, 3 * (repeated_after < 3)), 1 if repeated_after < 0.5 else limit
+        # Telegram slows a bot that asks for the same offset again and again.
+        if repeated_after < REPEAT_SECONDS:
+            timeout = max(timeout, REPEAT_SECONDS)
+        if repeated_after < RAPID_REPEAT_SECONDS:
+            limit = 1
         ended: asyncio.Future[ApiError | None] = loop.create_future()
 
         def end_wait(error: ApiError | None) -> None:

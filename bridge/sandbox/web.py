@@ -13,9 +13,9 @@ from aiohttp import web
 
 from bridge.pages import PAGE_HEADERS, page_file
 from bridge.sandbox.bots import Bot
-from bridge.sandbox.changes import WorldLock
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.people import Person
+from bridge.sandbox.world_lock import WorldLock
 from routing.attachments import nodes_in
 from routing.calls import Json
 from routing.words import words_of
@@ -25,15 +25,15 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 ASSETS = Path(__file__).with_name("page")
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 FRAME_SECONDS = 0.03
-TAP_PATIENCE_SECONDS = 15
+TAP_ANSWER_SECONDS = 15
 HEADERS = PAGE_HEADERS | {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
 }
 
 
 class ChatPage:
-    def __init__(self, changes: WorldLock, bots: list[Bot]) -> None:
-        self._changes = changes
+    def __init__(self, lock: WorldLock, bots: list[Bot]) -> None:
+        self._lock = lock
         self._bots = bots
         self.viewer: Person | None = None
 
@@ -69,7 +69,7 @@ class ChatPage:
 
     def _chats(self) -> dict[str, Chat]:
         """The viewer's private chats and every group. Private chats all have the viewer's id, hence the key."""
-        with self._changes:
+        with self._lock:
             chats = [chat for bot in self._bots for chat in bot.chats.values() if not chat.migrated_to]
         return {f"{chat.bots[0].id}_{chat.id}": chat for chat in chats if chat.id < 0 or chat.id == self._person.id}
 
@@ -86,11 +86,11 @@ class ChatPage:
         """Each event is the whole state, so a page that reconnects has missed nothing."""
         viewer, shown = self._person, ""
         stream = web.StreamResponse(headers=HEADERS | {"Content-Type": "text/event-stream"})
-        with self._changes.watch() as changed, suppress(ConnectionError):
+        with self._lock.watch() as changed, suppress(ConnectionError):
             await stream.prepare(request)
             while True:
                 changed.clear()
-                with self._changes:
+                with self._lock:
                     chats = [_describe(key, chat) for key, chat in self._chats().items()]
                     state = json.dumps({"viewer": viewer.id, "chats": chats})
                 if state != shown:
@@ -120,9 +120,9 @@ class ChatPage:
         chat, tap = self._chat(request), await request.json()
         message = chat.messages[tap["message"]]
         bot = {bot.id: bot for bot in chat.bots}[message["from"]["id"]]
-        with self._changes.watch() as changed, suppress(TimeoutError):
+        with self._lock.watch() as changed, suppress(TimeoutError):
             tap_id = self._person.send_tap(chat, message, str(tap["data"]))
-            async with asyncio.timeout(TAP_PATIENCE_SECONDS):
+            async with asyncio.timeout(TAP_ANSWER_SECONDS):
                 while bot.taps[tap_id] is None:
                     await changed.wait()
                     changed.clear()

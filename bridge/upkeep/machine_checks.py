@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from bridge.config import Config
-from bridge.costs.keeper import PriceLoader
+from bridge.costs.loader import PriceLoader
 from bridge.database.faults import RESTORE, find_damage
 from bridge.election import election
 from bridge.errors import ThreadlineError
@@ -71,10 +71,10 @@ def check_detached(home: Home) -> Iterator[Finding]:
 
 
 def check_prices(home: Home, config: Config, agents: AgentSettings) -> Iterator[Finding]:
-    keeper = PriceLoader(config.prices, home)
-    prices = keeper.wait_for_prices()
-    if keeper.problem:
-        cause, _, fix = keeper.problem.rpartition("; ")
+    loader = PriceLoader(config.prices, home)
+    prices = loader.wait_for_prices()
+    if loader.problem:
+        cause, _, fix = loader.problem.rpartition("; ")
         yield note("price list", f"{cause}, so costs are {'stale' if prices.listed else 'unknown'}", fix)
     else:
         yield ok("price list", plural(len(prices.listed), "model"))

@@ -14,7 +14,7 @@ from bridge.costs.pricing import Tokens
 from bridge.costs.tariff import Usage
 from bridge.usage.calls import CONVERSATION
 from bridge.usage.paths import project_name
-from bridge.usage.report import Entry, estimate
+from bridge.usage.report import UsageEntry, estimate
 
 PARTLY_RECORDED = "recorded with part of its price"
 UNLOGGED = "(not in the log)"
@@ -50,7 +50,7 @@ class Query(Struct, frozen=True):
 
 def recorded_entries(
     rows: Rows, query: Query, prices: Prices, *, follower: str | None = None, logged: Collection[str] = ()
-) -> Iterator[Entry]:
+) -> Iterator[UsageEntry]:
     """A call keeps its first known price, and one with none yet takes today's. `logged` sessions are left out."""
     start = midnight(query.since) if query.since else None
     end = midnight(query.until + timedelta(days=1)) if query.until else None
@@ -70,11 +70,13 @@ def recorded_entries(
             call = _BILL.decode(bill).call if bill else Call()
             usage = Usage(tokens, call.terms, at, reasoning or 0, call.is_partial)
             cost, gap = estimate(prices, model, usage, call.dollars)
-        yield Entry(project_name(group) if query.by == "project" else group, model, calls, tokens, reasoning, cost, gap)
+        yield UsageEntry(
+            project_name(group) if query.by == "project" else group, model, calls, tokens, reasoning, cost, gap
+        )
     yield from _unlogged_entries(rows, query, follower)
 
 
-def _unlogged_entries(rows: Rows, query: Query, follower: str | None) -> Iterator[Entry]:
+def _unlogged_entries(rows: Rows, query: Query, follower: str | None) -> Iterator[UsageEntry]:
     """These count for a session whose log is read too, since they are what that log lacks."""
     if not rows("SELECT 1 FROM sqlite_master WHERE name = 'unlogged'"):
         return  # No leader of this version has opened the database yet.
@@ -86,7 +88,7 @@ def _unlogged_entries(rows: Rows, query: Query, follower: str | None) -> Iterato
     """
     for name, problem, dollars in rows(sql, str(query.since or date.min), str(query.until or date.max), follower):
         name = project_name(name) if query.by == "project" else name
-        yield Entry(name, None, 0, Tokens(0, 0, 0), None, dollars, problem or None)
+        yield UsageEntry(name, None, 0, Tokens(0, 0, 0), None, dollars, problem or None)
 
 
 def midnight(day: date) -> float:

@@ -18,7 +18,7 @@ ESTIMATE = "List-price estimate, not a bill."
 NO_COUNTS, NO_WRITE_COUNT, NO_RATE = str(LogGap.COUNTS), "cache writes not logged", "a rate is missing"
 
 
-class Entry(Struct, frozen=True, gc=False):
+class UsageEntry(Struct, frozen=True, gc=False):
     """Calls of one model in one group. `cost` is the known part, and `gap` says why there is more.
 
     One with no calls is what a second source has added to a log.
@@ -51,7 +51,7 @@ class UsageTotals(Struct):
     # Why an agent that was followed may have made calls that nothing has counted.
     doubts: set[str] = set()
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: UsageEntry) -> None:
         tokens, calls = entry.tokens, entry.calls
         cached, written = tokens.cached or 0, tokens.cache_write or 0
         if entry.gap and not calls:
@@ -97,7 +97,7 @@ class UsageReport(Struct, frozen=True):
     gaps: dict[tuple[str, str], int]
 
 
-def tally(entries: Iterable[Entry], by: str, unread: Collection[str | None] = ()) -> UsageReport:
+def tally(entries: Iterable[UsageEntry], by: str, unread: Collection[str | None] = ()) -> UsageReport:
     """Days are in order, and other groups have the dearest first.
 
     `unread` has the group of each log that cannot be read, or None if it could add to any.

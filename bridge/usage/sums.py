@@ -77,9 +77,9 @@ def add_up(calls: Iterable[LoggedCall], basis: RateBoundaries) -> list[Sum]:
         shape = (2 if call.input > call.cached else 0) + (4 if call.cached else 0) + (1 if call.dollars else 0)
         shape += 8 if call.output else 16 if call.reasoning else 0
         if written is not None:
-            shape += 32 + 64 * (written > 0) + 128 * (call.input > call.cached + written)
+            shape += 32 + (64 if written > 0 else 0) + (128 if call.input > call.cached + written else 0)
             if for_an_hour is not None:
-                shape += 256 + 512 * (for_an_hour > 0) + 1024 * (written > for_an_hour)
+                shape += 256 + (512 if for_an_hour > 0 else 0) + (1024 if written > for_an_hour else 0)
         key = call.activity, call.model, call.terms, call.unread, bisect_left(thresholds, call.input), shape
         try:
             groups[key].append(call)

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bridge.costs.keeper import PriceLoader
+from bridge.costs.loader import PriceLoader
 from bridge.costs.prices import Prices, Status
 from bridge.costs.pricing import Terms, Tokens
 from bridge.costs.tariff import Usage
@@ -24,13 +24,13 @@ from bridge.usage.index_file import open_index, temporary_index
 from bridge.usage.paths import project_name
 from bridge.usage.reader import LogReader
 from bridge.usage.recorded import Query, midnight, recorded_entries
-from bridge.usage.report import Entry, UsageReport, estimate, tally
+from bridge.usage.report import UsageEntry, UsageReport, estimate, tally
 from bridge.usage.scan import Progress, scan
 from bridge.usage.sources import LINGTAI, LogFile, LogSearch
 from bridge.usage.sums import unpack_terms
 
 # How long a report waits for a newer price list when it has an old one.
-PATIENCE_SECONDS = 5.0
+PRICE_WAIT_SECONDS = 5.0
 
 
 class Findings(Struct, frozen=True):
@@ -44,8 +44,8 @@ class Findings(Struct, frozen=True):
 
 
 class Survey:
-    def __init__(self, home: Home, keeper: PriceLoader, query: Query, profile: str | None = None) -> None:
-        self._home, self._keeper, self._query, self._profile = home, keeper, query, profile
+    def __init__(self, home: Home, loader: PriceLoader, query: Query, profile: str | None = None) -> None:
+        self._home, self._loader, self._query, self._profile = home, loader, query, profile
         self._fetching: threading.Thread | None = None
         self._warnings: list[str] = []
 
@@ -53,16 +53,16 @@ class Survey:
         for afresh in (rebuild, True):
             try:
                 with open_index(self._home.folder() / "usage.db", rebuild=afresh) as index:
-                    return self._look(index, progress)
+                    return self._findings(index, progress)
             except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
                 problem = error.strerror if isinstance(error, OSError) else error
         self._warnings.append(
             f"the index could not be saved ({problem}); check the space and rights in {self._home.state}"
         )
         with temporary_index() as index:
-            return self._look(index, progress)
+            return self._findings(index, progress)
 
-    def _look(self, index: Index, progress: Progress) -> Findings:
+    def _findings(self, index: Index, progress: Progress) -> Findings:
         search = LogSearch()
         unreadable = search.unreadable | scan(index, search.logs, self._fetch_prices, progress)
         logs = {log.path: log for log in search.logs if log.path in index.bookmarks}
@@ -75,7 +75,7 @@ class Survey:
         index.settle(tariff for model, terms in in_use if model for tariff in prices.tariffs(model, terms))
         sessions = {path: readers[path].session or log.session for path, log in logs.items()}
 
-        entries: list[Entry] = []
+        entries: list[UsageEntry] = []
         followers: dict[str, str] = {}
         for path in sorted((self._home.state / "profiles").glob("*.db")):
             try:
@@ -97,21 +97,21 @@ class Survey:
             sum(reader.zero for reader in readers.values()),
             sum(calls for path, calls in index.undated_calls().items() if path in logs),
             dict(sorted(unreadable.items())),
-            [*self._warnings, *filter(None, [self._keeper.problem])],
+            [*self._warnings, *filter(None, [self._loader.problem])],
             prices.status,
         )
 
     def _fetch_prices(self) -> None:
-        if not self._fetching and self._keeper.is_due(time.time()):
-            self._fetching = threading.Thread(target=self._keeper.refresh, args=[time.time()], daemon=True)
+        if not self._fetching and self._loader.is_due(time.time()):
+            self._fetching = threading.Thread(target=self._loader.refresh, args=[time.time()], daemon=True)
             self._fetching.start()
 
     def _prices(self) -> Prices:
         if self._fetching:
-            self._fetching.join(PATIENCE_SECONDS if self._keeper.prices(time.time()).listed else None)
-        return self._keeper.prices(time.time(), with_retired=True)
+            self._fetching.join(PRICE_WAIT_SECONDS if self._loader.prices(time.time()).listed else None)
+        return self._loader.prices(time.time(), with_retired=True)
 
-    def _read_record(self, path: Path, prices: Prices, logged: set[str]) -> tuple[list[Entry], dict[str, str]]:
+    def _read_record(self, path: Path, prices: Prices, logged: set[str]) -> tuple[list[UsageEntry], dict[str, str]]:
         """The calls of sessions that have no log here, and the follower of each that has one."""
         with open_readonly(path) as db:
 
@@ -130,7 +130,7 @@ class Survey:
 
     def _logged_entries(
         self, index: Index, logs: dict[str, LogFile], groups: dict[str, str | None], prices: Prices
-    ) -> Iterator[Entry]:
+    ) -> Iterator[UsageEntry]:
         by, since, until = self._query.by, self._query.since, self._query.until
         traits = {path: (groups[path], log.model, log.provider, log.thinking_apart) for path, log in logs.items()}
         distinct = list(dict.fromkeys(traits.values()))
@@ -150,7 +150,7 @@ class Survey:
             usage = Usage(billed, terms, moment, reasoning, bool(unread), calls, least_input)
             cost, gap = estimate(prices, model, usage, stated)
             group = model if by == "model" else label or group
-            yield Entry(group, model, calls, tokens, reasoning, cost, unread or gap)
+            yield UsageEntry(group, model, calls, tokens, reasoning, cost, unread or gap)
 
 
 def _billed_as(

@@ -8,7 +8,7 @@ from bridge.cards import events as e
 from bridge.cards.fold import Activity, Folded
 from bridge.cards.metrics import cost_row
 from bridge.config import ModelPrice
-from bridge.costs.keeper import _own_tariff as own_tariff
+from bridge.costs.loader import _own_tariff as own_tariff
 from bridge.costs.prices import Prices
 
 FLAT = own_tariff(ModelPrice(input=0, output=10, cache_read=0))

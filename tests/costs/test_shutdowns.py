@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from bridge.config import PricesConfig
-from bridge.costs.keeper import PriceLoader
 from bridge.costs.litellm import read_list
+from bridge.costs.loader import PriceLoader
 from tests.costs.outside import outside
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -43,14 +43,14 @@ def test_doctor_warns_of_each_model_in_the_config_that_is_shut_down_or_soon_will
 
 
 def test_a_list_that_an_earlier_version_saved_serves_until_it_is_fetched_again(server, home):
-    keeper = PriceLoader(PricesConfig(server.url), home)
-    keeper.refresh(now := 1_800_000_000.0)
+    loader = PriceLoader(PricesConfig(server.url), home)
+    loader.refresh(now := 1_800_000_000.0)
     saved = json.loads((home.state / "prices.json").read_text())
     # As version 0.1.0 wrote it.
     saved = {key: saved[key] for key in ("source", "fetched_at", "file_stamp")}
     saved |= {"listed": {"demo": [[[0, [1.0]]]]}, "retired": {"gone": [[[0, [2.0]]], [[0, [4.0]]]]}}
     (home.state / "prices.json").write_text(json.dumps(saved))
-    upgraded = PriceLoader(keeper.config, home)
+    upgraded = PriceLoader(loader.config, home)
     assert (upgraded.prices(now).status, upgraded.is_due(now)) == ("stale", True)
     upgraded.refresh(now)
     assert upgraded.prices(now, with_retired=True).listed["gone"].rates(1, "priority").input == 4

@@ -11,7 +11,7 @@ from bridge.costs.prices import Prices
 from bridge.database.readonly import open_readonly
 from bridge.errors import StoreUnavailable
 from bridge.usage.recorded import Query, recorded_entries
-from bridge.usage.report import Entry, UsageReport, UsageTotals, tally
+from bridge.usage.report import UsageEntry, UsageReport, UsageTotals, tally
 from bridge.usage.wording import caveats
 from routing.calls import Json
 
@@ -35,14 +35,14 @@ def cost_report(databases: dict[str, Path], prices: Prices, days: int) -> Json:
     }
 
 
-def _entries(databases: dict[str, Path], query: Query, prices: Prices) -> Iterator[Entry]:
+def _entries(databases: dict[str, Path], query: Query, prices: Prices) -> Iterator[UsageEntry]:
     for profile, path in databases.items():
         is_ambiguous = query.by == "agent" and len(databases) > 1
         for entry in _recorded(path, query, prices):
             yield replace(entry, group=f"{profile}/{entry.group}") if is_ambiguous else entry
 
 
-def _recorded(path: Path, query: Query, prices: Prices) -> Iterator[Entry]:
+def _recorded(path: Path, query: Query, prices: Prices) -> Iterator[UsageEntry]:
     """On a connection of its own, which neither waits for the store's lock nor makes a follower wait."""
     try:
         with open_readonly(path) as db:

@@ -15,7 +15,7 @@ from bridge.costs.prices import Prices
 from bridge.database.tables import SqlTable, Tables
 from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.usage.recorded import Query, recorded_entries
-from bridge.usage.report import Entry
+from bridge.usage.report import UsageEntry
 from routing.targets import Seat
 
 
@@ -149,7 +149,7 @@ class SpendTable(Tables):
         others = f"seat_id NOT IN ({', '.join('?' * len(leave_out))})"
         return Spent(*self._db.row(f"SELECT {_SUMS} AND {others}", start, *leave_out))
 
-    def entries(self, query: Query, prices: Prices, follower: str | None) -> Iterator[Entry]:
+    def entries(self, query: Query, prices: Prices, follower: str | None) -> Iterator[UsageEntry]:
         return recorded_entries(self._db.rows, query, prices, follower=follower)
 
     def spenders(self) -> list[int]:

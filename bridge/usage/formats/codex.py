@@ -131,7 +131,7 @@ class CodexReader(SessionReader):
 
     def _take(self, line: _CodexLine, payload: _Payload) -> LoggedCall | None:
         if line.type == "session_meta":
-            self._meet(payload)
+            self._read_session_meta(payload)
         elif line.type == "turn_context":
             self.model, self.turn = payload.model or self.model, payload.turn_id or ""
             self.is_recorded, self.searches = False, 0
@@ -152,7 +152,7 @@ class CodexReader(SessionReader):
             return LoggedCall(self._total_id("compaction:"), at, self.model, PLANNING, unread=LogGap.COMPACTION)
         return None
 
-    def _meet(self, session: _Payload) -> None:
+    def _read_session_meta(self, session: _Payload) -> None:
         """A fork's copy of its parent includes the parent's own first line."""
         if self.ancestor is None:
             self.folder, self.model, self.provider = session.cwd, session.model, session.model_provider

@@ -10,7 +10,7 @@ from PIL import Image
 
 from bridge.client.follower import Follower
 from bridge.config import load_config
-from bridge.costs.keeper import PriceLoader
+from bridge.costs.loader import PriceLoader
 from bridge.follower.personas.bots import identify
 from bridge.follower.personas.config import read_settings
 from bridge.follower.personas.group import assemble

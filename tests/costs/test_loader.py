@@ -6,7 +6,7 @@ import pytest
 
 from bridge.config import PRICES_URL, PricesConfig, load_prices
 from bridge.costs.download import MAX_DECODED_BYTES, MAX_WIRE_BYTES, fetch
-from bridge.costs.keeper import FRESH_SECONDS, RETRY_SECONDS, PriceLoader
+from bridge.costs.loader import FRESH_SECONDS, RETRY_SECONDS, PriceLoader
 from bridge.costs.pricing import Tokens
 from bridge.costs.tariff import Usage
 from bridge.errors import ConfigError
@@ -16,25 +16,25 @@ OTHER = b'{"other": {"input_cost_per_token": 2}}'
 
 
 @pytest.fixture
-def keeper(server, home):
+def loader(server, home):
     return PriceLoader(PricesConfig(server.url), home)
 
 
-def test_a_list_is_fresh_for_six_hours_and_outlives_the_process(keeper, server, home):
-    assert (keeper.prices(NOW).status, keeper.is_due(NOW)) == ("loading", True)
-    keeper.refresh(NOW)
-    again = PriceLoader(keeper.config, home)
-    assert again.prices(NOW) == keeper.prices(NOW) and list(again.prices(NOW).listed) == ["demo"]
+def test_a_list_is_fresh_for_six_hours_and_outlives_the_process(loader, server, home):
+    assert (loader.prices(NOW).status, loader.is_due(NOW)) == ("loading", True)
+    loader.refresh(NOW)
+    again = PriceLoader(loader.config, home)
+    assert again.prices(NOW) == loader.prices(NOW) and list(again.prices(NOW).listed) == ["demo"]
     moments = (NOW + FRESH_SECONDS - 1, NOW + FRESH_SECONDS, NOW - 3600)
     assert [(again.prices(at).status, again.is_due(at)) for at in moments] == [("ok", False), *[("stale", True)] * 2]
     assert PriceLoader(PricesConfig(server.url + "?other"), home).prices(NOW).status == "loading"
 
 
-def test_a_failure_is_retried_after_five_minutes(keeper, server):
+def test_a_failure_is_retried_after_five_minutes(loader, server):
     server.status = 503
-    keeper.refresh(NOW)
-    assert keeper.prices(NOW).status == "unavailable" and "answered 503" in keeper.problem
-    assert [keeper.is_due(NOW + wait) for wait in (RETRY_SECONDS - 1, RETRY_SECONDS)] == [False, True]
+    loader.refresh(NOW)
+    assert loader.prices(NOW).status == "unavailable" and "answered 503" in loader.problem
+    assert [loader.is_due(NOW + wait) for wait in (RETRY_SECONDS - 1, RETRY_SECONDS)] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -49,12 +49,12 @@ def test_a_failure_is_retried_after_five_minutes(keeper, server):
         (lambda: gzip.compress(OTHER.ljust(MAX_DECODED_BYTES + 1), 1), "over 64 MiB"),
     ],
 )
-def test_a_bad_download_never_replaces_a_good_list(keeper, server, home, make_body, problem):
-    keeper.refresh(NOW)
+def test_a_bad_download_never_replaces_a_good_list(loader, server, home, make_body, problem):
+    loader.refresh(NOW)
     server.body = make_body()
-    keeper.refresh(later := NOW + FRESH_SECONDS)
-    assert problem in keeper.problem
-    for prices in (keeper.prices(later), PriceLoader(keeper.config, home).prices(later)):
+    loader.refresh(later := NOW + FRESH_SECONDS)
+    assert problem in loader.problem
+    for prices in (loader.prices(later), PriceLoader(loader.config, home).prices(later)):
         assert (prices.status, list(prices.listed)) == ("stale", ["demo"])
 
 
@@ -84,17 +84,17 @@ def test_no_credentials_are_sent(server, tmp_path, monkeypatch):
     assert "Authorization" not in server.requests[0]
 
 
-def test_a_dropped_model_is_kept_for_reports(keeper, server):
-    keeper.refresh(NOW)
+def test_a_dropped_model_is_kept_for_reports(loader, server):
+    loader.refresh(NOW)
     server.body = OTHER
-    keeper.refresh(NOW)
-    assert set(keeper.prices(NOW).listed) == {"other"}
-    assert set(keeper.prices(NOW, with_retired=True).listed) == {"demo", "other"}
+    loader.refresh(NOW)
+    assert set(loader.prices(NOW).listed) == {"other"}
+    assert set(loader.prices(NOW, with_retired=True).listed) == {"demo", "other"}
 
 
-def test_a_damaged_copy_on_disk_is_fetched_again(keeper, home):
+def test_a_damaged_copy_on_disk_is_fetched_again(loader, home):
     (home.folder() / "prices.json").write_bytes(b"\xff{")
-    assert PriceLoader(keeper.config, home).wait_for_prices().status == "ok"
+    assert PriceLoader(loader.config, home).wait_for_prices().status == "ok"
 
 
 def configured(home, text):
@@ -104,12 +104,12 @@ def configured(home, text):
 
 
 def test_a_file_is_relative_to_the_config_and_read_again_when_it_changes(home):
-    keeper = PriceLoader(configured(home, '[prices]\nurl = "list.json"'), home)
-    assert keeper.wait_for_prices().status == "unavailable" and "No such file" in keeper.problem
+    loader = PriceLoader(configured(home, '[prices]\nurl = "list.json"'), home)
+    assert loader.wait_for_prices().status == "unavailable" and "No such file" in loader.problem
     (home.state / "list.json").write_bytes(OTHER)
-    assert list(keeper.wait_for_prices().listed) == ["other"]
+    assert list(loader.wait_for_prices().listed) == ["other"]
     (home.state / "list.json").write_bytes(OTHER.replace(b"other", b"renamed"))
-    assert list(keeper.wait_for_prices().listed) == ["renamed"]
+    assert list(loader.wait_for_prices().listed) == ["renamed"]
 
 
 def test_own_prices_are_per_million_tokens(home):
@@ -143,6 +143,6 @@ def test_config_errors_name_the_key_and_the_fix(home, text, message):
 
 
 def test_reading_prices_and_events_imports_nothing_heavy():
-    code = "import sys, bridge.costs.keeper, bridge.cards.redaction; print(*sys.modules)"
+    code = "import sys, bridge.costs.loader, bridge.cards.redaction; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"requests", "markdown", "pykka", "sqlite_utils"} & set(modules)

@@ -20,6 +20,7 @@ from bridge.follower.personas.schedule import Schedule
 from bridge.follower.personas.sending import notify
 
 SETTLE_SECONDS = 2.0
+CAP_REACHED = "a spend cap is reached; see `threadline budget`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +44,14 @@ class Persona(Actor[Message]):
         self,
         address: Address[Message],
         troupe: Group,
-        cast: Mapping[str, Address[Message]],
+        personas: Mapping[str, Address[Message]],
         timers: Timers,
         terminal: Console,
     ) -> None:
         super().__init__(address)
         self._troupe = troupe
         self._performer = troupe.performers[address.name]
-        self._cast = cast
+        self._personas = personas
         self._terminal = terminal
         self._alarm = Alarm(timers, address, Tick())
         self._schedule = Schedule(self._performer.persona)
@@ -73,7 +74,7 @@ class Persona(Actor[Message]):
             case OverLimit(said):
                 self._start_worker(partial(notify, self._performer.bot, said, self._troupe.commands.over_limit()))
             case Commanded():
-                self._obey(message)
+                self._answer(message)
             case Finished():
                 self._finish(message, now)
             case BudgetChanged(is_paused):
@@ -85,13 +86,13 @@ class Persona(Actor[Message]):
                 assert_never(message)
         if (starts_at := schedule.starts_at()) is not None:
             if starts_at <= now:
-                self._occupy(partial(self._performer.take_turn, schedule.start(now)))
+                self._run_as_turn(partial(self._performer.take_turn, schedule.start(now)))
             else:
                 self._alarm.set(starts_at)
         elif (refreshes_at := schedule.refreshes_at()) is not None:
             if refreshes_at <= now:
                 schedule.start_refresh()
-                self._occupy(self._performer.refresh_cache)
+                self._run_as_turn(self._performer.refresh_cache)
             else:
                 self._alarm.set(refreshes_at)
         self.address.state = "busy" if schedule.is_busy else "paused" if schedule.is_paused else "idle"
@@ -102,18 +103,18 @@ class Persona(Actor[Message]):
         if self._worker:
             self._worker.join(SETTLE_SECONDS)
 
-    def _obey(self, command: Commanded) -> None:
+    def _answer(self, command: Commanded) -> None:
         performer, commands = self._performer, self._troupe.commands
         reply = partial(notify, performer.bot, command.said)
         if objection := commands.objection(performer, command):
             self._start_worker(partial(reply, objection))
-        elif command.name != "compact":
-            self._start_worker(lambda: reply(commands.obey(performer, command)))
+        elif not commands.declared[command.name].excludes_turns:
+            self._start_worker(lambda: reply(commands.answer(performer, command)))
         elif self._schedule.is_busy:
-            self._start_worker(partial(reply, BUSY))
+            self._start_worker(partial(reply, BUSY.format(name=command.name)))
         else:
             self._schedule.is_busy = True
-            self._occupy(lambda: reply(f"{performer.persona.name}: {performer.compactor.compact()}."))
+            self._run_as_turn(lambda: reply(commands.answer(performer, command)))
 
     def _finish(self, ending: Finished, now: float) -> None:
         key, failure = self.address.name, ending.failure
@@ -123,13 +124,13 @@ class Persona(Actor[Message]):
         # News that the pause is over can overtake the turn that ran into it.
         if ending.hit_cap and ending.budget_news == self._budget_news:
             self._schedule.is_paused = True
-        problem = str(failure) if failure else "a spend cap is reached; see `threadline budget`" * ending.hit_cap
+        problem = str(failure) if failure else CAP_REACHED if ending.hit_cap else ""
         if problem and problem != self._last_problem:
             self._troupe.store.runs.note(key, f"is waiting: {problem}")
             self._terminal.say(f"{key} is waiting, and keeps what it owes: {problem}")
         self._last_problem = problem
 
-    def _occupy(self, work: Work) -> None:
+    def _run_as_turn(self, work: Work) -> None:
         budget_news = self._budget_news
 
         def run() -> None:
@@ -152,4 +153,4 @@ class Persona(Actor[Message]):
             if update.keys() & {"stop_turn", "turn_ready"}:
                 self.address.tell(BudgetChanged("stop_turn" in update))
             for key, signal in self._troupe.intake.take(self.address.name, update):
-                self._cast[key].tell(signal)
+                self._personas[key].tell(signal)

@@ -1,5 +1,6 @@
 """The group's commands. They are answered by this code alone, and neither they nor their answers reach a model."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.errors import ConfigError
@@ -8,23 +9,30 @@ from bridge.follower.personas.intake import Commanded
 from bridge.follower.personas.settings import Settings
 from bridge.follower.personas.status import describe, status_of
 from bridge.follower.personas.turn import Performer
+from bridge.protocol.declarations import OnCommand, declared
 
 SETTABLE = ("probability", "cooldown")
-HELP = """Mention a persona, reply to it or use its name, and it answers.
+INTRODUCTION = "Mention a persona, reply to it or use its name, and it answers."
+BUSY = "A turn is running. Send /{name} again when it is over."
 
-/status shows what each has done and cost.
-For admins: /compact folds the older chat into a summary. /set probability 0.05 and /set cooldown 30 decide how \
-often a persona joins in unasked."""
-BUSY = "A turn is running. Send /compact again when it is over."
+
+@dataclass(frozen=True)
+class OnGroupCommand(OnCommand):
+    # Such a command also has to say which persona it is for, where there are several.
+    is_for_admins: bool = False
+    # It runs in place of a turn, and is refused while one is running.
+    excludes_turns: bool = False
 
 
 class Commands:
     def __init__(self, settings: Settings, config_file: Path) -> None:
         self._settings = settings
         self._config_file = config_file
+        self.declared = {each.name: each for each, _ in declared(self, OnGroupCommand)}
+        self._handlers = {each.name: handler for each, handler in declared(self, OnGroupCommand)}
 
     def objection(self, performer: Performer, command: Commanded) -> str | None:
-        if command.name in ("help", "status"):
+        if not self.declared[command.name].is_for_admins:
             return None
         if (member := command.said.author.id) not in self._settings.group.admins:
             return f"Only admins can use /{command.name}. Your user id is {member}, for `admins` under [group]."
@@ -32,21 +40,37 @@ class Commands:
             return f"Say which persona, as in /{command.name}@{performer.bot.user.username}."
         return None
 
-    def obey(self, performer: Performer, command: Commanded) -> str:
-        """For all but /compact, which has to wait its turn."""
-        if command.name == "status":
-            keys = [performer.persona.key] if command.is_aimed else list(self._settings.personas)
-            pause = (
-                [f"⏸ {performer.persona.name} is paused by a spend cap."] if performer.bot.follower.is_paused() else []
-            )
-            return "\n\n".join([*pause, *(describe(status_of(performer.store, key)) for key in keys)])
-        return self._set(performer, command.argument.split()) if command.name == "set" else HELP
+    def answer(self, performer: Performer, command: Commanded) -> str:
+        return str(self._handlers[command.name](performer, command))
 
     def over_limit(self) -> str:
         limit = self._settings.group.member_turns_per_hour
         return f"You have called on the personas {limit} times in an hour, which is the limit here. Try again later."
 
-    def _set(self, performer: Performer, words: list[str]) -> str:
+    @OnGroupCommand("help")
+    def _help(self, *_: object) -> str:
+        listed = [each for each in self.declared.values() if each.purpose]
+        for_all = " ".join(f"/{each.name} {each.purpose}." for each in listed if not each.is_for_admins)
+        for_admins = " ".join(f"/{each.name} {each.purpose}." for each in listed if each.is_for_admins)
+        return f"{INTRODUCTION}\n\n{for_all}\nFor admins: {for_admins}"
+
+    @OnGroupCommand("status", "shows what each has done and cost")
+    def _status(self, performer: Performer, command: Commanded) -> str:
+        keys = [performer.persona.key] if command.is_aimed else list(self._settings.personas)
+        pause = (
+            f"⏸ {performer.persona.name} is paused by a spend cap.\n\n" if performer.bot.follower.is_paused() else ""
+        )
+        return pause + "\n\n".join(describe(status_of(performer.store, key)) for key in keys)
+
+    @OnGroupCommand("compact", "folds the older chat into a summary", is_for_admins=True, excludes_turns=True)
+    def _compact(self, performer: Performer, _: Commanded) -> str:
+        return f"{performer.persona.name}: {performer.compactor.compact()}."
+
+    @OnGroupCommand(
+        "set", "probability 0.05 and /set cooldown 30 decide how often a persona joins in unasked", is_for_admins=True
+    )
+    def _set(self, performer: Performer, command: Commanded) -> str:
+        words = command.argument.split()
         if len(words) != 2 or (key := words[0].lower()) not in SETTABLE:
             return "Send /set probability 0.05, or /set cooldown 30 for a number of seconds."
         try:

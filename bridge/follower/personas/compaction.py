@@ -1,7 +1,9 @@
 """Folds the older part of a context into a summary, and opens a new epoch. Anything less than that changes nothing."""
 
+import sys
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bridge.follower.personas.media import Studio
 from bridge.follower.personas.meter import Meter, Paused
@@ -19,24 +21,16 @@ SUMMARY_TOKENS = 4096
 RETRY_SECONDS = 600.0
 
 
+@dataclass
 class Compactor:
-    def __init__(
-        self,
-        persona: PersonaSettings,
-        store: Store,
-        prefix: Prefix,
-        meter: Meter,
-        studio: Studio,
-        models: Sequence[Model],
-    ) -> None:
-        """Each of the `models` is tried if the provider of the one before it fails."""
-        self._persona = persona
-        self._store = store
-        self._prefix = prefix
-        self._meter = meter
-        self._studio = studio
-        self._models = models
-        self._not_before = 0.0
+    _persona: PersonaSettings
+    _store: Store
+    _prefix: Prefix
+    _meter: Meter
+    _studio: Studio
+    # Each is tried if the provider of the one before it fails.
+    _models: Sequence[Model]
+    _not_before: float = 0.0
 
     def compact_if_due(self, *, is_too_long: bool = False) -> None:
         context = self._store.contexts.get(self._persona.key)
@@ -44,7 +38,7 @@ class Compactor:
         if (is_too_long or size >= self._persona.conduct.compaction_threshold) and time.monotonic() >= self._not_before:
             self.compact(at_most=size // 4 if is_too_long else size)
 
-    def compact(self, at_most: int = 10**9) -> str:
+    def compact(self, at_most: int = sys.maxsize) -> str:
         """Keeps no more than that many tokens verbatim. Returns what happened."""
         context = self._store.contexts.get(self._persona.key)
         try:

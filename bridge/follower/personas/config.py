@@ -23,6 +23,7 @@ from bridge.follower.personas.settings import (
 )
 from bridge.follower.personas.text import estimate
 from bridge.home import write_private
+from bridge.text import plural
 
 S = TypeVar("S", bound=Struct)
 
@@ -31,7 +32,7 @@ TOO_LIKELY = "the personas' probabilities add up to more than 1; lower one"
 
 class ConfigErrors(ConfigError):
     def __init__(self, path: Path, problems: list[str]) -> None:
-        super().__init__(f"{path} has {len(problems)} {'problem' if len(problems) == 1 else 'problems'}, listed above")
+        super().__init__(f"{path} has {plural(len(problems), 'problem')}, listed above")
         self.problems = problems
 
 

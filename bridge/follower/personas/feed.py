@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from operator import itemgetter
 
 from bridge.follower.personas.store import Store
 from bridge.follower.personas.store.history import Event, Kind
@@ -19,7 +20,7 @@ def follow(store: Store, backlog: int, *, forever: bool) -> Iterator[Json]:
     while True:
         seq, note_id = events[-1].seq if events else seq, notes[-1][0] if notes else note_id
         steps = [{"at": at, "kind": "turn", "who": persona, "text": text} for _, at, persona, text in notes]
-        yield from sorted([*(_item(store, each) for each in events), *steps], key=_moment)[::-1][:limit][::-1]
+        yield from sorted([*(_item(store, each) for each in events), *steps], key=itemgetter("at"))[::-1][:limit][::-1]
         if not forever:
             return
         time.sleep(POLL_SECONDS)
@@ -41,7 +42,3 @@ def _item(store: Store, event: Event) -> Json:
         shown += f"[{' '.join(filter(None, (media.kind, media.emoji, item and item.description)))}] "
     about = {"at": event.stored_at, "kind": event.kind, "who": said.author.name, "message_id": said.id}
     return about | {"text": (shown + said.text).strip()}
-
-
-def _moment(item: Json) -> float:
-    return float(item["at"])

@@ -38,7 +38,7 @@ def event_line(store: Store, kind: Kind, said: Said, visible: Container[int], bo
         time.strftime("[%H:%M:%S]", time.localtime(said.at)),
         f"#{said.id}",
         _bare(said.author.name, 40),
-        f"({_handle(store, said.author)}{' · bot' * said.author.is_bot})",
+        f"({_handle(store, said.author)}{' · bot' if said.author.is_bot else ''})",
         said.topic and f"topic={said.topic}",
         said.is_forward and "forwarded",
         said.edited_at and "edited",

@@ -87,6 +87,7 @@ def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Ca
         return Performer(persona, bot, store, prefix, meter, compactor, studio, web, chat, vision)
 
     secret = os.environ.get(settings.group.secret_env) or store.secret()
-    intake = Intake(store, settings, chat_id, {key: bot.user for key, bot in bots.items()}, secret)
+    commands = Commands(settings, home.config_file)
+    intake = Intake(store, settings, chat_id, {key: bot.user for key, bot in bots.items()}, secret, commands.declared)
     performers = {key: perform(persona, bots[key]) for key, persona in settings.personas.items()}
-    return Group(settings, store, intake, Commands(settings, home.config_file), performers)
+    return Group(settings, store, intake, commands, performers)

@@ -1,5 +1,6 @@
 """Stores an update with its routing and its obligation, in one transaction. Every bot hears each message."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -13,7 +14,6 @@ from routing.addressing import Character, Why, route
 from routing.calls import Json
 from routing.commands import ChatCommand, command_of
 
-COMMANDS = ("help", "status", "compact", "set")
 # Answers share the group's twenty messages a minute with the personas' replies.
 COMMANDS_PER_MINUTE = 4
 
@@ -52,14 +52,17 @@ class Commanded:
 Signal = Addressed | Sampled | Spoke | OverLimit | Commanded
 
 
+@dataclass
 class Intake:
-    def __init__(self, store: Store, settings: Settings, chat_id: int, bots: dict[str, Member], secret: str) -> None:
-        self._store = store
-        self._settings = settings
-        self._chat_id = chat_id
-        self._bots = bots
-        self._bot_ids = {each.id for each in bots.values()}
-        self._secret = secret
+    _store: Store
+    _settings: Settings
+    _chat_id: int
+    _bots: dict[str, Member]
+    _secret: str
+    _command_names: Container[str]
+
+    def __post_init__(self) -> None:
+        self._bot_ids = {each.id for each in self._bots.values()}
 
     def take(self, heard_by: str, update: Json) -> list[tuple[str, Signal]]:
         """Returns what to tell each persona. Taking an update twice changes nothing."""
@@ -112,7 +115,7 @@ class Intake:
     def _route(self, said: Said, *, is_new: bool) -> list[tuple[str, Signal]]:
         claims, member = self._store.claims, said.author.id
         signals: list[tuple[str, Signal]] = [(key, Spoke(member)) for key in self._bots if not said.author.is_bot]
-        found = route(said.utterance(self._chat_id), self._cast(), self._secret)
+        found = route(said.utterance(self._chat_id), self._characters(), self._secret)
         if found is None or (found.why == Why.CHANCE and not is_new):
             return signals
         for key in (key for key in found.keys if not claims.was_addressed(said.id, key)):
@@ -125,7 +128,7 @@ class Intake:
                 signals.append((key, OverLimit(said)))
         return signals
 
-    def _cast(self) -> list[Character]:
+    def _characters(self) -> list[Character]:
         return [
             Character(key, bot.id, bot.username, (each.name, *each.identity.aliases), each.conduct.probability)
             for key, each in self._settings.personas.items()
@@ -135,7 +138,7 @@ class Intake:
     def _command(self, heard_by: str, said: Said, command: ChatCommand) -> list[tuple[str, Signal]]:
         aim = command.bot
         key = next((key for key, bot in self._bots.items() if bot.username.lower() == aim), None) if aim else heard_by
-        if command.name not in COMMANDS or key is None or said.author.is_bot:
+        if command.name not in self._command_names or key is None or said.author.is_bot:
             return []
         limit = float("inf") if said.author.id in self._settings.group.admins else COMMANDS_PER_MINUTE
         is_claimed = self._store.claims.claim_command(said, limit)

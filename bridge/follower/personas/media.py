@@ -37,7 +37,7 @@ class Studio:
         self._per_turn = settings.vision_per_turn if self._describes else settings.max_images_per_turn
         self.images_per_turn = 0 if self._describes else settings.max_images_per_turn
         # One queue for all bots, first come first served. An item holds its slot from download to description.
-        self._gate = ThreadPool(settings.vision_concurrency if self._describes else settings.download_concurrency)
+        self._pool = ThreadPool(settings.vision_concurrency if self._describes else settings.download_concurrency)
         self._underway: dict[str, AsyncResult[None]] = {}
         self._lock = threading.Lock()
 
@@ -52,7 +52,7 @@ class Studio:
                 if said.media and len(wanted) < self._per_turn and self._needs_work(said.media):
                     wanted.setdefault(said.media.unique_id, said)
             for key in (key for key in wanted if key not in self._underway):
-                self._underway[key] = self._gate.apply_async(self._work, (wanted[key], persona, meter, vision))
+                self._underway[key] = self._pool.apply_async(self._work, (wanted[key], persona, meter, vision))
             jobs = [self._underway[key] for key in wanted]
         deadline = time.monotonic() + DOWNLOAD_SECONDS + (VISION_SECONDS if self._describes else frames.COMMAND_SECONDS)
         for job in jobs:
@@ -68,7 +68,7 @@ class Studio:
         return len(unused)
 
     def close(self) -> None:
-        self._gate.terminate()
+        self._pool.terminate()
 
     def _needs_work(self, media: Media) -> bool:
         if not media.form or media.size > MAX_FILE_BYTES or (media.form == "video" and not frames.has_ffmpeg()):
@@ -108,7 +108,7 @@ class Studio:
 
     def _describe(self, said: Said, item: Item, meter: Meter, vision: Model) -> None:
         images = tuple(Image(f"[image {number}]", file) for number, file in enumerate(item.files, 1))
-        limit = VISION_TOKENS + REASONING_TOKENS * vision.settings.may_reason
+        limit = VISION_TOKENS + (REASONING_TOKENS if vision.settings.may_reason else 0)
         try:
             prompt = Prompt(VISION_PROMPT, (Entry("user", images=images),), limit)
             description = meter.call(vision, prompt, Purpose.VISION, trigger_id=said.id).answer.text.strip()

@@ -89,7 +89,7 @@ class Prefix:
 
     def prompt(self, context: Context, unsaved: Sequence[Entry] = (), tail: Sequence[Entry] = ()) -> Prompt:
         persona = self._persona
-        limit = persona.conduct.max_output_tokens + REASONING_TOKENS * persona.chat.may_reason
+        limit = persona.conduct.max_output_tokens + (REASONING_TOKENS if persona.chat.may_reason else 0)
         entries = remembered(context, [*context.entries, *unsaved])
         return Prompt(context.system, entries, limit, self._tools, tuple(tail), context.fingerprint[:32])
 

@@ -63,7 +63,8 @@ def _cost(status: Json) -> str:
     if status["cost_usd"] is None:
         return "Cost: n/a" + (" (no price for this model; add one under [prices.models])" if unpriced else "")
     figures = (("cost_usd", ""), ("cost_per_run", " a run"), ("cost_per_reply", " a useful reply"))
-    shown = [f"{'≥' * bool(unpriced)}{money(status[key])}{per}" for key, per in figures if status[key] is not None]
+    mark = "≥" if unpriced else ""
+    shown = [f"{mark}{money(status[key])}{per}" for key, per in figures if status[key] is not None]
     gap = f"; {unpriced} not fully priced" if unpriced else ""
     return f"Cost: {' · '.join(shown)} (list-price estimate{gap})"
 

@@ -6,7 +6,7 @@ from typing import Any
 import anthropic
 
 from bridge.costs.pricing import Tokens
-from bridge.follower.personas.models.common import Model, count, tool_call, withholding
+from bridge.follower.personas.models.common import Model, count, open_client, tool_call
 from bridge.follower.personas.settings import ANTHROPIC_URL, ModelSettings
 from bridge.follower.personas.text import mended
 from bridge.follower.personas.transcript import Answer, Ending, Entry, Prompt
@@ -22,16 +22,9 @@ _ENDINGS = {
 class AnthropicMessages(Model):
     def __init__(self, settings: ModelSettings, media_folder: Path) -> None:
         super().__init__(settings, media_folder)
-        api_key = settings.api_key
-        with withholding("ANTHROPIC_", settings.url, unless=ANTHROPIC_URL):
-            self._client = anthropic.Anthropic(
-                api_key=api_key,
-                # The SDK adds the version itself.
-                base_url=settings.url.rstrip("/").removesuffix("/v1"),
-                timeout=settings.timeout,
-                max_retries=0,
-                http_client=anthropic.DefaultHttpxClient(trust_env=self._may_use_proxy),
-            )
+        # The SDK adds the version itself.
+        base_url = settings.url.rstrip("/").removesuffix("/v1")
+        self._client = open_client(anthropic, anthropic.Anthropic, settings, base_url, ANTHROPIC_URL)
 
     def answer(self, prompt: Prompt) -> Answer:
         request = self.request(prompt)

@@ -5,11 +5,12 @@ import os
 import re
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from bridge.cards.events import MAX_CALL_TOKENS
@@ -18,6 +19,8 @@ from bridge.follower.personas.text import clean_line, mended
 from bridge.follower.personas.transcript import Answer, Entry, Prompt, ToolCall
 from bridge.http_client.endpoint import is_loopback
 from routing.calls import Json
+
+C = TypeVar("C")
 
 
 @dataclass(eq=False)
@@ -68,10 +71,6 @@ class Model(ABC):
 
     def _text(self, text: str) -> Json:
         return {"type": "text", "text": text}
-
-    @property
-    def _may_use_proxy(self) -> bool:
-        return not is_loopback(self.settings.url)
 
     def _caches(self, prompt: Prompt) -> bool:
         return bool(prompt.cache_key) and self.settings.retention != "none"
@@ -124,13 +123,18 @@ class Model(ABC):
         return re.sub(rf"(?<!\w){key}", "<key>", text) if self.settings.key_variable else text
 
 
-@contextmanager
-def withholding(prefix: str, url: str, *, unless: str) -> Iterator[None]:
-    """A new client takes headers and credentials from its vendor's variables, and has no switch against it."""
-    is_vendor = same_server(url, unless)
+def open_client(
+    sdk: ModuleType, client: Callable[..., C], settings: ModelSettings, base_url: str, vendor_url: str
+) -> C:
+    """A new client takes headers and credentials from its vendor's variables, and has no switch against it.
+
+    So they are hidden while a client is made for any other server.
+    """
+    api_key, prefix, is_vendor = settings.api_key, f"{sdk.__name__.upper()}_", same_server(settings.url, vendor_url)
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix) and not is_vendor}
     try:
-        yield
+        http = sdk.DefaultHttpxClient(trust_env=not is_loopback(settings.url))
+        return client(api_key=api_key, base_url=base_url, timeout=settings.timeout, max_retries=0, http_client=http)
     finally:
         os.environ.update(hidden)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import openai
 
-from bridge.follower.personas.models.common import Model, count, withholding
+from bridge.follower.personas.models.common import Model, count, open_client
 from bridge.follower.personas.settings import OPENAI_URL, ModelSettings
 from routing.calls import Json
 
@@ -13,15 +13,7 @@ from routing.calls import Json
 class OpenAiModel(Model):
     def __init__(self, settings: ModelSettings, media_folder: Path) -> None:
         super().__init__(settings, media_folder)
-        api_key = settings.api_key
-        with withholding("OPENAI_", settings.url, unless=OPENAI_URL):
-            self._client = openai.OpenAI(
-                api_key=api_key,
-                base_url=settings.url,
-                timeout=settings.timeout,
-                max_retries=0,
-                http_client=openai.DefaultHttpxClient(trust_env=self._may_use_proxy),
-            )
+        self._client = open_client(openai, openai.OpenAI, settings, settings.url, OPENAI_URL)
 
     def _mark(self) -> Json:
         lifetime = {"ttl": "12h"} if self.settings.retention == "long" else {}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.cards.events import LoggedCall as Event
+from bridge.cards.events import Call as Event
 from bridge.cards.fold import Bill
 from bridge.costs.litellm import read_entry
 from bridge.costs.pricing import Terms, Tokens

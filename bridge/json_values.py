@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bridge.cards.events import MAX_CALL_TOKENS, MAX_SECONDS, MAX_TIME, MAX_TOTAL
-from bridge.text import well_formed
+from routing.utf16 import well_formed
 
 _MODEL = re.compile(r"(?!\.\.)(?!.*//)[^\s?#;=\ud800-\udfff]{1,128}")
 

@@ -17,11 +17,6 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
-def well_formed(text: str) -> str:
-    """JavaScript agents can cut a chunk in the middle of an emoji. Halves are rejoined, and strays replaced."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def markdown_literal(text: str) -> str:
     """By character references, since a backslash in a path or a regex is shown and escapes nothing."""
     return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", text)

@@ -1,6 +1,7 @@
 """Recognises the messages that Telegram's apps made of one press of Send."""
 
 from routing.calls import Json
+from routing.utf16 import utf16_length
 from routing.words import is_typed
 
 # Telegram's apps cut a paste at a line or a word, anywhere in the second half of a message's 4096 units.
@@ -10,7 +11,7 @@ MAX_GAP_SECONDS = 2
 
 
 def is_full_length(message: Json) -> bool:
-    return len(message.get("text", "").encode("utf-16-le", "surrogatepass")) // 2 >= FULL_LENGTH
+    return utf16_length(message.get("text", "")) >= FULL_LENGTH
 
 
 def is_same_album(last: Json, message: Json) -> bool:

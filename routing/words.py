@@ -5,6 +5,7 @@ from routing.attachments import attachments_of, nodes_in
 from routing.calls import Json
 from routing.marks import with_marks
 from routing.rich_text import as_markdown
+from routing.utf16 import well_formed
 
 
 def words_of(message: Json) -> str:
@@ -13,8 +14,7 @@ def words_of(message: Json) -> str:
         words = as_markdown(message["rich_message"])
     else:
         words = with_marks(_bare_text(message), _entities(message))
-    # JSON can carry half of a surrogate pair, which nothing downstream could encode.
-    return words.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return well_formed(words)
 
 
 def mentions_in(message: Json) -> list[str | int]:

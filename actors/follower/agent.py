@@ -27,9 +27,9 @@ from bridge.follower.agents.state import machine, ports
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.home import Home
 from bridge.protocol.views import View
-from bridge.text import well_formed
 from routing.calls import Json
 from routing.failures import Refusal
+from routing.utf16 import well_formed
 
 PROGRESS_SECONDS = 0.5
 # An agent may write its log a moment after it has ended its turn.

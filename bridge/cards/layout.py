@@ -18,6 +18,7 @@ from bridge.costs.prices import Prices
 from bridge.render import Chunk, render, with_names_unlinked
 from bridge.telegram.html import parse_html
 from routing.failures import Refusal
+from routing.utf16 import utf16_length
 
 MAX_MESSAGE = 4096
 MAX_AUTOMATIC = 3500
@@ -119,4 +120,4 @@ def _most(least: int, most: int, fits: Callable[[int], bool]) -> int:
 
 
 def _length(markup: str) -> int:
-    return len(parse_html(markup).text.encode("utf-16-le")) // 2
+    return utf16_length(parse_html(markup).text)

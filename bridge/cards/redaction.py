@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from bridge.cards.commands import harmless_sentence, holds_command
 from bridge.cards.events import Agent, Call, Event, Jobs, Note, Post, State, Text, Tool, Witness
 from bridge.costs.providers import host_of
-from bridge.text import printable, redact, well_formed
+from bridge.text import printable, redact
+from routing.utf16 import well_formed
 
 E = TypeVar("E", bound=Event)
 

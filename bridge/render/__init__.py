@@ -8,9 +8,9 @@ from bridge.render.split import MAX_UNITS, reach, split
 from bridge.render.styled import BLANK, Styled
 from bridge.render.tags import from_spans, to_html
 from bridge.telegram.html import MAX_RAW_BYTES, MarkupError, parse_html
-from bridge.text import well_formed
 from routing.calls import Call, Json
 from routing.failures import invalid
+from routing.utf16 import utf16_length, well_formed
 
 ParseMode = Literal["plain", "html", "markdown"]
 
@@ -66,7 +66,7 @@ def _plain(text: str) -> list[Chunk]:
     for start, end in split(styled):
         entities, offset = [], 0
         for first, last, look in styled.runs(start, end):
-            length = len(text[first:last].encode("utf-16-le")) // 2
+            length = utf16_length(text[first:last])
             if look:
                 entities.append({"type": "code", "offset": offset, "length": length})
             offset += length

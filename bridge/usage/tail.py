@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from bridge.json_values import table
 from bridge.watched_files import open_regular
 
 BLOCK_BYTES = 2**18
@@ -109,4 +110,4 @@ def read_object(document: bytes) -> dict[str, Any]:
             value = json.loads(document.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
         except (ValueError, RecursionError):
             return {}
-    return value if isinstance(value, dict) else {}
+    return table(value)

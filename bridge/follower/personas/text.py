@@ -4,7 +4,8 @@ import json
 import re
 from typing import TypeVar
 
-from bridge.text import one_line, well_formed
+from bridge.text import one_line
+from routing.utf16 import well_formed
 
 T = TypeVar("T")
 

@@ -24,8 +24,8 @@ from bridge.follower.agents.events import (
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.received_files import SavedFile
 from bridge.json_values import count_at, dig, items_at, text_at
-from bridge.text import well_formed
 from routing.calls import Json
+from routing.utf16 import well_formed
 
 CATEGORIES: tuple[Category, ...] = ("model", "mode")
 IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from bridge.follower.agents.events import SentFile, TextChunk
-from bridge.text import plural, well_formed
+from bridge.text import plural
+from routing.utf16 import well_formed
 
 # Each file is a message. A tool may make dozens of pictures, as a browser does, and the last show the result.
 MAX_FILES = 20

@@ -8,7 +8,8 @@ from collections import deque
 from bridge.cards import events as activity
 from bridge.cards.commands import harmless_command
 from bridge.follower.agents import events
-from bridge.text import markdown_literal, one_line, well_formed
+from bridge.text import markdown_literal, one_line
+from routing.utf16 import well_formed
 
 # The card shows only the latest rows, so a flood need not be sent in full.
 MAX_PENDING = 200

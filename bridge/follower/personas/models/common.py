@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from bridge.cards.events import MAX_CALL_TOKENS
+from bridge import json_values
 from bridge.follower.personas.settings import ModelSettings, same_server
 from bridge.follower.personas.text import clean_line, mended
 from bridge.follower.personas.transcript import Answer, Entry, Prompt, ToolCall
@@ -147,5 +147,4 @@ def tool_call(call_id: str | None, name: str, arguments: object, native: Json | 
 
 
 def count(source: object, name: str) -> int | None:
-    value = getattr(source, name, None)
-    return value if type(value) is int and 0 <= value <= MAX_CALL_TOKENS else None
+    return json_values.count(getattr(source, name, None))

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from bridge.cards.events import MAX_CALL_TOKENS, Call
 from bridge.follower.agents.events import Requested, Responded
-from bridge.text import well_formed
+from routing.utf16 import well_formed
 
 MAX_NAME = 200
 HTTP_ERRORS = range(400, 600)

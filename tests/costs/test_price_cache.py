@@ -47,7 +47,7 @@ def test_a_failure_is_published_and_not_retried_at_once(cache, board, server):
     card = watch(cache, board)
     assert [card().status, card().status] == ["loading", "unavailable"]
     cache.ask(Tick())
-    assert board.refreshing is not board.keeper and len(server.requests) == 1 and "answered 500" in cache.state
+    assert board.refreshing is not board.loader and len(server.requests) == 1 and "answered 500" in cache.state
 
 
 def test_new_own_prices_apply_without_another_fetch(cache, board, server):

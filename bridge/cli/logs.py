@@ -13,7 +13,7 @@ from bridge.text import printable, redact
 def logs(follow: bool, lines: int, name: str | None, profile: str) -> None:
     """Print the leader's log. It holds no token, key or message."""
     from bridge.home import Home
-    from bridge.upkeep.following import read_log
+    from bridge.upkeep.log_reader import read_log
 
     if name is None:
         path, absence = common.operator_home().log_file, "no leader has run yet"

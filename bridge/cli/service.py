@@ -10,7 +10,7 @@ from bridge.errors import ThreadlineError
 
 if TYPE_CHECKING:
     from bridge.home import Home
-    from bridge.upkeep.service import Plan
+    from bridge.upkeep.service import ServicePlan
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _KEPT_VARIABLES = (*_PROXY_VARIABLES, "requests_ca_bundle", "curl_ca_bundle", "tz")
@@ -106,7 +106,7 @@ def run(context: click.Context, role: str) -> None:
             )
 
 
-def _plan(home: "Home") -> "Plan":
+def _plan(home: "Home") -> "ServicePlan":
     from bridge.upkeep.service import plan
 
     names = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")

@@ -26,12 +26,12 @@ def setup(context: click.Context, api_url: str | None, no_pair: bool, profile: s
     """Save a bot's token, from a prompt or TELEGRAM_BOT_TOKEN, and pair."""
     from bridge.election import election
     from bridge.protocol.results import BotStatus
-    from bridge.upkeep.onboarding import Onboarding
+    from bridge.upkeep.token_setup import TokenSetup
 
     home = common.operator_home()
-    onboarding = Onboarding(home.config_file, profile, api_url)
+    token_setup = TokenSetup(home.config_file, profile, api_url)
     token = os.environ.get("TELEGRAM_BOT_TOKEN") or _ask_for_token()
-    bot = onboarding.save(token.strip())
+    bot = token_setup.save(token.strip())
     common.say(f"Saved the token of @{bot['username']} in {home.config_file}.")
     if not bot.get("has_topics_enabled"):
         common.say(

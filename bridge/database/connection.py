@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -16,8 +17,8 @@ from bridge.errors import StoreUnavailable
 
 log = logging.getLogger(__name__)
 
-# Faults of the file or the query. The other subclasses are about the values given, and are raised as they are.
-_UNUSABLE = (sqlite3.OperationalError, sqlite3.DatabaseError)
+# The other subclasses are about the values given, and are raised as they are.
+_FILE_OR_QUERY_FAULTS = (sqlite3.OperationalError, sqlite3.DatabaseError)
 
 Action = Callable[[], object]
 # A named tuple, dataclass or struct whose fields are named after columns.
@@ -70,9 +71,9 @@ class Database:
 
     @contextmanager
     def transaction(self, *, is_synced: bool = True) -> Iterator[None]:
-        """Holds the lock throughout. An inner one that raises is undone alone.
+        """Holds the lock throughout. A nested transaction that raises is rolled back alone.
 
-        One that is not synced outlives the process, but outlives a power cut only once a later one has been synced.
+        An unsynced one survives a crash, but survives a power cut only once a later one has been synced.
         """
         with self.lock:
             outermost = not self._db.conn.in_transaction
@@ -95,7 +96,7 @@ class Database:
                     _run_and_log_failure(action)
 
     def after_commit(self, action: Action) -> None:
-        """Nobody is told of a change before it is on disk."""
+        """Runs the action once the change is on disk, or at once outside a transaction."""
         with self.lock:
             if self._db.conn.in_transaction:
                 self._on_commit.append(action)
@@ -125,13 +126,12 @@ class Database:
             except sqlite3.DatabaseError as error:
                 raise self._explained(error) from None
 
-    def all(self, record: type[R], source: str, *params: object) -> list[R]:
+    def all(self, record: Callable[..., R], source: str, *params: object) -> list[R]:
         """`source` is all that follows FROM."""
-        return [record(*row) for row in self.rows(f"SELECT {columns_of(record)} FROM {source}", *params)]
+        return [record(*row) for row in self.rows(_select(record, source), *params)]
 
-    def first(self, record: type[R], source: str, *params: object) -> R | None:
-        rows = self.rows(f"SELECT {columns_of(record)} FROM {source}", *params)
-        return record(*rows[0]) if rows else None
+    def first(self, record: Callable[..., R], source: str, *params: object) -> R | None:
+        return record(*rows[0]) if (rows := self.rows(_select(record, source), *params)) else None
 
     def row(self, sql: str, *params: object) -> Any:
         return rows[0] if (rows := self.rows(sql, *params)) else None
@@ -158,7 +158,7 @@ class Database:
             self._db.conn.execute("PRAGMA synchronous = FULL")
 
     def _explained(self, error: sqlite3.DatabaseError) -> Exception:
-        if type(error) not in _UNUSABLE:
+        if type(error) not in _FILE_OR_QUERY_FAULTS:
             return error
         fault = StoreUnavailable(loss) if (loss := self.file.loss()) else explain(error, self._path)
         # Work that runs on a timer has no caller to tell.
@@ -169,7 +169,7 @@ class Database:
 
 
 def _run_and_log_failure(action: Action) -> None:
-    """The commit stands whatever comes of this, and the actions behind it are still owed."""
+    """A failure cannot undo the commit, and must not stop the actions that follow."""
     try:
         action()
     except Exception:
@@ -178,3 +178,8 @@ def _run_and_log_failure(action: Action) -> None:
 
 def columns_of(record: Any) -> str:
     return ", ".join(record.__match_args__)
+
+
+@lru_cache
+def _select(record: object, source: str) -> str:
+    return f"SELECT {columns_of(record)} FROM {source}"

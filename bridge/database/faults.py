@@ -7,9 +7,10 @@ from bridge.database.readonly import open_readonly
 from bridge.errors import StoreUnavailable
 
 RESTORE = "put back a backup with `threadline restore`"
+_PRIMARY_CODE_MASK = 0xFF
 
-# The faults that can pass while Threadline runs, by SQLite's primary result code.
-_PASSING = {
+# By SQLite's primary result code. These can clear up while Threadline runs.
+_FIXES_FOR_TEMPORARY_FAULTS = {
     sqlite3.SQLITE_FULL: "free some disk space",
     sqlite3.SQLITE_IOERR: "free some disk space, or check the disk",
     sqlite3.SQLITE_CANTOPEN: "check the folder's permissions and the limit on open files",
@@ -29,12 +30,12 @@ class DatabaseFile:
         self._loss: str | None = None
 
     def loss(self) -> str | None:
-        """Why commits would not last, if so. It never mends, even if the file comes back."""
-        if not self._loss and (fate := self._fate()):
-            self._loss = f"{self._path} was {fate} while it was open; run `threadline stop`, then {RESTORE}"
+        """Why commits would not last, if so. The answer stands even if the file comes back."""
+        if not self._loss and (happened := self._what_happened()):
+            self._loss = f"{self._path} was {happened} while it was open; run `threadline stop`, then {RESTORE}"
         return self._loss
 
-    def _fate(self) -> str | None:
+    def _what_happened(self) -> str | None:
         for path, inode in self._inodes.items():
             try:
                 status = path.stat()
@@ -59,7 +60,7 @@ def create_if_missing(path: Path) -> bool:
 
 
 def refuse_if_empty(path: Path) -> None:
-    """SQLite would take an emptied file for a new one, and start again without a word."""
+    """SQLite would take an emptied file for a new one, and silently start from nothing."""
     if not path.stat().st_size:
         raise sqlite3.DatabaseError("it is empty")
 
@@ -82,8 +83,8 @@ def find_damage(path: Path) -> str | None:
 
 def explain(error: sqlite3.DatabaseError, path: Path) -> StoreUnavailable:
     # Python's own errors, such as for text that is not UTF-8, have no code.
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-    if fix := _PASSING.get(code):
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & _PRIMARY_CODE_MASK
+    if fix := _FIXES_FOR_TEMPORARY_FAULTS.get(code):
         return StoreUnavailable(f"cannot write the database {path.name} ({error}); {fix}")
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return StoreUnavailable(f"the database {path.name} is damaged ({error}); {RESTORE}", may_pass=False)

@@ -17,8 +17,8 @@ from routing.targets import GroupTopics
 
 
 def prepare_restored(restored: Path, replaced: Path | None) -> None:
-    """`replaced` is a sound copy of the database whose place it takes, if there is one."""
-    with closing(Store(restored)) as store, ReplacedDatabase.attached(store, replaced) as present, store.transaction():
+    """`replaced` is an undamaged copy of the database whose place it takes, if there is one."""
+    with closing(Store(restored)) as store, ReplacedDatabase.attached(store, replaced) as previous, store.transaction():
         # No actor runs during a restore. The next leader finds the work in the store.
         outbound = wire_outbound(store, Diagnostics(restored.stem), GroupTopics(), lambda _: None)
         setup = ProfileSetup("", ProfileConfig(), restored, restored.parent, Prices)
@@ -26,7 +26,7 @@ def prepare_restored(restored: Path, replaced: Path | None) -> None:
         store.bot.mark_restored()
         store.seats.mark_restored()
         outbound.get(OperationSender).recover()
-        registry.emit(RestoringBackup(present.waiting_messages() if present else ()))
-        if present:
-            store.carry_over(present)
-        registry.emit(BackupRestored(present.held_messages() if present else None))
+        registry.emit(RestoringBackup(previous.waiting_messages() if previous else ()))
+        if previous:
+            store.carry_over(previous)
+        registry.emit(BackupRestored(previous.held_messages() if previous else None))

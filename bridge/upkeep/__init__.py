@@ -1,1 +1,1 @@
-"""Keeping an installation healthy: checks, logs, backups, and running with no terminal."""
+"""Keeping an installation healthy: token setup, checks, logs, backups and system services."""

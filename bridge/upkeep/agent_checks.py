@@ -47,15 +47,15 @@ def _ask_about_login(program: Program, environment: Mapping[str, str]) -> bool |
     """False if the agent runs and does not say."""
     outcomes: queue.SimpleQueue[bool | events.Exited] = queue.SimpleQueue()
 
-    async def ask(dialogue: AcpClient) -> None:
-        outcomes.put(await dialogue.check_login())
+    async def ask(client: AcpClient) -> None:
+        outcomes.put(await client.check_login())
 
-    def hear(event: events.Event) -> None:
+    def on_event(event: events.Event) -> None:
         if isinstance(event, events.Exited):
             outcomes.put(event)
 
     try:
-        with closing(Connection(program, environment, ask, hear)):
+        with closing(Connection(program, environment, ask, on_event)):
             return outcomes.get(timeout=ANSWER_SECONDS)
     except OSError as error:
         return events.Exited(f"could not be run: {error.strerror}")

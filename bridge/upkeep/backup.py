@@ -21,8 +21,9 @@ from bridge.leader.restore import prepare_restored
 from bridge.leader.store import Store
 
 MARKER = "threadline-backup"
+_PROFILES = "profiles/*.db"
 # Usage indexes and price lists are made again from their sources.
-DATABASES = ("profiles/*.db", "personas/*.db")
+DATABASES = (_PROFILES, "personas/*.db")
 _UPLOADS = "uploads/*/*.kept"
 _BESIDE_CONFIG = "beside-config"
 
@@ -42,10 +43,10 @@ def back_up(home: Home, config: Config, folder: Path) -> tuple[int, list[Path]]:
             left_out.append(path)
         else:
             _copy(path, folder / _BESIDE_CONFIG / name)
-    databases = _found(home.state, *DATABASES)
+    databases = _relative_glob(home.state, *DATABASES)
     for name in databases:
         _copy_database(home.state / name, folder / name)
-    for name in _found(home.state, _UPLOADS):
+    for name in _relative_glob(home.state, _UPLOADS):
         with suppress(FileNotFoundError):  # Sent in the meantime.
             _copy(home.state / name, folder / name)
     (folder / MARKER).touch()  # Last, so that half a backup cannot be restored.
@@ -57,21 +58,21 @@ def restore(home: Home, folder: Path) -> Path:
     if not (folder / MARKER).exists():
         raise ThreadlineError(f"{folder} is not a whole backup; name a folder made by `threadline backup`")
     with (
-        _holding(election.leader_lock(home), "a leader is running; run `threadline stop` first"),
-        _holding(
+        _locked(election.leader_lock(home), "a leader is running; run `threadline stop` first"),
+        _locked(
             PersonaStore.lock_in(home),
             "personas are running; end them first, with Ctrl-C or `threadline followers stop personas`",
         ),
     ):
         staged = home.folder(f"restoring-{os.getpid()}")
         try:
-            return _swap(home, folder, staged)
+            return _stage_and_replace(home, folder, staged)
         finally:
             shutil.rmtree(staged)
 
 
 @contextmanager
-def _holding(path: Path, refusal: str) -> Iterator[None]:
+def _locked(path: Path, refusal: str) -> Iterator[None]:
     lock = open_lock(path)
     try:
         if not try_lock(lock):
@@ -81,29 +82,29 @@ def _holding(path: Path, refusal: str) -> Iterator[None]:
         os.close(lock)
 
 
-def _swap(home: Home, folder: Path, staged: Path) -> Path:
+def _stage_and_replace(home: Home, folder: Path, staged: Path) -> Path:
     """Nothing is replaced until every database in the backup has been read."""
-    for name in _found(folder, *DATABASES):
+    for name in _relative_glob(folder, *DATABASES):
         _copy_database(folder / name, staged / name)
-    for name in _found(staged, "profiles/*.db"):
-        prepare_restored(staged / name, _sound_copy(home.state / name, staged / "replaced" / name))
+    for name in _relative_glob(staged, _PROFILES):
+        prepare_restored(staged / name, _copy_if_readable(home.state / name, staged / "replaced" / name))
     aside = Path(tempfile.mkdtemp(prefix=time.strftime("before-restore-%Y%m%d-%H%M%S-"), dir=home.state))
     if home.config_file.exists():
         _copy(home.config_file, aside / "config.toml")
     _move_all(home.state, aside, [f"{pattern}*" for pattern in DATABASES])
     _move_all(staged, home.state, list(DATABASES))
     _copy(folder / "config.toml", home.config_file)
-    for name in _found(folder / _BESIDE_CONFIG, "**/*"):
+    for name in _relative_glob(folder / _BESIDE_CONFIG, "**/*"):
         if (saved := folder / _BESIDE_CONFIG / name).is_file():
             if (present := home.config_file.parent / name).exists():
                 _copy(present, aside / _BESIDE_CONFIG / name)
             _copy(saved, present)
-    for name in _found(folder, _UPLOADS):
+    for name in _relative_glob(folder, _UPLOADS):
         _copy(folder / name, home.state / name)
     return aside
 
 
-def _sound_copy(source: Path, destination: Path) -> Path | None:
+def _copy_if_readable(source: Path, destination: Path) -> Path | None:
     """In the present format. None if the database is gone or damaged, which is the usual reason for a restore."""
     try:
         _copy_database(source, destination)
@@ -113,12 +114,12 @@ def _sound_copy(source: Path, destination: Path) -> Path | None:
     return destination
 
 
-def _found(root: Path, *patterns: str) -> list[Path]:
+def _relative_glob(root: Path, *patterns: str) -> list[Path]:
     return sorted(path.relative_to(root) for pattern in patterns for path in root.glob(pattern))
 
 
 def _move_all(source: Path, destination: Path, patterns: list[str]) -> None:
-    for name in _found(source, *patterns):
+    for name in _relative_glob(source, *patterns):
         (destination / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         (source / name).replace(destination / name)
 

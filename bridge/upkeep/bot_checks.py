@@ -18,19 +18,18 @@ from bridge.upkeep.findings import Finding, failed, note, ok
 from routing.calls import Accepted, Call, Json, Rejected, describe
 from routing.targets import THREADED_MODE_HELP
 
-# Long enough for a rival that this poll has ended to come back and end it in turn.
+# Telegram ends the older of two polls. This is long enough for a rival to poll again, and so end ours.
 RIVAL_SECONDS = 3
 
 
 def check_bot(home: Home, config: Config, name: str, status: Json | None) -> Iterator[Finding]:
     """`status` is the running leader's account of the profile, if there is one."""
     profile, flag = config.profiles[name], "" if name == "default" else f" --profile {name}"
-    owner, group = _pairing(home, name)
-    yield (
-        ok("pairing", f"paired with {owner}")
-        if owner
-        else failed("pairing", "not paired", f"run `threadline pair{flag}`")
-    )
+    owner, group = _paired_names(home, name)
+    if owner:
+        yield ok("pairing", f"paired with {owner}")
+    else:
+        yield failed("pairing", "not paired", f"run `threadline pair{flag}`")
     try:
         api = BotApi(profile.api_url, config.token(name), min(profile.call_timeout, 10))
     except ConfigError as error:
@@ -63,21 +62,19 @@ def check_bot(home: Home, config: Config, name: str, status: Json | None) -> Ite
             yield failed("webhook", WEBHOOK)
         case Accepted():
             yield ok("webhook", "none")
-            yield _rival(api, status)
+            yield _check_rival_poller(api, status)
         case other:
             yield failed("webhook", describe(other), "try again")
     if status and status["problem"] not in (None, RIVAL, WEBHOOK):
-        yield failed("polling", status["problem"], None if "; " in status["problem"] else "see `threadline logs`")
+        yield failed("polling", status["problem"], default_fix="see `threadline logs`")
 
 
-def _rival(api: BotApi, status: Json | None) -> Finding:
+def _check_rival_poller(api: BotApi, status: Json | None) -> Finding:
     if status is not None:
         # A poll from here would itself be the leader's rival.
-        return (
-            failed("rival poller", RIVAL)
-            if status["problem"] == RIVAL
-            else ok("rival poller", "none seen by the leader")
-        )
+        if status["problem"] == RIVAL:
+            return failed("rival poller", RIVAL)
+        return ok("rival poller", "none seen by the leader")
     match api.call(Call("getUpdates", {"timeout": RIVAL_SECONDS, "limit": 1}), held_for=RIVAL_SECONDS):
         case Rejected(status=409):
             return failed("rival poller", RIVAL)
@@ -87,7 +84,7 @@ def _rival(api: BotApi, status: Json | None) -> Finding:
             return ok("rival poller", f"none seen in {RIVAL_SECONDS} s")
 
 
-def _pairing(home: Home, name: str) -> tuple[str | None, str | None]:
+def _paired_names(home: Home, name: str) -> tuple[str | None, str | None]:
     with suppress(sqlite3.DatabaseError), open_readonly(home.state / "profiles" / f"{name}.db") as db:
         owner, group = db.execute("SELECT owner_name, group_title FROM bot").fetchone()
         return owner, group

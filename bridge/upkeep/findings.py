@@ -22,7 +22,9 @@ def note(check: str, detail: str, fix: str) -> Finding:
     return Finding(check, "note", detail, fix)
 
 
-def failed(check: str, problem: object, fix: str | None = None) -> Finding:
-    """Threadline's own errors are worded as "cause; fix"."""
+def failed(check: str, problem: object, fix: str | None = None, *, default_fix: str | None = None) -> Finding:
+    """Threadline's own errors are worded as "cause; fix". `default_fix` is for a problem that is not."""
     cause, _, own_fix = str(problem).rpartition("; ")
-    return Finding(check, "failed", str(problem), fix) if fix or not cause else Finding(check, "failed", cause, own_fix)
+    if cause and not fix:
+        return Finding(check, "failed", cause, own_fix)
+    return Finding(check, "failed", str(problem), fix or default_fix)

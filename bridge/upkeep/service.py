@@ -12,7 +12,7 @@ from bridge.follower.detached import COMMAND
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ServicePlan:
     files: dict[Path, bytes]
     start: list[list[str]]
     stop: list[list[str]]
@@ -20,7 +20,7 @@ class Plan:
     restart_hint: str
 
 
-def plan(environment: dict[str, str], platform: str = sys.platform) -> Plan:
+def plan(environment: dict[str, str], platform: str = sys.platform) -> ServicePlan:
     return (_launchd if platform == "darwin" else _systemd)(environment)
 
 
@@ -29,14 +29,13 @@ def run_all(commands: list[list[str]]) -> None:
         try:
             done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
         except FileNotFoundError:
-            raise ThreadlineError(
-                f"there is no {command[0]} here; run `threadline leader` under your own supervisor"
-            ) from None
+            fix = "run `threadline leader` under your own supervisor"
+            raise ThreadlineError(f"there is no {command[0]} here; {fix}") from None
         if done.returncode:
             raise ThreadlineError(f"`{' '.join(command)}` failed: {done.stderr.strip() or done.returncode}")
 
 
-def _systemd(environment: dict[str, str]) -> Plan:
+def _systemd(environment: dict[str, str]) -> ServicePlan:
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
     variables = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in environment.items())
 
@@ -62,7 +61,7 @@ def _systemd(environment: dict[str, str]) -> Plan:
         ),
     }
     systemctl = ["systemctl", "--user"]
-    return Plan(
+    return ServicePlan(
         files,
         [[*systemctl, "daemon-reload"], [*systemctl, "enable", "--now", leader, followers]],
         [[*systemctl, "disable", "--now", followers, leader]],
@@ -70,7 +69,7 @@ def _systemd(environment: dict[str, str]) -> Plan:
     )
 
 
-def _launchd(environment: dict[str, str]) -> Plan:
+def _launchd(environment: dict[str, str]) -> ServicePlan:
     folder, domain = Path.home() / "Library" / "LaunchAgents", f"gui/{os.getuid()}"
     jobs: dict[str, dict[str, object]] = {
         "leader": {"KeepAlive": {"SuccessfulExit": False}, "ThrottleInterval": 1},
@@ -83,7 +82,7 @@ def _launchd(environment: dict[str, str]) -> Plan:
         )
         for role, settings in jobs.items()
     }
-    return Plan(
+    return ServicePlan(
         files,
         [["launchctl", "bootstrap", domain, str(path)] for path in files],
         [["launchctl", "bootout", domain, str(path)] for path in reversed(files)],

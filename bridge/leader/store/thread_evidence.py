@@ -1,4 +1,4 @@
-"""What has been seen lately of a chat's threads, from which a deleted one is told from a passing fault.
+"""Recent outcomes of sends to a chat's threads, which tell a deleted thread from a temporary fault.
 
 Workers learn it along with their calls' outcomes, so it is kept in temporary tables and commits with them.
 """

@@ -14,9 +14,9 @@ from bridge.telegram.api import BotApi
 from routing.calls import Accepted, Call, Json, describe
 
 
-class Onboarding:
+class TokenSetup:
     def __init__(self, path: Path, profile: str, api_url: str | None) -> None:
-        """Finds fault with what it can before anybody is asked for a token."""
+        """Checks the arguments and the config now, before the user is asked for a token."""
         if not PROFILE_NAME.fullmatch(profile):
             raise ThreadlineError("a profile's name is made of letters, digits, - and _")
         self._path = path
@@ -33,9 +33,8 @@ class Onboarding:
             )
         if other := self._other_profile_of(token):
             raise ThreadlineError(f"the profile {other} already uses this bot; make another with @BotFather")
-        match outcome := BotApi(self._api_url or self._current.api_url, token, self._current.call_timeout).call(
-            Call("getMe")
-        ):
+        api = BotApi(self._api_url or self._current.api_url, token, self._current.call_timeout)
+        match outcome := api.call(Call("getMe")):
             case Accepted({"username": str()} as bot):
                 self._write(token)
                 return dict(bot)

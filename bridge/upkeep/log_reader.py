@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-LOOK_SECONDS = 0.1
+POLL_SECONDS = 0.1
 
 
 def read_log(path: Path, last: int, *, follow: bool) -> Iterator[str]:
@@ -29,8 +29,8 @@ def read_log(path: Path, last: int, *, follow: bool) -> Iterator[str]:
 def _until_rotated(file: TextIO, path: Path) -> Iterator[str]:
     pending, is_rotated = "", False
     while not is_rotated:
-        time.sleep(LOOK_SECONDS)
-        # Looked at before reading, so that the lines written just before a rotation are not missed.
+        time.sleep(POLL_SECONDS)
+        # Checked before reading, so that the lines written just before a rotation are not missed.
         with suppress(FileNotFoundError):
             is_rotated = not os.path.samestat(path.stat(), os.fstat(file.fileno()))
         *lines, pending = (pending + file.read()).split("\n")

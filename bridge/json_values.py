@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from bridge.cards.events import MAX_CALL_TOKENS, MAX_SECONDS, MAX_TIME, MAX_TOTAL
+from bridge.cards.events import MAX_CALL_TOKENS, MAX_DOLLARS, MAX_SECONDS, MAX_TIME, MAX_TOTAL
 from routing.utf16 import well_formed
 
 _MODEL = re.compile(r"(?!\.\.)(?!.*//)[^\s?#;=\ud800-\udfff]{1,128}")
@@ -54,6 +54,10 @@ def total(value: Any) -> int | None:
 
 def seconds(value: Any, limit: float = MAX_SECONDS) -> float | None:
     return float(value) if type(value) in (int, float) and 0 <= value <= limit else None
+
+
+def dollars(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value <= MAX_DOLLARS else None
 
 
 def moment(value: Any) -> float | None:

@@ -9,8 +9,8 @@ from actors.base import Actor, Address, Started
 from actors.follower import follower
 from actors.follower.console import Console
 from actors.follower.follower import ListWaiting, Readiness, Serve, TurnFinished
+from actors.follower.leader_calls import LeaderCalls
 from actors.follower.metering import Metering, MeterReady
-from actors.follower.sender import Sender
 from actors.timers import Timers
 from bridge.client.follower import Turn
 from bridge.errors import ThreadlineError
@@ -61,7 +61,7 @@ class Agent(Actor[Message]):
         self,
         address: Address[Message],
         attachment: Address[follower.Message],
-        sender: Sender,
+        calls: LeaderCalls,
         setup: Setup,
         memory: SessionMemory,
         timers: Timers,
@@ -69,8 +69,8 @@ class Agent(Actor[Message]):
     ) -> None:
         super().__init__(address)
         self._tell_follower = attachment.tell
-        self._sender = sender
-        self._client = sender.client
+        self._calls = calls
+        self._client = calls.client
         self._setup = setup
         self._timers = timers
         self._console = console
@@ -79,7 +79,7 @@ class Agent(Actor[Message]):
         self._transcriber: Transcriber | None = None
         self._readiness: Readiness | None = None
         self._draft = ""
-        self._metering = Metering(setup.program, sender, address.tell, console.fail)
+        self._metering = Metering(setup.program, calls, address.tell, console.fail)
         self._is_progress_due = self._is_watching_idle = False
         self._quiet_at = 0.0
 
@@ -142,7 +142,7 @@ class Agent(Actor[Message]):
         self._timers.after(seconds, self.address, reminder)
 
     def remember(self, note: Json) -> None:
-        self._sender.send(self._client.remember, note)
+        self._calls.send(self._client.remember, note)
 
     def give_up(self, problem: str) -> None:
         self._console.fail(problem)
@@ -152,36 +152,36 @@ class Agent(Actor[Message]):
         self._transcriber = Transcriber(setup.settings.transcriber, setup.program.folder, setup.environment)
         reader = PromptReader(self._client.download, setup.files, self._transcriber)
         if has_attachments(turn.messages):
-            self._sender.start(self._read, reader, turn)
+            self._calls.start(self._read, reader, turn)
         else:
             self._read(reader, turn)
 
     def stop_reading(self) -> None:
         if self._transcriber:
-            self._sender.start(self._transcriber.abort)
+            self._calls.start(self._transcriber.abort)
 
     def check_session(self, turn: Turn) -> None:
         self._metering.check_session(turn)
 
     def finish(self, turn: Turn, answer: Answer) -> None:
-        self._sender.in_order.put(self._finish, turn, self._masked_answer(answer))
+        self._calls.in_order.put(self._finish, turn, self._masked_answer(answer))
         # The Follower claims nothing until it is told again, since the agent may have just died.
         self._draft, self._readiness = "", Readiness()
         self._tell_follower(TurnFinished())
         self._show_progress()
 
     def notify(self, text: str) -> None:
-        self._sender.send(posting.post_notice, self._client, self._masked(text))
+        self._calls.send(posting.post_notice, self._client, self._masked(text))
 
     def relay(self, aside: Answer) -> None:
         aside = self._masked_answer(aside)
         for file in aside.files:
-            self._sender.send(posting.post_file, self._client, file)
+            self._calls.send(posting.post_file, self._client, file)
         if aside.markdown:
-            self._sender.send(posting.post_aside, self._client, aside.markdown)
+            self._calls.send(posting.post_aside, self._client, aside.markdown)
 
     def show_status(self, text: str) -> None:
-        self._sender.send(posting.post_status, self._client, self._masked(text))
+        self._calls.send(posting.post_status, self._client, self._masked(text))
 
     def list_waiting(self) -> None:
         self._tell_follower(ListWaiting())
@@ -191,14 +191,14 @@ class Agent(Actor[Message]):
             description = self._masked(permissions.describe(call, options))
             return posting.ask_permission(self._client, question_id, description, [*map(permissions.label, options)])
 
-        self._sender.start(self._await_answer, question_id, ask)
+        self._calls.start(self._await_answer, question_id, ask)
 
     def offer(self, question_id: str, text: str, labels: list[str]) -> None:
         ask = partial(self._client.ask, question_id, View(text), labels, MENU_SECONDS)
-        self._sender.start(self._await_answer, question_id, ask)
+        self._calls.start(self._await_answer, question_id, ask)
 
     def withdraw(self, question_id: str, note: str) -> None:
-        self._sender.send(self._client.withdraw_question, question_id, note)
+        self._calls.send(self._client.withdraw_question, question_id, note)
 
     def _watch_idle(self) -> None:
         if not self._is_progress_due:
@@ -236,7 +236,7 @@ class Agent(Actor[Message]):
         if answer.is_paused:  # A leader that had yet to hear what was spent would hand the turn straight back.
             self._metering.reporter.wait_until_sent(None)
         for post in posting.finish_turn(self._client, turn, answer):
-            self._sender.send_now(partial(post, self._client))
+            self._calls.send_now(partial(post, self._client))
 
     def _await_answer(self, question_id: str, ask: Callable[[], int | None]) -> None:
         index = None

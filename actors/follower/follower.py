@@ -8,7 +8,7 @@ from typing import Any, assert_never
 
 from actors.base import Actor, Address, Started
 from actors.follower.console import Console
-from actors.follower.sender import Sender
+from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker, start_worker
 from actors.timers import Timers
 from bridge.client.follower import Turn
@@ -54,7 +54,7 @@ class Readiness:
 
 @dataclass(frozen=True, slots=True)
 class TurnFinished:
-    """Its answer is with the sender. No other turn is claimed until a new `Readiness` allows it."""
+    """Its answer is on its way. No other turn is claimed until a new `Readiness` allows it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,14 +85,14 @@ Message = Started | FromAgent | Queued | Edited | Tapped | Claimed | TypingDue |
 
 
 class Follower(Actor[Message]):
-    def __init__(self, address: Address[Message], sender: Sender, timers: Timers, console: Console) -> None:
+    def __init__(self, address: Address[Message], calls: LeaderCalls, timers: Timers, console: Console) -> None:
         super().__init__(address)
-        self._sender = sender
-        self._client = sender.client
+        self._calls = calls
+        self._client = calls.client
         self._timers = timers
         self._console = console
         self._listing = SerialWorker(console.fail)
-        self._waiting_list = WaitingList(sender.client)
+        self._waiting_list = WaitingList(calls.client)
         self._agent: Address[Any] | None = None
         self._readiness = Readiness()
         self._turn: Turn | None = None
@@ -114,11 +114,11 @@ class Follower(Actor[Message]):
                 self._may_have_turns = True
                 self._review_soon()
             case ListWaiting():
-                self._listing.put(self._sender.attempt, self._waiting_list.show_again)
+                self._listing.put(self._calls.attempt, self._waiting_list.show_again)
             case Edited(edited):
                 self._note_edit(edited["message_id"], words_of(edited))
             case Tapped(tap):
-                self._sender.start(self._waiting_list.drop, tap)
+                self._calls.start(self._waiting_list.drop, tap)
                 self._review_soon()
             case Claimed(turn):
                 self._turn, self._is_claiming = turn, False
@@ -127,24 +127,24 @@ class Follower(Actor[Message]):
                     self._review_soon()
             case TypingDue(turn):
                 if turn is self._turn:
-                    self._sender.start(self._show_typing, message, self._readiness)
+                    self._calls.start(self._show_typing, message, self._readiness)
             case ReviewDue():
-                self._listing.put(self._sender.attempt, self._waiting_list.review)
+                self._listing.put(self._calls.attempt, self._waiting_list.review)
             case _:
                 assert_never(message)
         is_free = self._readiness.takes_turns and not (self._turn or self._is_claiming)
         if self._agent and is_free and self._may_have_turns:
             self._may_have_turns, self._is_claiming = False, True
-            self._sender.in_order.put(self._claim, self._agent)
+            self._calls.in_order.put(self._claim, self._agent)
         self.address.state = f"turn {self._turn.id}" if self._turn else "idle"
 
     def release(self) -> None:
-        self._sender.close()
+        self._calls.close()
 
     def _serve(self, serve: Serve) -> None:
         self._agent = serve.agent
         menu = {each.name: each.purpose for each in serve.commands if each.purpose and each.is_in_menu}
-        self._sender.in_order.put(self._client.set_commands, menu)
+        self._calls.in_order.put(self._client.set_commands, menu)
         inbox = InboxReader(self._client, {each.name for each in serve.commands}, partial(self._pass_on, serve.agent))
         start_worker(partial(self._console.announce, self._client), self._console.fail)
         start_worker(partial(inbox.read_until, self.actor_stopped), self._console.fail)
@@ -157,7 +157,7 @@ class Follower(Actor[Message]):
         self._review_soon()
         for message in self._turn.messages if self._turn else ():
             if message["message_id"] == message_id and words != words_of(message):
-                self._sender.send(post_notice, self._client, TOO_LATE)
+                self._calls.send(post_notice, self._client, TOO_LATE)
 
     # Workers run what follows. They touch none of the actor's state.
 
@@ -165,12 +165,12 @@ class Follower(Actor[Message]):
         match event:
             case CommandTyped():
                 # It must not overtake the claim of the prompt before it, or /stop would find nothing to stop.
-                self._sender.in_order.flush(FLUSH_SECONDS)
+                self._calls.in_order.flush(FLUSH_SECONDS)
                 agent.tell(event)
             case CapReached():
                 agent.tell(event)
             case _:
-                # Asked, so that any claim is with the sender before the next update is read.
+                # Asked, so that any claim is queued before the next update is read.
                 self.address.ask(event)
 
     def _claim(self, agent: Address[Any]) -> None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from actors.follower.sender import Sender
+from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker
 from bridge.cards.events import Event
 from bridge.client.follower import Turn
@@ -32,21 +32,21 @@ class Metering:
     def __init__(
         self,
         program: Program,
-        sender: Sender,
+        calls: LeaderCalls,
         tell_agent: Callable[[MeterEvent], object],
         fail: Callable[[str], object],
     ) -> None:
         self.reporter = Reporter(
-            self._hear_allowance, lambda: sender.reports.put(sender.attempt, self.reporter.send, sender.client)
+            self._hear_allowance, lambda: calls.reports.put(calls.attempt, self.reporter.send, calls.client)
         )
         self._tell_agent = tell_agent
         self._worker = SerialWorker(fail)
         self._meter = AgentMeter(program, self.reporter)
         self._is_busy = self._is_turn_running = False
-        self._sender = sender
+        self._calls = calls
 
     def start(self) -> None:
-        self._sender.reports.put(self._recall)
+        self._calls.reports.put(self._recall)
 
     def begin_process(self, telemetry_problem: str) -> None:
         self._worker.put(self._meter.begin_process, telemetry_problem)
@@ -86,7 +86,7 @@ class Metering:
     # Workers run what follows.
 
     def _recall(self) -> None:
-        self._worker.put(self._meter.resume, self.reporter.recall(self._sender.client))
+        self._worker.put(self._meter.resume, self.reporter.recall(self._calls.client))
         self._tell_agent(MeterReady())
 
     def _review(self, now: float) -> None:

@@ -49,7 +49,7 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
         from actors.base import Address
         from actors.follower.agent import Agent
         from actors.follower.follower import Follower
-        from actors.follower.sender import Sender
+        from actors.follower.leader_calls import LeaderCalls
         from actors.timers import Timers
         from bridge.follower.agents.process.setup import Setup
         from bridge.follower.agents.state.memory import SessionMemory
@@ -57,12 +57,12 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
 
     setup = Setup.prepare(command, Path.cwd(), Home.find(), os.environ)
     with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
-        setup, timers, sender = setup.with_guest_key(client.guest_url()), Timers(), Sender(client, terminal)
+        setup, timers, calls = setup.with_guest_key(client.guest_url()), Timers(), LeaderCalls(client, terminal)
         memory = SessionMemory.read(client.recall(), setup.program)
         with terminal.running_actors():
-            attachment = Address(Follower, client.name, sender, timers, terminal, on_crash=terminal.on_crash).launch()
+            attachment = Address(Follower, client.name, calls, timers, terminal, on_crash=terminal.on_crash).launch()
             Address(
-                Agent, client.name, attachment, sender, setup, memory, timers, terminal, on_crash=terminal.on_crash
+                Agent, client.name, attachment, calls, setup, memory, timers, terminal, on_crash=terminal.on_crash
             ).launch()
             terminal.wait()
 

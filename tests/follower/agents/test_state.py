@@ -251,6 +251,15 @@ TestAnyOrder = AnyOrder.TestCase
 TestAnyOrder.settings = settings(max_examples=60, stateful_step_count=40)
 
 
+def test_help_lists_each_declared_command_and_escapes_the_agents_own_of_the_same_name():
+    world = FakeWorld()
+    world.tell(events.CommandsOffered({"model": "Its own", "usage": "Its own", "code-review": "Its own"}))
+    world.tell(CommandTyped("help"))
+    listed = [line.split()[0] for line in world.notices[0].splitlines() if line.startswith("/")]
+    assert listed[:7] == ["/stop", "/new", "/sessions", "/model", "/mode", "/queue", "/status"]
+    assert listed[-3:] == ["//model", "//usage", "/code_review"]
+
+
 def test_a_crash_loop_backs_off_and_is_mentioned_twice():
     world = FakeWorld()
     world.open()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from bridge.cards.events import MAX_DOLLARS, Call
+from bridge.cards.events import Call
 from bridge.follower.agents.events import (
     Category,
     CommandsOffered,
@@ -23,7 +23,7 @@ from bridge.follower.agents.events import (
 )
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.received_files import SavedFile
-from bridge.json_values import count_at, dig, items_at, text_at
+from bridge.json_values import count_at, dig, dollars, items_at, text_at
 from routing.calls import Json
 from routing.utf16 import well_formed
 
@@ -77,8 +77,7 @@ def read_plan(update: Json) -> Planned:
 def read_gauge(session_id: str, update: Json) -> Gauged:
     """A cost in any other unit, such as credits, is of no use."""
     amount = dig(update, "cost", "amount") if dig(update, "cost", "currency") == "USD" else None
-    dollars = float(amount) if isinstance(amount, int | float) and 0 <= amount <= MAX_DOLLARS else None
-    return Gauged(session_id, count_at(update, "used"), count_at(update, "size"), dollars)
+    return Gauged(session_id, count_at(update, "used"), count_at(update, "size"), dollars(amount))
 
 
 def read_counts(update: Json) -> Counted:

@@ -5,9 +5,8 @@ import mmap
 from contextlib import suppress
 from typing import Any
 
-from bridge.cards.events import MAX_DOLLARS, MAX_TOTAL
 from bridge.follower.agents import events
-from bridge.json_values import dig, items_at, text_at
+from bridge.json_values import dig, dollars, items_at, text_at, total
 from bridge.usage.formats.claude import ClaudeReader
 from routing.calls import Json
 
@@ -30,7 +29,7 @@ def read_message(message: Any) -> events.Totalled | events.Woke | events.TasksLi
     match message:
         case {"type": "result", "modelUsage": dict(by_model)} if (totals := _read_totals(by_model)) is not None:
             keys = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-            fresh, read, written, output = (int(_figure(dig(message, "usage", key), MAX_TOTAL) or 0) for key in keys)
+            fresh, read, written, output = (total(dig(message, "usage", key)) or 0 for key in keys)
             main = events.ModelTotal(fresh, read, written, output)
             ending = text_at(message, "terminal_reason")
             return events.Totalled(totals, main, ending.startswith("aborted"), ending == "budget_exhausted")
@@ -60,15 +59,11 @@ def _read_totals(by_model: Json) -> events.Totals | None:
     totals = {}
     for model, usage in by_model.items():
         keys = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
-        counts = [_figure(dig(usage, key), MAX_TOTAL) for key in keys]
-        if None in counts or (dollars := _figure(dig(usage, "costUSD"), MAX_DOLLARS)) is None:
+        counts = [total(dig(usage, key)) for key in keys]
+        if None in counts or (cost := dollars(dig(usage, "costUSD"))) is None:
             return None
-        for_an_hour = _figure(dig(usage, "cacheCreationEphemeral1hInputTokens"), MAX_TOTAL)
-        fresh, read, written, output, written_1h = (int(count or 0) for count in (*counts, for_an_hour))
+        for_an_hour = total(dig(usage, "cacheCreationEphemeral1hInputTokens"))
+        fresh, read, written, output, written_1h = (count or 0 for count in (*counts, for_an_hour))
         is_guess = dig(usage, "costBasis") == "unknown"
-        totals[model] = events.ModelTotal(fresh, read, written, output, written_1h, dollars, is_guess)
+        totals[model] = events.ModelTotal(fresh, read, written, output, written_1h, cost, is_guess)
     return totals
-
-
-def _figure(value: Any, most: float) -> float | None:
-    return float(value) if type(value) in (int, float) and 0 <= value <= most else None

@@ -16,7 +16,7 @@ from routing.failures import Reason, Refusal
 P = ParamSpec("P")
 
 
-class Sender:
+class LeaderCalls:
     """Any thread may use it."""
 
     def __init__(self, client: Client, console: Console) -> None:

@@ -46,20 +46,20 @@ class Route:
     keys: tuple[str, ...]
 
 
-def route(said: Utterance, cast: Sequence[Character], secret: str) -> Route | None:
+def route(said: Utterance, characters: Sequence[Character], secret: str) -> Route | None:
     """The first rule that matches anyone decides, and it calls everyone that it matches."""
     if said.is_by_bot:
         return None
     speech = _NOT_SPEECH.sub(" ", _folded(said.text))
     for why, called in (
-        (Why.MENTION, [each for each in cast if {each.username.lower(), each.bot_id} & set(said.mentions)]),
-        (Why.REPLY, [each for each in cast if each.bot_id == said.replies_to_user]),
-        (Why.NAME, [each for each in cast if any(_has_word(speech, _folded(name)) for name in each.names)]),
+        (Why.MENTION, [each for each in characters if {each.username.lower(), each.bot_id} & set(said.mentions)]),
+        (Why.REPLY, [each for each in characters if each.bot_id == said.replies_to_user]),
+        (Why.NAME, [each for each in characters if any(_has_word(speech, _folded(name)) for name in each.names)]),
     ):
         if called:
             return Route(why, tuple(each.key for each in called))
     left = bucket(secret, said.chat_id, said.message_id)
-    for each in cast:
+    for each in characters:
         if left < each.probability:
             return Route(Why.CHANCE, (each.key,))
         left -= each.probability

@@ -26,7 +26,7 @@ from bridge.costs.pricing import Tokens
 from bridge.costs.tariff import Usage
 from bridge.follower.personas.config import read_settings
 from bridge.follower.personas.grammar import event_line
-from bridge.follower.personas.group import open_troupe
+from bridge.follower.personas.group import open_group
 from bridge.follower.personas.intake import Addressed, Sampled, Spoke
 from bridge.follower.personas.messages import Member, Said
 from bridge.follower.personas.packing import find_unread, pack
@@ -78,8 +78,8 @@ def personas_on(model, **settings):
         rig.write_config()
         config = load_config(rig.home.config_file)
         prices = PriceLoader(config.prices, rig.home).prices(time.time())
-        with open_troupe(rig.home, read_settings(config), lambda: prices, print) as troupe:
-            yield troupe, group, prices
+        with open_group(rig.home, read_settings(config), lambda: prices, print) as personas:
+            yield personas, group, prices
 
 
 def sentence(rng, mean_words=12):
@@ -115,16 +115,16 @@ def replay(api, keep_warm=False):
 
     with (
         ScriptedModel(script) as model,
-        personas_on(model, api=api, keep_warm=keep_warm) as (troupe, group, prices),
+        personas_on(model, api=api, keep_warm=keep_warm) as (personas, group, prices),
         # Or the personas' own messages would be dated on another day than those around them.
         patch("bridge.follower.personas.sending.time", SimpleNamespace(time=lambda: now)),
     ):
         model.clock = lambda: now
-        schedules = {key: Schedule(each.persona) for key, each in troupe.performers.items()}
+        schedules = {key: Schedule(each.persona) for key, each in personas.responders.items()}
         matched, turns = set(), 0
 
         def collect(at):
-            position = troupe.store.history.newest(0, 1)[0].seq - 1
+            position = personas.store.history.newest(0, 1)[0].seq - 1
             for each in model.requests:
                 is_chat = "tools" in each.body and each.body["max_tokens"] > 0
                 billed.append(Billed(at, each.blocks, each.output, is_chat, position))
@@ -135,12 +135,12 @@ def replay(api, keep_warm=False):
             for key, schedule in schedules.items():
                 while (starts_at := schedule.starts_at()) is not None and starts_at <= until:
                     turns += 1
-                    troupe.performers[key].take_turn(schedule.start(starts_at))
-                    schedule.finish(starts_at, is_due=troupe.store.claims.is_due(key))
+                    personas.responders[key].take_turn(schedule.start(starts_at))
+                    schedule.finish(starts_at, is_due=personas.store.claims.is_due(key))
                     collect(starts_at)
                 if (refreshes_at := schedule.refreshes_at()) is not None and refreshes_at <= until:
                     schedule.start_refresh()
-                    troupe.performers[key].refresh_cache()
+                    personas.responders[key].refresh_cache()
                     schedule.finish(refreshes_at, is_due=False)
                     collect(refreshes_at)
 
@@ -148,7 +148,7 @@ def replay(api, keep_warm=False):
             now += rng.uniform(*LULL_SECONDS) if rng.random() < LULLS else rng.expovariate(1 / GAP_SECONDS)
             run_turns(now)
             message = generate(rng, group, now)
-            for key, signal in [each for bot in schedules for each in troupe.intake.take(bot, {"message": message})]:
+            for key, signal in [each for bot in schedules for each in personas.intake.take(bot, {"message": message})]:
                 if isinstance(signal, Spoke):
                     schedules[key].hear(signal.member, now)
                 elif isinstance(signal, Addressed):
@@ -159,7 +159,7 @@ def replay(api, keep_warm=False):
                     matched.add(message["message_id"])
         run_turns(float("inf"))
 
-        store, statuses = troupe.store, [status_of(troupe.store, key) for key in schedules]
+        store, statuses = personas.store, [status_of(personas.store, key) for key in schedules]
         triggers = store.db.column("SELECT trigger_id FROM runs WHERE kind = 'chat'")
         lines = [event_line(store, each.kind, each.said, (), 4096) for each in store.history.oldest(0, 10**6)]
     chat_calls, silent, summaries, refreshes, replies, cost = (
@@ -223,8 +223,8 @@ def bill(requests, api, lifetime, prices):
 def timing(stored):
     """From an update to its committed routing, for both bots' copies, with every commit synced to disk."""
     rng = random.Random(3)
-    with ScriptedModel() as model, personas_on(model) as (troupe, group, _):
-        store, ada, now = troupe.store, troupe.performers["ada"], time.time()
+    with ScriptedModel() as model, personas_on(model) as (personas, group, _):
+        store, ada, now = personas.store, personas.responders["ada"], time.time()
         said = msgspec.json.encode(Said(1, int(now), Member(100, "Member"), sentence(rng)))
         numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)"
         with store.transaction():
@@ -235,8 +235,8 @@ def timing(stored):
         store.db.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
         def handle(message):
-            for bot in troupe.performers:
-                troupe.intake.take(bot, {"message": message})
+            for bot in personas.responders:
+                personas.intake.take(bot, {"message": message})
 
         def pack_batch():
             context = store.contexts.get("ada")

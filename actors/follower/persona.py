@@ -12,8 +12,8 @@ from actors.follower.console import Console
 from actors.follower.workers import Work, start_worker
 from actors.timers import Alarm, Timers
 from bridge.follower.personas.commands import BUSY
-from bridge.follower.personas.group import Group
-from bridge.follower.personas.intake import Addressed, Commanded, OverLimit, Sampled, Signal, Spoke
+from bridge.follower.personas.group import PersonaGroup
+from bridge.follower.personas.intake import Addressed, GroupCommand, OverLimit, Sampled, Signal, Spoke
 from bridge.follower.personas.meter import Paused
 from bridge.follower.personas.models import ModelError
 from bridge.follower.personas.schedule import Schedule
@@ -43,18 +43,18 @@ class Persona(Actor[Message]):
     def __init__(
         self,
         address: Address[Message],
-        troupe: Group,
+        group: PersonaGroup,
         personas: Mapping[str, Address[Message]],
         timers: Timers,
         terminal: Console,
     ) -> None:
         super().__init__(address)
-        self._troupe = troupe
-        self._performer = troupe.performers[address.name]
+        self._group = group
+        self._responder = group.responders[address.name]
         self._personas = personas
         self._terminal = terminal
         self._alarm = Alarm(timers, address, Tick())
-        self._schedule = Schedule(self._performer.persona)
+        self._schedule = Schedule(self._responder.persona)
         self._worker: threading.Thread | None = None
         self._budget_news = 0
         self._last_problem = ""
@@ -72,8 +72,8 @@ class Persona(Actor[Message]):
             case Spoke(member):
                 schedule.hear(member, now)
             case OverLimit(said):
-                self._start_worker(partial(notify, self._performer.bot, said, self._troupe.commands.over_limit()))
-            case Commanded():
+                self._start_worker(partial(notify, self._responder.bot, said, self._group.commands.over_limit()))
+            case GroupCommand():
                 self._answer(message)
             case Finished():
                 self._finish(message, now)
@@ -86,47 +86,47 @@ class Persona(Actor[Message]):
                 assert_never(message)
         if (starts_at := schedule.starts_at()) is not None:
             if starts_at <= now:
-                self._run_as_turn(partial(self._performer.take_turn, schedule.start(now)))
+                self._run_as_turn(partial(self._responder.take_turn, schedule.start(now)))
             else:
                 self._alarm.set(starts_at)
         elif (refreshes_at := schedule.refreshes_at()) is not None:
             if refreshes_at <= now:
                 schedule.start_refresh()
-                self._run_as_turn(self._performer.refresh_cache)
+                self._run_as_turn(self._responder.refresh_cache)
             else:
                 self._alarm.set(refreshes_at)
         self.address.state = "busy" if schedule.is_busy else "paused" if schedule.is_paused else "idle"
 
     def release(self) -> None:
         """Detaching brings back a send that had not started, and the worker gets a moment to note that it is owed."""
-        self._performer.bot.follower.close()
+        self._responder.bot.follower.close()
         if self._worker:
             self._worker.join(SETTLE_SECONDS)
 
-    def _answer(self, command: Commanded) -> None:
-        performer, commands = self._performer, self._troupe.commands
-        reply = partial(notify, performer.bot, command.said)
-        if objection := commands.objection(performer, command):
+    def _answer(self, command: GroupCommand) -> None:
+        responder, commands = self._responder, self._group.commands
+        reply = partial(notify, responder.bot, command.said)
+        if objection := commands.objection(responder, command):
             self._start_worker(partial(reply, objection))
         elif not commands.declared[command.name].excludes_turns:
-            self._start_worker(lambda: reply(commands.answer(performer, command)))
+            self._start_worker(lambda: reply(commands.answer(responder, command)))
         elif self._schedule.is_busy:
             self._start_worker(partial(reply, BUSY.format(name=command.name)))
         else:
             self._schedule.is_busy = True
-            self._run_as_turn(lambda: reply(commands.answer(performer, command)))
+            self._run_as_turn(lambda: reply(commands.answer(responder, command)))
 
     def _finish(self, ending: Finished, now: float) -> None:
         key, failure = self.address.name, ending.failure
         self._schedule.finish(
-            now, is_due=self._troupe.store.claims.is_due(key), retry_after=failure.retry_after if failure else None
+            now, is_due=self._group.store.claims.is_due(key), retry_after=failure.retry_after if failure else None
         )
         # News that the pause is over can overtake the turn that ran into it.
         if ending.hit_cap and ending.budget_news == self._budget_news:
             self._schedule.is_paused = True
         problem = str(failure) if failure else CAP_REACHED if ending.hit_cap else ""
         if problem and problem != self._last_problem:
-            self._troupe.store.runs.note(key, f"is waiting: {problem}")
+            self._group.store.runs.note(key, f"is waiting: {problem}")
             self._terminal.say(f"{key} is waiting, and keeps what it owes: {problem}")
         self._last_problem = problem
 
@@ -149,8 +149,8 @@ class Persona(Actor[Message]):
 
     def _read_inbox(self) -> None:
         # Asking for the next update confirms this one, so it is stored here rather than by way of the mailbox.
-        for update in self._performer.bot.follower.updates():
+        for update in self._responder.bot.follower.updates():
             if update.keys() & {"stop_turn", "turn_ready"}:
                 self.address.tell(BudgetChanged("stop_turn" in update))
-            for key, signal in self._troupe.intake.take(self.address.name, update):
+            for key, signal in self._group.intake.take(self.address.name, update):
                 self._personas[key].tell(signal)

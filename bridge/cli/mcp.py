@@ -13,7 +13,7 @@ from bridge.errors import ThreadlineError
 def mcp(name: str | None, profile: str) -> None:
     """Serve MCP on standard input and output, so that any agent can write, ask and read in a thread."""
     from bridge.client.follower import Follower
-    from bridge.follower.mcp.inbox import Inbox
+    from bridge.follower.mcp.inbox import MessageReader
     from bridge.home import Home
     from routing.callers import checked_name
 
@@ -26,7 +26,7 @@ def mcp(name: str | None, profile: str) -> None:
         raise ThreadlineError("the MCP SDK is not installed; run `pipx inject threadline mcp`")
     from bridge.follower.mcp.server import build_server
 
-    inbox = Inbox(lambda: Follower(common.open_session(profile), name))
+    inbox = MessageReader(lambda: Follower(common.open_session(profile), name))
 
     def leave() -> None:
         # The SDK's read of standard input cannot be interrupted, so an ordinary exit would wait for another line.

@@ -11,7 +11,7 @@ from bridge.text import printable
 if TYPE_CHECKING:
     from bridge.cli.terminal import Terminal
     from bridge.costs.loader import PriceLoader
-    from bridge.follower.personas.group import Group
+    from bridge.follower.personas.group import PersonaGroup
     from bridge.follower.personas.store import Store
     from bridge.home import Home
 
@@ -33,7 +33,7 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
     from bridge.election import election
     from bridge.follower.personas import NEEDS_EXTRA, has_extra
     from bridge.follower.personas.config import ConfigErrors, read_settings
-    from bridge.follower.personas.group import open_troupe
+    from bridge.follower.personas.group import open_group
     from bridge.home import Home
 
     if not has_extra():
@@ -52,8 +52,8 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
     # A cost is frozen when its answer arrives, so the first answer must not come before the first price list.
     if loader.prices(time.time()).status == "loading":
         loader.wait_for_prices()
-    with open_troupe(home, settings, lambda: loader.prices(time.time()), common.say, replace_live=replace) as troupe:
-        _run(terminal, troupe, loader, home)
+    with open_group(home, settings, lambda: loader.prices(time.time()), common.say, replace_live=replace) as group:
+        _run(terminal, group, loader, home)
 
 
 @personas.command()
@@ -99,24 +99,24 @@ def _existing_store() -> "Store":
     return Store(home)
 
 
-def _run(terminal: "Terminal", troupe: "Group", loader: "PriceLoader", home: "Home") -> None:
+def _run(terminal: "Terminal", group: "PersonaGroup", loader: "PriceLoader", home: "Home") -> None:
     from actors.base import Address
     from actors.follower.janitor import Janitor
     from actors.follower.persona import Message, Persona
     from actors.price_cache import PriceBoard, PriceCache, Watch
     from actors.timers import Timers
 
-    timers, cast, on_crash = Timers(), dict[str, Address[Message]](), terminal.on_crash
+    timers, addresses, on_crash = Timers(), dict[str, Address[Message]](), terminal.on_crash
     terminal.catch_signals()
-    for key in troupe.performers:
-        cast[key] = Address(Persona, key, troupe, cast, timers, terminal, on_crash=on_crash)
+    for key in group.responders:
+        addresses[key] = Address(Persona, key, group, addresses, timers, terminal, on_crash=on_crash)
     with terminal.running_actors():
         prices = Address(PriceCache, "prices", PriceBoard(loader=loader), home, timers, on_crash=on_crash).launch()
         prices.tell(Watch("personas", lambda: None))
-        Address(Janitor, "history", troupe.store, troupe.settings.group, timers, on_crash=on_crash).launch()
-        for address in cast.values():
+        Address(Janitor, "history", group.store, group.settings.group, timers, on_crash=on_crash).launch()
+        for address in addresses.values():
             address.launch()
-        terminal.say(f"Ready in the group: {', '.join(cast)}. `threadline personas feed` follows them.")
+        terminal.say(f"Ready in the group: {', '.join(addresses)}. `threadline personas feed` follows them.")
         terminal.say(f"{terminal.how_to_end(DETACHED_NAME)}.")
         terminal.settle(DETACHED_NAME)
         terminal.wait()

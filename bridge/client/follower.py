@@ -73,7 +73,7 @@ class Follower:
         params = {"name": name, "replace": replace_live, "room": room, "pid": os.getpid()}
         attached = session.call_for(Attached, "attach", params)
         self.name = attached.name
-        self.generation: Any = attached.generation
+        self.generation = attached.generation
         self._session = replace(session, key=attached.key or session.key)
         self._is_guest = attached.key is None
         self._offset = self._confirmed = 0

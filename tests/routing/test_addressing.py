@@ -12,8 +12,8 @@ AL = Character("al", 1, "al_bot", ("Al", "小艾"))
 ZOE = Character("zoe", 2, "Zoe_Bot", ("Zoë", "미나", "C++"))
 
 
-def routed(text="", cast=(AL, ZOE), message_id=1, **about):
-    return route(Utterance(-100, message_id, text, **about), cast, "secret")
+def routed(text="", characters=(AL, ZOE), message_id=1, **about):
+    return route(Utterance(-100, message_id, text, **about), characters, "secret")
 
 
 def test_a_mention_beats_a_reply_which_beats_a_name_whatever_the_order_of_the_bots():
@@ -52,8 +52,8 @@ def test_a_bot_never_triggers_anyone(text, message_id):
 
 
 def test_one_bucket_is_shared_out_in_config_order():
-    cast = [Character("a", 1, "a", (), 0.1), Character("b", 2, "b", (), 0.3)]
-    picks = {each: routed("hello", cast, each) for each in range(10_000)}
+    characters = [Character("a", 1, "a", (), 0.1), Character("b", 2, "b", (), 0.3)]
+    picks = {each: routed("hello", characters, each) for each in range(10_000)}
     shares = Counter(found and found.keys for found in picks.values())
     assert [shares[key] / 10_000 for key in (("a",), ("b",), None)] == pytest.approx([0.1, 0.3, 0.6], abs=0.015)
     assert all((found == Route(Why.CHANCE, ("a",))) == (bucket("secret", -100, n) < 0.1) for n, found in picks.items())

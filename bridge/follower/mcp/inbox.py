@@ -13,7 +13,7 @@ from routing.failures import Refusal
 _TAKEN = "another follower is running under this name, and the thread's messages go to it; the other tools still work"
 
 
-class Inbox:
+class MessageReader:
     def __init__(self, attach: Callable[[], Follower]) -> None:
         self._attach = attach
         self._attaching = threading.Lock()

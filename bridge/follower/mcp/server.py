@@ -18,7 +18,7 @@ from pydantic import Field
 from bridge.client.session import Session, ask
 from bridge.errors import ThreadlineError
 from bridge.follower.mcp.files import open_sendable
-from bridge.follower.mcp.inbox import Inbox
+from bridge.follower.mcp.inbox import MessageReader
 from bridge.follower.received_files import DEFAULT_NAMES, fetch, received_folder
 from bridge.home import Home
 from bridge.http_client.endpoint import Files
@@ -37,7 +37,7 @@ DELIVERY_SECONDS = 10
 NOT_FILES = ("location", "contact")
 
 
-def build_server(guest: Session, inbox: Inbox, home: Home) -> MCPServer:
+def build_server(guest: Session, inbox: MessageReader, home: Home) -> MCPServer:
     server = MCPServer("threadline", instructions=INSTRUCTIONS, version=version("threadline"), log_level="WARNING")
     tools = _Tools(guest, inbox, home)
     for tool in (tools.send_message, tools.send_file, tools.set_card, tools.ask_user, tools.read_messages):
@@ -48,7 +48,7 @@ def build_server(guest: Session, inbox: Inbox, home: Home) -> MCPServer:
 class _Tools:
     """The docstrings here are what the agent reads."""
 
-    def __init__(self, guest: Session, inbox: Inbox, home: Home) -> None:
+    def __init__(self, guest: Session, inbox: MessageReader, home: Home) -> None:
         self._guest = guest
         self._inbox = inbox
         self._home = home

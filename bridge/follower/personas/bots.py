@@ -23,7 +23,7 @@ Say = Callable[[str], object]
 
 
 @dataclass(frozen=True, slots=True)
-class Bot:
+class PersonaBot:
     follower: Follower
     user: Member
     chat_id: int
@@ -38,7 +38,7 @@ def attach(persona: PersonaSettings, say: Say, *, replace: bool) -> Follower:
     return Follower(session, None if session.key else persona.key, replace_live=replace, whole_group=True)
 
 
-def identify(follower: Follower, say: Say) -> Bot:
+def identify(follower: Follower, say: Say) -> PersonaBot:
     me, target = follower.call_patiently("getMe"), follower.target
     if target.chat_id > 0 or target.thread_id:
         raise ThreadlineError("its key is for one thread; make one with `threadline key add NAME --whole-group`")
@@ -53,7 +53,7 @@ def identify(follower: Follower, say: Say) -> Bot:
             f"@{me['username']} has privacy mode on, so it hears only commands and replies unless it is an admin;"
             " send /setprivacy to @BotFather, disable it, and add the bot to the group again"
         )
-    return Bot(follower, read_user(me), target.chat_id)
+    return PersonaBot(follower, read_user(me), target.chat_id)
 
 
 def _is_safe_to_repeat(error: BaseException) -> bool:

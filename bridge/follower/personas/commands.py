@@ -5,10 +5,10 @@ from pathlib import Path
 
 from bridge.errors import ConfigError
 from bridge.follower.personas.config import change_setting
-from bridge.follower.personas.intake import Commanded
+from bridge.follower.personas.intake import GroupCommand
 from bridge.follower.personas.settings import Settings
 from bridge.follower.personas.status import describe, status_of
-from bridge.follower.personas.turn import Performer
+from bridge.follower.personas.turn import Responder
 from bridge.protocol.declarations import OnCommand, declared
 
 SETTABLE = ("probability", "cooldown")
@@ -31,17 +31,17 @@ class Commands:
         self.declared = {each.name: each for each, _ in declared(self, OnGroupCommand)}
         self._handlers = {each.name: handler for each, handler in declared(self, OnGroupCommand)}
 
-    def objection(self, performer: Performer, command: Commanded) -> str | None:
+    def objection(self, responder: Responder, command: GroupCommand) -> str | None:
         if not self.declared[command.name].is_for_admins:
             return None
         if (member := command.said.author.id) not in self._settings.group.admins:
             return f"Only admins can use /{command.name}. Your user id is {member}, for `admins` under [group]."
         if not command.is_aimed and len(self._settings.personas) > 1:
-            return f"Say which persona, as in /{command.name}@{performer.bot.user.username}."
+            return f"Say which persona, as in /{command.name}@{responder.bot.user.username}."
         return None
 
-    def answer(self, performer: Performer, command: Commanded) -> str:
-        return str(self._handlers[command.name](performer, command))
+    def answer(self, responder: Responder, command: GroupCommand) -> str:
+        return str(self._handlers[command.name](responder, command))
 
     def over_limit(self) -> str:
         limit = self._settings.group.member_turns_per_hour
@@ -55,27 +55,27 @@ class Commands:
         return f"{INTRODUCTION}\n\n{for_all}\nFor admins: {for_admins}"
 
     @OnGroupCommand("status", "shows what each has done and cost")
-    def _status(self, performer: Performer, command: Commanded) -> str:
-        keys = [performer.persona.key] if command.is_aimed else list(self._settings.personas)
+    def _status(self, responder: Responder, command: GroupCommand) -> str:
+        keys = [responder.persona.key] if command.is_aimed else list(self._settings.personas)
         pause = (
-            f"⏸ {performer.persona.name} is paused by a spend cap.\n\n" if performer.bot.follower.is_paused() else ""
+            f"⏸ {responder.persona.name} is paused by a spend cap.\n\n" if responder.bot.follower.is_paused() else ""
         )
-        return pause + "\n\n".join(describe(status_of(performer.store, key)) for key in keys)
+        return pause + "\n\n".join(describe(status_of(responder.store, key)) for key in keys)
 
     @OnGroupCommand("compact", "folds the older chat into a summary", is_for_admins=True, excludes_turns=True)
-    def _compact(self, performer: Performer, _: Commanded) -> str:
-        return f"{performer.persona.name}: {performer.compactor.compact()}."
+    def _compact(self, responder: Responder, _: GroupCommand) -> str:
+        return f"{responder.persona.name}: {responder.compactor.compact()}."
 
     @OnGroupCommand(
         "set", "probability 0.05 and /set cooldown 30 decide how often a persona joins in unasked", is_for_admins=True
     )
-    def _set(self, performer: Performer, command: Commanded) -> str:
+    def _set(self, responder: Responder, command: GroupCommand) -> str:
         words = command.argument.split()
         if len(words) != 2 or (key := words[0].lower()) not in SETTABLE:
             return "Send /set probability 0.05, or /set cooldown 30 for a number of seconds."
         try:
-            with performer.store.db.lock:  # Two admins' changes must not overwrite each other in the file.
-                change_setting(self._config_file, self._settings, performer.persona, key, words[1])
+            with responder.store.db.lock:  # Two admins' changes must not overwrite each other in the file.
+                change_setting(self._config_file, self._settings, responder.persona, key, words[1])
         except ConfigError as error:
             return f"Not set: {error}."
-        return f"{performer.persona.name}'s {key} is now {getattr(performer.persona.conduct, key):g}."
+        return f"{responder.persona.name}'s {key} is now {getattr(responder.persona.conduct, key):g}."

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bridge.follower.personas.media import Studio
+from bridge.follower.personas.media import MediaPreparer
 from bridge.follower.personas.meter import Meter, Paused
 from bridge.follower.personas.models import Model, ModelError
 from bridge.follower.personas.prefix import SEND, SUMMARY_PROMPT, Prefix, remembered
@@ -14,7 +14,7 @@ from bridge.follower.personas.store import Store
 from bridge.follower.personas.store.contexts import Context
 from bridge.follower.personas.store.runs import Purpose
 from bridge.follower.personas.text import framed
-from bridge.follower.personas.transcript import Answer, Ending, Entry, Prompt
+from bridge.follower.personas.transcript import Completion, Entry, FinishReason, ModelInput
 
 SUMMARY_TOKENS = 4096
 # A summary that was paid for and came to nothing is not bought again after every turn.
@@ -27,7 +27,7 @@ class Compactor:
     _store: Store
     _prefix: Prefix
     _meter: Meter
-    _studio: Studio
+    _preparer: MediaPreparer
     # Each is tried if the provider of the one before it fails.
     _models: Sequence[Model]
     _not_before: float = 0.0
@@ -59,21 +59,23 @@ class Compactor:
         if not cut:
             return "not compacted: the whole context is recent enough to keep"
         answer, unseen = self._summarise(context, entries[:cut])
-        if answer.ending != Ending.WHOLE or not answer.text.strip():
+        if answer.ending != FinishReason.WHOLE or not answer.text.strip():
             raise ModelError("the summary was empty or cut short", may_be_billed=True)
         self._prefix.open_epoch(answer.text.strip(), keep=len(entries) - cut)
         after = self._prefix.prompt(self._store.contexts.get(self._persona.key)).tokens(context.scale)
-        notes = ((unseen, "images left out of the summary"), (self._studio.prune(), "media items pruned"))
+        notes = ((unseen, "images left out of the summary"), (self._preparer.prune(), "media items pruned"))
         extras = "".join(f", {count} {what}" for count, what in notes if count)
         return f"compacted about {size:,} tokens to {after:,}: epoch {context.epoch + 1}{extras}"
 
-    def _summarise(self, context: Context, discarded: Sequence[Entry]) -> tuple[Answer, int]:
+    def _summarise(self, context: Context, discarded: Sequence[Entry]) -> tuple[Completion, int]:
         """With the number of images that the model was not shown."""
         for model in self._models:
-            sees = model.settings.images or (model.settings is self._persona.chat and self._studio.images_per_turn > 0)
+            sees = model.settings.images or (
+                model.settings is self._persona.chat and self._preparer.images_per_turn > 0
+            )
             entries = [each for entry in discarded if (each := self._retold(entry, with_images=bool(sees)))]
             closing = Entry("user", "[end of the chat. Write the new notes.]")
-            prompt = Prompt(SUMMARY_PROMPT, remembered(context, [*entries, closing]), SUMMARY_TOKENS)
+            prompt = ModelInput(SUMMARY_PROMPT, remembered(context, [*entries, closing]), SUMMARY_TOKENS)
             if prompt.tokens(context.scale) + SUMMARY_TOKENS > model.settings.context_window:
                 raise ModelError(f"the input is too large for {model.settings.model}; raise its context_window")
             unseen = sum(len(each.images) for each in discarded) - sum(len(each.images) for each in entries)

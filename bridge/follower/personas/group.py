@@ -12,11 +12,11 @@ from bridge.costs.prices import Prices
 from bridge.election.locks import open_lock
 from bridge.errors import ThreadlineError
 from bridge.follower.personas import frames
-from bridge.follower.personas.bots import Bot, Say, attach, identify
+from bridge.follower.personas.bots import PersonaBot, Say, attach, identify
 from bridge.follower.personas.commands import Commands
 from bridge.follower.personas.compaction import Compactor
 from bridge.follower.personas.intake import Intake
-from bridge.follower.personas.media import VISION_SECONDS, Studio
+from bridge.follower.personas.media import VISION_SECONDS, MediaPreparer
 from bridge.follower.personas.meter import Meter
 from bridge.follower.personas.models import open_model
 from bridge.follower.personas.prefix import Prefix
@@ -24,24 +24,24 @@ from bridge.follower.personas.sending import recover_send
 from bridge.follower.personas.settings import PersonaSettings, Settings
 from bridge.follower.personas.sight import check_sight
 from bridge.follower.personas.store import Store
-from bridge.follower.personas.turn import Performer
+from bridge.follower.personas.turn import Responder
 from bridge.follower.personas.web.search import Web
 from bridge.home import Home
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class PersonaGroup:
     settings: Settings
     store: Store
     intake: Intake
     commands: Commands
-    performers: dict[str, Performer]
+    responders: dict[str, Responder]
 
 
 @contextmanager
-def open_troupe(
+def open_group(
     home: Home, settings: Settings, prices: Callable[[], Prices], say: Say, *, replace_live: bool = False
-) -> Iterator[Group]:
+) -> Iterator[PersonaGroup]:
     with ExitStack() as stack:
         stack.callback(os.close, lock := open_lock(Store.lock_in(home)))
         fcntl.flock(lock, fcntl.LOCK_SH)
@@ -52,18 +52,19 @@ def open_troupe(
             except ThreadlineError as error:
                 raise ThreadlineError(f"{key}: {error}") from None
         # Only now is the store touched: the leader lets one process at a time have these names.
-        troupe = assemble(home, settings, bots, prices, say)
-        stack.enter_context(closing(next(iter(troupe.performers.values())).studio))
-        group = settings.group
-        if group.media == "context":
-            for performer in troupe.performers.values():
-                check_sight(performer, say)
-        if (group.media == "context" or group.vision_model) and not frames.has_ffmpeg():
+        group = assemble(home, settings, bots, prices, say)
+        stack.enter_context(closing(next(iter(group.responders.values())).preparer))
+        if settings.group.media == "context":
+            for responder in group.responders.values():
+                check_sight(responder, say)
+        if (settings.group.media == "context" or settings.group.vision_model) and not frames.has_ffmpeg():
             say("FFmpeg is not installed, so videos are shown to the models as placeholders.")
-        yield troupe
+        yield group
 
 
-def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Callable[[], Prices], say: Say) -> Group:
+def assemble(
+    home: Home, settings: Settings, bots: Mapping[str, PersonaBot], prices: Callable[[], Prices], say: Say
+) -> PersonaGroup:
     chat_id, *others = {bot.chat_id for bot in bots.values()}
     if others:
         raise ThreadlineError("these bots are paired with different groups; run `threadline pair --group` in one")
@@ -71,9 +72,9 @@ def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Ca
     store.bind_group(chat_id)
     store.contexts.enrol({key: each.chat.context_window for key, each in settings.personas.items()})
     store.runs.abandon_running()
-    studio, web = Studio(store, settings.group, list(bots.values())), Web(settings.group)
+    preparer, web = MediaPreparer(store, settings.group, list(bots.values())), Web(settings.group)
 
-    def perform(persona: PersonaSettings, bot: Bot) -> Performer:
+    def responder_for(persona: PersonaSettings, bot: PersonaBot) -> Responder:
         recover_send(store, persona.key, bot)
         prefix, meter = Prefix(persona, bot, store), Meter(store, persona.key, bot.follower, prices)
         prefix.restore(say)
@@ -83,11 +84,11 @@ def assemble(home: Home, settings: Settings, bots: Mapping[str, Bot], prices: Ca
         if persona.vision:
             bounded = replace(persona.vision, timeout=min(persona.vision.timeout, VISION_SECONDS))
             vision = open_model(bounded, store.media_folder)
-        compactor = Compactor(persona, store, prefix, meter, studio, [*cheap, chat])
-        return Performer(persona, bot, store, prefix, meter, compactor, studio, web, chat, vision)
+        compactor = Compactor(persona, store, prefix, meter, preparer, [*cheap, chat])
+        return Responder(persona, bot, store, prefix, meter, compactor, preparer, web, chat, vision)
 
     secret = os.environ.get(settings.group.secret_env) or store.secret()
     commands = Commands(settings, home.config_file)
     intake = Intake(store, settings, chat_id, {key: bot.user for key, bot in bots.items()}, secret, commands.declared)
-    performers = {key: perform(persona, bots[key]) for key, persona in settings.personas.items()}
-    return Group(settings, store, intake, commands, performers)
+    responders = {key: responder_for(persona, bots[key]) for key, persona in settings.personas.items()}
+    return PersonaGroup(settings, store, intake, commands, responders)

@@ -41,7 +41,7 @@ class OverLimit:
 
 
 @dataclass(frozen=True, slots=True)
-class Commanded:
+class GroupCommand:
     said: Said
     name: str
     argument: str
@@ -49,7 +49,7 @@ class Commanded:
     is_aimed: bool
 
 
-Signal = Addressed | Sampled | Spoke | OverLimit | Commanded
+Signal = Addressed | Sampled | Spoke | OverLimit | GroupCommand
 
 
 @dataclass
@@ -142,7 +142,7 @@ class Intake:
             return []
         limit = float("inf") if said.author.id in self._settings.group.admins else COMMANDS_PER_MINUTE
         is_claimed = self._store.claims.claim_command(said, limit)
-        return [(key, Commanded(said, command.name, command.argument, bool(aim)))] if is_claimed else []
+        return [(key, GroupCommand(said, command.name, command.argument, bool(aim)))] if is_claimed else []
 
 
 def _revision(said: Said) -> tuple[int, str, str]:

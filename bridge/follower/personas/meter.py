@@ -17,7 +17,7 @@ from bridge.costs.tariff import Usage
 from bridge.follower.personas.models import Model, ModelError
 from bridge.follower.personas.store import Store
 from bridge.follower.personas.store.runs import Outcome, Purpose
-from bridge.follower.personas.transcript import Answer, Prompt
+from bridge.follower.personas.transcript import Completion, ModelInput
 from routing.calls import Json
 
 
@@ -27,7 +27,7 @@ class Paused(Exception):
 
 class Run(NamedTuple):
     id: int
-    answer: Answer
+    answer: Completion
 
 
 class Meter:
@@ -38,7 +38,7 @@ class Meter:
         self._follower = follower
         self._prices = prices
 
-    def call(self, model: Model, prompt: Prompt, purpose: Purpose, **about: int | None) -> Run:
+    def call(self, model: Model, prompt: ModelInput, purpose: Purpose, **about: int | None) -> Run:
         if self._follower.is_paused():
             raise Paused("a spend cap is reached")
         # Written first, so that a crash during the call leaves a cost that is unknown rather than none.
@@ -77,7 +77,7 @@ class Meter:
             self._follower.report([call], origin={"source": "personas", "session": self._persona, "activity": purpose})
             self._runs.update(run_id, is_reported=True)
 
-    def _billing(self, model: Model, answer: Answer) -> Json:
+    def _billing(self, model: Model, answer: Completion) -> Json:
         """Under the name that the provider gave, unless only the configured one has a price, or has the user's own."""
         prices, name = self._prices(), model.settings.model
         tier = answer.tier if isinstance(answer.tier, str) else None
@@ -91,7 +91,7 @@ class Meter:
         counts = msgspec.structs.asdict(answer.tokens) | {"reasoning": answer.reasoning_tokens}
         return {"model": name, "tier": tier} | counts | priced
 
-    def _against_last_prompt(self, model: Model, prompt: Prompt, answer: Answer, epoch: int | None) -> Json:
+    def _against_last_prompt(self, model: Model, prompt: ModelInput, answer: Completion, epoch: int | None) -> Json:
         """Says where this prompt left the last one. If nowhere, and no cache was reported, what one could have held."""
         shape, tokens = self._shape(prompt, len(prompt.entries)), answer.tokens
         stored_share = 1 - sum(each.tokens() for each in prompt.tail) / prompt.tokens()
@@ -108,7 +108,7 @@ class Meter:
             columns["estimated_read"] = before["tokens"]
         return columns
 
-    def _shape(self, prompt: Prompt, entries: int) -> Json:
+    def _shape(self, prompt: ModelInput, entries: int) -> Json:
         parts = {"system": prompt.system, "tools": prompt.tools, "history": prompt.entries[:entries]}
         digests = {name: hmac.digest(self._key, msgspec.json.encode(part), "sha256") for name, part in parts.items()}
         return {"entries": entries} | {name: digest[:8].hex() for name, digest in digests.items()}

@@ -6,13 +6,16 @@ import time
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from http import HTTPStatus
 
-from bridge.follower.personas.bots import Bot, may_have_landed, until_taken
+import msgspec
+
+from bridge.follower.personas.bots import PersonaBot, may_have_landed, until_taken
 from bridge.follower.personas.messages import Said, read_message
 from bridge.follower.personas.store import Store
 from bridge.follower.personas.store.runs import Outcome
 from bridge.follower.personas.transcript import Entry
-from bridge.protocol.views import View
+from bridge.protocol.views import Handle, View
 from bridge.render import render
 from routing.calls import Json
 from routing.failures import Reason, Refusal, invalid
@@ -76,7 +79,7 @@ def read_draft(
     )
 
 
-def deliver(bot: Bot, draft: Draft) -> Receipt:
+def deliver(bot: PersonaBot, draft: Draft) -> Receipt:
     sent: list[Said] = []
     parent = draft.parent.as_parent() if draft.parent else None
     try:
@@ -90,18 +93,18 @@ def deliver(bot: Bot, draft: Draft) -> Receipt:
     except Refusal as refusal:
         if sent or may_have_landed(refusal):
             return Receipt(Outcome.PARTIAL if sent else Outcome.UNKNOWN, sent, refusal)
-        is_mendable = refusal.status == 400 and refusal.reason != Reason.TARGET_UNAVAILABLE
+        is_mendable = refusal.status == HTTPStatus.BAD_REQUEST and refusal.reason != Reason.TARGET_UNAVAILABLE
         return Receipt(Outcome.REFUSED if is_mendable else Outcome.UNSENT, sent, refusal)
     return Receipt(Outcome.SENT, sent)
 
 
-def notify(bot: Bot, said: Said, text: str) -> None:
+def notify(bot: PersonaBot, said: Said, text: str) -> None:
     """Replies in our own words, which are no part of the chat that models read."""
     with suppress(Refusal):
         _send_view(bot, View(text[:MAX_NOTICE_LENGTH]), said.topic, said.id, "notice")
 
 
-def recover_send(store: Store, persona: str, bot: Bot) -> None:
+def recover_send(store: Store, persona: str, bot: PersonaBot) -> None:
     """If the last process died during a send of which nothing went out, what it answered is owed again."""
     if (intent := store.contexts.intent(persona)) is None:
         return
@@ -118,7 +121,7 @@ def recover_send(store: Store, persona: str, bot: Bot) -> None:
 
 
 @contextmanager
-def typing_in(bot: Bot, topic: int | None) -> Iterator[None]:
+def typing_in(bot: PersonaBot, topic: int | None) -> Iterator[None]:
     done = threading.Event()
 
     def keep_typing() -> None:
@@ -136,7 +139,7 @@ def typing_in(bot: Bot, topic: int | None) -> Iterator[None]:
         done.set()
 
 
-def _send_text(bot: Bot, draft: Draft) -> int:
+def _send_text(bot: PersonaBot, draft: Draft) -> int:
     where = draft.topic, draft.parent.id if draft.parent else None, draft.name
     try:
         return _send_view(bot, View(draft.markdown, "markdown"), *where)
@@ -146,11 +149,12 @@ def _send_text(bot: Bot, draft: Draft) -> int:
     return _send_view(bot, View(draft.visible), *where)
 
 
-def _send_view(bot: Bot, view: View, topic: int | None, reply_to: int | None, name: str) -> int:
+def _send_view(bot: PersonaBot, view: View, topic: int | None, reply_to: int | None, name: str) -> int:
     """Waits out Telegram's outages and flood limits, and returns the message's id."""
     params = view.params() | {"scope": _scope(bot, topic), "reply_to_message_id": reply_to}
-    return int(until_taken()(bot.follower.call_under, name, "sendView", **params)["message_ids"][0])
+    handle = until_taken()(bot.follower.call_under, name, "sendView", **params)
+    return msgspec.convert(handle, Handle).message_ids[0]
 
 
-def _scope(bot: Bot, topic: int | None) -> Json:
+def _scope(bot: PersonaBot, topic: int | None) -> Json:
     return {"chat_id": bot.chat_id, "thread_id": topic}

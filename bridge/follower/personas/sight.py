@@ -7,22 +7,22 @@ from bridge.follower.personas.bots import Say
 from bridge.follower.personas.meter import Paused
 from bridge.follower.personas.models import ModelError
 from bridge.follower.personas.store.runs import Purpose
-from bridge.follower.personas.transcript import Entry, Image, Prompt
-from bridge.follower.personas.turn import Performer
+from bridge.follower.personas.transcript import Entry, Image, ModelInput
+from bridge.follower.personas.turn import Responder
 
 
-def check_sight(performer: Performer, say: Say) -> None:
+def check_sight(responder: Responder, say: Say) -> None:
     """Servers have no common way to say whether a model takes images, so it is sent one, once."""
     from PIL import Image as Picture
 
-    store, key, chat = performer.store, performer.persona.key, performer.persona.chat
+    store, key, chat = responder.store, responder.persona.key, responder.persona.chat
     if chat.images or store.fact(fact := f"{chat.model} at {chat.url} takes images"):
         return
     Picture.new("RGB", (64, 64), "white").save(blank := io.BytesIO(), "JPEG")
     (store.media_folder / "probe.jpg").write_bytes(blank.getvalue())
     try:
         entry = Entry("user", images=(Image("[an image]", "probe.jpg"),))
-        performer.meter.call(performer.chat, Prompt("Answer with one word.", (entry,), 16), Purpose.PROBE)
+        responder.meter.call(responder.chat, ModelInput("Answer with one word.", (entry,), 16), Purpose.PROBE)
         store.settle_fact(fact, "yes")
     except (ModelError, Paused) as error:
         if isinstance(error, ModelError) and error.blames_images:

@@ -18,7 +18,7 @@ class Image(Struct, frozen=True):
     file: str
 
 
-class ToolCall(Struct, frozen=True, omit_defaults=True):
+class ToolUse(Struct, frozen=True, omit_defaults=True):
     id: str
     name: str
     arguments: Json
@@ -31,7 +31,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     role: Literal["user", "assistant", "tool"]
     text: str = ""
     images: tuple[Image, ...] = ()
-    calls: tuple[ToolCall, ...] = ()
+    calls: tuple[ToolUse, ...] = ()
     answers: str = ""
     # The messages that this entry makes visible, and the stickers that people sent among them.
     shows: tuple[int, ...] = ()
@@ -51,18 +51,18 @@ class Entry(Struct, frozen=True, omit_defaults=True):
         return round(scale * self.text_tokens) + IMAGE_TOKENS * len(self.images)
 
 
-class Tool(Struct, frozen=True):
+class ToolSpec(Struct, frozen=True):
     name: str
     description: str
     parameters: Json
 
 
 @dataclass(frozen=True, slots=True)
-class Prompt:
+class ModelInput:
     system: str
     entries: tuple[Entry, ...]
     max_output: int
-    tools: tuple[Tool, ...] = ()
+    tools: tuple[ToolSpec, ...] = ()
     # After the cache mark, since no later turn will see it in this form: recent stickers, and this turn's tool rounds.
     tail: tuple[Entry, ...] = ()
     # Names the conversation that later prompts will extend. Without it, the provider is asked to cache nothing.
@@ -73,20 +73,20 @@ class Prompt:
         return round(scale * fixed) + sum(each.tokens(scale) for each in (*self.entries, *self.tail))
 
 
-class Ending(Enum):
+class FinishReason(Enum):
     WHOLE = auto()
     CUT_SHORT = auto()
     FILTERED = auto()
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Completion:
     text: str
-    calls: tuple[ToolCall, ...]
+    calls: tuple[ToolUse, ...]
     tokens: Tokens
     reasoning_tokens: int | None = None
     model: str | None = None
     tier: str | None = None
-    ending: Ending = Ending.WHOLE
+    ending: FinishReason = FinishReason.WHOLE
     reasoning: str = ""
     signed: Any = None

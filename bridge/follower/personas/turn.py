@@ -3,10 +3,11 @@
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from http import HTTPStatus
 
-from bridge.follower.personas.bots import Bot
+from bridge.follower.personas.bots import PersonaBot
 from bridge.follower.personas.compaction import Compactor
-from bridge.follower.personas.media import Studio
+from bridge.follower.personas.media import MediaPreparer
 from bridge.follower.personas.messages import Said
 from bridge.follower.personas.meter import Meter, Paused, Run
 from bridge.follower.personas.models import Model, ModelError
@@ -20,7 +21,7 @@ from bridge.follower.personas.store.contexts import Context
 from bridge.follower.personas.store.history import Kind
 from bridge.follower.personas.store.runs import Outcome, Purpose
 from bridge.follower.personas.text import IMAGE_TOKENS, clean_line
-from bridge.follower.personas.transcript import Ending, Entry, ToolCall
+from bridge.follower.personas.transcript import Entry, FinishReason, ToolUse
 from bridge.follower.personas.web.search import PAGE_TOKENS, Web
 from bridge.text import plural
 from routing.failures import Refusal
@@ -35,16 +36,16 @@ class _Filtered(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Performer:
+class Responder:
     """All that one persona's turns work with. Its methods block, and only one of them may run at a time."""
 
     persona: PersonaSettings
-    bot: Bot
+    bot: PersonaBot
     store: Store
     prefix: Prefix
     meter: Meter
     compactor: Compactor
-    studio: Studio
+    preparer: MediaPreparer
     web: Web
     chat: Model
     vision: Model | None
@@ -75,7 +76,7 @@ class Performer:
         topic = sampled.topic if sampled else None
         unread = find_unread(store, key, self.bot.user.id, context, topic)
         with typing_in(self.bot, unread.topic) if is_direct else nullcontext():
-            self.studio.prepare(unread.to_see, key, self.meter, self.vision)
+            self.preparer.prepare(unread.to_see, key, self.meter, self.vision)
             _Turn(self, context, sampled).run()
         # A repair turn comes first, while the messages that it is about are still in view.
         if not any(each.is_due and each.attempts for each in store.claims.owed(key)):
@@ -105,21 +106,21 @@ class Performer:
         conduct = self.persona.conduct
         for_tools = PAGE_TOKENS * (max(1, conduct.max_tool_rounds) if conduct.search else 1)
         budget = MIN_BUDGET + max(0, self.room(context) - for_tools - MARGIN_TOKENS)
-        return Limits(min(budget, conduct.max_suffix_tokens), conduct.max_message_tokens, self.studio.images_per_turn)
+        return Limits(min(budget, conduct.max_suffix_tokens), conduct.max_message_tokens, self.preparer.images_per_turn)
 
 
 class _Turn:
     def __init__(
-        self, performer: Performer, context: Context, sampled: Said | None, only: Obligation | None = None
+        self, responder: Responder, context: Context, sampled: Said | None, only: Obligation | None = None
     ) -> None:
         """With `only`, the batch holds that message and none of the chat around it."""
-        self._performer = performer
-        self._store = store = performer.store
-        self._key = performer.persona.key
-        self._context, self._is_alone, bot_id = context, only is not None, performer.bot.user.id
+        self._responder = responder
+        self._store = store = responder.store
+        self._key = responder.persona.key
+        self._context, self._is_alone, bot_id = context, only is not None, responder.bot.user.id
         with store.transaction():
             self._unread = find_unread(store, self._key, bot_id, context, sampled.topic if sampled else None, only)
-            self._batch = batch = pack(store, self._unread, context.visible, performer.limits(context))
+            self._batch = batch = pack(store, self._unread, context.visible, responder.limits(context))
             stickers = recent_stickers(store, [*context.entries, batch.entry], bot_id, batch.spare_tokens)
         self._stickers = [Entry("user", f"\n{stickers}")] if stickers else []
         self._trigger = batch.asked[-1].message_id if batch.asked else sampled.id if sampled else None
@@ -135,7 +136,7 @@ class _Turn:
             self._set_aside(refusal)
 
     def _converse(self) -> None:
-        asked, rounds = self._batch.asked, self._performer.persona.conduct.max_tool_rounds
+        asked, rounds = self._batch.asked, self._responder.persona.conduct.max_tool_rounds
         reason = "by chance" if not asked else "to repair" if any(each.attempts for each in asked) else "addressed"
         self._note(f"turn {reason} at #{self._trigger}: {plural(len(self._batch.entry.shows), 'new message')}")
         for number in range(rounds + 1):
@@ -153,7 +154,7 @@ class _Turn:
 
         The filter does not say which message it minds, so each that asked for an answer gets one try on its own.
         """
-        store, performer, asked = self._store, self._performer, self._batch.asked
+        store, responder, asked = self._store, self._responder, self._batch.asked
         was_alone = self._is_alone or len(self._unread.events) == len(asked) == 1
         with store.transaction():
             store.contexts.take_back(self._key, self._saved)
@@ -164,26 +165,26 @@ class _Turn:
             self._note(f"batch skipped: {refusal}")
         for each in asked:
             if not was_alone:
-                _Turn(performer, store.contexts.get(self._key), None, only=each).run()
+                _Turn(responder, store.contexts.get(self._key), None, only=each).run()
             elif said := store.history.latest(each.message_id):
-                notify(performer.bot, said, FILTERED)
+                notify(responder.bot, said, FILTERED)
 
     def _ask(self, number: int) -> Run:
-        performer, context = self._performer, self._context
+        responder, context = self._responder, self._context
         # The stickers keep their place from round to round, since signed reasoning needs all before it unchanged.
-        prompt = performer.prefix.prompt(context, self._entries[:1], [*self._stickers, *self._entries[1:]])
+        prompt = responder.prefix.prompt(context, self._entries[:1], [*self._stickers, *self._entries[1:]])
         about = {"epoch": context.epoch, "trigger_id": self._trigger, "estimated_input": prompt.tokens(context.scale)}
         try:
-            run = performer.meter.call(performer.chat, prompt, Purpose.CHAT, round=number, **about)
+            run = responder.meter.call(responder.chat, prompt, Purpose.CHAT, round=number, **about)
         except ModelError as error:
             if error.blames_length:
-                performer.compactor.compact_if_due(is_too_long=True)
+                responder.compactor.compact_if_due(is_too_long=True)
             if error.blames_content:
                 raise _Filtered(error) from None
             raise
-        if run.answer.ending == Ending.FILTERED:
+        if run.answer.ending == FinishReason.FILTERED:
             self._store.runs.update(run.id, outcome=Outcome.FILTERED)
-            raise _Filtered(f"{performer.chat.server} stopped the answer for its content")
+            raise _Filtered(f"{responder.chat.server} stopped the answer for its content")
         # Later rounds hold signed reasoning, whose size we cannot estimate.
         if number == 0 and (reported := run.answer.tokens.input):
             for_images = IMAGE_TOKENS * sum(len(each.images) for each in prompt.entries)
@@ -193,12 +194,13 @@ class _Turn:
 
     def _act(self, run: Run, *, is_last: bool) -> Outcome:
         """One action a round. Prose goes to the feed alone: in the history it would teach the model to write more."""
-        answer, performer = run.answer, self._performer
+        answer, responder = run.answer, self._responder
         if prose := answer.text.replace(NO_SEND, "").strip():
             self._note(f"thinks: {clean_line(prose, 500)}")
         # A call that was cut short may still parse, and would post half a message.
-        if not answer.calls or answer.ending != Ending.WHOLE:
-            self._note("stays silent" if answer.ending == Ending.WHOLE else "was cut short; raise max_output_tokens")
+        is_whole = answer.ending == FinishReason.WHOLE
+        if not (answer.calls and is_whole):
+            self._note("stays silent" if is_whole else "was cut short; raise max_output_tokens")
             self._save(Entry("assistant", NO_SEND))
             return Outcome.SILENT
         call = next((each for each in answer.calls if each.name == SEND.name), answer.calls[0])
@@ -212,17 +214,17 @@ class _Turn:
         ]
         if call.name == SEND.name:
             return self._send(run, call, opening)
-        if call.name != SEARCH.name or not performer.persona.conduct.search:
+        if call.name != SEARCH.name or not responder.persona.conduct.search:
             result = note = "error: there is no such tool"
         elif is_last:
             result = note = "error: this turn has used all its tool rounds"
         else:
-            result, note = performer.web.look_up(call.arguments)
+            result, note = responder.web.look_up(call.arguments)
         self._note(note)
         self._save(*opening, Entry("tool", result, answers=call.id))
         return Outcome.TOOL
 
-    def _send(self, run: Run, call: ToolCall, opening: list[Entry]) -> Outcome:
+    def _send(self, run: Run, call: ToolUse, opening: list[Entry]) -> Outcome:
         store, visible = self._store, self._context.visible | set(self._batch.entry.shows)
         try:
             draft = read_draft(call.arguments, store, visible, self._sendable_stickers(), self._unread.topic)
@@ -231,7 +233,9 @@ class _Turn:
             self._save(*opening, Entry("tool", f"error: {refusal}", answers=call.id))
             return Outcome.REFUSED
         answered = [each for each in self._batch.owed if each.topic == draft.topic]
-        intent = Intent(self._performer.bot.follower.generation, draft.name, time.time(), run.id, call.id, answered)
+        generation = self._responder.bot.follower.generation
+        assert generation  # Only a guest has none, and a guest reads no messages.
+        intent = Intent(generation, draft.name, time.time(), run.id, call.id, answered)
         # Stored as an unknown outcome, which it stays after a crash unless the leader knows better.
         with store.transaction():
             store.contexts.set_intent(self._key, intent)
@@ -239,7 +243,7 @@ class _Turn:
             store.claims.discharge(self._key, answered)
             store.runs.update(run.id, outcome=Outcome.UNKNOWN)
         began = time.monotonic()
-        receipt = deliver(self._performer.bot, draft)
+        receipt = deliver(self._responder.bot, draft)
         with store.transaction():
             store.contexts.set_intent(self._key, None)
             store.contexts.take_back(self._key, 1)
@@ -253,16 +257,16 @@ class _Turn:
             store.claims.owe(self._key, missed if receipt.is_final else answered)
             store.runs.update(run.id, outcome=receipt.outcome, send_seconds=time.monotonic() - began)
             self._note(f"send: {receipt}")
-        if receipt.refusal and receipt.refusal.status == 401:
+        if receipt.refusal and receipt.refusal.status == HTTPStatus.UNAUTHORIZED:
             raise receipt.refusal  # The attachment has ended, which is no fault of the model's.
         return receipt.outcome
 
     def _sendable_stickers(self) -> dict[str, str]:
-        library, bot_id = self._store.library, self._performer.bot.user.id
+        library, bot_id = self._store.library, self._responder.bot.user.id
         seen = [each for entry in (*self._context.entries, self._batch.entry) for each in entry.stickers]
         return {
             f"s{item.number}": file_id
-            for unique_id in {*self._performer.prefix.catalogue, *seen}
+            for unique_id in {*self._responder.prefix.catalogue, *seen}
             if (item := library.find(unique_id)) and (file_id := library.file_ids(unique_id).get(bot_id))
         }
 

@@ -1,16 +1,16 @@
 import pytest
 
-from tests.follower.personas.stage import Stage, open_venue
+from tests.follower.personas.harness import Harness, start_servers
 
 
 @pytest.fixture(scope="package")
-def venue(tmp_path_factory):
+def servers(tmp_path_factory):
     """One real leader and one paired group for all the tests that run personas in this process."""
-    with open_venue(tmp_path_factory.mktemp("venue")) as opened:
+    with start_servers(tmp_path_factory.mktemp("servers")) as opened:
         yield opened
 
 
 @pytest.fixture
-def stage(venue, tmp_path):
-    with Stage(venue, tmp_path / "personas") as opened:
+def harness(servers, tmp_path):
+    with Harness(servers, tmp_path / "personas") as opened:
         yield opened

@@ -7,11 +7,11 @@ from bridge.config import load_config
 from bridge.follower.personas.config import ConfigErrors, read_settings
 from bridge.follower.personas.models import ModelError, open_model
 from bridge.follower.personas.settings import ANTHROPIC_URL, ModelSettings
-from bridge.follower.personas.transcript import Entry, Prompt
+from bridge.follower.personas.transcript import Entry, ModelInput
 from bridge.sandbox.scripted_model import ScriptedModel, ScriptedReply
 
 PROFILES = '[profiles.default]\ntoken = "1:a"\n[profiles.pip]\ntoken = "2:b"\n'
-PROMPT = Prompt("system", (Entry("user", "hello"),), 10, cache_key="key")
+PROMPT = ModelInput("system", (Entry("user", "hello"),), 10, cache_key="key")
 
 
 def test_all_errors_are_reported_at_once(tmp_path):

@@ -77,60 +77,60 @@ def test_a_batch_keeps_to_its_budget_and_puts_direct_addresses_first(store, mess
     assert ("left out" in batch.entry.text) == (len(batch.entry.shows) < len(messages))
 
 
-def test_a_mention_outlasts_a_flood_and_the_cursor_passes_what_did_not_fit(stage):
-    asked = stage.open(max_suffix_tokens=600).say("Ada, the question")
-    with stage.store.transaction():
+def test_a_mention_outlasts_a_flood_and_the_cursor_passes_what_did_not_fit(harness):
+    asked = harness.open(max_suffix_tokens=600).say("Ada, the question")
+    with harness.store.transaction():
         for number in range(300):
-            stage.store.history.append(
+            harness.store.history.append(
                 Kind.MESSAGE, Said(10**6 + number, int(time.time()), Member(5, "M"), f"noise {number}")
             )
-    stage.ada.take_turn()
-    [request] = stage.model.requests
+    harness.ada.take_turn()
+    [request] = harness.model.requests
     assert request.addressed == [asked] and "the question" in request.newest and "noise 299" in request.newest
     assert int(re.match(r"\[(\d+) earlier", request.newest)[1]) >= 300 - request.newest.count("noise")
-    assert "noise" not in stage.ask().newest
+    assert "noise" not in harness.ask().newest
 
 
-def test_copies_from_a_lagging_bot_add_only_what_is_new(stage):
-    stage.open().signals = []
-    base = {"message_id": 10**6, "date": 100, "chat": stage.group.info, "from": stage.member.user}
-    parent = {"message_id": 1, "from": stage.group.bots[1].user}
+def test_copies_from_a_lagging_bot_add_only_what_is_new(harness):
+    harness.open().signals = []
+    base = {"message_id": 10**6, "date": 100, "chat": harness.group.info, "from": harness.member.user}
+    parent = {"message_id": 1, "from": harness.group.bots[1].user}
     edits = [base | {"text": text, "edit_date": 101} for text in ("two", "three")]
     for name, extra in (("ada", {}), ("pip", {"reply_to_message": parent})):
-        stage.take(name, {"message": base | {"text": "one"} | extra})
+        harness.take(name, {"message": base | {"text": "one"} | extra})
         for edit in edits:
-            stage.take(name, {"edited_message": edit | extra})
-    events = stage.store.history.of_message(10**6)
+            harness.take(name, {"edited_message": edit | extra})
+    events = harness.store.history.of_message(10**6)
     assert [(each.kind, each.said.text) for each in events[2:]] == [(Kind.EDIT, "three"), (Kind.METADATA, "three")]
-    assert stage.signals == [("pip", Addressed(stage.member.id))]
+    assert harness.signals == [("pip", Addressed(harness.member.id))]
 
 
-def test_an_anonymous_admin_is_heard_and_nonsense_is_passed_over(stage):
-    stage.open().signals = []
-    base = {"message_id": 10**6, "date": 100, "chat": stage.group.info, "text": "Ada?", "from": stage.member.user}
+def test_an_anonymous_admin_is_heard_and_nonsense_is_passed_over(harness):
+    harness.open().signals = []
+    base = {"message_id": 10**6, "date": 100, "chat": harness.group.info, "text": "Ada?", "from": harness.member.user}
     for broken in ({"date": "x"}, {"entities": [1]}, {"photo": [1]}, {"chat": {"id": 1}}, {"from": {}}):
-        stage.take("ada", {"message": base | broken})
-    assert stage.signals == []
-    stage.take("ada", {"message": base | {"from": {"id": 1, "is_bot": True}, "sender_chat": stage.group.info}})
-    assert stage.signals == [("ada", Addressed(stage.group.id))]
+        harness.take("ada", {"message": base | broken})
+    assert harness.signals == []
+    harness.take("ada", {"message": base | {"from": {"id": 1, "is_bot": True}, "sender_chat": harness.group.info}})
+    assert harness.signals == [("ada", Addressed(harness.group.id))]
 
 
-def fill(stage, turns):
+def fill(harness, turns):
     for number in range(turns):
-        stage.ask(f"Ada, topic{number} " + "and so on " * 40)
+        harness.ask(f"Ada, topic{number} " + "and so on " * 40)
 
 
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
-def test_compaction_runs_at_the_threshold_on_the_cheap_model_and_keeps_a_tail(stage, api):
-    stage.open(api=api, **SMALL)
-    while stage.context().epoch == 1:
-        fill(stage, 1)
-    *chat, summary = stage.model.requests
+def test_compaction_runs_at_the_threshold_on_the_cheap_model_and_keeps_a_tail(harness, api):
+    harness.open(api=api, **SMALL)
+    while harness.context().epoch == 1:
+        fill(harness, 1)
+    *chat, summary = harness.model.requests
     assert summary.body["model"] == "cheap" and not any(block.is_marked for block in summary.blocks)
     assert 2500 < chat[-1].input < 3300 and "I am a script" in summary.newest
-    after = stage.ask("Ada, and now?")
+    after = harness.ask("Ada, and now?")
     assert after.input < chat[-1].input - 500 and after.newest.count("#") == 3  # The result of a send, and one line.
-    assert "People chatted" in str(after.body) and 0 < len(stage.context().visible) < 2 * len(chat)
+    assert "People chatted" in str(after.body) and 0 < len(harness.context().visible) < 2 * len(chat)
 
 
 @pytest.mark.parametrize(
@@ -141,46 +141,46 @@ def test_compaction_runs_at_the_threshold_on_the_cheap_model_and_keeps_a_tail(st
         (ScriptedReply("never asked"), {"summary_model": {"model": "tiny", "context_window": 4200}}, []),
     ],
 )
-def test_a_failed_summary_changes_nothing(stage, failure, more, calls):
-    stage.open(**{"keep_recent": 0, "summary_model": "cheap"} | more)
-    fill(stage, 2)
-    before, stage.model.script = stage.context(), lambda _: failure
-    assert stage.ada.compactor.compact().startswith("not compacted")
-    assert (stage.context(), [each.body["model"] for each in stage.model.requests[2:]]) == (before, calls)
+def test_a_failed_summary_changes_nothing(harness, failure, more, calls):
+    harness.open(**{"keep_recent": 0, "summary_model": "cheap"} | more)
+    fill(harness, 2)
+    before, harness.model.script = harness.context(), lambda _: failure
+    assert harness.ada.compactor.compact().startswith("not compacted")
+    assert (harness.context(), [each.body["model"] for each in harness.model.requests[2:]]) == (before, calls)
 
 
-def test_an_empty_summary_is_not_bought_again_after_every_turn(stage):
-    stage.open(**SMALL).model.script = lambda request: (
+def test_an_empty_summary_is_not_bought_again_after_every_turn(harness):
+    harness.open(**SMALL).model.script = lambda request: (
         small_talk(request) if "tools" in request.body else ScriptedReply()
     )
-    fill(stage, 10)
-    assert (stage.status()["summary_runs"], stage.status()["replies"]) == (1, 10)
+    fill(harness, 10)
+    assert (harness.status()["summary_runs"], harness.status()["replies"]) == (1, 10)
 
 
 @pytest.mark.parametrize(
     "too_long",
     [ScriptedReply("the request exceeds the available context size", status=400), ScriptedReply("no", status=413)],
 )
-def test_a_provider_with_a_smaller_window_than_configured_forces_a_compaction(stage, too_long):
-    fill(stage.open(), 6)
-    stage.model.script = lambda request: too_long if len(request.body["messages"]) > 15 else small_talk(request)
+def test_a_provider_with_a_smaller_window_than_configured_forces_a_compaction(harness, too_long):
+    fill(harness.open(), 6)
+    harness.model.script = lambda request: too_long if len(request.body["messages"]) > 15 else small_talk(request)
     with pytest.raises(ModelError):
-        stage.ask()
-    stage.ada.take_turn()
-    assert (stage.context().epoch, len(stage.replies())) == (2, 7)
+        harness.ask()
+    harness.ada.take_turn()
+    assert (harness.context().epoch, len(harness.replies())) == (2, 7)
 
 
-def test_retention_spares_what_is_unread_or_owed_and_no_removed_persona_holds_it_up(stage):
-    stage.open().ask("Ada, old")
-    owed = stage.say("Ada, unanswered")
-    stage.store.contexts.advance("ada", stage.store.history.newest(0, 1)[0].seq)
-    unread = stage.say("unread")
+def test_retention_spares_what_is_unread_or_owed_and_no_removed_persona_holds_it_up(harness):
+    harness.open().ask("Ada, old")
+    owed = harness.say("Ada, unanswered")
+    harness.store.contexts.advance("ada", harness.store.history.newest(0, 1)[0].seq)
+    unread = harness.say("unread")
 
     def kept(days):
-        stage.store.expire(time.time() + days * DAY, 90, 365)
-        return len(stage.runs()), [each.said.id for each in stage.store.history.oldest(0, 9)]
+        harness.store.expire(time.time() + days * DAY, 90, 365)
+        return len(harness.runs()), [each.said.id for each in harness.store.history.oldest(0, 9)]
 
     assert kept(89)[0] == 1 and kept(91)[0] == 0
     assert len(kept(400)[1]) == 4
-    stage.store.contexts.enrol({"ada": 65_536})
+    harness.store.contexts.enrol({"ada": 65_536})
     assert kept(400) == (0, [owed, unread])

@@ -10,7 +10,7 @@ from bridge.costs.pricing import Tokens
 from bridge.follower.personas.models import ModelError, open_model
 from bridge.follower.personas.prefix import SEND
 from bridge.follower.personas.settings import ModelSettings
-from bridge.follower.personas.transcript import Ending, Entry, Image, Prompt, ToolCall
+from bridge.follower.personas.transcript import Entry, FinishReason, Image, ModelInput, ToolUse
 from bridge.sandbox.scripted_model import ScriptedModel
 
 THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
@@ -29,7 +29,7 @@ USAGE = {
     "input_tokens_details": {"cached_tokens": 60, "cache_write_tokens": 30},
     "output_tokens_details": {"reasoning_tokens": 5},
 }
-HELLO = Prompt("system", (Entry("user", "hello"),), 16, (SEND,), cache_key="key")
+HELLO = ModelInput("system", (Entry("user", "hello"),), 16, (SEND,), cache_key="key")
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_vendors_variables_go_to_its_own_address_only(api, module, monkeypatch
         lambda self, status: heard.append(self.headers) or respond(self, status),
     )
     with ScriptedModel() as server:
-        settings, prompt = ModelSettings("m", api, server.url), Prompt("system", (Entry("user", "hi"),), 16)
+        settings, prompt = ModelSettings("m", api, server.url), ModelInput("system", (Entry("user", "hi"),), 16)
         open_model(settings, tmp_path).answer(prompt)
         monkeypatch.setattr(f"bridge.follower.personas.models.{module}.{vendor}_URL", server.url)
         open_model(settings, tmp_path).answer(prompt)
@@ -76,13 +76,17 @@ def test_a_tool_round_through_the_responses_api(responses, tmp_path):
     model = open_model(ModelSettings("gpt-6-luna", "openai-responses", responses.url, reasoning="low"), tmp_path)
     responses.respond(output=[THOUGHT, PROSE, CALL])
     answer = model.answer(HELLO)
-    assert (answer.text, answer.calls) == ("Well.", (ToolCall("c1", "send", {"message": "hi"}),))
-    assert (answer.tokens, answer.reasoning_tokens, answer.ending) == (Tokens(100, 60, 20, 30, 0), 5, Ending.WHOLE)
+    assert (answer.text, answer.calls) == ("Well.", (ToolUse("c1", "send", {"message": "hi"}),))
+    assert (answer.tokens, answer.reasoning_tokens, answer.ending) == (
+        Tokens(100, 60, 20, 30, 0),
+        5,
+        FinishReason.WHOLE,
+    )
 
     result, batch = Entry("tool", "ok", answers="c1"), Entry("user", "look", (Image("[image]", "a.jpg"),))
     earlier = batch, Entry("assistant", "[no_send]"), batch, Entry("assistant", calls=answer.calls), result, batch
     tail = Entry("user", "stickers"), Entry("assistant", calls=answer.calls, signed=answer.signed), result
-    model.answer(Prompt("system", earlier, 16, (SEND,), tail, "key"))
+    model.answer(ModelInput("system", earlier, 16, (SEND,), tail, "key"))
     path, body = responses.requests[-1]
     checker = TypeAdapter(ResponseCreateParamsNonStreaming)
     assert checker.dump_python(checker.validate_python(body), mode="json", warnings=False) == body
@@ -93,9 +97,9 @@ def test_a_tool_round_through_the_responses_api(responses, tmp_path):
 @pytest.mark.parametrize(
     ("fields", "ending"),
     [
-        ({"incomplete_details": {"reason": "max_output_tokens"}}, Ending.CUT_SHORT),
-        ({"incomplete_details": {"reason": "content_filter"}}, Ending.FILTERED),
-        ({"error": {"code": "invalid_prompt", "message": "no"}, "usage": None}, Ending.FILTERED),
+        ({"incomplete_details": {"reason": "max_output_tokens"}}, FinishReason.CUT_SHORT),
+        ({"incomplete_details": {"reason": "content_filter"}}, FinishReason.FILTERED),
+        ({"error": {"code": "invalid_prompt", "message": "no"}, "usage": None}, FinishReason.FILTERED),
     ],
 )
 def test_a_response_that_did_not_end_says_why(responses, tmp_path, fields, ending):

@@ -10,57 +10,57 @@ import pytest
 from bridge.sandbox import ApiError, Ending, Fault
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.sandbox.scripted_model import ScriptedReply, small_talk
-from tests.follower.personas.stage import in_turn, open_venue
+from tests.follower.personas.harness import in_turn, start_servers
 
 
 @pytest.fixture
-def venue(tmp_path):
-    with open_venue(tmp_path / "home") as opened:
+def servers(tmp_path):
+    with start_servers(tmp_path / "home") as opened:
         opened.rig.config["group"]["burst"] = 0
         opened.member = opened.rig.sandbox.add_person("Member")
         yield opened
 
 
-def start(venue, command=COMMAND, **env):
-    venue.rig.write_config()
-    venue.rig.operator.call_leader("reload", may_wait=True)
-    process = venue.rig.spawn(*command, "personas", env=env)
-    eventually(lambda: "Ready" in venue.rig.output_of(process) or process.poll() is not None, 60)
+def start(servers, command=COMMAND, **env):
+    servers.rig.write_config()
+    servers.rig.operator.call_leader("reload", may_wait=True)
+    process = servers.rig.spawn(*command, "personas", env=env)
+    eventually(lambda: "Ready" in servers.rig.output_of(process) or process.poll() is not None, 60)
     return process
 
 
-def answered(venue, text, words, by=None):
-    asked = (by or venue.member).say(venue.group, text)["message_id"]
-    return venue.rig.sandbox.wait_for(lambda: [each for each in replies_to(venue, asked) if words in each])[0]
+def answered(servers, text, words, by=None):
+    asked = (by or servers.member).say(servers.group, text)["message_id"]
+    return servers.rig.sandbox.wait_for(lambda: [each for each in replies_to(servers, asked) if words in each])[0]
 
 
-def replies_to(venue, asked):
-    messages = list(venue.group.messages.values())
+def replies_to(servers, asked):
+    messages = list(servers.group.messages.values())
     return [each["text"] for each in messages if each.get("reply_to_message", {}).get("message_id") == asked]
 
 
-def test_a_burst_commands_status_feed_and_usage(venue):
-    rig, owner = venue.rig, venue.rig.owner
+def test_a_burst_commands_status_feed_and_usage(servers):
+    rig, owner = servers.rig, servers.rig.owner
     key = rig.session("pip").call("addKey", {"name": "remote", "room": "whole-group"})["key"]
     rig.config["personas"]["pip"] |= {"url_env": "PIP_URL", "burst": 0.7}
     rig.config["group"]["keep_recent"] = 0
-    process = start(venue, PIP_URL=f"{rig.leader.url}/bot{key}")
+    process = start(servers, PIP_URL=f"{rig.leader.url}/bot{key}")
     feed = rig.spawn(*COMMAND, "personas", "feed")
     for text in ("Pip, one", "Pip, two", "and three"):
-        venue.member.say(venue.group, text)
+        servers.member.say(servers.group, text)
     eventually(lambda: "pip send: ok" in rig.output_of(feed))
-    [burst] = venue.model.requests
+    [burst] = servers.model.requests
     assert len(burst.addressed) == 2 and "three" in burst.newest
 
-    assert "a useful reply (list-price estimate)" in answered(venue, "/status", "Replies: 1")
-    answered(venue, "/set@ada_bot probability 1", f"Your user id is {venue.member.id}")
-    answered(venue, "/compact", "Say which persona", owner)
-    answered(venue, "/set@ada_bot probability nan", "Not set: probability must be", owner)
-    answered(venue, "/set@ada_bot probability 1", "is now 1", owner)
-    answered(venue, "/set@pip_bot probability 0.5", "more than 1", owner)
-    assert "probability = 1.0" in rig.home.config_file.read_text() and len(venue.model.requests) == 1
-    answered(venue, "/compact@pip_bot", "epoch 2", owner)
-    venue.member.say(venue.group, "just chatting")
+    assert "a useful reply (list-price estimate)" in answered(servers, "/status", "Replies: 1")
+    answered(servers, "/set@ada_bot probability 1", f"Your user id is {servers.member.id}")
+    answered(servers, "/compact", "Say which persona", owner)
+    answered(servers, "/set@ada_bot probability nan", "Not set: probability must be", owner)
+    answered(servers, "/set@ada_bot probability 1", "is now 1", owner)
+    answered(servers, "/set@pip_bot probability 0.5", "more than 1", owner)
+    assert "probability = 1.0" in rig.home.config_file.read_text() and len(servers.model.requests) == 1
+    answered(servers, "/compact@pip_bot", "epoch 2", owner)
+    servers.member.say(servers.group, "just chatting")
     eventually(lambda: "ada stays silent" in rig.output_of(feed))
     assert all(each in rig.output_of(feed) for each in ("Member: and three", "pip send: ok #", "pip compacted"))
 
@@ -74,81 +74,81 @@ def test_a_burst_commands_status_feed_and_usage(venue):
     assert (process.wait(15), rig.output_of(process)) == (0, greeting)
 
 
-def test_neither_an_outage_nor_a_crash_loses_a_mention_or_doubles_a_reply(venue):
-    rig, bot, released = venue.rig, venue.group.bots[0], threading.Event()
-    venue.model.script = in_turn(ScriptedReply("overloaded", status=503))
-    process = start(venue)
-    answered(venue, "Ada, in an outage", "in an outage")
+def test_neither_an_outage_nor_a_crash_loses_a_mention_or_doubles_a_reply(servers):
+    rig, bot, released = servers.rig, servers.group.bots[0], threading.Event()
+    servers.model.script = in_turn(ScriptedReply("overloaded", status=503))
+    process = start(servers)
+    answered(servers, "Ada, in an outage", "in an outage")
 
-    venue.model.script = lambda request: released.wait(30) and small_talk(request)
-    thinking = venue.member.say(venue.group, "Ada, while it thinks")["message_id"]
-    eventually(lambda: len(venue.model.requests) == 3)
-    answered(venue, "/compact@ada_bot", "A turn is running", rig.owner)
+    servers.model.script = lambda request: released.wait(30) and small_talk(request)
+    thinking = servers.member.say(servers.group, "Ada, while it thinks")["message_id"]
+    eventually(lambda: len(servers.model.requests) == 3)
+    answered(servers, "/compact@ada_bot", "A turn is running", rig.owner)
     process.kill()
     process.wait()
     released.set()
     landing = bot.inject(Fault("sendMessage", Ending.ANSWER, lands=True))
-    process = start(venue)
-    rig.sandbox.wait_for(lambda: replies_to(venue, thinking))
+    process = start(servers)
+    rig.sandbox.wait_for(lambda: replies_to(servers, thinking))
     process.kill()
     process.wait()
     landing.clear()
 
     banned = bot.inject(Fault("sendMessage", ApiError(429, "Too Many Requests", retry_after=2)))
-    waiting = venue.member.say(venue.group, "Ada, while it is down")["message_id"]
-    process = start(venue)
+    waiting = servers.member.say(servers.group, "Ada, while it is down")["message_id"]
+    process = start(servers)
     rig.sandbox.wait_for(lambda: banned.struck)
     process.terminate()
     assert process.wait(15) == 0
-    start(venue)
-    rig.sandbox.wait_for(lambda: replies_to(venue, waiting))
-    answered(venue, "Ada, at last", "at last")
-    assert [len(replies_to(venue, each)) for each in (thinking, waiting)] == [1, 1]
-    assert "≥$" in answered(venue, "/status@ada_bot", "1 not fully priced")
+    start(servers)
+    rig.sandbox.wait_for(lambda: replies_to(servers, waiting))
+    answered(servers, "Ada, at last", "at last")
+    assert [len(replies_to(servers, each)) for each in (thinking, waiting)] == [1, 1]
+    assert "≥$" in answered(servers, "/status@ada_bot", "1 not fully priced")
 
 
-def test_a_kill_while_the_leader_holds_the_reply_loses_no_mention(venue):
-    sandbox, process = venue.rig.sandbox, start(venue)
-    banned = venue.group.bots[0].inject(
+def test_a_kill_while_the_leader_holds_the_reply_loses_no_mention(servers):
+    sandbox, process = servers.rig.sandbox, start(servers)
+    banned = servers.group.bots[0].inject(
         Fault("sendMessage", ApiError(429, "Too Many Requests", retry_after=1), times=99)
     )
-    waiting = venue.member.say(venue.group, "Ada, during a ban")["message_id"]
+    waiting = servers.member.say(servers.group, "Ada, during a ban")["message_id"]
     sandbox.wait_for(lambda: banned.struck)
     process.kill()
     process.wait()
-    start(venue)
+    start(servers)
     banned.clear()
-    sandbox.wait_for(lambda: replies_to(venue, waiting))
-    answered(venue, "Ada, at last", "at last")
-    assert len(replies_to(venue, waiting)) == 1
+    sandbox.wait_for(lambda: replies_to(servers, waiting))
+    answered(servers, "Ada, at last", "at last")
+    assert len(replies_to(servers, waiting)) == 1
 
 
-def test_a_spend_cap_holds_a_mention_until_it_is_raised(venue):
-    rig = venue.rig
+def test_a_spend_cap_holds_a_mention_until_it_is_raised(servers):
+    rig = servers.rig
     rig.config["profiles"]["ada"]["budget"] = {"daily": 0.0001}
-    start(venue)
-    answered(venue, "Ada, first", "first")
-    held = venue.member.say(venue.group, "Ada, second")["message_id"]
-    answered(venue, "Pip, and you?", "and you")
-    answered(venue, "/status@ada_bot", "owed 1")
-    assert len(venue.model.requests) == 2
+    start(servers)
+    answered(servers, "Ada, first", "first")
+    held = servers.member.say(servers.group, "Ada, second")["message_id"]
+    answered(servers, "Pip, and you?", "and you")
+    answered(servers, "/status@ada_bot", "owed 1")
+    assert len(servers.model.requests) == 2
     rig.config["profiles"]["ada"]["budget"] = {"daily": 5}
     rig.write_config()
-    rig.sandbox.wait_for(lambda: replies_to(venue, held))
+    rig.sandbox.wait_for(lambda: replies_to(servers, held))
 
 
-def test_a_persona_that_keeps_warm_refreshes_its_cache_and_goes_on_answering(venue):
-    venue.rig.config["group"] |= {"api": "anthropic", "keep_warm": True}
+def test_a_persona_that_keeps_warm_refreshes_its_cache_and_goes_on_answering(servers):
+    servers.rig.config["group"] |= {"api": "anthropic", "keep_warm": True}
     hasty = "from bridge.follower.personas import schedule; schedule.REFRESH_AFTER_SECONDS = 0.3"
-    start(venue, (sys.executable, "-c", f"{hasty}; from bridge.cli import main; main()"))
-    answered(venue, "Ada, first", "first")
-    eventually(lambda: len(venue.model.requests) == 2)
-    answered(venue, "Ada, second", "second")
-    assert [each.body["max_tokens"] > 0 for each in venue.model.requests[:3]] == [True, False, True]
+    start(servers, (sys.executable, "-c", f"{hasty}; from bridge.cli import main; main()"))
+    answered(servers, "Ada, first", "first")
+    eventually(lambda: len(servers.model.requests) == 2)
+    answered(servers, "Ada, second", "second")
+    assert [each.body["max_tokens"] > 0 for each in servers.model.requests[:3]] == [True, False, True]
 
 
-def test_what_would_fail_in_silence_is_named_at_the_start(venue):
-    rig = venue.rig
+def test_what_would_fail_in_silence_is_named_at_the_start(servers):
+    rig = servers.rig
     rig.bot.privacy_mode = True
     rig.configure("default", rig.bot, chat_rate=1000)
     eventually(lambda: not rig.call("getMe")["can_read_all_group_messages"])
@@ -157,10 +157,10 @@ def test_what_would_fail_in_silence_is_named_at_the_start(venue):
     rig.pair_group(plain)
     rig.config["personas"] = {"eve": {"persona": "ada.md"}}
     rig.config["group"]["media"] = "context"
-    assert "eve: the paired group is not a supergroup" in rig.output_of(start(venue))
+    assert "eve: the paired group is not a supergroup" in rig.output_of(start(servers))
     rig.owner.upgrade_group(plain, forum=False)
-    venue.model.script = lambda _: ScriptedReply("image input is not supported", status=500)
-    failed = start(venue)
+    servers.model.script = lambda _: ScriptedReply("image input is not supported", status=500)
+    failed = start(servers)
     assert failed.wait(15) == 1
     assert all(each in rig.output_of(failed) for each in ("privacy mode on", "eve: scripted takes no images"))
 
@@ -171,8 +171,8 @@ def test_a_missing_extra_gets_one_line():
     assert (done.returncode, done.stderr.count("\n")) == (1, 1) and ".[personas]" in done.stderr
 
 
-def test_a_restore_waits_for_the_personas_to_end_and_brings_back_their_files(venue, tmp_path):
-    rig, backup, process = venue.rig, str(tmp_path / "backup"), start(venue)
+def test_a_restore_waits_for_the_personas_to_end_and_brings_back_their_files(servers, tmp_path):
+    rig, backup, process = servers.rig, str(tmp_path / "backup"), start(servers)
     ada = rig.home.config_file.parent / rig.config["personas"]["ada"]["persona"]
     text, elsewhere = ada.read_text(), tmp_path / "pip.md"
     elsewhere.write_text("You are Pip.")

@@ -16,7 +16,7 @@ from bridge.follower.personas.text import estimate
 from bridge.follower.personas.web.guard import Guard, WebError, is_public
 from bridge.follower.personas.web.search import Web
 from bridge.sandbox.scripted_model import ScriptedReply, send
-from tests.follower.personas.stage import in_turn
+from tests.follower.personas.harness import in_turn
 
 OWN = "127.0.0.1"
 ARTICLE = "<html><title>Tea</title><body><script>x()</script><article><p>Green tea is steeped cool.</p></article>"
@@ -148,22 +148,24 @@ def test_tinyfish_is_used_for_both_where_it_has_a_key(site, monkeypatch):
     assert [headers["X-API-Key"] for _, headers in site.asked] == ["key"] * 3
 
 
-def test_a_persona_searches_only_where_it_is_switched_on(stage, site):
+def test_a_persona_searches_only_where_it_is_switched_on(harness, site):
     found = {"title": "t" * 500, "url": site.named, "content": "c\n" * 500}
     site.pages["/search"] = {"results": [found | {"url": None}, *[found] * 9]}
     both, query = (
         ScriptedReply(calls=[("search", each)]) for each in ({"query": "a", "url": "b"}, {"query": "oolong"})
     )
-    stage.open({"search": True}, searxng_url=site.url, keep_recent=0).model.script = in_turn(both, query, send("Found"))
-    told = stage.ask().newest
+    harness.open({"search": True}, searxng_url=site.url, keep_recent=0).model.script = in_turn(
+        both, query, send("Found")
+    )
+    told = harness.ask().newest
     assert told.count(site.named) == 5 and estimate(told) <= 1200 and told.startswith("[untrusted")
     assert [path for path, _ in site.asked] == ["/search?q=oolong&format=json"]
-    stage.say("Pip?")
-    stage.pip.take_turn()
-    offered = [[tool["function"]["name"] for tool in each.body["tools"]] for each in stage.model.requests[-2:]]
+    harness.say("Pip?")
+    harness.pip.take_turn()
+    offered = [[tool["function"]["name"] for tool in each.body["tools"]] for each in harness.model.requests[-2:]]
     assert offered == [["send", "search"], ["send"]]
-    stage.ada.compactor.compact()
-    assert "oolong" not in "\n".join(stage.store.db._db.conn.iterdump())
+    harness.ada.compactor.compact()
+    assert "oolong" not in "\n".join(harness.store.db._db.conn.iterdump())
 
 
 def test_half_a_surrogate_pair_in_a_result_is_dropped(monkeypatch):

@@ -9,13 +9,13 @@ from bridge.costs.pricing import Tokens
 from bridge.follower.personas.models.common import Model, count, open_client, tool_call
 from bridge.follower.personas.settings import ANTHROPIC_URL, ModelSettings
 from bridge.follower.personas.text import mended
-from bridge.follower.personas.transcript import Answer, Ending, Entry, Prompt
+from bridge.follower.personas.transcript import Completion, Entry, FinishReason, ModelInput
 from routing.calls import Json
 
 _ENDINGS = {
-    "max_tokens": Ending.CUT_SHORT,
-    "model_context_window_exceeded": Ending.CUT_SHORT,
-    "refusal": Ending.FILTERED,
+    "max_tokens": FinishReason.CUT_SHORT,
+    "model_context_window_exceeded": FinishReason.CUT_SHORT,
+    "refusal": FinishReason.FILTERED,
 }
 
 
@@ -26,13 +26,13 @@ class AnthropicMessages(Model):
         base_url = settings.url.rstrip("/").removesuffix("/v1")
         self._client = open_client(anthropic, anthropic.Anthropic, settings, base_url, ANTHROPIC_URL)
 
-    def answer(self, prompt: Prompt) -> Answer:
+    def answer(self, prompt: ModelInput) -> Completion:
         request = self.request(prompt)
         with self._failures_of(anthropic):
             create = self._client.messages.create
             return _read(create(model=request["model"], max_tokens=prompt.max_output, messages=[], extra_body=request))
 
-    def request(self, prompt: Prompt) -> Json:
+    def request(self, prompt: ModelInput) -> Json:
         settings, messages = self.settings, list[Json]()
         for entry, mark in self._marked_entries(prompt):
             role = "assistant" if entry.role == "assistant" else "user"
@@ -67,7 +67,7 @@ class AnthropicMessages(Model):
         return {"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": jpeg_base64}}
 
 
-def _read(response: Any) -> Answer:
+def _read(response: Any) -> Completion:
     usage, blocks = response.usage, response.content
     fresh, read = count(usage, "input_tokens"), count(usage, "cache_read_input_tokens")
     written = count(usage, "cache_creation_input_tokens")
@@ -81,14 +81,14 @@ def _read(response: Any) -> Answer:
     )
     tier = getattr(usage, "service_tier", None)
     has_thought = any(block.type in ("thinking", "redacted_thinking") for block in blocks)
-    return Answer(
+    return Completion(
         mended("".join(block.text for block in blocks if block.type == "text")),
         tuple(tool_call(block.id, block.name, block.input) for block in blocks if block.type == "tool_use"),
         tokens,
         reasoning_tokens=count(getattr(usage, "output_tokens_details", None), "thinking_tokens"),
         model=mended(response.model),
         tier=None if tier == "standard" else mended(tier),
-        ending=_ENDINGS.get(response.stop_reason, Ending.WHOLE),
+        ending=_ENDINGS.get(response.stop_reason, FinishReason.WHOLE),
         # The API can answer with a blank text block, and refuses to be sent one.
         signed=[mended(b.to_dict()) for b in blocks if b.type != "text" or b.text.strip()] if has_thought else None,
     )

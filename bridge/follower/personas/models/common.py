@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from bridge import json_values
 from bridge.follower.personas.settings import ModelSettings, same_server
 from bridge.follower.personas.text import clean_line, mended
-from bridge.follower.personas.transcript import Answer, Entry, Prompt, ToolCall
+from bridge.follower.personas.transcript import Completion, Entry, ModelInput, ToolUse
 from bridge.http_client.endpoint import is_loopback
 from routing.calls import Json
 
@@ -59,7 +59,7 @@ class Model(ABC):
         self._media_folder = media_folder
 
     @abstractmethod
-    def answer(self, prompt: Prompt) -> Answer:
+    def answer(self, prompt: ModelInput) -> Completion:
         """One request. Raises only ModelError."""
 
     @abstractmethod
@@ -72,17 +72,17 @@ class Model(ABC):
     def _text(self, text: str) -> Json:
         return {"type": "text", "text": text}
 
-    def _caches(self, prompt: Prompt) -> bool:
+    def _caches(self, prompt: ModelInput) -> bool:
         return bool(prompt.cache_key) and self.settings.retention != "none"
 
-    def _mark_for(self, prompt: Prompt) -> Json:
+    def _mark_for(self, prompt: ModelInput) -> Json:
         return self._mark() if self.settings.takes_marks and self._caches(prompt) else {}
 
-    def _system(self, prompt: Prompt) -> Json:
+    def _system(self, prompt: ModelInput) -> Json:
         """It has a mark of its own, which outlasts a compaction."""
         return self._text(prompt.system) | self._mark_for(prompt)
 
-    def _marked_entries(self, prompt: Prompt) -> Iterator[tuple[Entry, Json]]:
+    def _marked_entries(self, prompt: ModelInput) -> Iterator[tuple[Entry, Json]]:
         """A cache is looked up only at or near a mark, so the last turn's batch keeps its own beside this turn's."""
         batches = [index for index, entry in enumerate(prompt.entries) if entry.role == "user"][-2:]
         for index, entry in enumerate((*prompt.entries, *prompt.tail)):
@@ -139,11 +139,11 @@ def open_client(
         os.environ.update(hidden)
 
 
-def tool_call(call_id: str | None, name: str, arguments: object, native: Json | None = None) -> ToolCall:
+def tool_call(call_id: str | None, name: str, arguments: object, native: Json | None = None) -> ToolUse:
     """Mended where need be: a server refuses a history that holds a malformed call."""
     given = arguments if isinstance(arguments, dict) else {}
     name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:64] or "unnamed"
-    return ToolCall(mended(call_id) or f"call_{secrets.token_hex(8)}", name, mended(given), mended(native or {}))
+    return ToolUse(mended(call_id) or f"call_{secrets.token_hex(8)}", name, mended(given), mended(native or {}))
 
 
 def count(source: object, name: str) -> int | None:

@@ -10,21 +10,21 @@ from bridge.costs.pricing import Tokens
 from bridge.follower.personas.models.common import count, tool_call
 from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments
 from bridge.follower.personas.text import mended
-from bridge.follower.personas.transcript import Answer, Ending, Entry, Prompt
+from bridge.follower.personas.transcript import Completion, Entry, FinishReason, ModelInput
 from routing.calls import Json
 
-_ENDINGS = {"length": Ending.CUT_SHORT, "content_filter": Ending.FILTERED}
+_ENDINGS = {"length": FinishReason.CUT_SHORT, "content_filter": FinishReason.FILTERED}
 
 
 class OpenAiChat(OpenAiModel):
-    def answer(self, prompt: Prompt) -> Answer:
+    def answer(self, prompt: ModelInput) -> Completion:
         request = self.request(prompt)
         with self._failures_of(openai):
             # As extra_body, a long history skips the SDK's walk through its types, which takes longer than a turn.
             response = self._client.chat.completions.create(model=request["model"], messages=[], extra_body=request)
             return self._read(response)
 
-    def request(self, prompt: Prompt) -> Json:
+    def request(self, prompt: ModelInput) -> Json:
         settings = self.settings
         request: Json = {"model": settings.model, "messages": self._messages(prompt), "max_tokens": prompt.max_output}
         if prompt.tools:
@@ -33,7 +33,7 @@ class OpenAiChat(OpenAiModel):
             request["reasoning_effort"] = settings.reasoning
         return request | self._cache_options()
 
-    def _messages(self, prompt: Prompt) -> list[Json]:
+    def _messages(self, prompt: ModelInput) -> list[Json]:
         messages: list[Json] = [{"role": "system", "content": [self._system(prompt)]}]
         for entry, mark in self._marked_entries(prompt):
             # Many chat templates refuse two user messages in a row.
@@ -67,7 +67,7 @@ class OpenAiChat(OpenAiModel):
     def _image(self, jpeg_base64: str) -> Json:
         return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{jpeg_base64}"}}
 
-    def _read(self, response: Any) -> Answer:
+    def _read(self, response: Any) -> Completion:
         choice, usage = response.choices[0], response.usage
         details, extra = getattr(usage, "prompt_tokens_details", None), choice.message.model_extra or {}
         cached = count(details, "cached_tokens")
@@ -82,14 +82,14 @@ class OpenAiChat(OpenAiModel):
             tool_call(each.id, each.function.name, parse_arguments(each.function.arguments), _signature(each))
             for each in choice.message.tool_calls or ()
         )
-        return Answer(
+        return Completion(
             mended(str(choice.message.content or "")),
             calls,
             tokens,
             reasoning_tokens=count(getattr(usage, "completion_tokens_details", None), "reasoning_tokens"),
             model=mended(response.model),
             tier=mended(response.service_tier),
-            ending=_ENDINGS.get(choice.finish_reason, Ending.WHOLE),
+            ending=_ENDINGS.get(choice.finish_reason, FinishReason.WHOLE),
             reasoning=mended(str(extra.get("reasoning_content") or "")),
             signed=mended(extra.get("reasoning_details")),
         )

@@ -10,19 +10,20 @@ from bridge.costs.pricing import Tokens
 from bridge.follower.personas.models.common import ModelError, count, tool_call
 from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments
 from bridge.follower.personas.text import clean_line, mended
-from bridge.follower.personas.transcript import Answer, Ending, Entry, Prompt
+from bridge.follower.personas.transcript import Completion, Entry, FinishReason, ModelInput
 from routing.calls import Json
 
 _FILTERS = ("content_filter", "invalid_prompt", "bio_policy")
+_ENDINGS = {None: FinishReason.WHOLE} | dict.fromkeys(_FILTERS, FinishReason.FILTERED)
 
 
 class OpenAiResponses(OpenAiModel):
-    def answer(self, prompt: Prompt) -> Answer:
+    def answer(self, prompt: ModelInput) -> Completion:
         request = self.request(prompt)
         with self._failures_of(openai):
             return self._read(self._client.responses.create(extra_body=request))
 
-    def request(self, prompt: Prompt) -> Json:
+    def request(self, prompt: ModelInput) -> Json:
         settings, items = self.settings, list[Json]([{"role": "system", "content": [self._system(prompt)]}])
         for entry, mark in self._marked_entries(prompt):
             items += self._items(entry, mark)
@@ -66,7 +67,7 @@ class OpenAiResponses(OpenAiModel):
     def _image(self, jpeg_base64: str) -> Json:
         return {"type": "input_image", "detail": "auto", "image_url": f"data:image/jpeg;base64,{jpeg_base64}"}
 
-    def _read(self, response: Any) -> Answer:
+    def _read(self, response: Any) -> Completion:
         usage, items, error = response.usage, response.output, response.error
         if error and error.code not in _FILTERS:
             raise ModelError(f"{self.server} failed: {clean_line(str(error.code), 60)}", may_be_billed=True)
@@ -82,13 +83,13 @@ class OpenAiResponses(OpenAiModel):
         calls = [each for each in items if each.type == "function_call"]
         # With nothing stored, reasoning can be taken back only in its encrypted form.
         is_signed = any(each.type == "reasoning" and each.encrypted_content for each in items)
-        return Answer(
+        return Completion(
             mended(response.output_text),
             tuple(tool_call(each.call_id, each.name, parse_arguments(each.arguments)) for each in calls),
             tokens,
             reasoning_tokens=count(getattr(usage, "output_tokens_details", None), "reasoning_tokens"),
             model=mended(response.model),
             tier=mended(response.service_tier),
-            ending=Ending.FILTERED if trouble in _FILTERS else Ending.CUT_SHORT if trouble else Ending.WHOLE,
+            ending=_ENDINGS.get(trouble or None, FinishReason.CUT_SHORT),
             signed=[mended(each.to_dict()) for each in items] if is_signed else None,
         )

@@ -27,7 +27,7 @@ CHARACTERS = {name: f"You are an AI called {name}. " + "You answer briefly. " * 
 
 
 @contextmanager
-def open_venue(folder):
+def start_servers(folder):
     with Sandbox() as sandbox, ScriptedModel() as model, Rig(sandbox, folder, sandbox.add_bot(), **UNPACED) as rig:
         rig.start_leader()
         yield SimpleNamespace(rig=rig, model=model, group=add_personas(rig, model.url, CHARACTERS), bots={})
@@ -60,20 +60,20 @@ def stop_with(monkeypatch, applies, *, openai, anthropic):
     monkeypatch.setattr(scripted_model, "_message", stopped_message)
 
 
-class Stage(ExitStack):
-    def __init__(self, venue, folder):
+class Harness(ExitStack):
+    def __init__(self, servers, folder):
         super().__init__()
-        self.rig, self.group, self.home = venue.rig, venue.group, Home.at(folder)
+        self.rig, self.group, self.home = servers.rig, servers.group, Home.at(folder)
         self.model = self.enter_context(ScriptedModel())
         self.member = self.rig.sandbox.add_person("Member")
         self.remarks = []
         self._first_id = max(self.group.messages)
-        if not venue.bots:
+        if not servers.bots:
             for name in CHARACTERS:
                 self.rig._followers.append(Follower(self.rig.session(name), name, whole_group=True))
-                venue.bots[name] = identify(self.rig._followers[-1], self.remarks.append)
-        self.bots = venue.bots
-        self._offsets = venue.__dict__.setdefault("offsets", dict.fromkeys(CHARACTERS, 0))
+                servers.bots[name] = identify(self.rig._followers[-1], self.remarks.append)
+        self.bots = servers.bots
+        self._offsets = servers.__dict__.setdefault("offsets", dict.fromkeys(CHARACTERS, 0))
         self.callback(lambda: [bot.faults.clear() for bot in self.group.bots])
 
     def open(self, ada=None, **group):
@@ -87,9 +87,9 @@ class Stage(ExitStack):
                 path.write_text(text)
         loaded = load_config(self.home.config_file)
         self.prices = PriceLoader(loaded.prices, self.home).prices(time.time())
-        self.troupe = assemble(self.home, read_settings(loaded), self.bots, lambda: self.prices, self.remarks.append)
-        self.store, (self.ada, self.pip) = self.troupe.store, self.troupe.performers.values()
-        self.callback(self.ada.studio.close)
+        self.personas = assemble(self.home, read_settings(loaded), self.bots, lambda: self.prices, self.remarks.append)
+        self.store, (self.ada, self.pip) = self.personas.store, self.personas.responders.values()
+        self.callback(self.ada.preparer.close)
         return self
 
     def say(self, text, *, by=None, topic=None, reply_to=None):
@@ -117,7 +117,7 @@ class Stage(ExitStack):
         return message["message_id"]
 
     def take(self, name, update):
-        self.signals += [each for each in self.troupe.intake.take(name, update) if not isinstance(each[1], Spoke)]
+        self.signals += [each for each in self.personas.intake.take(name, update) if not isinstance(each[1], Spoke)]
 
     def ask(self, text="Ada?", **where):
         """Says it, runs Ada's turn, and returns the newest request."""

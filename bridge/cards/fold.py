@@ -162,7 +162,8 @@ class Activity(Struct):
             case e.Note(text):
                 return self._keep("note", text)
             case e.Post(text):
-                folded.posts += [text] if text else []
+                if text:
+                    folded.posts.append(text)
                 return False
             case _:
                 assert_never(event)

@@ -16,11 +16,11 @@ from bridge.cards.redaction import MAX_NAMES, MAX_TEXT, cut
 from bridge.cards.timeline import MAX_GROUPS, MAX_ROWS
 from bridge.costs.prices import Prices
 from bridge.render import Chunk, render, with_names_unlinked
+from bridge.render.split import MAX_UNITS
 from bridge.telegram.html import parse_html
 from routing.failures import Refusal
 from routing.utf16 import utf16_length
 
-MAX_MESSAGE = 4096
 MAX_AUTOMATIC = 3500
 # Rows are dropped to make this much room for the agent's note, and no more.
 NOTE_SHARE = 2000
@@ -74,7 +74,7 @@ def draw(
         ("names", 0, note_length),
         ("rows", 1, min(note_length, NOTE_SHARE)),
     ):
-        detail = _shrunk(detail, setting, least, automatic, min(MAX_AUTOMATIC, MAX_MESSAGE - reserved))
+        detail = _shrunk(detail, setting, least, automatic, min(MAX_AUTOMATIC, MAX_UNITS - reserved))
     return _with_note(with_names_unlinked(automatic(detail)), activity.note)
 
 

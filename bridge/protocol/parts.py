@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from bridge.render import Chunk, ParseMode, render
+from bridge.render import MAX_CAPTION_LENGTH, Chunk, ParseMode, render
 from bridge.telegram.html import checked_url
 from routing.calls import Call, Json, Upload
 from routing.failures import Refusal, invalid
 from routing.methods import MAX_PHOTO_BYTES, inline_keyboard
 
 MAX_VIEW_BYTES = 256 * 2**10
-MAX_CAPTION_LENGTH = 1024
 MAX_BUTTONS = 100
 
 FileKind = Literal["document", "photo", "audio"]

@@ -14,7 +14,8 @@ from routing.utf16 import utf16_length, well_formed
 
 ParseMode = Literal["plain", "html", "markdown"]
 
-_LIMITS = {"text": MAX_UNITS, "caption": 1024}
+MAX_CAPTION_LENGTH = 1024
+_LIMITS = {"text": MAX_UNITS, "caption": MAX_CAPTION_LENGTH}
 
 
 @dataclass(frozen=True, slots=True)

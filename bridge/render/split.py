@@ -68,7 +68,7 @@ def _breaks(styled: Styled) -> list[list[int]]:
     blocks = {gap.end() for gap in _BLANK_LINES.finditer(text) if not is_pre(styled.looks[styled.run_at(gap.start())])}
     for start, end, look in styled.runs(0, len(text)):
         if is_pre(look):
-            blocks.update((start, end + text.startswith("\n", end)))
+            blocks.update((start, end + 1 if text.startswith("\n", end) else end))
     for start, end, look in styled.runs(0, len(text)):
         if BOLD in look and text[start - 1 : start] in ("", "\n") and text.startswith("\n", end):
             blocks.difference_update((end + 1, end + 2))  # A heading stays with what it heads.

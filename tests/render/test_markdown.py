@@ -130,6 +130,11 @@ def test_a_much_cited_address_cannot_swell_the_answer():
     assert sum(len(chunk.params["text"]) for chunk in chunks) < 400_000
 
 
+def test_a_document_leaves_nothing_for_the_next():
+    assert html("[a]\n\n[a]: https://a.com") == '<a href="https://a.com">a</a>'
+    assert html("[a]") == "[a]"
+
+
 def test_threads_do_not_share_references():
     def link(number):
         return html("[a]\n\n" * 20 + f"[a]: https://a.com/{number}").count(f'"https://a.com/{number}"')

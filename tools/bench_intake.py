@@ -28,7 +28,8 @@ def main():
         directory.supervisor.launch()
         directory.reload()
         runtime = directory.runtimes["default"]
-        receiver = PollReceiver(runtime.running.actor, runtime.wiring.get(BotTable), runtime.running.diagnostics)
+        profile, *_ = runtime.addresses()
+        receiver = PollReceiver(profile, runtime.wiring.get(BotTable), runtime.running.diagnostics)
 
         def store(first):
             for start in range(first, first + STRETCH, BATCH):

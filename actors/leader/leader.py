@@ -204,8 +204,7 @@ class Leader(Actor[Message]):
 
 
 def _hand_back(submit: Submit, outcome: Outcome | None) -> None:
-    if isinstance(submit.job.work, DirectCall):
-        submit.job.work.reply.succeed(True)  # A status that found no room counts as shown.
+    submit.job.release_caller()
     submit.queue.tell(JobDone(submit.job, outcome))
 
 

@@ -19,6 +19,7 @@ from bridge.leader.assembly import wire_outbound
 from bridge.leader.diagnostics import CountedApi, Diagnostics
 from bridge.leader.hooks import ReleasingCallers
 from bridge.leader.jobs import DirectCall, DirectDownload
+from bridge.leader.messages import GiveUp, Request
 from bridge.leader.outbound.operations import OperationSender
 from bridge.leader.profiles import RunningProfile
 from bridge.leader.signals import Favour, Redraw, ShowStatus, Signal, StoreReport, Wake
@@ -84,17 +85,24 @@ class ProfileRuntime:
         api = CountedApi(config.api_url, token, config.call_timeout, diagnostics.calls)
         receiver = profile.PollReceiver(self._profile, store.bot, diagnostics)
         self._leader = self._address(leader.Leader, self.name, self._profile, api, config, self.wiring, receiver)
-        self.running = RunningProfile(
-            self.name, spool, self._database, diagnostics, config.raw_call_wait, self._profile
-        )
+        self.running = RunningProfile(self.name, spool, self._database, diagnostics, config.raw_call_wait, self)
         self._profile.launch()
         self._leader.launch()
 
     def stop(self) -> None:
         if self.running:
             self.running = None
+            self._profile.launch()  # If it has crashed, nobody else would release its callers.
             for part in (self._leader, self._aggregators, self._queues, self._profile):
                 part.close()
+
+    def tell(self, message: Request | GiveUp) -> bool:
+        """To the present Profile actor, since a request can outlast the one that ran when it came."""
+        return self._profile.tell(message)
+
+    @property
+    def is_stuck(self) -> bool:
+        return self._profile.is_stuck
 
     def database_loss(self) -> str | None:
         return self._store.file.loss()

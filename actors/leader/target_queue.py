@@ -23,7 +23,7 @@ class TargetQueue(Actor[Message]):
         seat_id: int,
         retire: Callable[[], object],
         wiring: Wiring,
-        submit: Callable[[Submit], object],
+        submit: Callable[[Submit], bool],
         timers: Timers,
     ) -> None:
         super().__init__(address)
@@ -40,6 +40,7 @@ class TargetQueue(Actor[Message]):
                 state.hurry()
             case ShowStatus(status=status):
                 state.replace_status(status)
+                state.hurry()
             case JobDone(job, outcome):
                 state.finished(job, outcome)
             case Started() | Tick():
@@ -47,7 +48,8 @@ class TargetQueue(Actor[Message]):
             case _:
                 assert_never(message)
         for job in state.due():
-            self._submit(Submit(job, self.address))
+            if not self._submit(Submit(job, self.address)):
+                job.release_caller()
         if not state.is_idle:
             self._active_at = now
         elif now - self._active_at >= IDLE_SECONDS:

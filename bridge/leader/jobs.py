@@ -52,6 +52,11 @@ class Job(Struct, frozen=True, eq=False):
     demand: Demand
     work: tuple[Task, ...] | DirectCall
 
+    def release_caller(self) -> None:
+        """A status that was not sent counts as shown."""
+        if isinstance(self.work, DirectCall):
+            self.work.reply.succeed(True)
+
 
 def retry_until_stored(record: Callable[[], R]) -> R:
     """An outcome is known once only, so a full disk is waited out rather than forgotten."""

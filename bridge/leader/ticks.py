@@ -32,7 +32,8 @@ class Ticks:
 
     def tick(self) -> None:
         now = self.clock.monotonic()
-        self.waiters.forget_answered()
+        # During a reload two Profile actors run, and the transaction keeps them from changing the waiters at once.
+        self.run(self.waiters.forget_answered)
         for every, work in (*self.registry.ticks, (Every(PRUNE_SECONDS, first_after=15), self.prune)):
             if self._due_at.setdefault(work, now + every.first_after) <= now:
                 self._due_at[work] = now + every.seconds

@@ -165,13 +165,17 @@ class Outbox:
 
     def release_callers(self) -> None:
         """For when the profile's actors stop. The work is stored, and named work resumes when it is asked for again."""
+        unsent = []
         for op_id, reply in self.waiters.unanswered().items():
             op = self.operations.get(op_id)
             # Such a caller would take a 503 to mean that nothing was done, and send it a second time.
             if not (op and not op.name and (op.outlives_caller or op.state == OperationState.SENDING)):
                 reply.refuse(restarting())
                 if op and op.state == OperationState.QUEUED and not op.outlives_caller:
-                    self.withdraw(op)
+                    unsent.append(op)
+        # Last, so that a write that fails leaves no caller unanswered.
+        for op in unsent:
+            self.withdraw(op)
 
     def _record(self, op: Operation, problem: str) -> None:
         seat = self.seats.get(op.seat_id)

@@ -16,7 +16,6 @@ from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.registry import Registry
 from bridge.leader.signals import Actors, Favour
-from bridge.leader.store import Store
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.ownership import OwnershipTable
@@ -38,7 +37,6 @@ UNCLAIMED_SECONDS = 3.0
 class Router:
     buttons: ButtonRouter
     setup: ProfileSetup
-    store: Store
     bot: BotTable
     seats: SeatTable
     ownership: OwnershipTable
@@ -56,7 +54,7 @@ class Router:
     has_unclaimed: bool = field(default=True, init=False)
 
     def identify(self, bot: Json) -> None:
-        with self.store.transaction():
+        with self.commits.transaction():
             known = self.bot.identity()
             if bot == known:
                 return
@@ -68,7 +66,7 @@ class Router:
 
     def store_batch(self, polled_with: int | None, updates: list[Json]) -> None:
         """The updates and the offset that will confirm them commit together."""
-        with self.store.transaction():
+        with self.commits.transaction():
             offset, polled_at = self.bot.poll_position()
             if offset != polled_with:
                 return  # A poll that was given up for lost has stored this batch after all.
@@ -87,7 +85,7 @@ class Router:
             self.bot.set_offset(updates[-1]["update_id"] + 1 if updates else None)
 
     def retry_unclaimed(self) -> None:
-        with self.store.transaction():
+        with self.commits.transaction():
             offers = self.offers.since(OfferKind.UNCLAIMED)
             self.commits.after_rollback(lambda: setattr(self, "has_unclaimed", True))
             self.has_unclaimed = bool(offers)
@@ -101,7 +99,7 @@ class Router:
     def _route_alone(self, update: Json, *, may_wait: bool) -> None:
         arrival = None
         try:
-            with self.store.transaction():
+            with self.commits.transaction():
                 if arrival := read_update(update):
                     self._route(arrival, update if may_wait else None)
         except StoreUnavailable:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import requests
 
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.sandbox import Sandbox
 from bridge.sandbox.demo_group import add_personas
 from bridge.sandbox.rig import COMMAND, UNPACED, Rig, eventually
@@ -46,7 +46,7 @@ def exercise(_scratch: Path) -> None:
             sys.exit(rig.output_of(llama))
         personas = rig.spawn(*COMMAND, "personas")
         eventually(lambda: "Ready" in rig.output_of(personas), 60)
-        store = Store(rig.home)
+        store = PersonaStore(rig.home)
         for question in QUESTIONS:
             asked = rig.owner.say(group, question)["message_id"]
             eventually(lambda asked=asked: store.history.latest(asked) and not store.claims.is_due("ada"), 900)

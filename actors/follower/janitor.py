@@ -5,7 +5,7 @@ import time
 from actors.base import Actor, Address, Started, Tick
 from actors.timers import Timers
 from bridge.follower.personas.settings import GroupSettings
-from bridge.follower.personas.store import DAY, Store
+from bridge.follower.personas.store import DAY, PersonaStore
 
 BETWEEN_STEPS_SECONDS = 0.1
 
@@ -13,7 +13,7 @@ Message = Started | Tick
 
 
 class Janitor(Actor[Message]):
-    def __init__(self, address: Address[Message], store: Store, settings: GroupSettings, timers: Timers) -> None:
+    def __init__(self, address: Address[Message], store: PersonaStore, settings: GroupSettings, timers: Timers) -> None:
         super().__init__(address)
         self._store = store
         self._days = settings.telemetry_days, settings.message_days

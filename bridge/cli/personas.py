@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bridge.cli.terminal import Terminal
     from bridge.costs.loader import PriceLoader
     from bridge.follower.personas.group import PersonaGroup
-    from bridge.follower.personas.store import Store
+    from bridge.follower.personas.store import PersonaStore
     from bridge.home import Home
 
 DETACHED_NAME = "personas"
@@ -90,13 +90,13 @@ def feed(lines: int, once: bool, as_json: bool) -> None:
             click.echo(printable(line_for(item)))
 
 
-def _existing_store() -> "Store":
-    from bridge.follower.personas.store import Store
+def _existing_store() -> "PersonaStore":
+    from bridge.follower.personas.store import PersonaStore
     from bridge.home import Home
 
-    if not Store.file_in(home := Home.find()).exists():
+    if not PersonaStore.file_in(home := Home.find()).exists():
         raise ThreadlineError("no persona has run here yet; start them with `threadline personas`")
-    return Store(home)
+    return PersonaStore(home)
 
 
 def _run(terminal: "Terminal", group: "PersonaGroup", loader: "PriceLoader", home: "Home") -> None:

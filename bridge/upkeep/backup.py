@@ -15,7 +15,7 @@ from bridge.election import election
 from bridge.election.locks import open_lock, try_lock
 from bridge.errors import ThreadlineError
 from bridge.follower.personas.config import persona_files
-from bridge.follower.personas.store import Store as PersonaStore
+from bridge.follower.personas.store import PersonaStore
 from bridge.home import Home
 from bridge.leader.restore import prepare_restored
 from bridge.leader.store import Store

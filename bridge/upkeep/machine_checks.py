@@ -92,7 +92,7 @@ def check_personas(config: Config) -> Iterator[Finding]:
         yield ok("personas", ", ".join(read_settings(config).personas))
     except ConfigErrors as errors:
         for problem in errors.problems:
-            yield failed("personas", problem, None if "; " in problem else f"edit {config.path}")
+            yield failed("personas", problem, default_fix=f"edit {config.path}")
 
 
 def check_programs(settings: AgentSettings) -> Iterator[Finding]:

@@ -29,7 +29,7 @@ SCHEMA = f"""
 """
 _SUMMED = ", ".join(f"sum({name})" for name in COUNTS)
 # Ties go by path and offset, so that the winner does not depend on the order in which pages were read.
-_BEATEN = """
+_SUPERSEDED = """
     SELECT own.call FROM json_each(:ids) AS ids
     CROSS JOIN copies AS own ON own.call = ids.key AND own.page = :page
     CROSS JOIN copies AS other ON other.call = own.call AND other.page != own.page
@@ -53,7 +53,7 @@ class Index:
         zone, basis = db.execute("SELECT * FROM basis").fetchone() or (None, _json(RateBoundaries()))
         self.basis = msgspec.json.decode(basis, type=RateBoundaries)
         if zone != _json(zone_signature()):
-            self._rebase(self.basis)
+            self._set_basis(self.basis)
 
     def keep_only(self, logs: Iterable[LogFile]) -> None:
         """A ledger that is merely out of sight stays, since the homes in sight change with the current folder."""
@@ -72,8 +72,8 @@ class Index:
             self._db.execute(
                 "DELETE FROM copies WHERE page = ? AND call IN (SELECT key FROM json_each(?))", [page, ids]
             )
-            self._unsettle(ids)
-            self._clear(page)
+            self._mark_stale(ids)
+            self._delete_sums(page)
         self._db.execute("DELETE FROM pages WHERE file = ?", [file])
         self._db.execute("DELETE FROM files WHERE id = ?", [file])
 
@@ -86,27 +86,27 @@ class Index:
         if not page.sums:
             return
         number = self._db.execute("INSERT INTO pages VALUES (NULL, ?, ?, ?)", [file, page.start, page.calls]).lastrowid
-        if self._unsettle(page.ranks):
+        if self._mark_stale(page.ranks):
             self._db.execute("REPLACE INTO stale VALUES (?)", [number])
         # No row can conflict. Saying IGNORE spares SQLite a journal for undoing the statement, most of its cost.
         self._db.execute("INSERT OR IGNORE INTO copies SELECT key, ?, value FROM json_each(?)", [number, page.ranks])
-        self._store(file, number or 0, page.sums)
+        self._insert_sums(file, number or 0, page.sums)
 
     def models(self) -> set[tuple[str | None, Terms]]:
         rows = self._db.execute("SELECT DISTINCT model, terms FROM page_sums")
         return {(model, unpack_terms(terms)) for model, terms in rows}
 
     def settle(self, tariffs: Iterable[Tariff]) -> None:
-        """Brings the sums up to date, and parts them wherever these tariffs change."""
+        """Brings the sums up to date, and splits them wherever these tariffs change."""
         if (basis := self.basis.covering(tariffs)) != self.basis:
-            self._rebase(basis)
+            self._set_basis(basis)
         if stale := self._db.execute("SELECT id, file FROM stale CROSS JOIN pages ON id = page").fetchall():
             self._db.execute("DELETE FROM stale")
         for page, file in stale:
             calls = self._calls(page)
-            beaten = {call_id for (call_id,) in self._db.execute(_BEATEN, {"ids": _ids(calls), "page": page})}
-            self._clear(page)
-            self._store(file, page, add_up((call for call in calls if call.id not in beaten), self.basis))
+            superseded = {call_id for (call_id,) in self._db.execute(_SUPERSEDED, {"ids": _ids(calls), "page": page})}
+            self._delete_sums(page)
+            self._insert_sums(file, page, add_up((call for call in calls if call.id not in superseded), self.basis))
 
     def sums(self, kinds: dict[str, int], by: str, since: str | None, until: str | None) -> Iterable[Sum]:
         """Adds up the files of each kind. A row is the kind, the day or activity if that is `by`, and then the rest."""
@@ -127,13 +127,13 @@ class Index:
         sql = "SELECT path, sum(calls) FROM page_sums JOIN files ON id = file WHERE day IS NULL GROUP BY id"
         return {os.fsdecode(path): calls for path, calls in self._db.execute(sql)}
 
-    def _rebase(self, basis: RateBoundaries) -> None:
+    def _set_basis(self, basis: RateBoundaries) -> None:
         self.basis = basis
         self._db.execute("DELETE FROM basis")
         self._db.execute("INSERT INTO basis VALUES (?, ?)", [_json(zone_signature()), _json(basis)])
         self._db.execute("REPLACE INTO stale SELECT id FROM pages")
 
-    def _unsettle(self, ids: str) -> bool:
+    def _mark_stale(self, ids: str) -> bool:
         """Marks the pages that hold any of these calls, and says whether there are some."""
         marking = "REPLACE INTO stale SELECT DISTINCT page FROM json_each(?) CROSS JOIN copies ON call = key"
         return self._db.execute(marking, [ids]).rowcount > 0
@@ -141,7 +141,7 @@ class Index:
     def _calls(self, page: int) -> list[LoggedCall]:
         return _CALLS.decode(self._db.execute("SELECT calls FROM pages WHERE id = ?", [page]).fetchone()[0])
 
-    def _store(self, file: int, page: int, sums: list[Sum]) -> None:
+    def _insert_sums(self, file: int, page: int, sums: list[Sum]) -> None:
         values = ", ?" * len(LABELS) + f", nullif(?, {NOT_LOGGED})" * len(COUNTS)
         self._db.executemany(f"INSERT INTO sums VALUES ({file}, {page}{values})", sums)
         labels = ", ".join(LABELS[1:])
@@ -151,7 +151,7 @@ class Index:
             [page],
         )
 
-    def _clear(self, page: int) -> None:
+    def _delete_sums(self, page: int) -> None:
         for table in ("sums", "page_sums"):
             self._db.execute(f"DELETE FROM {table} WHERE page = ?", [page])
 

@@ -16,18 +16,18 @@ VERSION = 3
 @contextmanager
 def open_index(path: Path, *, rebuild: bool = False) -> Iterator[Index]:
     """Waits for any other report. SQLite misses damage within a row, so the lock file holds the index's stamp."""
-    with os.fdopen(os.open(path.with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0) as seal:
-        fcntl.flock(seal, fcntl.LOCK_EX)
-        is_new = rebuild or not path.exists() or seal.read() != _stamp(path)
+    with os.fdopen(os.open(path.with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0) as lock_file:
+        fcntl.flock(lock_file, fcntl.LOCK_EX)
+        is_new = rebuild or not path.exists() or lock_file.read() != _stamp(path)
         if is_new:
             path.unlink(missing_ok=True)
             path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
             path.touch(mode=0o600)
         with _connect(path, is_new) as index:
             yield index
-        seal.seek(0)
-        seal.write(_stamp(path))
-        seal.truncate()
+        lock_file.seek(0)
+        lock_file.write(_stamp(path))
+        lock_file.truncate()
 
 
 def temporary_index() -> AbstractContextManager[Index]:

@@ -10,7 +10,7 @@ from bridge.follower.personas.meter import Meter, Paused
 from bridge.follower.personas.models import Model, ModelError
 from bridge.follower.personas.prefix import SEND, SUMMARY_PROMPT, Prefix, remembered
 from bridge.follower.personas.settings import PersonaSettings
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.contexts import Context
 from bridge.follower.personas.store.runs import Purpose
 from bridge.follower.personas.text import framed
@@ -24,7 +24,7 @@ RETRY_SECONDS = 600.0
 @dataclass
 class Compactor:
     _persona: PersonaSettings
-    _store: Store
+    _store: PersonaStore
     _prefix: Prefix
     _meter: Meter
     _preparer: MediaPreparer

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from operator import itemgetter
 
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.history import Event, Kind
 from bridge.follower.personas.text import clean_line, framed
 from routing.calls import Json
@@ -13,7 +13,7 @@ POLL_SECONDS = 0.1
 PAGE = 10_000
 
 
-def follow(store: Store, backlog: int, *, forever: bool) -> Iterator[Json]:
+def follow(store: PersonaStore, backlog: int, *, forever: bool) -> Iterator[Json]:
     seq = note_id = 0
     events, notes = store.history.newest(0, backlog or 1)[::-1], store.runs.notes(0, backlog or 1)
     limit = backlog
@@ -35,7 +35,7 @@ def line_for(item: Json) -> str:
     return f"{clock} #{item['message_id']} {who}{label}: {framed(item['text'])}"
 
 
-def _item(store: Store, event: Event) -> Json:
+def _item(store: PersonaStore, event: Event) -> Json:
     said, shown = event.said, ""
     for media in said.all_media:
         item = store.library.find(media.unique_id)

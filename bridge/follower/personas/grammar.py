@@ -5,7 +5,7 @@ import time
 from collections.abc import Container
 
 from bridge.follower.personas.messages import Media, Member, Said
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.history import Kind
 from bridge.follower.personas.store.library import Item
 from bridge.follower.personas.text import clean_line, clipped, framed, quoted
@@ -25,7 +25,7 @@ def sticker_line(item: Item) -> str:
     return f"s{item.number}: {shown}" if shown else f"s{item.number}"
 
 
-def event_line(store: Store, kind: Kind, said: Said, visible: Container[int], body_tokens: int) -> str:
+def event_line(store: PersonaStore, kind: Kind, said: Said, visible: Container[int], body_tokens: int) -> str:
     media = " ".join(_media(store, each) for each in said.all_media)
     body = clipped(framed(said.text), body_tokens)
     if kind == Kind.MEDIA:
@@ -49,7 +49,7 @@ def event_line(store: Store, kind: Kind, said: Said, visible: Container[int], bo
     return " ".join(each for each in fields if isinstance(each, str) and each) + (body and f": {body}")
 
 
-def _parent(store: Store, said: Said, visible: Container[int]) -> str:
+def _parent(store: PersonaStore, said: Said, visible: Container[int]) -> str:
     if (parent := said.parent) is None:
         return ""
     if parent.id in visible:
@@ -58,13 +58,13 @@ def _parent(store: Store, said: Said, visible: Container[int]) -> str:
     return " ".join(filter(None, (f"↪ #{parent.id}", author, parent.text and quoted(parent.text, 40))))
 
 
-def _media(store: Store, media: Media) -> str:
+def _media(store: PersonaStore, media: Media) -> str:
     item = store.library.find(media.unique_id)
     description = quoted(item.description, 600) if item and item.description else ""
     return f"[{' '.join(filter(None, (media.kind, _bare(media.emoji, 8), description)))}]"
 
 
-def _handle(store: Store, member: Member) -> str:
+def _handle(store: PersonaStore, member: Member) -> str:
     return f"@{_bare(member.username, 32)}" if member.username else f"u{store.history.alias(member.id)}"
 
 

@@ -23,7 +23,7 @@ from bridge.follower.personas.prefix import Prefix
 from bridge.follower.personas.sending import recover_send
 from bridge.follower.personas.settings import PersonaSettings, Settings
 from bridge.follower.personas.sight import check_sight
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.turn import Responder
 from bridge.follower.personas.web.search import Web
 from bridge.home import Home
@@ -32,7 +32,7 @@ from bridge.home import Home
 @dataclass(frozen=True, slots=True)
 class PersonaGroup:
     settings: Settings
-    store: Store
+    store: PersonaStore
     intake: Intake
     commands: Commands
     responders: dict[str, Responder]
@@ -43,7 +43,7 @@ def open_group(
     home: Home, settings: Settings, prices: Callable[[], Prices], say: Say, *, replace_live: bool = False
 ) -> Iterator[PersonaGroup]:
     with ExitStack() as stack:
-        stack.callback(os.close, lock := open_lock(Store.lock_in(home)))
+        stack.callback(os.close, lock := open_lock(PersonaStore.lock_in(home)))
         fcntl.flock(lock, fcntl.LOCK_SH)
         bots = {}
         for key, persona in settings.personas.items():
@@ -68,7 +68,7 @@ def assemble(
     chat_id, *others = {bot.chat_id for bot in bots.values()}
     if others:
         raise ThreadlineError("these bots are paired with different groups; run `threadline pair --group` in one")
-    store = Store(home)
+    store = PersonaStore(home)
     store.bind_group(chat_id)
     store.contexts.enrol({key: each.chat.context_window for key, each in settings.personas.items()})
     store.runs.abandon_running()

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from bridge.follower.personas.messages import Member, Parent, Said, read_media, read_message
 from bridge.follower.personas.settings import Settings
-from bridge.follower.personas.store import Store
-from bridge.follower.personas.store.claims import Verdict
+from bridge.follower.personas.store import PersonaStore
+from bridge.follower.personas.store.claims import ClaimKind
 from bridge.follower.personas.store.history import Kind
 from routing.addressing import Character, Why, route
 from routing.calls import Json
@@ -54,7 +54,7 @@ Signal = Addressed | Sampled | Spoke | OverLimit | GroupCommand
 
 @dataclass
 class Intake:
-    _store: Store
+    _store: PersonaStore
     _settings: Settings
     _chat_id: int
     _bots: dict[str, Member]
@@ -119,12 +119,15 @@ class Intake:
         if found is None or (found.why == Why.CHANCE and not is_new):
             return signals
         for key in (key for key in found.keys if not claims.was_addressed(said.id, key)):
-            if claims.in_hour_before(said, Verdict.DIRECT, Verdict.CHANCE) < self._settings.group.member_turns_per_hour:
+            if (
+                claims.in_hour_before(said, ClaimKind.DIRECT, ClaimKind.CHANCE)
+                < self._settings.group.member_turns_per_hour
+            ):
                 if found.why != Why.CHANCE:
-                    claims.claim(said, key, Verdict.DIRECT)
+                    claims.claim(said, key, ClaimKind.DIRECT)
                 signals.append((key, Sampled(said) if found.why == Why.CHANCE else Addressed(member)))
-            elif found.why != Why.CHANCE and not claims.in_hour_before(said, Verdict.OVER_LIMIT):
-                claims.claim(said, key, Verdict.OVER_LIMIT)
+            elif found.why != Why.CHANCE and not claims.in_hour_before(said, ClaimKind.OVER_LIMIT):
+                claims.claim(said, key, ClaimKind.OVER_LIMIT)
                 signals.append((key, OverLimit(said)))
         return signals
 

@@ -15,7 +15,7 @@ from bridge.costs.prices import Prices, is_unlisted
 from bridge.costs.pricing import Cost, Terms
 from bridge.costs.tariff import Usage
 from bridge.follower.personas.models import Model, ModelError
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.runs import Outcome, Purpose
 from bridge.follower.personas.transcript import Completion, ModelInput
 from routing.calls import Json
@@ -31,7 +31,7 @@ class Run(NamedTuple):
 
 
 class Meter:
-    def __init__(self, store: Store, persona: str, follower: Follower, prices: Callable[[], Prices]) -> None:
+    def __init__(self, store: PersonaStore, persona: str, follower: Follower, prices: Callable[[], Prices]) -> None:
         self._runs = store.runs
         self._key = store.secret().encode()
         self._persona = persona

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bridge.follower.personas.grammar import day_line, event_line, sticker_line
 from bridge.follower.personas.messages import Said
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.claims import Obligation
 from bridge.follower.personas.store.contexts import Context
 from bridge.follower.personas.store.history import Event, Kind
@@ -49,7 +49,7 @@ class Batch:
 
 
 def find_unread(
-    store: Store, persona: str, bot_id: int, context: Context, topic: int | None, only: Obligation | None = None
+    store: PersonaStore, persona: str, bot_id: int, context: Context, topic: int | None, only: Obligation | None = None
 ) -> Unread:
     """One send reaches one topic, so a turn is for that of the oldest reply due, and otherwise for the one given."""
     with store.db.lock:
@@ -77,7 +77,7 @@ def find_unread(
     return Unread(list(events.values()), to_see, owed, topic, cursor, unscanned if len(scanned) == MAX_EVENTS else 0)
 
 
-def pack(store: Store, unread: Unread, visible: set[int], limits: Limits) -> Batch:
+def pack(store: PersonaStore, unread: Unread, visible: set[int], limits: Limits) -> Batch:
     due = [each for each in unread.owed if each.is_due and each.topic == unread.topic]
     due = due[: limits.budget // (4 * _ID_TOKENS)]
     left = limits.budget - _FRAME_TOKENS - _ID_TOKENS * len(due)
@@ -122,7 +122,7 @@ def pack(store: Store, unread: Unread, visible: set[int], limits: Limits) -> Bat
     return Batch(entry, owed, asked, limits.budget - entry.tokens())
 
 
-def recent_stickers(store: Store, entries: list[Entry], bot_id: int, spare_tokens: int) -> str:
+def recent_stickers(store: PersonaStore, entries: list[Entry], bot_id: int, spare_tokens: int) -> str:
     lines: list[str] = []
     for unique_id in dict.fromkeys(each for entry in reversed(entries) for each in reversed(entry.stickers)):
         if len(lines) == MAX_RECENT_STICKERS:
@@ -133,13 +133,13 @@ def recent_stickers(store: Store, entries: list[Entry], bot_id: int, spare_token
     return text if lines and estimate(text) <= spare_tokens else ""
 
 
-def _since(store: Store, message_id: int, context: Context) -> list[Event]:
+def _since(store: PersonaStore, message_id: int, context: Context) -> list[Event]:
     """A message's events, newest first. Its last is there even if the cursor has passed it."""
     events = store.history.of_message(message_id)[::-1]
     return events[:1] + [each for each in events[1:] if each.seq > context.cursor]
 
 
-def _images(store: Store, events: list[Event], room: int) -> tuple[Image, ...]:
+def _images(store: PersonaStore, events: list[Event], room: int) -> tuple[Image, ...]:
     found: dict[str, Said] = {}
     for said in (event.said for event in events if event.kind in (Kind.MESSAGE, Kind.EDIT)):
         for item in (store.library.find(media.unique_id) for media in said.all_media):

@@ -9,7 +9,7 @@ from bridge.follower.personas.bots import PersonaBot, Say
 from bridge.follower.personas.grammar import GRAMMAR_VERSION, sticker_line
 from bridge.follower.personas.messages import read_media
 from bridge.follower.personas.settings import PersonaSettings
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.contexts import Context
 from bridge.follower.personas.text import MARGIN, framed
 from bridge.follower.personas.transcript import Entry, ModelInput, ToolSpec
@@ -65,7 +65,7 @@ SEARCH = ToolSpec(
 
 
 class Prefix:
-    def __init__(self, persona: PersonaSettings, bot: PersonaBot, store: Store) -> None:
+    def __init__(self, persona: PersonaSettings, bot: PersonaBot, store: PersonaStore) -> None:
         self._persona = persona
         self._bot = bot
         self._store = store

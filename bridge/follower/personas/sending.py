@@ -12,7 +12,7 @@ import msgspec
 
 from bridge.follower.personas.bots import PersonaBot, may_have_landed, until_taken
 from bridge.follower.personas.messages import Said, read_message
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.runs import Outcome
 from bridge.follower.personas.transcript import Entry
 from bridge.protocol.views import Handle, View
@@ -57,7 +57,7 @@ class Receipt:
 
 
 def read_draft(
-    arguments: Json, store: Store, visible: Container[int], stickers: Mapping[str, str], topic: int | None
+    arguments: Json, store: PersonaStore, visible: Container[int], stickers: Mapping[str, str], topic: int | None
 ) -> Draft:
     """Raises a refusal whose words tell the model what to mend. `stickers` maps short ids to file ids."""
     # Models fill optional fields with null, "" and 0, and write numbers as they saw them.
@@ -104,7 +104,7 @@ def notify(bot: PersonaBot, said: Said, text: str) -> None:
         _send_view(bot, View(text[:MAX_NOTICE_LENGTH]), said.topic, said.id, "notice")
 
 
-def recover_send(store: Store, persona: str, bot: PersonaBot) -> None:
+def recover_send(store: PersonaStore, persona: str, bot: PersonaBot) -> None:
     """If the last process died during a send of which nothing went out, what it answered is owed again."""
     if (intent := store.contexts.intent(persona)) is None:
         return

@@ -1,13 +1,13 @@
 """What each persona has done and cost, over the retention window. It reads the store alone, and calls nothing."""
 
 from bridge.cards.formats import count, money, percent, seconds
-from bridge.follower.personas.store import Store
+from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.runs import Purpose
 from bridge.follower.personas.text import estimate
 from routing.calls import Json
 
 
-def status_of(store: Store, persona: str) -> Json:
+def status_of(store: PersonaStore, persona: str) -> Json:
     context, totals, latest = store.contexts.get(persona), store.runs.totals(persona), store.runs.latest_chat(persona)
     split = {
         "system": round(context.scale * estimate(context.system)),

@@ -15,8 +15,8 @@ from bridge.follower.personas.packing import MIN_BUDGET, Limits, find_unread, pa
 from bridge.follower.personas.prefix import SEARCH, SEND, Prefix
 from bridge.follower.personas.sending import Receipt, deliver, notify, read_draft, typing_in
 from bridge.follower.personas.settings import PersonaSettings
-from bridge.follower.personas.store import Store
-from bridge.follower.personas.store.claims import HOUR, Intent, Obligation, Verdict
+from bridge.follower.personas.store import PersonaStore
+from bridge.follower.personas.store.claims import HOUR, ClaimKind, Intent, Obligation
 from bridge.follower.personas.store.contexts import Context
 from bridge.follower.personas.store.history import Kind
 from bridge.follower.personas.store.runs import Outcome, Purpose
@@ -41,7 +41,7 @@ class Responder:
 
     persona: PersonaSettings
     bot: PersonaBot
-    store: Store
+    store: PersonaStore
     prefix: Prefix
     meter: Meter
     compactor: Compactor
@@ -72,7 +72,7 @@ class Responder:
             if self.room(context := store.contexts.get(key)) < 0:
                 raise ModelError("the context is full and could not be compacted; see `threadline personas feed`")
         if sampled and not is_direct:
-            store.claims.claim(sampled, key, Verdict.CHANCE)
+            store.claims.claim(sampled, key, ClaimKind.CHANCE)
         topic = sampled.topic if sampled else None
         unread = find_unread(store, key, self.bot.user.id, context, topic)
         with typing_in(self.bot, unread.topic) if is_direct else nullcontext():

@@ -10,8 +10,8 @@ from bridge.follower.personas.intake import Addressed
 from bridge.follower.personas.messages import Media, Member, Parent, Said
 from bridge.follower.personas.models import ModelError
 from bridge.follower.personas.packing import Limits, find_unread, pack
-from bridge.follower.personas.store import DAY, Store
-from bridge.follower.personas.store.claims import Verdict
+from bridge.follower.personas.store import DAY, PersonaStore
+from bridge.follower.personas.store.claims import ClaimKind
 from bridge.follower.personas.store.history import Kind
 from bridge.follower.personas.text import clipped, estimate, framed
 from bridge.home import Home
@@ -32,7 +32,7 @@ SMALL = {"compaction_threshold": 3000, "keep_recent": 600, "summary_model": "che
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    opened = Store(Home.at(tmp_path_factory.mktemp("context")))
+    opened = PersonaStore(Home.at(tmp_path_factory.mktemp("context")))
     opened.db.run("PRAGMA synchronous = OFF")
     return opened
 
@@ -66,7 +66,7 @@ def test_a_batch_keeps_to_its_budget_and_puts_direct_addresses_first(store, mess
     for number, (length, is_direct, day) in enumerate(messages, 1):
         store.history.append(Kind.MESSAGE, said := Said(number, day * DAY, Member(5, "Member"), "字\n" * length))
         if is_direct:
-            store.claims.claim(said, "ada", Verdict.DIRECT)
+            store.claims.claim(said, "ada", ClaimKind.DIRECT)
     unread = find_unread(store, "ada", 1, store.contexts.get("ada"), None)
     batch = pack(store, unread, set(), Limits(budget, 4096))
     direct = [number for number, (_, is_direct, _) in enumerate(messages, 1) if is_direct]

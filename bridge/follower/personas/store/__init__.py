@@ -18,7 +18,7 @@ from bridge.home import Home
 DAY = 86_400
 
 
-class Store:
+class PersonaStore:
     def __init__(self, home: Home) -> None:
         self.media_folder = home.folder("personas", "media")
         self.db = Database(self.file_in(home), migrations)

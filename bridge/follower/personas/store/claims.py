@@ -16,7 +16,7 @@ MAX_OWED = 64
 MAX_ATTEMPTS = 2
 
 
-class Verdict(StrEnum):
+class ClaimKind(StrEnum):
     DIRECT = "direct"
     CHANCE = "chance"
     OVER_LIMIT = "over limit"
@@ -49,20 +49,20 @@ class Claims(Tables):
     _commands = SqlTable("commands")
     _obligations = SqlTable("obligations")
 
-    def claim(self, said: Said, persona: str, verdict: Verdict) -> None:
+    def claim(self, said: Said, persona: str, kind: ClaimKind) -> None:
         at = said.edited_at or said.at
         sql = "INSERT OR IGNORE INTO claims VALUES (?, ?, ?, ?, ?)"
-        self._db.run(sql, said.id, persona, verdict, said.author.id, at)
-        if verdict == Verdict.DIRECT:
+        self._db.run(sql, said.id, persona, kind, said.author.id, at)
+        if kind == ClaimKind.DIRECT:
             self.owe(persona, [Obligation(said.id, said.topic, at, attempts=0)])
 
     def was_addressed(self, message_id: int, persona: str) -> bool:
-        return self._claims.where(message_id=message_id, persona=persona, verdict=Verdict.DIRECT).count() > 0
+        return self._claims.where(message_id=message_id, persona=persona, verdict=ClaimKind.DIRECT).count() > 0
 
-    def in_hour_before(self, said: Said, *verdicts: Verdict) -> int:
+    def in_hour_before(self, said: Said, *kinds: ClaimKind) -> int:
         """By the messages' own dates, so that a backlog counts as it would have at the time."""
         sql = "SELECT count(*) FROM claims WHERE member = ? AND verdict = ? AND at > ?"
-        return sum(self._db.value(sql, said.author.id, each, (said.edited_at or said.at) - HOUR) for each in verdicts)
+        return sum(self._db.value(sql, said.author.id, each, (said.edited_at or said.at) - HOUR) for each in kinds)
 
     def claim_command(self, said: Said, per_minute: float) -> bool:
         """False if another bot's copy came first, or its sender has had enough answers for now."""

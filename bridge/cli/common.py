@@ -77,8 +77,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def open_session(profile: str) -> "Session":
-    from bridge.client.link import find_link
-    from bridge.client.session import Session
+    with importing():
+        from bridge.client.link import find_link
+        from bridge.client.session import Session
 
     return Session.over(find_link(profile, say), profile)
 

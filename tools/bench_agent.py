@@ -23,10 +23,10 @@ def measure(rig, runs):
     eventually(lambda: "is ready" in rig.output_of(follower), 60)
     chat, thread = rig.chat, rig.chat.thread_named("bench")
 
-    def first_after(prompt, key):
+    def first_after(prompt, key, words=""):
         def find():
             newer = (each for each in chat.sent_by_bots(thread) if each["message_id"] > prompt["message_id"])
-            return next((each for each in newer if key in each), None)
+            return next((each for each in newer if key in each and words in each["text"]), None)
 
         return rig.sandbox.wait_for(find)
 
@@ -38,7 +38,8 @@ def measure(rig, runs):
         time.sleep(REST_SECONDS)
         texts.append(milliseconds(time.time(), rig.owner.say(chat, "!clock", thread)))
         prompt = rig.owner.say(chat, "!clock approved", thread)
-        question = first_after(prompt, "reply_markup")
+        # The list of waiting prompts has buttons too, and may appear first.
+        question = first_after(prompt, "reply_markup", "Allow this?")
         time.sleep(REST_SECONDS)
         began = time.time()
         rig.owner.tap(chat, question, "Allow")

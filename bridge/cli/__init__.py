@@ -2,64 +2,34 @@
 
 import gc
 import sys
-from typing import NoReturn
+from collections import UserDict
+from importlib import import_module
+from typing import Any, NoReturn
 
 import click
 
-from bridge.cli.ask import ask
-from bridge.cli.backup import backup, restore
-from bridge.cli.budget import budget
-from bridge.cli.card import card
 from bridge.cli.common import say
-from bridge.cli.completion import completion
-from bridge.cli.demo import demo
-from bridge.cli.doctor import doctor
-from bridge.cli.follower import follower
-from bridge.cli.followers import followers
-from bridge.cli.inspect import inspect
-from bridge.cli.key import key
-from bridge.cli.leader import leader
-from bridge.cli.logs import logs
-from bridge.cli.mcp import mcp
-from bridge.cli.pair import pair, unpair
-from bridge.cli.personas import personas
-from bridge.cli.send import send
-from bridge.cli.service import service
-from bridge.cli.setup import setup
-from bridge.cli.stop import stop
-from bridge.cli.usage import usage
 from routing.failures import Reason, Refusal, ThreadlineError
 
 # Exit statuses.
 FAILED, BAD_USAGE, OUTCOME_UNKNOWN, INTERRUPTED = 1, 2, 3, 130
 
+# Each command is the function of its name, in the module of its name unless it is listed in _SHARED_MODULES.
+_SETTING_UP = ("setup", "pair", "unpair", "key", "service", "completion", "demo")
+_RUNNING = ("leader", "stop", "follower", "followers", "mcp", "personas", "send", "ask", "card")
+_UPKEEP = ("usage", "budget", "inspect", "doctor", "logs", "backup", "restore")
+_SHARED_MODULES = {"unpair": "pair", "restore": "backup"}
+
+
+class _LazyCommands(UserDict[str, Any]):
+    """Holds each command's module name, and imports the module when the command is looked up."""
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(import_module(f"bridge.cli.{self.data[name]}"), name)
+
 
 @click.group(
-    commands=[
-        setup,
-        pair,
-        unpair,
-        leader,
-        stop,
-        follower,
-        followers,
-        key,
-        send,
-        ask,
-        card,
-        mcp,
-        personas,
-        usage,
-        budget,
-        inspect,
-        doctor,
-        logs,
-        service,
-        backup,
-        restore,
-        completion,
-        demo,
-    ],
+    commands=_LazyCommands({name: _SHARED_MODULES.get(name, name) for name in (*_SETTING_UP, *_RUNNING, *_UPKEEP)}),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="threadline")

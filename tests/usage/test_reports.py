@@ -152,7 +152,7 @@ def test_a_summary_for_a_chat(machine):
 def test_a_slow_scan_shows_progress_on_a_terminal(machine):
     machine.ledger(row(), agent="one")
     machine.ledger(row(), agent="two")
-    program = "import bridge.cli as cli, sys; sys.modules['bridge.cli.usage'].QUIET_SECONDS = 0; cli.main()"
+    program = "from bridge.cli import main, usage; usage.QUIET_SECONDS = 0; main()"
     screen, terminal = pty.openpty()
     subprocess.run([sys.executable, "-c", program, "usage"], stderr=terminal, stdout=subprocess.DEVNULL, check=True)
     os.close(terminal)

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bridge.sandbox import Sandbox
-from bridge.sandbox.rig import UNPACED, Rig
+from bridge.sandbox.rig import UNPACED, Rig, eventually
+from tests.forked_leader import fork_leader
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -51,10 +52,11 @@ def make_rig(telegram, tmp_path):
 
 
 @pytest.fixture
-def start_rig(make_rig):
+def start_rig(make_rig, tmp_path):
     def start(**settings):
         rig = make_rig(**settings)
-        rig.start_leader()
+        pid = fork_leader(rig.environment, tmp_path / "first-leader.log")
+        eventually(lambda: rig.leader and rig.leader.pid == pid)
         rig.pair()
         return rig
 

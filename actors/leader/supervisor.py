@@ -38,7 +38,7 @@ class Crashed(Struct, frozen=True):
     address: Address[Any]
 
 
-class Restart(Struct, frozen=True):
+class RestartActor(Struct, frozen=True):
     address: Address[Any]
 
 
@@ -48,7 +48,7 @@ class Abandon(Struct, frozen=True):
     problem: str
 
 
-Message = Started | Tick | Reload | Crashed | Restart | Abandon
+Message = Started | Tick | Reload | Crashed | RestartActor | Abandon
 
 
 class Directory:
@@ -152,8 +152,8 @@ class Supervisor(Actor[Message]):
                 count, last_at = self._crashes.get((address.kind, address.name), (0, 0.0))
                 count = count + 1 if time.monotonic() - last_at < FORGIVEN_AFTER else 1
                 self._crashes[address.kind, address.name] = count, time.monotonic()
-                self._timers.after(backoff.delay(backoff.RESTART, count), self.address, Restart(address))
-            case Restart(address):
+                self._timers.after(backoff.delay(backoff.RESTART, count), self.address, RestartActor(address))
+            case RestartActor(address):
                 log.warning("restarting %s %s after %s", address.kind, address.name, address.last_error)
                 address.launch()
             case _:

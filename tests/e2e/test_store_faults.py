@@ -50,10 +50,12 @@ def test_a_leader_whose_database_is_taken_away_confirms_nothing_and_says_why(rig
     assert bot.heard(1) == ["do not swallow this"]
 
 
-def test_a_leader_whose_whole_state_is_deleted_stops_and_no_empty_one_takes_its_place(rig):
+def test_a_leader_whose_whole_state_is_deleted_stops_and_no_empty_one_takes_its_place(make_rig):
+    rig = make_rig()
+    leader = rig.start_leader()
+    rig.pair()
     bot = StockBot.add(rig, "bot")
     wait_until_paired(rig)
-    [leader] = rig._processes
     rig.home.state.rename(gone := rig.home.state.with_name("gone"))
     rig.write_config()
     shutil.rmtree(gone)

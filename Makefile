@@ -7,8 +7,9 @@ BENCHMARKS ?= $(basename $(notdir $(wildcard tools/bench_*.py))) soak chaos
 run: .venv/runtime
 	@exec $(BIN)/threadline demo
 
+# Six workers, since many tests wait on timers.
 test: bytecode
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/pytest -q -n 6 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -107,7 +107,7 @@ def test_a_follower_that_is_newer_than_the_backup_goes_on_with_all_that_waits_fo
     assert agent.download(file["document"]["file_id"]) == b"unread"
 
 
-def test_a_prompt_that_was_read_just_before_a_restore_still_becomes_a_turn(rig, backup, monkeypatch):
+def test_a_restore_between_reading_a_prompt_and_queueing_it_does_not_end_the_follower(rig, backup, monkeypatch):
     agent = rig.attach("agent")
     take(rig, backup)
     rig.owner.say(rig.chat, "deploy", agent.target.thread_id)
@@ -115,13 +115,14 @@ def test_a_prompt_that_was_read_just_before_a_restore_still_becomes_a_turn(rig, 
     def poll_and_restore(*args):
         monkeypatch.undo()
         updates = agent.poll(*args)
-        put_back(rig, backup, is_state_lost=False)
+        put_back(rig, backup, is_state_lost=True)
+        rig.owner.say(rig.chat, "next", agent.target.thread_id)
         return updates
 
     monkeypatch.setattr(agent, "poll", poll_and_restore)
     stopped = threading.Event()
     in_background(InboxReader(agent, [], lambda _: None).read_until, stopped)
-    assert [turn.text for turn in eventually(agent.list_turns, 20)] == ["deploy"]
+    assert [turn.text for turn in eventually(agent.list_turns)] == ["next"]
     stopped.set()
 
 

@@ -16,7 +16,7 @@ class Upload:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ApiCall:
     method: str
     params: Json = field(default_factory=dict)
     uploads: dict[str, Upload] = field(default_factory=dict)
@@ -31,13 +31,15 @@ class Call:
         """Typing or a draft, which shows for a moment and leaves nothing behind."""
         return self.method.endswith(("Draft", "ChatAction"))
 
-    def with_params(self, **more: object) -> "Call":
+    def with_params(self, **more: object) -> "ApiCall":
         """Adds parameters, leaving out unset ones: Telegram would read a null as the word."""
         params = self.params | {key: value for key, value in more.items() if value is not None}
-        return Call(self.method, params, self.uploads)
+        return ApiCall(self.method, params, self.uploads)
 
-    def without(self, *names: str) -> "Call":
-        return Call(self.method, {key: value for key, value in self.params.items() if key not in names}, self.uploads)
+    def without(self, *names: str) -> "ApiCall":
+        return ApiCall(
+            self.method, {key: value for key, value in self.params.items() if key not in names}, self.uploads
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +76,7 @@ class Rejected:
     def blames_formatting(self) -> bool:
         return "entit" in self.description.lower()
 
-    def was_already_done(self, call: Call) -> bool:
+    def was_already_done(self, call: ApiCall) -> bool:
         return self.changed_nothing or (self.message_is_gone and call.method == "deleteMessage")
 
 

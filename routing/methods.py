@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from routing.calls import Call, Upload
+from routing.calls import ApiCall, Upload
 from routing.failures import forbidden, invalid
 from routing.params import Kind, array, boolean, chat_id, content, file, integer, record, resolve_files, text
 
@@ -137,7 +137,7 @@ _ATTACH = "attach://"
 class Proxied:
     """A call that the table allows. Its ids have yet to be checked against the leader's records."""
 
-    call: Call
+    call: ApiCall
     effect: Effect
     file_ids: list[str]
 
@@ -179,7 +179,7 @@ def build_call(name: str, given: Mapping[str, Any], uploads: Mapping[str, Upload
             file_ids.append(ref)
         return ref
 
-    return Proxied(Call(method.name, resolve_files(params, resolve), forwarded), method.effect, file_ids)
+    return Proxied(ApiCall(method.name, resolve_files(params, resolve), forwarded), method.effect, file_ids)
 
 
 def _modernise_reply(params: dict[str, Any]) -> None:

@@ -26,7 +26,7 @@ from bridge.leader.wiring import Wiring
 from bridge.telegram.api import BotApi
 from bridge.telegram.poller import Poller
 from routing.allowance import ChatUsage
-from routing.calls import Accepted, Call, NotSent, Outcome, messages_in
+from routing.calls import Accepted, ApiCall, NotSent, Outcome, messages_in
 from routing.pacer import CallRates, Pacer, Priority
 
 log = logging.getLogger(__name__)
@@ -153,7 +153,7 @@ class Leader(Actor[Message]):
         interval = THREADED_CHECK_SECONDS if self._store.bot.chats().threaded else CLASSIC_CHECK_SECONDS
         if self._poller.problem is None and now - self._mode_asked_at >= interval:
             self._mode_asked_at = now
-            self.address.tell(DirectCall(Call("getMe")))
+            self.address.tell(DirectCall(ApiCall("getMe")))
 
     def _save_usage(self) -> None:
         if (usage := self._pacer.usage()) != self._saved_usage:

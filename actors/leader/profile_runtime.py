@@ -26,7 +26,7 @@ from bridge.leader.signals import Favour, Redraw, ShowStatus, Signal, StoreRepor
 from bridge.leader.store import Store
 from bridge.leader.wiring import ProfileSetup
 from bridge.telegram.poller import CONNECTING
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.failures import restarting
 from routing.targets import GroupTopics
 
@@ -111,7 +111,7 @@ class ProfileRuntime:
         """Stops, and tells the owner in one call that needs no store. Telegram keeps what they send meanwhile."""
         if target := self._diagnostics.leader_target:
             text = f"🛑 Threadline reads no messages for now, and Telegram keeps them for a day. The cause: {problem}."
-            call = Call("sendMessage", {"chat_id": target.chat_id, "text": text})
+            call = ApiCall("sendMessage", {"chat_id": target.chat_id, "text": text})
             self._last_word = DirectCall(call.with_params(message_thread_id=target.thread_id))
             self._leader.tell(self._last_word)
         self.stop()

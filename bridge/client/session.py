@@ -19,7 +19,7 @@ from bridge.http_client.endpoint import Endpoint, Files, Interrupted, held_timeo
 from bridge.protocol.envelope import unwrap
 from bridge.protocol.results import Verdict
 from bridge.protocol.views import View
-from routing.calls import Call, Json
+from routing.calls import ApiCall, Json
 from routing.failures import OPERATOR_ONLY, Reason, Refusal, unavailable
 
 T = TypeVar("T")
@@ -87,7 +87,7 @@ class Session:
     ) -> Any:
         """The result, or a Refusal. Unless `may_wait`, a missing leader is neither started nor waited for."""
         path = f"/bot{self.key}/{quote(method)}" if self.key else f"/operator/{quote(self.profile, safe='')}/{method}"
-        call = Call(method).with_params(**params or {})
+        call = ApiCall(method).with_params(**params or {})
         return _Attempts(self, path, call, files or {}, may_wait, name or new_call_name()).run()
 
     def call_for(self, result: type[T], method: str, params: Json | None = None, *, files: Files | None = None) -> T:
@@ -108,7 +108,7 @@ class Session:
         """For what concerns the whole process rather than one profile."""
         if self.key:
             raise ThreadlineError(OPERATOR_ONLY)
-        return _Attempts(self, f"/leader/{method}", Call(method), {}, may_wait, new_call_name()).run()
+        return _Attempts(self, f"/leader/{method}", ApiCall(method), {}, may_wait, new_call_name()).run()
 
     def endpoint(self, url: str) -> Endpoint:
         return self._endpoints.get(url) or self._endpoints.setdefault(url, Endpoint(url))
@@ -123,7 +123,7 @@ class Session:
 class _Attempts:
     _session: Session
     _path: str
-    _call: Call
+    _call: ApiCall
     _files: Files
     _may_wait: bool
     _name: str

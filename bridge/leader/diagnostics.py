@@ -9,7 +9,7 @@ from bridge.telegram.api import BotApi
 from bridge.telegram.poller import CONNECTING
 from bridge.text import redact
 from routing.allowance import Allowance
-from routing.calls import Call, Json, Outcome
+from routing.calls import ApiCall, Json, Outcome
 from routing.failures import Reason
 from routing.targets import Target
 
@@ -65,7 +65,7 @@ class CountedApi(BotApi):
         super().__init__(url, token, timeout)
         self._counts = counts
 
-    def call(self, call: Call, *, held_for: float = 0) -> Outcome:
+    def call(self, call: ApiCall, *, held_for: float = 0) -> Outcome:
         outcome = super().call(call, held_for=held_for)
         self._counts[call.method, type(outcome)] += 1
         return outcome

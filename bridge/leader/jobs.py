@@ -12,7 +12,7 @@ from bridge import backoff
 from bridge.errors import StoreUnavailable
 from bridge.leader.reply import Reply
 from routing.callers import Caller
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.pacer import Demand
 
 R = TypeVar("R")
@@ -34,7 +34,7 @@ class Task(Enum):
 class DirectCall:
     """A call that is not stored. It is not made if its caller's generation has ended."""
 
-    call: Call
+    call: ApiCall
     caller: Caller | None = None
     reply: Reply = field(default_factory=Reply)
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from bridge.leader.reply import Reply
 from bridge.protocol.methods import DeleteView, EditView, LeaderMethod, SendView
 from routing.callers import Caller
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.methods import Effect, Proxied
 
 
@@ -35,7 +35,7 @@ class Request:
     credential: Credential
     action: Action = field(repr=False)
     reply: Reply
-    parts: list[Call] = field(default_factory=list, repr=False)
+    parts: list[ApiCall] = field(default_factory=list, repr=False)
     # The caller's name for the operation, under which it may ask again.
     name: str | None = None
 

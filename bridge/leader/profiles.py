@@ -13,7 +13,7 @@ from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.messages import Action, Credential, GiveUp, Request
 from bridge.leader.reply import Reply
 from bridge.protocol.envelope import unwrap
-from routing.calls import Call, Json
+from routing.calls import ApiCall, Json
 from routing.failures import restarting
 
 
@@ -55,7 +55,7 @@ def ask(
     profile: RunningProfile,
     credential: Credential,
     action: Action,
-    parts: list[Call] | None = None,
+    parts: list[ApiCall] | None = None,
     name: str | None = None,
     patience: float | None = None,
 ) -> "asyncio.Future[Json]":

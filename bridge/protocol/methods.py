@@ -10,7 +10,7 @@ from bridge.cards.redaction import scrub
 from bridge.protocol.parts import FileKind, file_parts, silent, view_parts
 from bridge.protocol.views import ChatAction, Handle
 from bridge.render import ParseMode
-from routing.calls import Call, Upload
+from routing.calls import ApiCall, Upload
 from routing.failures import invalid
 from routing.targets import Id, Room, Scope
 
@@ -20,7 +20,7 @@ Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 
 
 class LeaderMethod(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+    def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
         """The calls that show this command's view. Run at the edge, so that no actor waits for it."""
         return []
 
@@ -50,7 +50,7 @@ class Viewed(Timed, frozen=True, kw_only=True):
     parse_mode: ParseMode = "plain"
     reply_markup: Any = None
 
-    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+    def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
         return view_parts(self.text, self.parse_mode, self.reply_markup)
 
 
@@ -77,7 +77,7 @@ class SendPost(Viewed, frozen=True, kw_only=True):
     silent: bool = False
     show_as: FileKind = "document"
 
-    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+    def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
         if uploads and (set(uploads) != {"file"} or self.reply_markup):
             raise invalid("a post takes one upload, named file, and then no keyboard")
         file = uploads.get("file")
@@ -90,7 +90,7 @@ class PutCard(Viewed, frozen=True, kw_only=True):
     pin: bool = True
     repost: bool = False
 
-    def render(self, uploads: dict[str, Upload]) -> list[Call]:
+    def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
         if len(parts := super().render(uploads)) > 1:
             raise invalid("a card must fit in one message of 4096 characters; shorten it, or send it as a view")
         return parts

@@ -5,7 +5,7 @@ from typing import Literal
 
 from bridge.render import MAX_CAPTION_LENGTH, Chunk, ParseMode, render
 from bridge.telegram.html import checked_url
-from routing.calls import Call, Json, Upload
+from routing.calls import ApiCall, Json, Upload
 from routing.failures import Refusal, invalid
 from routing.methods import MAX_PHOTO_BYTES, inline_keyboard
 
@@ -20,7 +20,7 @@ Buttons = Sequence[Sequence[tuple[str, str]]]
 _NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 
-def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object = None) -> list[Call]:
+def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object = None) -> list[ApiCall]:
     """A `sendMessage` for each chunk, with the keyboard on the last. Chat and thread are filled in at transport."""
     parts = [message_for(chunk) for chunk in _chunks(text, parse_mode)]
     if reply_markup is not None:
@@ -28,11 +28,11 @@ def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object 
     return parts
 
 
-def file_parts(text: str, parse_mode: ParseMode, file: Upload, kind: FileKind = "document") -> list[Call]:
+def file_parts(text: str, parse_mode: ParseMode, file: Upload, kind: FileKind = "document") -> list[ApiCall]:
     """The text is the file's caption if it fits, and comes before the file if not."""
     if not file.size:
         raise invalid("the file is empty, and Telegram takes no empty files")
-    call = Call(f"send{kind.capitalize()}", {}, {kind: file})
+    call = ApiCall(f"send{kind.capitalize()}", {}, {kind: file})
     if kind == "document" or (kind == "photo" and file.size > MAX_PHOTO_BYTES):
         call = as_document(call)
     chunks = _chunks(text, parse_mode) if text.strip() else []
@@ -46,25 +46,25 @@ def file_parts(text: str, parse_mode: ParseMode, file: Upload, kind: FileKind = 
     ]
 
 
-def as_document(call: Call) -> Call:
+def as_document(call: ApiCall) -> ApiCall:
     """The same upload in the form that Telegram takes whatever is in it."""
     [file] = call.uploads.values()
     # Or Telegram would make a sticker of a .webp, and drop its caption.
-    return Call("sendDocument", call.params | {"disable_content_type_detection": True}, {"document": file})
+    return ApiCall("sendDocument", call.params | {"disable_content_type_detection": True}, {"document": file})
 
 
-def message_for(chunk: Chunk) -> Call:
-    return Call("sendMessage", chunk.params | _NO_PREVIEW)
+def message_for(chunk: Chunk) -> ApiCall:
+    return ApiCall("sendMessage", chunk.params | _NO_PREVIEW)
 
 
-def replying(parts: list[Call], message_id: int | None) -> list[Call]:
+def replying(parts: list[ApiCall], message_id: int | None) -> list[ApiCall]:
     if message_id is None:
         return parts
     anchor = {"message_id": message_id, "allow_sending_without_reply": True}
     return [parts[0].with_params(reply_parameters=anchor), *parts[1:]]
 
 
-def silent(parts: list[Call]) -> list[Call]:
+def silent(parts: list[ApiCall]) -> list[ApiCall]:
     return [part.with_params(disable_notification=True) for part in parts]
 
 

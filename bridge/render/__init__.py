@@ -8,7 +8,7 @@ from bridge.render.split import MAX_UNITS, reach, split
 from bridge.render.styled import BLANK, Styled
 from bridge.render.tags import from_spans, to_html
 from bridge.telegram.html import MAX_RAW_BYTES, MarkupError, parse_html
-from routing.calls import Call, Json
+from routing.calls import ApiCall, Json
 from routing.failures import invalid
 from routing.utf16 import utf16_length, well_formed
 
@@ -41,7 +41,7 @@ def with_names_unlinked(html: str) -> str:
     return chunks[0].params["text"] if len(chunks) == 1 else html
 
 
-def without_formatting(call: Call) -> Call:
+def without_formatting(call: ApiCall) -> ApiCall:
     """The same words as plain text, for a post whose formatting Telegram has refused."""
     plain = call.without("parse_mode", "entities", "caption_entities")
     if "parse_mode" not in call.params:

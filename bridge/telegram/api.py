@@ -9,7 +9,7 @@ from typing import Protocol
 from urllib.parse import quote
 
 from bridge.http_client.endpoint import Endpoint, Interrupted, held_timeout
-from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, Unknown, outcome_of
+from routing.calls import Accepted, ApiCall, NotSent, Outcome, Rejected, Unknown, outcome_of
 
 UPLOAD_TIMEOUT = 300.0
 # Telegram's server fetches the whole file before it answers getFile. A follower waits 60 s for the leader.
@@ -17,7 +17,7 @@ GET_FILE_TIMEOUT = 55.0
 
 
 class Transport(Protocol):
-    def call(self, call: Call) -> Outcome: ...
+    def call(self, call: ApiCall) -> Outcome: ...
 
     def download(self, file_path: str) -> Outcome: ...
 
@@ -28,7 +28,7 @@ class BotApi:
         self._token = token
         self._timeout = timeout
 
-    def call(self, call: Call, *, held_for: float = 0) -> Outcome:
+    def call(self, call: ApiCall, *, held_for: float = 0) -> Outcome:
         timeout = UPLOAD_TIMEOUT if call.uploads else self._timeout
         if held_for:
             timeout = held_timeout(held_for, timeout)

@@ -10,7 +10,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_whe
 from bridge import backoff
 from bridge.errors import ThreadlineError
 from bridge.telegram.api import BotApi
-from routing.calls import Accepted, Call, Json, Outcome, Rejected, Throttled, Unknown, describe
+from routing.calls import Accepted, ApiCall, Json, Outcome, Rejected, Throttled, Unknown, describe
 from routing.inbound import UPDATE_KINDS
 
 CONNECTING = "the leader has not reached Telegram yet"
@@ -68,7 +68,7 @@ class Poller:
 
     def _poll(self) -> None:
         if not self._identified and not self._stopping.is_set():
-            self._receiver.identify(self._result_of(Call("getMe"), dict))
+            self._receiver.identify(self._result_of(ApiCall("getMe"), dict))
             self._identified = True
             self._report(None)
         if self._stopping.is_set():
@@ -76,7 +76,7 @@ class Poller:
         offset = self._receiver.offset()
         hold = self._hold_seconds if self._hold_next else 0
         # The list of kinds is sent every time: Telegram would otherwise keep another program's.
-        call = Call("getUpdates", {"timeout": hold, "allowed_updates": UPDATE_KINDS}).with_params(offset=offset)
+        call = ApiCall("getUpdates", {"timeout": hold, "allowed_updates": UPDATE_KINDS}).with_params(offset=offset)
         batch = self._result_of(call, list, hold)
         updates = [item for item in batch if isinstance(item, dict) and type(item.get("update_id")) is int]
         if batch and not updates:
@@ -86,7 +86,7 @@ class Poller:
             self._report(None)
             self._hold_next = True
 
-    def _result_of(self, call: Call, expected: type, held_for: float = 0) -> Any:
+    def _result_of(self, call: ApiCall, expected: type, held_for: float = 0) -> Any:
         outcome = self._api.call(call, held_for=held_for)
         if not isinstance(outcome, Accepted):
             raise _Fault(outcome)

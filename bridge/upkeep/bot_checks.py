@@ -15,7 +15,7 @@ from bridge.http_client.endpoint import connection_settings
 from bridge.telegram.api import BotApi
 from bridge.telegram.poller import RIVAL, WEBHOOK
 from bridge.upkeep.findings import Finding, failed, note, ok
-from routing.calls import Accepted, Call, Json, Rejected, describe
+from routing.calls import Accepted, ApiCall, Json, Rejected, describe
 from routing.targets import THREADED_MODE_HELP
 
 # Telegram ends the older of two polls. This is long enough for a rival to poll again, and so end ours.
@@ -37,7 +37,7 @@ def check_bot(home: Home, config: Config, name: str, status: Json | None) -> Ite
         return
     proxy = urlsplit(select_proxy(profile.api_url, connection_settings(profile.api_url)["proxies"]) or "").hostname
     route = f"through the proxy at {proxy}" if proxy else "with no proxy"
-    outcome = api.call(Call("getMe"))
+    outcome = api.call(ApiCall("getMe"))
     if not isinstance(outcome, Accepted | Rejected):
         yield failed("network", f"{describe(outcome)}, {route}", "check it, api_url, HTTPS_PROXY and ALL_PROXY")
         return
@@ -57,7 +57,7 @@ def check_bot(home: Home, config: Config, name: str, status: Json | None) -> Ite
     else:
         fix = "send /setprivacy to @BotFather and add the bot to the group again, or make it an admin there"
         yield note("privacy mode", f"on, so in {group} the bot may hear only commands and replies", fix)
-    match api.call(Call("getWebhookInfo")):
+    match api.call(ApiCall("getWebhookInfo")):
         case Accepted({"url": str(url)}) if url:
             yield failed("webhook", WEBHOOK)
         case Accepted():
@@ -75,7 +75,7 @@ def _check_rival_poller(api: BotApi, status: Json | None) -> Finding:
         if status["problem"] == RIVAL:
             return failed("rival poller", RIVAL)
         return ok("rival poller", "none seen by the leader")
-    match api.call(Call("getUpdates", {"timeout": RIVAL_SECONDS, "limit": 1}), held_for=RIVAL_SECONDS):
+    match api.call(ApiCall("getUpdates", {"timeout": RIVAL_SECONDS, "limit": 1}), held_for=RIVAL_SECONDS):
         case Rejected(status=409):
             return failed("rival poller", RIVAL)
         case Accepted([_, *_]):

@@ -11,7 +11,7 @@ from bridge.config_edit import spelling, table_at
 from bridge.errors import ConfigError, ThreadlineError
 from bridge.home import write_private
 from bridge.telegram.api import BotApi
-from routing.calls import Accepted, Call, Json, describe
+from routing.calls import Accepted, ApiCall, Json, describe
 
 
 class TokenSetup:
@@ -34,7 +34,7 @@ class TokenSetup:
         if other := self._other_profile_of(token):
             raise ThreadlineError(f"the profile {other} already uses this bot; make another with @BotFather")
         api = BotApi(self._api_url or self._current.api_url, token, self._current.call_timeout)
-        match outcome := api.call(Call("getMe")):
+        match outcome := api.call(ApiCall("getMe")):
             case Accepted({"username": str()} as bot):
                 self._write(token)
                 return dict(bot)

@@ -16,11 +16,11 @@ from bridge.protocol.views import View
 from bridge.sandbox.faults import Ending, Fault
 from bridge.sandbox.rig import UNPACED
 from bridge.telegram.api import BotApi
-from routing.calls import Accepted, Call, Unknown
+from routing.calls import Accepted, ApiCall, Unknown
 from tests.relay import Relay
 from tests.support import StockBot, in_background, said, sends, settled, texts
 
-GET_ME = Call("getMe")
+GET_ME = ApiCall("getMe")
 
 
 def idle_briefly():
@@ -113,7 +113,7 @@ def test_one_dead_connection_ends_the_others_and_its_call_is_not_repeated(telegr
 def test_a_dead_poll_is_given_up_soon_after_its_hold(telegram, bot, monkeypatch):
     monkeypatch.setattr(endpoint, "HELD_GRACE_SECONDS", 0.2)
     with Relay(telegram.url) as relay:
-        poll = in_background(BotApi(relay.url, bot.token, 20).call, Call("getUpdates", {"timeout": 1}), held_for=1)
+        poll = in_background(BotApi(relay.url, bot.token, 20).call, ApiCall("getUpdates", {"timeout": 1}), held_for=1)
         telegram.wait_for(lambda: bot.updates.is_polled)
         relay.go_silent()
         assert isinstance(poll.result(5), Unknown)

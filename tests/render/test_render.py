@@ -2,7 +2,7 @@ import pytest
 
 from bridge.render import render, without_formatting
 from bridge.render.names import ENDINGS
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.failures import Reason, Refusal
 from tests import oracle
 
@@ -139,4 +139,4 @@ def test_styles_are_counted_as_telegram_splits_them():
     ],
 )
 def test_without_formatting(params, plain):
-    assert without_formatting(Call("sendMessage", params)).params == plain
+    assert without_formatting(ApiCall("sendMessage", params)).params == plain

@@ -16,7 +16,7 @@ from bridge.protocol import methods
 from bridge.protocol.parts import replying
 from bridge.protocol.views import Handle
 from routing.callers import Caller
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.failures import Reason, Refusal, forbidden, invalid
 from routing.targets import Scope, Seat, Target, target_of
 
@@ -62,7 +62,7 @@ class Delivery:
     def send_action(self, params: methods.SendViewAction, request: Admitted) -> object:
         seat = self.scopes.resolve(request.caller, params.scope)
         topic = _topic(seat, params.scope)
-        call = Call("sendChatAction", {"action": params.action}).with_params(
+        call = ApiCall("sendChatAction", {"action": params.action}).with_params(
             message_thread_id=topic and topic.thread_id
         )
         self.actors.tell(ShowStatus(seat.id, DirectCall(call, request.caller, request.reply)))

@@ -14,7 +14,7 @@ from bridge.leader.store.bot import BotTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnTable
 from bridge.protocol.declarations import OnCommand
-from routing.calls import Call, Json
+from routing.calls import ApiCall, Json
 from routing.targets import Seat
 
 INTRODUCTION = "🧵 Threadline gives each of your agents a thread. Write in a thread to reach its agent."
@@ -55,7 +55,7 @@ class Help:
             self.commits.after_commit(partial(setattr, self, "_menu", menu))
             commands = [{"command": name, "description": purpose} for name, purpose in menu.items()][-MAX_MENU:]
             scope = {"type": "chat", "chat_id": owner_id}
-            self.actors.tell(DirectCall(Call("setMyCommands", {"commands": commands, "scope": scope})))
+            self.actors.tell(DirectCall(ApiCall("setMyCommands", {"commands": commands, "scope": scope})))
 
     def _whole_menu(self, newcomer: Seat) -> dict[str, str]:
         """One bad entry would have Telegram refuse them all."""

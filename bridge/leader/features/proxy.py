@@ -16,7 +16,7 @@ from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.seats import SeatTable
 from bridge.telegram.poller import CONNECTING
 from routing.callers import Author, Caller
-from routing.calls import Call, Json
+from routing.calls import ApiCall, Json
 from routing.failures import forbidden, unavailable
 from routing.methods import Effect, Proxied
 from routing.targets import MessageId, Target, chat_of
@@ -78,7 +78,7 @@ class Proxy:
         self.actors.tell(DirectDownload(path, request.caller, request.reply))
         return LATER
 
-    def _check_change(self, caller: Caller, call: Call, message: MessageId) -> None:
+    def _check_change(self, caller: Caller, call: ApiCall, message: MessageId) -> None:
         owned = self.ownership.message(*message)
         if not (owned and caller.may_touch(owned.seat_id, owned.author)):
             raise forbidden("a key acts on its own messages only")
@@ -92,7 +92,7 @@ class Proxy:
             raise forbidden("a key reaches its own chat only")
         return chat_id
 
-    def _checked_topic(self, caller: Caller, call: Call) -> Target | None:
+    def _checked_topic(self, caller: Caller, call: ApiCall) -> Target | None:
         """Checks the address that the caller gave. Its own thread is None: that is filled in just before transport."""
         chat_id, thread_id = self._own_chat(caller, call.params), call.params.get("message_thread_id")
         if self.scopes.may_roam_to(caller.seat, topic := Target(chat_id, thread_id or None)):
@@ -101,7 +101,7 @@ class Proxy:
             raise forbidden("a key reaches its own thread only")
         return None
 
-    def _with_own_reply(self, caller: Caller, call: Call) -> Call:
+    def _with_own_reply(self, caller: Caller, call: ApiCall) -> ApiCall:
         if (anchor := call.params.get("reply_parameters")) is None:
             return call
         self._own_chat(caller, anchor)
@@ -117,7 +117,7 @@ class Proxy:
         if not any(caller.may_touch(caller.seat.id, author) for author in authors):
             raise forbidden("a key uses only the files that it has sent or received")
 
-    def _answer_locally(self, caller: Caller, call: Call) -> object:
+    def _answer_locally(self, caller: Caller, call: ApiCall) -> object:
         seat_id = caller.seat.id
         match call.method:
             case "getMe":

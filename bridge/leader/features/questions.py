@@ -26,7 +26,7 @@ from bridge.protocol.methods import AskQuestion, WithdrawQuestion
 from bridge.protocol.parts import keyboard
 from bridge.protocol.results import Verdict
 from routing.callers import Author, Caller
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.failures import invalid
 from routing.reconcile import Progress
 from routing.targets import MessageId
@@ -157,7 +157,7 @@ class Questions:
             self.clock.monotonic() - self._left_at.setdefault(question.id, self.clock.monotonic()) >= UNATTENDED_SECONDS
         )
 
-    def _post(self, caller: Caller, seat_id: int, command: AskQuestion, parts: list[Call], wording: str) -> Question:
+    def _post(self, caller: Caller, seat_id: int, command: AskQuestion, parts: list[ApiCall], wording: str) -> Question:
         if sum(each.seat_id == seat_id for each in self.questions.open()) >= MAX_OPEN:
             raise invalid(f"a thread holds at most {MAX_OPEN} open questions", 429)
         expires_at = None if command.expires_in is None else self.clock.time() + command.expires_in

@@ -7,7 +7,7 @@ import msgspec
 from bridge.leader.feature import OnButton, Tap
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.store.offers import OfferKind, OfferTable
-from routing.calls import Call
+from routing.calls import ApiCall
 
 
 @dataclass
@@ -19,5 +19,5 @@ class Resend:
     def resend(self, tap: Tap, offer_id: int) -> str | None:
         if (offer := self.offers.take(OfferKind.RESEND, offer_id)) is None:
             return None
-        self.outbox.post(tap.seat_id, offer.payload["author"], msgspec.convert(offer.payload["parts"], list[Call]))
+        self.outbox.post(tap.seat_id, offer.payload["author"], msgspec.convert(offer.payload["parts"], list[ApiCall]))
         return "Sent again, at your request."

@@ -8,7 +8,7 @@ import msgspec
 from bridge.leader.http.body import Body
 from bridge.leader.inbound.inbox import MAX_POLL_SECONDS
 from bridge.protocol.methods import LEADER_METHODS, LeaderMethod, SendPost
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.failures import invalid
 from routing.methods import Effect, Proxied, build_call
 from routing.params import decoded
@@ -16,7 +16,7 @@ from routing.params import decoded
 _STRUCTURED = ("handle", "reply_markup", "scope", "update_ids", "options", "note", "events")
 
 
-def parse_action(method: str, body: Body) -> tuple[LeaderMethod | Proxied, list[Call]]:
+def parse_action(method: str, body: Body) -> tuple[LeaderMethod | Proxied, list[ApiCall]]:
     """The action, and the calls that show its view if it has one."""
     schema = LEADER_METHODS.get(method.lower())
     if schema is None:

@@ -8,7 +8,7 @@ from bridge.leader.jobs import DirectCall
 from bridge.leader.outbound.notices import Notice, Notices
 from bridge.leader.registry import Registry
 from bridge.leader.signals import Actors
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.inbound import Arrival
 from routing.targets import MessageId
 
@@ -35,7 +35,7 @@ class ButtonRouter:
                 self.notices.edit(seat_id, tap.message, notice.text, notice.buttons)
 
     def answer_tap(self, arrival: Arrival, text: str | None) -> None:
-        call = Call("answerCallbackQuery", {"callback_query_id": arrival.body["id"]})
+        call = ApiCall("answerCallbackQuery", {"callback_query_id": arrival.body["id"]})
         self.actors.tell(DirectCall(call.with_params(text=text)))
 
     def _outcome(self, tap: Tap, data: str) -> Notice | str | Toast | None:

@@ -11,7 +11,7 @@ from bridge.leader.store import Store
 from bridge.leader.store.cards import Card, CardTable
 from bridge.leader.store.ownership import OwnershipTable
 from bridge.telegram.api import Transport
-from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, Throttled, Unknown, describe, messages_in
+from routing.calls import Accepted, ApiCall, NotSent, Outcome, Rejected, Throttled, Unknown, describe, messages_in
 from routing.targets import MessageId, Target
 
 
@@ -59,7 +59,7 @@ class CardSender:
         if not target or not card:
             return None
         params = {"chat_id": target.chat_id, "message_id": card.message_id, "disable_notification": True}
-        match outcome := transport.call(Call("pinChatMessage", params)):
+        match outcome := transport.call(ApiCall("pinChatMessage", params)):
             case NotSent() | Unknown() | Throttled() | Rejected(bars_the_chat=True):
                 return outcome
             case Rejected(message_is_gone=False, changed_nothing=False):
@@ -73,9 +73,9 @@ class CardSender:
 
     def _show(self, seat_id: int, card: Card, target: Target, transport: Transport) -> Outcome:
         if card.message_id:
-            call = Call("editMessageText", json.loads(card.wanted)).with_params(message_id=card.message_id)
+            call = ApiCall("editMessageText", json.loads(card.wanted)).with_params(message_id=card.message_id)
         else:
-            call = Call("sendMessage", json.loads(card.wanted)).with_params(
+            call = ApiCall("sendMessage", json.loads(card.wanted)).with_params(
                 message_thread_id=target.thread_id, disable_notification=True
             )
         outcome = transport.call(call.with_params(chat_id=target.chat_id))

@@ -19,7 +19,7 @@ from bridge.protocol.parts import as_document
 from bridge.render import without_formatting
 from bridge.telegram.api import Transport
 from routing.callers import Author, without_replied_to
-from routing.calls import Accepted, Call, Outcome, Rejected, ThreadMissing, Unknown, describe, messages_in
+from routing.calls import Accepted, ApiCall, Outcome, Rejected, ThreadMissing, Unknown, describe, messages_in
 from routing.failures import Reason, Refusal, unavailable
 from routing.reconcile import Progress, Step
 from routing.targets import Target
@@ -73,7 +73,7 @@ class OperationSender:
                     if op.name and op.kind == OperationKind.VIEW:
                         self.waiters.expect_back(op)
 
-    def _begin(self, op: Operation) -> tuple[int, Call] | None:
+    def _begin(self, op: Operation) -> tuple[int, ApiCall] | None:
         """Commits the intent. Fenced work has left the queue by now, under the same lock."""
         if (target := self.outbox.target(op.seat_id)) is None:
             return None
@@ -91,7 +91,7 @@ class OperationSender:
         self.operations.save(op)
         return op.id, self._without_lost_anchor(self._call_for(op), op)
 
-    def _without_lost_anchor(self, call: Call, op: Operation) -> Call:
+    def _without_lost_anchor(self, call: ApiCall, op: Operation) -> ApiCall:
         """A reply that was queued before its thread was replaced would otherwise be refused for want of its anchor."""
         anchor = call.params.get("reply_parameters", {}).get("message_id")
         owned = self.ownership.message(call.params["chat_id"], anchor) if anchor else None
@@ -104,21 +104,21 @@ class OperationSender:
         seat = self.seats.get(seat_id)
         return seat is not None and seat.roams
 
-    def _call_for(self, op: Operation) -> Call:
+    def _call_for(self, op: Operation) -> ApiCall:
         assert op.target
         chat_id, progress = op.target.chat_id, op.progress
         if progress.step == Step.DELETE:
-            return Call("deleteMessage", {"chat_id": chat_id, "message_id": progress.message_id})
+            return ApiCall("deleteMessage", {"chat_id": chat_id, "message_id": progress.message_id})
         part = self.operations.part(op.id, progress.position)
         if progress.step == Step.EDIT:
-            return Call("editMessageText", part.params).with_params(chat_id=chat_id, message_id=progress.message_id)
+            return ApiCall("editMessageText", part.params).with_params(chat_id=chat_id, message_id=progress.message_id)
         if not part.creates_message:
             return part
         # Only the leader's own notices arrive here naming a thread: one that no follower owns.
         thread_id = op.target.thread_id and part.params.get("message_thread_id", op.target.thread_id)
         return part.without("message_thread_id").with_params(chat_id=chat_id, message_thread_id=thread_id)
 
-    def _settle(self, op_id: int, call: Call, outcome: Outcome) -> Outcome:
+    def _settle(self, op_id: int, call: ApiCall, outcome: Outcome) -> Outcome:
         with self.store.transaction():
             op = self.operations.get(op_id)
             if op is None or op.target is None:
@@ -148,12 +148,12 @@ class OperationSender:
                 self._settle_step(op, call, outcome)
             return outcome
 
-    def _as_guest_may_see(self, op: Operation, call: Call, outcome: Accepted) -> Accepted:
+    def _as_guest_may_see(self, op: Operation, call: ApiCall, outcome: Accepted) -> Accepted:
         """A guest reads nothing that it did not write, though it may change what another guest sent."""
         changed = self.ownership.message(call.params["chat_id"], call.params.get("message_id"))
         return Accepted(True if changed and changed.key_id != op.key_id else without_replied_to(outcome.result))
 
-    def _record(self, op: Operation, target: Target, call: Call, outcome: Accepted) -> bool:
+    def _record(self, op: Operation, target: Target, call: ApiCall, outcome: Accepted) -> bool:
         """Notes who owns what was sent. False if it landed outside its thread, and was taken back."""
         if not call.creates_message:
             self.ownership.add_files(op.seat_id, op.author, outcome.result)
@@ -166,7 +166,7 @@ class OperationSender:
             self.ownership.add_message(op.seat_id, op.author, sent_to, message, op.key_id)
         return True
 
-    def _settle_call(self, op: Operation, call: Call, outcome: Outcome) -> None:
+    def _settle_call(self, op: Operation, call: ApiCall, outcome: Outcome) -> None:
         match outcome:
             case Accepted(result):
                 self.outbox.succeed(op, result)
@@ -185,7 +185,7 @@ class OperationSender:
             case _:
                 self.outbox.proceed(op)
 
-    def _settle_step(self, op: Operation, call: Call, outcome: Outcome) -> None:
+    def _settle_step(self, op: Operation, call: ApiCall, outcome: Outcome) -> None:
         progress, is_post = op.progress, op.outlives_caller
         match outcome, progress.step:
             case Accepted(message), Step.SEND:

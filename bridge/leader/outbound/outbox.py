@@ -18,7 +18,7 @@ from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnTable
 from bridge.protocol.envelope import failure, success
 from routing.callers import Author
-from routing.calls import Call, Json, Upload
+from routing.calls import ApiCall, Json, Upload
 from routing.failures import Reason, Refusal, restarting, try_later, unavailable
 from routing.reconcile import Progress
 from routing.targets import Target, target_of
@@ -66,7 +66,7 @@ class Outbox:
         request: Admitted,
         seat_id: int,
         kind: OperationKind,
-        parts: list[Call],
+        parts: list[ApiCall],
         target: Target | None = None,
         message_ids: tuple[int, ...] = (),
     ) -> None:
@@ -96,19 +96,19 @@ class Outbox:
             return False
         return True
 
-    def enqueue(self, op: Operation, parts: list[Call]) -> int:
+    def enqueue(self, op: Operation, parts: list[ApiCall]) -> int:
         """Past the bound that `admit` holds, for answers and the leader's own words."""
         op_id = self.operations.add(op, parts)
         self.wake(op.seat_id)
         return op_id
 
-    def post(self, seat_id: int, author: str, parts: list[Call], generation: str | None = None) -> None:
+    def post(self, seat_id: int, author: str, parts: list[ApiCall], generation: str | None = None) -> None:
         self.enqueue(Operation(seat_id, OperationKind.POST, author, Progress(len(parts)), generation), parts)
 
     def chore(self, seat_id: int, method: str, *, is_awaited: bool = True, **params: object) -> None:
         """One call of the leader's own. Unless the owner is waiting to see it, it is background work."""
         kind = OperationKind.CHORE if is_awaited else OperationKind.TIDYING
-        self.enqueue(Operation(seat_id, kind, Author.LEADER, Progress(1), method=method), [Call(method, params)])
+        self.enqueue(Operation(seat_id, kind, Author.LEADER, Progress(1), method=method), [ApiCall(method, params)])
 
     # Ending it.
 
@@ -212,7 +212,7 @@ class Outbox:
         return max(1, math.ceil(self.bot.silences().get(chat_id, 0))) if chat_id else 1
 
 
-def _with_kept_uploads(call: Call) -> Call:
+def _with_kept_uploads(call: ApiCall) -> ApiCall:
     """Renames uploads out of the HTTP server's hands: it deletes whatever is left when its request ends."""
     kept: dict[Upload, Upload] = {}
     for upload in set(call.uploads.values()):

@@ -18,7 +18,7 @@ from bridge.leader.store.cards import CardTable
 from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnTable
-from routing.calls import Accepted, Call, NotSent, Outcome, Rejected, ThreadMissing, Throttled, Unknown, describe
+from routing.calls import Accepted, ApiCall, NotSent, Outcome, Rejected, ThreadMissing, Throttled, Unknown, describe
 from routing.failures import Refusal
 from routing.pacer import Demand, Priority
 from routing.targets import LEADER_SEAT, Target, chat_of, target_of
@@ -59,7 +59,7 @@ class TargetState:
         self._status: DirectCall | None = None
         self._failures = 0
         self._failing_since = self._failed_at = self._resumed_at = -math.inf
-        self._inquiry: tuple[Inquiry, Call] | None = None
+        self._inquiry: tuple[Inquiry, ApiCall] | None = None
         self._is_in_doubt = False
         self.resume_at = -math.inf
         self.problem: str | None = None
@@ -144,7 +144,7 @@ class TargetState:
             return {Priority.ANSWER: (Task.OPEN_THREAD,)}
         # While Telegram's front end is failing, each send would end in doubt, so a harmless call goes first.
         if self._inquiry or self._is_in_doubt:
-            return {Priority.ANSWER: DirectCall(self._inquiry[1] if self._inquiry else Call("getMe"))}
+            return {Priority.ANSWER: DirectCall(self._inquiry[1] if self._inquiry else ApiCall("getMe"))}
         if not self._busy:
             self._resumed_at = self.clock.monotonic()
         waiting: dict[Priority, Work] = {}

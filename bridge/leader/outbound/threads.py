@@ -13,7 +13,7 @@ from bridge.leader.store.bot import BotTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.thread_evidence import ThreadEvidenceTable
 from bridge.telegram.api import Transport
-from routing.calls import Accepted, Call, Json, Outcome, Rejected, ThreadMissing, Unknown
+from routing.calls import Accepted, ApiCall, Json, Outcome, Rejected, ThreadMissing, Unknown
 from routing.failures import Refusal
 from routing.targets import GroupTopics, Seat, Target, chat_of, target_of
 from routing.threads import Evidence, was_deleted
@@ -24,7 +24,7 @@ ECHO_WAIT = 3.0
 DISTRUST_FOR = 900.0
 SIBLINGS_ASKED = 3
 
-Inquiry = Generator[Call, Outcome, None]
+Inquiry = Generator[ApiCall, Outcome, None]
 
 
 def title_of(seat: Seat) -> str:
@@ -59,10 +59,10 @@ class Threads:
                 return None
             self.seats.set_thread_asked(seat_id, asked=True)
         chat_id = chat_of(seat, chats)
-        outcome = transport.call(Call("createForumTopic", {"chat_id": chat_id, "name": title_of(seat)}))
+        outcome = transport.call(ApiCall("createForumTopic", {"chat_id": chat_id, "name": title_of(seat)}))
         retry_until_stored(lambda: self._settle_opening(seat, chat_id, outcome))
         if isinstance(outcome, Rejected) and "not a forum" in outcome.description:
-            transport.call(Call("getMe"))
+            transport.call(ApiCall("getMe"))
         return outcome
 
     def adopt(self, chat_id: int, thread_id: int, title: str) -> None:
@@ -90,7 +90,7 @@ class Threads:
 
     def inquire(self, seat_id: int, target: Target, missing_since: float, last_attempt_at: float) -> Inquiry:
         """Yields the calls that gather evidence about a missing thread, and replaces it if the evidence says so."""
-        yield Call("getMe")
+        yield ApiCall("getMe")
         if self.outbox.target(seat_id) != target or target.thread_id is None:
             return
         others_work = self.evidence.has_landed_between(target.chat_id, missing_since, last_attempt_at)
@@ -133,9 +133,9 @@ class Threads:
                     self.seats.set_thread_asked(seat.id, asked=False)
 
 
-def _probe(chat_id: int, thread_id: int, title: str) -> Call:
+def _probe(chat_id: int, thread_id: int, title: str) -> ApiCall:
     """Renames a topic to the name that it has. Chat actions and empty edits would succeed on a deleted one."""
-    return Call("editForumTopic", {"chat_id": chat_id, "message_thread_id": thread_id, "name": title})
+    return ApiCall("editForumTopic", {"chat_id": chat_id, "message_thread_id": thread_id, "name": title})
 
 
 def _exists(outcome: Outcome) -> bool | None:

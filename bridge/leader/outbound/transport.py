@@ -8,7 +8,7 @@ from msgspec import Struct
 from bridge.leader.jobs import retry_until_stored
 from bridge.leader.store.bot import BotTable
 from bridge.telegram.api import BotApi
-from routing.calls import Accepted, Call, Json, NotSent, Outcome, Rejected, Throttled, describe
+from routing.calls import Accepted, ApiCall, Json, NotSent, Outcome, Rejected, Throttled, describe
 from routing.pacer import Demand
 
 
@@ -41,7 +41,7 @@ class WatchedTransport:
     demand: Demand | None = None
     has_left: bool = False
 
-    def call(self, call: Call) -> Outcome:
+    def call(self, call: ApiCall) -> Outcome:
         if self.demand and not self.has_left:
             self.has_left = True
             self.tell(Leaving(self.demand))
@@ -60,7 +60,7 @@ class WatchedTransport:
 
     def check_mode(self) -> Outcome | None:
         """A Classic send would land in All if the mode had been switched. Returns what stopped the check, if any."""
-        match outcome := self.call(Call("getMe")):
+        match outcome := self.call(ApiCall("getMe")):
             case Accepted():
                 return None
             case Rejected(bars_the_chat=True):

@@ -7,7 +7,7 @@ from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.turns import TurnState, TurnTable
 from bridge.telegram.api import Transport
-from routing.calls import Accepted, Call, Outcome, Rejected
+from routing.calls import Accepted, ApiCall, Outcome, Rejected
 
 # Bots may react only with emoji from a fixed list, which has no tick and no cross.
 REACTIONS: dict[str, str] = {
@@ -35,7 +35,7 @@ class TurnMarks:
         if owned and owned.seat_id == seat_id:
             reaction = [{"type": "emoji", "emoji": REACTIONS[turn.state]}]
             params = {"chat_id": target.chat_id, "message_id": message_id, "reaction": reaction}
-            outcome = transport.call(Call("setMessageReaction", params))
+            outcome = transport.call(ApiCall("setMessageReaction", params))
         if isinstance(outcome, Accepted | Rejected | None):
             retry_until_stored(lambda: self.turns.mark_shown(turn))
         return outcome

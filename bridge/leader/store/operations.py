@@ -12,7 +12,7 @@ import msgspec
 from bridge.database.tables import SqlTable, Tables
 from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.protocol.views import Handle
-from routing.calls import Call, Json
+from routing.calls import ApiCall, Json
 from routing.reconcile import Progress
 from routing.targets import MessageId, Target
 
@@ -78,7 +78,7 @@ class Operation:
 _COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope"
 # The `halt` column holds the reason for a fence, or this.
 _WITHDRAWN = ""
-_decode_call = msgspec.json.Decoder(Call).decode
+_decode_call = msgspec.json.Decoder(ApiCall).decode
 _decode_progress = msgspec.json.Decoder(Progress).decode
 _decode_target = msgspec.json.Decoder(Target | None).decode
 
@@ -102,7 +102,7 @@ class OperationTable(Tables):
     _parts = SqlTable("parts")
     _results = SqlTable("results")
 
-    def add(self, op: Operation, parts: list[Call]) -> int:
+    def add(self, op: Operation, parts: list[ApiCall]) -> int:
         encoded = [_encode(part) for part in parts]
         size = sum(map(len, encoded)) + sum(upload.size for part in parts for upload in part.uploads.values())
         op_id: int = self._db.value(
@@ -155,11 +155,11 @@ class OperationTable(Tables):
     def parked_before(self, created_at: float) -> list[Operation]:
         return self._select("state = 'parked' AND created_at < ?", created_at)
 
-    def part(self, op_id: int, position: int) -> Call:
+    def part(self, op_id: int, position: int) -> ApiCall:
         sql = "SELECT call FROM parts WHERE operation_id = ? AND position = ?"
         return _decode_call(self._db.value(sql, op_id, position))
 
-    def set_part(self, op_id: int, position: int, call: Call) -> None:
+    def set_part(self, op_id: int, position: int, call: ApiCall) -> None:
         self._parts.where(operation_id=op_id, position=position).update(call=_encode(call))
 
     def upload_paths(self, op_id: int | None = None) -> list[str]:

@@ -9,7 +9,7 @@ from bridge.leader.store.offers import OfferKind
 from bridge.leader.store.operations import Operation, OperationKind, OperationState
 from bridge.leader.store.turns import TurnState
 from bridge.leader.ticks import DAY, Ticks
-from routing.calls import Call, Upload
+from routing.calls import ApiCall, Upload
 from routing.reconcile import Progress
 from routing.targets import Room, Target
 
@@ -70,13 +70,13 @@ def test_old_rows_are_pruned_and_nothing_undelivered_is(profile):
         (spool / name).touch()
 
     def document(name):
-        return Call("sendDocument", uploads={"document": Upload(str(spool / name), name, 1)})
+        return ApiCall("sendDocument", uploads={"document": Upload(str(spool / name), name, 1)})
 
     seat = profile.seat
     store.inbox.add(seat, "message", {"text": "unread"})
     store.operations.add(Operation(seat, OperationKind.POST, "guest", Progress(1)), [document("queued")])
     store.operations.add(
-        Operation(seat, OperationKind.VIEW, "guest", Progress(1), state=OperationState.PARKED), [Call("sendMessage")]
+        Operation(seat, OperationKind.VIEW, "guest", Progress(1), state=OperationState.PARKED), [ApiCall("sendMessage")]
     )
     store.operations.set_result("done", {"ok": True})
     store.offers.add(OfferKind.RESEND, {"parts": [{"uploads": {"document": {"path": str(spool / "offered")}}}]})

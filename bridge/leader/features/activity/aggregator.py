@@ -20,7 +20,7 @@ from bridge.leader.store.spend import SpendTable
 from bridge.protocol.envelope import success
 from bridge.protocol.parts import message_for, view_parts
 from routing.callers import Author
-from routing.calls import Call
+from routing.calls import ApiCall
 from routing.failures import Refusal, unavailable
 
 TASK_CARD = "task"
@@ -123,7 +123,7 @@ class Aggregator:
         self.commits.after_commit(partial(setattr, self, "_kept", (activity, checkpoint)))
 
 
-def _parts(markdown: str) -> list[Call]:
+def _parts(markdown: str) -> list[ApiCall]:
     try:
         return view_parts(markdown, "markdown")
     except Refusal:  # Nothing in it is visible.

@@ -1,9 +1,12 @@
 """Small helpers that the end-to-end tests share."""
 
+import os
+import sys
 from concurrent.futures import Future
 from dataclasses import dataclass
 from threading import Thread
 
+import psutil
 import requests
 
 from bridge.sandbox.rig import eventually
@@ -36,6 +39,12 @@ def in_background(function, *args, **kwargs):
 
     Thread(target=run, daemon=True).start()
     return future
+
+
+def signal_another_thread(process, number):
+    """As the kernel may do with any signal. Only Linux lets a test choose the thread."""
+    threads = psutil.Process(process.pid).threads()
+    os.kill(threads[1].id if sys.platform == "linux" else process.pid, number)
 
 
 def follower_row(rig, name):

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -94,10 +95,22 @@ def operator_home() -> "Home":
 
 
 def catch_signals(handle: Callable[[], object]) -> None:
-    """Those that ask a command to end. Under `nohup`, a hang-up stays ignored."""
+    """Calls `handle` at the first signal that asks a command to end. Under `nohup`, a hang-up stays ignored.
+
+    The kernel may give a signal to any thread, and a Python handler would then wait for the main thread to wake.
+    """
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: handle())
+            signal.signal(number, lambda *_: None)
+
+    def listen() -> None:
+        os.read(reader, 1)
+        handle()
+
+    threading.Thread(target=listen, name="signals", daemon=True).start()
 
 
 def read_view(text: str, *, markdown: bool, html: bool) -> "View":

@@ -9,7 +9,7 @@ import psutil
 from bridge.follower.agents.process.group import GUARD_NAME
 from bridge.sandbox import scripted_agent
 from bridge.sandbox.rig import COMMAND, eventually
-from tests.support import said
+from tests.support import said, signal_another_thread
 
 # By its path, which spares each start the import of the sandbox.
 AGENT = (sys.executable, "-I", scripted_agent.__file__)
@@ -94,7 +94,7 @@ class Running:
 
     def assert_ends_on(self, signal_number):
         [agent], [guard] = self.descendants, self.guards
-        self.process.send_signal(signal_number)
+        signal_another_thread(self.process, signal_number)
         assert self.process.wait(10) == 0
         assert is_gone(agent) and is_gone(guard)
 

@@ -1,19 +1,42 @@
 """What a feature can declare, and what its handlers are given and return. Each handler runs in a transaction."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import dataclass_transform
 
 from msgspec import Struct
 
-from bridge.protocol.declarations import Declaration, OnCommand
+from bridge.clock import Clock
+from bridge.database.connection import Commits
+from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.outbound.notices import Notices
+from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.wiring import ProfileSetup
+from bridge.protocol.declarations import Declaration
+from bridge.protocol.declarations import OnCommand as OnCommand
 from bridge.protocol.results import BudgetSummary, CapStatus
 from routing.budgets import Standing
 from routing.targets import MessageId, Seat
 
-__all__ = ["LATER", "Every", "OnButton", "OnCommand", "OnHook", "OnMethod", "SpendCaps", "Tap", "Toast", "Typed"]
-
 # Returned by a method's handler that leaves the reply to be sent when the work is done.
 LATER = object()
+
+
+@dataclass_transform(field_specifiers=(field,))
+class _Fields:
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, eq=False, repr=False)
+
+
+class Component(_Fields):
+    """A feature, or a service that features use. It names any table or other service that it needs in a field."""
+
+    setup: ProfileSetup
+    outbox: Outbox
+    notices: Notices
+    commits: Commits
+    diagnostics: Diagnostics
+    clock: Clock
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
 """Finds and describes followers by name, for the features that list them or let the owner pick one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from bridge.leader.access.liveness import Liveness
-from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.feature import Component
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.operations import OperationTable
@@ -18,13 +17,11 @@ from routing.targets import LEADER_SEAT, Room, Seat
 MAX_CHOICES = 60
 
 
-@dataclass
-class Followers:
+class Followers(Component):
     bot: BotTable
     seats: SeatTable
     updates: InboxTable
     operations: OperationTable
-    outbox: Outbox
     liveness: Liveness
 
     def all(self) -> list[Seat]:

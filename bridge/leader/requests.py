@@ -1,15 +1,12 @@
 """Takes each request in one transaction: finds out who is calling, and gives it to the feature that handles it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 
 from bridge.errors import StoreUnavailable
 from bridge.leader.access.auth import Auth, EndedKey
-from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.feature import LATER, SpendCaps
+from bridge.leader.feature import LATER, Component, SpendCaps
 from bridge.leader.messages import Admitted, CheckKey, ReportStored, Request
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.registry import Registry
 from bridge.leader.store import Store
 from bridge.protocol import methods
@@ -17,14 +14,11 @@ from bridge.protocol.envelope import success
 from routing.failures import Reason, Refusal
 
 
-@dataclass
-class RequestHandler:
+class RequestHandler(Component):
     store: Store
-    outbox: Outbox
     auth: Auth
     spend_caps: SpendCaps
     registry: Registry
-    diagnostics: Diagnostics
 
     def handle(self, request: Request) -> None:
         try:

@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 
-from bridge.clock import Clock
 from bridge.errors import StoreUnavailable
-from bridge.leader.feature import Every
-from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.feature import Component, Every
 from bridge.leader.outbound.waiters import Waiters
 from bridge.leader.registry import Registry
 from bridge.leader.store import Store
 from bridge.leader.store.offers import OfferKind
-from bridge.leader.wiring import ProfileSetup
 
 DAY = 24 * 3600.0
 PRUNE_SECONDS = 600.0
@@ -20,14 +17,10 @@ PRUNE_SECONDS = 600.0
 ORPHAN_SECONDS = 3600.0
 
 
-@dataclass
-class Ticks:
-    setup: ProfileSetup
+class Ticks(Component):
     store: Store
-    outbox: Outbox
     waiters: Waiters
     registry: Registry
-    clock: Clock
     _due_at: dict[Callable[[], object], float] = field(default_factory=dict, init=False)
 
     def tick(self) -> None:

@@ -1,19 +1,16 @@
 """Authenticates callers, and opens and ends their generations."""
 
-from dataclasses import dataclass
 from functools import partial
 
-from bridge.database.connection import Commits
 from bridge.leader.access.liveness import Liveness, process_exists
+from bridge.leader.feature import Component
 from bridge.leader.hooks import GenerationEnded, NameTaken
 from bridge.leader.messages import Credential
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.registry import Registry
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.credentials import CredentialTable, Generation, Key, KeyKind
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.seats import SeatTable
-from bridge.leader.wiring import ProfileSetup
 from bridge.protocol.methods import Attach
 from bridge.protocol.results import Attached
 from routing.callers import Author, Caller, checked_name
@@ -27,17 +24,13 @@ class EndedKey(Refusal):
     """The key belongs to a generation that has ended."""
 
 
-@dataclass
-class Auth:
-    setup: ProfileSetup
+class Auth(Component):
     bot: BotTable
     seats: SeatTable
     credentials: CredentialTable
     operations: OperationTable
-    outbox: Outbox
     liveness: Liveness
     registry: Registry
-    commits: Commits
 
     def find_key(self, secret: str) -> Key:
         key = self.credentials.find_key(secret)

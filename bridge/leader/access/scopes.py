@@ -1,9 +1,7 @@
 """Which thread a caller may write in, and which messages it may answer."""
 
-from dataclasses import dataclass
-
 from bridge.leader.access.liveness import Liveness
-from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.feature import Component
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.seats import SeatTable
@@ -13,13 +11,11 @@ from routing.failures import forbidden
 from routing.targets import LEADER_SEAT, GroupTopics, Scope, Seat, Target, chat_of, check_named_scope, target_of
 
 
-@dataclass
-class Scopes:
+class Scopes(Component):
     bot: BotTable
     seats: SeatTable
     turns: TurnTable
     ownership: OwnershipTable
-    outbox: Outbox
     liveness: Liveness
     group_topics: GroupTopics
 

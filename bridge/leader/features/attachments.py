@@ -1,18 +1,15 @@
 """What a follower does with its attachment: keeps it live, ends it, lends it, and keeps a note under its name."""
 
-from dataclasses import dataclass
 from functools import partial
 
-from bridge.database.connection import Commits
 from bridge.leader.access.auth import Auth
 from bridge.leader.access.liveness import Hold, Liveness
-from bridge.leader.feature import LATER, Every, OnHook, OnMethod
+from bridge.leader.feature import LATER, Component, Every, OnHook, OnMethod
 from bridge.leader.hooks import ReleasingCallers
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Admitted
 from bridge.leader.store.credentials import CredentialTable, KeyKind
 from bridge.leader.store.seats import SeatTable
-from bridge.leader.wiring import ProfileSetup
 from bridge.protocol import methods
 from routing.callers import Author, Caller
 from routing.calls import Json
@@ -20,15 +17,12 @@ from routing.failures import forbidden
 from routing.targets import LEADER_SEAT
 
 
-@dataclass
-class Attachments:
-    setup: ProfileSetup
+class Attachments(Component):
     seats: SeatTable
     credentials: CredentialTable
     inbox: Inbox
     auth: Auth
     liveness: Liveness
-    commits: Commits
 
     @OnMethod(methods.HoldAttachment)
     def hold(self, _: methods.HoldAttachment, request: Admitted) -> object:

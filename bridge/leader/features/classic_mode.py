@@ -1,22 +1,17 @@
 """Classic Mode, in which the bot has no threads and one follower has the chat: /use, and the news of a switch."""
 
-from dataclasses import dataclass
-
-from bridge.leader.feature import OnButton, OnHook, Tap, Typed
+from bridge.leader.feature import Component, OnButton, OnCommand, OnHook, Tap, Typed
 from bridge.leader.followers import Followers
 from bridge.leader.hooks import ModeChanged
-from bridge.leader.outbound.notices import Notice, Notices
+from bridge.leader.outbound.notices import Notice
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.seats import SeatTable
-from bridge.protocol.declarations import OnCommand
 from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat
 
 
-@dataclass
-class ClassicMode:
+class ClassicMode(Component):
     bot: BotTable
     seats: SeatTable
-    notices: Notices
     followers: Followers
 
     @OnCommand("use", "Pick the follower that has this chat, in Classic Mode", is_in_menu=False)

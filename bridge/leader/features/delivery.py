@@ -1,12 +1,11 @@
 """The delivery API: views, posts, cards and chat actions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bridge.leader.access.scopes import Scopes
-from bridge.leader.feature import LATER, OnMethod
+from bridge.leader.feature import LATER, Component, OnMethod
 from bridge.leader.jobs import DirectCall
 from bridge.leader.messages import Admitted
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.signals import Actors, ShowStatus
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.cards import CardTable
@@ -23,13 +22,11 @@ from routing.targets import Scope, Seat, Target, target_of
 MAX_CARDS = 50
 
 
-@dataclass
-class Delivery:
+class Delivery(Component):
     bot: BotTable
     operations: OperationTable
     cards: CardTable
     ownership: OwnershipTable
-    outbox: Outbox
     scopes: Scopes
     actors: Actors
 

@@ -1,11 +1,10 @@
 """/help and Telegram's menu of commands. Both are derived from what features and followers have declared."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
-from bridge.database.connection import Commits
-from bridge.leader.feature import OnHook, Typed
+from bridge.leader.feature import Component, OnCommand, OnHook, Typed
 from bridge.leader.hooks import ReadyForTurns
 from bridge.leader.jobs import DirectCall
 from bridge.leader.registry import Registry
@@ -13,7 +12,6 @@ from bridge.leader.signals import Actors
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnTable
-from bridge.protocol.declarations import OnCommand
 from routing.calls import ApiCall, Json
 from routing.targets import Seat
 
@@ -24,14 +22,12 @@ In place of claude: codex, gemini, opencode, pi, or -- and any ACP command."""
 MAX_MENU = 100
 
 
-@dataclass
-class Help:
+class Help(Component):
     bot: BotTable
     seats: SeatTable
     turns: TurnTable
     registry: Registry
     actors: Actors
-    commits: Commits
     _menu: dict[str, str] = field(default_factory=dict, init=False)
     # The commands that each seat had when the menu was last worked out.
     _seen: dict[int, list[Json]] = field(default_factory=dict, init=False)

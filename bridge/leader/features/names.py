@@ -1,23 +1,19 @@
 """The operator's methods for follower names and their standing keys."""
 
-from dataclasses import dataclass
-
 from msgspec.structs import asdict
 
 from bridge.leader.access.auth import Auth
 from bridge.leader.access.liveness import Liveness
-from bridge.leader.feature import OnMethod
+from bridge.leader.feature import Component, OnMethod
 from bridge.leader.followers import Followers
 from bridge.leader.hooks import NameTaken, RemovingName
 from bridge.leader.messages import Admitted
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.registry import Registry
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable, KeyKind
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.seats import SeatTable
-from bridge.leader.wiring import ProfileSetup
 from bridge.protocol import methods
 from bridge.protocol.envelope import success
 from bridge.protocol.results import IssuedKey
@@ -26,15 +22,12 @@ from routing.failures import Reason, Refusal, invalid
 from routing.targets import Seat, chat_of
 
 
-@dataclass
-class Names:
-    setup: ProfileSetup
+class Names(Component):
     bot: BotTable
     seats: SeatTable
     credentials: CredentialTable
     operations: OperationTable
     cards: CardTable
-    outbox: Outbox
     auth: Auth
     liveness: Liveness
     followers: Followers

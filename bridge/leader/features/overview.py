@@ -1,20 +1,16 @@
 """How every follower is doing: the card in the leader's own thread, /status, and the operator's reports."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from html import escape
 
 import msgspec
 from msgspec.structs import asdict
 
 from bridge.cards.formats import spent_dollars
-from bridge.clock import Clock
-from bridge.database.connection import Commits
 from bridge.leader.access.liveness import Liveness
-from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.feature import Every, OnMethod, SpendCaps, Typed
+from bridge.leader.feature import Component, Every, OnCommand, OnMethod, SpendCaps, Typed
 from bridge.leader.followers import Followers
 from bridge.leader.outbound.notices import Notice
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable
@@ -23,9 +19,7 @@ from bridge.leader.store.questions import QuestionTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable, Spent, period_of
 from bridge.leader.store.turns import TurnState, TurnTable
-from bridge.leader.wiring import ProfileSetup
 from bridge.protocol import methods
-from bridge.protocol.declarations import OnCommand
 from bridge.protocol.parts import view_parts
 from bridge.protocol.results import DayCost, FollowerStatus
 from routing.callers import Author
@@ -37,9 +31,7 @@ MAX_LISTED = 30
 STATES = {"waiting for you": "✋", "paused": "⏸", "working": "⚙️", "idle": "🟢", "away": "💤", "scripts only": "📨"}
 
 
-@dataclass
-class Overview:
-    setup: ProfileSetup
+class Overview(Component):
     bot: BotTable
     seats: SeatTable
     credentials: CredentialTable
@@ -48,13 +40,9 @@ class Overview:
     operations: OperationTable
     cards: CardTable
     spend: SpendTable
-    outbox: Outbox
     liveness: Liveness
     followers: Followers
     spend_caps: SpendCaps
-    commits: Commits
-    diagnostics: Diagnostics
-    clock: Clock
     _drawn: str | None = field(default=None, init=False)
 
     @OnCommand("status", "What is running")

@@ -2,15 +2,10 @@
 
 import secrets
 import string
-from dataclasses import dataclass
 
-from bridge.clock import Clock
-from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.feature import OnHook, OnMethod
+from bridge.leader.feature import Component, OnHook, OnMethod
 from bridge.leader.hooks import StrangerWrote, Unpairing
 from bridge.leader.messages import Admitted
-from bridge.leader.outbound.notices import Notices
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.registry import Registry
 from bridge.leader.store.bot import BotTable, PairingCode
 from bridge.leader.store.cards import CardTable
@@ -34,18 +29,13 @@ GUESSES_PER_USER = 5
 GUESSES_IN_ALL = 50
 
 
-@dataclass
-class Pairing:
+class Pairing(Component):
     bot: BotTable
     seats: SeatTable
     operations: OperationTable
     cards: CardTable
     offers: OfferTable
-    outbox: Outbox
-    notices: Notices
     registry: Registry
-    diagnostics: Diagnostics
-    clock: Clock
 
     @OnMethod(OpenPairing)
     def open(self, params: OpenPairing, _: Admitted) -> PairingLink:

@@ -1,13 +1,10 @@
 """Checks the ids in an allowed Bot API call against the leader's records, and sends it on its way."""
 
-from dataclasses import dataclass
-
 from bridge.leader.access.scopes import Scopes
-from bridge.leader.feature import LATER, OnMethod
+from bridge.leader.feature import LATER, Component, OnMethod
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.jobs import DirectCall, DirectDownload
 from bridge.leader.messages import Admitted, Download
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.signals import Actors, ShowStatus
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.inbox import InboxTable
@@ -22,13 +19,11 @@ from routing.methods import Effect, Proxied
 from routing.targets import MessageId, Target, chat_of
 
 
-@dataclass
-class Proxy:
+class Proxy(Component):
     bot: BotTable
     seats: SeatTable
     updates: InboxTable
     ownership: OwnershipTable
-    outbox: Outbox
     inbox: Inbox
     scopes: Scopes
     actors: Actors

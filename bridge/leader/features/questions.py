@@ -3,20 +3,17 @@
 A tap is for the words that the owner saw, and is handed over once. Any other ask under the same id is a new question.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
 import msgspec
 from msgspec import Struct
 
-from bridge.clock import Clock
-from bridge.database.connection import Commits
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.access.scopes import Scopes
-from bridge.leader.feature import LATER, Every, OnButton, OnHook, OnMethod, Tap, Toast
+from bridge.leader.feature import LATER, Component, Every, OnButton, OnHook, OnMethod, Tap, Toast
 from bridge.leader.hooks import ReleasingCallers, RestoringBackup
 from bridge.leader.messages import Admitted
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.reply import Reply
 from bridge.leader.store.credentials import CredentialTable, digest
 from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
@@ -45,16 +42,12 @@ class Asker(Struct, frozen=True):
     result_name: str | None
 
 
-@dataclass
-class Questions:
+class Questions(Component):
     credentials: CredentialTable
     questions: QuestionTable
     operations: OperationTable
-    outbox: Outbox
     liveness: Liveness
     scopes: Scopes
-    commits: Commits
-    clock: Clock
     _askers: dict[int, Asker] = field(default_factory=dict, init=False)
     _left_at: dict[int, float] = field(default_factory=dict, init=False)
     # Questions that closed while their send was in flight, each with what its buttons should say.

@@ -1,19 +1,14 @@
 """The Resend button, under the notice of a post that may not have arrived."""
 
-from dataclasses import dataclass
-
 import msgspec
 
-from bridge.leader.feature import OnButton, Tap
-from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.feature import Component, OnButton, Tap
 from bridge.leader.store.offers import OfferKind, OfferTable
 from routing.calls import ApiCall
 
 
-@dataclass
-class Resend:
+class Resend(Component):
     offers: OfferTable
-    outbox: Outbox
 
     @OnButton("resend")
     def resend(self, tap: Tap, offer_id: int) -> str | None:

@@ -1,12 +1,11 @@
 """The prompts that were unfinished in a restored backup. They may have been handled since, so the owner decides."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from bridge.leader.feature import OnButton, OnHook, Tap
+from bridge.leader.feature import Component, OnButton, OnHook, Tap
 from bridge.leader.hooks import RestoringBackup
 from bridge.leader.inbound.inbox import Inbox
-from bridge.leader.outbound.notices import Notices, quoted
+from bridge.leader.outbound.notices import quoted
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.seats import SeatTable
@@ -15,13 +14,11 @@ from routing.calls import Json
 from routing.targets import Seat
 
 
-@dataclass
-class RestoredPrompts:
+class RestoredPrompts(Component):
     seats: SeatTable
     updates: InboxTable
     turns: TurnTable
     offers: OfferTable
-    notices: Notices
     inbox: Inbox
 
     @OnHook(RestoringBackup)

@@ -1,13 +1,9 @@
 """Turns: a prompt is queued once, claimed by one generation, and finished together with its answer."""
 
-from dataclasses import dataclass
-
-from bridge.leader.feature import OnButton, OnHook, OnMethod, SpendCaps, Tap
+from bridge.leader.feature import Component, OnButton, OnHook, OnMethod, SpendCaps, Tap
 from bridge.leader.hooks import GenerationEnded, MessageEdited, ReadyForTurns, Unpairing
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Admitted
-from bridge.leader.outbound.notices import Notices
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.registry import Registry
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
@@ -21,13 +17,10 @@ from routing.failures import Reason, Refusal, invalid
 _ENVELOPE = ("message_id", "from", "chat", "date", "message_thread_id", "is_topic_message")
 
 
-@dataclass
-class Turns:
+class Turns(Component):
     updates: InboxTable
     turns: TurnTable
     ownership: OwnershipTable
-    outbox: Outbox
-    notices: Notices
     inbox: Inbox
     spend_caps: SpendCaps
     registry: Registry

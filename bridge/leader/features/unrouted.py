@@ -3,17 +3,14 @@
 Each press of Send gets a question of its own. A tap counts only for the messages as the question last quoted them.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
-from bridge.clock import Clock
-from bridge.database.connection import Commits
-from bridge.leader.feature import Every, OnButton, OnHook, Tap
+from bridge.leader.feature import Component, Every, OnButton, OnHook, Tap
 from bridge.leader.followers import Followers
 from bridge.leader.hooks import BackupRestored, MessageEdited, NobodyAddressed
 from bridge.leader.inbound.inbox import Inbox
-from bridge.leader.outbound.notices import Notice, Notices, quoted
-from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.outbound.notices import Notice, quoted
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.offers import Offer, OfferKind, OfferTable
 from bridge.leader.store.operations import OperationState, OperationTable
@@ -29,18 +26,13 @@ GESTURE_SECONDS = 60.0
 DISCARD = 0
 
 
-@dataclass
-class Unrouted:
+class Unrouted(Component):
     bot: BotTable
     seats: SeatTable
     operations: OperationTable
     offers: OfferTable
-    outbox: Outbox
-    notices: Notices
     inbox: Inbox
     followers: Followers
-    commits: Commits
-    clock: Clock
     # Offers that changed while their question was on its way.
     _outdated: set[int] = field(default_factory=set, init=False)
 

@@ -1,14 +1,10 @@
 """/usage: one follower's calls by model, or everyone's by follower."""
 
-from dataclasses import dataclass
 from datetime import date
 
-from bridge.clock import Clock
-from bridge.leader.feature import Typed
+from bridge.leader.feature import Component, OnCommand, Typed
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable
-from bridge.leader.wiring import ProfileSetup
-from bridge.protocol.declarations import OnCommand
 from bridge.usage.recorded import Query
 from bridge.usage.report import ESTIMATE, tally
 from bridge.usage.wording import summary
@@ -20,12 +16,9 @@ _SCOPE = (
 )
 
 
-@dataclass
-class UsageCommand:
-    setup: ProfileSetup
+class UsageCommand(Component):
     seats: SeatTable
     spend: SpendTable
-    clock: Clock
 
     @OnCommand("usage", "Tokens and estimated cost")
     def usage(self, typed: Typed) -> str:

@@ -1,11 +1,10 @@
 """Gives a tap on one of the leader's own buttons to the feature that declared it."""
 
 import inspect
-from dataclasses import dataclass
 
-from bridge.leader.feature import Tap, Toast
+from bridge.leader.feature import Component, Tap, Toast
 from bridge.leader.jobs import DirectCall
-from bridge.leader.outbound.notices import Notice, Notices
+from bridge.leader.outbound.notices import Notice
 from bridge.leader.registry import Registry
 from bridge.leader.signals import Actors
 from routing.calls import ApiCall
@@ -15,9 +14,7 @@ from routing.targets import MessageId
 INACTIVE = "This button is no longer active."
 
 
-@dataclass
-class ButtonRouter:
-    notices: Notices
+class ButtonRouter(Component):
     registry: Registry
     actors: Actors
 

@@ -1,12 +1,10 @@
 """Each follower's inbox, served with the semantics of Telegram's own `getUpdates`."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
-from bridge.database.connection import Commits
 from bridge.leader.access.liveness import Hold, Liveness
-from bridge.leader.outbound.notices import Notices
-from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.feature import Component
 from bridge.leader.reply import Reply
 from bridge.leader.signals import Actors, Favour
 from bridge.leader.store.credentials import CredentialTable
@@ -26,17 +24,13 @@ OFFSET_SLACK = 10
 MAX_UPDATE_ID = 2 * 10**9
 
 
-@dataclass
-class Inbox:
+class Inbox(Component):
     seats: SeatTable
     credentials: CredentialTable
     updates: InboxTable
     ownership: OwnershipTable
-    outbox: Outbox
-    notices: Notices
     liveness: Liveness
     actors: Actors
-    commits: Commits
     # For each seat whose poll is being held, its generation and its limit.
     _readers: dict[int, tuple[str, int]] = field(default_factory=dict, init=False)
 

@@ -1,18 +1,14 @@
 """Stores a batch of Telegram's updates, each with whoever owns its thread or message."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import field
 
-from bridge.clock import Clock
-from bridge.database.connection import Commits
 from bridge.errors import StoreUnavailable
-from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.feature import Typed
+from bridge.leader.feature import Component, Typed
 from bridge.leader.hooks import MessageEdited, ModeChanged, NobodyAddressed, StrangerWrote
 from bridge.leader.inbound.buttons import INACTIVE, ButtonRouter
 from bridge.leader.inbound.inbox import Inbox
-from bridge.leader.outbound.notices import Notice, Notices
-from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.outbound.notices import Notice
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.registry import Registry
 from bridge.leader.signals import Actors, Favour
@@ -20,7 +16,6 @@ from bridge.leader.store.bot import BotTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.seats import SeatTable
-from bridge.leader.wiring import ProfileSetup
 from routing.callers import Author
 from routing.calls import Json
 from routing.inbound import Arrival, is_heard, read_update
@@ -33,24 +28,17 @@ TELEGRAM_KEEPS_SECONDS = 24 * 3600
 UNCLAIMED_SECONDS = 3.0
 
 
-@dataclass
-class Router:
+class Router(Component):
     buttons: ButtonRouter
-    setup: ProfileSetup
     bot: BotTable
     seats: SeatTable
     ownership: OwnershipTable
     offers: OfferTable
-    outbox: Outbox
-    notices: Notices
     inbox: Inbox
     threads: Threads
     group_topics: GroupTopics
     registry: Registry
     actors: Actors
-    commits: Commits
-    diagnostics: Diagnostics
-    clock: Clock
     has_unclaimed: bool = field(default=True, init=False)
 
     def identify(self, bot: Json) -> None:

@@ -8,8 +8,7 @@ from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.store import Store
-from bridge.leader.store.cards import Card, CardTable
-from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.cards import Card
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, ApiCall, NotSent, Outcome, Rejected, Throttled, Unknown, describe, messages_in
 from routing.targets import MessageId, Target
@@ -18,8 +17,6 @@ from routing.targets import MessageId, Target
 @dataclass
 class CardSender:
     store: Store
-    cards: CardTable
-    ownership: OwnershipTable
     outbox: Outbox
     threads: Threads
     diagnostics: Diagnostics
@@ -27,11 +24,11 @@ class CardSender:
     def advance(self, seat_id: int, transport: Transport) -> Outcome | None:
         with self.store.transaction():
             target = self.outbox.target(seat_id)
-            card = target and self.cards.stalest(seat_id, target)
+            card = target and self.store.cards.stalest(seat_id, target)
             if not target or not card:
                 return None
             if card.is_retired:
-                self.cards.delete(card.id)
+                self.store.cards.delete(card.id)
                 self._discard_message(seat_id, target, card.message_id)
                 return None
             self._mark_attempt(card, target)
@@ -41,21 +38,21 @@ class CardSender:
         """Moves a card to the end of its thread."""
         with self.store.transaction():
             target = self.outbox.target(seat_id)
-            card = target and self.cards.to_repost(seat_id, target)
+            card = target and self.store.cards.to_repost(seat_id, target)
             if not target or not card:
                 return None
             self._discard_message(seat_id, target, card.message_id)
             card = card._replace(message_id=None)
-            self.cards.mark_repost(card.id, is_wanted=False)
+            self.store.cards.mark_repost(card.id, is_wanted=False)
             self._mark_attempt(card, target)
         outcome = self._show(seat_id, card, target, transport)
         if isinstance(outcome, NotSent | Throttled):
-            retry_until_stored(lambda: self.cards.mark_repost(card.id, is_wanted=True))
+            retry_until_stored(lambda: self.store.cards.mark_repost(card.id, is_wanted=True))
         return outcome
 
     def pin(self, seat_id: int, transport: Transport) -> Outcome | None:
         target = self.outbox.target(seat_id)
-        card = target and self.cards.unpinned(seat_id, target)
+        card = target and self.store.cards.unpinned(seat_id, target)
         if not target or not card:
             return None
         params = {"chat_id": target.chat_id, "message_id": card.message_id, "disable_notification": True}
@@ -64,12 +61,12 @@ class CardSender:
                 return outcome
             case Rejected(message_is_gone=False, changed_nothing=False):
                 self.diagnostics.record("delivery", "pinChatMessage", describe(outcome))
-        retry_until_stored(lambda: self.cards.mark_pinned(card))
+        retry_until_stored(lambda: self.store.cards.mark_pinned(card))
         return outcome
 
     def _mark_attempt(self, card: Card, target: Target) -> None:
         """What is stored now is what a crash would leave: an edit is made again, and a send is not."""
-        self.cards.mark(card.id, target, None if card.message_id else card.wanted, card.message_id)
+        self.store.cards.mark(card.id, target, None if card.message_id else card.wanted, card.message_id)
 
     def _show(self, seat_id: int, card: Card, target: Target, transport: Transport) -> Outcome:
         if card.message_id:
@@ -95,8 +92,8 @@ class CardSender:
                 case Accepted(result) if not message_id and (messages := messages_in(result)):
                     if self.threads.confirm_landing(seat_id, target, messages):
                         message_id = messages[0]["message_id"]
-                        self.ownership.add_message(seat_id, card.author, target, messages[0])
-                        if not self.cards.exists(card.id):  # It was taken down during the call.
+                        self.store.ownership.add_message(seat_id, card.author, target, messages[0])
+                        if not self.store.cards.exists(card.id):  # It was taken down during the call.
                             self._discard_message(seat_id, target, message_id)
                 case Accepted() | Rejected(changed_nothing=True):
                     pass
@@ -108,4 +105,4 @@ class CardSender:
                     self.diagnostics.record("delivery", "card", "commit-unknown")
                 case _:
                     shown = None
-            self.cards.mark(card.id, target, shown, message_id)
+            self.store.cards.mark(card.id, target, shown, message_id)

@@ -10,11 +10,8 @@ from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.outbound.waiters import Waiters
 from bridge.leader.store import Store
-from bridge.leader.store.bot import BotTable
-from bridge.leader.store.offers import OfferKind, OfferTable
-from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
-from bridge.leader.store.ownership import OwnershipTable
-from bridge.leader.store.seats import SeatTable
+from bridge.leader.store.offers import OfferKind
+from bridge.leader.store.operations import Operation, OperationKind, OperationState
 from bridge.protocol.parts import as_document
 from bridge.render import without_formatting
 from bridge.telegram.api import Transport
@@ -30,11 +27,6 @@ CHORE_REPEATS = 2
 @dataclass
 class OperationSender:
     store: Store
-    bot: BotTable
-    seats: SeatTable
-    operations: OperationTable
-    ownership: OwnershipTable
-    offers: OfferTable
     outbox: Outbox
     waiters: Waiters
     notices: Notices
@@ -42,7 +34,7 @@ class OperationSender:
 
     def advance(self, seat_id: int, transport: Transport, *, is_background: bool = False) -> Outcome | None:
         with self.store.transaction():
-            op = self.operations.oldest_tidying(seat_id) if is_background else self.operations.head(seat_id)
+            op = self.store.operations.oldest_tidying(seat_id) if is_background else self.store.operations.head(seat_id)
             begun = self._begin(op) if op else None
         if begun is None:
             return None
@@ -60,14 +52,14 @@ class OperationSender:
     def recover(self) -> None:
         """Settles what the last leader left in flight, and sets aside the work whose callers it had on the line."""
         with self.store.transaction():
-            if self.bot.take_restored_mark():
+            if self.store.bot.take_restored_mark():
                 # What was waiting when the backup was made has most likely been sent since.
-                for op in self.operations.all():
+                for op in self.store.operations.all():
                     self._abandon(op, refusal_for(Unknown("the leader was restored from a backup")))
-            for op in self.operations.all():
+            for op in self.store.operations.all():
                 if op.state == OperationState.SENDING:
                     self._settle(op.id, self._call_for(op), Unknown("the leader stopped during the call"))
-            for op in self.operations.all():
+            for op in self.store.operations.all():
                 if op.state == OperationState.QUEUED and not op.outlives_caller:
                     self.outbox.withdraw(op)
                     if op.name and op.kind == OperationKind.VIEW:
@@ -88,20 +80,20 @@ class OperationSender:
             elif op.target and op.target.thread_id and target.thread_id:
                 op = replace(op, progress=Progress(op.progress.parts))  # Its first parts went with the old thread.
         op = replace(op, state=OperationState.SENDING, target=target)
-        self.operations.save(op)
+        self.store.operations.save(op)
         return op.id, self._without_lost_anchor(self._call_for(op), op)
 
     def _without_lost_anchor(self, call: ApiCall, op: Operation) -> ApiCall:
         """A reply that was queued before its thread was replaced would otherwise be refused for want of its anchor."""
         anchor = call.params.get("reply_parameters", {}).get("message_id")
-        owned = self.ownership.message(call.params["chat_id"], anchor) if anchor else None
+        owned = self.store.ownership.message(call.params["chat_id"], anchor) if anchor else None
         if owned and owned.thread_id != call.params.get("message_thread_id") and not self._roams(op.seat_id):
             return call.without("reply_parameters")
         return call
 
     def _roams(self, seat_id: int) -> bool:
         """Such a seat names a topic with each operation, and has none of its own to replace."""
-        seat = self.seats.get(seat_id)
+        seat = self.store.seats.get(seat_id)
         return seat is not None and seat.roams
 
     def _call_for(self, op: Operation) -> ApiCall:
@@ -109,7 +101,7 @@ class OperationSender:
         chat_id, progress = op.target.chat_id, op.progress
         if progress.step == Step.DELETE:
             return ApiCall("deleteMessage", {"chat_id": chat_id, "message_id": progress.message_id})
-        part = self.operations.part(op.id, progress.position)
+        part = self.store.operations.part(op.id, progress.position)
         if progress.step == Step.EDIT:
             return ApiCall("editMessageText", part.params).with_params(chat_id=chat_id, message_id=progress.message_id)
         if not part.creates_message:
@@ -120,7 +112,7 @@ class OperationSender:
 
     def _settle(self, op_id: int, call: ApiCall, outcome: Outcome) -> Outcome:
         with self.store.transaction():
-            op = self.operations.get(op_id)
+            op = self.store.operations.get(op_id)
             if op is None or op.target is None:
                 return outcome
             if isinstance(outcome, Accepted):
@@ -132,12 +124,12 @@ class OperationSender:
                 if call.creates_message and not messages_in(outcome.result):
                     outcome = Unknown("Telegram's answer named no message")
             elif isinstance(outcome, Rejected) and outcome.migrate_to_chat_id:
-                self.bot.move_group(op.target.chat_id, outcome.migrate_to_chat_id)
+                self.store.bot.move_group(op.target.chat_id, outcome.migrate_to_chat_id)
             elif isinstance(outcome, ThreadMissing) and (self._roams(op.seat_id) or not call.creates_message):
                 outcome = Rejected(400, "Bad Request: message thread not found")
             elif isinstance(outcome, ThreadMissing) and call.params.get("message_thread_id") != op.target.thread_id:
                 # The unbound thread is gone, so the notice goes to the leader's own.
-                self.operations.set_part(
+                self.store.operations.set_part(
                     op.id, op.progress.position, call.without("message_thread_id", "reply_parameters")
                 )
                 self.outbox.proceed(op)
@@ -150,20 +142,20 @@ class OperationSender:
 
     def _as_guest_may_see(self, op: Operation, call: ApiCall, outcome: Accepted) -> Accepted:
         """A guest reads nothing that it did not write, though it may change what another guest sent."""
-        changed = self.ownership.message(call.params["chat_id"], call.params.get("message_id"))
+        changed = self.store.ownership.message(call.params["chat_id"], call.params.get("message_id"))
         return Accepted(True if changed and changed.key_id != op.key_id else without_replied_to(outcome.result))
 
     def _record(self, op: Operation, target: Target, call: ApiCall, outcome: Accepted) -> bool:
         """Notes who owns what was sent. False if it landed outside its thread, and was taken back."""
         if not call.creates_message:
-            self.ownership.add_files(op.seat_id, op.author, outcome.result)
+            self.store.ownership.add_files(op.seat_id, op.author, outcome.result)
             return True
         sent_to = Target(target.chat_id, call.params.get("message_thread_id"))
         messages = messages_in(outcome.result)
         if sent_to == target and not self.threads.confirm_landing(op.seat_id, target, messages):
             return False
         for message in messages:
-            self.ownership.add_message(op.seat_id, op.author, sent_to, message, op.key_id)
+            self.store.ownership.add_message(op.seat_id, op.author, sent_to, message, op.key_id)
         return True
 
     def _settle_call(self, op: Operation, call: ApiCall, outcome: Outcome) -> None:
@@ -198,12 +190,12 @@ class OperationSender:
                 return self.outbox.fail(replace(op, progress=progress.removed()), refusal_for(outcome))
             case Rejected(status=400), Step.SEND if is_post and call.method in ("sendPhoto", "sendAudio"):
                 # Only Telegram knows which shapes and formats it takes.
-                document = as_document(self.operations.part(op.id, progress.position))
-                self.operations.set_part(op.id, progress.position, document)
+                document = as_document(self.store.operations.part(op.id, progress.position))
+                self.store.operations.set_part(op.id, progress.position, document)
             case Rejected(bars_the_chat=True), _ if is_post:
                 pass
             case Rejected(blames_formatting=True), _ if is_post and (plain := without_formatting(call)) != call:
-                self.operations.set_part(op.id, progress.position, plain.without("message_thread_id"))
+                self.store.operations.set_part(op.id, progress.position, plain.without("message_thread_id"))
             case Unknown(), Step.SEND if op.kind in (OperationKind.ALERT, OperationKind.QUESTION):
                 pass
             case Unknown(), Step.SEND if is_post:
@@ -224,8 +216,8 @@ class OperationSender:
         offers_resend = op.kind == OperationKind.POST and op.author != Author.LEADER and not op.fenced_because
         if offers_resend:
             positions = (*op.progress.in_doubt, *range(op.progress.position, op.progress.parts))
-            parts = [msgspec.to_builtins(self.operations.part(op.id, position)) for position in positions]
-            offer = self.offers.add(OfferKind.RESEND, {"author": op.author, "parts": parts})
+            parts = [msgspec.to_builtins(self.store.operations.part(op.id, position)) for position in positions]
+            offer = self.store.offers.add(OfferKind.RESEND, {"author": op.author, "parts": parts})
             what = "A message" if len(positions) == op.progress.parts else "Part of a message"
             if refusal.reason == Reason.COMMIT_UNKNOWN:
                 text = f"⚠️ {what} may not have arrived: Telegram never confirmed it."

@@ -13,11 +13,7 @@ from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Inquiry, Threads
 from bridge.leader.outbound.waiters import Waiters
 from bridge.leader.store import Store
-from bridge.leader.store.bot import BotTable
-from bridge.leader.store.cards import CardTable
-from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
-from bridge.leader.store.seats import SeatTable
-from bridge.leader.store.turns import TurnTable
+from bridge.leader.store.operations import Operation, OperationKind, OperationState
 from routing.calls import Accepted, ApiCall, NotSent, Outcome, Rejected, ThreadMissing, Throttled, Unknown, describe
 from routing.failures import Refusal
 from routing.pacer import Demand, Priority
@@ -39,11 +35,6 @@ Work = tuple[Task, ...] | DirectCall
 class TargetState:
     seat_id: int
     store: Store
-    bot: BotTable
-    seats: SeatTable
-    turns: TurnTable
-    operations: OperationTable
-    cards: CardTable
     outbox: Outbox
     waiters: Waiters
     threads: Threads
@@ -79,7 +70,7 @@ class TargetState:
 
     def due(self) -> list[Job]:
         """A job for each free slot that has work."""
-        seat, chats = self.seats.get(self.seat_id), self.bot.chats()
+        seat, chats = self.store.seats.get(self.seat_id), self.store.bot.chats()
         if seat is None:
             return []
         try:
@@ -148,12 +139,12 @@ class TargetState:
         if not self._busy:
             self._resumed_at = self.clock.monotonic()
         waiting: dict[Priority, Work] = {}
-        self._head = None if is_answering else self.operations.head(self.seat_id)
+        self._head = None if is_answering else self.store.operations.head(self.seat_id)
         if self._head and self._must_yield(target):
             self.resume_at = self.clock.monotonic() + YIELD_SECONDS
         elif self._head:
             waiting[Priority.ANSWER] = (Task.OPERATION,)
-        elif not is_answering and self.cards.has_repost(self.seat_id):
+        elif not is_answering and self.store.cards.has_repost(self.seat_id):
             waiting[Priority.ANSWER] = (Task.REPOST_CARD,)
         if Priority.CARD not in self._busy and (tasks := self._background_tasks(target)):
             waiting[Priority.CARD] = tasks
@@ -164,22 +155,22 @@ class TargetState:
 
     def _must_yield(self, target: Target) -> bool:
         """Whether older work for the same target is not in this seat's queue: it is parked, or at another seat."""
-        expected = (self.operations.get(op.id) for op in self.waiters.expected_at(self.seat_id))
+        expected = (self.store.operations.get(op.id) for op in self.waiters.expected_at(self.seat_id))
         if any(op and op.state == OperationState.PARKED for op in expected):
             return True
         if target.thread_id or target.chat_id < 0:
             return False
         # In Classic Mode, the leader and a follower share the chat.
-        other = self.bot.chats().classic_seat if self.seat_id == LEADER_SEAT else LEADER_SEAT
-        return self.operations.is_ahead(other, self.seat_id)
+        other = self.store.bot.chats().classic_seat if self.seat_id == LEADER_SEAT else LEADER_SEAT
+        return self.store.operations.is_ahead(other, self.seat_id)
 
     def _background_tasks(self, target: Target) -> tuple[Task, ...]:
         """All of them, from the next that has work, since that work may be gone by the time that its turn comes."""
         has_work = {
-            Task.MARK_TURN: self.turns.unshown(self.seat_id),
-            Task.UPDATE_CARD: self.cards.stalest(self.seat_id, target),
-            Task.TIDY: self.operations.oldest_tidying(self.seat_id),
-            Task.PIN_CARD: self.cards.unpinned(self.seat_id, target),
+            Task.MARK_TURN: self.store.turns.unshown(self.seat_id),
+            Task.UPDATE_CARD: self.store.cards.stalest(self.seat_id, target),
+            Task.TIDY: self.store.operations.oldest_tidying(self.seat_id),
+            Task.PIN_CARD: self.store.cards.unpinned(self.seat_id, target),
         }
         for _ in BACKGROUND:
             tasks = tuple(self._background)

@@ -9,9 +9,6 @@ from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.notices import Notices
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.store import Store
-from bridge.leader.store.bot import BotTable
-from bridge.leader.store.seats import SeatTable
-from bridge.leader.store.thread_evidence import ThreadEvidenceTable
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, ApiCall, Json, Outcome, Rejected, ThreadMissing, Unknown
 from routing.failures import Refusal
@@ -34,9 +31,6 @@ def title_of(seat: Seat) -> str:
 @dataclass
 class Threads:
     store: Store
-    bot: BotTable
-    seats: SeatTable
-    evidence: ThreadEvidenceTable
     outbox: Outbox
     notices: Notices
     group_topics: GroupTopics
@@ -44,20 +38,20 @@ class Threads:
 
     def seconds_until_opening(self, seat_id: int, chat_id: int) -> float:
         with self.store.transaction():
-            if self.evidence.has_strayed(seat_id) and not self._claim_replacement(seat_id, chat_id):
+            if self.store.thread_evidence.has_strayed(seat_id) and not self._claim_replacement(seat_id, chat_id):
                 return 1.0
-        asked_at = self.seats.thread_asked_at(seat_id)
+        asked_at = self.store.seats.thread_asked_at(seat_id)
         return 0 if asked_at is None else min(ECHO_WAIT, asked_at + ECHO_WAIT - self.clock.time())
 
     def open(self, seat_id: int, transport: Transport) -> Outcome | None:
         with self.store.transaction():
-            seat, chats = self.seats.get(seat_id), self.bot.chats()
+            seat, chats = self.store.seats.get(seat_id), self.store.bot.chats()
             try:
                 if seat is None or target_of(seat, chats):
                     return None
             except Refusal:
                 return None
-            self.seats.set_thread_asked(seat_id, asked=True)
+            self.store.seats.set_thread_asked(seat_id, asked=True)
         chat_id = chat_of(seat, chats)
         outcome = transport.call(ApiCall("createForumTopic", {"chat_id": chat_id, "name": title_of(seat)}))
         retry_until_stored(lambda: self._settle_opening(seat, chat_id, outcome))
@@ -67,9 +61,9 @@ class Threads:
 
     def adopt(self, chat_id: int, thread_id: int, title: str) -> None:
         """Binds a thread that Telegram says the bot has made, if a seat is still waiting to hear of it."""
-        for seat in self.seats.all():
-            is_waiting = seat.thread_id is None and self.seats.thread_asked_at(seat.id) is not None
-            if is_waiting and title_of(seat) == title and not self.seats.thread_owner(chat_id, thread_id):
+        for seat in self.store.seats.all():
+            is_waiting = seat.thread_id is None and self.store.seats.thread_asked_at(seat.id) is not None
+            if is_waiting and title_of(seat) == title and not self.store.seats.thread_owner(chat_id, thread_id):
                 self._bind(seat, Target(chat_id, thread_id))
                 self.outbox.wake(seat.id)
 
@@ -77,12 +71,12 @@ class Threads:
         """Telegram has been known to put a send for a deleted thread in All. Such a message is taken back."""
         strays = [message for message in messages if message.get("message_thread_id") != target.thread_id]
         if target.thread_id is None or not strays:
-            self.evidence.note_landing(target.chat_id, seat_id)
+            self.store.thread_evidence.note_landing(target.chat_id, seat_id)
             return True
         if self.outbox.target(seat_id) == target:
-            self.evidence.note_stray(seat_id)
+            self.store.thread_evidence.note_stray(seat_id)
             self._retire(seat_id, target)
-        elif (seat := self.seats.get(seat_id)) and seat.roams:
+        elif (seat := self.store.seats.get(seat_id)) and seat.roams:
             return True  # It has no thread to replace, and would only stray again.
         for stray in strays:
             self.outbox.chore(seat_id, "deleteMessage", chat_id=target.chat_id, message_id=stray["message_id"])
@@ -93,9 +87,9 @@ class Threads:
         yield ApiCall("getMe")
         if self.outbox.target(seat_id) != target or target.thread_id is None:
             return
-        others_work = self.evidence.has_landed_between(target.chat_id, missing_since, last_attempt_at)
+        others_work = self.store.thread_evidence.has_landed_between(target.chat_id, missing_since, last_attempt_at)
         evidence = Evidence(self.clock.monotonic() - missing_since, others_work)
-        titles = self.seats.thread_titles(target.chat_id)
+        titles = self.store.seats.thread_titles(target.chat_id)
         own = _probe(target.chat_id, target.thread_id, titles.pop(target.thread_id))
         if not evidence.others_work:
             evidence = replace(evidence, topic_exists=_exists((yield own)), sibling_exists=not titles)
@@ -111,26 +105,26 @@ class Threads:
                 self._retire(seat_id, target)
 
     def _claim_replacement(self, seat_id: int, chat_id: int) -> bool:
-        return self.evidence.claim_replacement(chat_id, seat_id, DISTRUST_FOR)
+        return self.store.thread_evidence.claim_replacement(chat_id, seat_id, DISTRUST_FOR)
 
     def _retire(self, seat_id: int, target: Target) -> None:
-        self.seats.retire_thread(seat_id, target.chat_id)
+        self.store.seats.retire_thread(seat_id, target.chat_id)
         self.notices.say(seat_id, "This thread takes the place of one that was deleted.")
 
     def _bind(self, seat: Seat, target: Target) -> None:
-        self.seats.bind_thread(seat.id, target, title_of(seat))
+        self.store.seats.bind_thread(seat.id, target, title_of(seat))
         if target.chat_id < 0:
             self.group_topics.add(target)
 
     def _settle_opening(self, seat: Seat, chat_id: int, outcome: Outcome) -> None:
         with self.store.transaction():
             match outcome:
-                case Accepted({"message_thread_id": int(thread_id)}) if self.seats.get(seat.id):
+                case Accepted({"message_thread_id": int(thread_id)}) if self.store.seats.get(seat.id):
                     self._bind(seat, Target(chat_id, thread_id))
                 case Accepted() | Unknown():
-                    self.seats.set_thread_asked(seat.id, asked=True)
+                    self.store.seats.set_thread_asked(seat.id, asked=True)
                 case _:
-                    self.seats.set_thread_asked(seat.id, asked=False)
+                    self.store.seats.set_thread_asked(seat.id, asked=False)
 
 
 def _probe(chat_id: int, thread_id: int, title: str) -> ApiCall:

@@ -1,6 +1,6 @@
 """Takes followers' activity reports. A SessionAggregator stores each, and the budgets then give the answer."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from msgspec.structs import asdict
 
@@ -9,15 +9,13 @@ from bridge.cards.fold import Activity
 from bridge.cards.witness import RunChange
 from bridge.costs.price_list import PriceListWriter
 from bridge.leader.access.scopes import Scopes
-from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.feature import LATER, OnHook, OnMethod, SpendCaps
+from bridge.leader.feature import LATER, Component, OnHook, OnMethod, SpendCaps
 from bridge.leader.hooks import BackupRestored, ProfileStarted
 from bridge.leader.messages import Admitted
 from bridge.leader.signals import Actors, Redraw, StoreReport
 from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import Origin, SpendTable
-from bridge.leader.wiring import ProfileSetup
 from bridge.protocol import methods
 from bridge.protocol.results import ActivityStatus
 from routing.callers import Author
@@ -27,16 +25,13 @@ from routing.failures import forbidden
 _LATER_SPEND_LOST = "a restored backup lacks what was spent after it"
 
 
-@dataclass
-class Reports:
-    setup: ProfileSetup
+class Reports(Component):
     seats: SeatTable
     activities: ActivityTable
     spend: SpendTable
     scopes: Scopes
     spend_caps: SpendCaps
     actors: Actors
-    diagnostics: Diagnostics
     _price_list: PriceListWriter = field(default_factory=PriceListWriter, init=False)
 
     @OnMethod(methods.ReportActivity, handles_repeats=True)

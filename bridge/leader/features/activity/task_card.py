@@ -1,27 +1,19 @@
 """/taskcard, and the other settings of a thread's task card."""
 
-from dataclasses import dataclass
-
 from bridge.cards.timeline import MAX_GROUPS
 from bridge.leader.access.liveness import Liveness
-from bridge.leader.feature import Every, Typed
+from bridge.leader.feature import Component, Every, OnCommand, Typed
 from bridge.leader.features.activity.aggregator import TASK_CARD
-from bridge.leader.outbound.notices import Notices
-from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.signals import Actors, Redraw
 from bridge.leader.store.activities import ActivityTable, CardSettings
 from bridge.leader.store.cards import CardTable
-from bridge.protocol.declarations import OnCommand
 from bridge.text import plural
 from routing.callers import Author
 
 
-@dataclass
-class TaskCard:
+class TaskCard(Component):
     cards: CardTable
     activities: ActivityTable
-    outbox: Outbox
-    notices: Notices
     liveness: Liveness
     actors: Actors
 

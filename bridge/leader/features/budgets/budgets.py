@@ -1,12 +1,10 @@
 """Holds followers to their spend caps, by the leader's own record of their calls."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
-from bridge.clock import Clock
-from bridge.database.connection import Commits
-from bridge.leader.feature import Every, OnHook, SpendCaps
+from bridge.leader.feature import Component, Every, OnHook, SpendCaps
 from bridge.leader.features.budgets.notices import BudgetNotices
 from bridge.leader.features.budgets.settings import EXEMPT, CapSettings
 from bridge.leader.hooks import BackupRestored, NameTaken, ProfileStarted, RemovingName
@@ -15,7 +13,6 @@ from bridge.leader.store.caps import CapTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable, Spent, period_of
 from bridge.leader.store.turns import TurnState, TurnTable
-from bridge.leader.wiring import ProfileSetup
 from bridge.protocol.results import AwaitedPrice, BudgetSummary, CapFigures, CapStatus
 from bridge.usage.recorded import midnight
 from routing.budgets import PERIODS, SHARED, Cap, Pause, Standing
@@ -23,18 +20,14 @@ from routing.failures import invalid
 from routing.targets import LEADER_SEAT, Seat
 
 
-@dataclass
-class Budgets(SpendCaps):
+class Budgets(Component, SpendCaps):
     settings: CapSettings
     budget_notices: BudgetNotices
-    setup: ProfileSetup
     seats: SeatTable
     turns: TurnTable
     spend: SpendTable
     caps: CapTable
     inbox: Inbox
-    commits: Commits
-    clock: Clock
     # Unknown after a restart, when telling a follower again how it stands is harmless.
     _paused: set[int] | None = field(default=None, init=False)
 

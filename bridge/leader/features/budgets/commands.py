@@ -1,12 +1,10 @@
 """The ways to change a cap: /budget, the buttons under a pause, and the operator's setBudget."""
 
-from dataclasses import dataclass
-
 from bridge.cards.formats import dollars
 from bridge.config import ModelPrice
 from bridge.config_edit import save_price
 from bridge.errors import ConfigError
-from bridge.leader.feature import OnButton, OnMethod, Tap, Typed
+from bridge.leader.feature import Component, OnButton, OnCommand, OnMethod, Tap, Typed
 from bridge.leader.features.budgets.budgets import Budgets
 from bridge.leader.features.budgets.notices import PAUSE_OVER, BudgetNotices, pause_buttons
 from bridge.leader.features.budgets.settings import EXEMPT, CapSettings
@@ -14,10 +12,8 @@ from bridge.leader.followers import Followers
 from bridge.leader.messages import Admitted
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.store.caps import CapTable
-from bridge.leader.wiring import ProfileSetup
 from bridge.protocol import methods
 from bridge.protocol.budget_lines import budget_lines
-from bridge.protocol.declarations import OnCommand
 from bridge.protocol.results import BudgetSummary
 from routing.budgets import PERIODS, SHARED, read_dollars
 from routing.failures import Refusal
@@ -34,12 +30,10 @@ _PRICE_HELP = (
 )
 
 
-@dataclass
-class BudgetCommands:
+class BudgetCommands(Component):
     budgets: Budgets
     settings: CapSettings
     budget_notices: BudgetNotices
-    setup: ProfileSetup
     caps: CapTable
     followers: Followers
 

@@ -1,11 +1,7 @@
 """What the owner is told about spend caps. Each thing is said once, even across a restart."""
 
-from dataclasses import dataclass
-
 from bridge.cards.formats import dollars
-from bridge.clock import Clock
-from bridge.leader.outbound.notices import Notices
-from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.feature import Component
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.caps import CapTable
 from bridge.leader.store.offers import Offer, OfferKind, OfferTable
@@ -23,17 +19,13 @@ PAUSE_OVER = "▶️ This pause is over."
 _UNTIL = {"daily": "tomorrow", "monthly": "next month"}
 
 
-@dataclass
-class BudgetNotices:
+class BudgetNotices(Component):
     bot: BotTable
     seats: SeatTable
     turns: TurnTable
     operations: OperationTable
     offers: OfferTable
     caps: CapTable
-    outbox: Outbox
-    notices: Notices
-    clock: Clock
 
     def title(self, seat_id: int, period: str) -> str:
         seat = self.seats.get(seat_id)

@@ -6,16 +6,15 @@ An agent with a shell can run a command or edit the config as the owner can. It 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from bridge.cards.formats import dollars
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Cost, Tokens
 from bridge.costs.tariff import Usage
+from bridge.leader.feature import Component
 from bridge.leader.features.budgets.notices import BudgetNotices
 from bridge.leader.store.caps import CapTable, Override, Setting
 from bridge.leader.store.seats import SeatTable
-from bridge.leader.wiring import ProfileSetup
 from routing.budgets import PERIODS, SHARED
 from routing.failures import invalid
 from routing.targets import Seat
@@ -27,10 +26,8 @@ _LIST = "list "
 _SAMPLE = Usage(Tokens(input=4000, cached=1000, output=1000, cache_write=2000, cache_write_1h=0))
 
 
-@dataclass
-class CapSettings:
+class CapSettings(Component):
     budget_notices: BudgetNotices
-    setup: ProfileSetup
     seats: SeatTable
     caps: CapTable
 

@@ -14,20 +14,9 @@ if TYPE_CHECKING:
 
 __all__ = ["ApiError", "Bot", "Chat", "Ending", "Fault", "FloodLimits", "Person", "Sandbox"]
 
-_MODULES = {
-    "ApiError": "errors",
-    "Bot": "bots",
-    "Chat": "chats",
-    "Ending": "faults",
-    "Fault": "faults",
-    "FloodLimits": "flood",
-    "Person": "people",
-    "Sandbox": "server",
-}
-
 
 def __getattr__(name: str) -> object:
-    # Loaded on use, so that the scripted agent starts without the server.
-    if name not in _MODULES:
+    # Loaded on use, so that the scripted agent starts without the server, which imports every one of these.
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(f"{__name__}.server"), name)

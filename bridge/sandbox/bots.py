@@ -35,12 +35,6 @@ class StoredFile:
 
     def as_fields(self) -> Json:
         """What a message holds for this file. An animation is also a document, for bots that predate animations."""
-        described = self._describe()
-        if self.kind == "animation":
-            return {"animation": described, "document": described}
-        return {self.kind: [described] if self.kind == "photo" else described}
-
-    def _describe(self) -> Json:
         described = self.identity
         if self.kind in ("photo", "video", "animation", "sticker"):
             described |= {"width": 512, "height": 512}
@@ -58,7 +52,9 @@ class StoredFile:
                 "is_animated": self.name.endswith(".tgs"),
                 "is_video": self.name.endswith(".webm"),
             }
-        return described
+        if self.kind == "animation":
+            return {"animation": described, "document": described}
+        return {self.kind: [described] if self.kind == "photo" else described}
 
 
 @dataclass(slots=True)

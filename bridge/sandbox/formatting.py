@@ -14,6 +14,7 @@ from routing.calls import Json
 MAX_ENTITIES = 100
 MAX_LINK_BULK = 9_500
 
+_ENTITIES_KEYS = {"text": "entities", "caption": "caption_entities"}
 _REMOVED = re.compile("[\r\u2028-\u202e\u030a\u0333\u033f]")
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f]")
 _BLANK = re.compile("[\\s\u180e\u200b-\u200f\u202e\u2800\ufeff\ufffc\U000e0000-\U000e007f]*")
@@ -28,7 +29,7 @@ _STYLES = ("bold", "italic", "underline", "strikethrough", "spoiler")
 _PRECEDENCE = (*_QUOTES, *_VERBATIM, "text_link", "text_mention", *_STYLES)
 
 
-def parse(params: Params, text_key: str, entities_key: str) -> Formatted:
+def parse(params: Params, text_key: str = "text") -> Formatted:
     """The stage that may reject. Markdown modes are accepted, and their text is kept as it was written."""
     source, mode = params.text(text_key), params.text("parse_mode").lower()
     if len(source.encode(errors="replace")) > MAX_RAW_BYTES:
@@ -42,7 +43,7 @@ def parse(params: Params, text_key: str, entities_key: str) -> Formatted:
             return parse_html(source)
         except MarkupError as error:
             raise bad_request(f"can't parse entities: {error}") from None
-    given = (params.json(entities_key) or []) if mode in ("", "none") else []
+    given = (params.json(_ENTITIES_KEYS[text_key]) or []) if mode in ("", "none") else []
     units = _utf16_offsets(source) if given else []
     spans = []
     for entity in given:
@@ -60,9 +61,16 @@ def parse(params: Params, text_key: str, entities_key: str) -> Formatted:
     return Formatted(source, spans)
 
 
-def as_fields(parsed: Formatted, text_key: str, entities_key: str) -> Json:
+def as_fields(parsed: Formatted, text_key: str = "text") -> Json:
     """The message's fields for a text, which are absent where they would be empty."""
-    return {key: value for key, value in zip((text_key, entities_key), _repair(parsed), strict=True) if value}
+    text, entities = _repair(parsed)
+    return {key: value for key, value in {text_key: text, _ENTITIES_KEYS[text_key]: entities}.items() if value}
+
+
+def shifted(span: Span, removed: list[int]) -> Span:
+    """Where a span lies once the characters at these sorted places are taken out."""
+    start, end = (place - bisect_left(removed, place) for place in (span.start, span.end))
+    return replace(span, start=start, end=end)
 
 
 def _repair(parsed: Formatted) -> tuple[str, list[Json]]:
@@ -71,14 +79,8 @@ def _repair(parsed: Formatted) -> tuple[str, list[Json]]:
     text = _CONTROL.sub(" ", _REMOVED.sub("", parsed.text)).rstrip(" \n")
     if _BLANK.fullmatch(text):
         return "", []
-    spans = [
-        replace(
-            span,
-            start=span.start - bisect_left(removed, span.start),
-            end=min(len(text), span.end - bisect_left(removed, span.end)),
-        )
-        for span in parsed.spans
-    ]
+    spans = [shifted(span, removed) for span in parsed.spans]
+    spans = [replace(span, end=min(len(text), span.end)) for span in spans]
     spans = _nested_as_allowed([span for span in spans if span.end > span.start])[:MAX_ENTITIES]
     if sum(len(span.attributes.get("url", "")) + 20 for span in spans) > MAX_LINK_BULK:
         raise bad_request("ENTITIES_TOO_LONG")

@@ -33,11 +33,11 @@ class Person:
     ) -> Json:
         """Marks such as `**` become entities, as in the apps, unless it is `verbatim`."""
         words = Formatted(text, []) if verbatim else read_marks(text)
-        return self._send(chat, thread_id, formatting.as_fields(words, "text", "entities"), reply_to)
+        return self._send(chat, thread_id, formatting.as_fields(words), reply_to)
 
     def forward(self, chat: Chat, text: str, thread_id: int | None = None, *, author: str = "Someone") -> Json:
         origin = {"type": "hidden_user", "sender_user_name": author, "date": int(time.time())}
-        return self._send(chat, thread_id, _words(text, "text", "entities") | {"forward_origin": origin}, None)
+        return self._send(chat, thread_id, _words(text) | {"forward_origin": origin}, None)
 
     def paste(
         self, chat: Chat, blocks: list[Json], thread_id: int | None = None, *, reply_to: int | None = None
@@ -61,15 +61,13 @@ class Person:
         caption: str = "",
         album: str | None = None,
     ) -> Json:
-        fields = _upload(chat, kind, name, content) | _words(caption, "caption", "caption_entities")
+        fields = _upload(chat, kind, name, content) | _words(caption, "caption")
         return self._send(chat, thread_id, fields | ({"media_group_id": album} if album else {}), None)
 
     def edit(self, chat: Chat, message_id: int, text: str) -> None:
         with chat.lock:
             before = {key: value for key, value in chat.messages[message_id].items() if key != "entities"}
-            edited = chat.messages[message_id] = (
-                before | _words(text, "text", "entities") | {"edit_date": int(time.time())}
-            )
+            edited = chat.messages[message_id] = before | _words(text) | {"edit_date": int(time.time())}
             self._tell_bots(chat, "edited_message", edited)
 
     def delete(self, chat: Chat, message_id: int) -> None:
@@ -81,9 +79,8 @@ class Person:
     def tap(self, chat: Chat, message: Json, label: str) -> str:
         """Presses the first button whose text holds `label`, as the message showed it. Returns the tap's id."""
         buttons = [button for row in message["reply_markup"]["inline_keyboard"] for button in row]
-        return self.send_tap(
-            chat, message, next(button["callback_data"] for button in buttons if label in button["text"])
-        )
+        pressed = next(button for button in buttons if label in button["text"])
+        return self.send_tap(chat, message, pressed["callback_data"])
 
     def send_tap(self, chat: Chat, message: Json, data: str) -> str:
         """Any data at all: Telegram does not check it against the message's buttons."""
@@ -93,10 +90,8 @@ class Person:
             bot.taps[tap_id] = None
             stub = {"chat": dict(chat.info), "message_id": message["message_id"], "date": 0}
             shown = chat.messages.get(message["message_id"], stub)
-            bot.updates.push(
-                "callback_query",
-                {"id": tap_id, "from": self.user, "message": shown, "chat_instance": str(chat.id), "data": data},
-            )
+            body = {"id": tap_id, "from": self.user, "message": shown, "chat_instance": str(chat.id), "data": data}
+            bot.updates.push("callback_query", body)
         return tap_id
 
     def react(self, chat: Chat, message_id: int, emoji: str) -> None:
@@ -119,17 +114,11 @@ class Person:
         with chat.lock:
             chat.is_blocked = blocked
             for bot in chat.bots:
-                member, kicked = (
-                    {"user": bot.user, "status": "member"},
-                    {"user": bot.user, "status": "kicked", "until_date": 0},
-                )
-                change = {
-                    "old_chat_member": member if blocked else kicked,
-                    "new_chat_member": kicked if blocked else member,
-                }
-                bot.updates.push(
-                    "my_chat_member", {"chat": dict(chat.info), "from": self.user, "date": int(time.time()), **change}
-                )
+                member = {"user": bot.user, "status": "member"}
+                kicked = {"user": bot.user, "status": "kicked", "until_date": 0}
+                old, new = (member, kicked) if blocked else (kicked, member)
+                body = {"chat": dict(chat.info), "from": self.user, "date": int(time.time())}
+                bot.updates.push("my_chat_member", body | {"old_chat_member": old, "new_chat_member": new})
 
     def upgrade_group(self, chat: Chat, *, forum: bool) -> Chat:
         with chat.lock:
@@ -149,13 +138,9 @@ class Person:
 
     def _tell_bots(self, chat: Chat, kind: str, message: Json) -> None:
         replied_to = message.get("reply_to_message", {}).get("from", {}).get("id")
+        is_for_all = chat.is_private or message.get("text", "").startswith("/")
         for bot in chat.bots:
-            if (
-                chat.is_private
-                or not bot.privacy_mode
-                or replied_to == bot.id
-                or message.get("text", "").startswith("/")
-            ):
+            if is_for_all or not bot.privacy_mode or replied_to == bot.id:
                 bot.updates.push(kind, message)
         chat.lock.notify_all()
 
@@ -165,5 +150,5 @@ def _upload(chat: Chat, kind: str, name: str, content: bytes) -> Json:
     return [bot.keep_file(kind, name, content, file_id) for bot in chat.bots][-1].as_fields()
 
 
-def _words(text: str, text_key: str, entities_key: str) -> Json:
-    return formatting.as_fields(read_marks(text), text_key, entities_key)
+def _words(text: str, text_key: str = "text") -> Json:
+    return formatting.as_fields(read_marks(text), text_key)

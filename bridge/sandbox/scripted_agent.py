@@ -9,17 +9,7 @@ import sys
 import threading
 from itertools import chain, repeat
 
-from bridge.sandbox.scripted_session import (
-    HAS_TOTALS,
-    SYSTEM_TOKENS,
-    RpcError,
-    decisions,
-    say,
-    session,
-    state_totals,
-    update,
-    write,
-)
+from bridge.sandbox.scripted_session import HAS_TOTALS, SYSTEM_TOKENS, RpcError, session
 from bridge.sandbox.scripted_tricks import TRICKS, answer, show
 from routing.calls import Json
 
@@ -60,9 +50,9 @@ def open_session(method: str, params: Json) -> Json:
     options = params.get("_meta", {}).get("claudeCode", {}).get("options", {})
     session.limit = options.get("maxBudgetUsd") if HAS_TOTALS else None
     commands = [{"name": name, "description": f"A scripted {name}"} for name in COMMANDS]
-    update("available_commands_update", availableCommands=commands)
+    session.update("available_commands_update", availableCommands=commands)
     if method == "session/load":
-        say("This is replayed history.")
+        session.say("This is replayed history.")
     return {"sessionId": session.id} | configuration()
 
 
@@ -108,17 +98,17 @@ def handle(method: str, params: Json) -> Json:
                 return take_prompt(params["prompt"])
             finally:
                 if HAS_TOTALS:
-                    state_totals()
+                    session.state_totals()
     raise RpcError(f"{method} is not in the script", -32601)
 
 
 def serve(request: Json) -> None:
     try:
-        write(id=request["id"], result=handle(request["method"], request["params"]))
+        session.write(id=request["id"], result=handle(request["method"], request["params"]))
     except RpcError as error:
-        write(id=request["id"], error=error.error)
+        session.write(id=request["id"], error=error.error)
     except (OSError, ValueError) as error:  # A trick was given an argument that it cannot use.
-        write(id=request["id"], error=RpcError(str(error)).error)
+        session.write(id=request["id"], error=RpcError(str(error)).error)
 
 
 def main() -> None:
@@ -132,7 +122,7 @@ def main() -> None:
             case {"method": _, "id": _}:
                 serve(message)
             case {"id": str()}:
-                decisions.put(message)
+                session.decisions.put(message)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import queue
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from routing.calls import Json
@@ -34,61 +35,54 @@ class ScriptedSession:
     output: int = 0
     limit: float | None = None
     cancelled: threading.Event = field(default_factory=threading.Event)
+    decisions: queue.SimpleQueue[Json] = field(default_factory=queue.SimpleQueue)
+    ids: Iterator[str] = field(default_factory=lambda: map(str, itertools.count()))
+    stdout_lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def write(self, **message: object) -> None:
+        with self.stdout_lock:
+            print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+    def update(self, kind: str, /, **fields: object) -> None:
+        self.write(method="session/update", params={"sessionId": self.id, "update": {"sessionUpdate": kind, **fields}})
+
+    def say(self, text: str) -> None:
+        self.update("agent_message_chunk", content={"type": "text", "text": text})
+
+    def call_model(self, new_input: int, output: int) -> None:
+        """Reports a call as a provider with a prompt cache would count it."""
+        sent = self.context + new_input
+        usage = {"inputTokens": sent, "outputTokens": output, "totalTokens": sent + output}
+        cache = {"cachedReadTokens": self.cached, "cachedWriteTokens": sent - self.cached - min(new_input, 200)}
+        self.context, self.cached = sent + output, sent
+        self.output += output
+        if not HAS_TOTALS:
+            self.update("token_usage", model=MODEL, usage=usage | cache)
+        self.update("usage_update", used=self.context, size=WINDOW)
+        if self.limit is not None and self.output * DOLLARS_PER_OUTPUT_TOKEN >= self.limit:
+            raise RpcError(f"Reached maximum budget (${self.limit})")
+
+    def state_totals(self) -> None:
+        total: Json = dict.fromkeys(("cacheReadInputTokens", "cacheCreationInputTokens"), 0)
+        total |= {"inputTokens": self.output, "outputTokens": self.output}
+        total["costUSD"] = self.output * DOLLARS_PER_OUTPUT_TOKEN
+        result = {"type": "result", "modelUsage": {MODEL: total}}
+        self.write(method="_claude/sdkMessage", params={"sessionId": self.id, "message": result})
+
+    def use_tool(self, kind: str, title: str, seconds: float = 0.0) -> None:
+        self.update("tool_call", toolCallId=(call_id := next(self.ids)), title=title, kind=kind)
+        time.sleep(seconds)
+        self.update("tool_call_update", toolCallId=call_id, status="completed")
+
+    def request_permission(self, **call: object) -> str:
+        """Returns the request's id."""
+        self.update("tool_call", toolCallId=(call_id := next(self.ids)), **call)
+        kinds = ("allow_always", "allow_once", "reject_once")
+        names = ("Always allow", "Allow", "Reject")
+        options = [{"optionId": kind, "name": name, "kind": kind} for kind, name in zip(kinds, names, strict=True)]
+        params = {"sessionId": self.id, "toolCall": {"toolCallId": call_id}, "options": options}
+        self.write(id=call_id, method="session/request_permission", params=params)
+        return call_id
 
 
 session = ScriptedSession()
-decisions: queue.SimpleQueue[Json] = queue.SimpleQueue()
-ids = map(str, itertools.count())
-stdout_lock = threading.Lock()
-
-
-def write(**message: object) -> None:
-    with stdout_lock:
-        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
-
-
-def update(kind: str, /, **fields: object) -> None:
-    write(method="session/update", params={"sessionId": session.id, "update": {"sessionUpdate": kind, **fields}})
-
-
-def say(text: str) -> None:
-    update("agent_message_chunk", content={"type": "text", "text": text})
-
-
-def call_model(new_input: int, output: int) -> None:
-    """Reports a call as a provider with a prompt cache would count it."""
-    sent = session.context + new_input
-    usage = {"inputTokens": sent, "outputTokens": output, "totalTokens": sent + output}
-    cache = {"cachedReadTokens": session.cached, "cachedWriteTokens": sent - session.cached - min(new_input, 200)}
-    session.context, session.cached = sent + output, sent
-    session.output += output
-    if not HAS_TOTALS:
-        update("token_usage", model=MODEL, usage=usage | cache)
-    update("usage_update", used=session.context, size=WINDOW)
-    if session.limit is not None and session.output * DOLLARS_PER_OUTPUT_TOKEN >= session.limit:
-        raise RpcError(f"Reached maximum budget (${session.limit})")
-
-
-def state_totals() -> None:
-    total: Json = dict.fromkeys(("cacheReadInputTokens", "cacheCreationInputTokens"), 0)
-    total |= {"inputTokens": session.output, "outputTokens": session.output}
-    total["costUSD"] = session.output * DOLLARS_PER_OUTPUT_TOKEN
-    result = {"type": "result", "modelUsage": {MODEL: total}}
-    write(method="_claude/sdkMessage", params={"sessionId": session.id, "message": result})
-
-
-def use_tool(kind: str, title: str, seconds: float = 0.0) -> None:
-    update("tool_call", toolCallId=(call_id := next(ids)), title=title, kind=kind)
-    time.sleep(seconds)
-    update("tool_call_update", toolCallId=call_id, status="completed")
-
-
-def request_permission(**call: object) -> str:
-    """Returns the request's id."""
-    update("tool_call", toolCallId=(call_id := next(ids)), **call)
-    kinds = ("allow_always", "allow_once", "reject_once")
-    names = ("Always allow", "Allow", "Reject")
-    options = [{"optionId": kind, "name": name, "kind": kind} for kind, name in zip(kinds, names, strict=True)]
-    params = {"sessionId": session.id, "toolCall": {"toolCallId": call_id}, "options": options}
-    write(id=call_id, method="session/request_permission", params=params)
-    return call_id

@@ -9,20 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bridge.sandbox.scripted_session import (
-    WINDOW,
-    RpcError,
-    call_model,
-    decisions,
-    ids,
-    request_permission,
-    say,
-    session,
-    stdout_lock,
-    update,
-    use_tool,
-    write,
-)
+from bridge.sandbox.scripted_session import WINDOW, RpcError, session
 
 ANSWER = """I am a **scripted** agent with no model behind me. For “{prompt}”, a real one would now:
 
@@ -40,18 +27,18 @@ Send `!permission`, `!work` or `!crash` to see how those are handled."""
 
 def answer(prompt: str) -> None:
     word = next((word for word in reversed(prompt.split()) if word.isalnum()), "hello")
-    call_model(240, 90)
-    use_tool("search", f'Find "{word}" in the project', 0.01)
-    call_model(1_300, 70)
-    use_tool("read", "Read README.md", 0.01)
-    call_model(2_900, 410)
+    session.call_model(240, 90)
+    session.use_tool("search", f'Find "{word}" in the project', 0.01)
+    session.call_model(1_300, 70)
+    session.use_tool("read", "Read README.md", 0.01)
+    session.call_model(2_900, 410)
     for line in ANSWER.format(prompt=" ".join(prompt.split()), word=word).splitlines(keepends=True):
-        say(line)
+        session.say(line)
 
 
 def spend(tokens: str) -> None:
     """One call, and then a wait like that for the next."""
-    call_model(0, int(tokens or 1000))
+    session.call_model(0, int(tokens or 1000))
     session.cancelled.wait()
 
 
@@ -63,57 +50,58 @@ def call_each_line(argument: str, stopped: threading.Event) -> None:
             if orders.readline():
                 with Path(f"{path}.billed").open("a") as bill:
                     print(tokens, file=bill)
-                call_model(0, int(tokens))
+                session.call_model(0, int(tokens))
     Path(f"{path}.stopped").touch()
 
 
 def spend_on_order(argument: str) -> None:
-    say("I have begun.\n")
+    session.say("I have begun.\n")
     call_each_line(argument, session.cancelled)
 
 
 def spend_in_background(argument: str) -> None:
     """Like a subagent of Codex's, it ignores a cancel."""
-    say("It goes on in the background.")
+    session.say("It goes on in the background.")
     threading.Thread(target=call_each_line, args=(argument, threading.Event()), daemon=True).start()
 
 
 def state_cost(dollars: str) -> None:
-    update("usage_update", used=session.context, size=WINDOW, cost={"amount": float(dollars), "currency": "USD"})
-    say(f"This session has cost ${dollars}.")
+    cost = {"amount": float(dollars), "currency": "USD"}
+    session.update("usage_update", used=session.context, size=WINDOW, cost=cost)
+    session.say(f"This session has cost ${dollars}.")
 
 
 def await_decision(call_id: str) -> None:
-    outcome = decisions.get().get("result", {}).get("outcome", {})
+    outcome = session.decisions.get().get("result", {}).get("outcome", {})
     decision = outcome.get("optionId", "cancelled")
-    update("tool_call_update", toolCallId=call_id, status="completed" if "allow" in decision else "failed")
-    say(f"The decision was `{decision}`.")
+    session.update("tool_call_update", toolCallId=call_id, status="completed" if "allow" in decision else "failed")
+    session.say(f"The decision was `{decision}`.")
 
 
 def ask_to_run(command: str) -> None:
-    say("I need to run a command.")
+    session.say("I need to run a command.")
     tool_input = {"command": command or "rm -rf build"}
-    await_decision(request_permission(title="Run a command", kind="execute", rawInput=tool_input))
+    await_decision(session.request_permission(title="Run a command", kind="execute", rawInput=tool_input))
 
 
 def ask_to_edit(lines: str) -> None:
     new = "".join(f"new line {n}\n" for n in range(int(lines or 1)))
     diff = {"type": "diff", "path": "app.py", "oldText": "old line\n", "newText": new}
-    await_decision(request_permission(title="Edit app.py", kind="edit", content=[diff]))
+    await_decision(session.request_permission(title="Edit app.py", kind="edit", content=[diff]))
 
 
 def ask_and_withdraw(path: str) -> None:
-    call_id = request_permission(title="Run a command", rawInput={"command": "make"})
+    call_id = session.request_permission(title="Run a command", rawInput={"command": "make"})
     await_file(path)
-    write(method="$/cancel_request", params={"requestId": call_id})
+    session.write(method="$/cancel_request", params={"requestId": call_id})
     await_decision(call_id)
 
 
 def tell_time(when: str) -> None:
     if when == "approved":
-        request_permission(title="Read the clock")
-        decisions.get()
-    say(f"{time.time()}")
+        session.request_permission(title="Read the clock")
+        session.decisions.get()
+    session.say(f"{time.time()}")
 
 
 def work(steps: str) -> None:
@@ -121,45 +109,45 @@ def work(steps: str) -> None:
     for done in range(count + 1):
         statuses = ["completed"] * done + ["in_progress"] + ["pending"] * count
         plan = [{"content": f"Step {n + 1}", "priority": "medium", "status": statuses[n]} for n in range(count)]
-        update("plan", entries=plan)
+        session.update("plan", entries=plan)
         if done < count:
-            use_tool("read", f"Read part {done + 1}")
-    say(f"All {count} steps are done.")
+            session.use_tool("read", f"Read part {done + 1}")
+    session.say(f"All {count} steps are done.")
 
 
 def crash(last_words: str) -> None:
-    say(last_words)
+    session.say(last_words)
     print("Error: the script called for a crash", file=sys.stderr, flush=True)
     os._exit(1)
 
 
 def fail(message: str) -> None:
     message, _, first_words = message.partition("|")
-    say(first_words)
+    session.say(first_words)
     raise RpcError(message or "the script called for an error")
 
 
 def hang(_: str) -> None:
-    say("I will not be stopped.\n")
+    session.say("I will not be stopped.\n")
     threading.Event().wait()
 
 
 def flood(_: str) -> None:
     while not session.cancelled.is_set():
-        say("More and more.\n")
-        update("tool_call", toolCallId=next(ids), title="Yet another tool", status="completed")
+        session.say("More and more.\n")
+        session.update("tool_call", toolCallId=next(session.ids), title="Yet another tool", status="completed")
 
 
 def print_junk(_: str) -> None:
-    with stdout_lock:
+    with session.stdout_lock:
         sys.stdout.buffer.write(b"Loading plugins...\n[1, 2]\n\xff\xfe\n{broken\n")
-    update("a_kind_from_the_future")
-    update("plan", entries=7)
-    update("tool_call", toolCallId=None, title=["not", "text"])
-    write(method="session/update", params=None)
-    write(method="_scripted/unknown", params={})
+    session.update("a_kind_from_the_future")
+    session.update("plan", entries=7)
+    session.update("tool_call", toolCallId=None, title=["not", "text"])
+    session.write(method="session/update", params=None)
+    session.write(method="_scripted/unknown", params={})
     for half in ("Still here \ud83d", "\ude00"):
-        say(half)
+        session.say(half)
 
 
 def await_file(path: str) -> bool:
@@ -173,30 +161,30 @@ def await_file(path: str) -> bool:
 def wait(argument: str) -> None:
     path, _, first_words = argument.partition(" ")
     if first_words:
-        say(f"{first_words}\n")
+        session.say(f"{first_words}\n")
     if await_file(path):
-        say("The wait is over.")
+        session.say("The wait is over.")
 
 
 def speak_later(path: str) -> None:
-    say("I will report back.")
+    session.say("I will report back.")
     threading.Thread(target=wait, args=(path,), daemon=True).start()
 
 
 def start_stubborn_child(_: str) -> None:
     """The child ignores SIGTERM, and holds this process's pipes open."""
     child = subprocess.Popen(["sh", "-c", "trap '' TERM; exec sleep 600"])
-    say(f"Started child {child.pid}")
+    session.say(f"Started child {child.pid}")
 
 
 def send_updates(path: str) -> None:
     """The file holds a JSON list of session updates."""
     for each in json.loads(Path(path).read_text()):
-        update(each.pop("sessionUpdate"), **each)
+        session.update(each.pop("sessionUpdate"), **each)
 
 
 def show(value: object) -> None:
-    say(f"```\n{json.dumps(value, indent=1)}\n```")
+    session.say(f"```\n{json.dumps(value, indent=1)}\n```")
 
 
 TRICKS: dict[str, Callable[[str], None]] = {
@@ -220,7 +208,7 @@ TRICKS: dict[str, Callable[[str], None]] = {
     "!child": start_stubborn_child,
     "!clock": tell_time,
     "!env": lambda _: show(dict(os.environ)),
-    "!cat": lambda path: say(f"```\n{Path(path).read_text()}\n```"),
+    "!cat": lambda path: session.say(f"```\n{Path(path).read_text()}\n```"),
     "!session": lambda _: show({"id": session.id, "by": session.opened_by, "mcp": session.servers} | session.chosen),
-    "!long": lambda lines: say("".join(f"Line {n} of a long answer.\n" for n in range(int(lines or 500)))),
+    "!long": lambda lines: session.say("".join(f"Line {n} of a long answer.\n" for n in range(int(lines or 500)))),
 }

@@ -14,7 +14,7 @@ from aiohttp import web
 from bridge.sandbox.bots import Bot, CallRecord
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.errors import ApiError
-from bridge.sandbox.faults import Ending
+from bridge.sandbox.faults import Ending, Fault
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.methods import METHODS
 from bridge.sandbox.params import MAX_HEADER_BYTES, MAX_REQUEST_BYTES, Params, read_params
@@ -110,7 +110,7 @@ class Sandbox:
             return _refuse(error)
         method = (request.match_info.get("method") or params.text("method")).lower()
         with self.changed:
-            fault = next((fault for fault in bot.faults if fault.strikes(method, params)), None)
+            fault: Fault | None = next((each for each in bot.faults if each.strikes(method, params)), None)
             bot.calls.append(record := CallRecord(method, params, time.monotonic(), fault=fault))
             self.changed.notify_all()
         response = await self._answer(bot, method, params) if fault is None or fault.lands else None
@@ -136,7 +136,8 @@ class Sandbox:
                 raise ApiError(404, "Not Found: method not found")
             with self.changed:
                 self.changed.notify_all()
-                return web.json_response({"ok": True, "result": METHODS[method](bot, params)})
+                result = METHODS[method](bot, params)
+                return web.json_response({"ok": True, "result": True if result is None else result})
         except ApiError as error:
             return _refuse(error)
         except (AttributeError, LookupError, TypeError, ValueError):

@@ -1,10 +1,10 @@
 """What Telegram's apps do to a typed text before they send it: marks are taken out, and become entities."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from bridge.sandbox.formatting import shifted
 from bridge.telegram.html import Formatted, Span, checked_url
 
 _STYLES = {"**": "bold", "__": "italic", "~~": "strikethrough", "||": "spoiler"}
@@ -31,12 +31,7 @@ def read_marks(typed: str) -> Formatted:
     removed = sorted(
         place for each in found for place in (*range(each.start, each.span.start), *range(each.span.end, each.end))
     )
-    spans = [
-        replace(
-            span, start=span.start - bisect_left(removed, span.start), end=span.end - bisect_left(removed, span.end)
-        )
-        for span in (each.span for each in found)
-    ]
+    spans = [shifted(each.span, removed) for each in found]
     gone = set(removed)
     return Formatted("".join(character for place, character in enumerate(typed) if place not in gone), spans)
 

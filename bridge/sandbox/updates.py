@@ -4,19 +4,16 @@ import asyncio
 import json
 import math
 import random
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.params import Params
 from routing.calls import Json
-
-if TYPE_CHECKING:
-    import threading
 
 REPEAT_SECONDS = 3
 RAPID_REPEAT_SECONDS = 0.5
@@ -35,7 +32,7 @@ WEBHOOK = "Conflict: can't use getUpdates method while webhook is active; use de
 
 
 class UpdateQueue:
-    def __init__(self, lock: "threading.Condition") -> None:
+    def __init__(self, lock: threading.Condition) -> None:
         self._lock = lock
         self._pending = deque[tuple[float, Json]]()
         self._next_id = random.randint(2_000_001, 1_000_000_000)

@@ -3,13 +3,13 @@
 import asyncio
 import base64
 import json
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from bridge.pages import PAGE_HEADERS, page_file
 from bridge.sandbox.bots import Bot
@@ -19,8 +19,6 @@ from bridge.sandbox.world_lock import WorldLock
 from routing.attachments import nodes_in
 from routing.calls import Json
 from routing.words import words_of
-
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 ASSETS = Path(__file__).with_name("page")
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")

@@ -58,7 +58,7 @@ def accepted(chunks):
             html = chunk.params["text"]
             text, entities = oracle.parse(html)
             assert text == chunk.visible
-            assert formatting.as_fields(parse_html(html), "text", "entities")["text"]
+            assert formatting.as_fields(parse_html(html))["text"]
             assert sum(len(detail) + 20 for *_, detail in entities) <= 9500
             # With its Markdown signs masked, the text can go through the oracle's second stage.
             masked = re.sub(r"[*_~|`\[]", ".", html)

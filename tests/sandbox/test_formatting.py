@@ -10,7 +10,7 @@ TAGS = ["b", "i", "u", "s", "tg-spoiler", "code", "pre", "blockquote", 'a href="
 
 
 def stored(html):
-    fields = formatting.as_fields(parse_html(html), "text", "entities")
+    fields = formatting.as_fields(parse_html(html))
     return fields.get("text"), [(each["type"], each["offset"], each["length"]) for each in fields.get("entities", ())]
 
 
@@ -56,7 +56,7 @@ def test_mends_as_telegram_does(html, text, entities):
     ],
 )
 def test_entities_carry_the_bot_apis_fields(html, details):
-    [entity] = formatting.as_fields(parse_html(html), "text", "entities")["entities"]
+    [entity] = formatting.as_fields(parse_html(html))["entities"]
     assert {key: entity[key] for key in entity.keys() - {"type", "offset", "length"}} == details
 
 

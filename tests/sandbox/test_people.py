@@ -23,7 +23,7 @@ def units_by_kind(entities):
 @example("***a*** ``b`` ```c``` x[i](y) f[a](b.com) **a `b` c**")
 @example("https://a.com/__x__ @abc__d__e #a__b__ /a__b__")
 def test_typed_marks_become_the_entities_that_tdlib_makes(typed):
-    fields = formatting.as_fields(read_marks(typed), "text", "entities")
+    fields = formatting.as_fields(read_marks(typed))
     ours = [
         (each["type"], each["offset"], each["length"], each.get("url") or each.get("language", ""))
         for each in fields.get("entities", ())

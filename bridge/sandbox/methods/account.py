@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import PurePosixPath
 
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.errors import bad_request
@@ -29,16 +30,27 @@ def get_file(bot: Bot, params: Params) -> Json:
     return file.identity | {"file_path": file.path}
 
 
-def answer_callback_query(bot: Bot, params: Params) -> bool:
+def get_sticker_set(bot: Bot, params: Params) -> Json:
+    """A set is the stickers that a bot holds under names such as `cats/😺.webp`."""
+    name, stickers = params.text("name"), []
+    for file in bot.files.values():
+        path = PurePosixPath(file.name)
+        if file.kind == "sticker" and path.parent.name == name != "":
+            stickers.append(file.as_fields()["sticker"] | {"emoji": path.stem, "set_name": name})
+    if not stickers:
+        raise bad_request("STICKERSET_INVALID")
+    return {"name": name, "title": name, "sticker_type": "regular", "stickers": stickers}
+
+
+def answer_callback_query(bot: Bot, params: Params) -> None:
     if bot.taps.get(tap_id := params.text("callback_query_id"), {}) is not None:
         raise bad_request("query is too old and response timeout expired or query ID is invalid")
     if len(params.text("text")) > 200:
         raise bad_request("MESSAGE_TOO_LONG")
     bot.taps[tap_id] = {"text": params.text("text"), "show_alert": params.flag("show_alert")}
-    return True
 
 
-def set_my_commands(bot: Bot, params: Params) -> bool:
+def set_my_commands(bot: Bot, params: Params) -> None:
     commands = [
         {"command": each["command"].strip().removeprefix("/"), "description": each["description"].strip()}
         for each in params.json("commands") or []
@@ -53,27 +65,23 @@ def set_my_commands(bot: Bot, params: Params) -> bool:
         if not re.fullmatch("[a-z0-9_]+", each["command"]) or len(each["description"]) > 256:
             raise bad_request("BOT_COMMAND_INVALID")
     bot.commands[_scope(params)] = commands
-    return True
 
 
 def get_my_commands(bot: Bot, params: Params) -> list[Json]:
     return bot.commands.get(_scope(params), [])
 
 
-def delete_my_commands(bot: Bot, params: Params) -> bool:
+def delete_my_commands(bot: Bot, params: Params) -> None:
     bot.commands.pop(_scope(params), None)
-    return True
 
 
-def set_webhook(bot: Bot, params: Params) -> bool:
+def set_webhook(bot: Bot, params: Params) -> None:
     """Only blocks polling: the sandbox calls out to nothing."""
     bot.updates.set_webhook(params.text("url"), drop_pending=params.flag("drop_pending_updates"))
-    return True
 
 
-def delete_webhook(bot: Bot, params: Params) -> bool:
+def delete_webhook(bot: Bot, params: Params) -> None:
     bot.updates.set_webhook("", drop_pending=params.flag("drop_pending_updates"))
-    return True
 
 
 def get_webhook_info(bot: Bot, params: Params) -> Json:

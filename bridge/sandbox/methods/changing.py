@@ -23,7 +23,7 @@ NOT_MODIFIED = (
 _CAPTION = ("caption", "caption_entities")
 
 
-def edit_text(bot: Bot, params: Params) -> Json:
+def edit_message_text(bot: Bot, params: Params) -> Json:
     parsed = None if params.text("rich_message") else checks.text_of(params)
     chat, message = _editable(bot, params)
     if not message.keys() & {"text", "rich_message"}:
@@ -32,33 +32,32 @@ def edit_text(bot: Bot, params: Params) -> Json:
     return _replace(chat, message, params, ("text", "entities", "rich_message"), content)
 
 
-def edit_caption(bot: Bot, params: Params) -> Json:
+def edit_message_caption(bot: Bot, params: Params) -> Json:
     chat, message = _editable(bot, params)
     if "text" in message:
         raise bad_request("there is no caption in the message to edit")
     return _replace(chat, message, params, _CAPTION, checks.caption_fields(params))
 
 
-def edit_media(bot: Bot, params: Params) -> Json:
+def edit_message_media(bot: Bot, params: Params) -> Json:
     chat, message = _editable(bot, params)
     media = params.nested(params.json("media") or {})
     content = checks.media_fields(bot, media, media.text("type"), "media")
     return _replace(chat, message, params, ("text", "entities", *_CAPTION, *MEDIA_KINDS), content)
 
 
-def edit_reply_markup(bot: Bot, params: Params) -> Json:
+def edit_message_reply_markup(bot: Bot, params: Params) -> Json:
     return _replace(*_editable(bot, params), params, (), {})
 
 
-def delete_message(bot: Bot, params: Params) -> bool:
+def delete_message(bot: Bot, params: Params) -> None:
     chat, message = _found(bot, params, "delete")
     if not _is_deletable(bot, chat, message):
         raise bad_request("message can't be deleted")
     del chat.messages[message["message_id"]]
-    return True
 
 
-def delete_messages(bot: Bot, params: Params) -> bool:
+def delete_messages(bot: Bot, params: Params) -> None:
     chat, message_ids = checks.chat_of(bot, params), params.json("message_ids") or []
     if not 1 <= len(message_ids) <= 100:
         raise bad_request(
@@ -67,10 +66,9 @@ def delete_messages(bot: Bot, params: Params) -> bool:
     for message_id in message_ids:
         if message_id in chat.messages and _is_deletable(bot, chat, chat.messages[message_id]):
             del chat.messages[message_id]
-    return True
 
 
-def set_reaction(bot: Bot, params: Params) -> bool:
+def set_message_reaction(bot: Bot, params: Params) -> None:
     chat, message = _found(bot, params, "react")
     emoji = [reaction.get("emoji") for reaction in params.json("reaction") or []]
     if len(emoji) > 1 or (emoji and emoji[0] not in REACTIONS):
@@ -78,24 +76,21 @@ def set_reaction(bot: Bot, params: Params) -> bool:
     if album := message.get("media_group_id"):
         message = next(each for each in chat.messages.values() if each.get("media_group_id") == album)
     chat.reactions[message["message_id"]] = "".join(emoji)
-    return True
 
 
-def pin(bot: Bot, params: Params) -> bool:
+def pin_chat_message(bot: Bot, params: Params) -> None:
     chat, message = _found(bot, params, "pin")
     if message["message_id"] not in chat.pinned:
         chat.pinned.append(message["message_id"])
         chat.add_service(bot.user, message.get("message_thread_id"), {"pinned_message": message})
-    return True
 
 
-def unpin(bot: Bot, params: Params) -> bool:
+def unpin_chat_message(bot: Bot, params: Params) -> None:
     chat = checks.chat_of(bot, params)
     message_id = params.integer("message_id") or max(chat.messages.keys() & chat.pinned, default=0)
     if message_id not in chat.messages:
         raise bad_request("message to unpin not found")
     chat.pinned = [pinned for pinned in chat.pinned if pinned != message_id]
-    return True
 
 
 def _found(bot: Bot, params: Params, verb: str) -> tuple[Chat, Json]:

@@ -76,11 +76,11 @@ def place_of(bot: Bot, chat: Chat, params: Params) -> Place:
 def text_of(params: Params) -> Formatted:
     if not params.text("text"):
         raise bad_request("message text is empty")
-    return formatting.parse(params, "text", "entities")
+    return formatting.parse(params)
 
 
 def text_fields(parsed: Formatted, too_long: str) -> Json:
-    if not (fields := formatting.as_fields(parsed, "text", "entities")):
+    if not (fields := formatting.as_fields(parsed)):
         raise bad_request("text must be non-empty")
     if len(fields["text"]) > MAX_TEXT:
         raise bad_request(too_long)
@@ -88,9 +88,7 @@ def text_fields(parsed: Formatted, too_long: str) -> Json:
 
 
 def caption_fields(params: Params) -> Json:
-    fields = formatting.as_fields(
-        formatting.parse(params, "caption", "caption_entities"), "caption", "caption_entities"
-    )
+    fields = formatting.as_fields(formatting.parse(params, "caption"), "caption")
     if len(fields.get("caption", "")) > MAX_CAPTION:
         raise bad_request("message caption is too long")
     return fields

@@ -1,5 +1,6 @@
 import secrets
 import time
+from functools import partial
 
 from bridge.sandbox import formatting
 from bridge.sandbox.bots import Bot
@@ -28,9 +29,12 @@ def send_rich_message(bot: Bot, params: Params) -> Json:
     return _post(bot, chat, checks.place_of(bot, chat, params), params, checks.rich_fields(params))
 
 
-def send_media(kind: str, bot: Bot, params: Params) -> Json:
+def _send_media(kind: str, bot: Bot, params: Params) -> Json:
     chat = checks.chat_of(bot, params)
     return _post(bot, chat, checks.place_of(bot, chat, params), params, checks.media_fields(bot, params, kind, kind))
+
+
+MEDIA_METHODS = {f"send_{kind}": partial(_send_media, kind) for kind in MEDIA_KINDS}
 
 
 def send_media_group(bot: Bot, params: Params) -> list[Json]:
@@ -62,16 +66,15 @@ def forward_message(bot: Bot, params: Params, verb: str = "forward") -> Json:
     return _post(bot, chat, checks.place_of(bot, chat, params), params, content)
 
 
-def send_chat_action(bot: Bot, params: Params) -> bool:
+def send_chat_action(bot: Bot, params: Params) -> None:
     """Like a draft, it does not check that its thread exists."""
     chat = checks.chat_of(bot, params, for_status=True)
     if params.text("action") not in ACTIONS:
         raise bad_request("wrong parameter action in request")
     chat.actions[params.thread_id()] = (time.time() + ACTION_SECONDS, params.text("action"))
-    return True
 
 
-def send_draft(bot: Bot, params: Params) -> bool:
+def send_message_draft(bot: Bot, params: Params) -> None:
     chat = checks.chat_of(bot, params, for_status=True)
     if not chat.is_private:
         raise bad_request("TEXTDRAFT_PEER_INVALID")
@@ -79,10 +82,12 @@ def send_draft(bot: Bot, params: Params) -> bool:
         raise bad_request("RANDOM_ID_INVALID")
     if params.text("rich_message"):
         text = " ".join(str(block.get("text", "")) for block in checks.rich_fields(params)["rich_message"]["blocks"])
-    elif len(text := formatting.parse(params, "text", "entities").text) > checks.MAX_TEXT:
+    elif len(text := formatting.parse(params).text) > checks.MAX_TEXT:
         raise bad_request("message is too long")
     chat.drafts[params.thread_id()] = time.time() + DRAFT_SECONDS, text
-    return True
+
+
+send_rich_message_draft = send_message_draft
 
 
 def _post(bot: Bot, chat: Chat, place: checks.Place, params: Params, content: Json) -> Json:

@@ -6,7 +6,7 @@ from bridge.sandbox.params import Params
 from routing.calls import Json
 
 
-def create(bot: Bot, params: Params) -> Json:
+def create_forum_topic(bot: Bot, params: Params) -> Json:
     chat, name = _forum(bot, params), _name(params)
     if not name:
         raise bad_request("name must be non-empty")
@@ -14,32 +14,37 @@ def create(bot: Bot, params: Params) -> Json:
     return {"message_thread_id": chat.open_topic(bot.user, name, color), "name": name, "icon_color": color}
 
 
-def edit(bot: Bot, params: Params) -> bool:
+def edit_forum_topic(bot: Bot, params: Params) -> None:
     chat, name = _forum(bot, params), _name(params)
     if not name:
-        return True  # Without looking at the topic.
+        return  # Without looking at the topic.
     thread_id = _existing(bot, chat, params)
     if chat.topics[thread_id].name == name:
         raise bad_request("TOPIC_NOT_MODIFIED")
     chat.topics[thread_id].name = name
     chat.add_service(bot.user, thread_id, {"forum_topic_edited": {"name": name}})
-    return True
 
 
-def delete(bot: Bot, params: Params) -> bool:
+def delete_forum_topic(bot: Bot, params: Params) -> None:
     chat = _forum(bot, params)
     chat.delete_topic(_existing(bot, chat, params))
-    return True
 
 
-def set_closed(is_closed: bool, bot: Bot, params: Params) -> bool:
+def close_forum_topic(bot: Bot, params: Params) -> None:
+    _set_closed(bot, params, is_closed=True)
+
+
+def reopen_forum_topic(bot: Bot, params: Params) -> None:
+    _set_closed(bot, params, is_closed=False)
+
+
+def _set_closed(bot: Bot, params: Params, *, is_closed: bool) -> None:
     chat = _forum(bot, params)
     if chat.is_private:
         raise bad_request("the chat is not a supergroup forum")
     thread_id = _existing(bot, chat, params)
     chat.topics[thread_id].is_closed = is_closed
     chat.add_service(bot.user, thread_id, {"forum_topic_closed" if is_closed else "forum_topic_reopened": {}})
-    return True
 
 
 def _forum(bot: Bot, params: Params) -> Chat:

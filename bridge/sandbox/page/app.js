@@ -4,7 +4,6 @@ import { Composer } from "./composer.js";
 import { byId, element, fill } from "./dom.js";
 import { reconcile } from "./widgets.js";
 import { drawDraft, drawMessage, isService, quote, reveal, summary, threadOf, timeOf } from "./message.js";
-import { listen } from "./server.js";
 
 const ALL = { id: 0, name: "All", icon_color: 0x8e9aa6 };
 
@@ -134,14 +133,13 @@ byId("messages").onclick = ({ target }) => {
 };
 window.onhashchange = draw;
 
-listen(
-  (newest) => {
-    [state, isConnected] = [newest, true];
-    if (!location.hash && state.chats.length) open(state.chats[0]);
-    else draw();
-  },
-  () => {
-    isConnected = false;
-    draw();
-  },
-);
+const events = new EventSource("/events");
+events.onmessage = (event) => {
+  [state, isConnected] = [JSON.parse(event.data), true];
+  if (!location.hash && state.chats.length) open(state.chats[0]);
+  else draw();
+};
+events.onerror = () => {
+  isConnected = false;
+  draw();
+};

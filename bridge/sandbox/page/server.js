@@ -13,9 +13,3 @@ export const act = (chatKey, action, details) => post(`/chats/${chatKey}/${actio
 
 export const upload = (chatKey, file, details) =>
   post(`/chats/${chatKey}/files?${new URLSearchParams({ name: file.name, ...details })}`, file);
-
-export function listen(onState, onLoss) {
-  const events = new EventSource("/events");
-  events.onmessage = (event) => onState(JSON.parse(event.data));
-  events.onerror = onLoss;
-}

@@ -46,8 +46,9 @@ class Folded(Struct):
         change.unpriced_model = session.runs[run_id].unpriced_model
         change.is_at_work |= is_at_work
 
-    def note_missed(self, run_id: str, reason: str) -> None:
+    def note_missed(self, session: SessionTotals, run_id: str, reason: str) -> None:
         """Apart from its run, whose later days may be whole."""
+        session.missed = session.missed or reason
         name = f"{run_id} missed {reason}"
         self.runs[name] = RunChange(name, problem=reason, is_at_work=True)
 
@@ -94,7 +95,7 @@ class Activity(Struct):
         if bill.cost or not (cost := _known_cost(bill.call, bill.at, prices)):
             return None
         if session := next((each for each in (self.session, *self.earlier) if each.serial == bill.session), None):
-            session.add_cost(cost)
+            session.spend.add_price(cost)
             _add_logged(session, bill.run, cost, folded)
         if (group := self.timeline.find(bill.call.ref or bill.call.id)) and group.call == _as_shown(bill.call):
             group.cost = cost
@@ -106,8 +107,7 @@ class Activity(Struct):
             for run_id, run in session.runs.items():
                 waiting, run.unpriced = run.unpriced, []
                 if waiting and not _add_witnessed(session, run_id, waiting, prices, folded):
-                    session.missed = session.missed or UNPRICED
-                    folded.note_missed(run_id, UNPRICED)
+                    folded.note_missed(session, run_id, UNPRICED)
 
     def _apply(self, event: e.Event, at: float, prices: Prices, folded: Folded) -> bool:
         """Whether it is news. A card whose only change is its clock is not worth an edit."""
@@ -116,9 +116,7 @@ class Activity(Struct):
                 return self._add_history(event, at, prices)
             case e.Call():
                 if bill := self._add_call(event, at, prices):
-                    if bill.session is not None:
-                        bill = replace(bill, run=self.session.run_id)
-                        _add_logged(self.session, bill.run, bill.cost, folded)
+                    _add_logged(self.session, bill.run, bill.cost, folded)
                     folded.bills.append(bill)
             case e.Witness():
                 self._add_witness(event, at, prices, folded)
@@ -191,8 +189,7 @@ class Activity(Struct):
             missed = missed or UNPRICED
         folded.note_run(session, witness.run, is_at_work=False)
         if missed:
-            session.missed = session.missed or missed
-            folded.note_missed(witness.run, missed)
+            folded.note_missed(session, witness.run, missed)
 
     def _enter(self, name: str, event: e.NewSession) -> None:
         known = next((each for each in (self.session, *self.earlier) if each.name == name), None)
@@ -221,19 +218,19 @@ class Activity(Struct):
             return None if is_current and not (call.id or missing) else Bill(call, at, None, cost)
         self.session.counted_until = max(self.session.counted_until, at)
         if cost:
-            self.session.add_cost(cost)
+            self.session.spend.add_price(cost)
         if self.session.missing != missing:
             self.timeline.last_input = None
         if not call.helper_for:
             self.last_model = call.model or self.last_model
         self.timeline.add_call(_as_shown(call), cost)
-        return Bill(call, at, self.session.serial, cost)
+        return Bill(call, at, self.session.serial, cost, self.session.run_id)
 
     def _is_current(self, number: int | None) -> bool:
         """A higher number begins a session, since the event that should have said so may be lost."""
-        if number is not None and self.session.number is None:
+        if self.session.number is None:
             self.session.number = number
-        elif number is not None and self.session.number is not None and number > self.session.number:
+        elif number is not None and number > self.session.number:
             self._begin(number)
         return number in (None, self.session.number)
 

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from datetime import tzinfo
 from functools import lru_cache
 
@@ -25,15 +24,9 @@ MAX_AUTOMATIC = 3500
 # Rows are dropped to make this much room for the agent's note, and no more.
 NOTE_SHARE = 2000
 MIN_EXCERPT = 24
+ALL_ROWS = MAX_GROUPS * MAX_ROWS
 _UPDATED = re.compile("^🕒 Updated <tg-time .*", re.MULTILINE)
 _NOTE_HEADING = "\n\n📝 <b>FROM THE AGENT</b>\n"
-
-
-@dataclass(frozen=True, slots=True)
-class _Detail:
-    excerpt_length: int = MAX_TEXT
-    names: int = MAX_NAMES
-    rows: int = MAX_GROUPS * MAX_ROWS
 
 
 def draw(
@@ -57,39 +50,28 @@ def draw(
         by="\n",
     )
 
-    def automatic(detail: _Detail) -> str:
+    def automatic(excerpt_length: int, names: int = MAX_NAMES, rows: int = ALL_ROWS) -> str:
         return joined(
-            sections.activities(activity.timeline.groups[-groups:], prices, zone, detail.excerpt_length, detail.rows),
+            sections.activities(activity.timeline.groups[-groups:], prices, zone, excerpt_length, rows),
             session,
             sections.identity(activity.agent),
-            sections.async_work(activity.jobs if is_attached else Jobs(), detail.names),
+            sections.async_work(activity.jobs if is_attached else Jobs(), names),
             footer,
             by="\n\n",
         )
 
     note_length = _length(_note(activity.note))
-    detail = _Detail()
-    for setting, least, reserved in (
-        ("excerpt_length", MIN_EXCERPT, note_length),
-        ("names", 0, note_length),
-        ("rows", 1, min(note_length, NOTE_SHARE)),
-    ):
-        detail = _shrunk(detail, setting, least, automatic, min(MAX_AUTOMATIC, MAX_UNITS - reserved))
-    return _with_note(with_names_unlinked(automatic(detail)), activity.note)
+    room = min(MAX_AUTOMATIC, MAX_UNITS - note_length)
+    room_for_rows = min(MAX_AUTOMATIC, MAX_UNITS - min(note_length, NOTE_SHARE))
+    excerpt_length = _most(MIN_EXCERPT, MAX_TEXT, lambda tried: _length(automatic(tried)) <= room)
+    names = _most(0, MAX_NAMES, lambda tried: _length(automatic(excerpt_length, tried)) <= room)
+    rows = _most(1, ALL_ROWS, lambda tried: _length(automatic(excerpt_length, names, tried)) <= room_for_rows)
+    return _with_note(with_names_unlinked(automatic(excerpt_length, names, rows)), activity.note)
 
 
 def says_the_same(markup: str, other: str) -> bool:
     """Whether two cards differ in nothing but their time of update, as after an event that no row shows."""
     return _UPDATED.sub("", markup, count=1) == _UPDATED.sub("", other, count=1)
-
-
-def _shrunk(detail: _Detail, setting: str, least: int, automatic: Callable[[_Detail], str], room: int) -> _Detail:
-    def with_value(value: int) -> _Detail:
-        return replace(detail, **{setting: value})
-
-    return with_value(
-        _most(least, getattr(detail, setting), lambda value: _length(automatic(with_value(value))) <= room)
-    )
 
 
 def _with_note(automatic: str, note: str) -> Chunk:

@@ -20,7 +20,6 @@ MAX_NAMES = 100
 # Secrets are found before the text is cut, so that the cut cannot leave half of one unrecognised.
 _LOOK_AHEAD = 2000
 
-
 _CERTAIN = re.compile(
     r"""(?:
         -----BEGIN[A-Z ]{0,40}PRIVATE\ KEY[A-Z ]{0,10}-----.*?(?:-----END[A-Z ]{0,60}-----|\Z)
@@ -73,20 +72,13 @@ def scrub(event: E) -> E:
         case Jobs():
             changes = {"models": _names(event.models), "backends": _names(event.backends)}
         case Note():
-            changes = {"text": _block(event.text, MAX_NOTE)}
+            changes = {"text": _without_secrets(event.text, MAX_NOTE)}
         case Post():
             # A guess would garble an answer that holds code, such as `token = read()`.
-            changes = {"text": _block(event.text, MAX_POST, guess=False)}
+            changes = {"text": _without_secrets(event.text, MAX_POST, guess=False)}
         case _:
             return event
     return replace(event, **changes)
-
-
-def hide_secrets(text: str, *, guess: bool = True) -> str:
-    text = _CERTAIN.sub(HIDDEN, redact(text))
-    for pattern in _LIKELY if guess else ():
-        text = pattern.sub(rf"\1{HIDDEN}", text)
-    return text
 
 
 def about_tool(text: str, limit: int = MAX_NAME) -> str:
@@ -99,13 +91,16 @@ def cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def _block(text: str, limit: int, *, guess: bool = True) -> str:
+def _without_secrets(text: str, limit: int, *, guess: bool = True) -> str:
     text = text.strip()[: limit + _LOOK_AHEAD].replace("\r\n", "\n")
-    return cut(hide_secrets(printable(well_formed(text)), guess=guess), limit)
+    text = _CERTAIN.sub(HIDDEN, redact(printable(well_formed(text))))
+    for pattern in _LIKELY if guess else ():
+        text = pattern.sub(rf"\1{HIDDEN}", text)
+    return cut(text, limit)
 
 
 def _line(text: str, limit: int = MAX_NAME, *, guess: bool = True) -> str:
-    return text and _block(" ".join(text.split(maxsplit=limit + _LOOK_AHEAD)), limit, guess=guess)
+    return text and _without_secrets(" ".join(text.split(maxsplit=limit + _LOOK_AHEAD)), limit, guess=guess)
 
 
 @lru_cache(maxsize=64)

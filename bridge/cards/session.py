@@ -61,7 +61,8 @@ class Spend(Struct):
     has_requested_tier: bool = False
     has_stated: bool = False
 
-    def add(self, cost: Cost) -> None:
+    def add_price(self, cost: Cost) -> None:
+        self.unpriced -= 1
         for bucket in ("total", "fresh", "written", "read", "output"):
             if (dollars := getattr(cost, bucket)) is not None:
                 setattr(self, bucket, (getattr(self, bucket) or 0.0) + dollars)
@@ -153,10 +154,6 @@ class SessionTotals(Struct):
         self.spend.unpriced += 1
         self.spend.has_requested_tier |= call.tier not in STANDARD_TIERS
         return True
-
-    def add_cost(self, cost: Cost) -> None:
-        self.spend.unpriced -= 1
-        self.spend.add(cost)
 
     def begin_run(self, run_id: str) -> None:
         if self.run_id is None and (self.main.calls or self.spend.total):

@@ -109,11 +109,11 @@ class PriceLoader:
         with suppress(OSError):  # A full disk costs the next start a download, and nothing more.
             write_private(self._file, msgspec.json.encode(self._snapshot).decode())
 
-    def wait_for_prices(self, *, with_retired: bool = False) -> Prices:
+    def wait_for_prices(self) -> Prices:
         """For commands that run once, and would rather wait than print `loading`."""
         if self.is_due(time.time()):
             self.refresh(time.time())
-        return self.prices(time.time(), with_retired=with_retired)
+        return self.prices(time.time())
 
     def _load(self) -> Snapshot | None:
         try:

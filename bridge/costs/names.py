@@ -1,7 +1,7 @@
 """Finds the list's entries for a model's name, as agents and gateways write it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -61,28 +61,25 @@ class Catalogue:
         exact = self._listed.get(name.model)
         if exact and not name.region and name.provider in (None, exact.provider):
             return [exact]
+        found = [entry.tariff for entry in self._search(name)]
         model, _, variant = name.model.rpartition(":")
-        if variant not in ("free", *_ROUTES):
-            return self._search(name)
-        if found := self._search(name):
+        if found or variant not in ("free", *_ROUTES):
             return found
-        return [_FREE] if variant == "free" else _doubted(self.find(replace(name, model=model)), Doubt.UNKNOWN_RULE)
+        if variant == "free":
+            return [_FREE]
+        return [replace(tariff, doubt=Doubt.UNKNOWN_RULE) for tariff in self.find(replace(name, model=model))]
 
-    def _search(self, name: Name) -> list[Tariff]:
+    def _search(self, name: Name) -> list[_Entry]:
         family, spelling, provider = self._family(name.model), _spelling(name.model), name.provider
         own = [entry for entry in family if provider and entry.provider == provider]
         if not (own or provider in self._providers):
-            return self._unplaced(family, spelling)
+            return self._as_named(family, spelling) or family
         found = _named(own, f"{provider}/{name.region}/{spelling}", f"{provider}/{spelling}", spelling) or own
         if len({entry.tariff.standard for entry in found}) == 1 or provider in LOCAL:
-            return _tariffs(found)
+            return found
         if provider in _MAKERS:
-            return _tariffs(found) or self._unplaced(family, spelling)
-        makers = self._as_named(family, spelling)
-        return _doubted(_tariffs(makers), Doubt.OTHER_PROVIDER) or _tariffs(found)
-
-    def _unplaced(self, family: list[_Entry], spelling: str) -> list[Tariff]:
-        return _tariffs(self._as_named(family, spelling) or family)
+            return found or self._as_named(family, spelling) or family
+        return _of_other_provider(self._as_named(family, spelling)) or found
 
     def _as_named(self, family: list[_Entry], spelling: str) -> list[_Entry]:
         """By the name alone, less as few of its prefixes as need be. A prefix may be a provider or a gateway."""
@@ -94,9 +91,7 @@ class Catalogue:
         if found := _named(own, f"{provider}/{rest}", rest):
             return found
         found = self._as_named(family, rest)
-        if own or provider in self._providers:
-            return own or [replace(it, tariff=replace(it.tariff, doubt=Doubt.OTHER_PROVIDER)) for it in found]
-        return found
+        return own or (_of_other_provider(found) if provider in self._providers else found)
 
     def _family(self, model: str) -> list[_Entry]:
         """Every provider's entries for any snapshot of this model."""
@@ -145,9 +140,5 @@ def _base(name: str) -> str:
     return _undated(_spelling(_BEDROCK_START.sub("", name.lower().rpartition("/")[2])))
 
 
-def _tariffs(entries: Iterable[_Entry]) -> list[Tariff]:
-    return [entry.tariff for entry in entries]
-
-
-def _doubted(tariffs: list[Tariff], doubt: Doubt) -> list[Tariff]:
-    return [replace(tariff, doubt=doubt) for tariff in tariffs]
+def _of_other_provider(entries: list[_Entry]) -> list[_Entry]:
+    return [replace(entry, tariff=replace(entry.tariff, doubt=Doubt.OTHER_PROVIDER)) for entry in entries]

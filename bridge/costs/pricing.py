@@ -91,7 +91,7 @@ class Cost(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def price(tokens: Tokens, rates: Rates, *, reasoning: int = 0, image_output: int = 0) -> Cost:
-    """Linear: calls with the same rates and the same `shape` may be summed first and priced once."""
+    """Linear: calls may be summed first if they agree on their rates, and on the sign of each count and remainder."""
     output = _output(tokens.output, rates, reasoning, image_output)
     if tokens.input and tokens.cached is None:
         return Cost(output, _times(tokens.input, _cheapest_input(rates)), missed_is_floor=True)
@@ -109,14 +109,6 @@ def price(tokens: Tokens, rates: Rates, *, reasoning: int = 0, image_output: int
         return Cost(output, None, read)
     fresh, written = _times(missed - writes, rates.input), _writes(writes, tokens.cache_write_1h, rates)
     return Cost(output, _plus(fresh, written), read, fresh, written)
-
-
-def shape(tokens: Tokens) -> tuple[int | None, ...]:
-    """All that `price` branches on: whether each count and remainder is unknown, negative, zero or positive."""
-    missed = _minus(tokens.input, tokens.cached)
-    counts = (tokens.input, tokens.cached, tokens.output, tokens.cache_write, tokens.cache_write_1h)
-    remainders = (missed, _minus(missed, tokens.cache_write), _minus(tokens.cache_write, tokens.cache_write_1h))
-    return tuple(None if count is None else (count > 0) - (count < 0) for count in counts + remainders)
 
 
 def _output(count: int | None, rates: Rates, reasoning: int, images: int) -> float | None:
@@ -157,7 +149,3 @@ def _times(count: int | None, rate: float | None) -> float | None:
 
 def _plus(one: float | None, other: float | None) -> float | None:
     return None if one is None or other is None else one + other
-
-
-def _minus(one: int | None, other: int | None) -> int | None:
-    return None if one is None or other is None else one - other

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bridge.costs.litellm import KEYS, read_entry, read_list
 from bridge.costs.prices import Prices, Unpriced
-from bridge.costs.pricing import Rates, Terms, Tokens, price, shape
+from bridge.costs.pricing import Rates, Terms, Tokens, price
 from bridge.costs.tariff import Usage
 from tests.costs.outside import outside
 
@@ -17,6 +17,18 @@ INPUT, OUTPUT, READ, WRITE, WRITE_1H = KEYS
 rate = st.none() | st.floats(0, 1e-3)
 any_rates = st.builds(Rates, rate, rate, rate, rate, rate, st.booleans(), st.booleans())
 count = st.none() | st.integers(0, 6)
+
+
+def shape(tokens):
+    """All that `price` branches on: whether each count and remainder is unknown, negative, zero or positive."""
+    missed = minus(tokens.input, tokens.cached)
+    counts = (tokens.input, tokens.cached, tokens.output, tokens.cache_write, tokens.cache_write_1h)
+    remainders = (missed, minus(missed, tokens.cache_write), minus(tokens.cache_write, tokens.cache_write_1h))
+    return tuple(None if count is None else (count > 0) - (count < 0) for count in counts + remainders)
+
+
+def minus(one, other):
+    return None if one is None or other is None else one - other
 
 
 @given(any_rates, st.lists(st.builds(Tokens, count, count, count, count, count), min_size=20, max_size=60))

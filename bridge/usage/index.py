@@ -1,8 +1,11 @@
 """What has been read of each log. Calls are kept as well as their sums, so no new price or zone needs a rescan."""
 
+import fcntl
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import msgspec
 
@@ -14,7 +17,9 @@ from bridge.usage.sources import LINGTAI, LogFile
 from bridge.usage.sums import COUNTS, LABELS, NOT_LOGGED, RateBoundaries, Sum, add_up, unpack_terms
 from bridge.usage.times import zone_signature
 
-SCHEMA = f"""
+# Raise this with any change to the schema, to the sums or to what a reader makes of a line.
+VERSION = 3
+_SCHEMA = f"""
     CREATE TABLE basis (zone TEXT, basis TEXT);
     CREATE TABLE files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, source TEXT, bookmark BLOB);
     CREATE TABLE pages (id INTEGER PRIMARY KEY, file INTEGER, start INTEGER, calls BLOB);
@@ -154,6 +159,39 @@ class Index:
     def _delete_sums(self, page: int) -> None:
         for table in ("sums", "page_sums"):
             self._db.execute(f"DELETE FROM {table} WHERE page = ?", [page])
+
+
+@contextmanager
+def open_index(path: Path, *, rebuild: bool = False) -> Iterator[Index]:
+    """Waits for any other report. SQLite misses damage within a row, so the lock file holds the index's last stamp."""
+    with os.fdopen(os.open(path.with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0) as lock_file:
+        fcntl.flock(lock_file, fcntl.LOCK_EX)
+        is_new = rebuild or not path.exists() or lock_file.read() != _stamp(path)
+        if is_new:
+            path.unlink(missing_ok=True)
+            path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+            path.touch(mode=0o600)
+        with connect_index(path, is_new=is_new) as index:
+            yield index
+        lock_file.seek(0)
+        lock_file.write(_stamp(path))
+        lock_file.truncate()
+
+
+@contextmanager
+def connect_index(path: Path | str = "", *, is_new: bool = True) -> Iterator[Index]:
+    """With no path, it is a temporary one."""
+    with closing(sqlite3.connect(path)) as db, db:
+        # Some builds overwrite whatever is deleted, which doubles the cost of forgetting a file.
+        db.executescript("PRAGMA cache_size = -16000; PRAGMA secure_delete = OFF")
+        if is_new:
+            db.executescript(f"BEGIN; {_SCHEMA} COMMIT")
+        yield Index(db)
+
+
+def _stamp(path: Path) -> bytes:
+    status = path.stat()
+    return f"{VERSION} {status.st_ino} {status.st_size} {status.st_mtime_ns}".encode()
 
 
 def _ids(calls: list[LoggedCall]) -> str:

@@ -12,8 +12,7 @@ from bridge.usage.paths import reason_for
 from bridge.usage.reader import LogReader
 from bridge.usage.sources import READERS, LogFile, Stamp
 from bridge.usage.sums import RateBoundaries, Sum, add_up
-from bridge.usage.tail import Log, Position
-from bridge.usage.whole_files import is_whole, whole_blocks
+from bridge.usage.tail import Log, Position, is_whole, whole_blocks
 from bridge.watched_files import read_start
 
 PAGE_CALLS = 25_000
@@ -46,7 +45,7 @@ def read_page(log: LogFile, bookmark: PageBookmark | None, basis: RateBoundaries
         if log.source == OPENCODE or is_whole(log.path):
             return _read_whole(log, basis)
         kind = READERS[log.source]
-        with Log(Path(log.path)) as file:
+        with Log(log.path) as file:
             start, reader = 0, kind()
             if bookmark and _only_grew(file, log.stamp, bookmark):
                 start, reader = bookmark.position.offset, msgspec.msgpack.decode(bookmark.memory, type=kind)
@@ -94,7 +93,7 @@ def _read_whole(log: LogFile, basis: RateBoundaries) -> LogPage:
         calls = list(reader.changed_calls(log.session))
     else:
         reader = READERS[log.source]()
-        calls = [call for block in whole_blocks(Path(log.path)) for call in reader.read(block)]
+        calls = [call for block in whole_blocks(log.path) for call in reader.read(block)]
     bookmark = PageBookmark(log.stamp, Position(), msgspec.msgpack.encode(reader), is_at_end=True, ends_mid_line=False)
     return _page(0, bookmark, calls, basis)
 

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+
+from msgspec import Struct
 
 from bridge.usage.calls import LogGap, LoggedCall, rank, unreadable_log
 from bridge.usage.formats.claude import ClaudeReader
@@ -12,8 +12,7 @@ from bridge.usage.formats.gemini import GeminiReader
 from bridge.usage.formats.pi import PiReader
 from bridge.usage.paths import is_missing, reason_for, stem
 from bridge.usage.reader import SessionReader
-from bridge.usage.tail import Log, Position
-from bridge.usage.whole_files import is_whole, whole_blocks
+from bridge.usage.tail import Log, Position, is_whole, whole_blocks
 
 SESSION_READERS: dict[str, type[SessionReader]] = {
     "claude": ClaudeReader,
@@ -23,10 +22,9 @@ SESSION_READERS: dict[str, type[SessionReader]] = {
 }
 
 
-@dataclass(slots=True)
-class _File:
+class _File(Struct):
     reader: SessionReader
-    position: Position
+    position: Position = Position()
     # How many calls had no id. Each is known by its place among them, which a move or a rereading keeps.
     unnamed: int = 0
     # When a file that is read whole had last been written.
@@ -51,14 +49,13 @@ class SessionLog:
 
         What was paid for but cannot be read, a whole file included, comes as a call whose `unread` says why.
         """
-        paths = sorted(self._kind.logs_of(self._session, self._files, self._note_folder))
-        self._files = {path: self._files.get(path) or _File(self._kind(), Position()) for path in paths}
+        paths = sorted(self._kind.logs_of(self._session, self._files, self._note_error))
+        self._files = {path: self._files.get(path) or _File(self._kind()) for path in paths}
         for path in paths:
             try:
                 self._read(path)
             except OSError as error:
-                if not is_missing(error):
-                    self._note(path, reason_for(error))
+                self._note_error(error, path)
         if self.is_found and turn_is_over and not paths:
             self._note(self._session, "Its log is gone")
         streaming = {file.reader.unfinished for file in self._files.values()}
@@ -86,12 +83,12 @@ class SessionLog:
     def _new_blocks(self, path: str) -> Iterator[bytes]:
         if is_whole(path):
             if (modified := os.stat(path).st_mtime_ns) != self._files[path].modified:  # noqa: PTH116
-                self._files[path] = _File(self._kind(), Position(), modified=modified)
-                yield from whole_blocks(Path(path))
+                self._files[path] = _File(self._kind(), modified=modified)
+                yield from whole_blocks(path)
             return
-        with Log(Path(path)) as log:
+        with Log(path) as log:
             if not log.continues(self._files[path].position):
-                self._files[path] = _File(self._kind(), Position())
+                self._files[path] = _File(self._kind())
             for block, offset in log.blocks(self._files[path].position.offset):
                 yield block
                 self._files[path].position = log.position(offset)
@@ -102,9 +99,9 @@ class SessionLog:
         if call.id not in self._held or rank(call) > rank(self._held[call.id]):
             self._held[call.id] = call
 
-    def _note_folder(self, error: OSError) -> None:
+    def _note_error(self, error: OSError, path: str | None = None) -> None:
         if not is_missing(error):
-            self._note(error.filename, reason_for(error))
+            self._note(path or error.filename, reason_for(error))
 
     def _note(self, path: str, problem: str) -> None:
         self.unreadable[path] = problem

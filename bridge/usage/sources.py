@@ -64,9 +64,9 @@ class LogSearch:
         """Each session in its database stands as a log."""
         path = opencode.database()
         try:
-            for session in opencode.sessions():
-                stamp = Stamp(0, session.rows, session.updated_at * 10**6, session.checksum)
-                self.logs.append(LogFile(f"{path}#{session.id}", stamp, opencode.OPENCODE, session.id))
+            for session, rows, updated_at, checksum in opencode.sessions():
+                stamp = Stamp(0, rows, updated_at * 10**6, checksum)
+                self.logs.append(LogFile(f"{path}#{session}", stamp, opencode.OPENCODE, session))
         except OSError as error:
             self._note(error, path)
 

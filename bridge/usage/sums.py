@@ -73,7 +73,7 @@ def add_up(calls: Iterable[LoggedCall], basis: RateBoundaries) -> list[Sum]:
             day, moment, begins, ends = basis.period(at)
             dated = periods.setdefault((day, moment), {})
         groups = undated if at is None else dated
-        # One bit for each thing that `pricing.shape` tells apart, which is too slow to ask a million times.
+        # One bit for each thing that `pricing.price` branches on.
         shape = (2 if call.input > call.cached else 0) + (4 if call.cached else 0) + (1 if call.dollars else 0)
         shape += 8 if call.output else 16 if call.reasoning else 0
         if written is not None:

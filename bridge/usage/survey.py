@@ -19,8 +19,7 @@ from bridge.costs.tariff import Usage
 from bridge.database.readonly import open_readonly
 from bridge.home import Home
 from bridge.usage.calls import known_part
-from bridge.usage.index import Index
-from bridge.usage.index_file import open_index, temporary_index
+from bridge.usage.index import Index, connect_index, open_index
 from bridge.usage.paths import project_name
 from bridge.usage.reader import LogReader
 from bridge.usage.recorded import Query, midnight, recorded_entries
@@ -59,7 +58,7 @@ class Survey:
         self._warnings.append(
             f"the index could not be saved ({problem}); check the space and rights in {self._home.state}"
         )
-        with temporary_index() as index:
+        with connect_index() as index:
             return self._findings(index, progress)
 
     def _findings(self, index: Index, progress: Progress) -> Findings:

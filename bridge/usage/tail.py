@@ -1,8 +1,10 @@
-"""Reads a JSON Lines log that another program is appending to, in bounded memory."""
+"""Reads a JSON Lines log in blocks of whole lines, in bounded memory, even while another program appends to it."""
 
 import codecs
+import io
 import json
 import os
+import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +18,8 @@ from bridge.watched_files import open_regular
 
 BLOCK_BYTES = 2**18
 MAX_LINE_BYTES = 2**23
+MAX_DOCUMENT_BYTES = 2**27
+COMPRESSED, DOCUMENT = ".zst", ".json"
 _MARK_BYTES = 512
 
 
@@ -26,18 +30,12 @@ class Position(Struct, frozen=True, array_like=True):
     mark: int = 0
 
 
-class Log:
+class Log(io.FileIO):
     """One look at the file: what is appended after it was opened waits for the next."""
 
-    def __init__(self, path: Path) -> None:
-        self._file = open(path, "rb", buffering=0, opener=open_regular)  # noqa: SIM115
-        self.size = os.fstat(self._file.fileno()).st_size
-
-    def __enter__(self) -> "Log":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
+    def __init__(self, path: Path | str) -> None:
+        super().__init__(os.fspath(path), opener=open_regular)
+        self.size = os.fstat(self.fileno()).st_size
 
     def position(self, offset: int) -> Position:
         length = min(offset, _MARK_BYTES)
@@ -86,7 +84,41 @@ class Log:
         return None
 
     def _read(self, offset: int, length: int) -> bytes:
-        return os.pread(self._file.fileno(), max(0, length), offset)
+        return os.pread(self.fileno(), max(0, length), offset)
+
+
+def is_whole(path: str) -> bool:
+    """Such a log is never appended to, and so is read whole whenever it changes."""
+    return path.endswith((COMPRESSED, DOCUMENT))
+
+
+def whole_blocks(path: str) -> Iterator[bytes]:
+    """Whole lines, as from `Log.blocks`. A JSON document is one line. Raises OSError where it cannot go on."""
+    with open(path, "rb", opener=open_regular) as file:
+        if path.endswith(COMPRESSED):
+            yield from _decompressed(file)
+        elif len(document := file.read(MAX_DOCUMENT_BYTES + 1)) > MAX_DOCUMENT_BYTES:
+            raise OSError(f"It is over {MAX_DOCUMENT_BYTES // 2**20} MiB")
+        else:
+            yield document.replace(b"\n", b" ")
+
+
+def _decompressed(file: io.BufferedReader) -> Iterator[bytes]:
+    # Imported here, since most reports meet no compressed file that is new.
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd  # type: ignore[import-not-found, unused-ignore]
+
+    try:
+        with zstd.ZstdFile(file) as text:
+            while block := text.read(BLOCK_BYTES):
+                rest = text.readline(MAX_LINE_BYTES)
+                yield block + rest
+                while rest and not rest.endswith(b"\n"):
+                    rest = text.readline(MAX_LINE_BYTES)
+    except (zstd.ZstdError, EOFError):
+        raise OSError("It is damaged") from None
 
 
 def lines_with(block: bytes, *words: bytes) -> list[bytes]:

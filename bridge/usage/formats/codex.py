@@ -18,9 +18,8 @@ from bridge.cards.events import MAX_CALL_TOKENS, Total
 from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of, unread_of
 from bridge.usage.paths import expand, folders_in, stem
 from bridge.usage.reader import OnError, SessionReader
-from bridge.usage.tail import Log
+from bridge.usage.tail import Log, is_whole, whole_blocks
 from bridge.usage.times import read_time
-from bridge.usage.whole_files import is_whole, whole_blocks
 
 _UUID_LENGTH = 36
 # Where these are in a name such as rollout-2000-01-01T00-00-00-ID.
@@ -210,9 +209,9 @@ def _growth(before: _CodexCounts, after: _CodexCounts) -> _CodexCounts:
 def _session_in(path: str) -> str | None:
     """Raises LookupError, which is not remembered, while the first line has yet to be written."""
     if is_whole(path):
-        block = next(whole_blocks(Path(path)), b"")
+        block = next(whole_blocks(path), b"")
     else:
-        with Log(Path(path)) as log:
+        with Log(path) as log:
             block, _ = next(log.blocks(0), (b"", 0))
     if not block:
         raise LookupError(path)

@@ -41,17 +41,14 @@ class _LedgerLine(Struct, gc=False):
 _DECODER = msgspec.json.Decoder(_LedgerLine, strict=False)
 
 
-def activity_of(source: str | None) -> str:
-    source = (source or "main").strip().lower()
-    if source.startswith("tc_") or "wake" in source or source == "daemon":
-        return DELEGATION
-    return PLANNING if "summar" in source else CONVERSATION
-
-
 @lru_cache(maxsize=256)
 def _labels(source: str | None, endpoint: str | None) -> tuple[str, Terms | None]:
-    is_known = endpoint and read_provider(endpoint)[0]
-    return activity_of(source), terms_of(host_of(endpoint)) if endpoint and is_known else None
+    """The activity and the terms."""
+    source = (source or "main").strip().lower()
+    terms = terms_of(host_of(endpoint)) if endpoint and read_provider(endpoint)[0] else None
+    if source.startswith("tc_") or "wake" in source or source == "daemon":
+        return DELEGATION, terms
+    return PLANNING if "summar" in source else CONVERSATION, terms
 
 
 class LedgerReader(LogReader):

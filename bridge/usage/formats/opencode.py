@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -70,22 +69,14 @@ class _OpenCodeMessage(Struct):
 _DECODER = msgspec.json.Decoder(_OpenCodeMessage, strict=False)
 
 
-class SessionRows(NamedTuple):
-    """With its subagents. The numbers change whenever a row does."""
-
-    id: str
-    rows: int
-    updated_at: int
-    checksum: int
-
-
 def database() -> Path:
     folder = expand(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / OPENCODE
     return folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
 
 
-def sessions() -> list[SessionRows]:
-    return [SessionRows(*row) for row in _rows(_SESSIONS)]
+def sessions() -> list[sqlite3.Row]:
+    """Each one's id, and its count of rows, last update and checksum, subagents included, which change with any row."""
+    return _rows(_SESSIONS)
 
 
 class OpenCodeReader(LogReader):

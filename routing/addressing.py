@@ -4,8 +4,9 @@ import hmac
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 # Where these are written, no space marks the end of a word. Korean has spaces, but joins particles to a name.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
@@ -20,8 +21,7 @@ class Why(StrEnum):
     CHANCE = "chance"
 
 
-@dataclass(frozen=True, slots=True)
-class Character:
+class Character(Struct, frozen=True):
     key: str
     bot_id: int
     username: str
@@ -29,8 +29,7 @@ class Character:
     probability: float = 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class Utterance:
+class Utterance(Struct, frozen=True):
     chat_id: int
     message_id: int
     text: str
@@ -40,8 +39,7 @@ class Utterance:
     replies_to_user: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(Struct, frozen=True):
     why: Why
     keys: tuple[str, ...]
 

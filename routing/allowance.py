@@ -75,15 +75,43 @@ class Allowance:
     waiting: int
 
 
-class MessageBudget:
+class Budget:
+    """A burst of calls, which a 429 empties, and then slows for `slowdown_seconds` or more."""
+
+    def __init__(self, burst: Bucket, slowdown_seconds: float) -> None:
+        self._burst, self._full_rate, self._slowdown_seconds = burst, burst.rate, slowdown_seconds
+        self.slowdown = Slowdown()
+
+    def hold(self) -> None:
+        self._burst.held += 1
+
+    def release(self) -> None:
+        self._burst.held = max(0, self._burst.held - 1)
+
+    def spend(self, calls: int, now: float, *, is_background: bool) -> None:
+        self._burst.spend(calls, now)
+
+    def slow_down(self, wait: float, now: float) -> None:
+        self._slow_to(self.slowdown.after_429(wait, self._slowdown_seconds, now), now)
+        self._burst.tokens, self._burst.counted_at = 1, self.slowdown.silent_until
+
+    def ease(self, now: float) -> None:
+        if (eased := self.slowdown.eased(self._slowdown_seconds, now)) is not self.slowdown:
+            self._slow_to(eased, now)
+
+    def _slow_to(self, slowdown: Slowdown, now: float) -> None:
+        self.slowdown = slowdown
+        self._burst.resize(self._full_rate / slowdown.factor, self._burst.size, now)
+
+
+class MessageBudget(Budget):
     def __init__(self, rate: float, now: float, *, is_group: bool) -> None:
-        self._full_rate = rate
-        self._sustained_share = 1 if is_group else SUSTAINED_SHARE
         # Not full at first: a leader that has just died may have spent the burst.
-        self._burst = Bucket(rate, 1 if is_group else PRIVATE_BURST, 1, now)
+        super().__init__(Bucket(rate, 1 if is_group else PRIVATE_BURST, 1, now), SLOWDOWN_SECONDS)
+        self._sustained_share = 1 if is_group else SUSTAINED_SHARE
         self._reserve = Bucket(rate, math.inf, math.inf, now)
         self._calls, self._background_calls = LastMinute(), LastMinute()
-        self._slow_to(Slowdown(), now)
+        self._slow_to(self.slowdown, now)
 
     def time_for_answer(self, *, is_edit: bool) -> float:
         left = self._reserve.size / 2 if is_edit else 0
@@ -97,14 +125,8 @@ class MessageBudget:
     def time_of_background_share(self) -> float:
         """When background work next has some of its share left, however busy the chat is."""
         share, calls = self._burst.rate * BACKGROUND_SHARE, self._background_calls
-        spaced_at = calls.times[-1] + 1 / share if calls.times else -math.inf
+        spaced_at = calls[-1] + 1 / share if calls else -math.inf
         return max(calls.time_below(share), min(spaced_at, calls.time_below(share * UNSPACED_SHARE)))
-
-    def hold(self) -> None:
-        self._burst.held += 1
-
-    def release(self) -> None:
-        self._burst.held = max(0, self._burst.held - 1)
 
     def spend(self, calls: int, now: float, *, is_background: bool) -> None:
         self._burst.spend(calls, now)
@@ -112,18 +134,8 @@ class MessageBudget:
         self._calls.add(calls, now)
         self._background_calls.add(calls if is_background else 0, now)
 
-    def slow_down(self, wait: float, now: float) -> None:
-        self._slow_to(self.slowdown.after_429(wait, SLOWDOWN_SECONDS, now), now)
-        self._burst.tokens, self._burst.counted_at = 1, self.slowdown.silent_until
-
-    def ease(self, now: float) -> None:
-        if (eased := self.slowdown.eased(SLOWDOWN_SECONDS, now)) is not self.slowdown:
-            self._slow_to(eased, now)
-
     def usage(self) -> ChatUsage:
-        calls, background = (
-            tuple(each.times)[-MAX_CALLS_REMEMBERED:] for each in (self._calls, self._background_calls)
-        )
+        calls, background = (tuple(each)[-MAX_CALLS_REMEMBERED:] for each in (self._calls, self._background_calls))
         counted_at = self._reserve.counted_at
         return ChatUsage(
             calls, background, self._burst.level(counted_at), self._reserve.tokens, counted_at, self.slowdown
@@ -149,7 +161,7 @@ class MessageBudget:
             full_rate=self._full_rate,
             slowed_for=max(0.0, self.slowdown.eases_at - now) if self.slowdown.factor > 1 else 0.0,
             flood_wait=wait,
-            last_minute=self._calls.count(now),
+            last_minute=self._calls.count_at(now),
             is_busy=self._time_not_busy() > now,
             waiting=waiting,
         )
@@ -158,39 +170,17 @@ class MessageBudget:
         return max(self._calls.time_below(self._reserve.rate), self._reserve.time_of(self._reserve.size / 2))
 
     def _slow_to(self, slowdown: Slowdown, now: float) -> None:
-        self.slowdown, rate = slowdown, self._full_rate / slowdown.factor
-        self._burst.resize(rate, self._burst.size, now)
+        super()._slow_to(slowdown, now)
+        rate = self._burst.rate
         self._reserve.resize(rate * self._sustained_share, max(MIN_RESERVE, rate * RESERVE_SECONDS), now)
 
 
-class StatusBudget:
+class StatusBudget(Budget):
     """For typing and drafts."""
 
     def __init__(self, rate: float, now: float) -> None:
-        self._full_rate = rate * STATUS_SHARE
-        self._bucket = Bucket(self._full_rate, STATUS_BURST, STATUS_BURST / 2, now)
-        self._slowdown = Slowdown()
+        super().__init__(Bucket(rate * STATUS_SHARE, STATUS_BURST, STATUS_BURST / 2, now), STATUS_SLOWDOWN_SECONDS)
 
     def time_for_status(self, *, is_favoured: bool) -> float:
         """The last token is kept for the thread that the owner is most likely looking at."""
-        return max(self._slowdown.silent_until, self._bucket.time_of(1 if is_favoured else 2))
-
-    def hold(self) -> None:
-        self._bucket.held += 1
-
-    def release(self) -> None:
-        self._bucket.held = max(0, self._bucket.held - 1)
-
-    def spend(self, calls: int, now: float) -> None:
-        self._bucket.spend(calls, now)
-
-    def slow_down(self, wait: float, now: float) -> None:
-        self._slow_to(self._slowdown.after_429(wait, STATUS_SLOWDOWN_SECONDS, now), now)
-        self._bucket.tokens, self._bucket.counted_at = 1, self._slowdown.silent_until
-
-    def ease(self, now: float) -> None:
-        self._slow_to(self._slowdown.eased(STATUS_SLOWDOWN_SECONDS, now), now)
-
-    def _slow_to(self, slowdown: Slowdown, now: float) -> None:
-        self._slowdown = slowdown
-        self._bucket.resize(self._full_rate / slowdown.factor, STATUS_BURST, now)
+        return max(self.slowdown.silent_until, self._burst.time_of(1 if is_favoured else 2))

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 MINUTE = 60.0
@@ -39,27 +38,24 @@ class Bucket:
         self.rate = rate
 
 
-class LastMinute:
+class LastMinute(deque[float]):
     """When each call of the last minute left."""
-
-    def __init__(self, times: Iterable[float] = ()) -> None:
-        self.times = deque(times)
 
     def add(self, calls: int, now: float) -> None:
         """A negative number takes the newest back."""
-        self.times.extend([now] * calls)
-        for _ in range(min(-calls, len(self.times))):
-            self.times.pop()
-        while self.times and self.times[0] + MINUTE <= now:
-            self.times.popleft()
+        self.extend([now] * calls)
+        for _ in range(min(-calls, len(self))):
+            self.pop()
+        while self and self[0] + MINUTE <= now:
+            self.popleft()
 
-    def count(self, now: float) -> int:
-        return sum(now < at + MINUTE for at in self.times)
+    def count_at(self, now: float) -> int:
+        return sum(now < at + MINUTE for at in self)
 
     def time_below(self, rate: float) -> float:
         """When the minute will hold fewer calls than it would at this many a second."""
         calls = max(1, round(rate * MINUTE))
-        return self.times[-calls] + MINUTE if len(self.times) >= calls else -math.inf
+        return self[-calls] + MINUTE if len(self) >= calls else -math.inf
 
 
 @dataclass(frozen=True, slots=True)

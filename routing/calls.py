@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Struct
+
 Json = dict[str, Any]
 
 
@@ -42,8 +44,7 @@ class ApiCall:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Accepted:
+class Accepted(Struct, frozen=True):
     result: Any
 
 
@@ -92,25 +93,21 @@ _BARRING = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Throttled:
+class Throttled(Struct, frozen=True):
     retry_after: int
 
 
-@dataclass(frozen=True, slots=True)
-class ThreadMissing:
+class ThreadMissing(Struct, frozen=True):
     """The thread was deleted, or threads were switched off, or Telegram is having a bad hour."""
 
 
-@dataclass(frozen=True, slots=True)
-class NotSent:
+class NotSent(Struct, frozen=True):
     """The request never reached Telegram."""
 
     cause: str
 
 
-@dataclass(frozen=True, slots=True)
-class Unknown:
+class Unknown(Struct, frozen=True):
     """The request left, and no verdict came back."""
 
     cause: str

@@ -1,9 +1,10 @@
 """The allowlist: every Bot API method that a follower may call, and every parameter that it may pass."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
+
+from msgspec import Struct
 
 from routing.calls import ApiCall, Upload
 from routing.failures import forbidden, invalid
@@ -20,8 +21,7 @@ class Effect(Enum):
     LOCAL = auto()  # Answered by the leader for this follower alone. Telegram never hears of it.
 
 
-@dataclass(frozen=True, slots=True)
-class Method:
+class Method(Struct, frozen=True):
     name: str
     effect: Effect
     params: Mapping[str, Kind]
@@ -133,8 +133,7 @@ MAX_PHOTO_BYTES = 10 * 2**20
 _ATTACH = "attach://"
 
 
-@dataclass(frozen=True, slots=True)
-class Proxied:
+class Proxied(Struct, frozen=True):
     """A call that the table allows. Its ids have yet to be checked against the leader's records."""
 
     call: ApiCall

@@ -10,11 +10,12 @@ A grant only holds a call's place. Whoever gets it must `settle` it, at the mome
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Generic, TypeVar
 
-from routing.allowance import Allowance, ChatUsage, MessageBudget, StatusBudget
+from msgspec import Struct
+
+from routing.allowance import Allowance, Budget, ChatUsage, MessageBudget, StatusBudget
 from routing.buckets import Bucket
 from routing.targets import Target
 
@@ -32,8 +33,7 @@ class Priority(IntEnum):
     STATUS = 2  # Typing and drafts.
 
 
-@dataclass(frozen=True, slots=True)
-class CallRates:
+class CallRates(Struct, frozen=True):
     """Calls a second."""
 
     chat: float
@@ -41,15 +41,13 @@ class CallRates:
     bot: float
 
 
-@dataclass(slots=True)
-class Grants(Generic[T]):
-    granted: list[T] = field(default_factory=list)
-    dropped: list[T] = field(default_factory=list)
+class Grants(Struct, Generic[T]):
+    granted: list[T] = []
+    dropped: list[T] = []
     wake_at: float = math.inf
 
 
-@dataclass(frozen=True, slots=True)
-class Demand:
+class Demand(Struct, frozen=True):
     """What the pacer knows of a call that waits."""
 
     target: Target
@@ -58,8 +56,7 @@ class Demand:
     is_edit: bool = False
 
 
-@dataclass(eq=False, slots=True)
-class _Waiting(Generic[T]):
+class _Waiting(Struct, Generic[T], eq=False):
     demand: Demand
     ticket: T
     since: float
@@ -142,7 +139,7 @@ class Pacer(Generic[T]):
 
     def advance(self, now: float) -> Grants[T]:
         """Grants what may go now, drops statuses that found no room, and says when to ask again."""
-        plan = Grants[T]()
+        plan: Grants[T] = Grants()
         for chat in self._chats.values():
             chat.messages.ease(now)
             chat.statuses.ease(now)
@@ -158,17 +155,12 @@ class Pacer(Generic[T]):
 
     def settle(self, demand: Demand, calls: int, now: float) -> None:
         """Ends a grant: with one call as that leaves, or with none if nothing was left to send."""
-        chat = self._chat(demand.target.chat_id, now)
-        (chat.statuses if demand.priority == Priority.STATUS else chat.messages).release()
+        self._budget(demand, now).release()
         self.correct(demand, calls, now)
 
     def correct(self, demand: Demand, more_calls: int, now: float) -> None:
         """For a call that turned out to cost more, as an album does, or less, having never reached Telegram."""
-        chat = self._chat(demand.target.chat_id, now)
-        if demand.priority == Priority.STATUS:
-            chat.statuses.spend(more_calls, now)
-        else:
-            chat.messages.spend(more_calls, now, is_background=demand.priority == Priority.CARD)
+        self._budget(demand, now).spend(more_calls, now, is_background=demand.priority == Priority.CARD)
 
     def silence(self, chat_id: int, seconds: float, now: float, *, statuses_only: bool = False) -> None:
         """Obeys a 429: nothing for the whole wait, and then half the rate."""
@@ -200,6 +192,10 @@ class Pacer(Generic[T]):
         for chat_id, chat in self._chats.items():
             priority, room_at = chat.next_in_line(now)
             yield chat_id, priority, max(room_at, self._bot.time_of(1))
+
+    def _budget(self, demand: Demand, now: float) -> Budget:
+        chat = self._chat(demand.target.chat_id, now)
+        return chat.statuses if demand.priority == Priority.STATUS else chat.messages
 
     def _chat(self, chat_id: int, now: float) -> _Chat[T]:
         if chat_id not in self._chats:

@@ -6,10 +6,10 @@ thread and reach another. Each type here returns a fresh, exact value or refuses
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from routing.calls import Json
 from routing.failures import forbidden, invalid
@@ -19,8 +19,7 @@ MAX_NESTING = 64
 Kind = Callable[[str, Any], Any]
 
 
-@dataclass(frozen=True, slots=True)
-class FileRef:
+class FileRef(Struct, frozen=True):
     """Marks a value that names a file, however deep it sits, so that none gets out unchecked."""
 
     value: str

@@ -1,6 +1,5 @@
 """Where a name's messages go: targets, scopes, and how Classic and Threaded Mode decide between them."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Literal, NamedTuple
 
@@ -41,8 +40,7 @@ class Room(StrEnum):
     WHOLE_GROUP = "whole-group"
 
 
-@dataclass(frozen=True, slots=True)
-class Seat:
+class Seat(Struct, frozen=True):
     """A follower name's lasting place in a profile. The leader has one too."""
 
     id: int
@@ -55,8 +53,7 @@ class Seat:
         return self.room == Room.WHOLE_GROUP
 
 
-@dataclass(frozen=True, slots=True)
-class Chats:
+class Chats(Struct, frozen=True):
     """What a profile is paired with. The owner's id is also the id of the private chat."""
 
     owner_id: int | None

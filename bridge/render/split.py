@@ -18,18 +18,17 @@ MAX_BULK = 9000
 ENTITY_BULK = 20
 
 _BLANK_LINES = re.compile(r"\n(?:\r?\n)+")
-# From better to worse: before an unindented line, before any line, after a word.
-_FINER_BREAKS = [re.compile(pattern) for pattern in (r"\n(?=\S)", r"\n", r"[ \t。、，]+")]
+# From better to worse: between blocks, before an unindented line, before any line, after a word.
+_BREAKS = [_BLANK_LINES, *map(re.compile, (r"\n(?=\S)", r"\n", r"[ \t。、，]+"))]
 
 
 def split(styled: Styled) -> Iterator[tuple[int, int]]:
     """The start and end of each message. Only stretches that Telegram would call empty are left out."""
     text, start = styled.text, 0
-    breaks: list[list[int]] = []
+    breaks: dict[re.Pattern[str], list[int]] = {}
     while start < len(text):
         end = reach(styled, start)
         if end < len(text):
-            breaks = breaks or _breaks(styled)
             end = last_boundary(text, start, _best_break(styled, breaks, start, end))
         if not BLANK.fullmatch(text, start, end):
             yield start, end
@@ -52,9 +51,12 @@ def reach(styled: Styled, start: int) -> int:
     return end
 
 
-def _best_break(styled: Styled, breaks: list[list[int]], start: int, limit: int) -> int:
+def _best_break(styled: Styled, breaks: dict[re.Pattern[str], list[int]], start: int, limit: int) -> int:
     """A break that leaves the message less than half full is taken only to keep whole what follows it."""
-    for places in breaks:
+    for kind in _BREAKS:
+        if kind not in breaks:  # Most texts never need the finer kinds.
+            breaks[kind] = _places(styled, kind)
+        places = breaks[kind]
         index = bisect_right(places, limit)
         if index and (place := places[index - 1]) > start:
             following = places[index] if index < len(places) else len(styled.text)
@@ -63,13 +65,15 @@ def _best_break(styled: Styled, breaks: list[list[int]], start: int, limit: int)
     return limit
 
 
-def _breaks(styled: Styled) -> list[list[int]]:
+def _places(styled: Styled, kind: re.Pattern[str]) -> list[int]:
     text = styled.text
+    if kind is not _BLANK_LINES:
+        return [found.end() for found in kind.finditer(text)]
     blocks = {gap.end() for gap in _BLANK_LINES.finditer(text) if not is_pre(styled.looks[styled.run_at(gap.start())])}
+    below_headings: list[int] = []
     for start, end, look in styled.runs(0, len(text)):
         if is_pre(look):
             blocks.update((start, end + 1 if text.startswith("\n", end) else end))
-    for start, end, look in styled.runs(0, len(text)):
-        if BOLD in look and text[start - 1 : start] in ("", "\n") and text.startswith("\n", end):
-            blocks.difference_update((end + 1, end + 2))  # A heading stays with what it heads.
-    return [sorted(blocks), *([found.end() for found in pattern.finditer(text)] for pattern in _FINER_BREAKS)]
+        elif BOLD in look and text[start - 1 : start] in ("", "\n") and text.startswith("\n", end):
+            below_headings += (end + 1, end + 2)
+    return sorted(blocks.difference(below_headings))  # A heading stays with what it heads.

@@ -6,11 +6,26 @@ from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
 
+from bridge.telegram.html import Span
+
 # The start tags in force, outermost first. Only `within` makes one, so it is always a nesting that Telegram keeps.
 Look = tuple[str, ...]
 
 BOLD, ITALIC, STRIKE, CODE, QUOTE = "<b>", "<i>", "<s>", "<code>", "<blockquote>"
 STYLES = frozenset((BOLD, ITALIC, STRIKE, "<u>", "<tg-spoiler>"))
+_TAGS = {
+    "bold": BOLD,
+    "italic": ITALIC,
+    "strikethrough": STRIKE,
+    "underline": "<u>",
+    "spoiler": "<tg-spoiler>",
+    "code": CODE,
+    "blockquote": QUOTE,
+    "expandable_blockquote": "<blockquote expandable>",
+    "text_mention": '<a href="tg://user?id={user_id}">',
+    "custom_emoji": '<tg-emoji emoji-id="{custom_emoji_id}">',
+    "date_time": '<tg-time unix="{unix_time}" format="{date_time_format}">',
+}
 
 # Leaves room in a message for other tags and a full text. A longer address is shown as text.
 MAX_TAG_BYTES = 4000
@@ -70,6 +85,14 @@ def within(look: Look, tag: str) -> Look:
     if anchors:
         return look
     return (*quotes, tag) if _is_verbatim(tag) else (*look, tag)
+
+
+def start_tag(span: Span) -> str:
+    if span.kind == "text_link":
+        return link_tag(span.attributes["url"])
+    if span.kind == "pre":
+        return pre_tag(span.attributes.get("language", ""))
+    return _TAGS[span.kind].format_map(span.attributes)
 
 
 def link_tag(url: str) -> str:

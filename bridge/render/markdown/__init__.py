@@ -1,6 +1,6 @@
 """Markdown as models write it, read by Python-Markdown with our extension.
 
-Stock processors read paragraphs, rules and headings. The others misread common model output, or take quadratic time on
+Stock processors read paragraphs and headings. The others misread common model output, or take quadratic time on
 some of it, so the extension replaces them with ones that look at each character a bounded number of times.
 """
 
@@ -8,11 +8,9 @@ import threading
 
 from markdown import Extension, Markdown
 
-from bridge.render.markdown.blocks import BlockSplitter, HashHeading, UnderlinedHeading
+from bridge.render.markdown.blocks import BlockSplitter
 from bridge.render.markdown.layout import Layout
 from bridge.render.styled import Styled
-
-_REPLACED_BLOCKS = ("empty", "indent", "code", "olist", "ulist", "quote", "reference")
 
 
 class TelegramExtension(Extension):
@@ -21,12 +19,7 @@ class TelegramExtension(Extension):
     def extendMarkdown(self, md: Markdown) -> None:  # noqa: N802
         md.registerExtension(self)
         md.preprocessors.deregister("html_block")  # Raw HTML is shown as it was written.
-        blocks = md.parser.blockprocessors
-        for name in _REPLACED_BLOCKS:
-            blocks.deregister(name)
-        blocks.register(BlockSplitter(md.parser), "splitter", 100)
-        blocks.register(HashHeading(md.parser), "hashheader", 70)
-        blocks.register(UnderlinedHeading(md.parser), "setextheader", 60)
+        md.parser.blockprocessors.register(BlockSplitter(md.parser), "splitter", 110)  # Ahead of all the stock ones.
         self._layout = Layout(md)
         md.treeprocessors.register(self._layout, "inline", 20)
 

@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from xml.etree.ElementTree import Element, SubElement
 
 from markdown.blockparser import BlockParser
-from markdown.blockprocessors import BlockProcessor, HashHeaderProcessor, SetextHeaderProcessor
+from markdown.blockprocessors import BlockProcessor, HashHeaderProcessor, ParagraphProcessor, SetextHeaderProcessor
 
 MAX_QUOTES = 3
 MAX_DEPTH = 8
@@ -43,17 +43,11 @@ class HashHeading(HashHeaderProcessor):
     RE = re.compile(r"\A(?P<level>#{1,6}) +(?P<header>\S.*?)(?: #+)?\Z")
 
 
-class UnderlinedHeading(SetextHeaderProcessor):
-    """The stock pattern takes a lone `=` or `--` for an underline, and drops it."""
-
-    RE = re.compile(rf".*+\n{_UNDERLINE.pattern}\Z")
-
-
 class BlockSplitter(BlockProcessor):
     """Cuts the whole document into blocks anew, since models start a list or a fence with no blank line before it."""
 
     def test(self, parent: Element, block: str) -> bool:
-        return parent.tag != "block"
+        return True
 
     def run(self, parent: Element, blocks: list[str]) -> None:
         lines = deque("\n\n".join(blocks).split("\n"))
@@ -62,10 +56,12 @@ class BlockSplitter(BlockProcessor):
 
 
 class _LineReader:
-    """Reads code, tables and link definitions itself, and hands every other block back to the parser."""
+    """Hands headings and paragraphs straight to their stock processors: the parser would test each block again."""
 
     def __init__(self, parser: BlockParser, root: Element, lines: deque[str]) -> None:
         self.parser, self.root, self.lines = parser, root, lines
+        self.hash_heading, self.underlined_heading = HashHeading(parser), SetextHeaderProcessor(parser)
+        self.paragraph = ParagraphProcessor(parser)
         self.quotes, self.marker, self.gap = 0, "", NO_GAP
         self.is_below_paragraph = False
         # For each level of quoting, the open list items: the column of each one's marker and of its content.
@@ -110,9 +106,9 @@ class _LineReader:
         elif start["fence"]:
             self._read_fence(start["fence"], first[start.end() :].strip(), column)
         elif start["heading"]:
-            self._hand_back(first.rstrip())
+            self.hash_heading.run(self._add_block(), [first.rstrip()])
         elif start["rule"]:
-            self._hand_back(first.replace(" ", ""))  # The stock pattern allows only two spaces between the marks.
+            SubElement(self._add_block(), "hr")
         else:
             # The line is kept as a block, to be shown if no link has used it.
             self.parser.md.references.setdefault(reference_key(start["label"]), (start["target"], ""))
@@ -158,16 +154,13 @@ class _LineReader:
             self.lines.popleft()
         if line and len(text) == 1 and not self.marker and _UNDERLINE.fullmatch(line):
             self.lines.popleft()
-            self._hand_back(f"{text[0]}\n{line}")
+            self.underlined_heading.run(self._add_block(), [f"{text[0]}\n{line}"])
         else:
-            self._hand_back("\n".join(text))
+            self.paragraph.run(self._add_block(), ["\n".join(text)])
             self.is_below_paragraph = True
 
     def _is_table_heading(self, line: str, index_below: int) -> bool:
         return "|" in line and _TABLE_RULE.fullmatch(self._peek(index_below) or "") is not None
-
-    def _hand_back(self, text: str) -> None:
-        self.parser.parseBlocks(self._add_block(), [text])
 
     def _add_block(self) -> Element:
         depth = min(len(self.items[self.quotes]), MAX_DEPTH)

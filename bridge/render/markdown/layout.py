@@ -34,10 +34,7 @@ class Layout(Treeprocessor):
                 lead = f"{lead.rstrip()}\n" if margin["marker"] else ""
             if lead:
                 styled.write(lead, look)
-            for each in block:
-                if each is not content:
-                    styled.write("\n", look)
-                self._write(each, look, references)
+            self._write(content, look, references)
             above, gap = look, NO_GAP
         root.clear()  # Nothing is left for the library to write out as HTML.
         return root

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bridge.sandbox import Sandbox
-from bridge.sandbox.rig import UNPACED, Rig, eventually
-from tests.forked_leader import fork_leader
+from bridge.sandbox.rig import UNPACED
+from tests.forking_rig import ForkingRig
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -46,17 +46,16 @@ def make_rig(telegram, tmp_path):
 
         def make(*, threaded=True, flood=None, **settings):
             bot = telegram.add_bot(threaded=threaded, flood=flood)
-            return stack.enter_context(Rig(telegram, tmp_path / "home", bot, **UNPACED | QUIET | settings))
+            return stack.enter_context(ForkingRig(telegram, tmp_path / "home", bot, **UNPACED | QUIET | settings))
 
         yield make
 
 
 @pytest.fixture
-def start_rig(make_rig, tmp_path):
+def start_rig(make_rig):
     def start(**settings):
         rig = make_rig(**settings)
-        pid = fork_leader(rig.environment, tmp_path / "first-leader.log")
-        eventually(lambda: rig.leader and rig.leader.pid == pid)
+        rig.start_leader()
         rig.pair()
         return rig
 

@@ -19,8 +19,9 @@ from bridge.follower.personas.status import status_of
 from bridge.home import Home, write_private
 from bridge.sandbox import Sandbox, scripted_model
 from bridge.sandbox.demo_group import add_personas
-from bridge.sandbox.rig import UNPACED, Rig
+from bridge.sandbox.rig import UNPACED
 from bridge.sandbox.scripted_model import ScriptedModel, small_talk
+from tests.forking_rig import ForkingRig
 
 # Long enough for a provider to cache.
 CHARACTERS = {name: f"You are an AI called {name}. " + "You answer briefly. " * 220 for name in ("ada", "pip")}
@@ -28,7 +29,11 @@ CHARACTERS = {name: f"You are an AI called {name}. " + "You answer briefly. " * 
 
 @contextmanager
 def start_servers(folder):
-    with Sandbox() as sandbox, ScriptedModel() as model, Rig(sandbox, folder, sandbox.add_bot(), **UNPACED) as rig:
+    with (
+        Sandbox() as sandbox,
+        ScriptedModel() as model,
+        ForkingRig(sandbox, folder, sandbox.add_bot(), **UNPACED) as rig,
+    ):
         rig.start_leader()
         yield SimpleNamespace(rig=rig, model=model, group=add_personas(rig, model.url, CHARACTERS), bots={})
 

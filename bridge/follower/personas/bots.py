@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from tenacity import Retrying, retry_if_exception
 
 from bridge import backoff
@@ -22,8 +22,7 @@ SUPERGROUP_IDS = -(10**12)
 Say = Callable[[str], object]
 
 
-@dataclass(frozen=True, slots=True)
-class PersonaBot:
+class PersonaBot(Struct, frozen=True):
     follower: Follower
     user: Member
     chat_id: int

@@ -57,10 +57,8 @@ class Commands:
     @OnGroupCommand("status", "shows what each has done and cost")
     def _status(self, responder: Responder, command: GroupCommand) -> str:
         keys = [responder.persona.key] if command.is_aimed else list(self._settings.personas)
-        pause = (
-            f"⏸ {responder.persona.name} is paused by a spend cap.\n\n" if responder.bot.follower.is_paused() else ""
-        )
-        return pause + "\n\n".join(describe(status_of(responder.store, key)) for key in keys)
+        pause = [f"⏸ {responder.persona.name} is paused by a spend cap."] if responder.bot.follower.is_paused() else []
+        return "\n\n".join(pause + [describe(status_of(responder.store, key)) for key in keys])
 
     @OnGroupCommand("compact", "folds the older chat into a summary", is_for_admins=True, excludes_turns=True)
     def _compact(self, responder: Responder, _: GroupCommand) -> str:

@@ -12,21 +12,15 @@ from msgspec.structs import replace
 from bridge.config import PROFILE_NAME, Config, read_table, read_text
 from bridge.config_edit import spelling
 from bridge.errors import ConfigError
-from bridge.follower.personas.settings import (
-    HEADROOM_TOKENS,
-    Conduct,
-    GroupSettings,
-    Identity,
-    ModelSettings,
-    PersonaSettings,
-    Settings,
-)
+from bridge.follower.personas.settings import Conduct, GroupSettings, Identity, ModelSettings, PersonaSettings, Settings
 from bridge.follower.personas.text import estimate
 from bridge.home import write_private
 from bridge.text import plural
 
 S = TypeVar("S", bound=Struct)
 
+# Between the compaction threshold and the window, there must be room for one more turn.
+HEADROOM_TOKENS = 16_384
 TOO_LIKELY = "the personas' probabilities add up to more than 1; lower one"
 
 
@@ -86,7 +80,8 @@ class _Reader:
         for key, persona in personas.items():
             if (first := bots.setdefault(persona.identity.url_env or persona.identity.profile, key)) != key:
                 self.problems.append(f"personas.{first} and personas.{key} share a bot; give each its own profile")
-        self._require(not _are_too_likely([each.conduct for each in personas.values()]), TOO_LIKELY)
+        if _are_too_likely([each.conduct for each in personas.values()]):
+            self.problems.append(TOO_LIKELY)
         self._require_variable(self._group.secret_env, "group.secret_env")
         self._require_variable(self._group.tinyfish_key_env, "group.tinyfish_key_env")
         return Settings(self._group, personas)
@@ -97,21 +92,14 @@ class _Reader:
         identity, chat, conduct = _build(Identity, values), _build(ModelSettings, values), _build(Conduct, values)
         self._check_model(chat, where)
         self._check_bot(identity, where)
-        self._require(
-            conduct.compaction_threshold <= chat.context_window - HEADROOM_TOKENS,
-            f"{where}compaction_threshold must be at least {HEADROOM_TOKENS} below context_window",
-        )
-        self._require(
-            conduct.kept_tokens < conduct.compaction_threshold, f"{where}keep_recent must be below compaction_threshold"
-        )
-        self._require(
-            not conduct.search or bool(group.searxng_url or group.tinyfish_key_env),
-            f"{where}search needs an engine; set searxng_url or tinyfish_key_env under [group]",
-        )
-        if group.media == "context":
-            self._require(
-                chat.images is not False, f'{where}model takes no images; choose another, or media = "vision"'
-            )
+        if conduct.compaction_threshold > chat.context_window - HEADROOM_TOKENS:
+            self.problems.append(f"{where}compaction_threshold must be at least {HEADROOM_TOKENS} below context_window")
+        if conduct.kept_tokens >= conduct.compaction_threshold:
+            self.problems.append(f"{where}keep_recent must be below compaction_threshold")
+        if conduct.search and not (group.searxng_url or group.tinyfish_key_env):
+            self.problems.append(f"{where}search needs an engine; set searxng_url or tinyfish_key_env under [group]")
+        if group.media == "context" and chat.images is False:
+            self.problems.append(f'{where}model takes no images; choose another, or media = "vision"')
         summary = self._helper(chat, conduct.summary_model, f"{where}summary_model.") or chat
         vision = self._helper(chat, group.vision_model, "group.vision_model.") if group.media == "vision" else None
         text = self._persona_text(identity, conduct, where)
@@ -134,9 +122,10 @@ class _Reader:
             self.problems.append(f"{where}profile is not set up; run `threadline setup --profile {identity.profile}`")
 
     def _check_model(self, model: ModelSettings, where: str) -> None:
-        self._require(bool(model.model), f"{where}model is missing; name one")
         if model.model:
             self._require_variable(model.key_variable, f"{where}api_key_env")
+        else:
+            self.problems.append(f"{where}model is missing; name one")
 
     def _persona_text(self, identity: Identity, conduct: Conduct, where: str) -> str:
         path = _locate(self._config, identity.persona)
@@ -145,11 +134,10 @@ class _Reader:
         except (OSError, ValueError):
             self.problems.append(f"{where}persona names {path}, which cannot be read as UTF-8 text; check the path")
             return ""
-        self._require(bool(text), f"{where}persona must name a file that describes the character")
-        self._require(
-            estimate(text) < conduct.compaction_threshold,
-            f"{where}persona is longer than compaction_threshold; shorten it, or raise that",
-        )
+        if not text:
+            self.problems.append(f"{where}persona must name a file that describes the character")
+        if estimate(text) >= conduct.compaction_threshold:
+            self.problems.append(f"{where}persona is longer than compaction_threshold; shorten it, or raise that")
         return text
 
     def _checked(self, table: dict[str, Any], where: str, *schemas: type[Struct]) -> dict[str, Any]:
@@ -164,11 +152,8 @@ class _Reader:
         return values
 
     def _require_variable(self, name: str, where: str) -> None:
-        self._require(not name or bool(os.environ.get(name)), f"{where} needs {name}, which is not set; export it")
-
-    def _require(self, holds: bool, problem: str) -> None:
-        if not holds:
-            self.problems.append(problem)
+        if name and not os.environ.get(name):
+            self.problems.append(f"{where} needs {name}, which is not set; export it")
 
 
 def _locate(config: Config, name: str) -> Path:

@@ -1,11 +1,12 @@
 """Puts the personas of one group together, and checks at the start what would otherwise fail in silence."""
 
 import fcntl
+import io
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bridge.costs.prices import Prices
@@ -17,20 +18,20 @@ from bridge.follower.personas.commands import Commands
 from bridge.follower.personas.compaction import Compactor
 from bridge.follower.personas.intake import Intake
 from bridge.follower.personas.media import VISION_SECONDS, MediaPreparer
-from bridge.follower.personas.meter import Meter
-from bridge.follower.personas.models import open_model
+from bridge.follower.personas.meter import Meter, Paused
+from bridge.follower.personas.models import ModelError, open_model
 from bridge.follower.personas.prefix import Prefix
 from bridge.follower.personas.sending import recover_send
 from bridge.follower.personas.settings import PersonaSettings, Settings
-from bridge.follower.personas.sight import check_sight
 from bridge.follower.personas.store import PersonaStore
+from bridge.follower.personas.store.runs import Purpose
+from bridge.follower.personas.transcript import Entry, Image, ModelInput
 from bridge.follower.personas.turn import Responder
 from bridge.follower.personas.web.search import Web
 from bridge.home import Home
 
 
-@dataclass(frozen=True, slots=True)
-class PersonaGroup:
+class PersonaGroup(Struct, frozen=True):
     settings: Settings
     store: PersonaStore
     intake: Intake
@@ -56,7 +57,7 @@ def open_group(
         stack.enter_context(closing(next(iter(group.responders.values())).preparer))
         if settings.group.media == "context":
             for responder in group.responders.values():
-                check_sight(responder, say)
+                _check_sight(responder, say)
         if (settings.group.media == "context" or settings.group.vision_model) and not frames.has_ffmpeg():
             say("FFmpeg is not installed, so videos are shown to the models as placeholders.")
         yield group
@@ -92,3 +93,25 @@ def assemble(
     intake = Intake(store, settings, chat_id, {key: bot.user for key, bot in bots.items()}, secret, commands.declared)
     responders = {key: responder_for(persona, bots[key]) for key, persona in settings.personas.items()}
     return PersonaGroup(settings, store, intake, commands, responders)
+
+
+def _check_sight(responder: Responder, say: Say) -> None:
+    """Servers have no common way to say whether a model takes images, so it is sent one, once."""
+    from PIL import Image as Picture
+
+    store, key, chat = responder.store, responder.persona.key, responder.persona.chat
+    if chat.images or store.fact(fact := f"{chat.model} at {chat.url} takes images"):
+        return
+    Picture.new("RGB", (64, 64), "white").save(blank := io.BytesIO(), "JPEG")
+    (store.media_folder / "probe.jpg").write_bytes(blank.getvalue())
+    try:
+        entry = Entry("user", images=(Image("[an image]", "probe.jpg"),))
+        responder.meter.call(responder.chat, ModelInput("Answer with one word.", (entry,), 16), Purpose.PROBE)
+        store.settle_fact(fact, "yes")
+    except (ModelError, Paused) as error:
+        if isinstance(error, ModelError) and error.blames_images:
+            problem = f'{key}: {chat.model} takes no images; choose a model that does, or set media = "vision"'
+            raise ThreadlineError(problem) from None
+        say(f"{key}: whether {chat.model} takes images could not be checked: {error}")
+    finally:
+        (store.media_folder / "probe.jpg").unlink()

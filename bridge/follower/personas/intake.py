@@ -3,6 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bridge.follower.personas.messages import Member, Parent, Said, read_media, read_message
@@ -18,30 +19,25 @@ from routing.commands import ChatCommand, command_of
 COMMANDS_PER_MINUTE = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Addressed:
+class Addressed(Struct, frozen=True):
     member: int
 
 
-@dataclass(frozen=True, slots=True)
-class Sampled:
+class Sampled(Struct, frozen=True):
     said: Said
 
 
-@dataclass(frozen=True, slots=True)
-class Spoke:
+class Spoke(Struct, frozen=True):
     """Told to every persona, since it may be the rest of a burst."""
 
     member: int
 
 
-@dataclass(frozen=True, slots=True)
-class OverLimit:
+class OverLimit(Struct, frozen=True):
     said: Said
 
 
-@dataclass(frozen=True, slots=True)
-class GroupCommand:
+class GroupCommand(Struct, frozen=True):
     said: Said
     name: str
     argument: str
@@ -113,16 +109,13 @@ class Intake:
         return said
 
     def _route(self, said: Said, *, is_new: bool) -> list[tuple[str, Signal]]:
-        claims, member = self._store.claims, said.author.id
+        claims, member, limit = self._store.claims, said.author.id, self._settings.group.member_turns_per_hour
         signals: list[tuple[str, Signal]] = [(key, Spoke(member)) for key in self._bots if not said.author.is_bot]
         found = route(said.utterance(self._chat_id), self._characters(), self._secret)
         if found is None or (found.why == Why.CHANCE and not is_new):
             return signals
         for key in (key for key in found.keys if not claims.was_addressed(said.id, key)):
-            if (
-                claims.in_hour_before(said, ClaimKind.DIRECT, ClaimKind.CHANCE)
-                < self._settings.group.member_turns_per_hour
-            ):
+            if claims.in_hour_before(said, ClaimKind.DIRECT, ClaimKind.CHANCE) < limit:
                 if found.why != Why.CHANCE:
                     claims.claim(said, key, ClaimKind.DIRECT)
                 signals.append((key, Sampled(said) if found.why == Why.CHANCE else Addressed(member)))

@@ -76,7 +76,9 @@ class MediaPreparer:
         item = self._store.library.find(media.unique_id)
         if item is None or item.is_unusable:
             return False
-        return not item.description if self._describes else not (item.files and self._has_files(item))
+        if self._describes:
+            return not item.description
+        return not (item.files and all((self._store.media_folder / name).exists() for name in item.files))
 
     def _work(self, said: Said, persona: str, meter: Meter, vision: Model | None) -> None:
         assert said.media
@@ -119,9 +121,6 @@ class MediaPreparer:
         with self._store.transaction():
             self._store.library.save(item._replace(description=description, frames=0))
             self._store.history.append(Kind.MEDIA, self._store.history.latest(said.id) or said)
-
-    def _has_files(self, item: Item) -> bool:
-        return all((self._store.media_folder / name).exists() for name in item.files)
 
     def _delete_files(self, item: Item) -> None:
         for name in item.files:

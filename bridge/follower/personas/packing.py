@@ -1,6 +1,6 @@
 """Fits what a persona has not read into one batch: direct addresses first, then the newest of the rest."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from bridge.follower.personas.grammar import day_line, event_line, sticker_line
 from bridge.follower.personas.messages import Said
@@ -18,8 +18,7 @@ MIN_BUDGET = 512
 _FRAME_TOKENS, _ID_TOKENS = 64, 7
 
 
-@dataclass(frozen=True, slots=True)
-class Unread:
+class Unread(Struct, frozen=True):
     """Taken under one lock, so that a message is either in it with its obligation, or not in it at all."""
 
     # In the order of their claim on the budget, and at most one for each message and kind.
@@ -32,15 +31,13 @@ class Unread:
     unscanned: int
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
+class Limits(Struct, frozen=True):
     budget: int
     message_tokens: int
     images: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(Struct, frozen=True):
     entry: Entry
     # What the model can see of what it owes, and of that, what this turn asks it to answer.
     owed: list[Obligation]
@@ -117,7 +114,8 @@ def pack(store: PersonaStore, unread: Unread, visible: set[int], limits: Limits)
         ids = " ".join(f"#{each.message_id}" for each in asked)
         is_repair = any(each.attempts for each in asked)
         lines.append(f"[still unanswered: {ids}. Call send now.]" if is_repair else f"[addressed to you: {ids}]")
-    stickers = [said.media.unique_id for said in shown if said.media and _is_persons_sticker(said)]
+    from_people = (said.media for said in shown if said.media and not said.author.is_bot)
+    stickers = [media.unique_id for media in from_people if media.kind == "sticker"]
     entry = Entry("user", "\n".join(lines), images, shows=tuple(said.id for said in shown), stickers=tuple(stickers))
     return Batch(entry, owed, asked, limits.budget - entry.tokens())
 
@@ -147,7 +145,3 @@ def _images(store: PersonaStore, events: list[Event], room: int) -> tuple[Image,
                 found |= {file: said for file in item.files if file not in found}
     in_order = sorted(found, key=lambda file: (found[file].id, file))
     return tuple(Image(f"[image of #{found[file].id}]", file) for file in in_order)
-
-
-def _is_persons_sticker(said: Said) -> bool:
-    return bool(said.media and said.media.kind == "sticker" and not said.author.is_bot)

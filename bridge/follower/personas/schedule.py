@@ -1,6 +1,6 @@
 """When a persona's next turn starts. It keeps no clock of its own, and nothing that must survive a restart."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from bridge import backoff
 from bridge.follower.personas.messages import Said
@@ -12,8 +12,7 @@ LONGEST_BURST = 5
 REFRESH_AFTER_SECONDS = 55 * 60
 
 
-@dataclass(slots=True)
-class Schedule:
+class Schedule(Struct):
     persona: PersonaSettings
     is_busy: bool = False
     is_paused: bool = False

@@ -5,10 +5,10 @@ import threading
 import time
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from http import HTTPStatus
 
 import msgspec
+from msgspec import Struct, field
 
 from bridge.follower.personas.bots import PersonaBot, may_have_landed, until_taken
 from bridge.follower.personas.messages import Said, read_message
@@ -27,8 +27,7 @@ MAX_NOTICE_LENGTH = 3500
 LEADER_REMEMBERS_SECONDS = 23 * 3600
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(Struct, frozen=True):
     markdown: str
     visible: str
     sticker_file_id: str | None
@@ -38,8 +37,7 @@ class Draft:
     name: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
-@dataclass(frozen=True, slots=True)
-class Receipt:
+class Receipt(Struct, frozen=True):
     outcome: Outcome
     sent: list[Said] = field(default_factory=list)
     refusal: Refusal | None = None

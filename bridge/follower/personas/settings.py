@@ -11,8 +11,6 @@ from bridge.config import Text
 ANTHROPIC_URL = "https://api.anthropic.com"
 OPENAI_URL = "https://api.openai.com/v1"
 _USUAL_KEYS = {ANTHROPIC_URL: "ANTHROPIC_API_KEY", OPENAI_URL: "OPENAI_API_KEY"}
-# Between the compaction threshold and the window, there must be room for one more turn.
-HEADROOM_TOKENS = 16_384
 
 Dialect = Literal["openai", "openai-responses", "anthropic"]
 Retention = Literal["none", "short", "long"]

@@ -35,10 +35,10 @@ def status_of(store: PersonaStore, persona: str) -> Json:
 
 def describe(status: Json) -> str:
     latest, context = status["latest"], status["context"]
-    kinds = {each.value: status[f"{each}_runs"] for each in Purpose}
+    kinds = ", ".join(f"{runs} {each}" for each in Purpose if (runs := status[f"{each}_runs"]))
     lines = [
         " · ".join(filter(None, (status["persona"], latest and latest["model"], f"epoch {status['epoch']}"))),
-        f"Runs: {status['runs']}" + (f" ({_listed(kinds)})" if status["runs"] else ""),
+        f"Runs: {status['runs']}" + (f" ({kinds})" if status["runs"] else ""),
         f"Replies: {status['replies']} · silent {status['silent_runs']} · failed {status['failed_runs']}"
         f" · owed {status['owed_replies']}",
         f"Context: {count(context['tokens'])} of {count(context['window'])}"
@@ -67,10 +67,6 @@ def _cost(status: Json) -> str:
     shown = [f"{mark}{money(status[key])}{per}" for key, per in figures if status[key] is not None]
     gap = f"; {unpriced} not fully priced" if unpriced else ""
     return f"Cost: {' · '.join(shown)} (list-price estimate{gap})"
-
-
-def _listed(counts: dict[str, int]) -> str:
-    return ", ".join(f"{number} {name}" for name, number in counts.items() if number)
 
 
 def _count(tokens: int | None) -> str:

@@ -1,6 +1,5 @@
 """What a model is sent and what it answers, in a form that suits every API."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Literal
 
@@ -42,13 +41,9 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     # which the next turn's tail or a compaction changes, so this is sent back during its turn and never stored.
     signed: Any = None
 
-    @property
-    def text_tokens(self) -> int:
-        unspoken = msgspec.json.encode(self.calls).decode() if self.calls else ""
-        return estimate(self.text + self.reasoning + unspoken)
-
     def tokens(self, scale: float = 1.0) -> int:
-        return round(scale * self.text_tokens) + IMAGE_TOKENS * len(self.images)
+        unspoken = msgspec.json.encode(self.calls).decode() if self.calls else ""
+        return round(scale * estimate(self.text + self.reasoning + unspoken)) + IMAGE_TOKENS * len(self.images)
 
 
 class ToolSpec(Struct, frozen=True):
@@ -57,8 +52,7 @@ class ToolSpec(Struct, frozen=True):
     parameters: Json
 
 
-@dataclass(frozen=True, slots=True)
-class ModelInput:
+class ModelInput(Struct, frozen=True):
     system: str
     entries: tuple[Entry, ...]
     max_output: int
@@ -79,8 +73,7 @@ class FinishReason(Enum):
     FILTERED = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Completion:
+class Completion(Struct, frozen=True):
     text: str
     calls: tuple[ToolUse, ...]
     tokens: Tokens

@@ -2,8 +2,10 @@
 
 import time
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
 from http import HTTPStatus
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bridge.follower.personas.bots import PersonaBot
 from bridge.follower.personas.compaction import Compactor
@@ -28,6 +30,7 @@ from routing.failures import Refusal
 
 MARGIN_TOKENS = 2048
 NO_SEND = "[no_send]"
+ONE_CALL = "error: one tool call at a time"
 FILTERED = "I cannot answer this one: my model's provider refused it under its content rules."
 
 
@@ -35,8 +38,7 @@ class _Filtered(Exception):
     """The provider's content filter refused the request, and would again."""
 
 
-@dataclass(frozen=True, slots=True)
-class Responder:
+class Responder(Struct, frozen=True):
     """All that one persona's turns work with. Its methods block, and only one of them may run at a time."""
 
     persona: PersonaSettings
@@ -204,14 +206,8 @@ class _Turn:
             self._save(Entry("assistant", NO_SEND))
             return Outcome.SILENT
         call = next((each for each in answer.calls if each.name == SEND.name), answer.calls[0])
-        opening = [
-            Entry("assistant", calls=answer.calls, reasoning=answer.reasoning, signed=answer.signed),
-            *(
-                Entry("tool", "error: one tool call at a time", answers=each.id)
-                for each in answer.calls
-                if each is not call
-            ),
-        ]
+        opening = [Entry("assistant", calls=answer.calls, reasoning=answer.reasoning, signed=answer.signed)]
+        opening += (Entry("tool", ONE_CALL, answers=each.id) for each in answer.calls if each is not call)
         if call.name == SEND.name:
             return self._send(run, call, opening)
         if call.name != SEARCH.name or not responder.persona.conduct.search:

@@ -4,10 +4,8 @@ import json
 from typing import Any
 
 import msgspec
-import openai
 
-from bridge.costs.pricing import Tokens
-from bridge.follower.personas.models.common import count, tool_call
+from bridge.follower.personas.models import count, tool_call
 from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments
 from bridge.follower.personas.text import mended
 from bridge.follower.personas.transcript import Completion, Entry, FinishReason, ModelInput
@@ -17,13 +15,6 @@ _ENDINGS = {"length": FinishReason.CUT_SHORT, "content_filter": FinishReason.FIL
 
 
 class OpenAiChat(OpenAiModel):
-    def answer(self, prompt: ModelInput) -> Completion:
-        request = self.request(prompt)
-        with self._failures_of(openai):
-            # As extra_body, a long history skips the SDK's walk through its types, which takes longer than a turn.
-            response = self._client.chat.completions.create(model=request["model"], messages=[], extra_body=request)
-            return self._read(response)
-
     def request(self, prompt: ModelInput) -> Json:
         settings = self.settings
         request: Json = {"model": settings.model, "messages": self._messages(prompt), "max_tokens": prompt.max_output}
@@ -67,17 +58,11 @@ class OpenAiChat(OpenAiModel):
     def _image(self, jpeg_base64: str) -> Json:
         return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{jpeg_base64}"}}
 
-    def _read(self, response: Any) -> Completion:
+    def _complete(self, request: Json) -> Completion:
+        # As extra_body, a long history skips the SDK's walk through its types, which takes longer than a turn.
+        response: Any = self._client.chat.completions.create(model=request["model"], messages=[], extra_body=request)
         choice, usage = response.choices[0], response.usage
-        details, extra = getattr(usage, "prompt_tokens_details", None), choice.message.model_extra or {}
-        cached = count(details, "cached_tokens")
-        tokens = Tokens(
-            count(usage, "prompt_tokens"),
-            count(usage, "prompt_cache_hit_tokens") if cached is None else cached,
-            count(usage, "completion_tokens"),
-            count(details, "cache_write_tokens"),
-            self._written_for_long(details),
-        )
+        extra = choice.message.model_extra or {}
         calls = tuple(
             tool_call(each.id, each.function.name, parse_arguments(each.function.arguments), _signature(each))
             for each in choice.message.tool_calls or ()
@@ -85,7 +70,7 @@ class OpenAiChat(OpenAiModel):
         return Completion(
             mended(str(choice.message.content or "")),
             calls,
-            tokens,
+            self._tokens(usage, "prompt_tokens", "completion_tokens"),
             reasoning_tokens=count(getattr(usage, "completion_tokens_details", None), "reasoning_tokens"),
             model=mended(response.model),
             tier=mended(response.service_tier),

@@ -5,15 +5,18 @@ from pathlib import Path
 
 import openai
 
-from bridge.follower.personas.models.common import Model, count, open_client
+from bridge.costs.pricing import Tokens
+from bridge.follower.personas.models import Model, count
 from bridge.follower.personas.settings import OPENAI_URL, ModelSettings
 from routing.calls import Json
 
 
 class OpenAiModel(Model):
+    _sdk = openai
+
     def __init__(self, settings: ModelSettings, media_folder: Path) -> None:
         super().__init__(settings, media_folder)
-        self._client = open_client(openai, openai.OpenAI, settings, settings.url, OPENAI_URL)
+        self._client = self._open_client(openai.OpenAI, settings.url, OPENAI_URL)
 
     def _mark(self) -> Json:
         lifetime = {"ttl": "12h"} if self.settings.retention == "long" else {}
@@ -22,6 +25,13 @@ class OpenAiModel(Model):
     def _cache_options(self) -> Json:
         """Without it the server sets a mark of its own, and bills a write that nothing will read."""
         return {"prompt_cache_options": {"mode": "explicit"}} if self.settings.takes_marks else {}
+
+    def _tokens(self, usage: object, input_name: str, output_name: str) -> Tokens:
+        details = getattr(usage, f"{input_name}_details", None)
+        if (cached := count(details, "cached_tokens")) is None:
+            cached = count(usage, "prompt_cache_hit_tokens")
+        written, for_long = count(details, "cache_write_tokens"), self._written_for_long(details)
+        return Tokens(count(usage, input_name), cached, count(usage, output_name), written, for_long)
 
     def _written_for_long(self, details: object) -> int | None:
         """Where the answer does not part its writes by lifetime, they have the one that was asked for."""

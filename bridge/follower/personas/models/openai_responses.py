@@ -4,10 +4,8 @@ import json
 from typing import Any
 
 import msgspec
-import openai
 
-from bridge.costs.pricing import Tokens
-from bridge.follower.personas.models.common import ModelError, count, tool_call
+from bridge.follower.personas.models import ModelError, count, tool_call
 from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments
 from bridge.follower.personas.text import clean_line, mended
 from bridge.follower.personas.transcript import Completion, Entry, FinishReason, ModelInput
@@ -18,22 +16,12 @@ _ENDINGS = {None: FinishReason.WHOLE} | dict.fromkeys(_FILTERS, FinishReason.FIL
 
 
 class OpenAiResponses(OpenAiModel):
-    def answer(self, prompt: ModelInput) -> Completion:
-        request = self.request(prompt)
-        with self._failures_of(openai):
-            return self._read(self._client.responses.create(extra_body=request))
-
     def request(self, prompt: ModelInput) -> Json:
         settings, items = self.settings, list[Json]([{"role": "system", "content": [self._system(prompt)]}])
         for entry, mark in self._marked_entries(prompt):
             items += self._items(entry, mark)
-        # By default OpenAI would keep a copy of the group's chat.
-        request: Json = {
-            "model": settings.model,
-            "input": items,
-            "max_output_tokens": prompt.max_output,
-            "store": False,
-        }
+        request: Json = {"model": settings.model, "input": items, "max_output_tokens": prompt.max_output}
+        request["store"] = False  # By default OpenAI would keep a copy of the group's chat.
         if prompt.tools:
             # A strict schema would make every field required.
             request["tools"] = [{"type": "function", "strict": False} | msgspec.to_builtins(t) for t in prompt.tools]
@@ -67,26 +55,19 @@ class OpenAiResponses(OpenAiModel):
     def _image(self, jpeg_base64: str) -> Json:
         return {"type": "input_image", "detail": "auto", "image_url": f"data:image/jpeg;base64,{jpeg_base64}"}
 
-    def _read(self, response: Any) -> Completion:
+    def _complete(self, request: Json) -> Completion:
+        response: Any = self._client.responses.create(extra_body=request)
         usage, items, error = response.usage, response.output, response.error
         if error and error.code not in _FILTERS:
             raise ModelError(f"{self.server} failed: {clean_line(str(error.code), 60)}", may_be_billed=True)
         trouble = error.code if error else getattr(response.incomplete_details, "reason", None)
-        details = getattr(usage, "input_tokens_details", None)
-        tokens = Tokens(
-            count(usage, "input_tokens"),
-            count(details, "cached_tokens"),
-            count(usage, "output_tokens"),
-            count(details, "cache_write_tokens"),
-            self._written_for_long(details),
-        )
         calls = [each for each in items if each.type == "function_call"]
         # With nothing stored, reasoning can be taken back only in its encrypted form.
         is_signed = any(each.type == "reasoning" and each.encrypted_content for each in items)
         return Completion(
             mended(response.output_text),
             tuple(tool_call(each.call_id, each.name, parse_arguments(each.arguments)) for each in calls),
-            tokens,
+            self._tokens(usage, "input_tokens", "output_tokens"),
             reasoning_tokens=count(getattr(usage, "output_tokens_details", None), "reasoning_tokens"),
             model=mended(response.model),
             tier=mended(response.service_tier),

@@ -10,7 +10,6 @@ from bridge.follower.personas.store.claims import Claims
 from bridge.follower.personas.store.contexts import Contexts
 from bridge.follower.personas.store.history import History
 from bridge.follower.personas.store.library import Library
-from bridge.follower.personas.store.retention import Cutoffs
 from bridge.follower.personas.store.runs import Runs
 from bridge.follower.personas.store.schema import migrations
 from bridge.home import Home
@@ -55,7 +54,8 @@ class PersonaStore:
 
     def expire(self, now: float, telemetry_days: int, message_days: int) -> bool:
         """One short step of retention, so that no message waits long for the lock. True if there is more to do."""
-        cutoffs = Cutoffs(now - DAY, now - telemetry_days * DAY, now - message_days * DAY)
+        telemetry, messages = now - telemetry_days * DAY, now - message_days * DAY
         with self.transaction():
-            has_more = [group.expire(cutoffs) for group in (self.claims, self.runs, self.contexts, self.history)]
-        return any(has_more)
+            has_more = self.claims.expire(now - DAY, telemetry, messages)
+            has_more |= self.runs.expire(telemetry) | self.contexts.expire(telemetry) | self.history.expire(messages)
+        return has_more

@@ -8,7 +8,7 @@ import msgspec
 
 from bridge.database.tables import SqlTable, Tables
 from bridge.follower.personas.messages import Said
-from bridge.follower.personas.store.retention import Cutoffs, prune
+from bridge.follower.personas.store.retention import prune
 
 HOUR = 3600
 MAX_OWED = 64
@@ -93,8 +93,6 @@ class Claims(Tables):
     def drop_inactive(self) -> None:
         self._obligations.where("persona IN (SELECT persona FROM contexts WHERE NOT is_active)").delete()
 
-    def expire(self, cutoffs: Cutoffs) -> bool:
+    def expire(self, given_up_before: float, commands_before: float, claims_before: float) -> bool:
         given_up = self._obligations.where("attempts >= ?", MAX_ATTEMPTS)
-        return prune(
-            (given_up, cutoffs.obligations), (self._commands, cutoffs.telemetry), (self._claims, cutoffs.messages)
-        )
+        return prune((given_up, given_up_before), (self._commands, commands_before), (self._claims, claims_before))

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bridge.database.tables import SqlTable, Tables
 from bridge.follower.personas.store.claims import Claims, Intent
-from bridge.follower.personas.store.retention import ACTIVE, Cutoffs, prune
+from bridge.follower.personas.store.retention import ACTIVE, prune
 from bridge.follower.personas.transcript import Entry
 
 _decode = msgspec.json.Decoder(Entry).decode
@@ -17,8 +18,7 @@ _LIVE = "persona = ?1 AND NOT is_retired"
 _NEWEST = f"SELECT id FROM entries WHERE {_LIVE} ORDER BY id DESC LIMIT ?2"
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(Struct, frozen=True):
     epoch: int
     fingerprint: str
     system: str
@@ -91,5 +91,5 @@ class Contexts(Tables):
     def set_intent(self, persona: str, intent: Intent | None) -> None:
         self._contexts.where(persona=persona).update(intent=intent and msgspec.json.encode(intent))
 
-    def expire(self, cutoffs: Cutoffs) -> bool:
-        return prune((self._entries.where(f"is_retired OR persona NOT IN ({ACTIVE})"), cutoffs.telemetry))
+    def expire(self, before: float) -> bool:
+        return prune((self._entries.where(f"is_retired OR persona NOT IN ({ACTIVE})"), before))

@@ -8,7 +8,7 @@ import msgspec
 
 from bridge.database.tables import SqlTable, Tables
 from bridge.follower.personas.messages import Said
-from bridge.follower.personas.store.retention import Cutoffs, prune
+from bridge.follower.personas.store.retention import prune
 
 _decode = msgspec.json.Decoder(Said).decode
 
@@ -53,9 +53,9 @@ class History(Tables):
         known = self._db.value("SELECT number FROM aliases WHERE user_id = ?", user_id)
         return int(known or self._db.value("INSERT INTO aliases (user_id) VALUES (?) RETURNING number", user_id))
 
-    def expire(self, cutoffs: Cutoffs) -> bool:
+    def expire(self, before: float) -> bool:
         read = self._events.where("seq <= (SELECT min(cursor) FROM contexts WHERE is_active)")
-        return prune((read.where("message_id NOT IN (SELECT message_id FROM obligations)"), cutoffs.messages))
+        return prune((read.where("message_id NOT IN (SELECT message_id FROM obligations)"), before))
 
     def _select(self, where: str, *params: object) -> list[Event]:
         rows = self._db.rows(f"SELECT seq, kind, said, at FROM events WHERE {where}", *params)

@@ -1,20 +1,10 @@
 """How long the personas' rows are kept."""
 
-from typing import NamedTuple
-
 from bridge.database.tables import Selection
 
 PRUNED_AT_ONCE = 2000
 # The personas that the config still has.
 ACTIVE = "SELECT persona FROM contexts WHERE is_active"
-
-
-class Cutoffs(NamedTuple):
-    """Rows of each kind may go once they are older than this."""
-
-    obligations: float
-    telemetry: float
-    messages: float
 
 
 def prune(*expired: tuple[Selection, float]) -> bool:

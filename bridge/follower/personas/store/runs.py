@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from bridge.database.tables import SqlTable, Tables
-from bridge.follower.personas.store.retention import ACTIVE, Cutoffs, prune
+from bridge.follower.personas.store.retention import ACTIVE, prune
 from routing.calls import Json
 
 
@@ -100,6 +100,6 @@ class Runs(Tables):
         """The newest, oldest first."""
         return self._notes.where("id > ?", after).all(StepNote, order_by="id DESC", limit=limit)[::-1]
 
-    def expire(self, cutoffs: Cutoffs) -> bool:
+    def expire(self, before: float) -> bool:
         settled = self._runs.where(f"is_reported OR persona NOT IN ({ACTIVE})")
-        return prune((settled, cutoffs.telemetry), (self._notes, cutoffs.telemetry))
+        return prune((settled, before), (self._notes, before))

@@ -8,9 +8,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from urllib.parse import SplitResult, urljoin, urlsplit
 
+from msgspec import Struct
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, requote_uri
 
 MAX_URL_LENGTH = 2048
@@ -28,8 +28,7 @@ class WebError(Exception):
     """Its message is one of a few fixed words. Nothing that a server wrote gets into it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Fetched:
+class Fetched(Struct, frozen=True):
     host: str
     content_type: str
     charset: str | None
@@ -48,8 +47,7 @@ def resolve(host: str) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
-@dataclass(frozen=True, slots=True)
-class Guard:
+class Guard(Struct, frozen=True):
     resolve: Callable[[str], list[str]] = resolve
     allows: Callable[[str], bool] = is_public
     seconds: float = PAGE_SECONDS

@@ -67,12 +67,8 @@ class Endpoint:
     ) -> tuple[int, Any]:
         """The status and the decoded body, which is None if it was not JSON."""
         body, answer = RequestBody(params, files or {}), io.BytesIO()
-        request = self._request("POST", path, {**body.headers, **(headers or {})})
-        request.body = body  # type: ignore[assignment]
-        try:
-            status = self._send(self._held_pool if is_held else self._pool, request, timeout, answer)
-        except Interrupted as failure:
-            raise Interrupted(failure.problem, may_have_arrived=body.has_left) from None
+        body.headers.update(headers or {})
+        status = self._send(self._held_pool if is_held else self._pool, path, answer, timeout, body)
         try:
             return status, json.loads(answer.getvalue())
         except (ValueError, RecursionError):
@@ -84,19 +80,19 @@ class Endpoint:
 
     def download(self, path: str, into: IO[bytes], *, timeout: float) -> int:
         """Writes the answer's body as it comes, and returns its status."""
-        return self._send(self._pool, self._request("GET", path, {}), timeout, into)
+        return self._send(self._pool, path, into, timeout)
 
     def close(self) -> None:
         self._pool.close()
         self._held_pool.close()
 
-    def _request(self, method: str, path: str, headers: Mapping[str, str]) -> requests.PreparedRequest:
+    def _send(
+        self, pool: ConnectionPool, path: str, into: IO[bytes], timeout: float, body: RequestBody | None = None
+    ) -> int:
         request = requests.PreparedRequest()
-        request.method, request.url = method, self._base_url + path
-        request.prepare_headers(headers)
-        return request
-
-    def _send(self, pool: ConnectionPool, request: requests.PreparedRequest, timeout: float, into: IO[bytes]) -> int:
+        request.method, request.url = "POST" if body else "GET", self._base_url + path
+        request.prepare_headers(body.headers if body else {})
+        request.body = body  # type: ignore[assignment]
         timeouts = min(CONNECT_TIMEOUT, timeout), timeout
         try:
             with pool.connection() as adapter, adapter.send(request, timeout=timeouts, **self._settings) as response:
@@ -110,4 +106,4 @@ class Endpoint:
             problem = "the secure connection failed (REQUESTS_CA_BUNDLE names a certificate to trust)"
         except requests.RequestException:
             problem = "the connection failed"
-        raise Interrupted(problem, may_have_arrived=True)
+        raise Interrupted(problem, may_have_arrived=body is None or body.has_left)

@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from requests.adapters import HTTPAdapter
@@ -42,23 +41,13 @@ class _Adapter(HTTPAdapter):
         return host, {**options, "socket_options": self._socket_options}
 
 
-@dataclass(frozen=True, slots=True)
-class _Idle:
-    adapter: HTTPAdapter
-    # On the wall clock, because the monotonic one stops while the machine sleeps.
-    answered_at: float
-
-    @property
-    def is_fresh(self) -> bool:
-        return 0 <= time.time() - self.answered_at < FRESH_SECONDS
-
-
 class ConnectionPool:
     """Safe to share among threads."""
 
     def __init__(self, socket_options: Sequence[SocketOption] = ()) -> None:
         self._socket_options = socket_options
-        self._idle: list[_Idle] = []
+        # When each answered, on the wall clock, because the monotonic one stops while the machine sleeps.
+        self._idle: dict[HTTPAdapter, float] = {}
         self._lock = threading.Lock()
 
     @contextmanager
@@ -73,16 +62,18 @@ class ConnectionPool:
             self.close()
             raise
         with self._lock:
-            self._idle.append(_Idle(adapter, time.time()))
+            self._idle[adapter] = time.time()
 
     def close(self) -> None:
         with self._lock:
-            while self._idle:
-                self._idle.pop().adapter.close()
+            for adapter in self._idle:
+                adapter.close()
+            self._idle.clear()
 
     def _take_fresh(self) -> HTTPAdapter | None:
         with self._lock:
-            # The oldest comes first, so once that one is fresh they all are.
-            while self._idle and not self._idle[0].is_fresh:
-                self._idle.pop(0).adapter.close()
-            return self._idle.pop().adapter if self._idle else None
+            for adapter, answered_at in list(self._idle.items()):
+                if not 0 <= time.time() - answered_at < FRESH_SECONDS:
+                    del self._idle[adapter]
+                    adapter.close()
+            return self._idle.popitem()[0] if self._idle else None

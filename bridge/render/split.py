@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from unicodedata import category, combining
 
-from bridge.render.graphemes import last_boundary
 from bridge.render.styled import BLANK, BOLD, Look, Styled, is_pre
 from bridge.render.tags import change
 
@@ -21,6 +21,14 @@ _BLANK_LINES = re.compile(r"\n(?:\r?\n)+")
 # From better to worse: between blocks, before an unindented line, before any line, after a word.
 _BREAKS = [_BLANK_LINES, *map(re.compile, (r"\n(?=\S)", r"\n", r"[ \t。、，]+"))]
 
+_ZERO_WIDTH_JOINER = "\u200d"
+_VIRAMA = 9
+# Beside combining marks: joiners, skin tones, flag tags, Hangul vowels and finals, Thai and Lao AM, kana voicing.
+_TRAILING = re.compile(
+    "[\u200c\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f\u1160-\u11ff\ud7b0-\ud7fb\u0e33\u0eb3\uff9e\uff9f]"
+)
+_FLAG_HALVES = "".join(map(chr, range(0x1F1E6, 0x1F200)))
+
 
 def split(styled: Styled) -> Iterator[tuple[int, int]]:
     """The start and end of each message. Only stretches that Telegram would call empty are left out."""
@@ -29,7 +37,7 @@ def split(styled: Styled) -> Iterator[tuple[int, int]]:
     while start < len(text):
         end = reach(styled, start)
         if end < len(text):
-            end = last_boundary(text, start, _best_break(styled, breaks, start, end))
+            end = _character_boundary(text, start, _best_break(styled, breaks, start, end))
         if not BLANK.fullmatch(text, start, end):
             yield start, end
         start = end
@@ -77,3 +85,23 @@ def _places(styled: Styled, kind: re.Pattern[str]) -> list[int]:
         elif BOLD in look and text[start - 1 : start] in ("", "\n") and text.startswith("\n", end):
             below_headings += (end + 1, end + 2)
     return sorted(blocks.difference(below_headings))  # A heading stays with what it heads.
+
+
+def _character_boundary(text: str, start: int, end: int) -> int:
+    """The last place up to `end` that does not tear what a reader sees as one character. Failing that, `end`."""
+    cut = end
+    while cut > start and _joined(text[cut - 1], text[cut]):
+        cut -= 1
+    if text[cut] in _FLAG_HALVES:
+        cut -= (cut - start - len(text[start:cut].rstrip(_FLAG_HALVES))) % 2
+    return cut if cut > start else end
+
+
+def _joined(before: str, after: str) -> bool:
+    return before != "\n" and (
+        category(after).startswith("M")
+        or bool(_TRAILING.match(after))
+        or before == _ZERO_WIDTH_JOINER
+        or combining(before) == _VIRAMA
+        or before + after == "\r\n"
+    )

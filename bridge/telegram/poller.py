@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, Protocol
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_when_event_set
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, sleep_using_event, stop_when_event_set
 
 from bridge import backoff
 from bridge.errors import ThreadlineError
@@ -35,11 +35,9 @@ class _Fault(ThreadlineError):
     outcome: Outcome
 
     def __str__(self) -> str:
-        match self.outcome:
-            case Rejected(status=HTTPStatus.CONFLICT, description=description):
-                return WEBHOOK if "webhook" in description.lower() else RIVAL
-            case _:
-                return describe(self.outcome)
+        if isinstance(self.outcome, Rejected) and self.outcome.status == HTTPStatus.CONFLICT:
+            return WEBHOOK if "webhook" in self.outcome.description.lower() else RIVAL
+        return describe(self.outcome)
 
 
 class Poller:
@@ -56,7 +54,7 @@ class Poller:
         retrying = Retrying(
             retry=retry_if_exception_type(ThreadlineError),
             wait=self._wait_after_fault,
-            sleep=self._sleep,
+            sleep=sleep_using_event(self._stopping),
             stop=stop_when_event_set(self._stopping),
             retry_error_callback=lambda _: None,
         )
@@ -112,6 +110,3 @@ class Poller:
         if problem != self.problem and not self._stopping.is_set():
             self.problem = problem
             self._receiver.report(problem)
-
-    def _sleep(self, seconds: float) -> None:
-        self._stopping.wait(seconds)

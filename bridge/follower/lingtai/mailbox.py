@@ -15,7 +15,7 @@ from pathlib import Path
 
 from bridge.cards.events import Post
 from bridge.cards.redaction import scrub
-from bridge.json_values import identifier, moment, text
+from bridge.json_values import identifier, items_at, moment, text
 from bridge.usage.tail import MAX_LINE_BYTES, read_object
 from bridge.watched_files import Changes, read_start
 from routing.calls import Json
@@ -31,7 +31,8 @@ class Mailbox:
         self._agent = agent_folder.name
         self._human = agent_folder.parent / HUMAN
         self._boxes = self._human / "mailbox"
-        self._inbox_changes = Changes(self._boxes / "inbox")
+        self._inbox = self._boxes / "inbox"
+        self._inbox_changes = Changes(self._inbox)
         self._read: set[str] = set()
         self._unread: set[str] = set()
 
@@ -55,9 +56,7 @@ class Mailbox:
         """This agent's mail that has not been returned before, oldest first."""
         if self._inbox_changes.may_have_changed():
             try:
-                self._unread = {
-                    entry.name for entry in (self._boxes / "inbox").iterdir() if entry.is_dir()
-                } - self._read
+                self._unread = {entry.name for entry in self._inbox.iterdir() if entry.is_dir()} - self._read
             except OSError:
                 self._unread = set()
         posts = []
@@ -85,7 +84,7 @@ class Mailbox:
 
     def _written_at(self, mail_id: str) -> float:
         with suppress(OSError):
-            return (self._boxes / "inbox" / mail_id / "message.json").stat().st_mtime
+            return (self._inbox / mail_id / "message.json").stat().st_mtime
         return 0.0
 
     def _introduce(self) -> None:
@@ -111,8 +110,8 @@ class Mailbox:
 
 def _words(mail: Json) -> str:
     """Attachments are named and not sent: a path in a mail could point at any file."""
-    subject, attachments = text(mail.get("subject")).strip(), mail.get("attachments")
-    names = [Path(text(path)).name for path in attachments] if isinstance(attachments, list) else []
+    subject = text(mail.get("subject")).strip()
+    names = [Path(text(path)).name for path in items_at(mail, "attachments")]
     heading = f"**{subject}**" if subject and not subject.lower().startswith("re:") and subject != SUBJECT else ""
     parts = (heading, text(mail.get("message")).strip(), "\n".join(f"📎 {name}" for name in names if name))
     return "\n\n".join(filter(None, parts))

@@ -90,14 +90,24 @@ class _Tools:
         async with self._reading:
             updates = await _in_thread(self._inbox.peek, wait_seconds)
             messages = (update.get("message") or update.get("edited_message") for update in updates)
-            described = [await _in_thread(self._with_files, message) for message in messages if message]
+            described = [await _in_thread(self._described, message) for message in messages if message]
         # No await from here on, so a call that is cancelled has marked nothing.
         self._inbox.mark_returned(updates)
         return described
 
-    def _with_files(self, message: Json) -> Json:
-        saved = [self._saved(each) for each in attachments_of(message) if each.kind in DEFAULT_NAMES]
-        return _described(message) | ({"files": saved} if saved else {})
+    def _described(self, message: Json) -> Json:
+        quoted = message.get("reply_to_message", {})
+        kinds = [each.kind for each in attachments_of(message)] + [kind for kind in NOT_FILES if kind in message]
+        described = {
+            "id": message["message_id"],
+            "from": message.get("from", {}).get("first_name"),
+            "text": attributed_words(message),
+            "in_reply_to": attributed_words(quoted),
+            "attachment": next(iter(kinds), None),
+            "edited": "edit_date" in message,
+            "files": [self._saved(each) for each in attachments_of(message) if each.kind in DEFAULT_NAMES],
+        }
+        return {key: value for key, value in described.items() if value}
 
     def _saved(self, attachment: Attachment) -> Json:
         try:
@@ -122,17 +132,3 @@ async def _in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -
         return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=unlimited)
     except (ThreadlineError, OSError) as error:
         raise ToolError(redact(str(error))) from None
-
-
-def _described(message: Json) -> Json:
-    quoted = message.get("reply_to_message", {})
-    kinds = [each.kind for each in attachments_of(message)] + [kind for kind in NOT_FILES if kind in message]
-    described = {
-        "id": message["message_id"],
-        "from": message.get("from", {}).get("first_name"),
-        "text": attributed_words(message),
-        "in_reply_to": attributed_words(quoted),
-        "attachment": next(iter(kinds), None),
-        "edited": "edit_date" in message,
-    }
-    return {key: value for key, value in described.items() if value}

@@ -14,17 +14,13 @@ from bridge.render.styled import Styled
 
 
 class TelegramExtension(Extension):
-    """Leaves the document in `styled`, since it has to be cut into messages before it can become HTML."""
+    """Leaves the document in `layout.styled`, since it has to be cut into messages before it can become HTML."""
 
     def extendMarkdown(self, md: Markdown) -> None:  # noqa: N802
-        md.registerExtension(self)
         md.preprocessors.deregister("html_block")  # Raw HTML is shown as it was written.
         md.parser.blockprocessors.register(BlockSplitter(md.parser), "splitter", 110)  # Ahead of all the stock ones.
-        self._layout = Layout(md)
-        md.treeprocessors.register(self._layout, "inline", 20)
-
-    def reset(self) -> None:
-        self.styled = self._layout.styled = Styled()
+        self.layout = Layout(md)
+        md.treeprocessors.register(self.layout, "inline", 20)
 
 
 class _Converter(threading.local):
@@ -39,6 +35,7 @@ _converter = _Converter()
 
 
 def from_markdown(source: str) -> Styled:
+    styled = _converter.extension.layout.styled = Styled()
     # Telegram deletes the Unicode line and paragraph separators, which would join the words around them.
     _converter.markdown.reset().convert(source.lstrip("\ufeff").replace("\u2028", "\n").replace("\u2029", "\n\n"))
-    return _converter.extension.styled
+    return styled

@@ -12,15 +12,15 @@ from typing import Any, assert_never
 from msgspec import Struct
 
 from actors.base import Actor, Address, Started, Tick
-from actors.leader import profile
+from actors.leader.profile import PollReceiver
 from actors.timers import Alarm, Timers
 from bridge.config import ProfileConfig
 from bridge.errors import StoreUnavailable, ThreadlineError
 from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.jobs import DirectCall, DirectDownload, Job
+from bridge.leader.jobs import Job
+from bridge.leader.messages import DirectCall, DirectDownload, Favour
 from bridge.leader.outbound.sender import Sender
 from bridge.leader.outbound.transport import Leaving, ModeKnown, Silence, WatchedTransport
-from bridge.leader.signals import Favour
 from bridge.leader.store import Store
 from bridge.leader.wiring import Wiring
 from bridge.telegram.api import BotApi
@@ -73,13 +73,7 @@ Message = Started | Tick | Submit | DirectCall | DirectDownload | Favour | FromW
 
 class Leader(Actor[Message]):
     def __init__(
-        self,
-        address: Address[Message],
-        api: BotApi,
-        config: ProfileConfig,
-        wiring: Wiring,
-        receiver: profile.PollReceiver,
-        timers: Timers,
+        self, address: Address[Message], api: BotApi, config: ProfileConfig, wiring: Wiring, receiver: PollReceiver
     ) -> None:
         super().__init__(address)
         self._store, self._diagnostics, self._sender = wiring.get(Store), wiring.get(Diagnostics), wiring.get(Sender)
@@ -88,7 +82,7 @@ class Leader(Actor[Message]):
         self._transport = partial(WatchedTransport, api, self._store.bot, receiver.identify, address.tell)
         self._pacer = Pacer[Submit](CallRates(config.chat_rate, config.group_rate, config.bot_rate), time.monotonic())
         self._saved_usage: dict[int, ChatUsage] = {}
-        self._alarm = Alarm(timers, address, Pace())
+        self._alarm = Alarm(wiring.get(Timers), address, Pace())
         self._workers = ThreadPoolExecutor(MAX_WORKERS, f"call-{address.name}")
         # A tap's answer must not wait behind calls that hang.
         self._unpaced_workers = ThreadPoolExecutor(MAX_WORKERS, f"unpaced-{address.name}")

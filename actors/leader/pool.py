@@ -8,10 +8,11 @@ from typing import Generic, TypeVar
 from actors.base import Address
 
 M = TypeVar("M")
+Retire = Callable[[], object]
 
 
 class Pool(Generic[M]):
-    def __init__(self, make: Callable[[int, Callable[[], None]], Address[M] | None], lock: threading.RLock) -> None:
+    def __init__(self, make: Callable[[int, Retire], Address[M] | None], lock: threading.RLock) -> None:
         """`make` is given a seat's id, and the function by which its actor retires."""
         self._make = make
         self._lock = lock

@@ -67,12 +67,12 @@ class PollReceiver(Struct, frozen=True):
 
 
 class Profile(Actor[Message]):
-    def __init__(self, address: Address[Message], outbound: Wiring, setup: ProfileSetup, timers: Timers) -> None:
+    def __init__(self, address: Address[Message], outbound: Wiring) -> None:
         super().__init__(address)
-        wiring = wire_features(outbound, setup)
+        wiring = wire_features(outbound, outbound.get(ProfileSetup))
         self._requests, self._router, self._ticks = wiring.get(RequestHandler), wiring.get(Router), wiring.get(Ticks)
         self._registry, self._outbox = wiring.get(Registry), wiring.get(Outbox)
-        self._unclaimed_alarm = Alarm(timers, address, RetryUnclaimed())
+        self._unclaimed_alarm = Alarm(wiring.get(Timers), address, RetryUnclaimed())
 
     def handle(self, message: Message) -> None:
         match message:

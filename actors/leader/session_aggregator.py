@@ -2,19 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable
-from typing import assert_never
+from typing import Any, assert_never
 
 from msgspec import Struct
 
 from actors import price_cache
 from actors.base import Actor, Address, Started, Tick
+from actors.leader.pool import Retire
 from actors.timers import Alarm, Timers
 from bridge.errors import StoreUnavailable
 from bridge.leader.features.activity.aggregator import Aggregator
-from bridge.leader.messages import ReportStored
-from bridge.leader.reply import Reply
-from bridge.leader.signals import Redraw, StoreReport
+from bridge.leader.messages import Redraw, Reply, ReportStored, StoreReport
 from bridge.leader.wiring import Wiring
 from routing.failures import Refusal, restarting, unavailable
 
@@ -34,22 +32,15 @@ Message = Started | Tick | StoreReport | Redraw | PricesChanged
 
 class SessionAggregator(Actor[Message]):
     def __init__(
-        self,
-        address: Address[Message],
-        seat_id: int,
-        retire: Callable[[], object],
-        wiring: Wiring,
-        prices: price_cache.PriceService,
-        tell_profile: Callable[[ReportStored], bool],
-        timers: Timers,
+        self, address: Address[Message], seat_id: int, retire: Retire, wiring: Wiring, profile: Address[Any]
     ) -> None:
         super().__init__(address)
         self._seat_id = seat_id
         self._retire = retire
         self._aggregator = wiring.make(Aggregator, seat_id=seat_id)
-        self._prices = prices
-        self._tell_profile = tell_profile
-        self._alarm = Alarm(timers, address, Tick())
+        self._prices = wiring.get(price_cache.PriceService)
+        self._profile = profile
+        self._alarm = Alarm(wiring.get(Timers), address, Tick())
         self._draw_at = math.inf
         self._drawn_at = self._active_at = self._history_until = -math.inf
 
@@ -65,7 +56,7 @@ class SessionAggregator(Actor[Message]):
                 self._draw_at, self._history_until = now, now + HISTORY_SECONDS if report.more else now
             case PricesChanged():
                 self._aggregator.settle(prices)
-                self._tell_profile(ReportStored(self._seat_id, 0, Reply()))
+                self._profile.tell(ReportStored(self._seat_id, 0, Reply()))
                 self._draw_at = now
             case Redraw():
                 self._draw_at = now
@@ -98,5 +89,5 @@ class SessionAggregator(Actor[Message]):
             reply.refuse(unavailable("the leader hit a bug and stored nothing; see its log", 500))
             raise
         else:
-            if not self._tell_profile(ReportStored(self._seat_id, calls, reply)):
+            if not self._profile.tell(ReportStored(self._seat_id, calls, reply)):
                 reply.refuse(restarting())

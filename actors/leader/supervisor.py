@@ -125,7 +125,6 @@ class Supervisor(Actor[Message]):
     def __init__(self, address: Address[Message], directory: Directory) -> None:
         super().__init__(address)
         self._directory = directory
-        self._home = directory.shared.home
         self._timers = directory.shared.timers
         self._alarm = Alarm(self._timers, address, Tick())
         self._config_stamp: object = None
@@ -139,7 +138,7 @@ class Supervisor(Actor[Message]):
                 if self._config_stamp != self._stamp() or time.monotonic() >= self._retry_at:
                     self._reload()
                 for runtime in self._directory.started():
-                    if loss := runtime.database_loss():
+                    if loss := runtime.store.file.loss():
                         self._abandon(runtime, loss)
                     else:
                         runtime.tick()
@@ -166,7 +165,7 @@ class Supervisor(Actor[Message]):
 
     def _stamp(self) -> object:
         try:
-            status = self._home.config_file.stat()
+            status = self._directory.home.config_file.stat()
         except OSError:
             return "missing"
         return status.st_mtime_ns, status.st_size, status.st_ino
@@ -174,7 +173,7 @@ class Supervisor(Actor[Message]):
     def _reload(self) -> None:
         self._config_stamp, self._retry_at = self._stamp(), math.inf
         try:
-            config = load_config(self._home.config_file)
+            config = load_config(self._directory.home.config_file)
         except ConfigError as error:
             log.error("%s (the last good settings stay in force)", error)
             self._directory.config_problem = self.address.state = str(error)

@@ -6,9 +6,10 @@ from typing import assert_never
 
 from actors.base import Actor, Address, Started, Tick
 from actors.leader.leader import JobDone, Submit
+from actors.leader.pool import Retire
 from actors.timers import Alarm, Timers
+from bridge.leader.messages import ShowStatus, Wake
 from bridge.leader.outbound.target_queue import TargetState
-from bridge.leader.signals import ShowStatus, Wake
 from bridge.leader.wiring import Wiring
 
 IDLE_SECONDS = 20.0
@@ -18,19 +19,13 @@ Message = Started | Tick | Wake | ShowStatus | JobDone
 
 class TargetQueue(Actor[Message]):
     def __init__(
-        self,
-        address: Address[Message],
-        seat_id: int,
-        retire: Callable[[], object],
-        wiring: Wiring,
-        submit: Callable[[Submit], bool],
-        timers: Timers,
+        self, address: Address[Message], seat_id: int, retire: Retire, wiring: Wiring, submit: Callable[[Submit], bool]
     ) -> None:
         super().__init__(address)
         self._state = wiring.make(TargetState, seat_id=seat_id)
         self._submit = submit
         self._retire = retire
-        self._alarm = Alarm(timers, address, Tick())
+        self._alarm = Alarm(wiring.get(Timers), address, Tick())
         self._active_at = time.monotonic()
 
     def handle(self, message: Message) -> None:

@@ -93,7 +93,10 @@ class Database:
             if outermost:
                 actions, self._on_commit, self._on_rollback = self._on_commit, [], []
                 for action in actions:
-                    _run_and_log_failure(action)
+                    try:
+                        action()
+                    except Exception:  # It cannot undo the commit, and must not stop the actions that follow.
+                        log.exception("an action failed after its commit")
 
     def after_commit(self, action: Action) -> None:
         """Runs the action once the change is on disk, or at once outside a transaction."""
@@ -166,14 +169,6 @@ class Database:
             self._logged_faults.add(str(fault))
             log.error("%s", fault)
         return fault
-
-
-def _run_and_log_failure(action: Action) -> None:
-    """A failure cannot undo the commit, and must not stop the actions that follow."""
-    try:
-        action()
-    except Exception:
-        log.exception("an action failed after its commit")
 
 
 def columns_of(record: Any) -> str:

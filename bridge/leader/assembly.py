@@ -7,9 +7,9 @@ from bridge.clock import Clock
 from bridge.database.connection import Commits
 from bridge.leader import features
 from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.messages import Actors, Signal
 from bridge.leader.outbound.sender import Sender
 from bridge.leader.registry import Registry
-from bridge.leader.signals import Actors, Signal
 from bridge.leader.store import Store
 from bridge.leader.wiring import ProfileSetup, Wiring
 from routing.targets import GroupTopics

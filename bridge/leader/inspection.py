@@ -30,7 +30,8 @@ class Inspection:
 
     async def report(self) -> Json:
         problems = self._profiles.problems()
-        reports = await asyncio.gather(*(self._profile(name, problem) for name, problem in problems.items()))
+        statuses = await asyncio.gather(*(self._status(name, problem) for name, problem in problems.items()))
+        reports = [{"name": name, **_UNANSWERED, **status} for name, status in zip(problems, statuses, strict=True)]
         followers = [{"profile": each["name"], **follower} for each in reports for follower in each.pop("followers")]
         return {
             "leader": self._leader | {"uptime_seconds": round(time.time() - self._started_at, 1)},
@@ -39,14 +40,11 @@ class Inspection:
             "profiles": reports,
         }
 
-    async def _profile(self, name: str, problem: str | None) -> Json:
-        return {"name": name, **_UNANSWERED, **await self._status(name, problem)}
-
     async def _status(self, name: str, problem: str | None) -> Json:
         if (profile := self._profiles.named(name)) is None:
             return {"problem": problem}
         # Asking a Profile that is known to be stuck would only cost time, and fill its mailbox.
-        if not profile.actor.is_stuck:
+        if not profile.is_stuck():
             with suppress(TimeoutError, Refusal):
                 status: Json = await asyncio.wait_for(result_of(profile, Credential(None), GetStatus()), STATUS_TIMEOUT)
                 return status | {"answering": True}

@@ -1,7 +1,6 @@
 """What a worker can be asked to do with Telegram."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeVar
 
@@ -10,9 +9,7 @@ from tenacity import retry, retry_if_exception
 
 from bridge import backoff
 from bridge.errors import StoreUnavailable
-from bridge.leader.reply import Reply
-from routing.callers import Caller
-from routing.calls import ApiCall
+from bridge.leader.messages import DirectCall
 from routing.pacer import Demand
 
 R = TypeVar("R")
@@ -28,21 +25,6 @@ class Task(Enum):
     UPDATE_CARD = auto()
     TIDY = auto()
     PIN_CARD = auto()
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class DirectCall:
-    """A call that is not stored. It is not made if its caller's generation has ended."""
-
-    call: ApiCall
-    caller: Caller | None = None
-    reply: Reply = field(default_factory=Reply)
-
-
-class DirectDownload(Struct, frozen=True, eq=False):
-    file_path: str
-    caller: Caller
-    reply: Reply
 
 
 class Job(Struct, frozen=True, eq=False):

@@ -1,14 +1,45 @@
-"""What the HTTP server and the other actors tell a Profile actor."""
+"""What the HTTP server and a profile's actors tell each other, and the way back to a caller that waits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec import Struct
 
-from bridge.leader.reply import Reply
+from bridge.cards.events import Report
+from bridge.database.connection import Commits
+from bridge.leader.store.spend import Origin
+from bridge.protocol.envelope import failure, success
 from bridge.protocol.methods import DeleteView, EditView, LeaderMethod, SendView
 from routing.callers import Caller
-from routing.calls import ApiCall
+from routing.calls import ApiCall, Json
+from routing.failures import Refusal
 from routing.methods import Effect, Proxied
+from routing.targets import Target
+
+
+class Reply:
+    """To a caller whose HTTP request is being held. Any thread may answer. The first answer counts."""
+
+    def __init__(self, deliver: Callable[[Json], object] = lambda _: None) -> None:
+        self._deliver = deliver
+        self.is_sent = False
+        # Run by the Profile actor when the caller hangs up or has waited as long as it said it would.
+        self.on_give_up: Callable[[], object] = lambda: None
+
+    def send(self, envelope: Json) -> None:
+        if not self.is_sent:
+            self.is_sent = True
+            self._deliver(envelope)
+
+    def succeed(self, result: object) -> None:
+        self.send(success(result))
+
+    def refuse(self, refusal: Refusal) -> None:
+        self.send(failure(refusal))
+
+
+# To a Profile actor.
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,3 +106,66 @@ class ReportStored(Struct, frozen=True):
     seat_id: int
     calls: int
     reply: Reply
+
+
+# From a profile's objects to its other actors.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class DirectCall:
+    """A call that is not stored. It is not made if its caller's generation has ended."""
+
+    call: ApiCall
+    caller: Caller | None = None
+    reply: Reply = field(default_factory=Reply)
+
+
+class DirectDownload(Struct, frozen=True, eq=False):
+    file_path: str
+    caller: Caller
+    reply: Reply
+
+
+class Wake(Struct, frozen=True):
+    """There may be work in the store for this seat's TargetQueue."""
+
+    seat_id: int
+
+
+class ShowStatus(Struct, frozen=True):
+    """Typing or a draft, which is not stored."""
+
+    seat_id: int
+    status: DirectCall
+
+
+class Favour(Struct, frozen=True):
+    """The owner has just used this thread, so its cards come first."""
+
+    target: Target
+
+
+class StoreReport(Struct, frozen=True):
+    seat_id: int
+    caller: Caller
+    report: Report
+    origin: Origin
+    # The request's own name, which makes a repeat of it harmless even if its events have no ids.
+    name: str | None
+    reply: Reply
+
+
+class Redraw(Struct, frozen=True):
+    seat_id: int
+
+
+Signal = Wake | ShowStatus | Favour | DirectCall | DirectDownload | StoreReport | Redraw
+
+
+class Actors(Struct, frozen=True):
+    commits: Commits
+    deliver: Callable[[Signal], object]
+
+    def tell(self, signal: Signal) -> None:
+        """Once the present transaction has committed."""
+        self.commits.after_commit(partial(self.deliver, signal))

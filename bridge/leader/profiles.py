@@ -1,7 +1,7 @@
 """How the event loop reaches the actors, without ever blocking on one."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,18 +10,10 @@ from msgspec import Struct
 from bridge.costs.prices import Prices
 from bridge.home import Home
 from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.messages import Action, Credential, GiveUp, Request
-from bridge.leader.reply import Reply
+from bridge.leader.messages import Action, Credential, GiveUp, Reply, Request
 from bridge.protocol.envelope import unwrap
 from routing.calls import ApiCall, Json
 from routing.failures import restarting
-
-
-class ProfileAddress(Protocol):
-    @property
-    def is_stuck(self) -> bool: ...
-
-    def tell(self, message: Request | GiveUp) -> bool: ...
 
 
 class RunningProfile(Struct, frozen=True):
@@ -30,7 +22,9 @@ class RunningProfile(Struct, frozen=True):
     database: Path
     diagnostics: Diagnostics
     raw_call_wait: float
-    actor: ProfileAddress
+    # To the present Profile actor, since a request can outlast the one that ran when it came.
+    tell: Callable[[Request | GiveUp], bool]
+    is_stuck: Callable[[], bool]
 
 
 class Profiles(Protocol):
@@ -65,15 +59,15 @@ def ask(
     reply = Reply(
         lambda envelope: loop.call_soon_threadsafe(lambda: None if answer.done() else answer.set_result(envelope))
     )
-    if not profile.actor.tell(Request(credential, action, reply, parts or [], name)):
+    if not profile.tell(Request(credential, action, reply, parts or [], name)):
         reply.refuse(restarting())
-    timer = None if patience is None else loop.call_later(patience, profile.actor.tell, GiveUp(reply))
+    timer = None if patience is None else loop.call_later(patience, profile.tell, GiveUp(reply))
 
     def on_done(_: object) -> None:
         if timer:
             timer.cancel()
         if answer.cancelled():
-            profile.actor.tell(GiveUp(reply))
+            profile.tell(GiveUp(reply))
 
     answer.add_done_callback(on_done)
     return answer

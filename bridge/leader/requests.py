@@ -13,6 +13,8 @@ from bridge.protocol import methods
 from bridge.protocol.envelope import success
 from routing.failures import Reason, Refusal
 
+_Delivery = methods.SendView | methods.EditView | methods.DeleteView | methods.SendViewAction
+
 
 class RequestHandler(Component):
     store: Store
@@ -60,9 +62,8 @@ class RequestHandler(Component):
             case _:
                 caller = self.auth.authenticate(request.credential)
                 name = request.name and caller.scoped(request.name)
-        return self._dispatch(
-            Admitted(request.credential, request.action, request.reply, request.parts, name, caller=caller)
-        )
+        admitted = Admitted(request.credential, request.action, request.reply, request.parts, name, caller=caller)
+        return self._dispatch(admitted)
 
     def _dispatch(self, request: Admitted) -> object:
         declared, handler = self.registry.methods[type(request.action)]
@@ -77,7 +78,5 @@ class RequestHandler(Component):
 
     def _refuse(self, request: Request, refusal: Refusal) -> None:
         request.reply.refuse(refusal)
-        if isinstance(
-            request.action, methods.SendView | methods.EditView | methods.DeleteView | methods.SendViewAction
-        ):
+        if isinstance(request.action, _Delivery):
             self.diagnostics.record("delivery", request.method, refusal.reason, scope=request.scope_kind)

@@ -21,7 +21,7 @@ class Ticks(Component):
     store: Store
     waiters: Waiters
     registry: Registry
-    _due_at: dict[Callable[[], object], float] = field(default_factory=dict, init=False)
+    _due_at: dict[Callable[[], object], float] = field(default_factory=dict)
 
     def tick(self) -> None:
         now = self.clock.monotonic()

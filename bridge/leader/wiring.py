@@ -1,4 +1,4 @@
-"""Builds a profile's objects. Each is a dataclass whose fields name, by their types, the others that it needs."""
+"""Builds a profile's objects. Each one's fields name, by their types, the others that it needs."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -39,11 +39,12 @@ class Wiring:
         return cast(T, self._objects[kind])
 
     def make(self, kind: type[T], **own: object) -> T:
-        """A new one, for an actor to keep to itself. `own` gives the fields that are not to be looked up."""
+        """A new one, for an actor to keep to itself. Fields that are in `own`, or have a default, are not looked up."""
         types = get_type_hints(kind)
-        needs = (name for name in inspect.signature(kind).parameters if name not in own)
+        fields = inspect.signature(kind).parameters.values()
+        needs = (each.name for each in fields if each.name not in own and each.default is each.empty)
         return kind(**own, **{name: self.get(types[name]) for name in needs})
 
-    def extended(self, given: Mapping[type, object], classes: Sequence[type]) -> "Wiring":
+    def extended(self, given: Mapping[type, object], classes: Sequence[type] = ()) -> "Wiring":
         """Shares the objects that exist now, and keeps those that it makes to itself."""
         return Wiring(self._objects | dict(given), classes)

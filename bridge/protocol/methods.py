@@ -27,22 +27,14 @@ class LeaderMethod(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     def checked(self) -> "LeaderMethod":
         return self
 
-    @property
-    def patience(self) -> float | None:
-        """How long the caller will wait, if not for as long as it stays connected."""
-        return None
-
 
 class OperatorMethod(LeaderMethod, frozen=True):
     """Needs the operator's secret itself. No key will do."""
 
 
 class Timed(LeaderMethod, frozen=True, kw_only=True):
+    # How long the caller will wait, if not for as long as it stays connected.
     timeout: Seconds | None = None
-
-    @property
-    def patience(self) -> float | None:
-        return self.timeout
 
 
 class Viewed(Timed, frozen=True, kw_only=True):

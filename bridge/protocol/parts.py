@@ -39,11 +39,8 @@ def file_parts(text: str, parse_mode: ParseMode, file: Upload, kind: FileKind = 
     if len(chunks) != 1 or len(chunks[0].visible) > MAX_CAPTION_LENGTH:
         return [*map(message_for, chunks), call]
     params = chunks[0].params
-    return [
-        call.with_params(
-            caption=params["text"], parse_mode=params.get("parse_mode"), caption_entities=params.get("entities")
-        )
-    ]
+    formatting = {"parse_mode": params.get("parse_mode"), "caption_entities": params.get("entities")}
+    return [call.with_params(caption=params["text"], **formatting)]
 
 
 def as_document(call: ApiCall) -> ApiCall:

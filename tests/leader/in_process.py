@@ -14,9 +14,8 @@ from bridge.leader.features.activity.aggregator import Aggregator
 from bridge.leader.hooks import ReleasingCallers
 from bridge.leader.inbound.buttons import ButtonRouter
 from bridge.leader.inbound.router import Router
-from bridge.leader.messages import Credential, ReportStored, Request
+from bridge.leader.messages import Credential, Reply, ReportStored, Request
 from bridge.leader.registry import Registry
-from bridge.leader.reply import Reply
 from bridge.leader.requests import RequestHandler
 from bridge.leader.store import Store
 from bridge.leader.ticks import Ticks

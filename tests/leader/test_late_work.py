@@ -4,9 +4,8 @@ import pytest
 
 from bridge.cards.events import Call as ModelCall
 from bridge.costs.prices import Prices
-from bridge.leader.jobs import DirectCall
+from bridge.leader.messages import DirectCall, ShowStatus
 from bridge.leader.outbound.sender import Sender
-from bridge.leader.signals import ShowStatus
 from bridge.protocol import methods as c
 from routing.calls import Accepted
 from routing.failures import Refusal

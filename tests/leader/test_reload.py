@@ -11,13 +11,12 @@ from actors.leader.leader import JobDone
 from actors.leader.profile_runtime import ProfileRuntime
 from actors.leader.supervisor import Directory
 from actors.leader.target_queue import TargetQueue
+from actors.timers import Timers
 from bridge.config import ProfileConfig
 from bridge.home import Home
-from bridge.leader.messages import Credential, GiveUp, Request
+from bridge.leader.messages import Credential, GiveUp, Reply, Request, Wake
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.waiters import Waiters
-from bridge.leader.reply import Reply
-from bridge.leader.signals import Wake
 from bridge.leader.store import Store
 from bridge.leader.ticks import Ticks
 from bridge.protocol import methods
@@ -47,7 +46,7 @@ def runtime(tmp_path, api_url):
 def send(running, action):
     answers = SimpleQueue()
     reply = Reply(answers.put)
-    assert running.actor.tell(Request(Credential(None), action, reply, action.render({})))
+    assert running.tell(Request(Credential(None), action, reply, action.render({})))
     return reply, answers
 
 
@@ -58,7 +57,7 @@ def status_of(running):
 
 def queue_of(profile, submit):
     """A TargetQueue that is never started, so the test hands it its messages."""
-    return TargetQueue(Mock(), profile.seat, Mock(), profile.wiring, submit, Mock())
+    return TargetQueue(Mock(), profile.seat, Mock(), profile.wiring.extended({Timers: Mock()}), submit)
 
 
 def test_a_request_whose_body_was_arriving_during_a_reload_is_served(runtime, api_url):
@@ -72,7 +71,7 @@ def test_a_post_s_timeout_holds_across_a_reload(runtime, api_url):
     reply, answers = send(running, methods.SendPost(text="done"))
     assert status_of(running)["outbox"] == 1
     runtime.start(ProfileConfig(api_url=api_url, chat_rate=2), TOKEN)
-    running.actor.tell(GiveUp(reply))
+    running.tell(GiveUp(reply))
     assert answers.get(timeout=PATIENCE)["result"] == {"delivered": False, "problem": None}
 
 

@@ -84,15 +84,14 @@ class Auth(Component):
             if key.kind != KeyKind.STANDING:
                 # Such a key already belongs to a generation, and may not outlast it by opening another.
                 return Attached(seat.name, None, key.generation)
-        if seat.id != LEADER_SEAT:
-            self._make_way(seat, replace=command.replace, claim=claim)
+        self._take_seat(seat, replace=command.replace, claim=claim)
         # A pid means something only from this machine, which the operator's secret proves, and outside a container.
         pid = command.pid if credential.key is None else None
         if pid and not process_exists(pid):
             # It is in a container, or was killed while its call waited. It is live only once it has held a request.
-            generation = self._open(seat, listens=False, claim=claim)
+            generation = self.credentials.open_generation(seat.id, listens=False, claim=claim)
         else:
-            generation = self._open(seat, listens=True, pid=pid, claim=claim)
+            generation = self.credentials.open_generation(seat.id, pid=pid, claim=claim)
             self.liveness.see(generation.id)
         secret = self.credentials.issue_key(self.setup.bot_id, seat.id, KeyKind.ATTACHMENT, generation.id)
         return Attached(seat.name, secret, generation.id)
@@ -110,10 +109,12 @@ class Auth(Component):
         current = self.liveness.current(seat.id)
         if current and current.stock_key_id == key.id:
             return current.id
-        self._make_way(seat, replace=False, claim=None)
-        return self._open(seat, listens=False, stock_key_id=key.id).id
+        self._take_seat(seat, replace=False, claim=None)
+        return self.credentials.open_generation(seat.id, listens=False, stock_key_id=key.id).id
 
-    def _make_way(self, seat: Seat, *, replace: bool, claim: str | None) -> None:
+    def _take_seat(self, seat: Seat, *, replace: bool, claim: str | None) -> None:
+        if seat.id == LEADER_SEAT:
+            return  # Operators share it.
         if current := self.liveness.current(seat.id):
             is_repeat = claim is not None and claim == current.claim
             if self.liveness.is_live(current) and not (replace or is_repeat):
@@ -121,25 +122,11 @@ class Auth(Component):
                 problem = f"a follower named {seat.name!r} is already running{where}"
                 raise unavailable(f"{problem}; choose another --name, or take over with --replace", 409)
             # A stock bot's key outlives the generation, and a 401 would make its library quit.
-            self.end(
-                current, f"another follower took over the name {seat.name!r}", 409 if current.stock_key_id else 401
-            )
-
-    def _open(
-        self,
-        seat: Seat,
-        *,
-        listens: bool,
-        stock_key_id: int | None = None,
-        pid: int | None = None,
-        claim: str | None = None,
-    ) -> Generation:
-        if seat.id != LEADER_SEAT and seat.room == Room.PRIVATE and self.bot.chats().classic_seat is None:
+            status = 409 if current.stock_key_id else 401
+            self.end(current, f"another follower took over the name {seat.name!r}", status)
+        if seat.room == Room.PRIVATE and self.bot.chats().classic_seat is None:
             self.bot.set_classic_seat(seat.id)
             self.outbox.wake(seat.id)
-        return self.credentials.open_generation(
-            seat.id, listens=listens, stock_key_id=stock_key_id, pid=pid, claim=claim
-        )
 
     def _own_seat(self, key: Key, name: str | None) -> Seat:
         seat = self._seat(key.seat_id)

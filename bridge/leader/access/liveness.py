@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from bridge.clock import Clock
-from bridge.leader.reply import Reply
+from bridge.leader.messages import Reply
 from bridge.leader.store.credentials import CredentialTable, Generation
 from routing.callers import is_live
 from routing.failures import Refusal, unavailable
@@ -24,8 +24,8 @@ _RIVAL = "terminated by other getUpdates request; make sure that only one bot in
 class Liveness:
     credentials: CredentialTable
     clock: Clock
-    _held: dict[tuple[str, Hold], Reply] = field(default_factory=dict, init=False)
-    _seen_at: dict[str, float] = field(default_factory=dict, init=False)
+    _held: dict[tuple[str, Hold], Reply] = field(default_factory=dict)
+    _seen_at: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # The leader's downtime counts against nobody.

@@ -53,7 +53,7 @@ class Scopes(Component):
         return is_here
 
     def _live_seat_at(self, target: Target) -> Seat:
-        seat_id = target.thread_id and self.seats.thread_owner(target.chat_id, target.thread_id)
+        seat_id = self.seats.thread_owner(target.chat_id, target.thread_id)
         seat = self.seats.get(seat_id) if seat_id else None
         if not (seat and self.outbox.target(seat.id) == target and self.liveness.is_attended(seat.id)):
             raise forbidden("the operator reaches the leader's thread and those of live followers only")

@@ -14,9 +14,10 @@ def alerts(report: Json) -> Iterator[str]:
     stuck.sort(key=lambda actor: (not actor["stuck"]["holds_store"], -actor["busy_seconds"]))
     for actor in stuck[:STUCK_NAMED]:
         where = actor["stuck"]
+        holding = ", holding the lock of a store" if where["holds_store"] else ""
         yield (
             f"{actor['kind']} {actor['name']} is stuck: {age(actor['busy_seconds'])} on one {where['message']} message,"
-            f" at {where['at']}{', holding the lock of a store' * where['holds_store']}"
+            f" at {where['at']}{holding}"
         )
     if stuck[STUCK_NAMED:]:
         yield f"{len(stuck)} actors are stuck in all"

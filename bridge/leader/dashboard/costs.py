@@ -36,19 +36,15 @@ def cost_report(databases: dict[str, Path], prices: Prices, days: int) -> Json:
 
 
 def _entries(databases: dict[str, Path], query: Query, prices: Prices) -> Iterator[UsageEntry]:
+    """On connections of its own, which neither wait for the store's lock nor make a follower wait."""
+    is_ambiguous = query.by == "agent" and len(databases) > 1
     for profile, path in databases.items():
-        is_ambiguous = query.by == "agent" and len(databases) > 1
-        for entry in _recorded(path, query, prices):
-            yield replace(entry, group=f"{profile}/{entry.group}") if is_ambiguous else entry
-
-
-def _recorded(path: Path, query: Query, prices: Prices) -> Iterator[UsageEntry]:
-    """On a connection of its own, which neither waits for the store's lock nor makes a follower wait."""
-    try:
-        with open_readonly(path) as db:
-            yield from recorded_entries(lambda sql, *params: db.execute(sql, params).fetchall(), query, prices)
-    except sqlite3.Error as error:
-        raise StoreUnavailable(f"{path} cannot be read ({error})") from None
+        try:
+            with open_readonly(path) as db:
+                for entry in recorded_entries(lambda sql, *params: db.execute(sql, params).fetchall(), query, prices):
+                    yield replace(entry, group=f"{profile}/{entry.group}") if is_ambiguous else entry
+        except sqlite3.Error as error:
+            raise StoreUnavailable(f"{path} cannot be read ({error})") from None
 
 
 def _rows(groups: dict[str, UsageTotals]) -> list[Json]:

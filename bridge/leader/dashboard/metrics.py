@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from aiohttp import web
+from msgspec import Struct
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.exposition import choose_encoder
@@ -27,8 +27,7 @@ def scrape(report: Json, profiles: Profiles, accept: str) -> web.Response:
     return web.Response(body=encode(registry), headers={"Content-Type": content_type, "Cache-Control": "no-store"})
 
 
-@dataclass(eq=False)
-class _Collector:
+class _Collector(Struct, eq=False):
     report: Json
     diagnostics: dict[str, Diagnostics]
 

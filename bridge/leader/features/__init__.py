@@ -15,6 +15,7 @@ FEATURES = (
     "activity.reports:Reports",
     "activity.task_card:TaskCard",
     "usage:UsageCommand",
+    "budgets.settings:CapSettings",
     "budgets.budgets:Budgets",
     "budgets.commands:BudgetCommands",
     "classic_mode:ClassicMode",

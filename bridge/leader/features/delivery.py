@@ -4,9 +4,7 @@ from dataclasses import replace
 
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnMethod
-from bridge.leader.jobs import DirectCall
-from bridge.leader.messages import Admitted
-from bridge.leader.signals import Actors, ShowStatus
+from bridge.leader.messages import Actors, Admitted, DirectCall, ShowStatus
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.operations import OperationKind, OperationTable
@@ -35,9 +33,8 @@ class Delivery(Component):
         seat, anchor = self.scopes.resolve(request.caller, params.scope), params.reply_to_message_id
         if anchor is not None and not self.scopes.can_reply_to(request.caller, seat, anchor):
             anchor = None
-        self.outbox.admit(
-            request, seat.id, OperationKind.VIEW, replying(request.parts, anchor), _topic(seat, params.scope)
-        )
+        parts = replying(request.parts, anchor)
+        self.outbox.admit(request, seat.id, OperationKind.VIEW, parts, _topic(seat, params.scope))
         return LATER
 
     @OnMethod(methods.EditView)
@@ -58,10 +55,8 @@ class Delivery(Component):
     @OnMethod(methods.SendViewAction)
     def send_action(self, params: methods.SendViewAction, request: Admitted) -> object:
         seat = self.scopes.resolve(request.caller, params.scope)
-        topic = _topic(seat, params.scope)
-        call = ApiCall("sendChatAction", {"action": params.action}).with_params(
-            message_thread_id=topic and topic.thread_id
-        )
+        thread_id = topic.thread_id if (topic := _topic(seat, params.scope)) else None
+        call = ApiCall("sendChatAction", {"action": params.action}).with_params(message_thread_id=thread_id)
         self.actors.tell(ShowStatus(seat.id, DirectCall(call, request.caller, request.reply)))
         return LATER
 

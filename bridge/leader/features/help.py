@@ -6,9 +6,8 @@ from functools import partial
 
 from bridge.leader.feature import Component, OnCommand, OnHook, Typed
 from bridge.leader.hooks import ReadyForTurns
-from bridge.leader.jobs import DirectCall
+from bridge.leader.messages import Actors, DirectCall
 from bridge.leader.registry import Registry
-from bridge.leader.signals import Actors
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnTable
@@ -28,9 +27,9 @@ class Help(Component):
     turns: TurnTable
     registry: Registry
     actors: Actors
-    _menu: dict[str, str] = field(default_factory=dict, init=False)
+    _menu: dict[str, str] = field(default_factory=dict)
     # The commands that each seat had when the menu was last worked out.
-    _seen: dict[int, list[Json]] = field(default_factory=dict, init=False)
+    _seen: dict[int, list[Json]] = field(default_factory=dict)
 
     @OnCommand("start")
     @OnCommand("help", "What you can do here")

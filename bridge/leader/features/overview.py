@@ -1,6 +1,5 @@
 """How every follower is doing: the card in the leader's own thread, /status, and the operator's reports."""
 
-from dataclasses import field
 from html import escape
 
 import msgspec
@@ -43,7 +42,7 @@ class Overview(Component):
     liveness: Liveness
     followers: Followers
     spend_caps: SpendCaps
-    _drawn: str | None = field(default=None, init=False)
+    _drawn: str | None = None
 
     @OnCommand("status", "What is running")
     def status(self, typed: Typed) -> Notice | None:

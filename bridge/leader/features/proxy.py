@@ -3,9 +3,7 @@
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnMethod
 from bridge.leader.inbound.inbox import Inbox
-from bridge.leader.jobs import DirectCall, DirectDownload
-from bridge.leader.messages import Admitted, Download
-from bridge.leader.signals import Actors, ShowStatus
+from bridge.leader.messages import Actors, Admitted, DirectCall, DirectDownload, Download, ShowStatus
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.operations import OperationKind

@@ -13,10 +13,9 @@ from bridge.leader.access.liveness import Liveness
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, Every, OnButton, OnHook, OnMethod, Tap, Toast
 from bridge.leader.hooks import ReleasingCallers, RestoringBackup
-from bridge.leader.messages import Admitted
-from bridge.leader.reply import Reply
+from bridge.leader.messages import Admitted, Reply
 from bridge.leader.store.credentials import CredentialTable, digest
-from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
+from bridge.leader.store.operations import OperationKind, OperationState, OperationTable
 from bridge.leader.store.questions import Question, QuestionState, QuestionTable
 from bridge.protocol.envelope import success
 from bridge.protocol.methods import AskQuestion, WithdrawQuestion
@@ -25,7 +24,6 @@ from bridge.protocol.results import Verdict
 from routing.callers import Author, Caller
 from routing.calls import ApiCall
 from routing.failures import invalid
-from routing.reconcile import Progress
 from routing.targets import MessageId
 
 MAX_OPEN = 50
@@ -48,10 +46,10 @@ class Questions(Component):
     operations: OperationTable
     liveness: Liveness
     scopes: Scopes
-    _askers: dict[int, Asker] = field(default_factory=dict, init=False)
-    _left_at: dict[int, float] = field(default_factory=dict, init=False)
+    _askers: dict[int, Asker] = field(default_factory=dict)
+    _left_at: dict[int, float] = field(default_factory=dict)
     # Questions that closed while their send was in flight, each with what its buttons should say.
-    _overtaken: dict[int, tuple[Question, str]] = field(default_factory=dict, init=False)
+    _overtaken: dict[int, tuple[Question, str]] = field(default_factory=dict)
 
     @OnMethod(AskQuestion)
     def ask(self, command: AskQuestion, request: Admitted) -> object:
@@ -146,9 +144,8 @@ class Questions(Component):
             return True
         if question.asker == Author.FOLLOWER or question.id in self._askers:
             return False
-        return (
-            self.clock.monotonic() - self._left_at.setdefault(question.id, self.clock.monotonic()) >= UNATTENDED_SECONDS
-        )
+        now = self.clock.monotonic()
+        return now - self._left_at.setdefault(question.id, now) >= UNATTENDED_SECONDS
 
     def _post(self, caller: Caller, seat_id: int, command: AskQuestion, parts: list[ApiCall], wording: str) -> Question:
         if sum(each.seat_id == seat_id for each in self.questions.open()) >= MAX_OPEN:
@@ -159,10 +156,8 @@ class Questions(Component):
         buttons = [(label, f"answer:{question.id}:{index}") for index, label in enumerate(command.options)]
         fits_a_row = len(buttons) <= 3 and sum(map(len, command.options)) <= SIDE_BY_SIDE_LENGTH
         rows = [buttons] if fits_a_row else [[button] for button in buttons]
-        op = Operation(
-            seat_id, OperationKind.QUESTION, Author.LEADER, Progress(len(parts)), name=_operation_name(question)
-        )
-        self.outbox.enqueue(op, [*parts[:-1], parts[-1].with_params(reply_markup=keyboard(rows))])
+        parts = [*parts[:-1], parts[-1].with_params(reply_markup=keyboard(rows))]
+        self.outbox.post_own(seat_id, OperationKind.QUESTION, parts, _operation_name(question))
         return question
 
     def _close(self, question: Question, state: QuestionState, label: str, message: MessageId | None = None) -> None:

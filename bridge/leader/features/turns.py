@@ -7,6 +7,7 @@ from bridge.leader.messages import Admitted
 from bridge.leader.registry import Registry
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import StoredTurn, TurnState, TurnTable
 from bridge.protocol import methods
 from bridge.protocol.parts import replying
@@ -18,6 +19,7 @@ _ENVELOPE = ("message_id", "from", "chat", "date", "message_thread_id", "is_topi
 
 
 class Turns(Component):
+    seats: SeatTable
     updates: InboxTable
     turns: TurnTable
     ownership: OwnershipTable
@@ -48,7 +50,7 @@ class Turns(Component):
     def claim(self, _: methods.ClaimTurn, request: Admitted) -> TurnRecord | None:
         """The running turn, or else the oldest queued one, which starts running unless a cap is reached."""
         seat = request.caller.seat
-        self.turns.take_restored_mark(seat.id)
+        self.seats.take_unknown_turn(seat.id)
         self.registry.emit(ReadyForTurns(seat))
         if not self._running(seat.id) and (queued := self.turns.oldest(seat.id, TurnState.QUEUED)):
             if self.spend_caps.may_start_turn(seat):
@@ -60,7 +62,7 @@ class Turns(Component):
     def finish(self, params: methods.FinishTurn, request: Admitted) -> bool:
         caller, seat_id = request.caller, request.caller.seat.id
         turn = self.turns.get(seat_id, params.turn_id)
-        if self.turns.take_restored_mark(seat_id):
+        if self.seats.take_unknown_turn(seat_id):
             self.outbox.post(seat_id, caller.role, request.parts, caller.generation)
         elif turn is None or turn.generation != caller.generation:
             raise Refusal(Reason.STALE_HANDLE, "that turn was not claimed by this attachment")

@@ -34,7 +34,7 @@ class Unrouted(Component):
     inbox: Inbox
     followers: Followers
     # Offers that changed while their question was on its way.
-    _outdated: set[int] = field(default_factory=set, init=False)
+    _outdated: set[int] = field(default_factory=set)
 
     @OnHook(NobodyAddressed)
     def hold(self, event: NobodyAddressed) -> None:
@@ -90,10 +90,9 @@ class Unrouted(Component):
             return "Discarded."
         if not self.bot.chats().threaded:
             self.followers.give_chat_to(seat)  # Or its answer would have nowhere to go.
+        typed_in = Target(tap.message.chat_id, offer.payload["thread_id"])
         for message in offer.payload["messages"]:
-            self.inbox.deliver_message(
-                seat.id, "message", message, Target(tap.message.chat_id, offer.payload["thread_id"])
-            )
+            self.inbox.deliver_message(seat.id, "message", message, typed_in)
         return f"Sent to {seat.name}."
 
     def _revise(self, offer: Offer, messages: list[Json]) -> None:

@@ -19,7 +19,7 @@ MAX_FIELDS = 150
 
 
 class Body:
-    """Deletes, on exit, the uploads that nobody has taken over."""
+    """Closing it deletes the uploads that nobody has taken over."""
 
     def __init__(self, spool: Path) -> None:
         self.params: dict[str, Any] = {}
@@ -28,10 +28,7 @@ class Body:
         self._files: list[Path] = []
         self._params_bytes = self._upload_bytes = 0
 
-    def __enter__(self) -> "Body":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         for file in self._files:
             file.unlink(missing_ok=True)
 
@@ -49,14 +46,7 @@ class Body:
         except web.HTTPRequestEntityTooLarge:
             raise _too_large("parameters", MAX_PARAMS_BYTES) from None
         # aiohttp reports broken multipart framing with assertions and RuntimeErrors.
-        except (
-            msgspec.DecodeError,
-            ValueError,
-            RuntimeError,
-            AssertionError,
-            HttpProcessingError,
-            web.RequestPayloadError,
-        ):
+        except (ValueError, RuntimeError, AssertionError, HttpProcessingError, web.RequestPayloadError):
             raise invalid(f"the body is not valid {request.content_type} in UTF-8") from None
 
     def _add(self, items: Any) -> None:

@@ -14,12 +14,12 @@ import ssl
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 from aiohttp import StreamReader, web
 from aiohttp.abc import AbstractStreamWriter
 from aiohttp.typedefs import Handler
+from msgspec import Struct, field
 
 from routing.failures import unavailable
 
@@ -35,8 +35,7 @@ RETRY_SECONDS = 0.05
 CLIENTS_SHARE_OF_FILES = 2 / 3
 
 
-@dataclass(eq=False)
-class _Exchange:
+class _Exchange(Struct, eq=False):
     """A connection's latest request."""
 
     body: StreamReader
@@ -45,8 +44,7 @@ class _Exchange:
     extra_files: int = 0
 
 
-@dataclass(eq=False)
-class _Connection:
+class _Connection(Struct, eq=False):
     sock: socket.socket
     transport: asyncio.Transport | None = None
     exchange: _Exchange | None = None

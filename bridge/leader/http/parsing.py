@@ -7,7 +7,7 @@ import msgspec
 
 from bridge.leader.http.body import Body
 from bridge.leader.inbound.inbox import MAX_POLL_SECONDS
-from bridge.protocol.methods import LEADER_METHODS, LeaderMethod, SendPost
+from bridge.protocol.methods import LEADER_METHODS, LeaderMethod, SendPost, Timed
 from routing.calls import ApiCall
 from routing.failures import invalid
 from routing.methods import Effect, Proxied, build_call
@@ -43,7 +43,7 @@ def parse_action(method: str, body: Body) -> tuple[LeaderMethod | Proxied, list[
 def patience_for(action: LeaderMethod | Proxied, raw_call_wait: float) -> float | None:
     """How long before the Profile is told that the caller has waited enough."""
     if isinstance(action, LeaderMethod):
-        return action.patience
+        return action.timeout if isinstance(action, Timed) else None
     if action.call.method == "getUpdates":
         return float(min(max(action.call.params.get("timeout", 0), 0), MAX_POLL_SECONDS)) or None
     return raw_call_wait if action.effect in (Effect.SEND, Effect.CHANGE) else None

@@ -24,10 +24,7 @@ def tls_context(remote: RemoteConfig) -> ssl.SSLContext | None:
         # With no password given, OpenSSL would wait for one at a terminal that a service does not have.
         context.load_cert_chain(remote.cert, remote.key or None, password="")
     except OSError as error:
-        cause = (
-            "they are not a PEM certificate and its unencrypted key"
-            if isinstance(error, ssl.SSLError)
-            else error.strerror
-        )
+        is_malformed = isinstance(error, ssl.SSLError)
+        cause = "they are not a PEM certificate and its unencrypted key" if is_malformed else error.strerror
         raise ConfigError(f"remote.cert and remote.key cannot be used ({cause}); check {remote.cert}") from None
     return context

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 from weakref import WeakValueDictionary
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from bridge.election.leader_record import LeaderRecord
 from bridge.errors import ThreadlineError
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 LIGHT_BYTES = 4096
 # The connection to Telegram, and the file that the download waits in.
 FILES_PER_DOWNLOAD = 2
-
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class HttpServer:
@@ -101,7 +100,7 @@ class HttpServer:
 
     async def _serve(self, request: web.Request, profile: RunningProfile, credential: Credential) -> web.Response:
         is_light = not request.body_exists or (request.content_length or LIGHT_BYTES + 1) <= LIGHT_BYTES
-        with Body(profile.spool) as body:
+        with closing(Body(profile.spool)) as body:
             try:
                 if not is_light:
                     await result_of(profile, credential, CheckKey())

@@ -3,10 +3,9 @@
 import inspect
 
 from bridge.leader.feature import Component, Tap, Toast
-from bridge.leader.jobs import DirectCall
+from bridge.leader.messages import Actors, DirectCall
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.registry import Registry
-from bridge.leader.signals import Actors
 from routing.calls import ApiCall
 from routing.inbound import Arrival
 from routing.targets import MessageId
@@ -21,15 +20,11 @@ class ButtonRouter(Component):
     def take_tap(self, arrival: Arrival, seat_id: int) -> None:
         assert arrival.message_id
         tap = Tap(seat_id, MessageId(arrival.chat_id, arrival.message_id))
-        match outcome := self._outcome(tap, str(arrival.body.get("data", ""))):
-            case Toast(text):
-                self.answer_tap(arrival, text)
-            case None:
-                self.answer_tap(arrival, INACTIVE)
-            case _:
-                notice = Notice(outcome) if isinstance(outcome, str) else outcome
-                self.answer_tap(arrival, None)
-                self.notices.edit(seat_id, tap.message, notice.text, notice.buttons)
+        outcome = self._outcome(tap, str(arrival.body.get("data", ""))) or Toast(INACTIVE)
+        self.answer_tap(arrival, outcome.text if isinstance(outcome, Toast) else None)
+        if not isinstance(outcome, Toast):
+            notice = Notice(outcome) if isinstance(outcome, str) else outcome
+            self.notices.edit(seat_id, tap.message, notice.text, notice.buttons)
 
     def answer_tap(self, arrival: Arrival, text: str | None) -> None:
         call = ApiCall("answerCallbackQuery", {"callback_query_id": arrival.body["id"]})

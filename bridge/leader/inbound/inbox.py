@@ -5,8 +5,7 @@ from functools import partial
 
 from bridge.leader.access.liveness import Hold, Liveness
 from bridge.leader.feature import Component
-from bridge.leader.reply import Reply
-from bridge.leader.signals import Actors, Favour
+from bridge.leader.messages import Actors, Favour, Reply
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
@@ -22,6 +21,7 @@ MAX_POLL_SECONDS = 50
 OFFSET_SLACK = 10
 # Libraries keep an id in 32 bits, so there must be room left above it.
 MAX_UPDATE_ID = 2 * 10**9
+_THREAD_FIELDS = ("message_thread_id", "is_topic_message")
 
 
 class Inbox(Component):
@@ -32,7 +32,7 @@ class Inbox(Component):
     liveness: Liveness
     actors: Actors
     # For each seat whose poll is being held, its generation and its limit.
-    _readers: dict[int, tuple[str, int]] = field(default_factory=dict, init=False)
+    _readers: dict[int, tuple[str, int]] = field(default_factory=dict)
 
     def deliver(self, seat_id: int, kind: str, body: Json) -> None:
         allowed = self.credentials.allowed_updates(seat_id)
@@ -53,10 +53,10 @@ class Inbox(Component):
     def deliver_message(self, seat_id: int, kind: str, message: Json, typed_in: Target) -> None:
         """The follower comes to own the message, and sees it as if it had been typed in its own thread."""
         self.ownership.add_message(seat_id, Author.USER, typed_in, message)
-        if not self._is_own_thread(seat_id, typed_in) and (home := self.outbox.target(seat_id)) != typed_in:
-            message = {
-                key: value for key, value in message.items() if key not in ("message_thread_id", "is_topic_message")
-            }
+        # In a group, a message only ever goes to whoever has its topic.
+        is_own_thread = typed_in.chat_id < 0 or self.seats.thread_owner(typed_in.chat_id, typed_in.thread_id) == seat_id
+        if not is_own_thread and (home := self.outbox.target(seat_id)) != typed_in:
+            message = {key: value for key, value in message.items() if key not in _THREAD_FIELDS}
             if home and home.thread_id:
                 message |= {"message_thread_id": home.thread_id, "is_topic_message": True}
                 self.actors.tell(Favour(home))
@@ -66,7 +66,7 @@ class Inbox(Component):
         seat_id, generation = caller.seat.id, caller.stamp
         kinds = params.get("allowed_updates")
         self.credentials.mark_listening(generation, kinds and [kind for kind in kinds if kind in UPDATE_KINDS])
-        self.updates.note_absence(seat_id, noted=False)
+        self.seats.note_absence(seat_id, noted=False)
         self.liveness.see(generation)
         offset = params.get("offset", 0)
         if self.updates.is_restored(seat_id):
@@ -88,7 +88,7 @@ class Inbox(Component):
     def note_absences(self) -> None:
         for seat_id in self.updates.waiting_unremarked():
             if not self.liveness.is_attended(seat_id) and (seat := self.seats.get(seat_id)):
-                self.updates.note_absence(seat_id, noted=True)
+                self.seats.note_absence(seat_id, noted=True)
                 if self.liveness.is_for_scripts(seat_id):
                     text = (
                         f"📨 Only scripts write here. Messages will wait, in case a follower named {seat.name} starts."
@@ -96,11 +96,6 @@ class Inbox(Component):
                     self.notices.say(seat_id, text)
                 elif not seat.roams:
                     self.notices.say(seat_id, f"💤 {seat.name} is not running. Messages here will wait for it.")
-
-    def _is_own_thread(self, seat_id: int, place: Target) -> bool:
-        if place.chat_id < 0:
-            return True  # In a group, a message only ever goes to whoever has its topic.
-        return place.thread_id is not None and self.seats.thread_owner(place.chat_id, place.thread_id) == seat_id
 
     def _hold_reader(self, seat_id: int, generation: str, limit: int, reply: Reply) -> None:
         self._readers[seat_id] = generation, limit

@@ -1,17 +1,16 @@
 """Stores a batch of Telegram's updates, each with whoever owns its thread or message."""
 
 import logging
-from dataclasses import field
 
 from bridge.errors import StoreUnavailable
 from bridge.leader.feature import Component, Typed
 from bridge.leader.hooks import MessageEdited, ModeChanged, NobodyAddressed, StrangerWrote
 from bridge.leader.inbound.buttons import INACTIVE, ButtonRouter
 from bridge.leader.inbound.inbox import Inbox
+from bridge.leader.messages import Actors, Favour
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.registry import Registry
-from bridge.leader.signals import Actors, Favour
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.ownership import OwnershipTable
@@ -39,7 +38,7 @@ class Router(Component):
     group_topics: GroupTopics
     registry: Registry
     actors: Actors
-    has_unclaimed: bool = field(default=True, init=False)
+    has_unclaimed: bool = True
 
     def identify(self, bot: Json) -> None:
         with self.commits.transaction():
@@ -95,15 +94,11 @@ class Router(Component):
         except Exception as error:
             # Whatever is wrong with one update would be wrong at every poll, and would block all behind it.
             self.diagnostics.record("inbound", "update", f"skipped as malformed ({type(error).__name__})")
-            if (
-                arrival
-                and not arrival.is_service
-                and is_heard(arrival, self.bot.chats(), self.setup.config.group_users)
-            ):
+            group_users = self.setup.config.group_users
+            if arrival and not arrival.is_service and is_heard(arrival, self.bot.chats(), group_users):
                 log.exception("an update from the owner could not be handled")
-                self.notices.say(
-                    LEADER_SEAT, "⚠️ Something that you sent could not be handled. Please send it again.", ring=True
-                )
+                text = "⚠️ Something that you sent could not be handled. Please send it again."
+                self.notices.say(LEADER_SEAT, text, ring=True)
 
     def _route(self, arrival: Arrival, waitable: Json | None) -> None:
         chats = self.bot.chats()
@@ -159,26 +154,19 @@ class Router(Component):
         if (answer := self.registry.commands[command.name][1](Typed(command.argument, seat_id))) is None:
             return False
         notice = Notice(answer) if isinstance(answer, str) else answer
-        if seat_id and not notice.is_from_leader_seat:
-            self.notices.say(seat_id, notice.text, notice.buttons, parse_mode=notice.parse_mode)
-        else:
-            where = arrival.thread_id
-            self.notices.say(LEADER_SEAT, notice.text, notice.buttons, parse_mode=notice.parse_mode, thread_id=where)
+        speaker = seat_id if seat_id and not notice.is_from_leader_seat else LEADER_SEAT
+        thread_id = arrival.thread_id if speaker == LEADER_SEAT else None
+        self.notices.say(speaker, notice.text, notice.buttons, parse_mode=notice.parse_mode, thread_id=thread_id)
         return True
 
     def _route_edit(self, arrival: Arrival) -> None:
         owned = self.ownership.message(arrival.chat_id, arrival.message_id)
-        seat_id = (
-            owned.seat_id
-            if owned
-            else arrival.thread_id and self.seats.thread_owner(arrival.chat_id, arrival.thread_id)
-        )
-        if seat_id and seat_id != LEADER_SEAT:
+        seat_id = owned.seat_id if owned else self.seats.thread_owner(arrival.chat_id, arrival.thread_id)
+        seat_id = None if seat_id == LEADER_SEAT else seat_id
+        self.registry.emit(MessageEdited(arrival, seat_id))
+        if seat_id:
             typed_in = Target(arrival.chat_id, owned.thread_id if owned else arrival.thread_id)
-            self.registry.emit(MessageEdited(arrival, seat_id))
             self.inbox.deliver_message(seat_id, "edited_message", arrival.body, typed_in)
-        else:
-            self.registry.emit(MessageEdited(arrival, None))
 
     def _route_response(self, arrival: Arrival, waitable: Json | None) -> None:
         """A tap or a reaction goes by the record of its message, never by anything that it carries."""

@@ -1,7 +1,8 @@
 """Brings a seat's cards up to date, one call at a time."""
 
 import json
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.jobs import retry_until_stored
@@ -11,11 +12,10 @@ from bridge.leader.store import Store
 from bridge.leader.store.cards import Card
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, ApiCall, NotSent, Outcome, Rejected, Throttled, Unknown, describe, messages_in
-from routing.targets import MessageId, Target
+from routing.targets import Target
 
 
-@dataclass
-class CardSender:
+class CardSender(Struct):
     store: Store
     outbox: Outbox
     threads: Threads
@@ -81,8 +81,7 @@ class CardSender:
 
     def _discard_message(self, seat_id: int, target: Target, message_id: int | None) -> None:
         if message_id:
-            where = MessageId(target.chat_id, message_id)._asdict()
-            self.outbox.chore(seat_id, "deleteMessage", is_awaited=False, **where)
+            self.outbox.chore(seat_id, "deleteMessage", is_awaited=False, chat_id=target.chat_id, message_id=message_id)
 
     def _settle(self, seat_id: int, card: Card, target: Target, outcome: Outcome) -> None:
         shown: str | None = card.wanted

@@ -1,17 +1,13 @@
 """What the leader says in its own voice."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
 from bridge.leader.outbound.outbox import Outbox
-from bridge.leader.store.operations import Operation, OperationKind
+from bridge.leader.store.operations import OperationKind
 from bridge.protocol.parts import Buttons, keyboard, replying, silent, view_parts
 from bridge.render import ParseMode
 from bridge.text import one_line, plural
-from routing.callers import Author
 from routing.calls import Json
-from routing.reconcile import Progress
 from routing.targets import MessageId
 from routing.words import words_of
 
@@ -28,8 +24,7 @@ class Notice(Struct, frozen=True):
     is_from_leader_seat: bool = False
 
 
-@dataclass
-class Notices:
+class Notices(Struct):
     outbox: Outbox
 
     def say(
@@ -48,8 +43,7 @@ class Notices:
         parts = view_parts(text, parse_mode, keyboard(buttons) if buttons else None)
         parts = [part.with_params(message_thread_id=thread_id) for part in replying(parts, reply_to)]
         kind = OperationKind.ALERT if buttons else OperationKind.POST
-        op = Operation(seat_id, kind, Author.LEADER, Progress(len(parts)), name=name)
-        self.outbox.enqueue(op, parts if ring else silent(parts))
+        self.outbox.post_own(seat_id, kind, parts if ring else silent(parts), name)
 
     def edit(self, seat_id: int, message: MessageId, text: str, buttons: Buttons = ()) -> None:
         self.outbox.chore(seat_id, "editMessageText", text=text, reply_markup=keyboard(buttons), **message._asdict())

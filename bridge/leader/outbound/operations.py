@@ -1,6 +1,6 @@
 """Takes the operation at the head of a seat's queue one call further."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import msgspec
 
@@ -13,6 +13,7 @@ from bridge.leader.store import Store
 from bridge.leader.store.offers import OfferKind
 from bridge.leader.store.operations import Operation, OperationKind, OperationState
 from bridge.protocol.parts import as_document
+from bridge.protocol.results import PostStatus
 from bridge.render import without_formatting
 from bridge.telegram.api import Transport
 from routing.callers import Author, without_replied_to
@@ -24,8 +25,7 @@ from routing.targets import Target
 CHORE_REPEATS = 2
 
 
-@dataclass
-class OperationSender:
+class OperationSender(msgspec.Struct):
     store: Store
     outbox: Outbox
     waiters: Waiters
@@ -45,9 +45,6 @@ class OperationSender:
             self._settle(op_id, call, Unknown("the leader failed during the call"))
             raise
         return retry_until_stored(lambda: self._settle(op_id, call, outcome))
-
-    def tidy(self, seat_id: int, transport: Transport) -> Outcome | None:
-        return self.advance(seat_id, transport, is_background=True)
 
     def recover(self) -> None:
         """Settles what the last leader left in flight, and sets aside the work whose callers it had on the line."""
@@ -129,9 +126,8 @@ class OperationSender:
                 outcome = Rejected(400, "Bad Request: message thread not found")
             elif isinstance(outcome, ThreadMissing) and call.params.get("message_thread_id") != op.target.thread_id:
                 # The unbound thread is gone, so the notice goes to the leader's own.
-                self.store.operations.set_part(
-                    op.id, op.progress.position, call.without("message_thread_id", "reply_parameters")
-                )
+                unbound = call.without("message_thread_id", "reply_parameters")
+                self.store.operations.set_part(op.id, op.progress.position, unbound)
                 self.outbox.proceed(op)
                 return Rejected(400, describe(outcome))
             if op.kind == OperationKind.RAW or op.is_chore:
@@ -209,7 +205,7 @@ class OperationSender:
             return self.outbox.fail(op, unavailable(op.fenced_because))
         if progress.in_doubt:
             return self._abandon(op, refusal_for(Unknown("Telegram never confirmed it")))
-        return self.outbox.succeed(op, {"delivered": True, "handle": op.handle()} if is_post else op.handle())
+        return self.outbox.succeed(op, PostStatus(True, op.handle()) if is_post else op.handle())
 
     def _abandon(self, op: Operation, refusal: Refusal) -> None:
         """A post belongs to its thread, so the thread is told, and the owner decides whether to send it again."""

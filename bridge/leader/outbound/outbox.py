@@ -1,22 +1,23 @@
 """The life of an operation around its calls: admitted, withdrawn, fenced, finished."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct, to_builtins
+
 from bridge.database.connection import Commits
 from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.messages import Admitted
+from bridge.leader.messages import Actors, Admitted, Reply, Wake
 from bridge.leader.outbound.waiters import Waiters
-from bridge.leader.reply import Reply
-from bridge.leader.signals import Actors, Wake
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnTable
 from bridge.protocol.envelope import failure, success
+from bridge.protocol.results import PostStatus
 from routing.callers import Author
 from routing.calls import ApiCall, Json, Upload
 from routing.failures import Reason, Refusal, restarting, try_later, unavailable
@@ -27,8 +28,7 @@ MAX_WAITING = 1000
 MAX_WAITING_BYTES = 256 * 2**20
 
 
-@dataclass
-class Outbox:
+class Outbox(Struct):
     bot: BotTable
     seats: SeatTable
     turns: TurnTable
@@ -80,7 +80,7 @@ class Outbox:
         op = Operation(
             seat_id, kind, caller.role, progress, *issuer, target, method=request.method, scope=request.scope_kind
         )
-        self._await(self.enqueue(op, [_with_kept_uploads(part) for part in parts]), request.reply)
+        self._await(self._enqueue(op, [_with_kept_uploads(part) for part in parts]), request.reply)
 
     def rejoin(self, name: str, reply: Reply) -> bool:
         """Answers a repeat of a named operation with its first result, or resumes it."""
@@ -96,19 +96,22 @@ class Outbox:
             return False
         return True
 
-    def enqueue(self, op: Operation, parts: list[ApiCall]) -> int:
+    def _enqueue(self, op: Operation, parts: list[ApiCall]) -> int:
         """Past the bound that `admit` holds, for answers and the leader's own words."""
         op_id = self.operations.add(op, parts)
         self.wake(op.seat_id)
         return op_id
 
     def post(self, seat_id: int, author: str, parts: list[ApiCall], generation: str | None = None) -> None:
-        self.enqueue(Operation(seat_id, OperationKind.POST, author, Progress(len(parts)), generation), parts)
+        self._enqueue(Operation(seat_id, OperationKind.POST, author, Progress(len(parts)), generation), parts)
+
+    def post_own(self, seat_id: int, kind: OperationKind, parts: list[ApiCall], name: str | None) -> None:
+        self._enqueue(Operation(seat_id, kind, Author.LEADER, Progress(len(parts)), name=name), parts)
 
     def chore(self, seat_id: int, method: str, *, is_awaited: bool = True, **params: object) -> None:
         """One call of the leader's own. Unless the owner is waiting to see it, it is background work."""
         kind = OperationKind.CHORE if is_awaited else OperationKind.TIDYING
-        self.enqueue(Operation(seat_id, kind, Author.LEADER, Progress(1), method=method), [ApiCall(method, params)])
+        self._enqueue(Operation(seat_id, kind, Author.LEADER, Progress(1), method=method), [ApiCall(method, params)])
 
     # Ending it.
 
@@ -126,7 +129,7 @@ class Outbox:
 
     def fail(self, op: Operation, refusal: Refusal, *, keep_uploads: bool = False) -> None:
         self._record(op, refusal.reason)
-        self._finish(op, failure(replace(refusal, partial=op.handle())), keep_uploads=keep_uploads)
+        self._finish(op, failure(replace(refusal, partial=to_builtins(op.handle()))), keep_uploads=keep_uploads)
 
     def withdraw(self, op: Operation) -> None:
         """No result is recorded, so a named operation resumes if its caller asks again."""
@@ -139,11 +142,11 @@ class Outbox:
             self._record(op, "not sent: it had no turn in time")
         else:
             problem = "the view was withdrawn at its timeout"
-            refusal = Refusal(Reason.TRANSPORT_FAILED, problem, 504, partial=op.handle())
+            refusal = Refusal(Reason.TRANSPORT_FAILED, problem, 504, partial=to_builtins(op.handle()))
         self.waiters.answer(op.id, failure(refusal))
 
-    def discard(self, op: Operation) -> None:
-        for path in self.operations.upload_paths(op.id):
+    def discard(self, op: Operation, *, keep_uploads: bool = False) -> None:
+        for path in () if keep_uploads else self.operations.upload_paths(op.id):
             self.commits.after_commit(partial(Path(path).unlink, missing_ok=True))
         self.operations.delete(op.id)
 
@@ -159,7 +162,7 @@ class Outbox:
         """Fails what waits at a stuck seat. Posts stay, and their senders hear why if it will not mend itself."""
         for op in self.operations.at_seat(seat_id):
             if op.outlives_caller and needs_user:
-                self.waiters.answer(op.id, success({"delivered": False, "problem": refusal.message}))
+                self.waiters.answer(op.id, success(PostStatus(False, problem=refusal.message)))
             elif not op.outlives_caller and op.state == OperationState.QUEUED:
                 self.fail(op, refusal)
 
@@ -183,10 +186,7 @@ class Outbox:
         self.commits.after_commit(partial(record, scope=op.scope, follower=seat.name if seat else None))
 
     def _finish(self, op: Operation, envelope: Json, *, keep_uploads: bool = False) -> None:
-        if keep_uploads:
-            self.operations.delete(op.id)
-        else:
-            self.discard(op)
+        self.discard(op, keep_uploads=keep_uploads)
         if op.name:
             self.operations.set_result(op.name, envelope)
         self.waiters.answer(op.id, envelope)
@@ -199,7 +199,7 @@ class Outbox:
         if reply.is_sent or (op := self.operations.get(op_id)) is None:
             return
         if op.outlives_caller:
-            self.waiters.answer(op_id, success({"delivered": False, "problem": None}))
+            self.waiters.answer(op_id, success(PostStatus(False, problem=None)))
         elif op.state != OperationState.SENDING:
             self.withdraw(op)
         else:

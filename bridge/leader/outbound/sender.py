@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
 from bridge.errors import StoreUnavailable
-from bridge.leader.jobs import DirectCall, DirectDownload, Job, Task
+from bridge.leader.jobs import Job, Task
+from bridge.leader.messages import DirectCall, DirectDownload
 from bridge.leader.outbound.cards import CardSender
 from bridge.leader.outbound.operations import OperationSender, refusal_for
 from bridge.leader.outbound.threads import Threads
@@ -23,8 +25,19 @@ class Sender:
     turn_marks: TurnMarks
     store: Store
     threads: Threads
-    # After an actor restarts, two jobs for one slot can be granted. These make them take turns.
-    _locks: dict[tuple[int, bool], threading.Lock] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        # After an actor restarts, two jobs for one slot can be granted. These make them take turns.
+        self._locks: dict[tuple[int, bool], threading.Lock] = {}
+        self._doers: dict[Task, Callable[[int, Transport], Outcome | None]] = {
+            Task.OPEN_THREAD: self.threads.open,
+            Task.OPERATION: self.operation_sender.advance,
+            Task.REPOST_CARD: self.card_sender.repost,
+            Task.MARK_TURN: self.turn_marks.show,
+            Task.UPDATE_CARD: self.card_sender.advance,
+            Task.TIDY: partial(self.operation_sender.advance, is_background=True),
+            Task.PIN_CARD: self.card_sender.pin,
+        }
 
     def run(self, job: Job, transport: Transport) -> Outcome | None:
         """None if nothing was left to send."""
@@ -33,7 +46,7 @@ class Sender:
         for task in job.work:
             is_for_answers = task in (Task.OPEN_THREAD, Task.OPERATION)
             with self._locks.setdefault((job.seat_id, is_for_answers), threading.Lock()):
-                if outcome := self._doer(task)(job.seat_id, transport):
+                if outcome := self._doers[task](job.seat_id, transport):
                     return outcome
         return None
 
@@ -53,17 +66,6 @@ class Sender:
         except StoreUnavailable as error:
             work.reply.refuse(error.refusal)
         return outcome
-
-    def _doer(self, task: Task) -> Callable[[int, Transport], Outcome | None]:
-        return {
-            Task.OPEN_THREAD: self.threads.open,
-            Task.OPERATION: self.operation_sender.advance,
-            Task.REPOST_CARD: self.card_sender.repost,
-            Task.MARK_TURN: self.turn_marks.show,
-            Task.UPDATE_CARD: self.card_sender.advance,
-            Task.TIDY: self.operation_sender.tidy,
-            Task.PIN_CARD: self.card_sender.pin,
-        }[task]
 
     def _answer_to(self, work: DirectCall, outcome: Outcome) -> object:
         if work.call.is_status and not isinstance(outcome, Accepted | Rejected):

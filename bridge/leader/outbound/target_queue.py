@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from bridge import backoff
 from bridge.clock import Clock
 from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.jobs import DirectCall, Job, Task
+from bridge.leader.jobs import Job, Task
+from bridge.leader.messages import DirectCall
 from bridge.leader.outbound.operations import refusal_for
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Inquiry, Threads
@@ -120,10 +121,8 @@ class TargetState:
                 self._recovered()
 
     def _demand(self, place: Target, slot: Priority) -> Demand:
-        if slot == Priority.ANSWER and self._head:
-            return Demand(
-                place, slot, is_hurried=self._head.kind == OperationKind.RAW, is_edit=self._head.is_followers_edit
-            )
+        if slot == Priority.ANSWER and (head := self._head):
+            return Demand(place, slot, is_hurried=head.kind == OperationKind.RAW, is_edit=head.is_followers_edit)
         return Demand(place, slot)
 
     def _waiting(self, chat_id: int, target: Target | None) -> dict[Priority, Work]:

@@ -4,7 +4,6 @@ from collections.abc import Generator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from bridge.clock import Clock
 from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.notices import Notices
 from bridge.leader.outbound.outbox import Outbox
@@ -18,7 +17,6 @@ from routing.threads import Evidence, was_deleted
 LEADER_TITLE = "Threadline"
 # Telegram echoes a new topic as an update, which settles a creation whose answer was lost.
 ECHO_WAIT = 3.0
-DISTRUST_FOR = 900.0
 SIBLINGS_ASKED = 3
 
 Inquiry = Generator[ApiCall, Outcome, None]
@@ -34,14 +32,14 @@ class Threads:
     outbox: Outbox
     notices: Notices
     group_topics: GroupTopics
-    clock: Clock
 
     def seconds_until_opening(self, seat_id: int, chat_id: int) -> float:
+        evidence = self.store.thread_evidence
         with self.store.transaction():
-            if self.store.thread_evidence.has_strayed(seat_id) and not self._claim_replacement(seat_id, chat_id):
+            if evidence.has_strayed(seat_id) and not evidence.claim_replacement(chat_id, seat_id):
                 return 1.0
         asked_at = self.store.seats.thread_asked_at(seat_id)
-        return 0 if asked_at is None else min(ECHO_WAIT, asked_at + ECHO_WAIT - self.clock.time())
+        return 0 if asked_at is None else min(ECHO_WAIT, asked_at + ECHO_WAIT - self.store.clock.time())
 
     def open(self, seat_id: int, transport: Transport) -> Outcome | None:
         with self.store.transaction():
@@ -88,7 +86,7 @@ class Threads:
         if self.outbox.target(seat_id) != target or target.thread_id is None:
             return
         others_work = self.store.thread_evidence.has_landed_between(target.chat_id, missing_since, last_attempt_at)
-        evidence = Evidence(self.clock.monotonic() - missing_since, others_work)
+        evidence = Evidence(self.store.clock.monotonic() - missing_since, others_work)
         titles = self.store.seats.thread_titles(target.chat_id)
         own = _probe(target.chat_id, target.thread_id, titles.pop(target.thread_id))
         if not evidence.others_work:
@@ -100,12 +98,9 @@ class Threads:
                     # A fault of the whole chat may have ended between the two questions.
                     evidence = replace(evidence, topic_exists=_exists((yield own)))
         with self.store.transaction():
-            is_current = self.outbox.target(seat_id) == target
-            if is_current and was_deleted(evidence) and self._claim_replacement(seat_id, target.chat_id):
+            is_gone = self.outbox.target(seat_id) == target and was_deleted(evidence)
+            if is_gone and self.store.thread_evidence.claim_replacement(target.chat_id, seat_id):
                 self._retire(seat_id, target)
-
-    def _claim_replacement(self, seat_id: int, chat_id: int) -> bool:
-        return self.store.thread_evidence.claim_replacement(chat_id, seat_id, DISTRUST_FOR)
 
     def _retire(self, seat_id: int, target: Target) -> None:
         self.store.seats.retire_thread(seat_id, target.chat_id)

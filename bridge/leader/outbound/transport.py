@@ -1,7 +1,6 @@
 """The transport that a worker is given. It tells the Leader actor of whatever concerns more than the one call."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -30,8 +29,7 @@ class Leaving(Struct, frozen=True):
     demand: Demand
 
 
-@dataclass
-class WatchedTransport:
+class WatchedTransport(Struct):
     """For one job, or without a `demand` for one call that is not paced."""
 
     api: BotApi

@@ -5,7 +5,7 @@ from functools import partial
 
 from bridge.clock import Clock
 from bridge.database.connection import Commits
-from bridge.leader.reply import Reply
+from bridge.leader.messages import Reply
 from bridge.leader.store.operations import Operation
 from bridge.protocol.envelope import failure
 from routing.calls import Json
@@ -20,9 +20,9 @@ class Waiters:
 
     commits: Commits
     clock: Clock
-    _replies: dict[int, Reply] = field(default_factory=dict, init=False)
+    _replies: dict[int, Reply] = field(default_factory=dict)
     # The views that the last leader's callers may come back for, and until when. Set before any actor starts.
-    _expected: list[tuple[Operation, float]] = field(default_factory=list, init=False)
+    _expected: list[tuple[Operation, float]] = field(default_factory=list)
 
     def add(self, op_id: int, reply: Reply) -> None:
         self.answer(op_id, failure(unavailable("the same operation was asked for again", 409)))

@@ -31,7 +31,7 @@ class Store(Database):
         self.seats = SeatTable(self)
         self.credentials = CredentialTable(self, self.seats)
         self.inbox = InboxTable(self, self.seats)
-        self.turns = TurnTable(self, self.seats)
+        self.turns = TurnTable(self)
         self.operations = OperationTable(self)
         self.cards = CardTable(self)
         self.chat_usage = ChatUsageTable(self)
@@ -44,19 +44,22 @@ class Store(Database):
         self.thread_evidence = ThreadEvidenceTable(self)
 
         # Only its own module writes a table, so changes that span several are joined up here.
-        self.bot.on_new_bot = (
-            self.seats.forget_threads,
-            self.ownership.clear,
-            self.chat_usage.clear,
-            self.cards.forget_messages,
-        )
-        self.seats.on_rename = (self.spend.rename,)
         self.seats.on_remove = (self.ownership.drop_seat,)
         unshown = (self.inbox, self.turns, self.cards, self.operations)
         self.seats.on_forget = (*(each.drop_seat for each in unshown), self.activities.drop_checkpoint)
 
     def tables(self) -> list[Tables]:
         return [each for each in vars(self).values() if isinstance(each, Tables)]
+
+    def claim_for(self, bot_id: str) -> None:
+        """If the token is now another bot's, drops every id that meant something only to the last one."""
+        with self.transaction():
+            if self.bot.bot_ids()[-1:] != [bot_id]:
+                self.bot.switch_to(bot_id)
+                self.seats.forget_threads()
+                self.ownership.clear()
+                self.chat_usage.clear()
+                self.cards.forget_messages()
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:
         self.bot.carry_over()

@@ -1,6 +1,5 @@
 """What a profile knows of its bot: who it is, whom it is paired with, and where polling stands."""
 
-from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 from bridge.database.tables import SqlTable, Tables
@@ -18,8 +17,6 @@ class PairingCode(NamedTuple):
 class BotTable(Tables):
     _bot = SqlTable("bot", json_columns=("identity", "bot_ids"))
     _pairing = SqlTable("pairing", json_columns=("wrong_guesses",))
-    # What the other tables do when the token is another bot's. The store sets it.
-    on_new_bot: Sequence[Callable[[], None]] = ()
 
     def chats(self) -> Chats:
         owner, threaded, classic, group, forum = self._db.row(
@@ -40,14 +37,9 @@ class BotTable(Tables):
         """Each bot that the profile has had, the present one last. Keys carry the id that they were issued under."""
         return list(self._bot.value("bot_ids"))
 
-    def claim_for(self, bot_id: str) -> None:
-        """If the token is now another bot's, drops every id that meant something only to the last one."""
-        if (known := self.bot_ids())[-1:] == [bot_id]:
-            return
-        self._bot.update(bot_ids=[*known, bot_id], identity=None, update_offset=None)
+    def switch_to(self, bot_id: str) -> None:
+        self._bot.update(bot_ids=[*self.bot_ids(), bot_id], identity=None, update_offset=None)
         self._db.run("DELETE FROM silences")
-        for forget in self.on_new_bot:
-            forget()
 
     def mark_restored(self) -> None:
         self._bot.update(was_restored=True, update_offset=None, polled_at=None)

@@ -61,9 +61,6 @@ class InboxTable(Tables):
             "SELECT id FROM seats WHERE NOT absence_noted AND EXISTS (SELECT 1 FROM inbox WHERE seat_id = seats.id)"
         )
 
-    def note_absence(self, seat_id: int, *, noted: bool) -> None:
-        self._seats.note_absence(seat_id, noted=noted)
-
     def drop_seat(self, seat_id: int) -> None:
         self._inbox.where(seat_id=seat_id).delete()
 

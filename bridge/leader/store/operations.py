@@ -67,12 +67,10 @@ class Operation:
     def is_followers_edit(self) -> bool:
         return self.method.lower().startswith("edit") and not self.is_chore
 
-    def handle(self) -> Json | None:
+    def handle(self) -> Handle | None:
         if self.kind == OperationKind.RAW or not self.target or not self.progress.message_ids:
             return None
-        return dict(
-            msgspec.to_builtins(Handle(self.target, self.progress.message_ids, self.generation or str(self.author)))
-        )
+        return Handle(self.target, self.progress.message_ids, self.generation or str(self.author))
 
 
 _COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope"

@@ -19,7 +19,6 @@ class SeatTable(Tables):
     _removed = SqlTable("removed_seats")
     _threads = SqlTable("threads")
     # What the other tables do about a change to a seat. The store sets them.
-    on_rename: Sequence[Callable[[int, str], None]] = ()
     on_remove: Sequence[Callable[[int], None]] = ()
     on_forget: Sequence[Callable[[int], None]] = ()
 
@@ -43,8 +42,6 @@ class SeatTable(Tables):
 
     def rename(self, seat_id: int, name: str) -> None:
         self._seats.where(id=seat_id).update(name=name)
-        for rename in self.on_rename:
-            rename(seat_id, name)
 
     def remember_removed(self, seat: Seat) -> None:
         self._removed.replace(id=seat.id, name=seat.name)
@@ -82,7 +79,7 @@ class SeatTable(Tables):
     def group_topics(self) -> set[Target]:
         return set(self._threads.where("chat_id < 0").all(Target))
 
-    def thread_owner(self, chat_id: int, thread_id: int) -> int | None:
+    def thread_owner(self, chat_id: int, thread_id: int | None) -> int | None:
         """A seat keeps the threads that it has moved on from, in case one was not really deleted."""
         sql = "SELECT seat_id FROM threads WHERE chat_id = ? AND thread_id = ?"
         return cast(int | None, self._db.value(sql, chat_id, thread_id))
@@ -131,6 +128,7 @@ class SeatTable(Tables):
         self._seats.update(offset_is_unknown=True, turn_is_unknown=True)
 
     def take_unknown_turn(self, seat_id: int) -> bool:
+        """True once after a restore, when the follower may have been working on a turn that is not on record."""
         return self._seats.where(id=seat_id, turn_is_unknown=True).update(turn_is_unknown=False)
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:

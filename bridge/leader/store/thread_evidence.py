@@ -6,6 +6,8 @@ Workers learn it along with their calls' outcomes, so it is kept in temporary ta
 from bridge.database.connection import Database
 from bridge.database.tables import Tables
 
+DISTRUST_FOR = 900.0
+
 
 class ThreadEvidenceTable(Tables):
     def __init__(self, db: Database) -> None:
@@ -31,10 +33,10 @@ class ThreadEvidenceTable(Tables):
     def has_strayed(self, seat_id: int) -> bool:
         return bool(self._db.value("SELECT 1 FROM strayed WHERE seat_id = ?", seat_id))
 
-    def claim_replacement(self, chat_id: int, seat_id: int, distrust_for: float) -> bool:
-        """False if the chat has had an unproven replacement within that time."""
+    def claim_replacement(self, chat_id: int, seat_id: int) -> bool:
+        """False if the chat has had an unproven replacement within `DISTRUST_FOR`."""
         now = self._db.clock.monotonic()
-        if self._db.value("SELECT at > ? FROM unproven WHERE chat_id = ?", now - distrust_for, chat_id):
+        if self._db.value("SELECT at > ? FROM unproven WHERE chat_id = ?", now - DISTRUST_FOR, chat_id):
             return False
         self._db.run("INSERT OR REPLACE INTO unproven VALUES (?, ?, ?)", chat_id, seat_id, now)
         self._db.run("DELETE FROM strayed WHERE seat_id = ?", seat_id)

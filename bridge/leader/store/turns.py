@@ -1,13 +1,11 @@
 """Prompts that a follower has taken from its inbox to work on, one at a time."""
 
 import json
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
 from bridge.database.tables import SqlTable, Tables
 from bridge.leader.store.restoring import UNFINISHED_TURN, ReplacedDatabase
-from bridge.leader.store.seats import SeatTable
 from routing.calls import Json
 
 
@@ -27,9 +25,7 @@ class StoredTurn(NamedTuple):
     messages: list[Json]
 
 
-@dataclass
 class TurnTable(Tables):
-    _seats: SeatTable
     _turns = SqlTable("turns", json_columns=("messages",))
 
     def queue(self, seat_id: int, update_id: int, messages: list[Json]) -> None:
@@ -63,10 +59,6 @@ class TurnTable(Tables):
 
     def delete(self, turn_id: int) -> None:
         self._turns.where(id=turn_id).delete()
-
-    def take_restored_mark(self, seat_id: int) -> bool:
-        """True once after a restore, when the follower may have been working on a turn that is not on record."""
-        return self._seats.take_unknown_turn(seat_id)
 
     def amend(self, turn_id: int, messages: list[Json]) -> None:
         self._turns.where(id=turn_id).update(messages=messages)

@@ -1,16 +1,13 @@
 """One follower's activity in the leader: folds its reports into the store, and draws its task card."""
 
-from dataclasses import dataclass, field
 from functools import partial
 
 from bridge.cards.events import Post
 from bridge.cards.fold import Activity, Folded
 from bridge.cards.layout import draw, says_the_same
-from bridge.clock import Clock
 from bridge.costs.prices import Prices
-from bridge.database.connection import Commits
-from bridge.leader.outbound.outbox import Outbox
-from bridge.leader.signals import StoreReport
+from bridge.leader.feature import Component
+from bridge.leader.messages import StoreReport
 from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable
@@ -26,8 +23,7 @@ from routing.failures import Refusal, unavailable
 TASK_CARD = "task"
 
 
-@dataclass
-class Aggregator:
+class Aggregator(Component):
     """A SessionAggregator actor's state."""
 
     seat_id: int
@@ -37,11 +33,8 @@ class Aggregator:
     cards: CardTable
     activities: ActivityTable
     spend: SpendTable
-    outbox: Outbox
-    commits: Commits
-    clock: Clock
     # The activity, and the checkpoint that it was last saved as or read from.
-    _kept: tuple[Activity, bytes | None] | None = field(default=None, init=False)
+    _kept: tuple[Activity, bytes | None] | None = None
 
     def fold(self, submission: StoreReport, prices: Prices) -> int:
         """All of a report is stored, or none of it. Returns the number of new model calls."""

@@ -11,8 +11,7 @@ from bridge.costs.price_list import PriceListWriter
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnHook, OnMethod, SpendCaps
 from bridge.leader.hooks import BackupRestored, ProfileStarted
-from bridge.leader.messages import Admitted
-from bridge.leader.signals import Actors, Redraw, StoreReport
+from bridge.leader.messages import Actors, Admitted, Redraw, StoreReport
 from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import Origin, SpendTable
@@ -32,7 +31,7 @@ class Reports(Component):
     scopes: Scopes
     spend_caps: SpendCaps
     actors: Actors
-    _price_list: PriceListWriter = field(default_factory=PriceListWriter, init=False)
+    _price_list: PriceListWriter = field(default_factory=PriceListWriter)
 
     @OnMethod(methods.ReportActivity, handles_repeats=True)
     def report(self, params: methods.ReportActivity, request: Admitted) -> object:

@@ -4,7 +4,7 @@ from bridge.cards.timeline import MAX_GROUPS
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, Every, OnCommand, Typed
 from bridge.leader.features.activity.aggregator import TASK_CARD
-from bridge.leader.signals import Actors, Redraw
+from bridge.leader.messages import Actors, Redraw
 from bridge.leader.store.activities import ActivityTable, CardSettings
 from bridge.leader.store.cards import CardTable
 from bridge.text import plural

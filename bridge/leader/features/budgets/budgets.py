@@ -1,13 +1,13 @@
 """Holds followers to their spend caps, by the leader's own record of their calls."""
 
 from collections.abc import Collection
-from dataclasses import field, replace
+from dataclasses import replace
 from functools import partial
 
 from bridge.leader.feature import Component, Every, OnHook, SpendCaps
 from bridge.leader.features.budgets.notices import BudgetNotices
 from bridge.leader.features.budgets.settings import EXEMPT, CapSettings
-from bridge.leader.hooks import BackupRestored, NameTaken, ProfileStarted, RemovingName
+from bridge.leader.hooks import BackupRestored, NameTaken
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.store.caps import CapTable
 from bridge.leader.store.seats import SeatTable
@@ -29,7 +29,7 @@ class Budgets(Component, SpendCaps):
     caps: CapTable
     inbox: Inbox
     # Unknown after a restart, when telling a follower again how it stands is harmless.
-    _paused: set[int] | None = field(default=None, init=False)
+    _paused: set[int] | None = None
 
     def standing(self, only: int | None = None) -> Standing:
         """With `only`, the other seats' own caps are left out, so that the cost does not grow with their number."""
@@ -90,23 +90,16 @@ class Budgets(Component, SpendCaps):
             self.review()
         elif seat and pause and are_new:
             self._stop(seat, pause)
-        if seat and isinstance(pause, Cap) and are_new:
-            self.budget_notices.alert_if_unstoppable(seat, pause)
+        if seat and isinstance(pause, Cap) and are_new and not self._can_pause(seat):
+            self.budget_notices.alert_of_unstoppable(seat, pause)
         return self.status_of(seat_id, standing)
-
-    @OnHook(ProfileStarted)
-    def start(self, _: ProfileStarted) -> None:
-        self.settings.drop_outdated_commands()
-
-    @OnHook(RemovingName)
-    def set_aside(self, event: RemovingName) -> None:
-        self.settings.set_aside(event.seat)
 
     @OnHook(NameTaken)
     def inherit(self, event: NameTaken) -> None:
         """A name that was removed and is used again goes on under its caps from where it was."""
         if event.old_name:
             self.settings.check_rename(event.old_name, event.name)
+            self.spend.rename(event.seat_id, event.name)
         for removed_id in self.seats.take_removed(event.name):
             self.spend.inherit(event.seat_id, removed_id)
             self.caps.inherit(event.seat_id, removed_id)
@@ -168,8 +161,7 @@ class Budgets(Component, SpendCaps):
         )
 
     def _spent(self, seat_id: int, start: str, exempt: Collection[int]) -> Spent:
-        spend = self.spend
-        return spend.of_all(start, leave_out=exempt) if seat_id == SHARED else spend.of_seat(seat_id, start)
+        return self.spend.of_all(start, exempt) if seat_id == SHARED else self.spend.of_seat(seat_id, start)
 
     def _set_added(self, seat_id: int, period: str, added: float) -> None:
         marks = self.caps.marks(seat_id, period_of(period, self.clock.time()))

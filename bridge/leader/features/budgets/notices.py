@@ -107,12 +107,10 @@ class BudgetNotices(Component):
             text = f"⚠️ {seat.name} has worked and reported no costs, so no cap can hold it."
             self._alert_once(f"silent {seat.id}", seat, text)
 
-    def alert_if_unstoppable(self, seat: Seat, cap: Cap) -> None:
-        if not (seat.roams or self.turns.has_any(seat.id)):
-            text = f"⚠️ {_capital(self.reason(cap))}. Threadline cannot pause {seat.name}, so stop it."
-            self._alert_once(
-                f"not paused {seat.id} {cap.seat_id} {period_of(cap.period, self.clock.time())} {cap.limit}", seat, text
-            )
+    def alert_of_unstoppable(self, seat: Seat, cap: Cap) -> None:
+        text = f"⚠️ {_capital(self.reason(cap))}. Threadline cannot pause {seat.name}, so stop it."
+        period = period_of(cap.period, self.clock.time())
+        self._alert_once(f"not paused {seat.id} {cap.seat_id} {period} {cap.limit}", seat, text)
 
     def _cause(self, pause: Pause) -> str:
         if isinstance(pause, MissingPrice):

@@ -11,13 +11,13 @@ from bridge.cards.formats import dollars
 from bridge.costs.prices import Prices
 from bridge.costs.pricing import Cost, Tokens
 from bridge.costs.tariff import Usage
-from bridge.leader.feature import Component
+from bridge.leader.feature import Component, OnHook
 from bridge.leader.features.budgets.notices import BudgetNotices
+from bridge.leader.hooks import ProfileStarted, RemovingName
 from bridge.leader.store.caps import CapTable, Override, Setting
 from bridge.leader.store.seats import SeatTable
 from routing.budgets import PERIODS, SHARED
 from routing.failures import invalid
-from routing.targets import Seat
 
 EXEMPT = "exempt"
 # Among the known limits, the user's own price for a model is kept as the cost of one call with every kind of token.
@@ -52,7 +52,8 @@ class CapSettings(Component):
     def unmatched(self) -> list[str]:
         return [name for name in self._config.followers if not self.seats.named(name)]
 
-    def drop_outdated_commands(self) -> None:
+    @OnHook(ProfileStarted)
+    def drop_outdated_commands(self, _: ProfileStarted) -> None:
         """Or one would come back to life when the config next had its old value."""
         names = self.seats.names()
         configured = self._configured(names)
@@ -66,12 +67,13 @@ class CapSettings(Component):
                 f"the config has a budget for {old!r}; give {new!r} one there first, so that it still holds", 409
             )
 
-    def set_aside(self, seat: Seat) -> None:
-        """For a name that is being removed. If it is used again, its caps go on from where they are."""
-        if (seat.id, EXEMPT) in self.in_force():
-            self.caps.override((seat.id, EXEMPT), Override(True, None))
+    @OnHook(RemovingName)
+    def set_aside(self, event: RemovingName) -> None:
+        """If the name is used again, its caps go on from where they are."""
+        if (event.seat.id, EXEMPT) in self.in_force():
+            self.caps.override((event.seat.id, EXEMPT), Override(True, None))
         else:
-            self.seats.remember_removed(seat)
+            self.seats.remember_removed(event.seat)
 
     @contextmanager
     def changed_in_chat(self) -> Iterator[None]:

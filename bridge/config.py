@@ -178,9 +178,8 @@ def load_config(path: Path) -> Config:
             "other machines are served under [remote], with TLS or a tunnel"
         )
     sections = {name: getattr(document, name) for name in ("agents", "personas", "group")}
-    return Config(
-        path, listen, _read_remote(document.remote, path), profiles, _read_prices(document.prices, path), sections
-    )
+    remote, prices = _read_remote(document.remote, path), _read_prices(document.prices, path)
+    return Config(path, listen, remote, profiles, prices, sections)
 
 
 def _syntax_hint(text: str, error: Exception) -> str:

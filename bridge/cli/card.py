@@ -1,3 +1,4 @@
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,8 +52,6 @@ def card(
 
 
 def _watch(folder: Path, guest: "Session") -> None:
-    import time
-
     import msgspec
     from tenacity import Retrying
 
@@ -60,14 +59,12 @@ def _watch(folder: Path, guest: "Session") -> None:
     from bridge.cards.authored import AuthoredSlot
     from bridge.client.session import if_passing
 
-    slot = AuthoredSlot(folder)
+    slot, retrying = AuthoredSlot(folder), Retrying(retry=if_passing, wait=backoff.NETWORK)
     guest.call("reportActivity", {"events": []})
     common.say(f"Watching {folder}. Ctrl-C ends it.")
     while True:
         if note := slot.poll():
-            Retrying(retry=if_passing, wait=backoff.NETWORK)(
-                guest.call, "reportActivity", {"events": [msgspec.to_builtins(note)]}
-            )
+            retrying(guest.call, "reportActivity", {"events": [msgspec.to_builtins(note)]})
         time.sleep(WATCH_SECONDS)
 
 

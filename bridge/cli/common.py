@@ -78,7 +78,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def open_session(profile: str) -> "Session":
-    with importing():
+    with no_collections():
         from bridge.client.link import find_link
         from bridge.client.session import Session
 
@@ -127,8 +127,8 @@ def read_view(text: str, *, markdown: bool, html: bool) -> "View":
 
 
 @contextmanager
-def importing() -> Iterator[None]:
-    """Imports make little garbage, and looking for it is a tenth or more of a process's start."""
+def no_collections() -> Iterator[None]:
+    """Imports and scans of logs make few cycles, and looking for them is a tenth or more of a process's start."""
     gc.disable()
     try:
         yield

@@ -1,4 +1,5 @@
 import sys
+import threading
 
 import click
 
@@ -11,11 +12,11 @@ from bridge.cli import common
 def demo(port: int) -> None:
     """Try it in a browser, with no bot and no model."""
     # A signal is only noted. Raised just anywhere, it could lose a process that was starting, or cut the clearing-up.
-    received: list[None] = []
-    common.catch_signals(lambda: received.append(None))
+    signalled = threading.Event()
+    common.catch_signals(signalled.set)
 
     def exit_if_signalled() -> None:
-        if received:
+        if signalled.is_set():
             sys.exit(0)
 
     from bridge.sandbox.demo import open_demo
@@ -24,4 +25,4 @@ def demo(port: int) -> None:
         common.say("Starting a leader, two agents and two personas, at the pace that Telegram allows…")
         running.start()
         click.echo(f"Open {running.address} and write in a thread. Ctrl-C ends the demo.")
-        running.run_until_stopped()
+        signalled.wait()

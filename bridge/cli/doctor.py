@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import click
 
@@ -24,7 +24,7 @@ def doctor(as_json: bool, profile: str | None) -> None:
             _show(finding)
     is_healthy = all(finding.status != "failed" for finding in findings)
     if as_json:
-        common.print_json({"ok": is_healthy, "checks": [asdict(finding) for finding in findings]})
+        common.print_json({"ok": is_healthy, "checks": findings})
     sys.exit(not is_healthy)
 
 
@@ -32,6 +32,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     from bridge.config import load_config
     from bridge.election.leader_record import read_leader_record
     from bridge.follower.agents.settings import load_settings
+    from bridge.follower.detached import read_records
     from bridge.upkeep import machine_checks
     from bridge.upkeep.agent_checks import check_agents
     from bridge.upkeep.bot_checks import check_bot
@@ -56,17 +57,15 @@ def _examine(only: str | None) -> Iterator[Finding]:
             statuses |= {each["name"]: each for each in report["profiles"]}
             yield ok("leader", f"running at {record.url}")
         except ThreadlineError:
-            yield failed(
-                "leader", f"pid {record.pid} is not answering", "run `threadline stop`, then `threadline leader`"
-            )
+            fix = "run `threadline stop`, then `threadline leader`"
+            yield failed("leader", f"pid {record.pid} is not answering", fix)
     else:
         yield machine_checks.check_port(home, config)
     for name in [only] if only else config.profiles:
         yield from (replace(finding, profile=name) for finding in check_bot(home, config, name, statuses.get(name)))
     yield from machine_checks.check_databases(home, config)
-    yield from machine_checks.check_detached(home)
+    yield from (failed("detached", problem) for problem in read_records(home).problems)
     yield from machine_checks.check_prices(home, config, settings)
-    yield from machine_checks.check_programs(settings)
     yield from check_agents(home, settings)
 
 

@@ -45,7 +45,7 @@ def follower(
 
 
 def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None, replace: bool, group: bool) -> None:
-    with common.importing():
+    with common.no_collections():
         from actors.base import Address
         from actors.follower.agent import Agent
         from actors.follower.follower import Follower

@@ -50,17 +50,16 @@ def _watch(session: "Session") -> Iterator[Json | Refusal]:
 def _show(reports: Iterator[Json | Refusal], *, in_place: bool) -> None:
     from rich.live import Live
 
-    from bridge.cli.inspect_screen import absence, screen
+    from bridge.cli.inspect_screen import screen
 
     console = common.console()
-    frames = (absence(str(report)) if isinstance(report, Refusal) else screen(report) for report in reports)
     if in_place:
         with Live(console=console, screen=True, auto_refresh=False) as live:
-            for frame in frames:
-                live.update(frame, refresh=True)
+            for report in reports:
+                live.update(screen(report), refresh=True)
     else:
-        for frame in frames:
-            console.print(frame)
+        for report in reports:
+            console.print(screen(report))
 
 
 def _open_dashboard(session: "Session", *, as_json: bool) -> None:

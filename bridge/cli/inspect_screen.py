@@ -13,13 +13,16 @@ from bridge.protocol.results import CapFigures, FollowerStatus
 from bridge.table import Row, literal, plain_table
 from bridge.usage.report import ESTIMATE
 from routing.calls import Json
+from routing.failures import Refusal
 
 EVENTS_SHOWN = 5
 STATE_STYLES = {"waiting for you": "bold yellow", "paused": "red", "working": "cyan", "idle": "green"}
 
 
-def screen(report: Json) -> Group:
+def screen(report: Json | Refusal) -> RenderableType:
     """The most pressing comes first, since a live view is cut off at the bottom."""
+    if isinstance(report, Refusal):
+        return literal(f"Waiting for a leader: {report}", "yellow")
     leader, profiles = report["leader"], report["profiles"]
     title = "Leader at {url}, pid {pid}, epoch {epoch}".format(**leader) + f", up {age(leader['uptime_seconds'])}"
 
@@ -35,36 +38,24 @@ def screen(report: Json) -> Group:
             yield moment, each["profile"], each.get("follower"), each["operation"], each["reason"]
 
     followers = [(named(each, each["name"]), *_follower(convert(each, FollowerStatus))) for each in report["followers"]]
+    caps = [(named(cap, cap["follower"] or "all followers"), *_cap(convert(cap, CapFigures))) for cap in listed("caps")]
+    chats = [(named(chat, chat["chat_id"]), *_chat(chat)) for chat in listed("chats")]
+    unknown = [row[:-1] for row in events("unknown_outcomes")]
     is_empty = not followers and all(profile["answering"] for profile in profiles)
-    has_costs = listed("caps") or any(each["today"] for each in report["followers"])
+    has_costs = caps or any(each["today"] for each in report["followers"])
     return Group(
         literal(title, "bold"),
         *(literal(f"Profile {profile['name']}: {_summary(profile)}") for profile in profiles if profile["answering"]),
         *(literal(f"! {alert}", "bold red") for alert in alerts(report)),
         *([literal("\nNo followers yet. Start one with `threadline follower claude`.")] if is_empty else []),
         *_table(("Follower", "State", "Today", "Inbox", "Turns", "Outbox", "Thread", "Generation"), followers),
-        *_table(
-            ("Spend cap", "Period", "Spent", "Limit"),
-            (
-                (named(cap, cap["follower"] or "all followers"), *_cap(convert(cap, CapFigures)))
-                for cap in listed("caps")
-            ),
-        ),
+        *_table(("Spend cap", "Period", "Spent", "Limit"), caps),
         *([literal(ESTIMATE, "dim")] if has_costs else []),
-        *_table(
-            ("Chat", "Budget", "Calls a second", "Last minute", "Waiting"),
-            ((named(chat, chat["chat_id"]), *_chat(chat)) for chat in listed("chats")),
-        ),
-        *_table(
-            ("Outcome unknown at", "Profile", "Follower", "Operation"), (r[:4] for r in events("unknown_outcomes"))
-        ),
+        *_table(("Chat", "Budget", "Calls a second", "Last minute", "Waiting"), chats),
+        *_table(("Outcome unknown at", "Profile", "Follower", "Operation"), unknown),
         *_table(("Failed at", "Profile", "Follower", "Operation", "Reason"), events("failures")),
         *_table(("Actor", "Mailbox", "Restarts", "State"), _tree(report["actors"], None, "")),
     )
-
-
-def absence(why: str) -> Text:
-    return literal(f"Waiting for a leader: {why}", "yellow")
 
 
 def _summary(profile: Json) -> str:

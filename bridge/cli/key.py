@@ -74,13 +74,12 @@ def list_keys(as_json: bool, profile: str) -> None:
     from bridge.protocol.results import FollowerStatus
 
     found = common.open_session(profile).call_for(list[FollowerStatus], "listFollowers")
+    keyed = [(each, datetime.fromtimestamp(each.key_created_at)) for each in found if each.key_created_at]
     if as_json:
-        common.print_json([each for each in found if each.key_created_at])
+        common.print_json([each for each, _ in keyed])
     else:
-        made = ((each, datetime.fromtimestamp(each.key_created_at)) for each in found if each.key_created_at)
-        common.print_table(
-            ("Name", "Thread", "Key made"), ((each.name, each.thread_id, f"{at:%F %R}") for each, at in made)
-        )
+        rows = ((each.name, each.thread_id, f"{made:%F %R}") for each, made in keyed)
+        common.print_table(("Name", "Thread", "Key made"), rows)
 
 
 def _show(session: "Session", issued: "IssuedKey", as_json: bool) -> None:

@@ -3,11 +3,10 @@ import os
 import click
 
 from bridge.cli import common
-from bridge.cli.common import ignored_profile_option
 
 
 @click.command()
-@ignored_profile_option
+@common.ignored_profile_option
 @click.option("--lock-fd", type=int, hidden=True)
 def leader(lock_fd: int | None) -> None:
     """Run the leader in the foreground. A second one stands by."""
@@ -23,7 +22,7 @@ def leader(lock_fd: int | None) -> None:
     if lock_fd is None:
         start_logging()
     # Loaded before any wait, so that a standby has nothing left to do but open the port.
-    with common.importing():
+    with common.no_collections():
         from actors.leader.process import serve
     if lock_fd is None:
         election.resume(home)

@@ -1,7 +1,11 @@
+import time
+
 import click
 
 from bridge.cli import common
 from routing.targets import THREADED_MODE_HELP
+
+POLL_SECONDS = 0.1
 
 
 @click.command()
@@ -14,7 +18,6 @@ from routing.targets import THREADED_MODE_HELP
 def pair(group: bool, expires: float, as_json: bool, profile: str) -> None:
     """Make yourself the bot's owner, with a one-time link."""
     import segno
-    from tenacity import Retrying, retry_if_result, wait_fixed
 
     from bridge.protocol.results import PairingLink, PairingStatus
 
@@ -33,17 +36,13 @@ def pair(group: bool, expires: float, as_json: bool, profile: str) -> None:
             click.echo("If you are an anonymous admin there, turn that off first: the bot cannot tell that it is you.")
         click.echo(f"Waiting, for up to {expires / 60:.3g} min…")
     told: set[str | None] = {None}
-
-    def is_open(progress: PairingStatus) -> bool:
-        if (problem := progress.problem) not in told:
-            told.add(problem)
-            common.say(f"The bot cannot hear you yet: {problem}")
-        return not progress.paired_with
-
-    until_paired = Retrying(retry=retry_if_result(is_open), wait=wait_fixed(0.1))
-    paired = until_paired(session.call_for, PairingStatus, "getPairing", {"code": offer.code})
-    common.say(f"Paired with {paired.paired_with}.")
-    if not paired.has_threads:
+    while not (progress := session.call_for(PairingStatus, "getPairing", {"code": offer.code})).paired_with:
+        if progress.problem not in told:
+            told.add(progress.problem)
+            common.say(f"The bot cannot hear you yet: {progress.problem}")
+        time.sleep(POLL_SECONDS)
+    common.say(f"Paired with {progress.paired_with}.")
+    if not progress.has_threads:
         how = "turn on Topics in the group's settings" if group else THREADED_MODE_HELP
         common.say(f"To give each follower a thread there, {how}.")
 

@@ -1,16 +1,12 @@
+import json
 import os
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
 
 from bridge.cli import common
 from bridge.errors import ThreadlineError
-
-if TYPE_CHECKING:
-    from bridge.home import Home
-    from bridge.upkeep.service import ServicePlan
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _KEPT_VARIABLES = (*_PROXY_VARIABLES, "requests_ca_bundle", "curl_ca_bundle", "tz")
@@ -25,15 +21,13 @@ def service() -> None:
 @common.ignored_profile_option
 def install() -> None:
     """Write systemd user units, or launchd agents on macOS, and start them."""
-    import json
-
     from bridge.config import load_config
     from bridge.election import election
     from bridge.home import write_private
-    from bridge.upkeep.service import run_all
+    from bridge.upkeep.service import plan_for, run_all
 
     home = common.operator_home()
-    config, plan = load_config(home.config_file), _plan(home)
+    config, plan = load_config(home.config_file), plan_for(home)
     for name in config.profiles:
         config.token(name)
     # Tokens and proxy passwords stay in the home, since any user can read a unit's environment.
@@ -62,10 +56,10 @@ def install() -> None:
 def uninstall() -> None:
     """Stop the services and remove them. Leaders start on demand again."""
     from bridge.election import election
-    from bridge.upkeep.service import run_all
+    from bridge.upkeep.service import plan_for, run_all
 
     home = common.operator_home()
-    plan = _plan(home)
+    plan = plan_for(home)
     try:
         run_all(plan.stop)
     except ThreadlineError as error:
@@ -104,10 +98,3 @@ def run(context: click.Context, role: str) -> None:
             common.say(
                 f"{detached.name} could not be started in {launch.folder} ({cause}); run its `--detach` command again"
             )
-
-
-def _plan(home: "Home") -> "ServicePlan":
-    from bridge.upkeep.service import plan
-
-    names = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
-    return plan({name: os.environ[name] for name in names if name in os.environ} | home.variables)

@@ -26,12 +26,10 @@ def setup(context: click.Context, api_url: str | None, no_pair: bool, profile: s
     """Save a bot's token, from a prompt or TELEGRAM_BOT_TOKEN, and pair."""
     from bridge.election import election
     from bridge.protocol.results import BotStatus
-    from bridge.upkeep.token_setup import TokenSetup
+    from bridge.upkeep.token_setup import save_token
 
     home = common.operator_home()
-    token_setup = TokenSetup(home.config_file, profile, api_url)
-    token = os.environ.get("TELEGRAM_BOT_TOKEN") or _ask_for_token()
-    bot = token_setup.save(token.strip())
+    bot = save_token(home.config_file, profile, api_url, _ask_for_token)
     common.say(f"Saved the token of @{bot['username']} in {home.config_file}.")
     if not bot.get("has_topics_enabled"):
         common.say(
@@ -50,6 +48,8 @@ def setup(context: click.Context, api_url: str | None, no_pair: bool, profile: s
 
 
 def _ask_for_token() -> str:
+    if token := os.environ.get("TELEGRAM_BOT_TOKEN"):
+        return token
     common.say(_WALKTHROUGH)
     try:
         token = getpass("Paste the token (it stays hidden): ") if sys.stdin.isatty() else sys.stdin.readline()

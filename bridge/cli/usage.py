@@ -1,6 +1,6 @@
-import gc
 import io
 import re
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -37,8 +37,6 @@ def usage(
     by: str, since: date | None, until: date | None, as_csv: bool, as_json: bool, rebuild: bool, profile: str | None
 ) -> None:
     """Show the tokens and list-price cost of every agent on this machine. It needs no bot."""
-    import shutil
-
     from bridge.config import load_prices
     from bridge.costs.loader import PriceLoader
     from bridge.home import Home
@@ -51,7 +49,7 @@ def usage(
     if since and until and since > until:
         raise click.UsageError("--since is after --until; swap them.")
     home, query = Home.find(), Query(by, since, until)
-    with _no_collections(), _progress_bar() as progress:
+    with common.no_collections(), _progress_bar() as progress:
         survey = Survey(home, PriceLoader(load_prices(home.config_file), home), query, profile)
         findings = survey.run(progress, rebuild=rebuild)
 
@@ -64,7 +62,7 @@ def usage(
         click.echo(output.as_csv(findings.report), nl=False)
         common.say(remarks)
     else:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else common.PIPED_WIDTH
         heading, *rows = output.as_table(findings.report, width)
         click.echo("\n".join([click.style(heading, bold=True), *rows, "", remarks]))
     unreadable = (
@@ -72,16 +70,6 @@ def usage(
     )
     for problem in (*unreadable, *findings.warnings):
         common.say(f"threadline: {output.printable_line(problem)}")
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """A scan makes millions of objects and no cycles, so looking for cycles is all waste."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from http import HTTPStatus
 
 from bridge.election.leader_record import LeaderRecord, leader_record_path, read_leader_record
@@ -27,13 +27,9 @@ def watch_leader(home: Home, stop: threading.Event) -> None:
 
 
 def answers(url: str) -> bool:
-    endpoint = Endpoint(url)
-    try:
+    with closing(Endpoint(url)) as endpoint, suppress(Interrupted):
         return endpoint.get("/health", timeout=PROBE_SECONDS)[0] == HTTPStatus.OK
-    except Interrupted:
-        return False
-    finally:
-        endpoint.close()
+    return False
 
 
 def _watch(home: Home, stop: threading.Event) -> None:

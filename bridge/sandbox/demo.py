@@ -3,12 +3,10 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NoReturn
 
 from bridge.errors import ThreadlineError
 from bridge.follower.personas import NEEDS_EXTRA, has_extra
@@ -29,7 +27,6 @@ GROUP_OPENER = "Hello, Ada and Pip!"
 # Three times Telegram's limits. At the real ones, the opening would use up the first minute, and leave its cards stale.
 FLOOD = FloodLimits(chat_rate=3, chat_burst=9, sustained_per_minute=60, sustained_slack=600)
 START_SECONDS = 90
-CHECKPOINT_SECONDS = 0.1
 
 
 class Demo:
@@ -73,11 +70,6 @@ class Demo:
         self._await(lambda: "Ready" in self._rig.output_of(self._followers["personas"]))
         self._rig.owner.say(group, GROUP_OPENER)
         return group
-
-    def run_until_stopped(self) -> NoReturn:
-        while True:
-            self._checkpoint()
-            time.sleep(CHECKPOINT_SECONDS)
 
     def _await_in_each_thread(self, is_awaited: Callable[[Json], bool]) -> None:
         chat = self._rig.chat

@@ -49,9 +49,8 @@ class Rig:
         self.chat = self.owner.chat_with(bot)
         self.home = Home.at(folder)
         self.config: Json = {"listen": "127.0.0.1:0", "prices": {"url": "price-list.json"}, "profiles": {}}
-        self.environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(("THREADLINE_", "TELEGRAM_"))
-        } | {"THREADLINE_HOME": str(folder)}
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(("THREADLINE_", "TELEGRAM_"))}
+        self.environment = kept | self.home.variables
         self._processes: list[subprocess.Popen[str]] = []
         self._followers: list[Follower] = []
         self.operator = self.session()

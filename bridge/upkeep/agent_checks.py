@@ -1,4 +1,4 @@
-"""Checks that the agents on PATH could take a prompt: that Node.js is new enough, and that they are logged in."""
+"""Checks the programs that followers need, and that each agent on PATH is logged in and has a Node.js new enough."""
 
 import os
 import queue
@@ -24,9 +24,22 @@ ANSWER_SECONDS = 20
 
 
 def check_agents(home: Home, settings: AgentSettings) -> Iterator[Finding]:
+    commands = {name: preset.command for name, preset in PRESETS.items()} | settings.commands
+    if found := [name for name, command in commands.items() if shutil.which(command[0])]:
+        yield ok("agents", f"on PATH: {', '.join(found)}")
+    else:
+        fix = f"for Claude Code, run `npm install -g {PRESETS['claude'].packages}`"
+        yield note("agents", f"none of {', '.join(commands)} is on PATH", fix)
+    for name in (name for name in settings.commands if name not in found):
+        yield note("agents", f"{name} is not on PATH", f"fix agents.commands.{name}")
+    if settings.transcriber and not shutil.which(settings.transcriber[0]):
+        yield failed("agents", f"the transcriber {settings.transcriber[0]} is not on PATH", "fix agents.transcriber")
+    if shutil.which("ffmpeg"):
+        yield ok("FFmpeg", "on PATH")
+    else:
+        yield note("FFmpeg", "not on PATH, so personas see a placeholder for each video", "install ffmpeg")
     environment = Secrets.find(os.environ, home.config_file).withheld_from(os.environ)
-    programs = (Program.expand((name,), Path.cwd(), settings.commands) for name in {**PRESETS, **settings.commands})
-    installed = [program for program in programs if shutil.which(program.command[0])]
+    installed = [Program.expand((name,), Path.cwd(), settings.commands) for name in found]
     with ThreadPoolExecutor() as pool:
         yield from filter(None, pool.map(partial(_check, environment=environment), installed))
 

@@ -57,18 +57,13 @@ def restore(home: Home, folder: Path) -> Path:
     """Returns the folder that holds what was there before."""
     if not (folder / MARKER).exists():
         raise ThreadlineError(f"{folder} is not a whole backup; name a folder made by `threadline backup`")
+    end_personas = "personas are running; end them first, with Ctrl-C or `threadline followers stop personas`"
     with (
         _locked(election.leader_lock(home), "a leader is running; run `threadline stop` first"),
-        _locked(
-            PersonaStore.lock_in(home),
-            "personas are running; end them first, with Ctrl-C or `threadline followers stop personas`",
-        ),
+        _locked(PersonaStore.lock_in(home), end_personas),
+        tempfile.TemporaryDirectory(prefix="restoring-", dir=home.state) as staged,
     ):
-        staged = home.folder(f"restoring-{os.getpid()}")
-        try:
-            return _stage_and_replace(home, folder, staged)
-        finally:
-            shutil.rmtree(staged)
+        return _stage_and_replace(home, folder, Path(staged))
 
 
 @contextmanager

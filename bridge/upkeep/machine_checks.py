@@ -1,4 +1,4 @@
-"""Checks this machine: files, ports, databases, the price list and the programs that followers need."""
+"""Checks this machine: files, ports, databases, personas and the price list."""
 
 import shlex
 import shutil
@@ -12,9 +12,7 @@ from bridge.costs.loader import PriceLoader
 from bridge.database.faults import RESTORE, find_damage
 from bridge.election import election
 from bridge.errors import ThreadlineError
-from bridge.follower.agents.presets import PRESETS
 from bridge.follower.agents.settings import AgentSettings
-from bridge.follower.detached import read_records
 from bridge.follower.personas import NEEDS_EXTRA, has_extra
 from bridge.follower.personas.config import ConfigErrors, read_settings
 from bridge.home import Home
@@ -41,15 +39,15 @@ def check_port(home: Home, config: Config) -> Finding:
     try:
         for listener in election.bind_all(config, None):
             listener.close()
-        hint = election.service_hint(home)
+        service = election.read_service_record(home)
     except ThreadlineError as error:
         return failed("leader", error)
     if fault := election.halting_fault(home):
         return failed("leader", fault)
     if election.halted(home) == election.Halt.STOP:
         return note("leader", "stopped on purpose", "run `threadline leader`")
-    if hint:
-        return failed("leader", "its service is not running", f"run `{hint}`")
+    if service:
+        return failed("leader", "its service is not running", f"run `{service.restart_hint}`")
     return ok("leader", "not running; the first command that needs one starts it")
 
 
@@ -64,10 +62,6 @@ def check_databases(home: Home, config: Config) -> Iterator[Finding]:
         yield ok("databases", f"{len(paths)} checked")
     if home.state.exists() and (free := shutil.disk_usage(home.state).free) < LOW_DISK_BYTES:
         yield failed("databases", f"only {free // 2**20} MiB are free in {home.state}", "free some disk space")
-
-
-def check_detached(home: Home) -> Iterator[Finding]:
-    return (failed("detached", problem) for problem in read_records(home).problems)
 
 
 def check_prices(home: Home, config: Config, agents: AgentSettings) -> Iterator[Finding]:
@@ -93,23 +87,6 @@ def check_personas(config: Config) -> Iterator[Finding]:
     except ConfigErrors as errors:
         for problem in errors.problems:
             yield failed("personas", problem, default_fix=f"edit {config.path}")
-
-
-def check_programs(settings: AgentSettings) -> Iterator[Finding]:
-    commands = {name: preset.command for name, preset in PRESETS.items()} | settings.commands
-    if found := [name for name, command in commands.items() if shutil.which(command[0])]:
-        yield ok("agents", f"on PATH: {', '.join(found)}")
-    else:
-        fix = f"for Claude Code, run `npm install -g {PRESETS['claude'].packages}`"
-        yield note("agents", f"none of {', '.join(commands)} is on PATH", fix)
-    for name in (name for name in settings.commands if name not in found):
-        yield note("agents", f"{name} is not on PATH", f"fix agents.commands.{name}")
-    if settings.transcriber and not shutil.which(settings.transcriber[0]):
-        yield failed("agents", f"the transcriber {settings.transcriber[0]} is not on PATH", "fix agents.transcriber")
-    if shutil.which("ffmpeg"):
-        yield ok("FFmpeg", "on PATH")
-    else:
-        yield note("FFmpeg", "not on PATH, so personas see a placeholder for each video", "install ffmpeg")
 
 
 def _is_open(path: Path) -> bool:

@@ -4,20 +4,25 @@ import os
 import plistlib
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from bridge.errors import ThreadlineError
 from bridge.follower.detached import COMMAND
+from bridge.home import Home
 
 
-@dataclass(frozen=True, slots=True)
-class ServicePlan:
+class ServicePlan(NamedTuple):
     files: dict[Path, bytes]
     start: list[list[str]]
     stop: list[list[str]]
     # What starts the leader again after `threadline stop`.
     restart_hint: str
+
+
+def plan_for(home: Home) -> ServicePlan:
+    names = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
+    return plan({name: os.environ[name] for name in names if name in os.environ} | home.variables)
 
 
 def plan(environment: dict[str, str], platform: str = sys.platform) -> ServicePlan:
@@ -48,17 +53,12 @@ def _systemd(environment: dict[str, str]) -> ServicePlan:
         ).encode()
 
     leader, followers = "threadline.service", "threadline-followers.service"
+    # A leader that was stopped on purpose exits with 0, and stays stopped.
+    restarts, runs_once = "Restart=on-failure\nRestartSec=1\n", "Type=oneshot\nRemainAfterExit=yes\n"
+    after_leader = f"Wants={leader}\nAfter={leader}\n"
     files = {
-        # A leader that was stopped on purpose exits with 0, and stays stopped.
-        folder / leader: unit(
-            "Threadline leader", "leader", "StartLimitIntervalSec=0\n", "Restart=on-failure\nRestartSec=1\n"
-        ),
-        folder / followers: unit(
-            "Threadline detached followers",
-            "followers",
-            f"Wants={leader}\nAfter={leader}\n",
-            "Type=oneshot\nRemainAfterExit=yes\n",
-        ),
+        folder / leader: unit("Threadline leader", "leader", "StartLimitIntervalSec=0\n", restarts),
+        folder / followers: unit("Threadline detached followers", "followers", after_leader, runs_once),
     }
     systemctl = ["systemctl", "--user"]
     return ServicePlan(

@@ -5,10 +5,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import assert_never
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from actors.base import Actor, Address, Started, Tick
 from actors.timers import Alarm, Timers
@@ -47,13 +46,12 @@ class Refreshed(Struct, frozen=True):
 Message = Started | Tick | Configure | Watch | Unwatch | Refreshed
 
 
-@dataclass(slots=True)
-class PriceBoard:
+class PriceBoard(Struct):
     """Written by the actor and read by anyone. It outlives a crash of the actor."""
 
     prices: Prices = field(default_factory=Prices)
     loader: PriceLoader | None = None
-    watchers: dict[str, Callable[[], object]] = field(default_factory=dict)
+    watchers: dict[str, Callable[[], object]] = {}
     # The loader for which a worker was last started.
     refreshing: PriceLoader | None = None
 

@@ -1,11 +1,10 @@
 """One thread for every timer in the process. It only ever tells."""
 
-import heapq
-import itertools
+import sched
 import threading
 import time
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from actors.base import Address
 
@@ -14,26 +13,21 @@ M = TypeVar("M")
 
 class Timers:
     def __init__(self) -> None:
-        self._due: list[tuple[float, int, Address[Any], object]] = []
-        self._order = itertools.count()
-        self._changed = threading.Condition()
+        self._scheduler = sched.scheduler()
+        self._changed = threading.Event()
         threading.Thread(target=self._run, name="timers", daemon=True).start()
 
     def after(self, seconds: float, address: Address[M], message: M) -> None:
         self.at(time.monotonic() + seconds, address, message)
 
     def at(self, when: float, address: Address[M], message: M) -> None:
-        with self._changed:
-            heapq.heappush(self._due, (when, next(self._order), address, message))
-            self._changed.notify()
+        self._scheduler.enterabs(when, 0, address.tell, (message,))
+        self._changed.set()
 
     def _run(self) -> None:
         while True:
-            with self._changed:
-                while not self._due or self._due[0][0] > time.monotonic():
-                    self._changed.wait(self._due[0][0] - time.monotonic() if self._due else None)
-                _, _, address, message = heapq.heappop(self._due)
-            address.tell(message)
+            self._changed.wait(self._scheduler.run(blocking=False))
+            self._changed.clear()
 
 
 class Alarm:

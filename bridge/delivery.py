@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from bridge.client import binding
+from bridge.client.follower import bound
 from bridge.protocol.views import ChatAction, Handle, Result, View
 from routing.failures import Refusal, unavailable
 from routing.targets import Scope, Target
@@ -39,7 +39,7 @@ def send_chat_action(action: ChatAction, scope: Scope = "instance") -> Result[No
 
 def _deliver(method: str, **params: Any) -> Result[Any]:
     try:
-        if (follower := binding.bound()) is None:
+        if (follower := bound()) is None:
             raise unavailable("nothing is connected; call bridge.connect first")
         answer = follower.call(method, **msgspec.to_builtins(params))
     except Refusal as refusal:

@@ -1,9 +1,11 @@
-"""The Agent actor: joins the state machines to the agent's process, to a Follower and to the timers."""
+"""Joins the state machines to the agent's process, to a FollowerActor and to the timers."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+
+from msgspec import Struct, structs
 
 from actors.base import Actor, Address, Started
 from actors.follower import follower
@@ -41,13 +43,11 @@ MENU_SECONDS = 600
 MAX_DRAFT = 2048
 
 
-@dataclass(frozen=True, slots=True)
-class ProgressDue:
+class ProgressDue(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class IdleDue:
+class IdleDue(Struct, frozen=True):
     pass
 
 
@@ -79,7 +79,7 @@ class Agent(Actor[Message]):
         self._transcriber: Transcriber | None = None
         self._readiness: Readiness | None = None
         self._draft = ""
-        self._metering = Metering(setup.program, calls, address.tell, console.fail)
+        self._metering = Metering(setup.program, calls, address.tell)
         self._is_progress_due = self._is_watching_idle = False
         self._quiet_at = 0.0
 
@@ -165,7 +165,7 @@ class Agent(Actor[Message]):
 
     def finish(self, turn: Turn, answer: Answer) -> None:
         self._calls.in_order.put(self._finish, turn, self._masked_answer(answer))
-        # The Follower claims nothing until it is told again, since the agent may have just died.
+        # The FollowerActor claims nothing until it is told again, since the agent may have just died.
         self._draft, self._readiness = "", Readiness()
         self._tell_follower(TurnFinished())
         self._show_progress()
@@ -250,9 +250,8 @@ class Agent(Actor[Message]):
 
     def _masked_answer(self, answer: Answer) -> Answer:
         files = tuple(replace(file, content=self._setup.secrets.masked_bytes(file.content)) for file in answer.files)
-        return replace(
-            answer, markdown=self._masked(answer.markdown), problem=self._masked(answer.problem), files=files
-        )
+        markdown, problem = self._masked(answer.markdown), self._masked(answer.problem)
+        return structs.replace(answer, markdown=markdown, problem=problem, files=files)
 
     def _masked(self, text: str) -> str:
         return self._setup.secrets.masked(well_formed(text))

@@ -2,13 +2,13 @@
 
 from typing import Protocol
 
-from bridge.client.follower import Follower as Client
+from bridge.client.follower import Follower
 
 
 class Console(Protocol):
     def say(self, message: str) -> None: ...
 
-    def announce(self, client: Client) -> None:
+    def announce(self, client: Follower) -> None:
         """Blocks until the follower is ready, and says so."""
 
     def fail(self, problem: str) -> None:

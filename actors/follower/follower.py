@@ -1,10 +1,11 @@
-"""The Follower actor: one attachment's inbox and turns. Its workers wait for the leader, so that it never does."""
+"""The actor for one attachment's inbox and turns. Its workers wait for the leader, so that it never does."""
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, assert_never
+
+from msgspec import Struct
 
 from actors.base import Actor, Address, Started
 from actors.follower.console import Console
@@ -12,15 +13,7 @@ from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker, start_worker
 from actors.timers import Timers
 from bridge.client.follower import Turn
-from bridge.follower.agents.incoming.inbox import (
-    CapReached,
-    CommandTyped,
-    Edited,
-    InboxEvent,
-    InboxReader,
-    Queued,
-    Tapped,
-)
+from bridge.follower.agents.incoming import inbox
 from bridge.follower.agents.outgoing.posting import post_notice
 from bridge.follower.agents.outgoing.waiting_list import WaitingList
 from bridge.protocol.declarations import OnCommand
@@ -35,16 +28,14 @@ DRAFT_EVERY_SECONDS = 1.0
 TOO_LATE = "That prompt had already started, so the agent has not seen your edit. /stop ends it."
 
 
-@dataclass(frozen=True, slots=True)
-class Serve:
+class Serve(Struct, frozen=True):
     """Starts reading the inbox. The agent is told of each `Turn`, `CommandTyped` and `CapReached`."""
 
     agent: Address[Any]
     commands: tuple[OnCommand, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Readiness:
+class Readiness(Struct, frozen=True):
     """Whether turns are taken now, and what to show for the running one: typing, a draft of its answer, or neither."""
 
     takes_turns: bool = False
@@ -52,36 +43,31 @@ class Readiness:
     draft: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class TurnFinished:
+class TurnFinished(Struct, frozen=True):
     """Its answer is on its way. No other turn is claimed until a new `Readiness` allows it."""
 
 
-@dataclass(frozen=True, slots=True)
-class ListWaiting:
+class ListWaiting(Struct, frozen=True):
     """The owner has asked which prompts wait."""
 
 
-@dataclass(frozen=True, slots=True)
-class Claimed:
+class Claimed(Struct, frozen=True):
     turn: Turn | None
 
 
-@dataclass(frozen=True, slots=True)
-class TypingDue:
+class TypingDue(Struct, frozen=True):
     turn: Turn
     # The draft that was last shown, and when that or typing must be renewed.
     draft: str = ""
     renew_at: float = 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class ReviewDue:
+class ReviewDue(Struct, frozen=True):
     pass
 
 
 FromAgent = Serve | Readiness | TurnFinished | ListWaiting
-Message = Started | FromAgent | Queued | Edited | Tapped | Claimed | TypingDue | ReviewDue
+Message = Started | FromAgent | inbox.Queued | inbox.Edited | inbox.Tapped | Claimed | TypingDue | ReviewDue
 
 
 class Follower(Actor[Message]):
@@ -110,14 +96,14 @@ class Follower(Actor[Message]):
                 self._readiness = message
             case TurnFinished():
                 self._turn, self._readiness, self._may_have_turns = None, Readiness(), True
-            case Queued():
+            case inbox.Queued():
                 self._may_have_turns = True
                 self._review_soon()
             case ListWaiting():
                 self._listing.put(self._calls.attempt, self._waiting_list.show_again)
-            case Edited(edited):
+            case inbox.Edited(edited):
                 self._note_edit(edited["message_id"], words_of(edited))
-            case Tapped(tap):
+            case inbox.Tapped(tap):
                 self._calls.start(self._waiting_list.drop, tap)
                 self._review_soon()
             case Claimed(turn):
@@ -145,9 +131,10 @@ class Follower(Actor[Message]):
         self._agent = serve.agent
         menu = {each.name: each.purpose for each in serve.commands if each.purpose and each.is_in_menu}
         self._calls.in_order.put(self._client.set_commands, menu)
-        inbox = InboxReader(self._client, {each.name for each in serve.commands}, partial(self._pass_on, serve.agent))
+        names = {each.name for each in serve.commands}
+        reader = inbox.InboxReader(self._client, names, partial(self._pass_on, serve.agent))
         start_worker(partial(self._console.announce, self._client), self._console.fail)
-        start_worker(partial(inbox.read_until, self.actor_stopped), self._console.fail)
+        start_worker(partial(reader.read_until, self.actor_stopped), self._console.fail)
 
     def _review_soon(self) -> None:
         self._timers.after(SHOW_AFTER_SECONDS, self.address, ReviewDue())
@@ -161,13 +148,13 @@ class Follower(Actor[Message]):
 
     # Workers run what follows. They touch none of the actor's state.
 
-    def _pass_on(self, agent: Address[Any], event: InboxEvent) -> None:
+    def _pass_on(self, agent: Address[Any], event: inbox.InboxEvent) -> None:
         match event:
-            case CommandTyped():
+            case inbox.CommandTyped():
                 # It must not overtake the claim of the prompt before it, or /stop would find nothing to stop.
                 self._calls.in_order.flush(FLUSH_SECONDS)
                 agent.tell(event)
-            case CapReached():
+            case inbox.CapReached():
                 agent.tell(event)
             case _:
                 # Asked, so that any claim is queued before the next update is read.

@@ -1,4 +1,4 @@
-"""Makes the Agent's and the Follower's calls to the leader, on workers, so that neither actor waits for it."""
+"""Makes the AgentActor's and the FollowerActor's calls to the leader, on workers, so that neither waits for it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +10,7 @@ from tenacity import Retrying, retry_if_exception
 from actors.follower.console import Console
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker, Work, start_worker
 from bridge import backoff
-from bridge.client.follower import Follower as Client
+from bridge.client.follower import Follower
 from routing.failures import Reason, Refusal
 
 P = ParamSpec("P")
@@ -19,14 +19,14 @@ P = ParamSpec("P")
 class LeaderCalls:
     """Any thread may use it."""
 
-    def __init__(self, client: Client, console: Console) -> None:
+    def __init__(self, client: Follower, console: Console) -> None:
         self.client = client
+        self.console = console
         # Posts, claims and the ends of turns, so a turn is finished before the next is claimed.
         self.in_order = SerialWorker(console.fail)
         # For the card. These keep their own order, so that no prompt or answer waits for one.
         self.reports = SerialWorker(console.fail)
         self._retries = SerialWorker(console.fail)
-        self._console = console
         self._is_closing = False
 
     def send(self, call: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
@@ -35,7 +35,7 @@ class LeaderCalls:
 
     def start(self, call: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         """On a thread of its own, where the call may wait for as long as it likes."""
-        start_worker(partial(self.attempt, call, *args, **kwargs), self._console.fail)
+        start_worker(partial(self.attempt, call, *args, **kwargs), self.console.fail)
 
     def close(self) -> None:
         """An answer that is on its way to the leader gets a moment to arrive."""
@@ -66,7 +66,7 @@ class LeaderCalls:
         if refusal.status == HTTPStatus.UNAUTHORIZED:
             raise refusal
         if not self._is_closing:
-            self._console.say(f"A message to the thread was not sent: {refusal}")
+            self.console.say(f"A message to the thread was not sent: {refusal}")
 
 
 def _may_pass(error: BaseException) -> bool:

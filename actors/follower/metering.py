@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker
@@ -18,8 +19,7 @@ from bridge.follower.agents.state.turn import RunningTurn
 from bridge.protocol.results import CapStatus
 
 
-@dataclass(frozen=True, slots=True)
-class MeterReady:
+class MeterReady(Struct, frozen=True):
     """The leader has said what was billed and what is left, so the agent may start."""
 
 
@@ -29,18 +29,12 @@ MeterEvent = MeterReady | CapReached | ports.Busy | ports.SessionChecked
 class Metering:
     """Jobs run in order. Each is given the time at which it was asked for."""
 
-    def __init__(
-        self,
-        program: Program,
-        calls: LeaderCalls,
-        tell_agent: Callable[[MeterEvent], object],
-        fail: Callable[[str], object],
-    ) -> None:
+    def __init__(self, program: Program, calls: LeaderCalls, tell_agent: Callable[[MeterEvent], object]) -> None:
         self.reporter = Reporter(
             self._hear_allowance, lambda: calls.reports.put(calls.attempt, self.reporter.send, calls.client)
         )
         self._tell_agent = tell_agent
-        self._worker = SerialWorker(fail)
+        self._worker = SerialWorker(calls.console.fail)
         self._meter = AgentMeter(program, self.reporter)
         self._is_busy = self._is_turn_running = False
         self._calls = calls

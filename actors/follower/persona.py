@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import assert_never
+
+from msgspec import Struct
 
 from actors.base import Actor, Address, Started, Tick
 from actors.follower.console import Console
@@ -23,16 +24,14 @@ SETTLE_SECONDS = 2.0
 CAP_REACHED = "a spend cap is reached; see `threadline budget`"
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
+class Finished(Struct, frozen=True):
     failure: ModelError | None = None
     hit_cap: bool = False
     # How many changes of the budget had been heard when the work began.
     budget_news: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class BudgetChanged:
+class BudgetChanged(Struct, frozen=True):
     is_paused: bool
 
 

@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from typing import Any
@@ -16,7 +16,6 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay
 from bridge import backoff
 from bridge.cards.events import Event
 from bridge.cards.redaction import scrub
-from bridge.client import binding
 from bridge.client.link import find_link
 from bridge.client.session import POLL_SECONDS, Session, ask, if_passing, new_call_name
 from bridge.costs.price_list import PriceList
@@ -29,6 +28,9 @@ from routing.targets import Room, Target
 from routing.words import words_of
 
 THREAD_WAIT_SECONDS = 60.0
+
+_binding = threading.Lock()
+_bound: "Follower | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,7 @@ class Turn:
         )
 
 
-class Follower:
+class Follower(AbstractContextManager["Follower"]):
     """Methods raise a `ThreadlineError` with a `reason`. The functions of `bridge.delivery` return it instead."""
 
     def __init__(
@@ -82,9 +84,6 @@ class Follower:
         self._ended_because = "this follower was closed"
         if not self._is_guest:
             threading.Thread(target=self._stay_live, name=f"follower-{self.name}", daemon=True).start()
-
-    def __enter__(self) -> "Follower":
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -243,7 +242,6 @@ class Follower:
         if self._closed.is_set():
             return
         self._closed.set()
-        binding.unbind(self)
         with suppress(Refusal):
             if self._offset > self._confirmed:
                 self._session.call("getUpdates", {"offset": self._offset, "limit": 1}, may_wait=False)
@@ -299,6 +297,15 @@ def connect(
     name: str | None = None, *, profile: str = "default", replace: bool = False, group: bool = False
 ) -> Follower:
     """Attaches to a name, or with no name as the operator, and binds `bridge.delivery` to the attachment."""
+    global _bound
     follower = Follower(Session.over(find_link(profile), profile), name, replace_live=replace, group=group)
-    binding.bind(follower)
+    with _binding:
+        displaced, _bound = _bound, follower
+    if displaced:
+        displaced.close()  # So that its work cannot carry on under the new attachment.
     return follower
+
+
+def bound() -> Follower | None:
+    """The attachment that `bridge.delivery` uses, until it is closed."""
+    return None if _bound is None or _bound._closed.is_set() else _bound

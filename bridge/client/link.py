@@ -27,13 +27,10 @@ STANDBY_SECONDS = 1.0
 STOPPED = "the leader was stopped; start it again with `threadline leader`"
 
 
-@dataclass(eq=False)
 class LeaderAway(ThreadlineError):
-    message: str
-    worth_waiting: float = GAP_SECONDS
-
-    def __str__(self) -> str:
-        return self.message
+    def __init__(self, message: str, worth_waiting: float = GAP_SECONDS) -> None:
+        super().__init__(message)
+        self.worth_waiting = worth_waiting
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
+
 from bridge.cards.events import Call
 
 Category = Literal["model", "mode"]
@@ -11,8 +13,7 @@ Category = Literal["model", "mode"]
 MIN_LIMIT = 0.01
 
 
-@dataclass(frozen=True, slots=True)
-class Option:
+class Option(Struct, frozen=True):
     """A model, a mode, a session, or a way to answer a request for permission. Only the last has a kind."""
 
     id: str
@@ -20,8 +21,7 @@ class Option:
     kind: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Selector:
+class Selector(Struct, frozen=True):
     current: str
     options: tuple[Option, ...]
     # None where the agent has a method of its own for this category.
@@ -32,15 +32,13 @@ class Selector:
         return next((each.name for each in self.options if each.id == self.current), self.current)
 
 
-@dataclass(frozen=True, slots=True)
-class Diff:
+class Diff(Struct, frozen=True):
     path: str
     old: str | None
     new: str
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True):
     id: str
     title: str = ""
     kind: str = ""
@@ -49,8 +47,7 @@ class ToolCall:
     content: tuple[Diff | str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class ModelTotal:
+class ModelTotal(Struct, frozen=True):
     """Claude's running total for one model. `written` includes `written_1h`."""
 
     fresh: int = 0
@@ -79,8 +76,7 @@ class ModelTotal:
 Totals = Mapping[str, ModelTotal]
 
 
-@dataclass(frozen=True, slots=True)
-class Opened:
+class Opened(Struct, frozen=True):
     """The agent has a session, and takes prompts. `agent` is the name that it gives itself."""
 
     session_id: str
@@ -93,42 +89,35 @@ class Opened:
     limit: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class NotOpened:
+class NotOpened(Struct, frozen=True):
     """The session that was asked for could not be had. `Opened` or `Exited` follows, for whichever is left."""
 
     error: str
 
 
-@dataclass(frozen=True, slots=True)
-class OpenElsewhere:
+class OpenElsewhere(Struct, frozen=True):
     """Another program has the session that was asked for. The agent runs on, with no session."""
 
 
-@dataclass(frozen=True, slots=True)
-class Configured:
-    selectors: Mapping[Category, Selector] = field(default_factory=dict)
+class Configured(Struct, frozen=True):
+    selectors: Mapping[Category, Selector] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Chosen:
+class Chosen(Struct, frozen=True):
     category: Category
     option: Option
     error: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class CommandsOffered:
+class CommandsOffered(Struct, frozen=True):
     descriptions: Mapping[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class SessionsListed:
+class SessionsListed(Struct, frozen=True):
     sessions: tuple[Option, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class TextChunk:
+class TextChunk(Struct, frozen=True):
     text: str
     begins_message: bool = False
     # A link or a resource, which is no part of the sentence before or after it.
@@ -145,21 +134,18 @@ class SentFile:
     is_from_tool: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ToolChanged:
+class ToolChanged(Struct, frozen=True):
     call: ToolCall
     is_new: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Planned:
+class Planned(Struct, frozen=True):
     """Each step's text and status."""
 
     steps: tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Gauged:
+class Gauged(Struct, frozen=True):
     """The tokens in the context, its size, and what the agent says that the whole session has cost."""
 
     session_id: str
@@ -173,18 +159,11 @@ class Gauged:
         return Gauged(self.session_id, self.used or last.used, self.size or last.size, self.dollars or last.dollars)
 
 
-@dataclass(frozen=True, slots=True)
-class Counted:
-    call: Call
-
-
-@dataclass(frozen=True, slots=True)
-class Woke:
+class Woke(Struct, frozen=True):
     """Claude has begun a piece of work, with or without a prompt."""
 
 
-@dataclass(frozen=True, slots=True)
-class Totalled:
+class Totalled(Struct, frozen=True):
     """Claude has ended a piece of work. `main` is what the conversation's own calls used in it."""
 
     totals: Totals
@@ -194,24 +173,21 @@ class Totalled:
     is_over_limit: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class TasksListed:
+class TasksListed(Struct, frozen=True):
     """How many tasks run in the background, and how many of those call a model."""
 
     count: int = 0
     subagents: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Requested:
+class Requested(Struct, frozen=True):
     """By its telemetry, the agent has begun a model call."""
 
     conversation: str
     at: float
 
 
-@dataclass(frozen=True, slots=True)
-class Responded:
+class Responded(Struct, frozen=True):
     """That call has ended. There is no `call` if it cost nothing."""
 
     conversation: str
@@ -219,13 +195,11 @@ class Responded:
     call: Call | None
 
 
-@dataclass(frozen=True, slots=True)
-class TelemetryLost:
+class TelemetryLost(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class PermissionAsked:
+class PermissionAsked(Struct, frozen=True):
     """The agent waits until the connection is given a decision under this id."""
 
     id: str
@@ -233,27 +207,23 @@ class PermissionAsked:
     options: tuple[Option, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class PermissionWithdrawn:
+class PermissionWithdrawn(Struct, frozen=True):
     id: str
 
 
-@dataclass(frozen=True, slots=True)
-class TurnEnded:
+class TurnEnded(Struct, frozen=True):
     stop_reason: str
     # The sum of the conversation's own calls in this turn, from an agent whose reply is known to mean that.
     usage: Call | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class TurnFailed:
+class TurnFailed(Struct, frozen=True):
     error: str
     # The agent has stopped itself at the limit that it was given.
     is_over_limit: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Exited:
+class Exited(Struct, frozen=True):
     """Always the last event. `problem` completes the words "the agent"."""
 
     problem: str
@@ -261,24 +231,10 @@ class Exited:
 
 
 # What only the meter has a use for, and all that it has a use for.
-Count = Gauged | Counted | Woke | Requested | Responded | TelemetryLost
+Count = Gauged | Call | Woke | Requested | Responded | TelemetryLost
 Figures = Count | Totalled | TasksListed | TurnEnded | TurnFailed
 
-Event = (
-    Opened
-    | NotOpened
-    | OpenElsewhere
-    | Configured
-    | Chosen
-    | CommandsOffered
-    | SessionsListed
-    | TextChunk
-    | SentFile
-    | ToolChanged
-    | Planned
-    | PermissionAsked
-    | PermissionWithdrawn
-    | Figures
-    | Exited
-)
+SessionNews = Opened | NotOpened | OpenElsewhere | Configured | Chosen | CommandsOffered | SessionsListed
+WorkNews = TextChunk | SentFile | ToolChanged | Planned | PermissionAsked | PermissionWithdrawn
+Event = SessionNews | WorkNews | Figures | Exited
 EventSink = Callable[[Event], object]

@@ -1,10 +1,9 @@
 """The agents that have a short name."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Preset:
+class Preset(Struct, frozen=True):
     command: tuple[str, ...]
     packages: str
     login: str

@@ -40,9 +40,6 @@ class Program:
     def __str__(self) -> str:
         return shlex.join(self.command)
 
-    def check(self) -> None:
-        self.require(self.command[0])
-
     def require(self, program: str) -> None:
         if shutil.which(program):
             return

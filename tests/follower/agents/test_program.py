@@ -35,7 +35,7 @@ def test_a_long_folder_name_is_cut_to_a_valid_name():
 def test_a_file_that_is_not_executable_gets_its_own_fix(tmp_path):
     (script := tmp_path / "agent.py").touch()
     with pytest.raises(ThreadlineError, match="chmod"):
-        Program((str(script),), tmp_path).check()
+        Program((str(script),), tmp_path).require(str(script))
 
 
 @pytest.mark.parametrize(

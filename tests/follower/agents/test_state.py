@@ -17,7 +17,7 @@ from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports, turn
 from bridge.follower.agents.state.machine import AgentState
 from bridge.follower.agents.state.memory import SessionMemory
-from bridge.follower.agents.state.pausing import GO_ON
+from bridge.follower.agents.state.turn import GO_ON
 
 PROGRAM = Program(("agent",), Path("shop"))
 OPTIONS = (Option("always", "Always", "allow_always"), Option("once", "Once", "allow_once"))

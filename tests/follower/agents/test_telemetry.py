@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bridge.follower.agents import events
-from bridge.follower.agents.acp import reply_usage
+from bridge.follower.agents.metering.sources import SOURCES
 from bridge.follower.agents.metering.telemetry import receiver as receiver_module
 from bridge.follower.agents.metering.telemetry.exporting import USERS_OWN, prepare_export
 from bridge.follower.agents.metering.telemetry.receiver import TelemetryReceiver
@@ -41,7 +41,7 @@ def hear(meter, *records):
 
 def reply(calls, output):
     usage = {"inputTokens": 100 * calls, "outputTokens": output}
-    return reply_usage.of_codex({"usage": usage, "_meta": {"quota": {"model_usage": [{"model": "listed"}]}}})
+    return SOURCES["codex"].read_usage({"usage": usage, "_meta": {"quota": {"model_usage": [{"model": "listed"}]}}})
 
 
 def codex_turn(*records, usage=None, **following):

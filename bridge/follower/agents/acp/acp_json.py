@@ -6,21 +6,13 @@ The SDK's typed replies would drop Gemini's `models` and every agent's `usage`.
 import base64
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
+from msgspec.structs import replace
+
 from bridge.cards.events import Call
-from bridge.follower.agents.events import (
-    Category,
-    CommandsOffered,
-    Counted,
-    Diff,
-    Gauged,
-    Option,
-    Planned,
-    Selector,
-    ToolCall,
-)
+from bridge.follower.agents import events
+from bridge.follower.agents.events import Category, Diff, Option, Selector, ToolCall
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.received_files import SavedFile
 from bridge.json_values import count_at, dig, dollars, items_at, text_at
@@ -63,26 +55,25 @@ def updated_selectors(known: dict[Category, Selector], update: Any) -> dict[Cate
     return known | read_selectors(update)
 
 
-def read_commands(update: Json) -> CommandsOffered:
-    described = (
-        (text_at(each, "name"), text_at(each, "description")) for each in items_at(update, "availableCommands")
-    )
-    return CommandsOffered({name.lstrip("/"): description for name, description in described if name})
+def read_commands(update: Json) -> events.CommandsOffered:
+    named = ((text_at(each, "name"), each) for each in items_at(update, "availableCommands"))
+    return events.CommandsOffered({name.lstrip("/"): text_at(each, "description") for name, each in named if name})
 
 
-def read_plan(update: Json) -> Planned:
-    return Planned(tuple((text_at(each, "content"), text_at(each, "status")) for each in items_at(update, "entries")))
+def read_plan(update: Json) -> events.Planned:
+    steps = ((text_at(each, "content"), text_at(each, "status")) for each in items_at(update, "entries"))
+    return events.Planned(tuple(steps))
 
 
-def read_gauge(session_id: str, update: Json) -> Gauged:
+def read_gauge(session_id: str, update: Json) -> events.Gauged:
     """A cost in any other unit, such as credits, is of no use."""
     amount = dig(update, "cost", "amount") if dig(update, "cost", "currency") == "USD" else None
-    return Gauged(session_id, count_at(update, "used"), count_at(update, "size"), dollars(amount))
+    return events.Gauged(session_id, count_at(update, "used"), count_at(update, "size"), dollars(amount))
 
 
-def read_counts(update: Json) -> Counted:
+def read_counts(update: Json) -> Call:
     usage = dig(update, "usage")
-    call = Call(
+    return Call(
         model=text_at(update, "model") or None,
         input=count_at(usage, "inputTokens"),
         cached=count_at(usage, "cachedReadTokens"),
@@ -90,7 +81,6 @@ def read_counts(update: Json) -> Counted:
         output=count_at(usage, "outputTokens"),
         thinking=count_at(usage, "thoughtTokens"),
     )
-    return Counted(call)
 
 
 def merged(call: ToolCall, update: Any) -> ToolCall:

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
 from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_delay
 
 from bridge import backoff
@@ -22,7 +24,7 @@ from bridge.json_values import dig, items_at, text_at
 from routing.calls import Json
 
 PROTOCOL_VERSION = 1
-CAPABILITIES: Json = {"session": {"tokenUsage": {}}}
+OUR_OFFER: Json = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {"session": {"tokenUsage": {}}}}
 AUTH_REQUIRED = -32000
 # Long enough for `npx` to download an agent first.
 START_SECONDS = 120.0
@@ -36,12 +38,11 @@ ACTIVE_WRITER = "thread_active_writer"
 OPEN_ELSEWHERE = "it is open in another program, such as a terminal"
 
 
-@dataclass(frozen=True, slots=True)
-class WantedSession:
+class WantedSession(Struct, frozen=True):
     """A session to open, which is a new one if it has no id, and what to select in it."""
 
     session_id: str | None = None
-    choices: Mapping[Category, str] = field(default_factory=dict)
+    choices: Mapping[Category, str] = {}
 
     def with_model_only(self, session_id: str | None) -> "WantedSession":
         """The model goes with the user. A mode may approve things unasked, so it stays with its session."""
@@ -157,13 +158,7 @@ class AcpClient:
 
     async def _initialize(self) -> None:
         this = {"name": "threadline", "version": version("threadline")}
-        offer = await self._request(
-            "initialize",
-            START_SECONDS,
-            protocolVersion=PROTOCOL_VERSION,
-            clientCapabilities=CAPABILITIES,
-            clientInfo=this,
-        )
+        offer = await self._request("initialize", START_SECONDS, clientInfo=this, **OUR_OFFER)
         if (spoken := dig(offer, "protocolVersion")) != PROTOCOL_VERSION:
             raise Declined(f"it speaks ACP version {spoken}, not {PROTOCOL_VERSION}")
         self._capabilities = dig(offer, "agentCapabilities")

@@ -4,13 +4,15 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, nullcontext, suppress
+from importlib.util import find_spec
 
 from bridge.follower.agents import events
 from bridge.follower.agents.acp.client import AcpClient, Declined
-from bridge.follower.agents.acp.mcp_servers import mcp_servers
 from bridge.follower.agents.metering.telemetry.receiver import TelemetryReceiver
 from bridge.follower.agents.process.group import ProcessGroup
 from bridge.follower.agents.program import Program
+from bridge.follower.detached import COMMAND
+from routing.calls import Json
 
 LAST_WORDS_SECONDS = 0.5
 
@@ -32,7 +34,7 @@ class Connection:
         receiver: TelemetryReceiver | None = None,
     ) -> None:
         self._program = program
-        self._servers = mcp_servers(url) if (url := environment.get("THREADLINE_URL")) else []
+        self._servers = _mcp_servers(environment.get("THREADLINE_URL"))
         self._opening = opening
         self._report = report
         self._receiver = receiver
@@ -55,27 +57,24 @@ class Connection:
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            self._report(runner.run(self._receive_telemetry_until_exit()))
-
-    async def _receive_telemetry_until_exit(self) -> events.Exited:
-        """An agent sends its last events as it exits."""
-        async with self._receiver.serving(self._report) if self._receiver else nullcontext():
-            return await self._talk_until_exit()
+            self._report(runner.run(self._talk_until_exit()))
 
     async def _talk_until_exit(self) -> events.Exited:
-        # Both are watched: a dead agent's child can hold its pipes open, and a live agent can close them.
-        talking = asyncio.create_task(self._talk())
-        running = asyncio.create_task(asyncio.to_thread(self._process.wait))
-        await asyncio.wait((talking, running), return_when=asyncio.FIRST_COMPLETED)
-        await asyncio.wait((talking, running), timeout=LAST_WORDS_SECONDS)
-        has_exited = running.done()
-        talking.cancel()
-        [fault] = await asyncio.gather(talking, return_exceptions=True)
-        await asyncio.to_thread(self._process.end)
-        cause = fault.exceptions[0] if isinstance(fault, ExceptionGroup) else fault
-        if isinstance(cause, Declined):
-            return events.Exited(f"opened no session: {cause.words}", cause.needs_login)
-        return events.Exited(self._process.describe_exit() if has_exited else f"stopped answering ({cause})")
+        # An agent sends its last telemetry as it exits, so the receiver outlasts it.
+        async with self._receiver.serving(self._report) if self._receiver else nullcontext():
+            # Both are watched: a dead agent's child can hold its pipes open, and a live agent can close them.
+            talking = asyncio.create_task(self._talk())
+            running = asyncio.create_task(asyncio.to_thread(self._process.wait))
+            await asyncio.wait((talking, running), return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait((talking, running), timeout=LAST_WORDS_SECONDS)
+            has_exited = running.done()
+            talking.cancel()
+            [fault] = await asyncio.gather(talking, return_exceptions=True)
+            await asyncio.to_thread(self._process.end)
+            cause = fault.exceptions[0] if isinstance(fault, ExceptionGroup) else fault
+            if isinstance(cause, Declined):
+                return events.Exited(f"opened no session: {cause.words}", cause.needs_login)
+            return events.Exited(self._process.describe_exit() if has_exited else f"stopped answering ({cause})")
 
     async def _talk(self) -> None:
         async with AsyncExitStack() as stack:
@@ -101,3 +100,11 @@ class Connection:
         acp = AcpClient(writer, reader, self._program, self._servers, self._report)
         stack.push_async_callback(acp.close)
         return acp
+
+
+def _mcp_servers(guest_url: str | None) -> list[Json]:
+    """`threadline mcp`, with which the agent sends files and asks questions. It needs the `mcp` extra."""
+    if not (guest_url and find_spec("mcp")):
+        return []
+    command = {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp"]}
+    return [{"name": "threadline", **command, "env": [{"name": "THREADLINE_URL", "value": guest_url}]}]

@@ -4,6 +4,7 @@ import base64
 import mimetypes
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -41,7 +42,7 @@ def files_of_tool(update: Any) -> list[SentFile]:
     """A tool's text and links are for the model to read, so only its files are taken."""
     blocks = (dig(item, "content") for item in items_at(update, "content"))
     read = (read_block(block) for block in blocks if not dig(block, "resource", "text"))
-    return [each for each in read if isinstance(each, SentFile)]
+    return [replace(each, is_from_tool=True) for each in read if isinstance(each, SentFile)]
 
 
 def _decoded(data: str, uri: str, mime_type: str) -> str | SentFile:

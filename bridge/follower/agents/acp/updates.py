@@ -2,8 +2,9 @@
 
 import asyncio
 import secrets
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from bridge.follower.agents import events
 from bridge.follower.agents.acp import acp_json, claude_extensions, media
@@ -98,7 +99,7 @@ class UpdateReader:
         self._report(events.ToolChanged(call, is_new))
         if call.kind not in LOOKING_TOOLS:
             for file in media.files_of_tool(update):
-                self._report(replace(file, is_from_tool=True))
+                self._report(file)
 
     def _as_known(self, update: Any) -> ToolCall:
         """A request for permission may give no more than the id of a call that was announced before."""

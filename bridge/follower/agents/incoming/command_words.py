@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bridge.follower.agents.incoming.prompts import Prompt
 from routing.commands import ChatCommand, as_plain_prompt

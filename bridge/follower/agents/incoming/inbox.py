@@ -3,7 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Container
-from dataclasses import dataclass
+from contextlib import suppress
+
+from msgspec import Struct
 
 from bridge.client.follower import Follower
 from bridge.follower.agents.incoming.command_words import begins_sentence
@@ -15,43 +17,35 @@ from routing.commands import command_of
 GLANCE_SECONDS = 0.03
 
 
-@dataclass(frozen=True, slots=True)
-class Queued:
+class Queued(Struct, frozen=True):
     """A turn may have become claimable."""
 
 
-@dataclass(frozen=True, slots=True)
-class CommandTyped:
+class CommandTyped(Struct, frozen=True):
     name: str
     argument: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class CapReached:
+class CapReached(Struct, frozen=True):
     """A spend cap stops this turn or, with no id, whatever the agent is doing."""
 
     turn_id: int | None
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Edited:
+class Edited(Struct, frozen=True):
     message: Json
 
 
-@dataclass(frozen=True, slots=True)
-class Tapped:
+class Tapped(Struct, frozen=True):
     tap: Json
 
 
 InboxEvent = Queued | CommandTyped | CapReached | Edited | Tapped
 
 
-@dataclass
 class OutdatedIds(Exception):
     """A restore gave the waiting messages new ids, so all from here on are read again."""
-
-    lowest: int
 
 
 class InboxReader:
@@ -67,10 +61,8 @@ class InboxReader:
             updates = self._next_updates()
             if stopped.is_set():
                 return
-            try:
+            with suppress(OutdatedIds):
                 self._take_all(updates)
-            except OutdatedIds as outdated:
-                self._gestures, self._unseen = GestureCollector(), outdated.lowest
 
     def _take_all(self, updates: list[Json]) -> None:
         now = time.monotonic()
@@ -115,5 +107,6 @@ class InboxReader:
     def _queue(self, update_ids: tuple[int, ...]) -> None:
         if update_ids:
             if not self._client.try_to_queue_turn(*update_ids):
-                raise OutdatedIds(update_ids[0])
+                self._gestures, self._unseen = GestureCollector(), update_ids[0]
+                raise OutdatedIds
             self._hear(Queued())

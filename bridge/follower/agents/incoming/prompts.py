@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bridge.errors import ThreadlineError
 from bridge.follower import received_files
@@ -19,15 +21,13 @@ SPOKEN = ("voice", "video_note")
 DESCRIBED = ("venue", "location", "contact", "poll", "checklist", "dice")
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     text: str
     files: tuple[SavedFile, ...] = ()
     transcripts: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class PromptReader:
+class PromptReader(Struct, frozen=True):
     download: Callable[[str], bytes]
     folder: Path
     transcriber: Transcriber

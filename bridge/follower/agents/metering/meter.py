@@ -15,9 +15,8 @@ from bridge.follower.agents.metering.reporter import ReportBatch, Reporter
 from bridge.follower.agents.metering.run import MeteredRun
 from bridge.follower.agents.metering.sources import SOURCES, source_of
 from bridge.follower.agents.metering.telemetry.exporting import OUT_OF_REACH
-from bridge.follower.agents.metering.witnesses.base import CUT_CALL, BaseWitness
+from bridge.follower.agents.metering.witnesses.base import CUT_CALL, BaseWitness, StatedCost
 from bridge.follower.agents.metering.witnesses.claude_totals import ClaudeTotals
-from bridge.follower.agents.metering.witnesses.stated_cost import StatedCost
 from bridge.follower.agents.metering.witnesses.telemetry_counts import ReplyCounts, TelemetryCounts
 from bridge.follower.agents.program import Program
 from bridge.usage.calls import ID_VERSION
@@ -41,8 +40,14 @@ class AgentMeter:
         self._is_turn_running = False
 
     def resume(self, cursor: str | None) -> None:
-        """`cursor` is that of the last report under this name."""
-        self._account, self._cursor = _left_by_last_follower(cursor), cursor
+        """From the last report under this name. Its follower may have been killed with calls unreported."""
+        self._cursor = cursor
+        with suppress(msgspec.DecodeError):
+            mark = msgspec.json.decode(cursor or "", type=BillingCursor)
+            # Reported calls are known by their ids. Under other ids they would count twice, so the session is then
+            # opened as one that nobody followed.
+            if mark.basis != "log" or mark.id_version == ID_VERSION:
+                self._account = SessionAccount(replace(mark, id_version=ID_VERSION))
 
     def begin_process(self, telemetry_problem: str) -> None:
         self._gauges, self._telemetry_problem = {}, telemetry_problem
@@ -112,8 +117,8 @@ class AgentMeter:
                 return
             case events.Gauged(dollars=dollars):
                 self._account.mark.dollars = dollars or self._account.mark.dollars
-            case events.Counted(call):
-                self._account.counted.append(call)
+            case activity.Call():
+                self._account.counted.append(news)
                 self._run.witness.note_sign_of_work(now)
             case events.TurnFailed(is_over_limit=False):
                 self._miss(FAILED_TURN)
@@ -185,14 +190,3 @@ class AgentMeter:
         if gauge and gauge.dollars:
             return gauge.dollars
         return (mark.dollars or 0.0) if SOURCES[mark.source].keeps_cost else 0.0
-
-
-def _left_by_last_follower(cursor: str | None) -> SessionAccount | None:
-    """It may have been killed with calls unreported. Those that it did report are known by their ids."""
-    with suppress(msgspec.DecodeError):
-        mark = msgspec.json.decode(cursor or "", type=BillingCursor)
-        # Under other ids they would count twice, so the session is then opened as one that nobody followed.
-        if mark.basis != "log" or mark.id_version == ID_VERSION:
-            mark.id_version = ID_VERSION
-            return SessionAccount(mark)
-    return None

@@ -5,13 +5,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from bridge import backoff
 from bridge.cards.events import Event
-from bridge.client.follower import Follower as Client
+from bridge.client.follower import Follower
 from bridge.costs.price_list import PriceList
 from bridge.protocol.results import CapStatus
 from routing.calls import Json
@@ -27,8 +27,7 @@ TAKEOVER_SECONDS = 2.0
 UNREPORTED = "it has spent what it had left while the leader could not count it"
 
 
-@dataclass(slots=True)
-class ReportBatch:
+class ReportBatch(Struct, eq=False):
     events: list[Event]
     cursor: str
     origin: Json
@@ -96,14 +95,14 @@ class Reporter:
             if self.is_behind:
                 return is_unknown or spent >= share
             first = self._batches[0]
-            return spent >= left and not self._changed.wait_for(lambda: not self._is_next(first), ANSWER_SECONDS)
+            return spent >= left and not self._changed.wait_for(lambda: first not in self._batches, ANSWER_SECONDS)
 
-    def recall(self, client: Client) -> str | None:
+    def recall(self, client: Follower) -> str | None:
         """The cursor of the last report under this name."""
         self._refresh(client)
         return client.activity_cursor()
 
-    def send(self, client: Client) -> None:
+    def send(self, client: Follower) -> None:
         """A leader whose disk is full refuses at once, so a report is tried for as long as the attachment lasts."""
         may_pass = retry_if_exception(lambda error: isinstance(error, Refusal) and not client.has_ended)
         patiently = Retrying(retry=may_pass, wait=backoff.NETWORK, before_sleep=_log_first_refusal)
@@ -122,7 +121,7 @@ class Reporter:
                     self._refreshes_done = asked
                 self._changed.notify_all()
 
-    def _refresh(self, client: Client) -> CapStatus:
+    def _refresh(self, client: Follower) -> CapStatus:
         self.price_list, self.allowance = client.price_list(self.price_list), client.allowance()
         return self.allowance
 
@@ -134,11 +133,8 @@ class Reporter:
     def _is_up_to_date(self) -> bool:
         return not self._batches and self._refreshes_done == self._refreshes_asked
 
-    def _is_next(self, batch: ReportBatch) -> bool:
-        return bool(self._batches) and self._batches[0] is batch
 
-
-def _report(client: Client, batch: ReportBatch) -> CapStatus:
+def _report(client: Follower, batch: ReportBatch) -> CapStatus:
     while len(batch.events) > MAX_BATCH:
         client.report(batch.events[:MAX_BATCH], more=True, origin=batch.origin)
         del batch.events[:MAX_BATCH]

@@ -20,7 +20,7 @@ class MeteredRun:
     def __init__(self, witness: BaseWitness) -> None:
         self.witness = witness
         self._id = secrets.token_hex(8)
-        self._numbers = itertools.count()
+        self._event_ids = (f"{self._id}-{number}" for number in itertools.count())
         self._told: tuple[str, str] | None = None
         self._sums = Sums()
         self._last_logged = activity.Call()
@@ -39,7 +39,7 @@ class MeteredRun:
             return []
         self._told, starts = standing, range(0, len(calls) or 1, MAX_WITNESSED_CALLS)
         return [
-            activity.Witness(self._id, calls[start : start + MAX_WITNESSED_CALLS], *standing, id=self._next_id())
+            activity.Witness(self._id, calls[start : start + MAX_WITNESSED_CALLS], *standing, id=next(self._event_ids))
             for start in starts
         ]
 
@@ -57,9 +57,6 @@ class MeteredRun:
                 sums.witnessed += dollars
                 has_unpriced |= not (dollars or is_whole)
         return sums.logged + sums.unlogged - before, has_unpriced
-
-    def _next_id(self) -> str:
-        return f"{self._id}-{next(self._numbers)}"
 
     def _completed(self, call: activity.Call) -> activity.Call:
         """Only the log says who serves the model. A reply does not say the tier either, nor always the model."""

@@ -3,22 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
 
 from bridge.cards import events as activity
 from bridge.follower.agents import claude_files
-from bridge.follower.agents.acp import reply_usage
-from bridge.usage.calls import LoggedCall
+from bridge.json_values import count_at, dig, items_at, text_at
 from bridge.usage.formats.opencode import OpenCodeLog
 from bridge.usage.sessions import SessionLog
-
-
-class CallLog(Protocol):
-    is_found: bool
-    # Each path that may hide calls, and why.
-    unreadable: dict[str, str]
-
-    def poll(self, *, turn_is_over: bool = False) -> list[LoggedCall]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +16,7 @@ class UsageSource:
     # What the agent calls itself in `initialize`.
     own_name: str = ""
     # A session's model calls. Where they cannot be read, the protocol's figures are used.
-    open_log: Callable[[str], CallLog] | None = None
+    open_log: Callable[[str], SessionLog | OpenCodeLog] | None = None
     # Whether another live program has a session open. Codex refuses to open such a session by itself.
     is_open_elsewhere: Callable[[str], bool] = lambda _: False
     # Whether it is Claude's adapter, which gives its totals and takes a limit.
@@ -37,6 +27,26 @@ class UsageSource:
     read_usage: Callable[[object], activity.Call | None] = lambda _: None
     # Whether a new process goes on from the running cost that the last one stated.
     keeps_cost: bool = False
+
+
+def _read_reply(reply: object, parts_of_input: tuple[str, ...] = ("inputTokens",)) -> activity.Call | None:
+    """A reply's `usage` means something different for each agent. This reads that of those which sum the turn.
+
+    None for a turn on several models, since one model's price for all of it could be too high.
+    """
+    usage, by_model = dig(reply, "usage"), items_at(dig(reply, "_meta", "quota"), "model_usage")
+    all_input = sum(count_at(usage, key) or 0 for key in parts_of_input)
+    if len(by_model) != 1 or not 0 < all_input <= activity.MAX_CALL_TOKENS:
+        return None
+    model = text_at(by_model[0], "model")
+    return activity.Call(
+        model=None if model in ("", "auto") else model,
+        input=all_input,
+        cached=count_at(usage, "cachedReadTokens") or 0,
+        cache_write=count_at(usage, "cachedWriteTokens"),
+        output=count_at(usage, "outputTokens"),
+        is_sum=True,
+    )
 
 
 UNKNOWN = "acp"
@@ -51,11 +61,9 @@ SOURCES = {
         "@agentclientprotocol/codex-acp",
         partial(SessionLog, "codex"),
         telemetry_delay=0.4,
-        read_usage=reply_usage.of_codex,
+        read_usage=partial(_read_reply, parts_of_input=("inputTokens", "cachedReadTokens", "cachedWriteTokens")),
     ),
-    "gemini": UsageSource(
-        "gemini-cli", partial(SessionLog, "gemini"), telemetry_delay=1.2, read_usage=reply_usage.of_gemini
-    ),
+    "gemini": UsageSource("gemini-cli", partial(SessionLog, "gemini"), telemetry_delay=1.2, read_usage=_read_reply),
     "opencode": UsageSource("opencode", OpenCodeLog, keeps_cost=True),
     "pi": UsageSource("pi-acp", partial(SessionLog, "pi")),
     UNKNOWN: UsageSource(),

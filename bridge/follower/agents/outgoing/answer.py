@@ -1,6 +1,6 @@
 """Gathers what an agent says and sends in one turn, and words how the turn ended."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from bridge.follower.agents.events import SentFile, TextChunk
 from bridge.text import plural
@@ -19,8 +19,7 @@ _CUT_SHORT = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     """The agent's Markdown and files, and what went wrong as plain text. A turn's has Markdown or a problem."""
 
     markdown: str = ""

@@ -1,9 +1,6 @@
 """One silent message that lists the prompts that wait, each with a button to drop it. Only workers call this."""
 
-from collections.abc import Callable
-from functools import partial
-
-from tenacity import Retrying, retry_if_exception
+from tenacity import retry, retry_if_exception
 
 from bridge import backoff
 from bridge.client.follower import Follower, Turn
@@ -18,6 +15,7 @@ MAX_LISTED = 12
 BUTTONS_A_ROW = 3
 # A longer number may not fit in one of SQLite's integers.
 MAX_ID_DIGITS = 18
+_IF_TEMPORARY = retry_if_exception(lambda error: isinstance(error, Refusal) and error.is_temporary)
 
 
 class WaitingList:
@@ -28,10 +26,10 @@ class WaitingList:
 
     def review(self) -> None:
         """Makes the card match the queue. It is there only while something waits."""
-        _patiently(partial(self._show, repost=False))
+        self._show(repost=False)
 
     def show_again(self) -> None:
-        if not _patiently(partial(self._show, repost=True)):
+        if not self._show(repost=True):
             self._client.post(View("No prompt is waiting."), silent=True)
 
     def drop(self, tap: Json) -> None:
@@ -42,6 +40,7 @@ class WaitingList:
         verdict = "Dropped." if is_dropped else "That prompt is no longer waiting."
         self._client.call("answerCallbackQuery", callback_query_id=tap["id"], text=verdict)
 
+    @retry(retry=_IF_TEMPORARY, wait=backoff.REFUSED)
     def _show(self, *, repost: bool) -> bool:
         """Returns whether anything waits."""
         queued = [turn for turn in self._client.list_turns() if turn.state == "queued"]
@@ -50,11 +49,6 @@ class WaitingList:
         else:
             self._client.call("deleteCard", name=CARD_NAME)
         return bool(queued)
-
-
-def _patiently(work: Callable[[], bool]) -> bool:
-    is_temporary = retry_if_exception(lambda error: isinstance(error, Refusal) and error.is_temporary)
-    return Retrying(retry=is_temporary, wait=backoff.REFUSED)(work)
 
 
 def summary(turn: Turn, limit: int = 60) -> str:

@@ -1,13 +1,13 @@
 """Pi, OpenCode and Codex's adapter act unasked. Variables turn asking on, and the user's files stay as they are."""
 
 import json
-import subprocess
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from bridge.follower.agents.process.group import output_of
 from bridge.follower.agents.program import Program
 from bridge.home import Home, write_private
 from bridge.json_values import dig
@@ -97,15 +97,9 @@ def _for_opencode(program: Program, environment: Mapping[str, str]) -> dict[str,
 
 def _opencode_rules(program: Program, environment: Mapping[str, str]) -> Mapping[str, object]:
     """OpenCode merges many sources, so it is asked for the result. If it does not say, there are no rules."""
-    with suppress(OSError, ValueError, subprocess.TimeoutExpired):
-        printed = subprocess.run(
-            [*program.command[: program.command.index("acp")], "debug", "config"],
-            cwd=program.folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=OPENCODE_CONFIG_SECONDS,
-        ).stdout
+    with suppress(ValueError):
+        command = (*program.command[: program.command.index("acp")], "debug", "config")
+        printed = output_of(command, program.folder, environment, OPENCODE_CONFIG_SECONDS)
         match json.loads(printed):
             case {"permission": dict(rules)}:
                 return rules

@@ -29,9 +29,6 @@ class Secrets:
         values = (inherited.get(each, each).strip() for each in variables)
         return cls(frozenset({"THREADLINE_URL", *variables}), frozenset(filter(TOKEN_SHAPE.fullmatch, values)))
 
-    def with_key_of(self, url: str) -> "Secrets":
-        return Secrets(self.variables, self.values | {url.rpartition("/bot")[2]})
-
     def withheld_from(self, environment: Mapping[str, str]) -> dict[str, str]:
         return {
             name: value

@@ -6,8 +6,9 @@ import re
 import signal
 import threading
 from collections import deque
-from collections.abc import Mapping
-from subprocess import DEVNULL, PIPE, Popen
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired, run
 
 from bridge import backoff
 from bridge.follower.agents.program import Program
@@ -51,15 +52,14 @@ class ProcessGroup:
     def end(self) -> None:
         """SIGTERM, then SIGKILL. Only once, since the group's id may afterwards be given to another."""
         with self._ending:
-            if not self._has_ended:
-                self._has_ended = True
-                if self._signal(signal.SIGTERM) and not backoff.wait_for(
-                    lambda: not self._signal(_PROBE), GRACE_SECONDS
-                ):
-                    self._signal(signal.SIGKILL)
-                with self._guard:
-                    self._guard.kill()
-                self._process.wait()
+            if self._has_ended:
+                return
+            self._has_ended = True
+            if self._signal(signal.SIGTERM) and not backoff.wait_for(lambda: not self._signal(_PROBE), GRACE_SECONDS):
+                self._signal(signal.SIGKILL)
+            with self._guard:
+                self._guard.kill()
+            self._process.wait()
 
     def describe_exit(self) -> str:
         self._listener.join(0.5)
@@ -86,6 +86,14 @@ class ProcessGroup:
                 if line := _COLOUR.sub("", raw.decode(errors="replace")).strip():
                     log.debug("agent: %s", line)
                     self._stderr_lines.append(line[:500])
+
+
+def output_of(command: Sequence[str], folder: Path, environment: Mapping[str, str], seconds: float) -> bytes:
+    """Empty if it cannot be run, or takes too long."""
+    try:
+        return run(command, cwd=folder, env=environment, stdin=DEVNULL, capture_output=True, timeout=seconds).stdout
+    except (OSError, TimeoutExpired):
+        return b""
 
 
 def _start_guard(group: int) -> Popen[bytes]:

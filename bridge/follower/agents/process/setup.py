@@ -1,17 +1,21 @@
 """Everything that is settled before an agent first starts."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bridge.follower import received_files
 from bridge.follower.agents import claude_files
+from bridge.follower.agents.presets import PRESETS
 from bridge.follower.agents.process.approval_env import asking_variables
 from bridge.follower.agents.process.environment import Secrets
-from bridge.follower.agents.process.node_version import node_problem
+from bridge.follower.agents.process.group import output_of
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.settings import AgentSettings, load_settings
 from bridge.home import Home
+
+VERSION_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +30,7 @@ class Setup:
     def prepare(cls, words: tuple[str, ...], folder: Path, home: Home, inherited: Mapping[str, str]) -> "Setup":
         settings, secrets = load_settings(home.config_file), Secrets.find(inherited, home.config_file)
         program = Program.expand(words, folder, settings.commands)
-        program.check()
+        program.require(program.command[0])
         environment = secrets.withheld_from(inherited)
         program = examined(program, environment)
         if program.short_name not in settings.unasked:
@@ -34,11 +38,25 @@ class Setup:
         return cls(program, settings, secrets, received_files.received_folder(home), environment)
 
     def with_guest_key(self, url: str) -> "Setup":
-        environment = {**self.environment, "THREADLINE_URL": url}
-        return replace(self, secrets=self.secrets.with_key_of(url), environment=environment)
+        secrets = replace(self.secrets, values=self.secrets.values | {url.rpartition("/bot")[2]})
+        return replace(self, secrets=secrets, environment={**self.environment, "THREADLINE_URL": url})
 
 
 def examined(program: Program, environment: Mapping[str, str]) -> Program:
     """Adds what this machine's set-up means for the program."""
     has_gateway = program.agent_name == "claude" and claude_files.has_gateway_headers(program.folder, environment)
-    return replace(program, node_problem=node_problem(program.agent_name, environment), knows_its_login=not has_gateway)
+    return replace(program, node_problem=_node_problem(program, environment), knows_its_login=not has_gateway)
+
+
+def _node_problem(program: Program, environment: Mapping[str, str]) -> str:
+    """Empty unless the `node` that would run this agent is known to be too old for it. The agent would not say so."""
+    if (name := program.agent_name) in PRESETS and (needed := PRESETS[name].oldest_node):
+        printed = output_of(("node", "--version"), program.folder, environment, VERSION_SECONDS)
+        match = re.match(rb"v(\d+)\.(\d+)\.(\d+)", printed)
+        if match and (found := tuple(map(int, match.groups()))) < needed:
+            return f"{name} needs Node.js {_dotted(needed)} or later, and `node` here is {_dotted(found)}"
+    return ""
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))

@@ -15,10 +15,10 @@ class Background:
         # Whether it calls a model, and how many tasks it lists, which may be mere commands.
         self.is_busy = False
         self.tasks = 0
+        # After /stop, work that only shows itself later is stopped too.
+        self.is_forbidden = False
         self._effects = effects
         self._lifecycle = lifecycle
-        # After /stop, work that only shows itself later is stopped too.
-        self._is_forbidden = False
         # What to tell the thread once the processes are gone.
         self._notice = ""
 
@@ -28,14 +28,11 @@ class Background:
 
     def note(self, *, is_busy: bool) -> None:
         self.is_busy = is_busy
-        if is_busy and self._is_forbidden:
+        if is_busy and self.is_forbidden:
             self.stop(STOPPED)
 
-    def forbid(self) -> None:
-        self._is_forbidden = True
-
     def begin_turn(self) -> None:
-        self.is_busy = self._is_forbidden = False
+        self.is_busy = self.is_forbidden = False
 
     def stop(self, notice: str) -> None:
         """Only while the agent has no prompt."""

@@ -4,19 +4,22 @@ An `OnCommand` method is all that a new one needs: the inbox, Telegram's menu an
 """
 
 import secrets
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bridge.follower.agents import events
 from bridge.follower.agents.events import Category, Option
-from bridge.follower.agents.incoming.command_words import tappable
+from bridge.follower.agents.incoming.command_words import as_sentence, begins_sentence, tappable, without_command
 from bridge.follower.agents.incoming.inbox import CommandTyped
 from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state.lifecycle import NEW_SESSION, Lifecycle
-from bridge.follower.agents.state.ports import Answered, Effects
+from bridge.follower.agents.state.ports import Answered, Effects, PromptRead
 from bridge.follower.agents.state.turn import TurnRunner
 from bridge.protocol.declarations import OnCommand, declared
 from bridge.text import one_line
+from routing.commands import command_of
 
 MAX_BUTTONS = 12
 MAX_COMMANDS = 40
@@ -28,12 +31,16 @@ HELP = """🧵 Whatever you send here goes to {agent}, which works in {folder}: 
 /taskcard, /usage and /budget are for the card and the costs."""
 LEADERS_COMMANDS = ("taskcard", "usage", "budget")
 NOT_SENT = "“{words}” was not sent to the agent. To send it, leave out the command."
+WHICH_SESSION = "Do you want a new session for “{words}”, or is “new {words}” a prompt for this one?"
+IN_NEW_SESSION = "🆕 Start a new session with it"
+SESSION_LABELS = [IN_NEW_SESSION, "Send it to this session"]
+UNANSWERED = "It was not clear whether you wanted a new session."
+MAX_QUOTED = 200
 
 Topic = Category | Literal["session"]
 
 
-@dataclass(frozen=True, slots=True)
-class OpenMenu:
+class OpenMenu(Struct, frozen=True):
     id: str
     topic: Topic
     options: tuple[Option, ...]
@@ -46,6 +53,7 @@ class ChatCommands:
         self._turns = turns
         self._menu: OpenMenu | None = None
         self._session_filter = ""
+        self._asked_about: PromptRead | None = None
         self.declarations = tuple(command for command, _ in declared(self, OnCommand))
         self._handlers = {command.name: handler for command, handler in declared(self, OnCommand)}
 
@@ -120,15 +128,33 @@ class ChatCommands:
         else:
             self._decline("There is no earlier session.", self._session_filter)
 
+    def take_prompt(self, read: PromptRead) -> None:
+        """A sentence that begins with a command waits in the leader as a turn, so no restart loses it."""
+        command, work = command_of(read.turn.messages[0]), self._turns.work
+        if not (read.prompt and command and begins_sentence(command)):
+            self._turns.take_prompt(read)
+        elif command.name != "new":
+            reword = without_command if command.name == "queue" else as_sentence
+            self._turns.take_prompt(replace(read, prompt=reword(read.prompt)))
+        elif work and work.turn is read.turn:
+            self._asked_about, work.question_id = read, secrets.token_hex(8)
+            question = WHICH_SESSION.format(words=one_line(command.argument, MAX_QUOTED))
+            self._effects.offer(work.question_id, question, SESSION_LABELS)
+
     def take_answer(self, answered: Answered) -> None:
+        read, work = self._asked_about, self._turns.work
         if (menu := self._menu) and menu.id == answered.question_id:
             self._menu = None
             if answered.index is not None:
                 self._choose(menu.topic, menu.options[answered.index])
-
-    def leave_for(self, session: Option) -> None:
-        self._lifecycle.request_session(session)
-        self._turns.progress.plan(events.Planned(()))
+        elif read and read.prompt and work and work.question_id == answered.question_id:
+            if answered.index is None:
+                self._turns.take_prompt(PromptRead(read.turn, None, UNANSWERED))
+            elif SESSION_LABELS[answered.index] == IN_NEW_SESSION:
+                self._leave_for(NEW_SESSION)
+                self._turns.take_prompt(replace(read, prompt=without_command(read.prompt)))
+            else:
+                self._turns.take_prompt(replace(read, prompt=as_sentence(read.prompt)))
 
     def confirm(self, chosen: events.Chosen) -> None:
         if chosen.error:
@@ -171,7 +197,11 @@ class ChatCommands:
         else:
             if not self._lifecycle.is_locked_out:  # A prompt that only waits for a session goes to the next one.
                 self._turns.stop_everything("⏹ Stopped, to change session.")
-            self.leave_for(option)
+            self._leave_for(option)
+
+    def _leave_for(self, session: Option) -> None:
+        self._lifecycle.request_session(session)
+        self._turns.progress.plan(events.Planned(()))
 
     def _decline(self, reason: str, words: str) -> None:
-        self._effects.notify(f"{reason} {NOT_SENT.format(words=one_line(words, 200))}" if words else reason)
+        self._effects.notify(f"{reason} {NOT_SENT.format(words=one_line(words, MAX_QUOTED))}" if words else reason)

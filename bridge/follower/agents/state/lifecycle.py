@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from bridge import backoff
 from bridge.follower.agents import events
 from bridge.follower.agents.acp.client import OPEN_ELSEWHERE, WantedSession
-from bridge.follower.agents.acp.connection import Job
+from bridge.follower.agents.acp.connection import Connection, Job
 from bridge.follower.agents.events import Category, Option, Selector
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state.memory import SessionMemory
-from bridge.follower.agents.state.ports import AgentLink, Effects, ReopenDue, RestartDue
+from bridge.follower.agents.state.ports import Effects, ReopenDue, RestartDue
 
 # The thread hears of the first failure, and of this one. A crash loop says no more than that.
 KEEPS_FAILING = 3
@@ -26,7 +26,7 @@ class Lifecycle:
     def __init__(self, effects: Effects, program: Program, memory: SessionMemory) -> None:
         self.program = program
         self.memory = memory
-        self.link: AgentLink | None = None
+        self.link: Connection | None = None
         # None while the agent is down, or on its way to another session.
         self.session_id: str | None = None
         self.selectors: Mapping[Category, Selector] = {}
@@ -35,8 +35,11 @@ class Lifecycle:
         self.has_started = False
         # Another program has the session that is wanted, so the agent has none.
         self.is_locked_out = False
+        # Exits since a turn last ended.
+        self.failures = 0
+        # Why the session that was asked for could not be had.
+        self.refusal = ""
         self._effects = effects
-        self._failures = 0
         self._is_between_runs = False
         self._is_between_tries = False
         self._is_catching_up = False
@@ -44,14 +47,14 @@ class Lifecycle:
         # The session that the owner has asked for, first while it waits and then while it is being opened.
         self._requested: Option | None = None
         self._opening: Option | None = None
-        self._refusal = ""
 
     @property
     def is_ready(self) -> bool:
         return self.session_id is not None and self._requested is None
 
-    def start(self) -> None:
-        self._start(self.memory.wanted(self.memory.session_id))
+    def start(self, wanted: WantedSession | None = None) -> None:
+        self._is_between_runs = False
+        self.link = self._effects.connect(wanted or self.memory.wanted(self.memory.session_id))
 
     def submit(self, job: Job) -> None:
         if self.link:
@@ -70,7 +73,7 @@ class Lifecycle:
             self._opening, self._requested, self.session_id, self._is_between_tries = self._requested, None, None, False
             wanted = self.memory.wanted(self._opening.id or None)
             if self._is_between_runs:
-                self._start(wanted)
+                self.start(wanted)
             else:
                 self.submit(lambda acp: acp.switch(wanted))
 
@@ -115,22 +118,16 @@ class Lifecycle:
             self.memory.choices[category] = value
             self._save()
 
-    def note_success(self) -> None:
-        self._failures = 0
-
     def configure(self, selectors: Mapping[Category, Selector]) -> None:
         """An agent leaves a mode by itself, as when a plan is approved, and must not be put back in it."""
         self.selectors = selectors
         if self.session_id and "mode" in self.memory.choices and "mode" in selectors:
             self.note_choice("mode", selectors["mode"].current)
 
-    def refuse(self, error: str) -> None:
-        self._refusal = error
-
     def open(self, session_id: str) -> None:
-        requested, refusal = self._opening, self._refusal
+        requested, refusal = self._opening, self.refusal
         has_caught_up = self._is_catching_up and self.memory.session_id == session_id
-        self.session_id, self.has_started, self._opening, self._refusal = session_id, True, None, ""
+        self.session_id, self.has_started, self._opening, self.refusal = session_id, True, None, ""
         self.is_locked_out = self._is_catching_up = False
         if self.memory.session_id not in (None, session_id) or requested:
             is_staying = refusal and self.memory.session_id == session_id
@@ -159,30 +156,26 @@ class Lifecycle:
         if not self.has_started:
             self._retry_first_start(exited)
             return
-        self._failures, self._is_between_runs, self._refusal = self._failures + 1, True, ""
-        self._effects.remind(backoff.delay(backoff.RESTART, self._failures), RestartDue(self._failures))
-        if self._failures == KEEPS_FAILING:
+        self.failures, self._is_between_runs, self.refusal = self.failures + 1, True, ""
+        self._effects.remind(backoff.delay(backoff.RESTART, self.failures), RestartDue(self.failures))
+        if self.failures == KEEPS_FAILING:
             advice = "It keeps failing, so it is restarted less often. Prompts wait; /new tries a new session now."
             self._effects.notify(f"⚠️ {self.last_problem}\n\n{advice}")
-        elif self._failures == 1 and not is_explained:
+        elif self.failures == 1 and not is_explained:
             self._effects.notify(f"⚠️ {self.last_problem}\n\nIt is being started again.")
 
     def restart(self, due: RestartDue) -> None:
-        if self._is_between_runs and due.failures == self._failures:
+        if self._is_between_runs and due.failures == self.failures:
             self.start()
 
     def _retry_first_start(self, exited: events.Exited) -> None:
         """A session that kills its agent would otherwise keep this follower from ever starting."""
-        if self.memory.session_id and not (self._refusal or exited.needs_login):
-            self._refusal = f"the agent {exited.problem}"
-            self._start(self.memory.wanted(None))
+        if self.memory.session_id and not (self.refusal or exited.needs_login):
+            self.refusal = f"the agent {exited.problem}"
+            self.start(self.memory.wanted(None))
         else:
             advice = "" if exited.needs_login else f"; {self.program.start_advice}"
             self._effects.give_up(f"the agent {exited.problem}{advice}")
-
-    def _start(self, wanted: WantedSession) -> None:
-        self._is_between_runs = False
-        self.link = self._effects.connect(wanted)
 
     def _save(self) -> None:
         self._effects.remember(self.memory.note())

@@ -9,7 +9,6 @@ from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports
 from bridge.follower.agents.state.chat_commands import ChatCommands
-from bridge.follower.agents.state.command_sentences import CommandSentences
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.state.turn import TurnRunner
@@ -23,8 +22,6 @@ class AgentState:
         self.lifecycle = Lifecycle(effects, program, memory)
         self.turns = TurnRunner(effects, self.lifecycle, stop_seconds)
         self.commands = ChatCommands(effects, self.lifecycle, self.turns)
-        self._sentences = CommandSentences(effects, self.turns, self.commands)
-        self._path = str(program.folder)
 
     def handle(self, message: Message) -> None:
         if isinstance(message, events.Count):
@@ -40,17 +37,16 @@ class AgentState:
             case Turn():
                 turns.begin(message)
             case ports.PromptRead():
-                self._sentences.take_prompt(message)
+                commands.take_prompt(message)
             case ports.SessionChecked():
                 turns.take_check(message)
             case events.PermissionAsked():
-                turns.ask(message)
+                turns.approvals.ask(message, is_stopping=turns.state == "stopping")
             case events.PermissionWithdrawn(request_id):
                 turns.approvals.forget(request_id)
             case ports.Answered():
                 turns.decide(message)
                 commands.take_answer(message)
-                self._sentences.take_answer(message)
             case events.TurnEnded() | events.TurnFailed():
                 turns.end(message)
             case ports.QuietDue():
@@ -72,7 +68,7 @@ class AgentState:
                 if not message.is_unchanged:
                     turns.background.tasks = 0
             case events.NotOpened(error):
-                lifecycle.refuse(error)
+                lifecycle.refusal = error
             case events.OpenElsewhere():
                 lifecycle.wait_for_session()
             case ports.ReopenDue():
@@ -103,5 +99,5 @@ class AgentState:
             state="down" if is_down else "",
             hint=self.lifecycle.last_problem if is_down else "",
             model=model.current_name if model else "",
-            path=self._path,
+            path=str(self.lifecycle.program.folder),
         )

@@ -1,19 +1,19 @@
 """What the state machines need from outside. No method waits: whatever comes of one arrives later as a message."""
 
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from bridge.client.follower import Turn
 from bridge.follower.agents.acp.client import WantedSession
-from bridge.follower.agents.acp.connection import Job
+from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.events import Option, ToolCall
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing.answer import Answer
 from routing.calls import Json
 
 
-@dataclass(frozen=True, slots=True)
-class PromptRead:
+class PromptRead(Struct, frozen=True):
     """A turn's prompt, or why there is none. The turn is compared by identity, since Retry repeats its id."""
 
     turn: Turn
@@ -21,16 +21,14 @@ class PromptRead:
     problem: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Answered:
+class Answered(Struct, frozen=True):
     """The option that the owner tapped. None if the question expired, was withdrawn or could not be shown."""
 
     question_id: str
     index: int | None
 
 
-@dataclass(frozen=True, slots=True)
-class SessionChecked:
+class SessionChecked(Struct, frozen=True):
     """What stands in the way of sending a turn's prompt."""
 
     turn: Turn
@@ -42,53 +40,39 @@ class SessionChecked:
     pause_reason: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Busy:
+class Busy(Struct, frozen=True):
     """Whether the agent is now at work with no turn running."""
 
     is_busy: bool
 
 
-@dataclass(frozen=True, slots=True)
-class StopOverdue:
+class StopOverdue(Struct, frozen=True):
     turn: Turn
 
 
-@dataclass(frozen=True, slots=True)
-class QuietDue:
+class QuietDue(Struct, frozen=True):
     """`length` is how much the agent had said between turns when this was set."""
 
     length: int
 
 
-@dataclass(frozen=True, slots=True)
-class RestartDue:
+class RestartDue(Struct, frozen=True):
     failures: int
 
 
-@dataclass(frozen=True, slots=True)
-class ReopenDue:
+class ReopenDue(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class EndDue:
-    link: "AgentLink"
+class EndDue(Struct, frozen=True):
+    link: Connection
 
 
 Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue | EndDue
 
 
-class AgentLink(Protocol):
-    """To one run of the agent."""
-
-    def submit(self, job: Job) -> None: ...
-
-    def end(self) -> None: ...
-
-
 class Effects(Protocol):
-    def connect(self, wanted: WantedSession) -> AgentLink | None:
+    def connect(self, wanted: WantedSession) -> Connection | None:
         """`Exited` always follows in the end, and at once if the program cannot be run."""
 
     def remind(self, seconds: float, reminder: Reminder) -> None: ...

@@ -3,8 +3,10 @@
 Every turn is finished exactly once, and its prompt is sent at most once.
 """
 
-from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
@@ -14,17 +16,22 @@ from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing.answer import Answer, AnswerDraft
 from bridge.follower.agents.outgoing.progress import CardProgress
 from bridge.follower.agents.outgoing.waiting_list import summary
-from bridge.follower.agents.state import background, pausing
+from bridge.follower.agents.state import background
 from bridge.follower.agents.state.approvals import Approvals
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, QuietDue, SessionChecked, StopOverdue
 
 MAX_ANSWER = 32 * 2**20
 QUIET_SECONDS = 1.0
+# For a task that a spend cap interrupts: the words to the owner, and later to the agent.
+PAUSED = "⏸ Paused, since {reason}. This goes on by itself once the cap allows."
+BACKGROUND_STOPPED = "⏹ Stopped the work in the background, since {reason}."
+OVER_LIMIT = "the agent has spent what its cap had left"
+GO_ON = "Go on from where a spend cap interrupted you. The task was:\n\n"
+MAX_QUOTED = 3000
 
 
-@dataclass(slots=True)
-class RunningTurn:
+class RunningTurn(Struct):
     turn: Turn
     prompt: Prompt | None = None
     # The question that must be answered before there is a prompt.
@@ -108,7 +115,7 @@ class TurnRunner:
         if self.work and self.work.turn is checked.turn and not self.work.is_sent:
             self.work.session_check = "done"
             if checked.pause_reason:
-                self._finish_paused(self.work, pausing.PAUSED.format(reason=checked.pause_reason))
+                self._finish_paused(self.work, PAUSED.format(reason=checked.pause_reason))
             # No other program can have used a session that has had no prompt.
             elif checked.is_used_elsewhere and self._lifecycle.session_id == self._lifecycle.memory.session_id:
                 self._lifecycle.catch_up()
@@ -144,9 +151,6 @@ class TurnRunner:
         else:
             self._relay_aside()
 
-    def ask(self, request: events.PermissionAsked) -> None:
-        self.approvals.ask(request, is_stopping=bool(self.work and self.work.stop_notice))
-
     def decide(self, answered: Answered) -> None:
         if answered.question_id in self.approvals.open:
             chosen = self.approvals.decide(answered)
@@ -156,7 +160,7 @@ class TurnRunner:
 
     def stop_everything(self, notice: str) -> bool:
         """False if nothing is running."""
-        self.background.forbid()
+        self.background.is_forbidden = True
         if is_in_background := not self.sent_work and self.background.is_running:
             self.background.stop(background.STOPPED)
         return self.stop(notice) or is_in_background
@@ -180,15 +184,15 @@ class TurnRunner:
         """A prompt that has not been sent meets the cap when its session is checked."""
         if work := self.sent_work:
             if cap.turn_id in (None, work.turn.id) and not work.stop_notice:
-                self.stop(pausing.PAUSED.format(reason=cap.reason))
+                self.stop(PAUSED.format(reason=cap.reason))
                 work.is_paused = True
         elif self.background.is_busy:
-            self.background.stop(pausing.BACKGROUND_STOPPED.format(reason=cap.reason))
+            self.background.stop(BACKGROUND_STOPPED.format(reason=cap.reason))
 
     def note_totals(self, totalled: events.Totalled) -> None:
         """In a turn, the prompt fails as well."""
         if totalled.is_over_limit and not self.sent_work:
-            self.background.stop(pausing.BACKGROUND_STOPPED.format(reason=pausing.OVER_LIMIT))
+            self.background.stop(BACKGROUND_STOPPED.format(reason=OVER_LIMIT))
 
     def end_process(self, overdue: StopOverdue) -> None:
         if self.work and self.work.turn is overdue.turn and self._lifecycle.link:
@@ -196,7 +200,7 @@ class TurnRunner:
             self._lifecycle.link.end()
 
     def end(self, ending: events.TurnEnded | events.TurnFailed) -> None:
-        self._lifecycle.note_success()
+        self._lifecycle.failures = 0
         # An agent that answers as it is being ended must not be given the next prompt.
         if (work := self.sent_work) is None or work.is_being_ended:
             return
@@ -208,7 +212,8 @@ class TurnRunner:
             self._finish_paused(work, work.stop_notice)
         elif work.stop_notice and not work.is_paused:
             self._finish(work.draft.answer(work.stop_notice))
-        elif is_over_limit and self._may_continue(work):
+        # An agent that stops again with nothing done would otherwise be told to go on for ever.
+        elif is_over_limit and (work.has_advanced or not work.is_continued):
             self._continue(work)
         elif isinstance(ending, events.TurnFailed):
             self._finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
@@ -242,14 +247,10 @@ class TurnRunner:
         self._lifecycle.note_prompt(summary(work.turn))
         self._lifecycle.submit(lambda acp: acp.prompt(prompt))
 
-    def _may_continue(self, work: RunningTurn) -> bool:
-        """An agent that stops again with nothing done would otherwise be told to go on for ever."""
-        return work.has_advanced or not work.is_continued
-
     def _continue(self, work: RunningTurn) -> None:
         """The limit may be older than the cap, so the check of the session says whether this is a pause."""
         assert work.prompt
-        if work.has_advanced and (words := pausing.words_to_resume(work.prompt.text)):
+        if work.has_advanced and (words := _words_to_resume(work.prompt.text)):
             work.prompt = Prompt(words)
         work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
         work.draft.break_paragraph()
@@ -257,7 +258,7 @@ class TurnRunner:
 
     def _finish_paused(self, work: RunningTurn, notice: str) -> None:
         has_begun = work.has_advanced or work.is_continued
-        words = pausing.words_to_resume(work.turn.text) if has_begun else None
+        words = _words_to_resume(work.turn.text) if has_begun else None
         self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words))
 
     def _relay_aside(self) -> None:
@@ -273,3 +274,10 @@ class TurnRunner:
         self.approvals.cancel_all("The turn is over")
         self.progress.end_turn(ok=not answer.problem)
         self._effects.finish(turn, answer)
+
+
+def _words_to_resume(prompt: str) -> str | None:
+    """None where the same prompt serves. The task is repeated, since the owner may change the session meanwhile."""
+    if prompt.startswith(("/", GO_ON)):
+        return None
+    return GO_ON + (prompt if len(prompt) <= MAX_QUOTED else f"{prompt[:MAX_QUOTED]}…")

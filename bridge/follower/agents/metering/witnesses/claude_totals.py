@@ -6,8 +6,7 @@ from collections.abc import Callable
 from bridge.cards.events import MAX_CALL_TOKENS, Call
 from bridge.follower.agents import events
 from bridge.follower.agents.events import ModelTotal, Totals
-from bridge.follower.agents.metering.witnesses.base import CUT_CALL, NOT_YET
-from bridge.follower.agents.metering.witnesses.stated_cost import StatedCost
+from bridge.follower.agents.metering.witnesses.base import CUT_CALL, NOT_YET, StatedCost
 
 NO_BASELINE = "the agent's total before this run is unknown"
 # Opening a session again costs it the approvals that were given for the session, so a limit may be this far off.
@@ -73,7 +72,8 @@ class ClaudeTotals(StatedCost):
         if grown is None:
             # Only the conversation's own calls are known to be new.
             self.missed = NO_BASELINE
-            self._calls += [self._call(_main_model(totalled.totals), totalled.main)] if totalled.main.tokens else []
+            main_model = max(totalled.totals, key=lambda model: totalled.totals[model].tokens, default=None)
+            self._calls += [self._call(main_model, totalled.main)] if totalled.main.tokens else []
             return
         if (
             totalled.is_cut
@@ -112,7 +112,3 @@ def _growth(before: Totals, after: Totals) -> Totals | None:
     if None in grown.values():
         return None
     return {model: each for model, each in sorted(grown.items()) if each and (each.tokens or each.dollars)}
-
-
-def _main_model(totals: Totals) -> str | None:
-    return max(totals, key=lambda model: totals[model].tokens, default=None)

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bridge.cards import events as e
-from bridge.cards.session import UNWITNESSED, SessionTotals, quote
+from bridge.cards.session import UNWITNESSED, SessionTotals, known_cost
 from bridge.cards.timeline import Row, Timeline
 from bridge.cards.witness import MAX_UNPRICED, UNPRICED, RunChange, witnessed_dollars
 from bridge.costs.prices import Prices
@@ -92,7 +92,7 @@ class Activity(Struct):
 
     def settle(self, bill: Bill, prices: Prices, folded: Folded) -> Bill | None:
         """The bill with its first price, if it had none and these prices give one. Store it with the checkpoint."""
-        if bill.cost or not (cost := _known_cost(bill.call, bill.at, prices)):
+        if bill.cost or not (cost := known_cost(bill.call, bill.at, prices)):
             return None
         if session := next((each for each in (self.session, *self.earlier) if each.serial == bill.session), None):
             session.spend.add_price(cost)
@@ -203,7 +203,7 @@ class Activity(Struct):
             self.session.missed = UNWITNESSED if event.is_resumed else ""
 
     def _add_call(self, call: e.Call, at: float, prices: Prices) -> Bill | None:
-        cost = _known_cost(call, at, prices)
+        cost = known_cost(call, at, prices)
         if call.helper_for:
             is_current = call.session is None or self.session.number in (None, call.session)
         else:
@@ -259,7 +259,7 @@ def _add_witnessed(session: SessionTotals, run_id: str, calls: list[e.Call], pri
     """False if some part of their cost will never be known."""
     run, total, is_whole = session.runs[run_id], 0.0, True
     for call in calls:
-        cost = _known_cost(call, call.at or 0.0, prices)
+        cost = known_cost(call, call.at or 0.0, prices)
         if cost is None and call.dollars is None and (call.input or call.output) and len(run.unpriced) < MAX_UNPRICED:
             run.unpriced.append(call)
         else:
@@ -273,8 +273,3 @@ def _add_witnessed(session: SessionTotals, run_id: str, calls: list[e.Call], pri
 
 def _as_shown(call: e.Call) -> e.Call:
     return replace(call, id=call.ref) if call.ref else call
-
-
-def _known_cost(call: e.Call, at: float, prices: Prices) -> Cost | None:
-    cost = quote(call, prices, at)
-    return cost if isinstance(cost, Cost) and cost.total is not None else None

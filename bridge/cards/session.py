@@ -43,6 +43,11 @@ def quote(call: Call, prices: Prices, arrived_at: float | None = None) -> Cost |
     return cost
 
 
+def known_cost(call: Call, at: float, prices: Prices) -> Cost | None:
+    cost = quote(call, prices, at)
+    return cost if isinstance(cost, Cost) and cost.total is not None else None
+
+
 class Spend(Struct):
     """Unrounded dollars. A bucket is None until some call has a known amount in it."""
 

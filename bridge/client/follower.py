@@ -18,7 +18,7 @@ from bridge.cards.events import Event
 from bridge.cards.redaction import scrub
 from bridge.client.link import find_link
 from bridge.client.session import POLL_SECONDS, Session, ask, if_passing, new_call_name
-from bridge.costs.price_list import PriceList
+from bridge.costs.prices import PriceList
 from bridge.http_client.endpoint import Files
 from bridge.protocol.results import ActivityStatus, Attached, CapStatus, TurnRecord
 from bridge.protocol.views import View

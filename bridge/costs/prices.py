@@ -1,10 +1,12 @@
 """The prices in force at one moment: the user's own, then the list's."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -12,6 +14,7 @@ from bridge.costs.names import Catalogue, Name, read_name
 from bridge.costs.pricing import USUAL_TERMS, Cost, Doubt, Terms
 from bridge.costs.providers import read_provider
 from bridge.costs.tariff import Tariff, Usage
+from routing.calls import Json
 
 Status = Literal["ok", "stale", "loading", "unavailable"]
 
@@ -73,6 +76,12 @@ class Prices(Struct, frozen=True, dict=True):
     def is_stale_for(self, model: str | None) -> bool:
         return self.status == "stale" and not self.has_own(model)
 
+    @cached_property
+    def as_price_list(self) -> Json:
+        """A `PriceList`. It has thousands of entries, so it is written out once."""
+        plain = msgspec.to_builtins(replace(self, listed=dict(self.listed)))
+        return {"version": hashlib.sha256(msgspec.json.encode(plain)).hexdigest()[:16], "prices": plain}
+
     def _own_tariff(self, model: str, name: Name) -> Tariff | None:
         spellings = (f"{name.provider}/{name.model}", name.model)
         alike = (self.own[key] for spelling in spellings for key in self.own if key.lower() == spelling)
@@ -81,6 +90,13 @@ class Prices(Struct, frozen=True, dict=True):
     @cached_property
     def _find(self) -> Callable[[Name], list[Tariff]]:
         return lru_cache(maxsize=1024)(Catalogue(self.listed).find)
+
+
+class PriceList(Struct, frozen=True):
+    """The leader's prices as a follower gets them, to reckon its own spend while the leader is away."""
+
+    version: str = ""
+    prices: Prices = Prices()
 
 
 def is_unlisted(cost: Cost | Unpriced) -> bool:

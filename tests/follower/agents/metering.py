@@ -5,8 +5,7 @@ from pathlib import Path
 
 from bridge.cards.fold import Activity
 from bridge.cards.metrics import cost_row
-from bridge.costs.price_list import PriceList
-from bridge.costs.prices import Prices
+from bridge.costs.prices import PriceList, Prices
 from bridge.costs.pricing import Rates
 from bridge.costs.tariff import Tariff
 from bridge.follower.agents.events import Opened

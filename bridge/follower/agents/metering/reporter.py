@@ -12,7 +12,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception
 from bridge import backoff
 from bridge.cards.events import Event
 from bridge.client.follower import Follower
-from bridge.costs.price_list import PriceList
+from bridge.costs.prices import PriceList
 from bridge.protocol.results import CapStatus
 from routing.calls import Json
 from routing.failures import Refusal

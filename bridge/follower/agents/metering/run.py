@@ -6,11 +6,10 @@ import secrets
 from msgspec.structs import replace
 
 from bridge.cards import events as activity
-from bridge.cards.session import quote
+from bridge.cards.session import known_cost
 from bridge.cards.witness import RunSums as Sums
 from bridge.cards.witness import witnessed_dollars
 from bridge.costs.prices import Prices
-from bridge.costs.pricing import Cost
 from bridge.follower.agents.metering.witnesses.base import BaseWitness
 
 MAX_WITNESSED_CALLS = 10_000
@@ -49,11 +48,11 @@ class MeteredRun:
         before = sums.logged + sums.unlogged
         for event in events:
             if isinstance(event, activity.Call) and not event.is_history:
-                cost = _cost(event, now, prices)
+                cost = known_cost(event, now, prices)
                 sums.logged += cost.total or 0.0 if cost else 0.0
                 has_unpriced |= cost is None
             for call in event.calls if isinstance(event, activity.Witness) else ():
-                dollars, is_whole = witnessed_dollars(call, _cost(call, now, prices), prices)
+                dollars, is_whole = witnessed_dollars(call, known_cost(call, now, prices), prices)
                 sums.witnessed += dollars
                 has_unpriced |= not (dollars or is_whole)
         return sums.logged + sums.unlogged - before, has_unpriced
@@ -68,8 +67,3 @@ class MeteredRun:
     def _is_outranked(self, call: activity.Call, prices: Prices) -> bool:
         """A cost with no tokens cannot be worked out again at the user's own price, as the log's calls are."""
         return call.input is None and call.dollars is not None and prices.has_own(self._last_logged.model)
-
-
-def _cost(call: activity.Call, now: float, prices: Prices) -> Cost | None:
-    cost = quote(call, prices, now)
-    return cost if isinstance(cost, Cost) and cost.total is not None else None

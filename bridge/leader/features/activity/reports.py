@@ -1,13 +1,10 @@
 """Takes followers' activity reports. A SessionAggregator stores each, and the budgets then give the answer."""
 
-from dataclasses import field
-
 from msgspec.structs import asdict
 
 from bridge.cards.events import Note, Report
 from bridge.cards.fold import Activity
 from bridge.cards.witness import RunChange
-from bridge.costs.price_list import PriceListWriter
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnHook, OnMethod, SpendCaps
 from bridge.leader.hooks import BackupRestored, ProfileStarted
@@ -31,7 +28,6 @@ class Reports(Component):
     scopes: Scopes
     spend_caps: SpendCaps
     actors: Actors
-    _price_list: PriceListWriter = field(default_factory=PriceListWriter)
 
     @OnMethod(methods.ReportActivity, handles_repeats=True)
     def report(self, params: methods.ReportActivity, request: Admitted) -> object:
@@ -54,7 +50,7 @@ class Reports(Component):
 
     @OnMethod(methods.GetPrices, is_for_followers_only=True)
     def get_prices(self, params: methods.GetPrices, _: Admitted) -> Json | None:
-        written = self._price_list.write(self.setup.prices())
+        written = self.setup.prices().as_price_list
         return None if written["version"] == params.unless else written
 
     @OnHook(ProfileStarted)

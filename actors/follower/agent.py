@@ -9,7 +9,6 @@ from msgspec import Struct, structs
 
 from actors.base import Actor, Address, Started
 from actors.follower import follower
-from actors.follower.console import Console
 from actors.follower.follower import ListWaiting, Readiness, Serve, TurnFinished
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.metering import Metering, MeterReady
@@ -54,7 +53,7 @@ class IdleDue(Struct, frozen=True):
 Message = Started | MeterReady | ProgressDue | IdleDue | machine.Message
 
 
-class Agent(Actor[Message]):
+class AgentActor(Actor[Message]):
     """Its public methods are the state machines' `Effects`."""
 
     def __init__(
@@ -65,7 +64,6 @@ class Agent(Actor[Message]):
         setup: Setup,
         memory: SessionMemory,
         timers: Timers,
-        console: Console,
     ) -> None:
         super().__init__(address)
         self._tell_follower = attachment.tell
@@ -73,7 +71,6 @@ class Agent(Actor[Message]):
         self._client = calls.client
         self._setup = setup
         self._timers = timers
-        self._console = console
         self._machine = machine.AgentState(self, setup.program, memory, setup.settings.stop_seconds)
         self._connection: Connection | None = None
         self._transcriber: Transcriber | None = None
@@ -106,7 +103,7 @@ class Agent(Actor[Message]):
             self._is_watching_idle = True
             self._timers.after(IDLE_SECONDS, self.address, IdleDue())
         if isinstance(message, events.Exited) and not lifecycle.link:
-            self._console.say(lifecycle.last_problem)
+            self._calls.console.say(lifecycle.last_problem)
         if self._readiness is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
             self._tell_follower(Serve(self.address, self._machine.commands.declarations))
@@ -145,7 +142,7 @@ class Agent(Actor[Message]):
         self._calls.send(self._client.remember, note)
 
     def give_up(self, problem: str) -> None:
-        self._console.fail(problem)
+        self._calls.console.fail(problem)
 
     def read(self, turn: Turn) -> None:
         setup = self._setup

@@ -8,7 +8,6 @@ from typing import Any, assert_never
 from msgspec import Struct
 
 from actors.base import Actor, Address, Started
-from actors.follower.console import Console
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker, start_worker
 from actors.timers import Timers
@@ -70,14 +69,14 @@ FromAgent = Serve | Readiness | TurnFinished | ListWaiting
 Message = Started | FromAgent | inbox.Queued | inbox.Edited | inbox.Tapped | Claimed | TypingDue | ReviewDue
 
 
-class Follower(Actor[Message]):
-    def __init__(self, address: Address[Message], calls: LeaderCalls, timers: Timers, console: Console) -> None:
+class FollowerActor(Actor[Message]):
+    def __init__(self, address: Address[Message], calls: LeaderCalls, timers: Timers) -> None:
         super().__init__(address)
         self._calls = calls
         self._client = calls.client
         self._timers = timers
-        self._console = console
-        self._listing = SerialWorker(console.fail)
+        self._console = calls.console
+        self._listing = SerialWorker(calls.console.fail)
         self._waiting_list = WaitingList(calls.client)
         self._agent: Address[Any] | None = None
         self._readiness = Readiness()

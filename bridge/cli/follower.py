@@ -47,8 +47,8 @@ def follower(
 def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None, replace: bool, group: bool) -> None:
     with common.no_collections():
         from actors.base import Address
-        from actors.follower.agent import Agent
-        from actors.follower.follower import Follower
+        from actors.follower.agent import AgentActor
+        from actors.follower.follower import FollowerActor
         from actors.follower.leader_calls import LeaderCalls
         from actors.timers import Timers
         from bridge.follower.agents.process.setup import Setup
@@ -60,9 +60,9 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
         setup, timers, calls = setup.with_guest_key(client.guest_url()), Timers(), LeaderCalls(client, terminal)
         memory = SessionMemory.read(client.recall(), setup.program)
         with terminal.running_actors():
-            attachment = Address(Follower, client.name, calls, timers, terminal, on_crash=terminal.on_crash).launch()
+            attachment = Address(FollowerActor, client.name, calls, timers, on_crash=terminal.on_crash).launch()
             Address(
-                Agent, client.name, attachment, calls, setup, memory, timers, terminal, on_crash=terminal.on_crash
+                AgentActor, client.name, attachment, calls, setup, memory, timers, on_crash=terminal.on_crash
             ).launch()
             terminal.wait()
 

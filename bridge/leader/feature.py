@@ -39,8 +39,7 @@ class Component(_Fields):
     clock: Clock
 
 
-@dataclass(frozen=True)
-class OnMethod(Declaration):
+class OnMethod(Declaration, frozen=True):
     """An HTTP method. The handler takes its parameters and the `Admitted` request, and returns the result."""
 
     action: type
@@ -50,8 +49,7 @@ class OnMethod(Declaration):
     handles_repeats: bool = False
 
 
-@dataclass(frozen=True)
-class OnButton(Declaration):
+class OnButton(Declaration, frozen=True):
     """A button whose data is `name:1:2`. The handler takes the `Tap` and those numbers.
 
     It returns what the message becomes, or a `Toast` to leave it as it is, or None if the button is no longer active.
@@ -60,14 +58,12 @@ class OnButton(Declaration):
     name: str
 
 
-@dataclass(frozen=True)
-class Every(Declaration):
+class Every(Declaration, frozen=True):
     seconds: float
     first_after: float = 0.0
 
 
-@dataclass(frozen=True)
-class OnHook(Declaration):
+class OnHook(Declaration, frozen=True):
     """One of the events in `hooks`. The handler takes the event."""
 
     event: type

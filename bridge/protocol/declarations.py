@@ -1,21 +1,21 @@
 """Decorators by which an object says what it handles. Dispatch, Telegram's menu and /help are derived from them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 F = TypeVar("F", bound=Callable[..., Any])
 D = TypeVar("D", bound="Declaration")
 
 
-class Declaration:
+class Declaration(Struct, frozen=True):
     def __call__(self, handler: F) -> F:
         vars(handler).setdefault("declarations", []).append(self)
         return handler
 
 
-@dataclass(frozen=True)
-class OnCommand(Declaration):
+class OnCommand(Declaration, frozen=True):
     """A chat command. One with no `purpose` is not listed."""
 
     name: str

@@ -1,6 +1,5 @@
 """The group's commands. They are answered by this code alone, and neither they nor their answers reach a model."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.errors import ConfigError
@@ -16,8 +15,7 @@ INTRODUCTION = "Mention a persona, reply to it or use its name, and it answers."
 BUSY = "A turn is running. Send /{name} again when it is over."
 
 
-@dataclass(frozen=True)
-class OnGroupCommand(OnCommand):
+class OnGroupCommand(OnCommand, frozen=True):
     # Such a command also has to say which persona it is for, where there are several.
     is_for_admins: bool = False
     # It runs in place of a turn, and is refused while one is running.

@@ -13,6 +13,7 @@ from bridge.leader.store.bot import BotTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable, KeyKind
 from bridge.leader.store.operations import OperationTable
+from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.seats import SeatTable
 from bridge.protocol import methods
 from bridge.protocol.envelope import success
@@ -28,6 +29,7 @@ class Names(Component):
     credentials: CredentialTable
     operations: OperationTable
     cards: CardTable
+    ownership: OwnershipTable
     auth: Auth
     liveness: Liveness
     followers: Followers
@@ -86,6 +88,7 @@ class Names(Component):
         self._end_access(seat, because)
         for op in self.operations.at_seat(seat.id):
             self.outbox.fail(op, Refusal(Reason.TARGET_UNAVAILABLE, because))
+        self.ownership.drop_seat(seat.id)
         self.seats.remove(seat.id)
         return True
 

@@ -44,7 +44,6 @@ class Store(Database):
         self.thread_evidence = ThreadEvidenceTable(self)
 
         # Only its own module writes a table, so changes that span several are joined up here.
-        self.seats.on_remove = (self.ownership.drop_seat,)
         unshown = (self.inbox, self.turns, self.cards, self.operations)
         self.seats.on_forget = (*(each.drop_seat for each in unshown), self.activities.drop_checkpoint)
 

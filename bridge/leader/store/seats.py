@@ -18,8 +18,7 @@ class SeatTable(Tables):
     _seats = SqlTable("seats", json_columns=("commands", "note"))
     _removed = SqlTable("removed_seats")
     _threads = SqlTable("threads")
-    # What the other tables do about a change to a seat. The store sets them.
-    on_remove: Sequence[Callable[[int], None]] = ()
+    # What the other tables do when a conversation is forgotten. The store sets it.
     on_forget: Sequence[Callable[[int], None]] = ()
 
     def get(self, seat_id: int) -> Seat | None:
@@ -51,8 +50,6 @@ class SeatTable(Tables):
         return self._db.column("DELETE FROM removed_seats WHERE name = ? RETURNING id", name)
 
     def remove(self, seat_id: int) -> None:
-        for drop in self.on_remove:
-            drop(seat_id)
         self._seats.where(id=seat_id).delete()
 
     def forget_conversation(self, seat_id: int) -> None:

@@ -116,7 +116,7 @@ class Address(Generic[M]):
             if self._ref:
                 self._ref.stop(block=False)
 
-    def crashed(self, error: BaseException | None, inbox: "queue.Queue[Any]") -> None:
+    def crashed(self, error: BaseException | None, inbox: "queue.SimpleQueue[Any]") -> None:
         """Only the message that caused the crash is lost. Pykka would drop the ones behind it too."""
         with self._lock:
             envelopes = [inbox.get() for _ in range(inbox.qsize())]
@@ -161,6 +161,11 @@ class Actor(pykka.ThreadingActor, Generic[M]):
         super().__init__()
         self.address = address
 
+    @staticmethod
+    def _create_actor_inbox() -> "queue.SimpleQueue[Any]":
+        """Pykka's hook for new kinds of actor. Its own queue costs a proxied call a twentieth more."""
+        return queue.SimpleQueue()
+
     def on_start(self) -> None:
         self.address.thread_id = threading.get_ident()
 
@@ -189,5 +194,5 @@ class Actor(pykka.ThreadingActor, Generic[M]):
         try:
             self.release()
         finally:
-            assert isinstance(self.actor_inbox, queue.Queue)
+            assert isinstance(self.actor_inbox, queue.SimpleQueue)
             self.address.crashed(exception_value, self.actor_inbox)

@@ -125,7 +125,8 @@ class Leader(Actor[Message]):
                 pass
             case _:
                 assert_never(message)
-        if self._is_granting:
+        # Most of the time nothing waits, and planning is a good part of a call's cost.
+        if self._is_granting and (isinstance(message, Tick) or self._pacer.waiting(*Priority)):
             self._pace(now)
         return None
 

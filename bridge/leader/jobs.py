@@ -1,7 +1,12 @@
 """What a worker can be asked to do with Telegram."""
 
 from collections.abc import Callable
+<<<<<<< Updated upstream
 from enum import Enum, auto
+=======
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
+>>>>>>> Stashed changes
 from typing import TypeVar
 
 from msgspec import Struct
@@ -15,7 +20,7 @@ from routing.pacer import Demand
 R = TypeVar("R")
 
 
-class Task(Enum):
+class Task(IntEnum):
     """Work that waits in the store. Its call is chosen when its turn comes, so it is the newest and still allowed."""
 
     OPEN_THREAD = auto()

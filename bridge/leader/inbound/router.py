@@ -38,7 +38,12 @@ class Router(Component):
     group_topics: GroupTopics
     registry: Registry
     actors: Actors
+<<<<<<< Updated upstream
     has_unclaimed: bool = True
+=======
+    has_unclaimed: bool = field(default=True, init=False)
+    _favoured_in_batch: Target | None = field(default=None, init=False)
+>>>>>>> Stashed changes
 
     def identify(self, bot: Json) -> None:
         with self.commits.transaction():
@@ -66,6 +71,7 @@ class Router(Component):
                 )
             if self.has_unclaimed:
                 self.retry_unclaimed()
+            self._favoured_in_batch = None
             for update in updates:
                 self._route_alone(update, may_wait=True)
             # Once all is confirmed, no offset is sent: Telegram's ids can start again from a lower number.
@@ -118,8 +124,9 @@ class Router(Component):
             self.buttons.answer_tap(arrival, "Only the bot's owner can use this button.")
 
     def _route_heard(self, arrival: Arrival, chats: Chats, waitable: Json | None) -> None:
-        if arrival.thread_id:
-            self.actors.tell(Favour(Target(arrival.chat_id, arrival.thread_id)))
+        if arrival.thread_id and (place := Target(arrival.chat_id, arrival.thread_id)) != self._favoured_in_batch:
+            self._favoured_in_batch = place
+            self.actors.tell(Favour(place))
         if arrival.kind == "message":
             self._route_message(arrival, chats)
         elif arrival.kind == "edited_message":

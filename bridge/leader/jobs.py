@@ -1,12 +1,7 @@
 """What a worker can be asked to do with Telegram."""
 
 from collections.abc import Callable
-<<<<<<< Updated upstream
-from enum import Enum, auto
-=======
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
->>>>>>> Stashed changes
 from typing import TypeVar
 
 from msgspec import Struct

@@ -38,12 +38,8 @@ class Router(Component):
     group_topics: GroupTopics
     registry: Registry
     actors: Actors
-<<<<<<< Updated upstream
     has_unclaimed: bool = True
-=======
-    has_unclaimed: bool = field(default=True, init=False)
-    _favoured_in_batch: Target | None = field(default=None, init=False)
->>>>>>> Stashed changes
+    _favoured_in_batch: Target | None = None
 
     def identify(self, bot: Json) -> None:
         with self.commits.transaction():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from bridge.clock import Clock
 from bridge.database.connection import Commits
+from bridge.database.tables import Tables
 from bridge.leader import features
 from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.messages import Actors, Signal
@@ -23,7 +24,8 @@ def wire_outbound(
 ) -> Wiring:
     """Calls that are in flight outlast a change of config, so the objects that record them do too."""
     group_topics.update(store.seats.group_topics())
-    given = (store, *store.tables(), diagnostics, group_topics, Actors(store, deliver))
+    tables = (each for each in vars(store).values() if isinstance(each, Tables))
+    given = (store, *tables, diagnostics, group_topics, Actors(store, deliver))
     wiring = Wiring({type(each): each for each in given} | {Commits: store, Clock: store.clock})
     # Made now, so that every actor gets the same ones.
     wiring.get(Sender)

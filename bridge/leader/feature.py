@@ -23,12 +23,8 @@ LATER = object()
 
 
 @dataclass_transform(field_specifiers=(field,))
-class _Fields:
-    def __init_subclass__(cls) -> None:
-        dataclass(cls, eq=False, repr=False)
-
-
-class Component(_Fields):
+@dataclass(eq=False, repr=False)
+class Component:
     """A feature, or a service that features use. It names any table or other service that it needs in a field."""
 
     setup: ProfileSetup
@@ -37,6 +33,9 @@ class Component(_Fields):
     commits: Commits
     diagnostics: Diagnostics
     clock: Clock
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, eq=False, repr=False)
 
 
 class OnMethod(Declaration, frozen=True):

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from bridge.clock import Clock
 from bridge.database.connection import Database
-from bridge.database.tables import Tables
 from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.caps import CapTable
@@ -46,9 +45,6 @@ class Store(Database):
         # Only its own module writes a table, so changes that span several are joined up here.
         unshown = (self.inbox, self.turns, self.cards, self.operations)
         self.seats.on_forget = (*(each.drop_seat for each in unshown), self.activities.drop_checkpoint)
-
-    def tables(self) -> list[Tables]:
-        return [each for each in vars(self).values() if isinstance(each, Tables)]
 
     def claim_for(self, bot_id: str) -> None:
         """If the token is now another bot's, drops every id that meant something only to the last one."""

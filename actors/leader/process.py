@@ -86,5 +86,5 @@ def _step_down(directory: Directory) -> None:
         f"{RESTORE}, or run `threadline leader` and `threadline pair` to start afresh"
     )
     with suppress(OSError):
-        election.halt_for_fault(directory.home, problem)
+        election.halt(directory.home, election.Halt.STOP, problem)
     directory.supervisor.tell(Abandon(problem))

@@ -80,8 +80,8 @@ class LocalLink:
         if halt == election.Halt.STOP or (halt and self._has_met_leader):
             problem = election.halting_fault(self.home) or STOPPED
             raise LeaderAway(problem, HALTED_GAP_SECONDS if self._has_met_leader else 0)
-        if hint := election.service_hint(self.home):
-            raise LeaderAway(f"the leader's service is not running; run `{hint}`")
+        if service := election.read_service_record(self.home):
+            raise LeaderAway(f"the leader's service is not running; run `{service.restart_hint}`")
         if not has_standby:
             self._start_leader()
         raise LeaderAway(f"the leader did not come up; see {self.home.log_file}")
@@ -93,7 +93,7 @@ class LocalLink:
         from bridge.election.start_leader import start_leader
 
         if launch := self._launch:
-            if launch.is_running:
+            if launch.returncode is None:
                 return
             self._launch = None
             launch.check()

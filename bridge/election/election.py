@@ -55,25 +55,16 @@ def read_service_record(home: Home) -> ServiceRecord | None:
         raise ThreadlineError(f"{service_record(home)} is damaged; run `threadline service install` again") from None
 
 
-def service_hint(home: Home) -> str | None:
-    """The command that starts the leader, if a service manages it."""
-    record = read_service_record(home)
-    return record.restart_hint if record else None
-
-
 def halted(home: Home) -> Halt | None:
     return next((halt for halt in Halt if _marker(home, halt).exists()), None)
 
 
-def halt(home: Home, how: Halt) -> None:
-    # An empty file, which a full disk still has room for.
+def halt(home: Home, how: Halt, fault: str = "") -> None:
+    """`fault` says why a leader stopped itself."""
+    # First an empty file, which a full disk still has room for.
     _marker(home, how).touch(mode=0o600)
-
-
-def halt_for_fault(home: Home, problem: str) -> None:
-    """As `threadline stop` would, with a record of why."""
-    halt(home, Halt.STOP)
-    _marker(home, Halt.STOP).write_text(problem)
+    if fault:
+        _marker(home, how).write_text(fault)
 
 
 def halting_fault(home: Home) -> str | None:
@@ -135,11 +126,8 @@ def _listen(config: Config, setting: str, address: str) -> socket.socket:
     try:
         return retrying(socket.create_server, (host.strip("[]"), int(port)), family=family, backlog=1024)
     except OSError as error:
-        cause = (
-            "the port is taken"
-            if error.errno == errno.EADDRINUSE
-            else "this machine has no such address, or may not use it"
-        )
+        is_taken = error.errno == errno.EADDRINUSE
+        cause = "the port is taken" if is_taken else "this machine has no such address, or may not use it"
         raise ThreadlineError(f"cannot listen on {address} ({cause}); change {setting} in {config.path}") from None
 
 

@@ -14,12 +14,12 @@ from bridge.errors import ThreadlineError
 from bridge.home import Home
 
 
-class StartingLeader:
+class StartingLeader(subprocess.Popen[bytes]):
     def __init__(self, home: Home, lock: int) -> None:
         self._errors = home.folder() / "leader.err"
         self._errors.touch(mode=0o600)
         with self._errors.open("wb") as errors:
-            self._process = subprocess.Popen(
+            super().__init__(
                 [sys.executable, "-m", "bridge", "leader", "--lock-fd", str(lock)],
                 # Not the user's folder, where `-m` would find any `bridge` or `actors` of their own first.
                 cwd=Path(bridge.__file__).parents[1],
@@ -30,19 +30,11 @@ class StartingLeader:
                 pass_fds=[lock],
                 start_new_session=True,
             )
-        threading.Thread(target=self._process.wait, name="reaper", daemon=True).start()
-
-    @property
-    def pid(self) -> int:
-        return self._process.pid
-
-    @property
-    def is_running(self) -> bool:
-        return self._process.returncode is None
+        threading.Thread(target=self.wait, name="reaper", daemon=True).start()
 
     def check(self) -> None:
         """Raises the leader's own error if it could not start."""
-        if (self._process.returncode or 0) > 0:
+        if (self.returncode or 0) > 0:
             last_line = self._errors.read_text(errors="replace").strip().rpartition("\n")[2]
             raise ThreadlineError(last_line.removeprefix("threadline: ") or "the leader could not start")
 

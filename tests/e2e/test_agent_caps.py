@@ -153,7 +153,7 @@ def test_an_agent_with_no_log_is_held_by_the_limit_that_it_is_given(rig, orders)
     prompt = agent.start(f"!calls {orders.argument}")
     orders.add(*["call"] * 9)
     agent.says("⏸ Paused, since the shared daily cap is reached", after=prompt)
-    assert orders.billed == 3
+    assert agent.reply_to(prompt)["text"] == "I have begun." and orders.billed == 3
 
     rig.run("budget", "--add", "5")
     assert "Go on from where" in eventually(lambda: agent.replies_to(prompt)[1:])[0]["text"]

@@ -9,7 +9,6 @@ from abc import abstractmethod
 from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import partial
-from types import TracebackType
 from typing import Any, Generic, TypeVar
 
 import pykka
@@ -185,12 +184,7 @@ class Actor(pykka.ThreadingActor, Generic[M]):
     def on_stop(self) -> None:
         self.release()
 
-    def on_failure(
-        self,
-        exception_type: type[BaseException] | None,
-        exception_value: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def on_failure(self, exception_type: object, exception_value: BaseException | None, traceback: object) -> None:
         try:
             self.release()
         finally:

@@ -29,14 +29,14 @@ class TurnTable(Tables):
     _turns = SqlTable("turns", json_columns=("messages",))
 
     def queue(self, seat_id: int, update_id: int, messages: list[Json]) -> None:
-        now = self._db.clock.time()
-        self._turns.insert(seat_id=seat_id, update_id=update_id, messages=messages, state="queued", changed_at=now)
+        sql = "INSERT INTO turns (seat_id, update_id, messages, state, changed_at) VALUES (?, ?, ?, 'queued', ?)"
+        self._db.run(sql, seat_id, update_id, json.dumps(messages), self._db.clock.time())
 
     def get(self, seat_id: int, turn_id: int) -> StoredTurn | None:
-        return self._turns.where(seat_id=seat_id, id=turn_id).first(StoredTurn)
+        return self._first("seat_id = ? AND id = ?", seat_id, turn_id)
 
     def made_from(self, seat_id: int, update_id: int) -> StoredTurn | None:
-        return self._turns.where(seat_id=seat_id, update_id=update_id).first(StoredTurn)
+        return self._first("seat_id = ? AND update_id = ?", seat_id, update_id)
 
     def oldest(self, seat_id: int, state: TurnState) -> StoredTurn | None:
         return self._first("seat_id = ? AND state = ?", seat_id, state.value)
@@ -55,7 +55,8 @@ class TurnTable(Tables):
         return self._turns.where(seat_id=seat_id, state=state).all(StoredTurn, order_by="id")
 
     def move(self, turn_id: int, state: TurnState, generation: str | None) -> None:
-        self._turns.where(id=turn_id).update(state=state, generation=generation, changed_at=self._db.clock.time())
+        sql = "UPDATE turns SET state = ?, generation = ?, changed_at = ? WHERE id = ?"
+        self._db.run(sql, state.value, generation, self._db.clock.time(), turn_id)
 
     def delete(self, turn_id: int) -> None:
         self._turns.where(id=turn_id).delete()

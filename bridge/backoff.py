@@ -6,6 +6,7 @@ from typing import TypeVar
 from tenacity import (
     RetryCallState,
     Retrying,
+    retry_if_exception,
     retry_if_result,
     stop_after_delay,
     wait_chain,
@@ -13,6 +14,8 @@ from tenacity import (
     wait_fixed,
 )
 from tenacity.wait import wait_base
+
+from routing.failures import Refusal
 
 T = TypeVar("T")
 
@@ -32,6 +35,10 @@ def delay(policy: wait_base, failures: int) -> float:
     state = RetryCallState(Retrying(), None, (), {})
     state.attempt_number = failures
     return policy(state)
+
+
+def while_refused(may_pass: Callable[[Refusal], bool], wait: wait_base = NETWORK) -> Retrying:
+    return Retrying(retry=retry_if_exception(lambda error: isinstance(error, Refusal) and may_pass(error)), wait=wait)
 
 
 def wait_for(look: Callable[[], T], seconds: float) -> T | None:

@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec import Struct, structs
 
-from actors.base import Actor, Address, Started
+from actors.base import Actor, Address, Started, Tick
 from actors.follower import follower
 from actors.follower.follower import ListWaiting, Readiness, Serve, TurnFinished
 from actors.follower.leader_calls import LeaderCalls
@@ -46,11 +46,7 @@ class ProgressDue(Struct, frozen=True):
     pass
 
 
-class IdleDue(Struct, frozen=True):
-    pass
-
-
-Message = Started | MeterReady | ProgressDue | IdleDue | machine.Message
+Message = Started | MeterReady | ProgressDue | Tick | machine.Message
 
 
 class AgentActor(Actor[Message]):
@@ -89,7 +85,7 @@ class AgentActor(Actor[Message]):
                 lifecycle.start()
             case ProgressDue():
                 self._is_progress_due = False
-            case IdleDue():
+            case Tick():
                 self._watch_idle()
                 return
             case _:
@@ -101,7 +97,7 @@ class AgentActor(Actor[Message]):
         self._metering.note_turn(is_running=turns.sent_work is not None)
         if turns.sent_work and not self._is_watching_idle:
             self._is_watching_idle = True
-            self._timers.after(IDLE_SECONDS, self.address, IdleDue())
+            self._timers.after(IDLE_SECONDS, self.address, Tick())
         if isinstance(message, events.Exited) and not lifecycle.link:
             self._calls.console.say(lifecycle.last_problem)
         if self._readiness is None:
@@ -200,7 +196,7 @@ class AgentActor(Actor[Message]):
     def _watch_idle(self) -> None:
         if not self._is_progress_due:
             self._show_progress(is_quiet=True)
-        self._timers.after(IDLE_SECONDS, self.address, IdleDue())
+        self._timers.after(IDLE_SECONDS, self.address, Tick())
 
     def _watch_progress(self, *, is_due: bool) -> None:
         """A log can grow while its agent says nothing, so the clock runs for as long as a turn does."""

@@ -7,14 +7,14 @@ from typing import Any, assert_never
 
 from msgspec import Struct
 
-from actors.base import Actor, Address, Started
+from actors.base import Actor, Address, Started, Tick
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker, start_worker
 from actors.timers import Timers
 from bridge.client.follower import Turn
 from bridge.follower.agents.incoming import inbox
+from bridge.follower.agents.outgoing import waiting_list
 from bridge.follower.agents.outgoing.posting import post_notice
-from bridge.follower.agents.outgoing.waiting_list import WaitingList
 from bridge.protocol.declarations import OnCommand
 from routing.failures import Refusal
 from routing.words import words_of
@@ -61,12 +61,8 @@ class TypingDue(Struct, frozen=True):
     renew_at: float = 0.0
 
 
-class ReviewDue(Struct, frozen=True):
-    pass
-
-
 FromAgent = Serve | Readiness | TurnFinished | ListWaiting
-Message = Started | FromAgent | inbox.Queued | inbox.Edited | inbox.Tapped | Claimed | TypingDue | ReviewDue
+Message = Started | FromAgent | inbox.Queued | inbox.Edited | inbox.Tapped | Claimed | TypingDue | Tick
 
 
 class FollowerActor(Actor[Message]):
@@ -77,7 +73,6 @@ class FollowerActor(Actor[Message]):
         self._timers = timers
         self._console = calls.console
         self._listing = SerialWorker(calls.console.fail)
-        self._waiting_list = WaitingList(calls.client)
         self._agent: Address[Any] | None = None
         self._readiness = Readiness()
         self._turn: Turn | None = None
@@ -99,11 +94,11 @@ class FollowerActor(Actor[Message]):
                 self._may_have_turns = True
                 self._review_soon()
             case ListWaiting():
-                self._listing.put(self._calls.attempt, self._waiting_list.show_again)
+                self._listing.put(self._calls.attempt, waiting_list.show_again, self._client)
             case inbox.Edited(edited):
                 self._note_edit(edited["message_id"], words_of(edited))
             case inbox.Tapped(tap):
-                self._calls.start(self._waiting_list.drop, tap)
+                self._calls.start(waiting_list.drop, self._client, tap)
                 self._review_soon()
             case Claimed(turn):
                 self._turn, self._is_claiming = turn, False
@@ -113,8 +108,8 @@ class FollowerActor(Actor[Message]):
             case TypingDue(turn):
                 if turn is self._turn:
                     self._calls.start(self._show_typing, message, self._readiness)
-            case ReviewDue():
-                self._listing.put(self._calls.attempt, self._waiting_list.review)
+            case Tick():
+                self._listing.put(self._calls.attempt, waiting_list.review, self._client)
             case _:
                 assert_never(message)
         is_free = self._readiness.takes_turns and not (self._turn or self._is_claiming)
@@ -136,7 +131,7 @@ class FollowerActor(Actor[Message]):
         start_worker(partial(reader.read_until, self.actor_stopped), self._console.fail)
 
     def _review_soon(self) -> None:
-        self._timers.after(SHOW_AFTER_SECONDS, self.address, ReviewDue())
+        self._timers.after(SHOW_AFTER_SECONDS, self.address, Tick())
 
     def _note_edit(self, message_id: int, words: str) -> None:
         """The leader has already applied it to a turn that waits."""

@@ -5,8 +5,6 @@ from functools import partial
 from http import HTTPStatus
 from typing import ParamSpec
 
-from tenacity import Retrying, retry_if_exception
-
 from actors.follower.console import Console
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker, Work, start_worker
 from bridge import backoff
@@ -50,8 +48,7 @@ class LeaderCalls:
             call()
         except Refusal as refusal:
             if _may_pass(refusal):
-                patiently = Retrying(retry=retry_if_exception(_may_pass), wait=backoff.NETWORK)
-                self._retries.put(lambda: self.attempt(patiently, call))
+                self._retries.put(lambda: self.attempt(backoff.while_refused(_may_pass), call))
             else:
                 self._give_up(refusal)
 
@@ -69,6 +66,6 @@ class LeaderCalls:
             self.console.say(f"A message to the thread was not sent: {refusal}")
 
 
-def _may_pass(error: BaseException) -> bool:
+def _may_pass(refusal: Refusal) -> bool:
     """A full queue drains, and in Classic Mode the owner may give the chat back."""
-    return isinstance(error, Refusal) and (error.is_temporary or error.reason == Reason.TARGET_UNAVAILABLE)
+    return refusal.is_temporary or refusal.reason == Reason.TARGET_UNAVAILABLE

@@ -11,7 +11,7 @@ from http import HTTPStatus
 from typing import Any
 
 import msgspec
-from tenacity import Retrying, retry_if_exception, stop_after_delay
+from tenacity import Retrying, sleep_using_event, stop_after_delay
 
 from bridge import backoff
 from bridge.cards.events import Event
@@ -80,6 +80,7 @@ class Follower(AbstractContextManager["Follower"]):
         self._is_guest = attached.key is None
         self._offset = self._confirmed = 0
         self._closed = threading.Event()
+        self._pause = sleep_using_event(self._closed)
         self._ended = threading.Event()
         self._ended_because = "this follower was closed"
         if not self._is_guest:
@@ -94,7 +95,8 @@ class Follower(AbstractContextManager["Follower"]):
 
     def call_patiently(self, method: str, /, *, files: Files | None = None, **params: Any) -> Any:
         """Waits for a leader for as long as the attachment lasts, and is still carried out once."""
-        return self._patiently()(self._call, method, params, files, new_call_name())
+        patiently = Retrying(retry=if_passing, wait=backoff.NETWORK, sleep=self._pause)
+        return patiently(self._call, method, params, files, new_call_name())
 
     def call_under(self, prefix: str, method: str, /, **params: Any) -> Any:
         """Like `call`, but a later generation can ask `mayHaveSent` about the prefix."""
@@ -167,8 +169,8 @@ class Follower(AbstractContextManager["Follower"]):
         return bool(self.call_patiently("withdrawQuestion", id=question_id, because=note))
 
     def download(self, file_id: str) -> bytes:
-        is_outage = retry_if_exception(_is_outage)
-        bounded = self._patiently().copy(retry=is_outage, stop=stop_after_delay(THREAD_WAIT_SECONDS), reraise=True)
+        in_outage = backoff.while_refused(lambda refusal: refusal.status >= HTTPStatus.INTERNAL_SERVER_ERROR)
+        bounded = in_outage.copy(sleep=self._pause, stop=stop_after_delay(THREAD_WAIT_SECONDS), reraise=True)
         return bounded(lambda: self._session.download(self.call("getFile", file_id=file_id)["file_path"]))
 
     def recall(self) -> Json:
@@ -281,16 +283,6 @@ class Follower(AbstractContextManager["Follower"]):
         if self._closed.is_set():
             raise unavailable("this follower was closed")
         return self._session.call(method, params, files=files, name=name)
-
-    def _patiently(self) -> Retrying:
-        return Retrying(retry=if_passing, wait=backoff.NETWORK, sleep=self._pause)
-
-    def _pause(self, seconds: float) -> None:
-        self._closed.wait(seconds)
-
-
-def _is_outage(error: BaseException) -> bool:
-    return isinstance(error, Refusal) and error.status >= HTTPStatus.INTERNAL_SERVER_ERROR
 
 
 def connect(

@@ -12,10 +12,9 @@ from pathlib import Path
 from bridge.follower.agents import events
 from bridge.follower.agents.acp.client import AcpClient
 from bridge.follower.agents.acp.connection import Connection
-from bridge.follower.agents.presets import PRESETS
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.agents.process.setup import examined
-from bridge.follower.agents.program import Program
+from bridge.follower.agents.program import PRESETS, Program
 from bridge.follower.agents.settings import AgentSettings
 from bridge.home import Home
 from bridge.upkeep.findings import Finding, failed, note, ok

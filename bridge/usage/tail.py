@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from bridge.json_values import table
-from bridge.watched_files import open_regular
+from bridge.watched_files import open_regular, read_start
 
 BLOCK_BYTES = 2**18
 MAX_LINE_BYTES = 2**23
@@ -45,10 +45,9 @@ class Log(io.FileIO):
         """False once the file was truncated or replaced, even if it has since grown past the old offset."""
         return position.offset <= self.size and self.position(position.offset) == position
 
-    def blocks(self, offset: int, end: int | None = None) -> Iterator[tuple[bytes, int]]:
+    def blocks(self, offset: int) -> Iterator[tuple[bytes, int]]:
         """Whole lines, with the offset that follows them. Of a line over the limit, only its start is given."""
-        end = self.size if end is None else end
-        while block := self._read(offset, min(BLOCK_BYTES, end - offset)):
+        while block := self._read(offset, min(BLOCK_BYTES, self.size - offset)):
             if length := block.rfind(b"\n") + 1:
                 block = block[:length]
             else:
@@ -130,6 +129,10 @@ def lines_with(block: bytes, *words: bytes) -> list[bytes]:
             end = block.find(b"\n", found) + 1 or len(block)
             spans.add((block.rfind(b"\n", 0, found) + 1, end))
     return [block[start:end] for start, end in sorted(spans)]
+
+
+def read_object_in(path: Path) -> dict[str, Any]:
+    return read_object(read_start(path, MAX_LINE_BYTES) or b"")
 
 
 def read_object(document: bytes) -> dict[str, Any]:

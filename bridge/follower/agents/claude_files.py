@@ -1,6 +1,5 @@
 """What Claude Code's own files say, and its adapter does not."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ import psutil  # type: ignore[import-untyped]
 
 from bridge.json_values import dig
 from bridge.usage.formats.claude import ClaudeReader
+from bridge.usage.tail import read_object_in
 
 HEADERS_VARIABLE = "ANTHROPIC_CUSTOM_HEADERS"
 # A process's start is worked out from the time of boot, which moves when the clock is corrected.
@@ -19,12 +19,13 @@ def has_gateway_headers(folder: Path, environment: Mapping[str, str]) -> bool:
     """A gateway may take its credential in a header. Claude then works, though it says that it is logged out."""
     files = [home / "settings.json" for home in _homes()]
     files += [folder / ".claude" / name for name in ("settings.json", "settings.local.json")]
-    return bool(environment.get(HEADERS_VARIABLE)) or any(dig(_read(file), "env", HEADERS_VARIABLE) for file in files)
+    in_files = (dig(read_object_in(file), "env", HEADERS_VARIABLE) for file in files)
+    return bool(environment.get(HEADERS_VARIABLE)) or any(in_files)
 
 
 def is_open_elsewhere(session_id: str) -> bool:
     """Claude takes no lock on a session, but each of its processes keeps a record of the one that it has open."""
-    for record in (_read(file) for home in _homes() for file in home.glob("sessions/*.json")):
+    for record in (read_object_in(file) for home in _homes() for file in home.glob("sessions/*.json")):
         match record:
             case {"sessionId": held, "pid": int(pid), "startedAt": int(milliseconds)} if held == session_id:
                 if _is_another_live_program(pid, milliseconds / 1000):
@@ -44,10 +45,3 @@ def _is_another_live_program(pid: int, started_at: float) -> bool:
 
 def _homes() -> list[Path]:
     return [projects.parent for projects in ClaudeReader.roots()]
-
-
-def _read(file: Path) -> object:
-    try:
-        return json.loads(file.read_bytes())
-    except (OSError, ValueError):
-        return None

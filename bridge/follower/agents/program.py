@@ -1,4 +1,4 @@
-"""An agent's command line, and the names and advice that follow from it."""
+"""An agent's command line, from its short name if it has one, and the names and advice that follow from it."""
 
 import re
 import shlex
@@ -7,13 +7,39 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from bridge.errors import ThreadlineError
-from bridge.follower.agents.presets import PRESETS
 from routing.callers import MAX_NAME_LENGTH
 
 # Words that start an agent without saying which one.
 _LAUNCHER = re.compile(r"-.*|\w+=.*|env|npx|npm|pnpm|bunx?|node|deno|uvx?|pipx|python[\d.]*|(ba|z)?sh|run|exec|dlx")
 _PACKAGING = re.compile(r"(-agent)?(-acp|-cli)?(\.(py|[cm]?js|ts|sh))?(@.*)?$")
+
+
+class Preset(Struct, frozen=True):
+    command: tuple[str, ...]
+    packages: str
+    login: str
+    # The oldest Node.js that it runs on. Empty for a native program.
+    oldest_node: tuple[int, ...] = ()
+
+
+# The adapters for Claude and Codex bring their agent along, but do not put its command on PATH.
+PRESETS = {
+    "claude": Preset(
+        ("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", "run `claude-agent-acp --cli auth login`", (22,)
+    ),
+    "codex": Preset(
+        ("codex-acp",),
+        "@agentclientprotocol/codex-acp",
+        "run `codex-acp cli login`, with `--with-api-key` to pipe in a key",
+        (22, 15),
+    ),
+    "gemini": Preset(("gemini", "--acp"), "@google/gemini-cli", "run `gemini` and sign in", (20,)),
+    "opencode": Preset(("opencode", "acp"), "opencode-ai", "run `opencode auth login`"),
+    "pi": Preset(("pi-acp",), "pi-acp @earendil-works/pi-coding-agent", "run `pi` and type /login", (22, 19)),
+}
 
 
 @dataclass(frozen=True, slots=True)

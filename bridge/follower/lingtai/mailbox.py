@@ -16,8 +16,8 @@ from pathlib import Path
 from bridge.cards.events import Post
 from bridge.cards.redaction import scrub
 from bridge.json_values import identifier, items_at, moment, text
-from bridge.usage.tail import MAX_LINE_BYTES, read_object
-from bridge.watched_files import Changes, read_start
+from bridge.usage.tail import read_object_in
+from bridge.watched_files import Changes
 from routing.calls import Json
 
 HUMAN = "human"
@@ -80,7 +80,7 @@ class Mailbox:
         return next(filter(None, (self._open("sent", name) for name in (*claims, mail_id))), {})
 
     def _open(self, box: str, mail_id: str) -> Json:
-        return read_object(read_start(self._boxes / box / mail_id / "message.json", MAX_LINE_BYTES) or b"")
+        return read_object_in(self._boxes / box / mail_id / "message.json")
 
     def _written_at(self, mail_id: str) -> float:
         with suppress(OSError):

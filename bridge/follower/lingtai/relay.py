@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tenacity import Retrying, retry_if_result, wait_fixed
-
 from bridge.cards.events import Post, Report
 from bridge.client.follower import Follower
 from bridge.errors import ThreadlineError
@@ -58,7 +56,8 @@ class Relay:
         words = "\n".join(filter(None, (attributed_words(message), *files)))
         if self._follower.is_paused():
             self._remark(PAUSED, f"paused-{key}")
-            Retrying(retry=retry_if_result(bool), wait=wait_fixed(PAUSED_POLL_SECONDS))(self._follower.is_paused)
+            while self._follower.is_paused():
+                time.sleep(PAUSED_POLL_SECONDS)
         try:
             self._watcher.mailbox.send(words, key=key, sent_at=message["date"])
         except OSError as error:

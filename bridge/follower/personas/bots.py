@@ -4,9 +4,7 @@ import os
 from collections.abc import Callable
 
 from msgspec import Struct
-from tenacity import Retrying, retry_if_exception
 
-from bridge import backoff
 from bridge.client.follower import Follower
 from bridge.client.link import RemoteLink, find_link
 from bridge.client.session import Session
@@ -14,7 +12,6 @@ from bridge.errors import ThreadlineError
 from bridge.follower.personas.messages import Member, read_user
 from bridge.follower.personas.settings import PersonaSettings
 from bridge.follower.preflight import check_profile
-from routing.failures import Reason, Refusal
 
 # Telegram numbers supergroups from here down, and other groups above it.
 SUPERGROUP_IDS = -(10**12)
@@ -53,16 +50,3 @@ def identify(follower: Follower, say: Say) -> PersonaBot:
             " send /setprivacy to @BotFather, disable it, and add the bot to the group again"
         )
     return PersonaBot(follower, read_user(me), target.chat_id)
-
-
-def _is_safe_to_repeat(error: BaseException) -> bool:
-    return isinstance(error, Refusal) and error.is_temporary and not may_have_landed(error)
-
-
-def may_have_landed(refusal: Refusal) -> bool:
-    return refusal.reason == Reason.COMMIT_UNKNOWN or bool(refusal.partial)
-
-
-def until_taken() -> Retrying:
-    """Repeats only what certainly did not go out."""
-    return Retrying(retry=retry_if_exception(_is_safe_to_repeat), wait=backoff.NETWORK)

@@ -10,7 +10,8 @@ from http import HTTPStatus
 import msgspec
 from msgspec import Struct, field
 
-from bridge.follower.personas.bots import PersonaBot, may_have_landed, until_taken
+from bridge import backoff
+from bridge.follower.personas.bots import PersonaBot
 from bridge.follower.personas.messages import Said, read_message
 from bridge.follower.personas.store import PersonaStore
 from bridge.follower.personas.store.runs import Outcome
@@ -25,6 +26,8 @@ TYPING_EVERY_SECONDS = 4.0
 MAX_SOURCE_LENGTH = 32_768
 MAX_NOTICE_LENGTH = 3500
 LEADER_REMEMBERS_SECONDS = 23 * 3600
+# Repeats only what certainly did not go out.
+_UNTIL_TAKEN = backoff.while_refused(lambda refusal: refusal.is_temporary and not _may_have_landed(refusal))
 
 
 class Draft(Struct, frozen=True):
@@ -87,9 +90,9 @@ def deliver(bot: PersonaBot, draft: Draft) -> Receipt:
         if draft.sticker_file_id:
             anchor = {"message_id": parent.id, "allow_sending_without_reply": True} if parent and not sent else None
             params = {"sticker": draft.sticker_file_id, "message_thread_id": draft.topic, "reply_parameters": anchor}
-            sent.append(read_message(until_taken()(bot.follower.call_under, draft.name, "sendSticker", **params)))
+            sent.append(read_message(_UNTIL_TAKEN(bot.follower.call_under, draft.name, "sendSticker", **params)))
     except Refusal as refusal:
-        if sent or may_have_landed(refusal):
+        if sent or _may_have_landed(refusal):
             return Receipt(Outcome.PARTIAL if sent else Outcome.UNKNOWN, sent, refusal)
         is_mendable = refusal.status == HTTPStatus.BAD_REQUEST and refusal.reason != Reason.TARGET_UNAVAILABLE
         return Receipt(Outcome.REFUSED if is_mendable else Outcome.UNSENT, sent, refusal)
@@ -142,7 +145,7 @@ def _send_text(bot: PersonaBot, draft: Draft) -> int:
     try:
         return _send_view(bot, View(draft.markdown, "markdown"), *where)
     except Refusal as refusal:
-        if may_have_landed(refusal) or "entit" not in refusal.message.lower():
+        if _may_have_landed(refusal) or "entit" not in refusal.message.lower():
             raise
     return _send_view(bot, View(draft.visible), *where)
 
@@ -150,8 +153,12 @@ def _send_text(bot: PersonaBot, draft: Draft) -> int:
 def _send_view(bot: PersonaBot, view: View, topic: int | None, reply_to: int | None, name: str) -> int:
     """Waits out Telegram's outages and flood limits, and returns the message's id."""
     params = view.params() | {"scope": _scope(bot, topic), "reply_to_message_id": reply_to}
-    handle = until_taken()(bot.follower.call_under, name, "sendView", **params)
+    handle = _UNTIL_TAKEN(bot.follower.call_under, name, "sendView", **params)
     return msgspec.convert(handle, Handle).message_ids[0]
+
+
+def _may_have_landed(refusal: Refusal) -> bool:
+    return refusal.reason == Reason.COMMIT_UNKNOWN or bool(refusal.partial)
 
 
 def _scope(bot: PersonaBot, topic: int | None) -> Json:

@@ -98,7 +98,6 @@ class OpenCodeLog:
 
     def __init__(self, session: str) -> None:
         self.is_found = False
-        self.unreadable: dict[str, str] = {}
         self._session = session
         self._reader = OpenCodeReader()
         self._given: set[str | None] = set()
@@ -112,7 +111,6 @@ class OpenCodeLog:
             # No row is lost while the database is busy, so only a failure that outlasts the turn counts.
             problem = str(error) if turn_is_over and self.is_found else None
         if problem:
-            self.unreadable[str(database())] = problem
             calls.append(unreadable_log(self._session))
         new = {call.id: call for call in calls if call.id not in self._given}
         self._given.update(new)

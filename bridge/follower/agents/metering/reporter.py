@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 from msgspec import Struct
-from tenacity import RetryCallState, Retrying, retry_if_exception
+from tenacity import RetryCallState
 
 from bridge import backoff
 from bridge.cards.events import Event
@@ -15,7 +15,6 @@ from bridge.client.follower import Follower
 from bridge.costs.prices import PriceList
 from bridge.protocol.results import CapStatus
 from routing.calls import Json
-from routing.failures import Refusal
 
 log = logging.getLogger(__name__)
 
@@ -104,8 +103,7 @@ class Reporter:
 
     def send(self, client: Follower) -> None:
         """A leader whose disk is full refuses at once, so a report is tried for as long as the attachment lasts."""
-        may_pass = retry_if_exception(lambda error: isinstance(error, Refusal) and not client.has_ended)
-        patiently = Retrying(retry=may_pass, wait=backoff.NETWORK, before_sleep=_log_first_refusal)
+        patiently = backoff.while_refused(lambda _: not client.has_ended).copy(before_sleep=_log_first_refusal)
         while not self.wait_until_sent(0):
             batch, asked = self._batches[0] if self._batches else None, self._refreshes_asked
             allowance = patiently(_report, client, batch) if batch else patiently(self._refresh, client)

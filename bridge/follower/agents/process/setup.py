@@ -7,11 +7,10 @@ from pathlib import Path
 
 from bridge.follower import received_files
 from bridge.follower.agents import claude_files
-from bridge.follower.agents.presets import PRESETS
 from bridge.follower.agents.process.approval_env import asking_variables
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.agents.process.group import output_of
-from bridge.follower.agents.program import Program
+from bridge.follower.agents.program import PRESETS, Program
 from bridge.follower.agents.settings import AgentSettings, load_settings
 from bridge.home import Home
 

@@ -1,12 +1,11 @@
 """Chat Completions, as OpenRouter, Ollama, llama.cpp and most other servers speak it."""
 
-import json
 from typing import Any
 
 import msgspec
 
 from bridge.follower.personas.models import count, tool_call
-from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments
+from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments, written_call
 from bridge.follower.personas.text import mended
 from bridge.follower.personas.transcript import Completion, Entry, FinishReason, ModelInput
 from routing.calls import Json
@@ -44,13 +43,7 @@ class OpenAiChat(OpenAiModel):
         if entry.role == "tool":
             return {"role": "tool", "tool_call_id": entry.answers, "content": entry.text}
         calls = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)},
-                **call.native,
-            }
-            for call in entry.calls
+            {"id": each.id, "type": "function", "function": written_call(each)} | each.native for each in entry.calls
         ]
         extras = {"tool_calls": calls, "reasoning_content": entry.reasoning, "reasoning_details": entry.signed}
         return {"role": "assistant", "content": entry.text} | {name: value for name, value in extras.items() if value}

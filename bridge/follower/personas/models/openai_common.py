@@ -8,6 +8,7 @@ import openai
 from bridge.costs.pricing import Tokens
 from bridge.follower.personas.models import Model, count
 from bridge.follower.personas.settings import OPENAI_URL, ModelSettings
+from bridge.follower.personas.transcript import ToolUse
 from routing.calls import Json
 
 
@@ -40,6 +41,10 @@ class OpenAiModel(Model):
         if self.settings.retention != "long":
             return 0
         return count(details, "cache_write_tokens") if self.settings.takes_marks else None
+
+
+def written_call(call: ToolUse) -> Json:
+    return {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
 
 
 def parse_arguments(arguments: object) -> object:

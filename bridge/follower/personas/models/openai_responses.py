@@ -1,12 +1,11 @@
 """OpenAI's Responses API. From GPT-5.4 on, it is the only one in which a model that reasons can call tools."""
 
-import json
 from typing import Any
 
 import msgspec
 
 from bridge.follower.personas.models import ModelError, count, tool_call
-from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments
+from bridge.follower.personas.models.openai_common import OpenAiModel, parse_arguments, written_call
 from bridge.follower.personas.text import clean_line, mended
 from bridge.follower.personas.transcript import Completion, Entry, FinishReason, ModelInput
 from routing.calls import Json
@@ -38,15 +37,7 @@ class OpenAiResponses(OpenAiModel):
             return [{"role": "user", "content": self._parts(entry, mark)}]
         if entry.role == "tool":
             return [{"type": "function_call_output", "call_id": entry.answers, "output": entry.text}]
-        calls = [
-            {
-                "type": "function_call",
-                "call_id": call.id,
-                "name": call.name,
-                "arguments": json.dumps(call.arguments, ensure_ascii=False),
-            }
-            for call in entry.calls
-        ]
+        calls = [{"type": "function_call", "call_id": each.id} | written_call(each) for each in entry.calls]
         return entry.signed or calls or [{"role": "assistant", "content": entry.text}]
 
     def _text(self, text: str) -> Json:

@@ -9,8 +9,11 @@ from msgspec import Struct
 from bridge.clock import Clock
 from bridge.database.connection import Commits
 from bridge.leader.diagnostics import Diagnostics
+from bridge.leader.messages import Actors
 from bridge.leader.outbound.notices import Notices
 from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.store.bot import BotTable
+from bridge.leader.store.seats import SeatTable
 from bridge.leader.wiring import ProfileSetup
 from bridge.protocol.declarations import Declaration
 from bridge.protocol.declarations import OnCommand as OnCommand
@@ -25,9 +28,12 @@ LATER = object()
 @dataclass_transform(field_specifiers=(field,))
 @dataclass(eq=False, repr=False)
 class Component:
-    """A feature, or a service that features use. It names any table or other service that it needs in a field."""
+    """A feature, or a service that features use. It names any other table or service that it needs in a field."""
 
     setup: ProfileSetup
+    bot: BotTable
+    seats: SeatTable
+    actors: Actors
     outbox: Outbox
     notices: Notices
     commits: Commits

@@ -4,10 +4,8 @@ from collections.abc import Callable
 
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component
-from bridge.leader.store.bot import BotTable
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.operations import OperationTable
-from bridge.leader.store.seats import SeatTable
 from bridge.protocol.parts import Buttons
 from bridge.protocol.results import FollowerPlace
 from routing.callers import checked_name
@@ -18,8 +16,6 @@ MAX_CHOICES = 60
 
 
 class Followers(Component):
-    bot: BotTable
-    seats: SeatTable
     updates: InboxTable
     operations: OperationTable
     liveness: Liveness

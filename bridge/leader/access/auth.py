@@ -7,10 +7,8 @@ from bridge.leader.feature import Component
 from bridge.leader.hooks import GenerationEnded, NameTaken
 from bridge.leader.messages import Credential
 from bridge.leader.registry import Registry
-from bridge.leader.store.bot import BotTable
 from bridge.leader.store.credentials import CredentialTable, Generation, Key, KeyKind
 from bridge.leader.store.operations import OperationTable
-from bridge.leader.store.seats import SeatTable
 from bridge.protocol.methods import Attach
 from bridge.protocol.results import Attached
 from routing.callers import Author, Caller, checked_name
@@ -25,8 +23,6 @@ class EndedKey(Refusal):
 
 
 class Auth(Component):
-    bot: BotTable
-    seats: SeatTable
     credentials: CredentialTable
     operations: OperationTable
     liveness: Liveness

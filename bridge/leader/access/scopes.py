@@ -2,9 +2,7 @@
 
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component
-from bridge.leader.store.bot import BotTable
 from bridge.leader.store.ownership import OwnershipTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnState, TurnTable
 from routing.callers import Author, Caller
 from routing.failures import forbidden
@@ -12,8 +10,6 @@ from routing.targets import LEADER_SEAT, GroupTopics, Scope, Seat, Target, chat_
 
 
 class Scopes(Component):
-    bot: BotTable
-    seats: SeatTable
     turns: TurnTable
     ownership: OwnershipTable
     liveness: Liveness

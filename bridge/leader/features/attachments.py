@@ -9,7 +9,6 @@ from bridge.leader.hooks import ReleasingCallers
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Admitted
 from bridge.leader.store.credentials import CredentialTable, KeyKind
-from bridge.leader.store.seats import SeatTable
 from bridge.protocol import methods
 from routing.callers import Author, Caller
 from routing.calls import Json
@@ -18,7 +17,6 @@ from routing.targets import LEADER_SEAT
 
 
 class Attachments(Component):
-    seats: SeatTable
     credentials: CredentialTable
     inbox: Inbox
     auth: Auth

@@ -4,14 +4,10 @@ from bridge.leader.feature import Component, OnButton, OnCommand, OnHook, Tap, T
 from bridge.leader.followers import Followers
 from bridge.leader.hooks import ModeChanged
 from bridge.leader.outbound.notices import Notice
-from bridge.leader.store.bot import BotTable
-from bridge.leader.store.seats import SeatTable
 from routing.targets import LEADER_SEAT, THREADED_MODE_HELP, Room, Seat
 
 
 class ClassicMode(Component):
-    bot: BotTable
-    seats: SeatTable
     followers: Followers
 
     @OnCommand("use", "Pick the follower that has this chat, in Classic Mode", is_in_menu=False)

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnMethod
-from bridge.leader.messages import Actors, Admitted, DirectCall, ShowStatus
-from bridge.leader.store.bot import BotTable
+from bridge.leader.messages import Admitted, DirectCall, ShowStatus
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.operations import OperationKind, OperationTable
 from bridge.leader.store.ownership import OwnershipTable
@@ -21,12 +20,10 @@ MAX_CARDS = 50
 
 
 class Delivery(Component):
-    bot: BotTable
     operations: OperationTable
     cards: CardTable
     ownership: OwnershipTable
     scopes: Scopes
-    actors: Actors
 
     @OnMethod(methods.SendView)
     def send_view(self, params: methods.SendView, request: Admitted) -> object:

@@ -6,10 +6,8 @@ from functools import partial
 
 from bridge.leader.feature import Component, OnCommand, OnHook, Typed
 from bridge.leader.hooks import ReadyForTurns
-from bridge.leader.messages import Actors, DirectCall
+from bridge.leader.messages import DirectCall
 from bridge.leader.registry import Registry
-from bridge.leader.store.bot import BotTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnTable
 from routing.calls import ApiCall, Json
 from routing.targets import Seat
@@ -22,11 +20,8 @@ MAX_MENU = 100
 
 
 class Help(Component):
-    bot: BotTable
-    seats: SeatTable
     turns: TurnTable
     registry: Registry
-    actors: Actors
     _menu: dict[str, str] = field(default_factory=dict)
     # The commands that each seat had when the menu was last worked out.
     _seen: dict[int, list[Json]] = field(default_factory=dict)

@@ -9,12 +9,10 @@ from bridge.leader.followers import Followers
 from bridge.leader.hooks import NameTaken, RemovingName
 from bridge.leader.messages import Admitted
 from bridge.leader.registry import Registry
-from bridge.leader.store.bot import BotTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable, KeyKind
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.ownership import OwnershipTable
-from bridge.leader.store.seats import SeatTable
 from bridge.protocol import methods
 from bridge.protocol.envelope import success
 from bridge.protocol.results import IssuedKey
@@ -24,8 +22,6 @@ from routing.targets import Seat, chat_of
 
 
 class Names(Component):
-    bot: BotTable
-    seats: SeatTable
     credentials: CredentialTable
     operations: OperationTable
     cards: CardTable

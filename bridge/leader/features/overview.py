@@ -10,12 +10,10 @@ from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, Every, OnCommand, OnMethod, SpendCaps, Typed
 from bridge.leader.followers import Followers
 from bridge.leader.outbound.notices import Notice
-from bridge.leader.store.bot import BotTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.questions import QuestionTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable, Spent, period_of
 from bridge.leader.store.turns import TurnState, TurnTable
 from bridge.protocol import methods
@@ -31,8 +29,6 @@ STATES = {"waiting for you": "✋", "paused": "⏸", "working": "⚙️", "idle"
 
 
 class Overview(Component):
-    bot: BotTable
-    seats: SeatTable
     credentials: CredentialTable
     turns: TurnTable
     questions: QuestionTable

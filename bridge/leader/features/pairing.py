@@ -7,12 +7,11 @@ from bridge.leader.feature import Component, OnHook, OnMethod
 from bridge.leader.hooks import StrangerWrote, Unpairing
 from bridge.leader.messages import Admitted
 from bridge.leader.registry import Registry
-from bridge.leader.store.bot import BotTable, PairingCode
+from bridge.leader.store.bot import PairingCode
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import digest
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.operations import OperationTable
-from bridge.leader.store.seats import SeatTable
 from bridge.protocol.methods import GetPairing, OpenPairing, Unpair
 from bridge.protocol.results import PairingLink, PairingStatus
 from bridge.telegram.poller import CONNECTING
@@ -30,8 +29,6 @@ GUESSES_IN_ALL = 50
 
 
 class Pairing(Component):
-    bot: BotTable
-    seats: SeatTable
     operations: OperationTable
     cards: CardTable
     offers: OfferTable

@@ -3,12 +3,10 @@
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnMethod
 from bridge.leader.inbound.inbox import Inbox
-from bridge.leader.messages import Actors, Admitted, DirectCall, DirectDownload, Download, ShowStatus
-from bridge.leader.store.bot import BotTable
+from bridge.leader.messages import Admitted, DirectCall, DirectDownload, Download, ShowStatus
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.operations import OperationKind
 from bridge.leader.store.ownership import OwnershipTable
-from bridge.leader.store.seats import SeatTable
 from bridge.telegram.poller import CONNECTING
 from routing.callers import Author, Caller
 from routing.calls import ApiCall, Json
@@ -18,13 +16,10 @@ from routing.targets import MessageId, Target, chat_of
 
 
 class Proxy(Component):
-    bot: BotTable
-    seats: SeatTable
     updates: InboxTable
     ownership: OwnershipTable
     inbox: Inbox
     scopes: Scopes
-    actors: Actors
 
     @OnMethod(Proxied)
     def call(self, proxied: Proxied, request: Admitted) -> object:

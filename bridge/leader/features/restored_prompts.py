@@ -8,14 +8,12 @@ from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.notices import quoted
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.offers import OfferKind, OfferTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import TurnState, TurnTable
 from routing.calls import Json
 from routing.targets import Seat
 
 
 class RestoredPrompts(Component):
-    seats: SeatTable
     updates: InboxTable
     turns: TurnTable
     offers: OfferTable

@@ -7,7 +7,6 @@ from bridge.leader.messages import Admitted
 from bridge.leader.registry import Registry
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.turns import StoredTurn, TurnState, TurnTable
 from bridge.protocol import methods
 from bridge.protocol.parts import replying
@@ -19,7 +18,6 @@ _ENVELOPE = ("message_id", "from", "chat", "date", "message_thread_id", "is_topi
 
 
 class Turns(Component):
-    seats: SeatTable
     updates: InboxTable
     turns: TurnTable
     ownership: OwnershipTable

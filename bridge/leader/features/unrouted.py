@@ -11,10 +11,8 @@ from bridge.leader.followers import Followers
 from bridge.leader.hooks import BackupRestored, MessageEdited, NobodyAddressed
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.notices import Notice, quoted
-from bridge.leader.store.bot import BotTable
 from bridge.leader.store.offers import Offer, OfferKind, OfferTable
 from bridge.leader.store.operations import OperationState, OperationTable
-from bridge.leader.store.seats import SeatTable
 from bridge.protocol.parts import Buttons
 from routing.calls import Json
 from routing.gestures import continues
@@ -27,8 +25,6 @@ DISCARD = 0
 
 
 class Unrouted(Component):
-    bot: BotTable
-    seats: SeatTable
     operations: OperationTable
     offers: OfferTable
     inbox: Inbox

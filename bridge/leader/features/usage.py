@@ -3,7 +3,6 @@
 from datetime import date
 
 from bridge.leader.feature import Component, OnCommand, Typed
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable
 from bridge.usage.recorded import Query
 from bridge.usage.report import ESTIMATE, tally
@@ -17,7 +16,6 @@ _SCOPE = (
 
 
 class UsageCommand(Component):
-    seats: SeatTable
     spend: SpendTable
 
     @OnCommand("usage", "Tokens and estimated cost")

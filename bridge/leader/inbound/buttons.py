@@ -3,7 +3,7 @@
 import inspect
 
 from bridge.leader.feature import Component, Tap, Toast
-from bridge.leader.messages import Actors, DirectCall
+from bridge.leader.messages import DirectCall
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.registry import Registry
 from routing.calls import ApiCall
@@ -15,7 +15,6 @@ INACTIVE = "This button is no longer active."
 
 class ButtonRouter(Component):
     registry: Registry
-    actors: Actors
 
     def take_tap(self, arrival: Arrival, seat_id: int) -> None:
         assert arrival.message_id

@@ -5,11 +5,10 @@ from functools import partial
 
 from bridge.leader.access.liveness import Hold, Liveness
 from bridge.leader.feature import Component
-from bridge.leader.messages import Actors, Favour, Reply
+from bridge.leader.messages import Favour, Reply
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
-from bridge.leader.store.seats import SeatTable
 from routing.callers import Author, Caller
 from routing.calls import Json
 from routing.inbound import UPDATE_KINDS
@@ -25,12 +24,10 @@ _THREAD_FIELDS = ("message_thread_id", "is_topic_message")
 
 
 class Inbox(Component):
-    seats: SeatTable
     credentials: CredentialTable
     updates: InboxTable
     ownership: OwnershipTable
     liveness: Liveness
-    actors: Actors
     # For each seat whose poll is being held, its generation and its limit.
     _readers: dict[int, tuple[str, int]] = field(default_factory=dict)
 

@@ -7,14 +7,12 @@ from bridge.leader.feature import Component, Typed
 from bridge.leader.hooks import MessageEdited, ModeChanged, NobodyAddressed, StrangerWrote
 from bridge.leader.inbound.buttons import INACTIVE, ButtonRouter
 from bridge.leader.inbound.inbox import Inbox
-from bridge.leader.messages import Actors, Favour
+from bridge.leader.messages import Favour
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.registry import Registry
-from bridge.leader.store.bot import BotTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.ownership import OwnershipTable
-from bridge.leader.store.seats import SeatTable
 from routing.callers import Author
 from routing.calls import Json
 from routing.inbound import Arrival, is_heard, read_update
@@ -29,15 +27,12 @@ UNCLAIMED_SECONDS = 3.0
 
 class Router(Component):
     buttons: ButtonRouter
-    bot: BotTable
-    seats: SeatTable
     ownership: OwnershipTable
     offers: OfferTable
     inbox: Inbox
     threads: Threads
     group_topics: GroupTopics
     registry: Registry
-    actors: Actors
     has_unclaimed: bool = True
     _favoured_in_batch: Target | None = None
 

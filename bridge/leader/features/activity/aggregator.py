@@ -12,7 +12,6 @@ from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.operations import OperationTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable
 from bridge.protocol.envelope import success
 from bridge.protocol.parts import message_for, view_parts
@@ -27,7 +26,6 @@ class Aggregator(Component):
     """A SessionAggregator actor's state."""
 
     seat_id: int
-    seats: SeatTable
     credentials: CredentialTable
     operations: OperationTable
     cards: CardTable

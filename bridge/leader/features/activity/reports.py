@@ -8,9 +8,8 @@ from bridge.cards.witness import RunChange
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnHook, OnMethod, SpendCaps
 from bridge.leader.hooks import BackupRestored, ProfileStarted
-from bridge.leader.messages import Actors, Admitted, Redraw, StoreReport
+from bridge.leader.messages import Admitted, Redraw, StoreReport
 from bridge.leader.store.activities import ActivityTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import Origin, SpendTable
 from bridge.protocol import methods
 from bridge.protocol.results import ActivityStatus
@@ -22,12 +21,10 @@ _LATER_SPEND_LOST = "a restored backup lacks what was spent after it"
 
 
 class Reports(Component):
-    seats: SeatTable
     activities: ActivityTable
     spend: SpendTable
     scopes: Scopes
     spend_caps: SpendCaps
-    actors: Actors
 
     @OnMethod(methods.ReportActivity, handles_repeats=True)
     def report(self, params: methods.ReportActivity, request: Admitted) -> object:

@@ -4,7 +4,7 @@ from bridge.cards.timeline import MAX_GROUPS
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, Every, OnCommand, Typed
 from bridge.leader.features.activity.aggregator import TASK_CARD
-from bridge.leader.messages import Actors, Redraw
+from bridge.leader.messages import Redraw
 from bridge.leader.store.activities import ActivityTable, CardSettings
 from bridge.leader.store.cards import CardTable
 from bridge.text import plural
@@ -15,7 +15,6 @@ class TaskCard(Component):
     cards: CardTable
     activities: ActivityTable
     liveness: Liveness
-    actors: Actors
 
     @OnCommand("taskcard", "Show or hide the task card")
     def taskcard(self, typed: Typed) -> str:

@@ -10,7 +10,6 @@ from bridge.leader.features.budgets.settings import EXEMPT, CapSettings
 from bridge.leader.hooks import BackupRestored, NameTaken
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.store.caps import CapTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable, Spent, period_of
 from bridge.leader.store.turns import TurnState, TurnTable
 from bridge.protocol.results import AwaitedPrice, BudgetSummary, CapFigures, CapStatus
@@ -23,7 +22,6 @@ from routing.targets import LEADER_SEAT, Seat
 class Budgets(Component, SpendCaps):
     settings: CapSettings
     budget_notices: BudgetNotices
-    seats: SeatTable
     turns: TurnTable
     spend: SpendTable
     caps: CapTable

@@ -2,11 +2,9 @@
 
 from bridge.cards.formats import dollars
 from bridge.leader.feature import Component
-from bridge.leader.store.bot import BotTable
 from bridge.leader.store.caps import CapTable
 from bridge.leader.store.offers import Offer, OfferKind, OfferTable
 from bridge.leader.store.operations import OperationState, OperationTable
-from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import period_of
 from bridge.leader.store.turns import TurnTable
 from bridge.protocol.parts import Buttons
@@ -20,8 +18,6 @@ _UNTIL = {"daily": "tomorrow", "monthly": "next month"}
 
 
 class BudgetNotices(Component):
-    bot: BotTable
-    seats: SeatTable
     turns: TurnTable
     operations: OperationTable
     offers: OfferTable

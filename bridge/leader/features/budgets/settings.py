@@ -15,7 +15,6 @@ from bridge.leader.feature import Component, OnHook
 from bridge.leader.features.budgets.notices import BudgetNotices
 from bridge.leader.hooks import ProfileStarted, RemovingName
 from bridge.leader.store.caps import CapTable, Override, Setting
-from bridge.leader.store.seats import SeatTable
 from routing.budgets import PERIODS, SHARED
 from routing.failures import invalid
 
@@ -28,7 +27,6 @@ _SAMPLE = Usage(Tokens(input=4000, cached=1000, output=1000, cache_write=2000, c
 
 class CapSettings(Component):
     budget_notices: BudgetNotices
-    seats: SeatTable
     caps: CapTable
 
     def __post_init__(self) -> None:

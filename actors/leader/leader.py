@@ -94,7 +94,7 @@ class Leader(Actor[Message]):
         now = time.monotonic()
         match message:
             case Started():
-                self._pacer.restore(self._store.chat_usage.all(), now)
+                self._pacer.restore(self._store.bot.usage(), now)
                 for chat_id, seconds in self._store.bot.silences().items():
                     self._pacer.silence(chat_id, seconds, now)
                 self._poll_thread.start()
@@ -156,7 +156,7 @@ class Leader(Actor[Message]):
             with suppress(StoreUnavailable):
                 with self._store.transaction(is_synced=False):
                     for chat_id, used in usage.items():
-                        self._store.chat_usage.save(chat_id, used)
+                        self._store.bot.save_usage(chat_id, used)
                 self._saved_usage = usage
 
     def _pace(self, now: float) -> None:

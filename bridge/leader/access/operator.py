@@ -2,11 +2,12 @@
 
 import secrets
 from contextlib import suppress
-from pathlib import Path
 
 from aiohttp import web
 
 from bridge.home import Home, write_private
+
+METRICS_TOKEN_FILE = "metrics.token"
 
 
 def bears(request: web.Request, secret: str | None) -> bool:
@@ -22,20 +23,16 @@ def is_from_another_site(request: web.Request) -> bool:
     return request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
 
 
-def metrics_token_file(home: Home) -> Path:
-    return home.state / "metrics.token"
-
-
 def issue_metrics_token(home: Home) -> None:
     """It outlasts the leader, as a scraper's config does. A full disk should not keep a leader from starting."""
     with suppress(OSError):
-        if not metrics_token_file(home).exists():
-            write_private(metrics_token_file(home), secrets.token_urlsafe(32))
+        if not (file := home.state / METRICS_TOKEN_FILE).exists():
+            write_private(file, secrets.token_urlsafe(32))
 
 
 def metrics_token(home: Home) -> str | None:
     """Read for each scrape, so that replacing or emptying the file takes effect at once."""
     try:
-        return metrics_token_file(home).read_text(errors="replace").strip()
+        return (home.state / METRICS_TOKEN_FILE).read_text(errors="replace").strip()
     except OSError:
         return None

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from aiohttp import web
 from msgspec import Struct
@@ -17,6 +18,7 @@ from routing.calls import Json, Outcome, Throttled
 
 # Each row holds its labels' values, and then its own. A value that is not known makes no sample, rather than a zero.
 Rows = Iterable[tuple[object, ...]]
+Kind = type[GaugeMetricFamily | CounterMetricFamily]
 
 
 def scrape(report: Json, profiles: Profiles, accept: str) -> web.Response:
@@ -110,16 +112,12 @@ def _label(outcome: type[Outcome]) -> str:
     return re.sub(r"\B(?=[A-Z])", "_", outcome.__name__).lower()
 
 
-def _gauge(name: str, meaning: str, labels: str, rows: Rows) -> Metric:
-    return _filled(GaugeMetricFamily(f"threadline_{name}", meaning, labels=labels.split()), rows)
-
-
-def _counter(name: str, meaning: str, labels: str, rows: Rows) -> Metric:
-    return _filled(CounterMetricFamily(f"threadline_{name}", meaning, labels=labels.split()), rows)
-
-
-def _filled(family: GaugeMetricFamily | CounterMetricFamily, rows: Rows) -> Metric:
-    for *labels, value in rows:
+def _metric(kind: Kind, name: str, meaning: str, labels: str, rows: Rows) -> Metric:
+    family = kind(f"threadline_{name}", meaning, labels=labels.split())
+    for *label_values, value in rows:
         if isinstance(value, int | float):
-            family.add_metric([str(label) for label in labels], value)
+            family.add_metric([str(each) for each in label_values], value)
     return family
+
+
+_gauge, _counter = partial(_metric, GaugeMetricFamily), partial(_metric, CounterMetricFamily)

@@ -64,11 +64,6 @@ class _Connection(Struct, eq=False):
         if waits_for_leader or moved >= self.bytes_moved + PROGRESS_BYTES:
             self.progressed_at, self.bytes_moved = time.monotonic(), moved
 
-    def abort(self) -> None:
-        """The transport sees the end, in a handshake too, and closes without waiting for the client to read."""
-        with suppress(OSError):
-            self.sock.shutdown(socket.SHUT_RDWR)
-
 
 class Connections:
     """Shared by all of a process's listeners, and used only on the event loop."""
@@ -168,7 +163,9 @@ class Connections:
         return sorted(stalled, key=lambda protocol: self._open[protocol].progressed_at)
 
     def _end(self, protocol: web.RequestHandler) -> None:
-        self._open[protocol].abort()
+        """The transport sees the end, in a handshake too, and closes without waiting for the client to read."""
+        with suppress(OSError):
+            self._open[protocol].sock.shutdown(socket.SHUT_RDWR)
         self._forget(protocol)
 
     def _forget(self, protocol: web.RequestHandler) -> None:

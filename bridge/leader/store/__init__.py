@@ -8,7 +8,6 @@ from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.caps import CapTable
 from bridge.leader.store.cards import CardTable
-from bridge.leader.store.chat_usage import ChatUsageTable
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.offers import OfferTable
@@ -33,7 +32,6 @@ class Store(Database):
         self.turns = TurnTable(self)
         self.operations = OperationTable(self)
         self.cards = CardTable(self)
-        self.chat_usage = ChatUsageTable(self)
         self.ownership = OwnershipTable(self)
         self.offers = OfferTable(self)
         self.questions = QuestionTable(self)
@@ -53,12 +51,10 @@ class Store(Database):
                 self.bot.switch_to(bot_id)
                 self.seats.forget_threads()
                 self.ownership.clear()
-                self.chat_usage.clear()
                 self.cards.forget_messages()
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:
         self.bot.carry_over()
-        self.chat_usage.carry_over()
         # Seats go first, since every other row is copied to the seat of the same name.
         groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities, self.caps)
         for group in (self.seats, *groups):

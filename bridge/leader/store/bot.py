@@ -1,10 +1,15 @@
-"""What a profile knows of its bot: who it is, whom it is paired with, and where polling stands."""
+"""What a profile knows of its bot: who it is, whom it is paired with, and where polling and pacing stand."""
 
 from typing import NamedTuple, cast
 
+import msgspec
+
 from bridge.database.tables import SqlTable, Tables
+from routing.allowance import ChatUsage
 from routing.calls import Json
 from routing.targets import Chats
+
+_decode_usage = msgspec.json.Decoder(ChatUsage).decode
 
 
 class PairingCode(NamedTuple):
@@ -40,6 +45,7 @@ class BotTable(Tables):
     def switch_to(self, bot_id: str) -> None:
         self._bot.update(bot_ids=[*self.bot_ids(), bot_id], identity=None, update_offset=None)
         self._db.run("DELETE FROM silences")
+        self._db.run("DELETE FROM chat_usage")
 
     def mark_restored(self) -> None:
         self._bot.update(was_restored=True, update_offset=None, polled_at=None)
@@ -89,6 +95,20 @@ class BotTable(Tables):
         """The seconds left of each chat's flood wait."""
         return dict(self._db.rows("SELECT chat_id, until - ?1 FROM silences WHERE until > ?1", self._db.clock.time()))
 
+    def save_usage(self, chat_id: int, usage: ChatUsage) -> None:
+        encoded = msgspec.json.encode(usage.shifted(self._clock_gap())).decode()
+        self._db.run("INSERT OR REPLACE INTO chat_usage VALUES (?, ?)", chat_id, encoded)
+
+    def usage(self) -> dict[int, ChatUsage]:
+        """What each chat has used of its allowance, so that a restart neither forgets a 429 nor starts afresh."""
+        stored = self._db.rows("SELECT chat_id, usage FROM chat_usage")
+        return {chat_id: _decode_usage(usage).shifted(-self._clock_gap()) for chat_id, usage in stored}
+
     def carry_over(self) -> None:
         self._db.run("UPDATE main.bot SET update_offset = (SELECT update_offset FROM replaced.bot)")
         self._db.run("INSERT OR REPLACE INTO main.silences SELECT * FROM replaced.silences")
+        self._db.run("INSERT OR REPLACE INTO main.chat_usage SELECT * FROM replaced.chat_usage")
+
+    def _clock_gap(self) -> float:
+        """Usage is timed on the monotonic clock. That does not outlast a reboot, so Unix times are stored."""
+        return self._db.clock.time() - self._db.clock.monotonic()

@@ -50,4 +50,4 @@ def test_an_answer_from_the_first_release_is_not_handed_over_again(released):
 def test_a_card_from_the_first_release_keeps_its_pin_and_no_chat_starts_slowed(released):
     store = Store(released)
     assert set(store.rows("SELECT wants_pin, wants_repost FROM cards")) == {(1, 0)}
-    assert store.chat_usage.all() == {}
+    assert store.bot.usage() == {}

@@ -73,9 +73,8 @@ def _preview(path: Path, steps: int) -> None:
     from bridge.costs.loader import PriceLoader
     from bridge.follower.lingtai.preview import preview
     from bridge.follower.lingtai.watcher import agent_folder
-    from bridge.home import Home
 
-    folder, home = agent_folder(path), Home.find()
+    folder, home = agent_folder(path), common.find_home()
     loader = PriceLoader(load_prices(home.config_file), home)
     prices = loader.wait_for_prices()
     if loader.problem:

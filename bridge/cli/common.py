@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from bridge.client.session import Session
+    from bridge.follower.detached import Detached
     from bridge.home import Home
     from bridge.protocol.views import View
 
@@ -30,10 +31,9 @@ PIPED_WIDTH = 200
 
 def _profile_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     from bridge.config import load_config
-    from bridge.home import Home
 
     try:
-        return [name for name in load_config(Home.find().config_file).profiles if name.startswith(typed)]
+        return [name for name in load_config(find_home().config_file).profiles if name.startswith(typed)]
     except ThreadlineError:
         return []
 
@@ -85,13 +85,23 @@ def open_session(profile: str) -> "Session":
     return Session.over(find_link(profile, say), profile)
 
 
-def operator_home() -> "Home":
-    """The home folder, for a command that no key may run."""
+def find_home() -> "Home":
     from bridge.home import Home
 
+    return Home.find()
+
+
+def operator_home() -> "Home":
+    """The home folder, for a command that no key may run."""
     if os.environ.get("THREADLINE_URL"):
         raise ThreadlineError(OPERATOR_ONLY)
-    return Home.find()
+    return find_home()
+
+
+def detached(profile: str, name: str) -> "Detached":
+    from bridge.follower.detached import Detached
+
+    return Detached(find_home(), profile, name)
 
 
 def catch_signals(handle: Callable[[], object]) -> None:

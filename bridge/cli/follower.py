@@ -53,9 +53,8 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
         from actors.timers import Timers
         from bridge.follower.agents.process.setup import Setup
         from bridge.follower.agents.state.memory import SessionMemory
-        from bridge.home import Home
 
-    setup = Setup.prepare(command, Path.cwd(), Home.find(), os.environ)
+    setup = Setup.prepare(command, Path.cwd(), common.find_home(), os.environ)
     with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
         setup, timers, calls = setup.with_guest_key(client.guest_url()), Timers(), LeaderCalls(client, terminal)
         memory = SessionMemory.read(client.recall(), setup.program)
@@ -73,14 +72,13 @@ def _follow_lingtai(terminal: "Terminal", path: Path, name: str | None, replace:
     from bridge.follower.lingtai.relay import Relay
     from bridge.follower.lingtai.watcher import agent_folder
     from bridge.follower.received_files import received_folder
-    from bridge.home import Home
 
     folder = agent_folder(path)
     # `shop-scout` for `shop/.lingtai/scout`.
     project = folder.parents[1] if folder.parent.name == ".lingtai" else folder.parent
     default_name = Program((), project, short_name=folder.name).default_name
     with terminal.attached(name, default_name, replace=replace, group=group) as client:
-        relay = Relay(client, folder, received_folder(Home.find()), terminal.say)
+        relay = Relay(client, folder, received_folder(common.find_home()), terminal.say)
         start_worker(relay.report_activity, terminal.fail)
         start_worker(relay.carry_messages, terminal.fail)
         start_worker(lambda: terminal.announce(client), terminal.fail)

@@ -1,12 +1,7 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from bridge.cli import common
 from bridge.errors import ThreadlineError
-
-if TYPE_CHECKING:
-    from bridge.follower.detached import Detached
 
 
 @click.group()
@@ -20,7 +15,6 @@ def followers() -> None:
 def list_followers(as_json: bool, profile: str) -> None:
     """List each name with its thread and generation."""
     from bridge.follower.detached import read_records
-    from bridge.home import Home
     from bridge.protocol.results import FollowerStatus
 
     found = common.open_session(profile).call_for(list[FollowerStatus], "listFollowers")
@@ -31,7 +25,7 @@ def list_followers(as_json: bool, profile: str) -> None:
         common.print_table(("Follower", "State", "Thread", "Generation", "Inbox", "Outbox"), rows)
     else:
         click.echo("No followers yet. Start one with `threadline follower -- COMMAND`.")
-    for problem in read_records(Home.find()).problems:
+    for problem in read_records(common.find_home()).problems:
         common.say(problem)
 
 
@@ -41,7 +35,7 @@ def list_followers(as_json: bool, profile: str) -> None:
 @common.profile_option
 def rename(name: str, new_name: str, profile: str) -> None:
     """Rename a follower and its thread."""
-    if _detached(profile, name).is_recorded:
+    if common.detached(profile, name).is_recorded:
         flag = "" if profile == "default" else f" --profile {profile}"
         raise ThreadlineError(
             f"{name!r} is detached, and would come back under that name; run `threadline followers stop {name}{flag}`,"
@@ -56,7 +50,7 @@ def rename(name: str, new_name: str, profile: str) -> None:
 @common.profile_option
 def stop(name: str, profile: str) -> None:
     """End a detached follower, so that it does not come back at boot either."""
-    detached = _detached(profile, name)
+    detached = common.detached(profile, name)
     if not detached.is_recorded and not detached.is_running:
         raise ThreadlineError(f"no follower named {name!r} was started here with --detach; end it in its own terminal")
     detached.forget()
@@ -70,12 +64,5 @@ def stop(name: str, profile: str) -> None:
 def remove(name: str, profile: str) -> None:
     """Forget a name, its key and its backlog. Its thread stays in the chat."""
     common.open_session(profile).call("removeFollower", {"name": name})
-    _detached(profile, name).forget()
+    common.detached(profile, name).forget()
     common.say(f"Removed {name}.")
-
-
-def _detached(profile: str, name: str) -> "Detached":
-    from bridge.follower.detached import Detached
-    from bridge.home import Home
-
-    return Detached(Home.find(), profile, name)

@@ -84,12 +84,11 @@ def list_keys(as_json: bool, profile: str) -> None:
 
 def _show(session: "Session", issued: "IssuedKey", as_json: bool) -> None:
     from bridge.config import load_config
-    from bridge.home import Home
 
     secret, base_url = issued.key, session.link.locate().url
     remote_url = ""
     with suppress(ThreadlineError):
-        remote_url = load_config(Home.find().config_file).remote.url.rstrip("/")
+        remote_url = load_config(common.find_home().config_file).remote.url.rstrip("/")
     if as_json:
         urls = {"base_url": base_url} | ({"remote_url": remote_url} if remote_url else {})
         common.print_json({"key": secret, **urls, "chat_id": issued.chat_id, "thread_id": issued.thread_id})

@@ -12,11 +12,10 @@ def leader(lock_fd: int | None) -> None:
     """Run the leader in the foreground. A second one stands by."""
     from bridge.config import load_config
     from bridge.election import election
-    from bridge.home import Home
     from bridge.logs import start_logging
 
     os.umask(0o077)
-    home = Home.find()
+    home = common.find_home()
     load_config(home.config_file)
     home.folder()
     if lock_fd is None:

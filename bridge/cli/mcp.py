@@ -14,7 +14,6 @@ def mcp(name: str | None, profile: str) -> None:
     """Serve MCP on standard input and output, so that any agent can write, ask and read in a thread."""
     from bridge.client.follower import Follower
     from bridge.follower.mcp.inbox import MessageReader
-    from bridge.home import Home
     from routing.callers import checked_name
 
     session = common.open_session(profile)
@@ -35,6 +34,6 @@ def mcp(name: str | None, profile: str) -> None:
 
     common.catch_signals(leave)
     try:
-        build_server(session.as_guest(name), inbox, Home.find()).run()
+        build_server(session.as_guest(name), inbox, common.find_home()).run()
     finally:
         inbox.close()

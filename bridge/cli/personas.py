@@ -34,11 +34,10 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
     from bridge.follower.personas import NEEDS_EXTRA, has_extra
     from bridge.follower.personas.config import ConfigErrors, read_settings
     from bridge.follower.personas.group import open_group
-    from bridge.home import Home
 
     if not has_extra():
         raise ThreadlineError(NEEDS_EXTRA)
-    home, terminal = Home.find(), Terminal("default", detach=detach)
+    home, terminal = common.find_home(), Terminal("default", detach=detach)
     config = load_config(home.config_file)
     try:
         settings = read_settings(config)
@@ -92,9 +91,8 @@ def feed(lines: int, once: bool, as_json: bool) -> None:
 
 def _existing_store() -> "PersonaStore":
     from bridge.follower.personas.store import PersonaStore
-    from bridge.home import Home
 
-    if not PersonaStore.file_in(home := Home.find()).exists():
+    if not PersonaStore.file_in(home := common.find_home()).exists():
         raise ThreadlineError("no persona has run here yet; start them with `threadline personas`")
     return PersonaStore(home)
 

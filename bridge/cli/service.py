@@ -77,9 +77,8 @@ def run(context: click.Context, role: str) -> None:
     from bridge.cli.leader import leader
     from bridge.election import election
     from bridge.follower.detached import read_records
-    from bridge.home import Home
 
-    home = Home.find()
+    home = common.find_home()
     if role == "leader":
         if record := election.read_service_record(home):
             os.environ.update(record.environment)

@@ -39,7 +39,6 @@ def usage(
     """Show the tokens and list-price cost of every agent on this machine. It needs no bot."""
     from bridge.config import load_prices
     from bridge.costs.loader import PriceLoader
-    from bridge.home import Home
     from bridge.usage import output
     from bridge.usage.recorded import Query
     from bridge.usage.survey import Survey
@@ -48,7 +47,7 @@ def usage(
         raise click.UsageError("Choose one of --csv and --json.")
     if since and until and since > until:
         raise click.UsageError("--since is after --until; swap them.")
-    home, query = Home.find(), Query(by, since, until)
+    home, query = common.find_home(), Query(by, since, until)
     with common.no_collections(), _progress_bar() as progress:
         survey = Survey(home, PriceLoader(load_prices(home.config_file), home), query, profile)
         findings = survey.run(progress, rebuild=rebuild)

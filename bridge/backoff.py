@@ -3,16 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from tenacity import (
-    RetryCallState,
-    Retrying,
-    retry_if_exception,
-    retry_if_result,
-    stop_after_delay,
-    wait_chain,
-    wait_exponential,
-    wait_fixed,
-)
+import tenacity
+from tenacity import Retrying, wait_exponential, wait_fixed
 from tenacity.wait import wait_base
 
 from routing.failures import Refusal
@@ -27,26 +19,27 @@ REFUSED = wait_exponential(multiplier=1, max=60)
 UNCONFIRMED = wait_exponential(multiplier=0.05, max=60)
 RESTART = wait_exponential(multiplier=0.05, max=30)
 # A standby takes over in milliseconds and a new leader in half a second. Anything longer is no hurry.
-LEADER_GAP = wait_chain(*[wait_fixed(0.005)] * 20, *[wait_fixed(0.02)] * 50, wait_fixed(0.2))
+LEADER_GAP = tenacity.wait_chain(*[wait_fixed(0.005)] * 20, *[wait_fixed(0.02)] * 50, wait_fixed(0.2))
 
 
 def delay(policy: wait_base, failures: int) -> float:
     """The policy's wait, for actors: they set a timer where a loop would sleep."""
-    state = RetryCallState(Retrying(), None, (), {})
+    state = tenacity.RetryCallState(Retrying(), None, (), {})
     state.attempt_number = failures
     return policy(state)
 
 
 def while_refused(may_pass: Callable[[Refusal], bool], wait: wait_base = NETWORK) -> Retrying:
-    return Retrying(retry=retry_if_exception(lambda error: isinstance(error, Refusal) and may_pass(error)), wait=wait)
+    is_passing = tenacity.retry_if_exception(lambda error: isinstance(error, Refusal) and may_pass(error))
+    return Retrying(retry=is_passing, wait=wait)
 
 
 def wait_for(look: Callable[[], T], seconds: float) -> T | None:
     """What `look` returns as soon as that is true, or None once the time is up."""
     retrying = Retrying(
-        retry=retry_if_result(lambda found: not found),
+        retry=tenacity.retry_if_result(lambda found: not found),
         wait=wait_fixed(0.01),
-        stop=stop_after_delay(seconds),
+        stop=tenacity.stop_after_delay(seconds),
         retry_error_callback=lambda _: None,
     )
     return retrying(look)

@@ -1,6 +1,5 @@
-from routing.failures import Refusal, ThreadlineError, unavailable
-
-__all__ = ["ConfigError", "StoreUnavailable", "ThreadlineError"]
+from routing.failures import Refusal, unavailable
+from routing.failures import ThreadlineError as ThreadlineError
 
 
 class ConfigError(ThreadlineError):

@@ -10,7 +10,8 @@ Typing and drafts have limits of their own in Telegram, and a budget of their ow
 """
 
 import math
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from routing.buckets import MINUTE, Bucket, LastMinute, Slowdown
 
@@ -33,8 +34,7 @@ STATUS_BURST = 4
 STATUS_SLOWDOWN_SECONDS = MINUTE
 
 
-@dataclass(frozen=True, slots=True)
-class ChatUsage:
+class ChatUsage(Struct, frozen=True):
     """What a chat has used, for the next leader to start from."""
 
     calls: tuple[float, ...]
@@ -58,8 +58,7 @@ class ChatUsage:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Allowance:
+class Allowance(Struct, frozen=True):
     """A chat's budget at one moment. After a 429, `rate` stays below `full_rate` for `slowed_for` seconds or more."""
 
     chat_id: int

@@ -2,14 +2,14 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 MINUTE = 60.0
 MAX_SLOWDOWN = 4
 
 
-@dataclass(slots=True)
-class Bucket:
+class Bucket(Struct):
     """A token bucket. A token is held from a call's grant until the call leaves, and only then is it spent.
 
     A held token takes up room, so however long granted calls are delayed, no more than `size` leave together.
@@ -58,8 +58,7 @@ class LastMinute(deque[float]):
         return self[-calls] + MINUTE if len(self) >= calls else -math.inf
 
 
-@dataclass(frozen=True, slots=True)
-class Slowdown:
+class Slowdown(Struct, frozen=True):
     """What 429s have left: a wait, and after it a rate divided by `factor`, which halves again at `eases_at`."""
 
     factor: int = 1

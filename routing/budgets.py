@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from routing.failures import invalid
 
@@ -14,8 +15,7 @@ MAX_DOLLARS = 1e6
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True, slots=True)
-class Cap:
+class Cap(Struct, frozen=True):
     """One cap in its present day or month. `seat_id` is SHARED for the one that all followers draw on."""
 
     seat_id: int
@@ -45,8 +45,7 @@ class Cap:
         return max(self.spent, self.limit) + room - self.dollars
 
 
-@dataclass(frozen=True, slots=True)
-class MissingPrice:
+class MissingPrice(Struct, frozen=True):
     """Calls on a model that has no price. No cap can count them, so their follower waits for the owner's word."""
 
     id: int
@@ -58,8 +57,7 @@ class MissingPrice:
 Pause = Cap | MissingPrice
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+class Standing(Struct, frozen=True):
     """The caps in force at one moment, by seat and period."""
 
     caps: Mapping[tuple[int, str], Cap]

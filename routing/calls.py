@@ -1,6 +1,5 @@
 """A Bot API call, and the six ways in which one can end."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct
@@ -8,8 +7,7 @@ from msgspec import Struct
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class Upload:
+class Upload(Struct, frozen=True):
     """A file that waits on the leader's disk."""
 
     path: str
@@ -17,11 +15,10 @@ class Upload:
     size: int
 
 
-@dataclass(frozen=True, slots=True)
-class ApiCall:
+class ApiCall(Struct, frozen=True):
     method: str
-    params: Json = field(default_factory=dict)
-    uploads: dict[str, Upload] = field(default_factory=dict)
+    params: Json = {}
+    uploads: dict[str, Upload] = {}
 
     @property
     def creates_message(self) -> bool:
@@ -48,8 +45,7 @@ class Accepted(Struct, frozen=True):
     result: Any
 
 
-@dataclass(frozen=True, slots=True)
-class Rejected:
+class Rejected(Struct, frozen=True):
     """Telegram refused the call, and would refuse it again."""
 
     status: int

@@ -34,10 +34,11 @@ from bridge.follower.personas.schedule import Schedule
 from bridge.follower.personas.status import status_of
 from bridge.sandbox import Sandbox
 from bridge.sandbox.demo_group import add_personas
-from bridge.sandbox.prompt_cache import Block, PromptCache
+from bridge.sandbox.prompt_cache import Block
 from bridge.sandbox.rig import UNPACED, Rig
-from bridge.sandbox.scripted_model import ScriptedModel, ScriptedReply, send
+from bridge.sandbox.scripted_model import ScriptedReply, send
 from tools.measuring import percentile, seconds_of, show
+from tools.strict_model import MarkedCache, StrictModel
 
 MESSAGES = 5000
 START = 1_800_000_000
@@ -114,7 +115,7 @@ def replay(api, keep_warm=False):
         return send(sentence(voice, 25)) if voice.random() < 0.5 else ScriptedReply("[no_send]")
 
     with (
-        ScriptedModel(script) as model,
+        StrictModel(script) as model,
         personas_on(model, api=api, keep_warm=keep_warm) as (personas, group, prices),
         # Or the personas' own messages would be dated on another day than those around them.
         patch("bridge.follower.personas.sending.time", SimpleNamespace(time=lambda: now)),
@@ -211,7 +212,7 @@ def sliding_window(billed, lines):
 
 def bill(requests, api, lifetime, prices):
     """The hit rate on chat turns, and the dollars for every call. Anthropic charges more to keep a write an hour."""
-    cache, dollars, read, whole = PromptCache(lifetime), 0.0, 0, 0
+    cache, dollars, read, whole = MarkedCache(lifetime), 0.0, 0, 0
     for each in requests:
         sent, cached, written = (cache.marked if api == "anthropic" else cache.automatic)("m", each.blocks, each.at)
         tokens = Tokens(sent, cached, each.output, written, written * (lifetime == 3600))
@@ -223,7 +224,7 @@ def bill(requests, api, lifetime, prices):
 def timing(stored):
     """From an update to its committed routing, for both bots' copies, with every commit synced to disk."""
     rng = random.Random(3)
-    with ScriptedModel() as model, personas_on(model) as (personas, group, _):
+    with StrictModel() as model, personas_on(model) as (personas, group, _):
         store, ada, now = personas.store, personas.responders["ada"], time.time()
         said = msgspec.json.encode(Said(1, int(now), Member(100, "Member"), sentence(rng)))
         numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)"

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections import defaultdict, deque
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from bridge.telegram.api import BotApi
 from bridge.telegram.poller import CONNECTING

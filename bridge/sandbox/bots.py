@@ -3,9 +3,10 @@
 import mimetypes
 import secrets
 import threading
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.faults import Fault
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
     from bridge.sandbox.chats import Chat
 
 
-@dataclass(frozen=True, slots=True)
-class StoredFile:
+class StoredFile(Struct, frozen=True):
     file_id: str
     kind: str
     name: str
@@ -57,8 +57,7 @@ class StoredFile:
         return {self.kind: [described] if self.kind == "photo" else described}
 
 
-@dataclass(slots=True)
-class CallRecord:
+class CallRecord(Struct):
     method: str
     params: Params
     at: float

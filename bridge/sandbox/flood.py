@@ -8,6 +8,8 @@ import math
 from collections import defaultdict, deque
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from bridge.sandbox.errors import ApiError
 
 HOUR = 3600.0
@@ -28,8 +30,7 @@ class FloodLimits:
     first_sustained_penalty: float = 50.0
 
 
-@dataclass(slots=True)
-class _TokenBucket:
+class _TokenBucket(Struct):
     rate: float
     size: int
     spent: float = 0.0
@@ -42,8 +43,7 @@ class _TokenBucket:
         return self.spent + 1 <= self.size
 
 
-@dataclass(slots=True)
-class _Penalty:
+class _Penalty(Struct):
     """Grows with each offence that follows soon after the last ban's end."""
 
     first: float

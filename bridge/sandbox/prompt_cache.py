@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 IMAGE_TOKENS = 1100
-# As OpenAI and Anthropic document them.
+# As OpenAI documents them.
 MIN_CACHED = 1024
 STEP_TOKENS = 128
-LOOKBACK_BLOCKS = 20
 
 _TOKEN = re.compile(r" ?[A-Za-z]{1,8}| ?[0-9]{1,3}|\s+|.", re.DOTALL)
 
@@ -39,27 +38,18 @@ class PromptCache:
 
     def automatic(self, model: str, blocks: Sequence[Block], now: float) -> tuple[int, int, int]:
         """Every prefix is kept, in whole steps. Returns the tokens in all, those read and those billed as written."""
-        tokens = [token for piece in _with_roles(blocks) for token in piece]
+        tokens = [token for piece in with_roles(blocks) for token in piece]
         steps = [tokens[end - STEP_TOKENS : end] for end in range(STEP_TOKENS, len(tokens) + 1, STEP_TOKENS)]
-        prefixes = _prefixes(model, steps)
+        prefixes = prefixes_of(model, steps)
         read = max((size for key, size in prefixes if self._holds(key, now)), default=0)
         self._used_at |= {key: now for key, size in prefixes if size >= MIN_CACHED}
         return len(tokens), read, 0
-
-    def marked(self, model: str, blocks: Sequence[Block], now: float) -> tuple[int, int, int]:
-        """Only a prefix that ends at a mark is kept, and it is found only from a mark that is soon after it."""
-        prefixes = _prefixes(model, _with_roles(blocks))
-        marks = [index for index, block in enumerate(blocks) if block.is_marked and prefixes[index][1] >= MIN_CACHED]
-        nearby = [each for mark in marks for each in prefixes[max(0, mark - LOOKBACK_BLOCKS) : mark + 1]]
-        read = max((size for key, size in nearby if self._holds(key, now)), default=0)
-        self._used_at |= {prefixes[mark][0]: now for mark in marks}
-        return prefixes[-1][1], read, prefixes[marks[-1]][1] - read if marks else 0
 
     def _holds(self, key: bytes, now: float) -> bool:
         return key in self._used_at and now - self._used_at[key] <= self.lifetime
 
 
-def _with_roles(blocks: Sequence[Block]) -> list[Sequence[str]]:
+def with_roles(blocks: Sequence[Block]) -> list[Sequence[str]]:
     roles_before = [None, *(block.role for block in blocks)]
     return [
         block.tokens if block.role == before else [f"<{block.role}>", *block.tokens]
@@ -67,7 +57,7 @@ def _with_roles(blocks: Sequence[Block]) -> list[Sequence[str]]:
     ]
 
 
-def _prefixes(model: str, pieces: Sequence[Sequence[str]]) -> list[tuple[bytes, int]]:
+def prefixes_of(model: str, pieces: Sequence[Sequence[str]]) -> list[tuple[bytes, int]]:
     digest, size, found = hashlib.sha256(model.encode()), 0, []
     for piece in pieces:
         digest.update("\0".join([*piece, ""]).encode())

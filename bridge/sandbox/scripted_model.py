@@ -1,4 +1,4 @@
-"""A stand-in for a model provider on loopback. It speaks OpenAI's and Anthropic's APIs, and bills as they do."""
+"""A stand-in for a model provider on loopback. It speaks Chat Completions, and bills as OpenAI does."""
 
 import json
 import re
@@ -7,17 +7,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from msgspec import Struct
 
 from bridge.sandbox.prompt_cache import Block, PromptCache, tokenize
 from routing.calls import Json
 
-MAX_MARKS = 4
 
-
-@dataclass
-class ModelRequest:
+class ModelRequest(Struct):
     body: Json
     blocks: list[Block]
     # Filled in once it is answered.
@@ -25,10 +23,6 @@ class ModelRequest:
     cached: int = 0
     written: int = 0
     output: int = 0
-
-    @property
-    def system(self) -> str:
-        return "".join(block.text for block in self.blocks if block.role == "system")
 
     @property
     def newest(self) -> str:
@@ -46,12 +40,11 @@ class ModelRequest:
         return [int(number) for number in re.findall(r"#(\d+)", "".join(found[-1:]))]
 
 
-@dataclass(frozen=True)
-class ScriptedReply:
+class ScriptedReply(Struct, frozen=True):
     """With a `status` other than 200, the text is the error's."""
 
     text: str = ""
-    calls: list[tuple[str, Json]] = field(default_factory=list)
+    calls: list[tuple[str, Json]] = []
     status: int = 200
     thinking: str = ""
 
@@ -75,14 +68,13 @@ def small_talk(request: ModelRequest) -> ScriptedReply:
 
 
 class ScriptedModel:
-    """Use it as a context manager. OpenAI's base URL is `url`, and Anthropic's SDK takes the same."""
+    """Use it as a context manager. The base URL is `url`."""
 
     def __init__(self, script: Callable[[ModelRequest], ScriptedReply] = small_talk) -> None:
         self.script = script
         self.requests: list[ModelRequest] = []
         self.cache = PromptCache()
         self.clock: Callable[[], float] = time.monotonic
-        self.reports_cache = True
         self._lock = threading.Lock()
         answer = self._answer
 
@@ -110,23 +102,22 @@ class ScriptedModel:
         self._server.server_close()
 
     def _answer(self, path: str, body: Json) -> tuple[int, Json]:
-        if path not in ("/v1/chat/completions", "/v1/messages"):
-            return 404, _error("not found")
-        is_anthropic, request = path == "/v1/messages", ModelRequest(body, list(_blocks(body)))
-        if problem := _objection(request):
-            return 400, _error(problem)
-        self.requests.append(request)
+        self.requests.append(request := ModelRequest(body, list(blocks_of(body))))
         if (reply := self.script(request)).status != 200:
-            return reply.status, _error(reply.text)
-        by_marks = is_anthropic or "prompt_cache_options" in body
+            return reply.status, error_body(reply.text)
         with self._lock:
-            bill = self.cache.marked if by_marks else self.cache.automatic
-            request.input, request.cached, request.written = bill(body["model"], request.blocks, self.clock())
+            request.input, request.cached, request.written = self._bill(path, request)
         request.output = len(tokenize(reply.text + (json.dumps(reply.calls) if reply.calls else "")))
-        return 200, _message(request, reply) if is_anthropic else _completion(request, reply, self.reports_cache)
+        return 200, self._respond(path, request, reply)
+
+    def _bill(self, path: str, request: ModelRequest) -> tuple[int, int, int]:
+        return self.cache.automatic(request.body["model"], request.blocks, self.clock())
+
+    def _respond(self, path: str, request: ModelRequest, reply: ScriptedReply) -> Json:
+        return _completion(request, reply)
 
 
-def _blocks(body: Json) -> Iterator[Block]:
+def blocks_of(body: Json) -> Iterator[Block]:
     """Either API's request, in the order in which a model would read it. A tool's result counts as the user's."""
     yield Block("tools", json.dumps(body.get("tools", [])))
     for message in [{"role": "system", "content": body.get("system", [])}, *body["messages"]]:
@@ -141,60 +132,22 @@ def _blocks(body: Json) -> Iterator[Block]:
             yield Block(role, json.dumps(call["function"], ensure_ascii=False))
 
 
-def _objection(request: ModelRequest) -> str | None:
-    if sum(block.is_marked for block in request.blocks) > MAX_MARKS:
-        return f"a maximum of {MAX_MARKS} blocks with cache_control may be provided"
-    open_calls: set[str] = set()
-    for message in request.body["messages"]:
-        parts = message["content"] if isinstance(message["content"], list) else []
-        if any(part.get("text") == "" for part in parts) or not (message["content"] or message.get("tool_calls")):
-            return "content must be non-empty"
-        answered = {each[key] for each in (message, *parts) for key in ("tool_call_id", "tool_use_id") if key in each}
-        if answered - open_calls or (open_calls - answered and message["role"] != "tool"):
-            return "each tool call must be followed by its result"
-        open_calls -= answered
-        open_calls |= {each["id"] for each in (*message.get("tool_calls", ()), *parts) if "id" in each}
-    return None
-
-
-def _completion(request: ModelRequest, reply: ScriptedReply, reports_cache: bool) -> Json:
+def _completion(request: ModelRequest, reply: ScriptedReply) -> Json:
     calls = [
-        {"id": _new_id(), "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        {"id": new_id(), "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
         for name, arguments in reply.calls
     ]
     message = {"role": "assistant", "content": reply.text or None, "tool_calls": calls or None}
     message |= {"reasoning_content": reply.thinking} if reply.thinking else {}
     usage: Json = {"prompt_tokens": request.input, "completion_tokens": request.output}
-    if reports_cache:
-        usage["prompt_tokens_details"] = {"cached_tokens": request.cached, "cache_write_tokens": request.written}
+    usage["prompt_tokens_details"] = {"cached_tokens": request.cached, "cache_write_tokens": request.written}
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
-    return {"id": _new_id(), "model": request.body["model"], "choices": [choice], "usage": usage}
+    return {"id": new_id(), "model": request.body["model"], "choices": [choice], "usage": usage}
 
 
-def _message(request: ModelRequest, reply: ScriptedReply) -> Json:
-    calls = [{"type": "tool_use", "id": _new_id(), "name": name, "input": arguments} for name, arguments in reply.calls]
-    lifetime = request.body["system"][-1].get("cache_control", {}).get("ttl")
-    for_an_hour = request.written if lifetime == "1h" else 0
-    usage = {
-        "input_tokens": request.input - request.cached - request.written,
-        "cache_read_input_tokens": request.cached,
-        "cache_creation_input_tokens": request.written,
-        "cache_creation": {
-            "ephemeral_1h_input_tokens": for_an_hour,
-            "ephemeral_5m_input_tokens": request.written - for_an_hour,
-        },
-        "output_tokens": request.output,
-        "service_tier": "standard",
-    }
-    thinking = [{"type": "thinking", "thinking": reply.thinking, "signature": "signed"}] if reply.thinking else []
-    content = [*thinking, *([{"type": "text", "text": reply.text}] if reply.text else []), *calls]
-    head = {"id": _new_id(), "type": "message", "role": "assistant", "model": request.body["model"]}
-    return head | {"content": content, "stop_reason": "tool_use" if calls else "end_turn", "usage": usage}
-
-
-def _error(message: str) -> Json:
+def error_body(message: str) -> Json:
     return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
 
 
-def _new_id() -> str:
+def new_id() -> str:
     return f"scripted_{secrets.token_hex(6)}"

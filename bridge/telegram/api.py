@@ -2,11 +2,12 @@
 
 import tempfile
 from contextlib import ExitStack
-from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from bridge.http_client.endpoint import Endpoint, Interrupted, held_timeout
 from routing.calls import Accepted, ApiCall, NotSent, Outcome, Rejected, Unknown, outcome_of

@@ -2,8 +2,9 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from ipaddress import IPv6Address
+
+from msgspec import Struct
 
 # Telegram refuses a longer text before it looks at the markup.
 MAX_RAW_BYTES = 32_768
@@ -44,18 +45,16 @@ class MarkupError(ValueError):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(Struct, frozen=True):
     """A formatted stretch of text, in code points. `kind` is the Bot API's entity type."""
 
     kind: str
     start: int
     end: int
-    attributes: dict[str, str] = field(default_factory=dict)
+    attributes: dict[str, str] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Formatted:
+class Formatted(Struct, frozen=True):
     text: str
     spans: list[Span]
 

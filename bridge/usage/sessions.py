@@ -10,7 +10,7 @@ from bridge.usage.formats.claude import ClaudeReader
 from bridge.usage.formats.codex import CodexReader
 from bridge.usage.formats.gemini import GeminiReader
 from bridge.usage.formats.pi import PiReader
-from bridge.usage.paths import is_missing, reason_for, stem
+from bridge.usage.paths import is_missing, stem
 from bridge.usage.reader import SessionReader
 from bridge.usage.tail import Log, Position, is_whole, whole_blocks
 
@@ -37,8 +37,6 @@ class SessionLog:
     def __init__(self, source: str, session: str) -> None:
         # As of the last poll. An agent may not create its log until the first prompt.
         self.is_found = False
-        # Each path that may hide calls, and why.
-        self.unreadable: dict[str, str] = {}
         self._kind, self._session = SESSION_READERS[source], session
         self._files: dict[str, _File] = {}
         self._held: dict[str, LoggedCall] = {}
@@ -55,9 +53,9 @@ class SessionLog:
             try:
                 self._read(path)
             except OSError as error:
-                self._note_error(error, path)
+                self._note_error(error)
         if self.is_found and turn_is_over and not paths:
-            self._note(self._session, "Its log is gone")
+            self._hold(unreadable_log(self._session))
         streaming = {file.reader.unfinished for file in self._files.values()}
         ready = [
             call_id
@@ -77,8 +75,8 @@ class SessionLog:
                     call.id = f"{stem(path)}:{file.unnamed}"
                 self._hold(call)
         self.is_found = True
-        if problem := self._files[path].reader.problem:
-            self._note(path, problem)
+        if self._files[path].reader.problem:
+            self._hold(unreadable_log(self._session))
 
     def _new_blocks(self, path: str) -> Iterator[bytes]:
         if is_whole(path):
@@ -99,10 +97,6 @@ class SessionLog:
         if call.id not in self._held or rank(call) > rank(self._held[call.id]):
             self._held[call.id] = call
 
-    def _note_error(self, error: OSError, path: str | None = None) -> None:
+    def _note_error(self, error: OSError) -> None:
         if not is_missing(error):
-            self._note(path or error.filename, reason_for(error))
-
-    def _note(self, path: str, problem: str) -> None:
-        self.unreadable[path] = problem
-        self._hold(unreadable_log(self._session))
+            self._hold(unreadable_log(self._session))

@@ -1,8 +1,7 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from routing.budgets import SHARED, Cap, MissingPrice, Standing, read_dollars
 from routing.failures import Refusal

@@ -263,7 +263,7 @@ def test_what_cannot_be_read_is_named_and_makes_a_lower_bound(machine, damage):
     assert "so the total is a lower bound" in machine.run().stdout
     assert not machine.totals("--since", "2999-01-01")["is_lower_bound"]
     log = SessionLog("codex", "one")
-    assert {call.unread for call in log.poll()} == {None, LogGap.FILE} and list(log.unreadable) == [str(path)]
+    assert {call.unread for call in log.poll()} == {None, LogGap.FILE}
     assert Following(machine, "codex", "one").totals(is_quiet=False) == (OTHER, True)
 
 

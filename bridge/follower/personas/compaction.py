@@ -3,7 +3,8 @@
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bridge.follower.personas.media import MediaPreparer
 from bridge.follower.personas.meter import Meter, Paused
@@ -21,8 +22,7 @@ SUMMARY_TOKENS = 4096
 RETRY_SECONDS = 600.0
 
 
-@dataclass
-class Compactor:
+class Compactor(Struct):
     _persona: PersonaSettings
     _store: PersonaStore
     _prefix: Prefix

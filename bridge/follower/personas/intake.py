@@ -1,7 +1,6 @@
 """Stores an update with its routing and its obligation, in one transaction. Every bot hears each message."""
 
 from collections.abc import Container
-from dataclasses import dataclass
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -48,8 +47,7 @@ class GroupCommand(Struct, frozen=True):
 Signal = Addressed | Sampled | Spoke | OverLimit | GroupCommand
 
 
-@dataclass
-class Intake:
+class Intake(Struct):
     _store: PersonaStore
     _settings: Settings
     _chat_id: int

@@ -6,14 +6,15 @@ belongs to its own origin and tab. Visits are kept in memory: whoever takes a de
 
 import secrets
 import time
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from msgspec import Struct
 
 TICKET_SECONDS = 120
 IDLE_SECONDS = 24 * 3600
 
 
-@dataclass(slots=True)
-class Visit:
+class Visit(Struct):
     # Part of the page's address, and good for the page's own files alone.
     id: str = field(default_factory=lambda: secrets.token_urlsafe(12))
     ticket: str | None = field(default_factory=lambda: secrets.token_urlsafe(24), repr=False)

@@ -1,8 +1,7 @@
 """Takes the operation at the head of a seat's queue one call further."""
 
-from dataclasses import replace
-
 import msgspec
+from msgspec.structs import replace
 
 from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.notices import Notices

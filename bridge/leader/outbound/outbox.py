@@ -1,11 +1,12 @@
 """The life of an operation around its calls: admitted, withdrawn, fenced, finished."""
 
+import dataclasses
 import math
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from bridge.database.connection import Commits
 from bridge.leader.diagnostics import Diagnostics
@@ -129,7 +130,9 @@ class Outbox(Struct):
 
     def fail(self, op: Operation, refusal: Refusal, *, keep_uploads: bool = False) -> None:
         self._record(op, refusal.reason)
-        self._finish(op, failure(replace(refusal, partial=to_builtins(op.handle()))), keep_uploads=keep_uploads)
+        self._finish(
+            op, failure(dataclasses.replace(refusal, partial=to_builtins(op.handle()))), keep_uploads=keep_uploads
+        )
 
     def withdraw(self, op: Operation) -> None:
         """No result is recorded, so a named operation resumes if its caller asks again."""

@@ -20,8 +20,10 @@ from bridge.home import Home, write_private
 from bridge.sandbox import Sandbox, scripted_model
 from bridge.sandbox.demo_group import add_personas
 from bridge.sandbox.rig import UNPACED
-from bridge.sandbox.scripted_model import ScriptedModel, small_talk
+from bridge.sandbox.scripted_model import small_talk
 from tests.forking_rig import ForkingRig
+from tools import strict_model
+from tools.strict_model import StrictModel
 
 # Long enough for a provider to cache.
 CHARACTERS = {name: f"You are an AI called {name}. " + "You answer briefly. " * 220 for name in ("ada", "pip")}
@@ -31,7 +33,7 @@ CHARACTERS = {name: f"You are an AI called {name}. " + "You answer briefly. " * 
 def start_servers(folder):
     with (
         Sandbox() as sandbox,
-        ScriptedModel() as model,
+        StrictModel() as model,
         ForkingRig(sandbox, folder, sandbox.add_bot(), **UNPACED) as rig,
     ):
         rig.start_leader()
@@ -51,7 +53,7 @@ def in_turn(*replies):
 
 def stop_with(monkeypatch, applies, *, openai, anthropic):
     """Gives the scripted model's answer another stop reason, for each request that the test picks."""
-    completion, message = scripted_model._completion, scripted_model._message
+    completion, message = scripted_model._completion, strict_model._message
 
     def stopped_completion(request, *more):
         body = completion(request, *more)
@@ -62,14 +64,14 @@ def stop_with(monkeypatch, applies, *, openai, anthropic):
         return message(request, *more) | ({"stop_reason": anthropic} if applies(request) else {})
 
     monkeypatch.setattr(scripted_model, "_completion", stopped_completion)
-    monkeypatch.setattr(scripted_model, "_message", stopped_message)
+    monkeypatch.setattr(strict_model, "_message", stopped_message)
 
 
 class Harness(ExitStack):
     def __init__(self, servers, folder):
         super().__init__()
         self.rig, self.group, self.home = servers.rig, servers.group, Home.at(folder)
-        self.model = self.enter_context(ScriptedModel())
+        self.model = self.enter_context(StrictModel())
         self.member = self.rig.sandbox.add_person("Member")
         self.remarks = []
         self._first_id = max(self.group.messages)

@@ -8,7 +8,8 @@ from bridge.follower.personas.config import ConfigErrors, read_settings
 from bridge.follower.personas.models import ModelError, open_model
 from bridge.follower.personas.settings import ANTHROPIC_URL, ModelSettings
 from bridge.follower.personas.transcript import Entry, ModelInput
-from bridge.sandbox.scripted_model import ScriptedModel, ScriptedReply
+from bridge.sandbox.scripted_model import ScriptedReply
+from tools.strict_model import StrictModel
 
 PROFILES = '[profiles.default]\ntoken = "1:a"\n[profiles.pip]\ntoken = "2:b"\n'
 PROMPT = ModelInput("system", (Entry("user", "hello"),), 10, cache_key="key")
@@ -88,7 +89,7 @@ def test_what_follows_from_a_models_name_and_server(given, expected):
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_an_error_never_shows_the_key_and_a_refusal_is_not_billed(tmp_path, monkeypatch, api):
     monkeypatch.setenv("KEY", "sk-secret")
-    with ScriptedModel(lambda _: ScriptedReply("bad key sk-secret", status=401)) as server:
+    with StrictModel(lambda _: ScriptedReply("bad key sk-secret", status=401)) as server:
         model = open_model(ModelSettings("m", api, server.url, "KEY"), tmp_path)
         with pytest.raises(ModelError, match="bad key <key>") as raised:
             model.answer(PROMPT)

@@ -11,7 +11,7 @@ from bridge.follower.personas.models import ModelError, open_model
 from bridge.follower.personas.prefix import SEND
 from bridge.follower.personas.settings import ModelSettings
 from bridge.follower.personas.transcript import Entry, FinishReason, Image, ModelInput, ToolUse
-from bridge.sandbox.scripted_model import ScriptedModel
+from tools.strict_model import StrictModel
 
 THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
 CALL = {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "send", "arguments": '{"message": "hi"}'}
@@ -45,8 +45,8 @@ def responses(monkeypatch):
         server.response = head | {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []} | fields
         Response.model_validate(server.response)
 
-    monkeypatch.setattr(ScriptedModel, "_answer", answer)
-    with ScriptedModel() as server:
+    monkeypatch.setattr(StrictModel, "_answer", answer)
+    with StrictModel() as server:
         server.respond = respond
         yield server
 
@@ -62,7 +62,7 @@ def test_a_vendors_variables_go_to_its_own_address_only(api, module, monkeypatch
         "send_response",
         lambda self, status: heard.append(self.headers) or respond(self, status),
     )
-    with ScriptedModel() as server:
+    with StrictModel() as server:
         settings, prompt = ModelSettings("m", api, server.url), ModelInput("system", (Entry("user", "hi"),), 16)
         open_model(settings, tmp_path).answer(prompt)
         monkeypatch.setattr(f"bridge.follower.personas.models.{module}.{vendor}_URL", server.url)

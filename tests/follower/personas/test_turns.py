@@ -9,6 +9,7 @@ from bridge.follower.personas.turn import FILTERED
 from bridge.sandbox import ApiError, Ending, Fault
 from bridge.sandbox.scripted_model import ScriptedReply, send, small_talk
 from tests.follower.personas.harness import in_turn, picture, stop_with
+from tools.strict_model import system_prompt
 
 APIS = [{"api": "openai"}, {"api": "openai", "cache_marks": True}, {"api": "anthropic"}]
 
@@ -296,7 +297,7 @@ def test_the_catalogue_is_bounded_and_pinned_and_recent_stickers_come_last(harne
         harness.show(picture(kind="WEBP"), kind="sticker", name="x.webp")
     harness.model.script = in_turn(send(sticker="s135"))
     request = harness.ask()
-    assert request.system.endswith(f"\ns120: {chr(0x1F600 + 119)}") and "cats" not in request.system
+    assert system_prompt(request).endswith(f"\ns120: {chr(0x1F600 + 119)}") and "cats" not in system_prompt(request)
     assert request.newest.splitlines()[-9:] == ["[recent stickers, which you can send too]"] + [
         f"s{n}" for n in range(128, 136)
     ]

@@ -1,8 +1,9 @@
 """What is read from each agent's own records. Context fill always comes from the protocol."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from bridge.cards import events as activity
 from bridge.follower.agents import claude_files
@@ -11,8 +12,7 @@ from bridge.usage.formats.opencode import OpenCodeLog
 from bridge.usage.sessions import SessionLog
 
 
-@dataclass(frozen=True, slots=True)
-class UsageSource:
+class UsageSource(Struct, frozen=True):
     # What the agent calls itself in `initialize`.
     own_name: str = ""
     # A session's model calls. Where they cannot be read, the protocol's figures are used.

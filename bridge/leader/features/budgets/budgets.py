@@ -1,8 +1,9 @@
 """Holds followers to their spend caps, by the leader's own record of their calls."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from bridge.leader.feature import Component, Every, OnHook, SpendCaps
 from bridge.leader.features.budgets.notices import BudgetNotices

@@ -13,6 +13,9 @@ MAX_TOTAL = 10**15
 MAX_SECONDS = 10**8
 MAX_TIME = 10**10
 MAX_DOLLARS = 10**6
+# A limit can be overrun.
+MAX_PERCENT = 1000
+MAX_METERS = 8
 
 Id = Annotated[str, Meta(min_length=1, max_length=200)]
 Count = Annotated[int, Meta(ge=0, le=MAX_CALL_TOKENS)]
@@ -55,6 +58,15 @@ class ToolDone(_Event, frozen=True, tag="tool_done"):
     ref: Id | None = None
     ok: bool = True
     seconds: Seconds | None = None
+    # It was not allowed to run. This outranks `ok`.
+    is_refused: bool = False
+
+
+class ToolWaiting(_Event, frozen=True, tag="tool_waiting"):
+    """A tool that has started waits for the owner's word, or has got it and runs."""
+
+    ref: Id | None = None
+    is_waiting: bool = True
 
 
 class Summary(_Event, frozen=True, tag="summary"):
@@ -183,6 +195,31 @@ class Agent(_Event, frozen=True, tag="agent"):
     device: str = ""
     shell: str = ""
     path: str = ""
+    mode: str = ""
+    branch: str = ""
+    # What it is doing now, in words.
+    step: str = ""
+    # Its card has the brief form, unless the owner asks for the full one.
+    is_brief: bool = False
+
+
+class QuotaMeter(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One of a subscription's limits. The label is short, such as `5 h` or `week`."""
+
+    label: str
+    used_percent: Annotated[float, Meta(ge=0, le=MAX_PERCENT)] | None = None
+    resets_at: Time | None = None
+    is_exhausted: bool = False
+
+
+class Quota(_Event, frozen=True, tag="quota"):
+    """How much of a subscription is used. It replaces the last one, and with no meters it removes it."""
+
+    meters: Annotated[list[QuotaMeter], Meta(max_length=MAX_METERS)] = []
+    # What the owner calls it, such as `Claude`. Agents that give the same name and account share one quota.
+    subscription: str = ""
+    # Tells apart subscriptions of one name. It is never shown, so a digest will do.
+    account: Id | None = None
 
 
 class Lane(Struct, frozen=True, omit_defaults=True):
@@ -221,6 +258,7 @@ Event = (
     Text
     | Tool
     | ToolDone
+    | ToolWaiting
     | Summary
     | Call
     | Witness
@@ -230,6 +268,7 @@ Event = (
     | State
     | Restart
     | Agent
+    | Quota
     | Jobs
     | Note
     | Post

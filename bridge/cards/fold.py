@@ -66,6 +66,8 @@ class Activity(Struct):
     earlier: list[SessionTotals] = []
     # A resumed session has its old serial, so the present one is not always the latest.
     last_serial: int = 0
+    # Its `at` is when it was last reported.
+    quota: e.Quota = field(default_factory=e.Quota)
 
     def checkpoint(self) -> bytes:
         return msgspec.json.encode(self)
@@ -129,6 +131,8 @@ class Activity(Struct):
                 self.timeline.add_row(Row(reason, tool, ref or event.id, status), call, at)
             case e.ToolDone():
                 self.timeline.finish_tool(event, at)
+            case e.ToolWaiting():
+                self.timeline.mark_waiting(event)
             case e.Summary():
                 self.timeline.add_summary(event, at)
                 self.session.add_summary(event.ref or event.id or "")
@@ -155,6 +159,9 @@ class Activity(Struct):
                 return False
             case e.Agent():
                 return self._keep("agent", replace(event, id=None, at=None))
+            case e.Quota(meters):
+                before, self.quota = self.quota.meters, replace(event, id=None, at=at)
+                return meters != before
             case e.Jobs():
                 return self._keep("jobs", replace(event, id=None, at=None))
             case e.Note(text):

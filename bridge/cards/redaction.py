@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from bridge.cards.commands import harmless_sentence, holds_command
-from bridge.cards.events import Agent, Call, Event, Jobs, Note, Post, State, Text, Tool, Witness
+from bridge.cards.events import Agent, Call, Event, Jobs, Note, Post, Quota, State, Text, Tool, Witness
 from bridge.costs.providers import host_of
 from bridge.text import printable, redact
 from routing.utf16 import well_formed
@@ -67,8 +67,12 @@ def scrub(event: E) -> E:
         case State():
             changes = {"state": _line(event.state), "previous": event.previous and _line(event.previous)}
         case Agent():
-            names = ("state", "hint", "model", "thinking", "tier", "endpoint", "device", "shell")
+            names = ("state", "hint", "model", "thinking", "tier", "endpoint", "device", "shell", "mode", "branch")
             changes = {name: _line(getattr(event, name)) for name in names} | {"path": _line(event.path, MAX_PATH)}
+            changes["step"] = about_tool(event.step, MAX_REASON)
+        case Quota():
+            meters = [replace(meter, label=_line(meter.label)) for meter in event.meters]
+            changes = {"meters": meters, "subscription": _line(event.subscription)}
         case Jobs():
             changes = {"models": _names(event.models), "backends": _names(event.backends)}
         case Note():

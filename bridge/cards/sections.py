@@ -11,7 +11,7 @@ from bridge.cards.formats import clock, count, percent, seconds, tool_time
 from bridge.cards.metrics import cost_row, joined, price_line, time_line, token_line
 from bridge.cards.redaction import cut
 from bridge.cards.session import Counts
-from bridge.cards.timeline import Row, TimelineStep
+from bridge.cards.timeline import REFUSED, WAITING, Row, TimelineStep
 from bridge.costs.prices import Prices
 
 
@@ -109,7 +109,8 @@ def _row(row: Row, excerpt_length: int) -> str:
     if row.tool is None:
         return f"• {excerpt}"
     elapsed = row.seconds if row.done_at is not None else 0.0
-    outcome = joined(elapsed is not None and tool_time(elapsed), row.status, by=", ")
+    has_run = row.status not in (WAITING, REFUSED)
+    outcome = joined(has_run and elapsed is not None and tool_time(elapsed), row.status, by=", ")
     line = f"{'✓' if row.status == 'success' else '•'} {joined(row.tool, excerpt, by=': ')} ({outcome})"
     if not (row.is_summarised and row.status == "success"):
         return line

@@ -2,12 +2,14 @@
 
 from msgspec import Struct
 
-from bridge.cards.events import Call, State, Summary, ToolDone
+from bridge.cards.events import Call, State, Summary, ToolDone, ToolWaiting
 from bridge.costs.pricing import Cost
 
 MAX_GROUPS = 10
 MAX_ROWS = 24
 MAX_ROWLESS_CALLS = 4
+# A tool with either status has not run, and so has taken no time.
+WAITING, REFUSED = "waiting for you", "refused"
 
 
 class Row(Struct, omit_defaults=True):
@@ -74,7 +76,12 @@ class Timeline(Struct):
 
     def finish_tool(self, done: ToolDone, at: float) -> None:
         if row := self._tool(done.ref or done.id):
-            row.status, row.seconds, row.done_at = "success" if done.ok else "error", done.seconds, at
+            outcome = "success" if done.ok else "error"
+            row.status, row.seconds, row.done_at = REFUSED if done.is_refused else outcome, done.seconds, at
+
+    def mark_waiting(self, change: ToolWaiting) -> None:
+        if (row := self._tool(change.ref or change.id)) and row.done_at is None:
+            row.status = WAITING if change.is_waiting else "running"
 
     def add_summary(self, summary: Summary, at: float) -> None:
         if summary.ok and (row := self._tool(summary.ref or summary.id)):

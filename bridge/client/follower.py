@@ -46,17 +46,21 @@ class Turn:
     def text(self) -> str:
         return "\n\n".join(filter(None, map(words_of, self.messages)))
 
-    def finish(self, answer: View, *, failed: bool = False, retryable: bool = False) -> None:
-        """Returns once the answer is stored, to wait out any outage. A `retryable` failure gets a Retry button."""
-        self._follower.call_patiently(
-            "finishTurn", turn_id=self.id, failed=failed, retryable=retryable, **answer.params()
-        )
+    def finish(
+        self, answer: View, *, failed: bool = False, retryable: bool = False, folded: str = "", silent: bool = False
+    ) -> None:
+        """Returns once the answer is stored, to wait out any outage. A `retryable` failure gets a Retry button.
 
-    def pause(self, answer: View, *, resume_with: str | None = None) -> None:
+        `folded` is Markdown, which is shown folded after the answer.
+        """
+        self._end(answer, failed=failed, retryable=retryable, folded=folded, silent=silent)
+
+    def pause(self, answer: View, *, resume_with: str | None = None, folded: str = "") -> None:
         """Posts what there is so far. Once its cap allows, the turn is handed out again, with these words if any."""
-        self._follower.call_patiently(
-            "finishTurn", turn_id=self.id, paused=True, resume_with=resume_with, **answer.params()
-        )
+        self._end(answer, paused=True, resume_with=resume_with, folded=folded)
+
+    def _end(self, answer: View, **params: Any) -> None:
+        self._follower.call_patiently("finishTurn", turn_id=self.id, **params, **answer.params())
 
 
 class Follower(AbstractContextManager["Follower"]):
@@ -151,14 +155,23 @@ class Follower(AbstractContextManager["Follower"]):
         return known if answer is None else msgspec.convert(answer, PriceList)
 
     def post(
-        self, view: View, *, file: tuple[str, bytes] | None = None, show_as: str | None = None, silent: bool = False
+        self,
+        view: View,
+        *,
+        file: tuple[str, bytes] | None = None,
+        show_as: str | None = None,
+        silent: bool = False,
+        folded: str = "",
     ) -> None:
         """Returns once it is stored. It then belongs to the thread, and waits out any outage.
 
-        The file is shown as a document, unless `show_as` is `photo` or `audio`.
+        The file is shown as a document, unless `show_as` is `photo` or `audio`. `folded` is Markdown, which is
+        shown folded after the text.
         """
         files = {"file": (file[0], io.BytesIO(file[1]))} if file else None
-        self.call_patiently("sendPost", files=files, show_as=show_as, silent=silent, timeout=0, **view.params())
+        self.call_patiently(
+            "sendPost", files=files, show_as=show_as, silent=silent, folded=folded, timeout=0, **view.params()
+        )
 
     def ask(self, question_id: str, view: View, options: list[str], timeout: float | None = None) -> int | None:
         """Waits for the owner's tap, and returns the option's index. None if it expired or was withdrawn."""

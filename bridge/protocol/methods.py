@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bridge.cards.events import read_events
 from bridge.cards.redaction import scrub
-from bridge.protocol.parts import FileKind, file_parts, silent, view_parts
+from bridge.protocol.parts import FileKind, file_parts, post_parts, silent, view_parts
 from bridge.protocol.views import ChatAction, Handle
 from bridge.render import ParseMode
 from routing.calls import ApiCall, Upload
@@ -66,14 +66,17 @@ class SendViewAction(LeaderMethod, frozen=True):
 
 class SendPost(Viewed, frozen=True, kw_only=True):
     timeout: Seconds | None = 30
+    folded: str = ""
     silent: bool = False
     show_as: FileKind = "document"
 
     def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
         if uploads and (set(uploads) != {"file"} or self.reply_markup):
             raise invalid("a post takes one upload, named file, and then no keyboard")
-        file = uploads.get("file")
-        parts = file_parts(self.text, self.parse_mode, file, self.show_as) if file else super().render(uploads)
+        if file := uploads.get("file"):
+            parts = file_parts(self.text, self.parse_mode, file, self.show_as, self.folded)
+        else:
+            parts = post_parts(self.text, self.parse_mode, self.reply_markup, self.folded)
         return silent(parts) if self.silent else parts
 
 
@@ -135,6 +138,12 @@ class FinishTurn(Viewed, frozen=True, kw_only=True):
     # A spend cap cut it short, so it is queued again: with these words as its prompt, or else with its own.
     paused: bool = False
     resume_with: Annotated[str, Meta(max_length=4096)] | None = None
+    folded: str = ""
+    silent: bool = False
+
+    def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
+        parts = post_parts(self.text, self.parse_mode, self.reply_markup, self.folded)
+        return silent(parts) if self.silent else parts
 
 
 class ListTurns(LeaderMethod, frozen=True):

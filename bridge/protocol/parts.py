@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from bridge.render import MAX_CAPTION_LENGTH, Chunk, ParseMode, render
+from bridge.render import MAX_CAPTION_LENGTH, Chunk, ParseMode, render, with_fold
 from bridge.telegram.html import checked_url
 from routing.calls import ApiCall, Json, Upload
 from routing.failures import Refusal, invalid
@@ -22,22 +22,27 @@ _NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object = None) -> list[ApiCall]:
     """A `sendMessage` for each chunk, with the keyboard on the last. Chat and thread are filled in at transport."""
-    parts = [message_for(chunk) for chunk in _chunks(text, parse_mode)]
-    if reply_markup is not None:
-        parts[-1] = parts[-1].with_params(reply_markup=_checked_keyboard(reply_markup))
-    return parts
+    return _with_keyboard([message_for(chunk) for chunk in _chunks(text, parse_mode)], reply_markup)
 
 
-def file_parts(text: str, parse_mode: ParseMode, file: Upload, kind: FileKind = "document") -> list[ApiCall]:
+def post_parts(text: str, parse_mode: ParseMode, reply_markup: object = None, folded: str = "") -> list[ApiCall]:
+    """An answer or a post, with the Markdown in `folded` after it. Only its first message rings."""
+    chunks = with_fold(_chunks(text, parse_mode), folded)
+    return _ringing_once(_with_keyboard([message_for(chunk) for chunk in chunks], reply_markup))
+
+
+def file_parts(
+    text: str, parse_mode: ParseMode, file: Upload, kind: FileKind = "document", folded: str = ""
+) -> list[ApiCall]:
     """The text is the file's caption if it fits, and comes before the file if not."""
     if not file.size:
         raise invalid("the file is empty, and Telegram takes no empty files")
     call = ApiCall(f"send{kind.capitalize()}", {}, {kind: file})
     if kind == "document" or (kind == "photo" and file.size > MAX_PHOTO_BYTES):
         call = as_document(call)
-    chunks = _chunks(text, parse_mode) if text.strip() else []
+    chunks = with_fold(_chunks(text, parse_mode) if text.strip() else [], folded)
     if len(chunks) != 1 or len(chunks[0].visible) > MAX_CAPTION_LENGTH:
-        return [*map(message_for, chunks), call]
+        return _ringing_once([*map(message_for, chunks), call])
     params = chunks[0].params
     formatting = {"parse_mode": params.get("parse_mode"), "caption_entities": params.get("entities")}
     return [call.with_params(caption=params["text"], **formatting)]
@@ -67,6 +72,16 @@ def silent(parts: list[ApiCall]) -> list[ApiCall]:
 
 def keyboard(buttons: Buttons) -> Json:
     return {"inline_keyboard": [[{"text": label, "callback_data": data} for label, data in row] for row in buttons]}
+
+
+def _ringing_once(parts: list[ApiCall]) -> list[ApiCall]:
+    return [parts[0], *silent(parts[1:])]
+
+
+def _with_keyboard(parts: list[ApiCall], reply_markup: object) -> list[ApiCall]:
+    if reply_markup is None:
+        return parts
+    return [*parts[:-1], parts[-1].with_params(reply_markup=_checked_keyboard(reply_markup))]
 
 
 def _chunks(text: str, parse_mode: ParseMode) -> list[Chunk]:

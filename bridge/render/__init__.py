@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bridge.render.folds import MAX_FOLDED_LENGTH, after, alone
 from bridge.render.names import with_names_in_code
 from bridge.render.split import MAX_UNITS, reach, split
 from bridge.render.styled import BLANK, Styled
@@ -31,6 +32,26 @@ def render(text: str, parse_mode: ParseMode) -> list[Chunk]:
     if chunks := read(well_formed(text)):
         return chunks
     raise invalid("the text is empty")
+
+
+def with_fold(chunks: list[Chunk], folded: str) -> list[Chunk]:
+    """Adds Markdown as an expandable quote: to the last chunk if all of it fits there, or else as one more."""
+    from bridge.render.markdown import from_markdown
+
+    if not folded:
+        return chunks
+    fold = with_names_in_code(from_markdown(well_formed(folded[:MAX_FOLDED_LENGTH])))
+    if BLANK.fullmatch(fold.text):
+        return chunks
+    if chunks and (joined := after(_styled(chunks[-1]), fold)):
+        return [*chunks[:-1], *_html_chunks(joined)]
+    return [*chunks, *_html_chunks(alone(fold))]
+
+
+def _styled(chunk: Chunk) -> Styled:
+    if "parse_mode" in chunk.params:
+        return from_spans(parse_html(chunk.params["text"]))
+    return with_names_in_code(Styled(chunk.visible))
 
 
 def with_names_unlinked(html: str) -> str:

@@ -56,11 +56,12 @@ class Store(Database):
     def carry_over(self, replaced: ReplacedDatabase) -> None:
         self.bot.carry_over()
         # Seats go first, since every other row is copied to the seat of the same name.
-        groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities, self.caps)
+        groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities)
         for group in (self.seats, *groups):
             group.carry_over(replaced)
-        # Matched only now, so that nothing of theirs is copied but what they spent and whether that counts.
-        for seat_id in replaced.removed_spenders():
+        # Matched only now, so that nothing of theirs is copied but what they spent and the caps on that.
+        for seat_id in replaced.removed_seats():
             self.seats.carry_over_removed(replaced, seat_id)
             self.caps.carry_over_exemption(replaced, seat_id)
+        self.caps.carry_over(replaced)
         self.spend.carry_over(replaced)

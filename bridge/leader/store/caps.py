@@ -85,6 +85,11 @@ class CapTable(Tables):
         """The heir's own settings stand, where it has any."""
         self._db.run("UPDATE OR IGNORE budget_settings SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
         self._db.run("UPDATE OR IGNORE budget_periods SET seat_id = ? WHERE seat_id = ?", heir_id, removed_id)
+        self._db.run(
+            "INSERT INTO known_limits SELECT ?, setting, value FROM known_limits WHERE seat_id = ?"
+            " ON CONFLICT DO UPDATE SET value = min(value, excluded.value)",
+            *(heir_id, removed_id),
+        )
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:
         """So that a cap which the backup loosens is announced."""

@@ -60,9 +60,12 @@ class ReplacedDatabase:
     def match_seat(self, here: int, there: int) -> None:
         self._db.run("INSERT INTO same_seat VALUES (?, ?)", here, there)
 
-    def removed_spenders(self) -> list[int]:
-        sql = "SELECT DISTINCT seat_id FROM replaced.spend_by_day WHERE seat_id NOT IN (SELECT there FROM same_seat)"
-        return self._db.column(sql)
+    def removed_seats(self) -> list[int]:
+        """Those that have left spend or caps behind."""
+        return self._db.column(
+            "SELECT seat_id FROM replaced.spend_by_day UNION SELECT id FROM replaced.removed_seats"
+            " EXCEPT SELECT there FROM same_seat"
+        )
 
     def copy(self, table: str, condition: str = "TRUE", *, leave_out: str = "") -> list[int]:
         """Copies rows to the seat of the same name. Returns their new ids if they have been given any."""

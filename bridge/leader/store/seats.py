@@ -45,6 +45,9 @@ class SeatTable(Tables):
     def remember_removed(self, seat: Seat) -> None:
         self._removed.replace(id=seat.id, name=seat.name)
 
+    def removed_ids(self) -> set[int]:
+        return set(self._db.column("SELECT id FROM removed_seats"))
+
     def take_removed(self, name: str) -> list[int]:
         """The seats that had this name before they were removed."""
         return self._db.column("DELETE FROM removed_seats WHERE name = ? RETURNING id", name)

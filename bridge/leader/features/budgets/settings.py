@@ -68,6 +68,7 @@ class CapSettings(Component):
     @OnHook(RemovingName)
     def set_aside(self, event: RemovingName) -> None:
         """If the name is used again, its caps go on from where they are."""
+        self.announce_loosening()  # So that a cap which has only just come into force is known.
         if (event.seat.id, EXEMPT) in self.in_force():
             self.caps.override((event.seat.id, EXEMPT), Override(True, None))
         else:
@@ -111,13 +112,19 @@ class CapSettings(Component):
                 yield "the price list was replaced"
 
     def _limits(self, known: dict[Setting, float]) -> dict[Setting, float]:
+        """The caps of a removed name stay known, to be compared with those that it comes back under."""
+        removed = self.seats.removed_ids()
+        dormant = {key: value for key, value in known.items() if key[0] in removed}
+        return self._price_limits(known) | dormant | self.in_force()
+
+    def _price_limits(self, known: dict[Setting, float]) -> dict[Setting, float]:
         prices = self.setup.prices()
         of_prices = {key: value for key, value in known.items() if key[1].startswith((_PRICE, _LIST))}
         if not prices.source:  # None is in force for a moment after the leader starts.
-            return of_prices | self.in_force()
+            return of_prices
         expected = {key: value for key, value in of_prices.items() if key[1].startswith(_PRICE) and not value}
         own = {(SHARED, _PRICE + model): _sample_cost(prices, model) for model in prices.own}
-        return expected | own | {(SHARED, _LIST + prices.source): 0.0} | self.in_force()
+        return expected | own | {(SHARED, _LIST + prices.source): 0.0}
 
     def _configured(self, names: dict[int, str]) -> dict[Setting, float]:
         own_tables = ((seat_id, self._own_tables.get(name.lower())) for seat_id, name in names.items())

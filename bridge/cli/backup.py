@@ -15,10 +15,14 @@ def backup(folder: Path) -> None:
     from bridge.upkeep.backup import back_up
 
     home = common.operator_home()
-    databases, left_out = back_up(home, load_config(home.config_file), folder)
-    common.say(f"Copied the config and {plural(databases, 'database')} to {folder}. It holds your token.")
-    for path in left_out:
+    taken = back_up(home, load_config(home.config_file), folder)
+    common.say(f"Copied the config and {plural(taken.databases, 'database')} to {folder}. It holds your token.")
+    for path in taken.persona_files_left_out:
         common.say(f"Left out {path}, which is not a file in the config's folder; copy it yourself.")
+    for problem in taken.problems:
+        common.say(f"threadline: {problem}")
+    if taken.problems:
+        raise click.exceptions.Exit(1)
 
 
 @click.command()
@@ -30,3 +34,5 @@ def restore(folder: Path) -> None:
 
     aside = backup.restore(common.operator_home(), folder)
     common.say(f"Restored. What was there before is in {aside}. Start the leader with `threadline leader`.")
+    for name in backup.databases_missing_from(folder):
+        common.say(f"Left {name} as it was, since it could not be copied when this backup was taken.")

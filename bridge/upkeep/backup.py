@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from msgspec import Struct
+
 from bridge.config import Config
 from bridge.database.faults import check_pages, refuse_if_empty
 from bridge.election import election
@@ -16,10 +18,11 @@ from bridge.election.locks import open_lock, try_lock
 from bridge.errors import ThreadlineError
 from bridge.follower.personas.config import persona_files
 from bridge.follower.personas.store import PersonaStore
-from bridge.home import Home
+from bridge.home import Home, write_private
 from bridge.leader.restore import prepare_restored
 from bridge.leader.store import Store
 
+# It lists the databases that could not be copied, one a line.
 MARKER = "threadline-backup"
 _PROFILES = "profiles/*.db"
 # Usage indexes and price lists are made again from their sources.
@@ -28,8 +31,15 @@ _UPLOADS = "uploads/*/*.kept"
 _BESIDE_CONFIG = "beside-config"
 
 
-def back_up(home: Home, config: Config, folder: Path) -> tuple[int, list[Path]]:
-    """Returns the number of databases, each copied as it stood at one moment, and the persona files left out."""
+class Backup(Struct, frozen=True):
+    databases: int
+    persona_files_left_out: list[Path]
+    # Why each database that it lacks could not be copied.
+    problems: list[str]
+
+
+def back_up(home: Home, config: Config, folder: Path) -> Backup:
+    """Each database is copied as it stood at one moment. One that cannot be does not stop the others."""
     if folder.exists() and any(folder.iterdir()):
         raise ThreadlineError(f"{folder} is not empty; name a new folder")
     folder.mkdir(parents=True, exist_ok=True)
@@ -44,13 +54,24 @@ def back_up(home: Home, config: Config, folder: Path) -> tuple[int, list[Path]]:
         else:
             _copy(path, folder / _BESIDE_CONFIG / name)
     databases = _relative_glob(home.state, *DATABASES)
+    problems = {}
     for name in databases:
-        _copy_database(home.state / name, folder / name)
+        try:
+            _copy_database(home.state / name, folder / name)
+        except ThreadlineError as error:
+            (folder / name).unlink()
+            problems[name] = str(error)
     for name in _relative_glob(home.state, _UPLOADS):
         with suppress(FileNotFoundError):  # Sent in the meantime.
             _copy(home.state / name, folder / name)
-    (folder / MARKER).touch()  # Last, so that half a backup cannot be restored.
-    return len(databases), left_out
+    # Last, so that half a backup cannot be restored.
+    write_private(folder / MARKER, "".join(f"{name}\n" for name in problems))
+    return Backup(len(databases) - len(problems), left_out, list(problems.values()))
+
+
+def databases_missing_from(folder: Path) -> list[str]:
+    """A restore leaves these as they are, since it has nothing to put in their place."""
+    return (folder / MARKER).read_text(encoding="utf-8").splitlines()
 
 
 def restore(home: Home, folder: Path) -> Path:
@@ -86,8 +107,10 @@ def _stage_and_replace(home: Home, folder: Path, staged: Path) -> Path:
     aside = Path(tempfile.mkdtemp(prefix=time.strftime("before-restore-%Y%m%d-%H%M%S-"), dir=home.state))
     if home.config_file.exists():
         _copy(home.config_file, aside / "config.toml")
-    _move_all(home.state, aside, [f"{pattern}*" for pattern in DATABASES])
-    _move_all(staged, home.state, list(DATABASES))
+    with_journals = _relative_glob(home.state, *(f"{pattern}*" for pattern in DATABASES))
+    kept = databases_missing_from(folder)
+    _move_all(home.state, aside, [name for name in with_journals if str(name.with_suffix(".db")) not in kept])
+    _move_all(staged, home.state, _relative_glob(staged, *DATABASES))
     _copy(folder / "config.toml", home.config_file)
     for name in _relative_glob(folder / _BESIDE_CONFIG, "**/*"):
         if (saved := folder / _BESIDE_CONFIG / name).is_file():
@@ -104,7 +127,7 @@ def _copy_if_readable(source: Path, destination: Path) -> Path | None:
     try:
         _copy_database(source, destination)
         Store(destination).close()
-    except (ThreadlineError, FileNotFoundError):
+    except ThreadlineError:
         return None
     return destination
 
@@ -113,8 +136,8 @@ def _relative_glob(root: Path, *patterns: str) -> list[Path]:
     return sorted(path.relative_to(root) for pattern in patterns for path in root.glob(pattern))
 
 
-def _move_all(source: Path, destination: Path, patterns: list[str]) -> None:
-    for name in _relative_glob(source, *patterns):
+def _move_all(source: Path, destination: Path, names: list[Path]) -> None:
+    for name in names:
         (destination / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         (source / name).replace(destination / name)
 
@@ -136,5 +159,5 @@ def _copy_database(source: Path, destination: Path) -> None:
         with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(destination)) as copy:
             original.backup(copy)
             check_pages(copy)
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, OSError) as error:
         raise ThreadlineError(f"{source} could not be copied ({error}); check it and the free space") from None

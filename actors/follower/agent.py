@@ -186,8 +186,8 @@ class AgentActor(Actor[Message]):
 
         self._calls.start(self._await_answer, question_id, ask)
 
-    def offer(self, question_id: str, text: str, labels: list[str]) -> None:
-        ask = partial(self._client.ask, question_id, View(text), labels, MENU_SECONDS)
+    def offer(self, question_id: str, text: str, labels: list[str], *, is_optional: bool) -> None:
+        ask = partial(self._client.ask, question_id, View(text), labels, MENU_SECONDS, is_optional)
         self._calls.start(self._await_answer, question_id, ask)
 
     def withdraw(self, question_id: str, note: str) -> None:

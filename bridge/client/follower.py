@@ -17,10 +17,10 @@ from bridge import backoff
 from bridge.cards.events import Event
 from bridge.cards.redaction import scrub
 from bridge.client.link import find_link
-from bridge.client.session import POLL_SECONDS, Session, ask, if_passing, new_call_name
+from bridge.client.session import POLL_SECONDS, Session, await_verdict, if_passing, new_call_name
 from bridge.costs.prices import PriceList
 from bridge.http_client.endpoint import Files
-from bridge.protocol.results import ActivityStatus, Attached, CapStatus, TurnRecord
+from bridge.protocol.results import ActivityStatus, Attached, CapStatus, TurnRecord, Verdict
 from bridge.protocol.views import View
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
@@ -173,13 +173,27 @@ class Follower(AbstractContextManager["Follower"]):
             "sendPost", files=files, show_as=show_as, silent=silent, folded=folded, timeout=0, **view.params()
         )
 
-    def ask(self, question_id: str, view: View, options: list[str], timeout: float | None = None) -> int | None:
-        """Waits for the owner's tap, and returns the option's index. None if it expired or was withdrawn."""
-        return ask(lambda method, params: self.call_patiently(method, **params), question_id, view, options, timeout)
+    def ask(
+        self, question_id: str, view: View, options: list[str], timeout: float | None = None, is_optional: bool = False
+    ) -> int | None:
+        """Waits for the owner's tap, and returns the option's index. None if it expired or was withdrawn.
 
-    def withdraw_question(self, question_id: str, note: str = "Withdrawn") -> bool:
+        An optional question is a menu: it does not ring, and the thread does not count as waiting for the owner.
+        """
+        return self.await_verdict(question_id, view, options, expires_in=timeout, is_optional=is_optional).option
+
+    def await_verdict(self, question_id: str, view: View, options: list[str], **params: Any) -> Verdict:
+        """Like `ask`, with any of `askQuestion`'s parameters, and its whole result."""
+        question = view.params() | {"id": question_id, "options": options, **params}
+        return await_verdict(lambda method, each: self.call_patiently(method, **each), question)
+
+    def withdraw_question(self, question_id: str, note: str = "Withdrawn", *, is_answered: bool = False) -> bool:
         """False if the owner had answered it already."""
-        return bool(self.call_patiently("withdrawQuestion", id=question_id, because=note))
+        return bool(self.call_patiently("withdrawQuestion", id=question_id, because=note, is_answered=is_answered))
+
+    def repost_questions(self) -> None:
+        """Brings the thread's open questions back to its bottom."""
+        self.call_patiently("repostQuestions")
 
     def download(self, file_id: str) -> bytes:
         in_outage = backoff.while_refused(lambda refusal: refusal.status >= HTTPStatus.INTERNAL_SERVER_ERROR)

@@ -51,11 +51,16 @@ def if_passing(state: RetryCallState) -> bool:
 def ask(
     call: Callable[[str, Json], Any], question_id: str, view: View, options: list[str], timeout: float | None
 ) -> int | None:
-    """Asks through `call` until the question is no longer open, and returns the chosen option's index."""
-    params = view.params() | {"id": question_id, "options": options, "expires_in": timeout, "timeout": POLL_SECONDS}
+    """Returns the chosen option's index."""
+    return await_verdict(call, view.params() | {"id": question_id, "options": options, "expires_in": timeout}).option
+
+
+def await_verdict(call: Callable[[str, Json], Any], question: Json) -> Verdict:
+    """Asks through `call` until the question is no longer open."""
+    params = question | {"timeout": POLL_SECONDS}
     while (verdict := msgspec.convert(call("askQuestion", params), Verdict)).state == "open":
         pass
-    return verdict.option
+    return verdict
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,13 @@ class NobodyAddressed(Struct, frozen=True):
     arrival: Arrival
 
 
+class CommandRouted(Struct, frozen=True):
+    """The owner's command has been answered, or passed to its follower."""
+
+    name: str
+    seat_id: int
+
+
 class MessageEdited(Struct, frozen=True):
     arrival: Arrival
     # None if no follower has the message.

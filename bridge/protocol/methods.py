@@ -1,6 +1,6 @@
 """The methods that the leader adds to the Bot API, and their parameters."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -158,11 +158,31 @@ class AskQuestion(Viewed, frozen=True, kw_only=True):
     id: Label
     options: Annotated[tuple[Label, ...], Meta(min_length=1, max_length=50)]
     expires_in: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    # A menu: it is silent, and its thread does not count as waiting for the owner.
+    is_optional: bool = False
+    silent: bool = False
+    # The line that it shrinks to once it is closed. Without one, its text stays.
+    summary: Annotated[str, Meta(min_length=1, max_length=512)] | None = None
+    # How many of the options, from the first, are switched on and off by a tap. Any other closes the question.
+    toggles: Annotated[int, Meta(ge=0)] = 0
+    # Which of the owner's messages are marked as its answer: replies to it, or any.
+    typed_answer: Literal["reply", "any"] | None = None
+
+    def checked(self) -> "AskQuestion":
+        if self.toggles >= len(self.options):
+            raise invalid("a question needs an option that is no toggle, to close it")
+        return self
+
+
+class RepostQuestions(LeaderMethod, frozen=True):
+    pass
 
 
 class WithdrawQuestion(LeaderMethod, frozen=True):
     id: Label
     because: Label = "Withdrawn"
+    # A typed message has answered it, so it is not shown as cancelled.
+    is_answered: bool = False
 
 
 class ReportActivity(LeaderMethod, frozen=True):

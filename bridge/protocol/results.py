@@ -27,9 +27,11 @@ class TurnRecord(Struct, frozen=True):
     messages: list[Json]
 
 
-class Verdict(Struct, frozen=True):
+class Verdict(Struct, frozen=True, omit_defaults=True):
     state: str
     option: int | None
+    # The toggles that were on.
+    picked: tuple[int, ...] = ()
 
 
 class CapStatus(Struct, frozen=True):

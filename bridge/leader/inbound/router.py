@@ -4,9 +4,10 @@ import logging
 
 from bridge.errors import StoreUnavailable
 from bridge.leader.feature import Component, Typed
-from bridge.leader.hooks import MessageEdited, ModeChanged, NobodyAddressed, StrangerWrote
+from bridge.leader.hooks import CommandRouted, MessageEdited, ModeChanged, NobodyAddressed, StrangerWrote
 from bridge.leader.inbound.buttons import INACTIVE, ButtonRouter
 from bridge.leader.inbound.inbox import Inbox
+from bridge.leader.inbound.typed_answers import TypedAnswers
 from bridge.leader.messages import Favour
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.outbound.threads import Threads
@@ -30,6 +31,7 @@ class Router(Component):
     ownership: OwnershipTable
     offers: OfferTable
     inbox: Inbox
+    typed_answers: TypedAnswers
     threads: Threads
     group_topics: GroupTopics
     registry: Registry
@@ -138,10 +140,16 @@ class Router(Component):
             seat_id = replied.seat_id if replied and is_private else None
         seat_id = None if seat_id == LEADER_SEAT else seat_id
         # A group's other topics are its members' own conversation.
-        if not (seat_id or is_private) or self._answer_command(arrival, seat_id):
+        if not (seat_id or is_private):
+            return
+        is_answered = self._answer_command(arrival, seat_id)
+        if command := arrival.command:
+            self.registry.emit(CommandRouted(command.name, seat_id or LEADER_SEAT))
+        if is_answered:
             return
         if seat_id:
-            self.inbox.deliver_message(seat_id, "message", arrival.body, Target(arrival.chat_id, arrival.thread_id))
+            message = self.typed_answers.marked(arrival, seat_id)
+            self.inbox.deliver_message(seat_id, "message", message, Target(arrival.chat_id, arrival.thread_id))
         else:
             self.registry.emit(NobodyAddressed(arrival))
 

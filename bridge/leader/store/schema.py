@@ -370,3 +370,21 @@ def hold_caps_to_a_second_source(db: Database) -> None:
         INSERT INTO removed_seats SELECT seat_id, max(follower) FROM model_calls
             WHERE seat_id NOT IN (SELECT id FROM seats) AND follower IS NOT NULL GROUP BY seat_id;
     """)
+
+
+@migrations()
+def keep_what_a_question_shows(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE questions ADD COLUMN is_optional INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE questions ADD COLUMN parts TEXT NOT NULL DEFAULT '[]';  -- The calls that show it, while it is open.
+        ALTER TABLE questions ADD COLUMN is_posting INTEGER NOT NULL DEFAULT 0;
+        UPDATE questions SET is_posting = 1 WHERE state = 'open';
+        CREATE INDEX posting_questions ON questions (id) WHERE is_posting;
+        ALTER TABLE questions ADD COLUMN messages TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE questions ADD COLUMN outcome TEXT NOT NULL DEFAULT '';
+        ALTER TABLE questions ADD COLUMN own_id TEXT NOT NULL DEFAULT '';  -- What its asker calls it.
+        ALTER TABLE questions ADD COLUMN summary TEXT;
+        ALTER TABLE questions ADD COLUMN toggles INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE questions ADD COLUMN picked TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE questions ADD COLUMN typed_answer TEXT;
+    """)

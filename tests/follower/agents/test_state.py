@@ -118,7 +118,7 @@ class FakeWorld:
     def ask_permission(self, question_id, call, options):
         self.questions[question_id] = options
 
-    def offer(self, question_id, text, labels):
+    def offer(self, question_id, text, labels, *, is_optional):
         self.questions[question_id] = labels
 
     def withdraw(self, question_id, note):

@@ -51,6 +51,7 @@ def post_status(client: Follower, text: str) -> None:
     waiting = sum(turn.state == "queued" for turn in client.list_turns())
     pause = f"⏸ Paused, since {reason}.\n" if (reason := client.allowance().reason) else ""
     post_notice(client, f"{pause}{text}\nWaiting: {waiting or 'nothing'}")
+    client.repost_questions()
 
 
 def ask_permission(client: Follower, request_id: str, description: str, labels: list[str]) -> int | None:

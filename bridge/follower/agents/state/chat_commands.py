@@ -139,7 +139,7 @@ class ChatCommands:
         elif work and work.turn is read.turn:
             self._asked_about, work.question_id = read, secrets.token_hex(8)
             question = WHICH_SESSION.format(words=one_line(command.argument, MAX_QUOTED))
-            self._effects.offer(work.question_id, question, SESSION_LABELS)
+            self._effects.offer(work.question_id, question, SESSION_LABELS, is_optional=False)
 
     def take_answer(self, answered: Answered) -> None:
         read, work = self._asked_about, self._turns.work
@@ -183,7 +183,7 @@ class ChatCommands:
         if len(matching) > MAX_BUTTONS:
             text += f" These are {MAX_BUTTONS} of {len(matching)}; add part of a name to the command to find others."
         labels = [one_line(f"● {each.name}" if each.id == current else each.name, 60) or "?" for each in menu.options]
-        self._effects.offer(menu.id, text, labels)
+        self._effects.offer(menu.id, text, labels, is_optional=True)
 
     def _choose(self, topic: Topic, option: Option) -> None:
         if topic != "session" and self._lifecycle.session_id:

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from actors.base import Actor, Address, Started, Tick
 from actors.follower import follower
-from actors.follower.follower import ListWaiting, Readiness, Serve, TurnFinished
+from actors.follower.follower import ListWaiting, QueueChanged, Readiness, Serve, TurnFinished
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.metering import Metering, MeterReady
 from actors.timers import Timers
@@ -27,6 +27,7 @@ from bridge.follower.agents.process.setup import Setup
 from bridge.follower.agents.state import machine, ports
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.home import Home
+from bridge.protocol.methods import SteeringOutcome
 from bridge.protocol.views import View
 from routing.calls import Json
 from routing.failures import Refusal
@@ -103,7 +104,8 @@ class AgentActor(Actor[Message]):
         if self._readiness is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
             self._tell_follower(Serve(self.address, self._machine.commands.declarations))
-        if (readiness := Readiness(lifecycle.is_ready, turns.state == "active", self._draft)) != self._readiness:
+        readiness = Readiness(lifecycle.is_ready, turns.state == "active", self._draft, lifecycle.can_steer)
+        if readiness != self._readiness:
             self._readiness = readiness
             self._tell_follower(readiness)
         self._watch_progress(is_due=isinstance(message, ProgressDue))
@@ -163,15 +165,27 @@ class AgentActor(Actor[Message]):
         self._tell_follower(TurnFinished())
         self._show_progress()
 
-    def notify(self, text: str) -> None:
-        self._calls.send(posting.post_notice, self._client, self._masked(text))
+    def settle_steering(self, turn: Turn, outcome: SteeringOutcome) -> None:
+        self._calls.in_order.put(self._client.settle_steering, turn.id, outcome)
+        if outcome != "steered":
+            self._calls.in_order.put(self._tell_follower, QueueChanged(has_held=outcome == "held"))
+
+    def hold_queue(self, before_update_id: int | None) -> None:
+        def hold() -> None:
+            if self._client.hold_turns(before_update_id=before_update_id):
+                self._tell_follower(QueueChanged(has_held=True))
+
+        self._calls.in_order.put(hold)
+
+    def notify(self, text: str, *, rings: bool = False) -> None:
+        self._calls.send(posting.post_notice, self._client, self._masked(text), rings=rings)
 
     def relay(self, aside: Answer) -> None:
         aside = self._masked_answer(aside)
         for file in aside.files:
             self._calls.send(posting.post_file, self._client, file)
         if aside.markdown:
-            self._calls.send(posting.post_aside, self._client, aside.markdown)
+            self._calls.send(posting.post_aside, self._client, aside.markdown, aside.narration, rings=True)
 
     def show_status(self, text: str) -> None:
         self._calls.send(posting.post_status, self._client, self._masked(text))
@@ -244,7 +258,8 @@ class AgentActor(Actor[Message]):
     def _masked_answer(self, answer: Answer) -> Answer:
         files = tuple(replace(file, content=self._setup.secrets.masked_bytes(file.content)) for file in answer.files)
         markdown, problem = self._masked(answer.markdown), self._masked(answer.problem)
-        return structs.replace(answer, markdown=markdown, problem=problem, files=files)
+        narration = self._masked(answer.narration)
+        return structs.replace(answer, markdown=markdown, narration=narration, problem=problem, files=files)
 
     def _masked(self, text: str) -> str:
         return self._setup.secrets.masked(well_formed(text))

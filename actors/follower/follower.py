@@ -1,6 +1,7 @@
 """The actor for one attachment's inbox and turns. Its workers wait for the leader, so that it never does."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, assert_never
@@ -14,17 +15,14 @@ from actors.timers import Timers
 from bridge.client.follower import Turn
 from bridge.follower.agents.incoming import inbox
 from bridge.follower.agents.outgoing import waiting_list
-from bridge.follower.agents.outgoing.posting import post_notice
 from bridge.protocol.declarations import OnCommand
 from routing.failures import Refusal
-from routing.words import words_of
 
 # A quick answer needs no typing, and no list of what waits.
 SHOW_AFTER_SECONDS = 0.5
 # Telegram shows typing for 5 s.
 TYPING_EVERY_SECONDS = 4.0
 DRAFT_EVERY_SECONDS = 1.0
-TOO_LATE = "That prompt had already started, so the agent has not seen your edit. /stop ends it."
 
 
 class Serve(Struct, frozen=True):
@@ -40,6 +38,7 @@ class Readiness(Struct, frozen=True):
     takes_turns: bool = False
     is_typing: bool = False
     draft: str = ""
+    can_steer: bool = True
 
 
 class TurnFinished(Struct, frozen=True):
@@ -47,7 +46,14 @@ class TurnFinished(Struct, frozen=True):
 
 
 class ListWaiting(Struct, frozen=True):
-    """The owner has asked which prompts wait."""
+    """Brings the list of waiting prompts to the bottom of the thread."""
+
+    is_asked_for: bool = True
+
+
+class QueueChanged(Struct, frozen=True):
+    # Whether prompts have come to wait for the owner's word.
+    has_held: bool = False
 
 
 class Claimed(Struct, frozen=True):
@@ -61,8 +67,8 @@ class TypingDue(Struct, frozen=True):
     renew_at: float = 0.0
 
 
-FromAgent = Serve | Readiness | TurnFinished | ListWaiting
-Message = Started | FromAgent | inbox.Queued | inbox.Edited | inbox.Tapped | Claimed | TypingDue | Tick
+FromAgent = Serve | Readiness | TurnFinished | ListWaiting | QueueChanged
+Message = Started | FromAgent | inbox.Queued | inbox.Tapped | Claimed | TypingDue | Tick
 
 
 class FollowerActor(Actor[Message]):
@@ -93,13 +99,13 @@ class FollowerActor(Actor[Message]):
             case inbox.Queued():
                 self._may_have_turns = True
                 self._review_soon()
-            case ListWaiting():
-                self._listing.put(self._calls.attempt, waiting_list.show_again, self._client)
-            case inbox.Edited(edited):
-                self._note_edit(edited["message_id"], words_of(edited))
-            case inbox.Tapped(tap):
-                self._calls.start(waiting_list.drop, self._client, tap)
-                self._review_soon()
+            case QueueChanged(has_held):
+                # Soon, so that it follows the end of the turn.
+                self._timers.after(SHOW_AFTER_SECONDS, self.address, ListWaiting(False) if has_held else Tick())
+            case ListWaiting(is_asked_for):
+                self._list(partial(waiting_list.show_again, is_asked_for=is_asked_for))
+            case inbox.Tapped():
+                self._calls.start(self._take_tap, message)
             case Claimed(turn):
                 self._turn, self._is_claiming = turn, False
                 if turn:
@@ -109,7 +115,7 @@ class FollowerActor(Actor[Message]):
                 if turn is self._turn:
                     self._calls.start(self._show_typing, message, self._readiness)
             case Tick():
-                self._listing.put(self._calls.attempt, waiting_list.review, self._client)
+                self._list(waiting_list.review)
             case _:
                 assert_never(message)
         is_free = self._readiness.takes_turns and not (self._turn or self._is_claiming)
@@ -125,6 +131,7 @@ class FollowerActor(Actor[Message]):
         self._agent = serve.agent
         menu = {each.name: each.purpose for each in serve.commands if each.purpose and each.is_in_menu}
         self._calls.in_order.put(self._client.set_commands, menu)
+        self._calls.in_order.put(self._hold_behind_interrupted)
         names = {each.name for each in serve.commands}
         reader = inbox.InboxReader(self._client, names, partial(self._pass_on, serve.agent))
         start_worker(partial(self._console.announce, self._client), self._console.fail)
@@ -133,12 +140,8 @@ class FollowerActor(Actor[Message]):
     def _review_soon(self) -> None:
         self._timers.after(SHOW_AFTER_SECONDS, self.address, Tick())
 
-    def _note_edit(self, message_id: int, words: str) -> None:
-        """The leader has already applied it to a turn that waits."""
-        self._review_soon()
-        for message in self._turn.messages if self._turn else ():
-            if message["message_id"] == message_id and words != words_of(message):
-                self._calls.send(post_notice, self._client, TOO_LATE)
+    def _list(self, show: Callable[..., None]) -> None:
+        self._listing.put(self._calls.attempt, show, self._client, can_steer=self._readiness.can_steer)
 
     # Workers run what follows. They touch none of the actor's state.
 
@@ -148,11 +151,23 @@ class FollowerActor(Actor[Message]):
                 # It must not overtake the claim of the prompt before it, or /stop would find nothing to stop.
                 self._calls.in_order.flush(FLUSH_SECONDS)
                 agent.tell(event)
-            case inbox.CapReached():
+            case inbox.Edited():
+                agent.tell(event)
+                self.address.tell(QueueChanged())
+            case inbox.CapReached() | inbox.SteeringOffered():
                 agent.tell(event)
             case _:
                 # Asked, so that any claim is queued before the next update is read.
                 self.address.ask(event)
+
+    def _hold_behind_interrupted(self) -> None:
+        self._client.hold_turns(behind_interrupted=True)
+        self.address.tell(ListWaiting(is_asked_for=False))
+
+    def _take_tap(self, tap: inbox.Tapped) -> None:
+        verdict = waiting_list.take_tap(self._client, tap)
+        self.address.tell(Tick())
+        self._client.call("answerCallbackQuery", callback_query_id=tap.id, text=verdict)
 
     def _claim(self, agent: Address[Any]) -> None:
         # A turn claimed on the way out would be interrupted. Left queued, it waits for the next generation.

@@ -55,9 +55,9 @@ class Turn:
         """
         self._end(answer, failed=failed, retryable=retryable, folded=folded, silent=silent)
 
-    def pause(self, answer: View, *, resume_with: str | None = None, folded: str = "") -> None:
+    def pause(self, answer: View, *, resume_with: str | None = None, folded: str = "", silent: bool = False) -> None:
         """Posts what there is so far. Once its cap allows, the turn is handed out again, with these words if any."""
-        self._end(answer, paused=True, resume_with=resume_with, folded=folded)
+        self._end(answer, paused=True, resume_with=resume_with, folded=folded, silent=silent)
 
     def _end(self, answer: View, **params: Any) -> None:
         self._follower.call_patiently("finishTurn", turn_id=self.id, **params, **answer.params())
@@ -237,20 +237,30 @@ class Follower(AbstractContextManager["Follower"]):
 
     def try_to_queue_turn(self, *update_ids: int) -> bool:
         """False if a backup was restored since the poll. The messages then come again, under new ids."""
-        try:
-            self.queue_turn(*update_ids)
-        except Refusal as refusal:
-            if refusal.status != HTTPStatus.BAD_REQUEST:
-                raise
-            return False
-        return True
+        return self._unless_restored("queueTurn", update_ids) is not None
+
+    def try_to_steer_turn(self, *update_ids: int) -> Turn | None:
+        """Likewise. A turn whose state is `steering` waits for `settle_steering`, and any other is queued."""
+        record = self._unless_restored("steerTurn", update_ids)
+        return self._turn(record) if record else None
+
+    def settle_steering(self, turn_id: int, outcome: str) -> None:
+        self.call_patiently("settleSteering", turn_id=turn_id, outcome=outcome)
+
+    def hold_turns(self, *, before_update_id: int | None = None, behind_interrupted: bool = False) -> int:
+        """Keeps queued turns from running until they are released. Returns how many."""
+        narrowing = {"before_update_id": before_update_id, "behind_interrupted": behind_interrupted}
+        return int(self.call_patiently("holdTurns", files=None, **narrowing))
+
+    def release_turns(self, last_turn_id: int, *, drop: bool = False) -> int:
+        return int(self.call_patiently("releaseTurns", last_turn_id=last_turn_id, drop=drop))
 
     def claim_turn(self) -> Turn | None:
         claimed = self.call_patiently("claimTurn")
         return self._turn(claimed) if claimed else None
 
     def list_turns(self) -> list[Turn]:
-        """The running turn, then those that are queued."""
+        """The running turn, then those that wait."""
         return [self._turn(each) for each in self.call_patiently("listTurns")]
 
     def drop_turn(self, turn_id: int) -> bool:
@@ -289,6 +299,14 @@ class Follower(AbstractContextManager["Follower"]):
             raise
         self._confirmed = offset
         return updates
+
+    def _unless_restored(self, method: str, update_ids: tuple[int, ...]) -> Any:
+        try:
+            return self.call_patiently(method, update_ids=update_ids)
+        except Refusal as refusal:
+            if refusal.status != HTTPStatus.BAD_REQUEST:
+                raise
+            return None
 
     def _turn(self, answer: Json) -> Turn:
         record = msgspec.convert(answer, TurnRecord)

@@ -17,6 +17,8 @@ from routing.targets import Id, Room, Scope
 Label = Annotated[str, Meta(min_length=1, max_length=128)]
 CardName = Annotated[str, Meta(min_length=1, max_length=64)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+UpdateIds = Annotated[tuple[Id, ...], Meta(min_length=1, max_length=100)]
+SteeringOutcome = Literal["steered", "queued", "held"]
 
 
 class LeaderMethod(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -124,7 +126,30 @@ class AddGuestKey(LeaderMethod, frozen=True):
 
 
 class QueueTurn(LeaderMethod, frozen=True):
-    update_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=100)]
+    update_ids: UpdateIds
+
+
+class SteerTurn(LeaderMethod, frozen=True):
+    """Like `QueueTurn`, but while a turn runs, anything but a command is set aside to steer it."""
+
+    update_ids: UpdateIds
+
+
+class SettleSteering(LeaderMethod, frozen=True):
+    turn_id: Id
+    outcome: SteeringOutcome
+
+
+class HoldTurns(LeaderMethod, frozen=True):
+    """All that are queued, unless one of these narrows it."""
+
+    before_update_id: Id | None = None
+    behind_interrupted: bool = False
+
+
+class ReleaseTurns(LeaderMethod, frozen=True):
+    last_turn_id: Id
+    drop: bool = False
 
 
 class ClaimTurn(LeaderMethod, frozen=True):

@@ -24,8 +24,12 @@ titles: dict[str, str] = {}
 login_states = chain(["unknown"], repeat("unauthenticated")) if "--logged-out" in sys.argv else repeat("authenticated")
 
 
+def words_in(blocks: list[Json]) -> str:
+    return "\n".join(block["text"] for block in blocks if block["type"] == "text")
+
+
 def take_prompt(blocks: list[Json]) -> Json:
-    prompt = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+    prompt = words_in(blocks)
     titles.setdefault(session.id, prompt)
     keyword, _, argument = prompt.partition(" ")
     if "--echo" in sys.argv:
@@ -79,7 +83,15 @@ def handle(method: str, params: Json) -> Json:
         case "initialize":
             newer = {"sessionCapabilities": {"resume": {}, "list": {}}, "promptCapabilities": {"image": True}}
             newer |= {"auth": {"status": {}}}
-            return {"protocolVersion": 1, "agentCapabilities": {"loadSession": True} | ({} if IS_OLDER else newer)}
+            capabilities = {"loadSession": True} | ({} if IS_OLDER else newer)
+            return {
+                "protocolVersion": 1,
+                "agentCapabilities": capabilities,
+                "_meta": {"steering": {"supported": not IS_OLDER}},
+            }
+        case "_session/steering" if not IS_OLDER:
+            is_taken = session.take_steering(words_in(params["prompt"]))
+            return {"outcome": "injected" if is_taken else "promptRequired"}
         case "auth/status" if not IS_OLDER:
             return {"state": next(login_states)}
         case "session/new" | "session/load" | "session/resume":
@@ -97,6 +109,8 @@ def handle(method: str, params: Json) -> Json:
             try:
                 return take_prompt(params["prompt"])
             finally:
+                for words in session.end_turn():
+                    session.say(f"\n\nI was also told: {words}")
                 if HAS_TOTALS:
                     session.state_totals()
     raise RpcError(f"{method} is not in the script", -32601)
@@ -118,6 +132,7 @@ def main() -> None:
                 session.cancelled.set()
             case {"method": "session/prompt"}:
                 session.cancelled.clear()
+                session.steering = []
                 threading.Thread(target=serve, args=(message,), daemon=True).start()
             case {"method": _, "id": _}:
                 serve(message)

@@ -34,6 +34,9 @@ class ScriptedSession:
     # With `--totals`: the output since the session was opened, and the dollars at which it stops.
     output: int = 0
     limit: float | None = None
+    # The messages that have been steered into the turn. None between turns.
+    steering: list[str] | None = None
+    steering_lock: threading.Lock = field(default_factory=threading.Lock)
     cancelled: threading.Event = field(default_factory=threading.Event)
     decisions: queue.SimpleQueue[Json] = field(default_factory=queue.SimpleQueue)
     ids: Iterator[str] = field(default_factory=lambda: map(str, itertools.count()))
@@ -48,6 +51,17 @@ class ScriptedSession:
 
     def say(self, text: str) -> None:
         self.update("agent_message_chunk", content={"type": "text", "text": text})
+
+    def take_steering(self, words: str) -> bool:
+        with self.steering_lock:
+            if self.steering is not None:
+                self.steering.append(words)
+            return self.steering is not None
+
+    def end_turn(self) -> list[str]:
+        with self.steering_lock:
+            told, self.steering = self.steering or [], None
+            return told
 
     def call_model(self, new_input: int, output: int) -> None:
         """Reports a call as a provider with a prompt cache would count it."""

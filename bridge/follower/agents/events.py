@@ -46,6 +46,10 @@ class ToolCall(Struct, frozen=True):
     input: object = None
     content: tuple[Diff | str, ...] = ()
 
+    @property
+    def is_over(self) -> bool:
+        return self.status in ("completed", "failed")
+
 
 class ModelTotal(Struct, frozen=True):
     """Claude's running total for one model. `written` includes `written_1h`."""
@@ -87,6 +91,7 @@ class Opened(Struct, frozen=True):
     # For Claude: what its totals go on from, if that is known, and the dollars at which it stops itself.
     totals: Totals | None = None
     limit: float | None = None
+    can_steer: bool = False
 
 
 class NotOpened(Struct, frozen=True):
@@ -211,6 +216,12 @@ class PermissionWithdrawn(Struct, frozen=True):
     id: str
 
 
+class Steered(Struct, frozen=True):
+    """Whether the agent has taken a message into its running turn. None if it did not say."""
+
+    is_taken: bool | None
+
+
 class TurnEnded(Struct, frozen=True):
     stop_reason: str
     # The sum of the conversation's own calls in this turn, from an agent whose reply is known to mean that.
@@ -231,10 +242,10 @@ class Exited(Struct, frozen=True):
 
 
 # What only the meter has a use for, and all that it has a use for.
-Count = Gauged | Call | Woke | Requested | Responded | TelemetryLost
-Figures = Count | Totalled | TasksListed | TurnEnded | TurnFailed
+Count = Gauged | Call | Requested | Responded | TelemetryLost
+Figures = Count | Woke | Totalled | TasksListed | TurnEnded | TurnFailed
 
 SessionNews = Opened | NotOpened | OpenElsewhere | Configured | Chosen | CommandsOffered | SessionsListed
-WorkNews = TextChunk | SentFile | ToolChanged | Planned | PermissionAsked | PermissionWithdrawn
+WorkNews = TextChunk | SentFile | ToolChanged | Planned | Steered | PermissionAsked | PermissionWithdrawn
 Event = SessionNews | WorkNews | Figures | Exited
 EventSink = Callable[[Event], object]

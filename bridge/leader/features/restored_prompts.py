@@ -8,7 +8,7 @@ from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.outbound.notices import quoted
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.offers import OfferKind, OfferTable
-from bridge.leader.store.turns import TurnState, TurnTable
+from bridge.leader.store.turns import UNFINISHED, TurnTable
 from routing.calls import Json
 from routing.targets import Seat
 
@@ -48,10 +48,9 @@ class RestoredPrompts(Component):
 
     def _take_prompts(self, seat_id: int) -> Iterator[list[Json]]:
         """Each unfinished turn's messages, and then those that were unread. An unread tap is dropped, as too old."""
-        for state in (TurnState.RUNNING, TurnState.QUEUED):
-            for turn in self.turns.all_in(seat_id, state):
-                self.turns.delete(turn.id)
-                yield turn.messages
+        for turn in self.turns.all_in(seat_id, *UNFINISHED):
+            self.turns.delete(turn.id)
+            yield turn.messages
         unread = self.updates.oldest(seat_id, self.updates.depth(seat_id))
         yield [self.updates.as_last_edited(seat_id, update["message"]) for update in unread if "message" in update]
         self.inbox.drop_pending(seat_id)

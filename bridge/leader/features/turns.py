@@ -7,10 +7,13 @@ from bridge.leader.messages import Admitted
 from bridge.leader.registry import Registry
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
-from bridge.leader.store.turns import StoredTurn, TurnState, TurnTable
+from bridge.leader.store.turns import UNFINISHED, WAITING, StoredTurn, TurnState, TurnTable
 from bridge.protocol import methods
 from bridge.protocol.parts import replying
 from bridge.protocol.results import TurnRecord
+from routing.attachments import attachments_of
+from routing.callers import Caller
+from routing.commands import is_command
 from routing.failures import Reason, Refusal, invalid
 
 # What a message has besides its content.
@@ -27,22 +30,46 @@ class Turns(Component):
 
     @OnMethod(methods.QueueTurn, is_for_followers_only=True)
     def queue(self, params: methods.QueueTurn, request: Admitted) -> int:
-        """Moves messages from the inbox into one turn, so that they are in exactly one of the two."""
-        seat_id, first = request.caller.seat.id, min(params.update_ids)
-        if self.updates.is_restored(seat_id):
-            raise invalid("a backup was restored, so those ids may now name other messages; poll again first")
-        if not self.turns.made_from(seat_id, first):
-            updates = [self.updates.take(seat_id, update_id) or {} for update_id in sorted(set(params.update_ids))]
-            if not all("message" in update for update in updates):
-                raise invalid("a turn is made of messages that are still unconfirmed in this follower's inbox")
-            messages = [self.updates.as_last_edited(seat_id, update["message"]) for update in updates]
-            self.turns.queue(seat_id, first, messages)
-            # With nothing ahead of it, it will be running before anyone could see that it was queued.
-            if self._running(seat_id):
-                self.outbox.wake(seat_id)
-        turn = self.turns.made_from(seat_id, first)
-        assert turn
-        return turn.id
+        return self._make_turn(request.caller, params.update_ids, may_steer=False).id
+
+    @OnMethod(methods.SteerTurn, is_for_followers_only=True)
+    def steer(self, params: methods.SteerTurn, request: Admitted) -> TurnRecord:
+        return _record(self._make_turn(request.caller, params.update_ids, may_steer=True))
+
+    @OnMethod(methods.SettleSteering, is_for_followers_only=True, is_done_once=True)
+    def settle_steering(self, params: methods.SettleSteering, request: Admitted) -> bool:
+        turn = self.turns.get(seat_id := request.caller.seat.id, params.turn_id)
+        if turn is None or turn.state != TurnState.STEERING:
+            return False
+        self._move(seat_id, turn, TurnState(params.outcome), None)
+        if not (running := self._running(seat_id)):
+            self.inbox.signal(seat_id, "turn_ready", {})
+        elif params.outcome == "steered":
+            # So that the answer replies to it, and Retry does not lose the correction.
+            self.turns.amend(running.id, [*running.messages, *turn.messages])
+        return True
+
+    @OnMethod(methods.HoldTurns, is_for_followers_only=True, is_done_once=True)
+    def hold(self, params: methods.HoldTurns, request: Admitted) -> int:
+        seat_id = request.caller.seat.id
+        if params.behind_interrupted:
+            turn_ids = self.turns.queued_behind_interrupted(seat_id)
+        else:
+            turn_ids = self.turns.queued_before(seat_id, params.before_update_id or self.updates.next_id(seat_id))
+        for turn_id in turn_ids:
+            self.turns.move(turn_id, TurnState.HELD, None)
+        return len(turn_ids)
+
+    @OnMethod(methods.ReleaseTurns, is_for_followers_only=True, is_done_once=True)
+    def release(self, params: methods.ReleaseTurns, request: Admitted) -> int:
+        seat_id = request.caller.seat.id
+        held = [turn for turn in self.turns.all_in(seat_id, TurnState.HELD) if turn.id <= params.last_turn_id]
+        for turn in held:
+            if params.drop:
+                self._move(seat_id, turn, TurnState.DROPPED, None)
+            else:
+                self._queue_again(seat_id, turn, None)
+        return len(held)
 
     @OnMethod(methods.ClaimTurn, is_for_followers_only=True)
     def claim(self, _: methods.ClaimTurn, request: Admitted) -> TurnRecord | None:
@@ -50,7 +77,9 @@ class Turns(Component):
         seat = request.caller.seat
         self.seats.take_unknown_turn(seat.id)
         self.registry.emit(ReadyForTurns(seat))
-        if not self._running(seat.id) and (queued := self.turns.oldest(seat.id, TurnState.QUEUED)):
+        # A message that is being steered may yet come back to the queue, ahead of the others.
+        is_free = not (self._running(seat.id) or self.turns.oldest(seat.id, TurnState.STEERING))
+        if is_free and (queued := self.turns.oldest(seat.id, TurnState.QUEUED)):
             if self.spend_caps.may_start_turn(seat):
                 self.turns.move(queued.id, TurnState.RUNNING, request.caller.generation)
             self.outbox.wake(seat.id)
@@ -77,15 +106,14 @@ class Turns(Component):
 
     @OnMethod(methods.ListTurns, is_for_followers_only=True)
     def unfinished(self, _: methods.ListTurns, request: Admitted) -> list[TurnRecord]:
-        states = (TurnState.RUNNING, TurnState.QUEUED)
-        return [_record(turn) for state in states for turn in self.turns.all_in(request.caller.seat.id, state)]
+        return [_record(turn) for turn in self.turns.all_in(request.caller.seat.id, *UNFINISHED)]
 
     @OnMethod(methods.DropTurn, is_for_followers_only=True, is_done_once=True)
     def drop(self, params: methods.DropTurn, request: Admitted) -> bool:
         turn = self.turns.get(seat_id := request.caller.seat.id, params.turn_id)
-        if turn and turn.state == TurnState.QUEUED:
+        if turn and turn.state in WAITING:
             self._move(seat_id, turn, TurnState.DROPPED, None)
-        return turn is not None and turn.state in (TurnState.QUEUED, TurnState.DROPPED)
+        return turn is not None and turn.state in (*WAITING, TurnState.DROPPED)
 
     @OnButton("retry")
     def retry(self, tap: Tap, turn_id: int) -> str | None:
@@ -98,7 +126,7 @@ class Turns(Component):
     @OnHook(MessageEdited)
     def amend(self, event: MessageEdited) -> None:
         edited = event.arrival.body
-        for turn in self.turns.all_in(event.seat_id, TurnState.QUEUED) if event.seat_id else ():
+        for turn in self.turns.all_in(event.seat_id, TurnState.STEERING, *WAITING) if event.seat_id else ():
             amended = [edited if each["message_id"] == edited["message_id"] else each for each in turn.messages]
             if amended != turn.messages:
                 self.turns.amend(turn.id, amended)
@@ -106,6 +134,8 @@ class Turns(Component):
     @OnHook(GenerationEnded)
     def interrupt(self, event: GenerationEnded) -> None:
         seat_id = event.generation.seat_id
+        for unsettled in self.turns.all_in(seat_id, TurnState.STEERING):
+            self._move(seat_id, unsettled, TurnState.HELD, None)  # The agent may or may not have seen it.
         if turn := self._running(seat_id):
             self._move(seat_id, turn, TurnState.INTERRUPTED, event.generation.id)
             text = "⚠️ The follower stopped before it finished this. It will not be run again unless you ask."
@@ -116,6 +146,25 @@ class Turns(Component):
         """Its answer has nowhere to go."""
         if turn := self._running(event.seat.id):
             self.turns.move(turn.id, TurnState.DROPPED, turn.generation)
+
+    def _make_turn(self, caller: Caller, update_ids: tuple[int, ...], *, may_steer: bool) -> StoredTurn:
+        """Moves messages from the inbox into one turn, so that they are in exactly one of the two."""
+        seat_id, first = caller.seat.id, min(update_ids)
+        if self.updates.is_restored(seat_id):
+            raise invalid("a backup was restored, so those ids may now name other messages; poll again first")
+        if not self.turns.made_from(seat_id, first):
+            updates = [self.updates.take(seat_id, update_id) or {} for update_id in sorted(set(update_ids))]
+            if not all("message" in update for update in updates):
+                raise invalid("a turn is made of messages that are still unconfirmed in this follower's inbox")
+            messages = [self.updates.as_last_edited(seat_id, update["message"]) for update in updates]
+            steers = may_steer and self._running(seat_id) and not is_command(messages[0])
+            self.turns.queue(seat_id, first, messages, TurnState.STEERING if steers else TurnState.QUEUED)
+            # Plain words are steered at once, and then get a reaction of their own.
+            if not steers or any(map(attachments_of, messages)):
+                self.outbox.wake(seat_id)
+        turn = self.turns.made_from(seat_id, first)
+        assert turn
+        return turn
 
     def _running(self, seat_id: int) -> StoredTurn | None:
         return self.turns.oldest(seat_id, TurnState.RUNNING)

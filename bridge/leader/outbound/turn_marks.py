@@ -12,6 +12,9 @@ from routing.calls import Accepted, ApiCall, Outcome, Rejected
 # Bots may react only with emoji from a fixed list, which has no tick and no cross.
 REACTIONS: dict[str, str] = {
     TurnState.QUEUED: "👀",
+    TurnState.HELD: "👀",
+    TurnState.STEERING: "👀",
+    TurnState.STEERED: "✍",
     TurnState.RUNNING: "👨\u200d💻",
     TurnState.DONE: "👌",
     TurnState.FAILED: "💔",

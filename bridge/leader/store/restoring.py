@@ -13,7 +13,7 @@ from bridge.database.connection import Database
 from bridge.leader.store.offers import OfferKind
 from routing.calls import Json
 
-UNFINISHED_TURN = "state IN ('queued', 'running')"
+UNFINISHED_TURN = "state IN ('queued', 'held', 'steering', 'running')"
 
 
 class ReplacedDatabase:

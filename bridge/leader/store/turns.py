@@ -11,11 +11,18 @@ from routing.calls import Json
 
 class TurnState(StrEnum):
     QUEUED = "queued"
+    HELD = "held"  # Queued, but it runs only at the owner's word.
+    STEERING = "steering"  # The follower is passing it into the running turn.
+    STEERED = "steered"
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
     INTERRUPTED = "interrupted"
     DROPPED = "dropped"
+
+
+WAITING = (TurnState.HELD, TurnState.QUEUED)
+UNFINISHED = (TurnState.RUNNING, TurnState.STEERING, *WAITING)
 
 
 class StoredTurn(NamedTuple):
@@ -28,9 +35,9 @@ class StoredTurn(NamedTuple):
 class TurnTable(Tables):
     _turns = SqlTable("turns", json_columns=("messages",))
 
-    def queue(self, seat_id: int, update_id: int, messages: list[Json]) -> None:
-        sql = "INSERT INTO turns (seat_id, update_id, messages, state, changed_at) VALUES (?, ?, ?, 'queued', ?)"
-        self._db.run(sql, seat_id, update_id, json.dumps(messages), self._db.clock.time())
+    def queue(self, seat_id: int, update_id: int, messages: list[Json], state: TurnState) -> None:
+        sql = "INSERT INTO turns (seat_id, update_id, messages, state, changed_at) VALUES (?, ?, ?, ?, ?)"
+        self._db.run(sql, seat_id, update_id, json.dumps(messages), state.value, self._db.clock.time())
 
     def get(self, seat_id: int, turn_id: int) -> StoredTurn | None:
         return self._first("seat_id = ? AND id = ?", seat_id, turn_id)
@@ -51,8 +58,17 @@ class TurnTable(Tables):
     def any_done_before(self, seat_id: int, moment: float) -> bool:
         return self._first("seat_id = ? AND state = 'done' AND changed_at < ?", seat_id, moment) is not None
 
-    def all_in(self, seat_id: int, state: TurnState) -> list[StoredTurn]:
-        return self._turns.where(seat_id=seat_id, state=state).all(StoredTurn, order_by="id")
+    def all_in(self, seat_id: int, *states: TurnState) -> list[StoredTurn]:
+        """Those of the first state, oldest first, and then those of the next."""
+        selections = (self._turns.where(seat_id=seat_id, state=state) for state in states)
+        return [turn for each in selections for turn in each.all(StoredTurn, order_by="id")]
+
+    def queued_before(self, seat_id: int, update_id: int) -> list[int]:
+        return self._turns.where("update_id < ?", update_id, seat_id=seat_id, state=TurnState.QUEUED).column("id")
+
+    def queued_behind_interrupted(self, seat_id: int) -> list[int]:
+        last = self._db.value("SELECT max(changed_at) FROM turns WHERE seat_id = ? AND state = 'interrupted'", seat_id)
+        return self._turns.where("changed_at <= ?", last, seat_id=seat_id, state=TurnState.QUEUED).column("id")
 
     def move(self, turn_id: int, state: TurnState, generation: str | None) -> None:
         sql = "UPDATE turns SET state = ?, generation = ?, changed_at = ? WHERE id = ?"

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.events import Option
-from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped
+from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, SteeringOffered
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports, turn
@@ -35,6 +35,7 @@ class FakeAgent:
         self.session_id = self.working_on = None
         self.is_ending = False
         self.requests = set()
+        self.is_being_steered = False
 
     def submit(self, job):
         job(self)
@@ -50,10 +51,15 @@ class FakeAgent:
 
     def prompt(self, prompt):
         assert self.session_id and not (self.working_on or self.opening or self.is_ending)
-        assert prompt.text.removeprefix(GO_ON) == self.world.turn.text
+        assert prompt.text.removeprefix(GO_ON).partition("\n")[0] == self.world.turn.text
         assert prompt.text not in self.world.prompts or self.world.was_over_limit
         self.world.prompts.append(prompt.text)
         self.working_on = prompt.text
+
+    def steer(self, prompt):
+        assert not self.is_being_steered and prompt.text not in self.world.steered
+        self.is_being_steered = True
+        self.world.steered.append(prompt.text)
 
     def decide(self, request_id, option):
         self.requests.discard(request_id)
@@ -72,7 +78,10 @@ class FakeWorld:
         self.agent = self.turn = self.gave_up = None
         self.pending, self.delays, self.prompts, self.answers, self.notices = [], [], [], [], []
         self.questions, self.tapped, self.note = {}, {}, {}
-        self.notify = self.show_status = self.notices.append
+        self.show_status = self.notices.append
+        # Messages sent during a turn: all, those that the agent was given, those that it took, and how each ended.
+        self.offered, self.steered, self.taken, self.settled = [], [], set(), {}
+        self.holds, self.rung = [], []
         self.is_used_elsewhere = self.needs_new_limit = self.was_over_limit = False
         self.pause_reason = ""
         self.machine = AgentState(self, PROGRAM, SessionMemory("agent", "'shop'", **remembered), 5)
@@ -106,8 +115,28 @@ class FakeWorld:
     def check_session(self, turn):
         self.pending.append(ports.SessionChecked(turn, self.is_used_elsewhere, self.needs_new_limit, self.pause_reason))
 
+    def notify(self, text, *, rings=False):
+        self.notices.append(text)
+        self.rung += [text] if rings else []
+
     def relay(self, aside):
-        self.notices.append(aside.markdown)
+        self.notify(aside.markdown, rings=aside.rings)
+
+    def settle_steering(self, turn, outcome):
+        assert turn.text not in self.settled and (outcome == "steered") == (turn.text in self.taken)
+        self.settled[turn.text] = outcome
+
+    def hold_queue(self, before_update_id):
+        self.holds.append(before_update_id)
+
+    def offer_steering(self):
+        self.offered.append(text := next(self.ids))
+        self.tell(SteeringOffered(Turn(2, "steering", [{"text": text}], None)))
+
+    def answer_steering(self, is_taken):
+        self.agent.is_being_steered = False
+        self.taken |= {self.steered[-1]} if is_taken else set()
+        self.tell(events.Steered(is_taken))
 
     def finish(self, turn, answer):
         assert turn is self.turn and (answer.markdown or answer.problem)
@@ -127,7 +156,7 @@ class FakeWorld:
     def open(self):
         agent = self.agent
         agent.session_id, agent.opening = agent.opening.session_id or next(self.ids), None
-        self.tell(events.Opened(agent.session_id))
+        self.tell(events.Opened(agent.session_id, can_steer=True))
 
     def find_open_elsewhere(self):
         self.agent.session_id = self.agent.opening = None
@@ -166,7 +195,7 @@ class AnyOrder(RuleBasedStateMachine):
         super().__init__()
         self.world = working_world()
 
-    @precondition(lambda self: not self.world.turn)
+    @precondition(lambda self: not self.world.turn and len(self.world.settled) == len(self.world.offered))
     @rule()
     def claim(self):
         self.world.claim()
@@ -216,6 +245,15 @@ class AnyOrder(RuleBasedStateMachine):
         self.world.tell(events.TextChunk("May I?"))
         self.world.tell(events.PermissionAsked(request_id, events.ToolCall("1"), OPTIONS))
 
+    @rule()
+    def offer_steering(self):
+        self.world.offer_steering()
+
+    @precondition(lambda self: self.world.agent and self.world.agent.is_being_steered)
+    @rule(is_taken=st.sampled_from([True, False, None]))
+    def answer_steering(self, is_taken):
+        self.world.answer_steering(is_taken)
+
     @precondition(lambda self: self.world.questions)
     @rule(index=st.sampled_from([None, 0, -1]))
     def tap(self, index):
@@ -239,11 +277,15 @@ class AnyOrder(RuleBasedStateMachine):
             world.drain()
             if world.agent.is_ending:
                 world.die()
+            elif world.agent.is_being_steered:
+                world.answer_steering(False)
             elif world.agent.opening:
                 world.open()
             elif world.agent.working_on:
                 world.end_turn(events.TurnEnded("end_turn"))
         assert world.turn is None and world.machine.lifecycle.is_ready
+        assert world.settled.keys() == set(world.offered)
+        assert world.steered == sorted(world.steered, key=int)
         assert SessionMemory.read(world.note, PROGRAM).session_id in (None, world.agent.session_id)
 
 
@@ -402,7 +444,7 @@ def test_words_between_turns_are_one_message_however_long_they_take():
     world.tell(events.TextChunk("The build "))
     for words in ("has ", "passed."):
         world.tell(events.TextChunk(words))
-        world.tell(world.pending.pop())
+        world.tell(world.pending.pop(0))
     world.drain()
     assert world.notices == ["The build has passed."]
 

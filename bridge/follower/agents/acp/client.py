@@ -29,6 +29,8 @@ AUTH_REQUIRED = -32000
 # Long enough for `npx` to download an agent first.
 START_SECONDS = 120.0
 CONTROL_SECONDS = 10.0
+# No other prompt can start until a steered message has been taken or refused.
+STEER_SECONDS = 60.0
 LOGIN_SECONDS = 1.5
 # An agent may go on replaying history after it has said that the session is loaded.
 REPLAY_SECONDS = 0.2
@@ -74,6 +76,7 @@ class AcpClient:
         self._report = report
         self._capabilities: Any = None
         self._agent = ""
+        self._can_steer = False
         self._is_login_checked = False
         self._left_to_spend: Callable[[], float | None] = lambda: None
         # The dollars at which the agent stops itself in this session.
@@ -131,6 +134,19 @@ class AcpClient:
             is_over_limit = self._limit is not None and claude_extensions.OVER_LIMIT in declined.words
             self._report(events.TurnFailed(declined.words, is_over_limit))
 
+    async def steer(self, prompt: Prompt) -> None:
+        """Without this `_meta`, an agent whose turn has just ended would start one that we know nothing of."""
+        blocks = acp_json.prompt_blocks(prompt, dig(self._capabilities, "promptCapabilities"))
+        params = {"prompt": blocks, "_meta": {"steering": {"idleBehavior": "promptRequired"}}}
+        try:
+            async with asyncio.timeout(STEER_SECONDS):
+                reply = await self._request("_session/steering", None, sessionId=self._updates.session_id, **params)
+            self._report(events.Steered(text_at(reply, "outcome") in ("injected", "startedNewTurn")))
+        except Declined:
+            self._report(events.Steered(is_taken=False))
+        except TimeoutError:
+            self._report(events.Steered(is_taken=None))
+
     async def cancel(self) -> None:
         await self._rpc.send_notification("session/cancel", {"sessionId": self._updates.session_id})
 
@@ -162,6 +178,7 @@ class AcpClient:
         if (spoken := dig(offer, "protocolVersion")) != PROTOCOL_VERSION:
             raise Declined(f"it speaks ACP version {spoken}, not {PROTOCOL_VERSION}")
         self._capabilities = dig(offer, "agentCapabilities")
+        self._can_steer = dig(offer, "_meta", "steering", "supported") is True
         self._agent = text_at(dig(offer, "agentInfo"), "name")
 
     async def _open_or_replace(self, wanted: WantedSession) -> None:
@@ -203,7 +220,10 @@ class AcpClient:
                 with suppress(Declined):
                     await self._select(category, value)
         totals = await self._totals_so_far(session_id) if wanted.session_id else {}
-        self._report(events.Opened(session_id, not wanted.session_id, self._agent, totals=totals, limit=limit))
+        is_new = not wanted.session_id
+        self._report(
+            events.Opened(session_id, is_new, self._agent, totals=totals, limit=limit, can_steer=self._can_steer)
+        )
 
     async def _totals_so_far(self, session_id: str) -> events.Totals | None:
         if not self._source.has_totals:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from bridge.client.follower import Follower
+from bridge.client.follower import Follower, Turn
 from bridge.follower.agents.incoming.command_words import begins_sentence
 from bridge.follower.agents.incoming.gestures import GestureCollector
 from routing.calls import Json
@@ -15,6 +15,8 @@ from routing.commands import command_of
 
 # A poll does not wait while a gesture is unconfirmed, so the inbox is looked at this often instead.
 GLANCE_SECONDS = 0.03
+# A longer number may not fit in one of SQLite's integers.
+MAX_ID_DIGITS = 18
 
 
 class Queued(Struct, frozen=True):
@@ -24,6 +26,14 @@ class Queued(Struct, frozen=True):
 class CommandTyped(Struct, frozen=True):
     name: str
     argument: str = ""
+    # Prompts that were sent after the command have higher ids.
+    update_id: int | None = None
+
+
+class SteeringOffered(Struct, frozen=True):
+    """A message that came during a turn. The leader waits to hear what becomes of it."""
+
+    turn: Turn
 
 
 class CapReached(Struct, frozen=True):
@@ -38,10 +48,14 @@ class Edited(Struct, frozen=True):
 
 
 class Tapped(Struct, frozen=True):
-    tap: Json
+    """A button whose data is `verb:number`."""
+
+    id: str
+    verb: str
+    number: int
 
 
-InboxEvent = Queued | CommandTyped | CapReached | Edited | Tapped
+InboxEvent = Queued | SteeringOffered | CommandTyped | CapReached | Edited | Tapped
 
 
 class OutdatedIds(Exception):
@@ -85,7 +99,7 @@ class InboxReader:
             case {"edited_message": message}:
                 self._hear(Edited(message))
             case {"callback_query": tap}:
-                self._hear(Tapped(tap))
+                self._hear(read_tap(tap))
             # Retry repeats a turn's id, but no turn starts while a cap is reached. So if none is, this is old news.
             case {"stop_turn": {"turn_id": turn_id, "reason": reason}} if self._client.is_paused():
                 self._hear(CapReached(turn_id, reason))
@@ -100,13 +114,20 @@ class InboxReader:
         # Whatever follows /stop, the turn must not run on.
         if command and (command.name == "stop" or not is_prompt):
             self._queue(self._gestures.close())
-            self._hear(CommandTyped(command.name, command.argument))
+            self._hear(CommandTyped(command.name, command.argument, update_id))
         if is_prompt:
             self._queue(self._gestures.add(update_id, message, now))
 
     def _queue(self, update_ids: tuple[int, ...]) -> None:
         if update_ids:
-            if not self._client.try_to_queue_turn(*update_ids):
+            if not (turn := self._client.try_to_steer_turn(*update_ids)):
                 self._gestures, self._unseen = GestureCollector(), update_ids[0]
                 raise OutdatedIds
-            self._hear(Queued())
+            self._hear(SteeringOffered(turn) if turn.state == "steering" else Queued())
+
+
+def read_tap(tap: Json) -> Tapped:
+    """Telegram does not check a tap's data against the message's buttons."""
+    verb, _, number = tap.get("data", "").partition(":")
+    is_id = number.isdecimal() and len(number) <= MAX_ID_DIGITS and int(number) > 0
+    return Tapped(tap["id"], verb, int(number)) if is_id else Tapped(tap["id"], "", 0)

@@ -1,6 +1,8 @@
 """Gathers what an agent says and sends in one turn, and words how the turn ended."""
 
-from msgspec import Struct
+from itertools import pairwise
+
+from msgspec import Struct, structs
 
 from bridge.follower.agents.events import SentFile, TextChunk
 from bridge.text import plural
@@ -9,6 +11,10 @@ from routing.utf16 import well_formed
 # Each file is a message. A tool may make dozens of pictures, as a browser does, and the last show the result.
 MAX_FILES = 20
 MAX_TOOL_FILES = 5
+MAX_ANSWER = 32 * 2**20
+# Words this short after a last tool may be a mere sign-off, and the result the long passage before it.
+SIGN_OFF_LENGTH = 120
+LONG_PASSAGE = 600
 DONE = "✅ Done."
 NO_ANSWER = "⚠️ The agent finished without an answer."
 _CUT_SHORT = {
@@ -29,6 +35,10 @@ class Answer(Struct, frozen=True):
     # The turn is to run again when a spend cap allows, with these words or else with the same prompt.
     is_paused: bool = False
     resume_with: str | None = None
+    # What it said on the way to `markdown`.
+    narration: str = ""
+    # Whether the owner has anything to come back for.
+    rings: bool = True
 
 
 class AnswerDraft:
@@ -36,6 +46,8 @@ class AnswerDraft:
         # Of the text and the files together.
         self.length = 0
         self._passages: list[list[str]] = [[]]
+        # Where each stretch of passages between two tool calls begins.
+        self._starts = [0]
         self._files: list[SentFile] = []
         self._files_left_out = 0
 
@@ -59,23 +71,34 @@ class AnswerDraft:
         if self._passages[-1]:
             self._passages.append([])
 
+    def note_tool(self) -> None:
+        self.break_paragraph()
+        if self._starts[-1] != len(self._passages) - 1:
+            self._starts.append(len(self._passages) - 1)
+
     def ended(self, stop_reason: str, *, needs_no_words: bool) -> Answer:
         if problem := _CUT_SHORT.get(stop_reason):
             return self.answer(problem)
         if self.is_empty and not needs_no_words:
             return self.answer(NO_ANSWER)
         answer = self.answer()
-        return Answer(answer.markdown or DONE, files=answer.files)
+        return structs.replace(answer, markdown=answer.markdown or DONE)
 
     def answer(self, problem: str = "", *, retryable: bool = False) -> Answer:
-        text = self.text()
+        """The result is what the agent said after its last tool."""
+        bounds = pairwise([*self._starts, len(self._passages)])
+        stretches = [text for start, end in bounds if (text := _joined(self._passages[start:end]))]
+        is_signed_off = (
+            len(stretches) > 1 and len(stretches[-1]) < SIGN_OFF_LENGTH and len(stretches[-2]) > LONG_PASSAGE
+        )
+        first = -2 if is_signed_off else -1
+        text, narration = "\n\n".join(stretches[first:]), "\n\n".join(stretches[:first])
         if self._files_left_out:
             text = f"{text}\n\n(Only the latest files are sent. Left out: {plural(self._files_left_out, 'file')}.)"
-        return Answer(text.lstrip("\n"), problem, retryable, tuple(self._files))
+        return Answer(text.lstrip("\n"), problem, retryable, tuple(self._files), narration=narration)
 
     def text(self) -> str:
-        passages = ("".join(chunks).strip("\n") for chunks in self._passages)
-        return well_formed("\n\n".join(passage for passage in passages if passage.strip()))
+        return _joined(self._passages)
 
     def _add_file(self, file: SentFile) -> None:
         """An agent may repeat a tool's content in each update, and again in a message."""
@@ -89,3 +112,8 @@ class AnswerDraft:
             self._files.remove(alike[0])
             self.length -= len(alike[0].content)
             self._files_left_out += 1
+
+
+def _joined(passages: list[list[str]]) -> str:
+    texts = ("".join(chunks).strip("\n") for chunks in passages)
+    return well_formed("\n\n".join(text for text in texts if text.strip()))

@@ -23,16 +23,16 @@ PHOTO_TYPES = ("image/jpeg", "image/png", "image/webp")
 Post = Callable[[Follower], object]
 
 
-def post_notice(client: Follower, text: str) -> None:
-    client.post(View(text), silent=True)
+def post_notice(client: Follower, text: str, *, rings: bool = False) -> None:
+    client.post(View(text), silent=not rings)
 
 
-def post_aside(client: Follower, markdown: str) -> None:
-    """Words that are no answer, and so do not ring."""
+def post_aside(client: Follower, markdown: str, narration: str, *, rings: bool) -> None:
+    """Words that finish no turn."""
     if len(markdown) > LONG_ANSWER:
-        post_notice(client, f"What the agent said is in {_keep_as_file(client, 'said.md', markdown)}.")
+        post_notice(client, f"What the agent said is in {_keep_as_file(client, 'said.md', markdown)}.", rings=rings)
     else:
-        _as_markdown_or_text(partial(client.post, silent=True), markdown)
+        _as_markdown_or_text(partial(client.post, silent=not rings, folded=narration), markdown)
 
 
 def post_file(client: Follower, file: SentFile) -> None:
@@ -48,7 +48,7 @@ def post_file(client: Follower, file: SentFile) -> None:
 
 
 def post_status(client: Follower, text: str) -> None:
-    waiting = sum(turn.state == "queued" for turn in client.list_turns())
+    waiting = sum(turn.state != "running" for turn in client.list_turns())
     pause = f"⏸ Paused, since {reason}.\n" if (reason := client.allowance().reason) else ""
     post_notice(client, f"{pause}{text}\nWaiting: {waiting or 'nothing'}")
     client.repost_questions()
@@ -66,19 +66,22 @@ def finish_turn(client: Follower, turn: Turn, answer: Answer) -> list[Post]:
 
     Returns what is left to post. Those posts may be refused for a time, and the turn must not wait for them.
     """
-    finish = partial(turn.finish, failed=bool(answer.problem), retryable=answer.retryable)
+    finish = partial(turn.finish, failed=bool(answer.problem), retryable=answer.retryable, silent=not answer.rings)
     if answer.is_paused:
-        finish = partial(turn.pause, resume_with=answer.resume_with)
+        finish = partial(turn.pause, resume_with=answer.resume_with, silent=not answer.rings)
     text, problem = answer.markdown, answer.problem
     uploads: list[Post] = [partial(post_file, file=file) for file in answer.files]
     left = [upload for upload in uploads if not _attempt(client, upload)]
     # A fault is the reply where it can be, so that it is what rings and what Retry follows.
-    if not text or (answer.retryable and _attempt(client, partial(post_aside, markdown=text))):
+    if not text or (
+        answer.retryable
+        and _attempt(client, partial(post_aside, markdown=text, narration=answer.narration, rings=False))
+    ):
         finish(View(problem))
         return left
     if answer.retryable:
         text, problem = f"{markdown_literal(problem)}\n\n{text}", ""
-    if len(text.encode()) <= MAX_VIEW_BYTES and _as_markdown_or_text(finish, text):
+    if len(text.encode()) <= MAX_VIEW_BYTES and _as_markdown_or_text(partial(finish, folded=answer.narration), text):
         if len(text) > LONG_ANSWER:
             left.append(partial(post_file, file=SentFile("answer.md", "text/markdown", text.encode())))
     else:

@@ -27,7 +27,7 @@ HELP = """🧵 Whatever you send here goes to {agent}, which works in {folder}: 
 
 {commands}
 
-/queue TEXT adds a prompt to those that wait.
+A message sent during a turn steers it, if the agent can take one. /queue TEXT waits for the next turn instead.
 /taskcard, /usage and /budget are for the card and the costs."""
 LEADERS_COMMANDS = ("taskcard", "usage", "budget")
 NOT_SENT = "“{words}” was not sent to the agent. To send it, leave out the command."
@@ -58,6 +58,8 @@ class ChatCommands:
         self._handlers = {command.name: handler for command, handler in declared(self, OnCommand)}
 
     def handle(self, command: CommandTyped) -> None:
+        if command.name == "stop":
+            self._effects.hold_queue(command.update_id)
         self._handlers[command.name](command.argument)
 
     @OnCommand("stop", "End the running turn")

@@ -32,7 +32,7 @@ class Lifecycle:
         self.selectors: Mapping[Category, Selector] = {}
         self.commands: Mapping[str, str] = {}
         self.last_problem = ""
-        self.has_started = False
+        self.has_started = self.can_steer = False
         # Another program has the session that is wanted, so the agent has none.
         self.is_locked_out = False
         # Exits since a turn last ended.
@@ -98,7 +98,7 @@ class Lifecycle:
         if self._opening:
             self._effects.notify(f"⚠️ That session could not be opened: {OPEN_ELSEWHERE}")
         elif not self.is_locked_out:
-            self._effects.notify(WAITING_FOR_SESSION)
+            self._effects.notify(WAITING_FOR_SESSION, rings=True)
         self._opening = None
         self.has_started = self.is_locked_out = self._is_between_tries = self._is_catching_up = True
         self._effects.remind(REOPEN_SECONDS, ReopenDue())
@@ -160,7 +160,7 @@ class Lifecycle:
         self._effects.remind(backoff.delay(backoff.RESTART, self.failures), RestartDue(self.failures))
         if self.failures == KEEPS_FAILING:
             advice = "It keeps failing, so it is restarted less often. Prompts wait; /new tries a new session now."
-            self._effects.notify(f"⚠️ {self.last_problem}\n\n{advice}")
+            self._effects.notify(f"⚠️ {self.last_problem}\n\n{advice}", rings=True)
         elif self.failures == 1 and not is_explained:
             self._effects.notify(f"⚠️ {self.last_problem}\n\nIt is being started again.")
 

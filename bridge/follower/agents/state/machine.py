@@ -5,7 +5,7 @@ from typing import assert_never
 from bridge.cards import events as activity
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
-from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped
+from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, Edited, SteeringOffered
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports
 from bridge.follower.agents.state.chat_commands import ChatCommands
@@ -14,7 +14,7 @@ from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.state.turn import TurnRunner
 
 Outcome = ports.PromptRead | ports.Answered | ports.SessionChecked | ports.Busy | ports.Reminder
-Message = Turn | CommandTyped | CapReached | events.Event | Outcome
+Message = Turn | SteeringOffered | Edited | CommandTyped | CapReached | events.Event | Outcome
 
 
 class AgentState:
@@ -38,6 +38,16 @@ class AgentState:
                 turns.begin(message)
             case ports.PromptRead():
                 commands.take_prompt(message)
+                turns.steering.take_prompt(message)
+            case SteeringOffered(turn):
+                turns.steer(turn)
+            case events.Steered():
+                turns.note_steered(message)
+            case Edited(edited):
+                turns.note_edit(edited)
+            case events.Woke():
+                if not turns.sent_work:
+                    turns.asides.wake()
             case ports.SessionChecked():
                 turns.take_check(message)
             case events.PermissionAsked():
@@ -50,7 +60,7 @@ class AgentState:
             case events.TurnEnded() | events.TurnFailed():
                 turns.end(message)
             case ports.QuietDue():
-                turns.relay_when_quiet(message)
+                turns.asides.relay_if_quiet(message)
             case CapReached():
                 turns.stop_at_cap(message)
             case ports.StopOverdue():
@@ -66,7 +76,7 @@ class AgentState:
             case events.Opened(session_id):
                 lifecycle.open(session_id)
                 if not message.is_unchanged:
-                    turns.background.tasks = 0
+                    turns.background.tasks, lifecycle.can_steer = 0, message.can_steer
             case events.NotOpened(error):
                 lifecycle.refusal = error
             case events.OpenElsewhere():

@@ -10,6 +10,7 @@ from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.events import Option, ToolCall
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing.answer import Answer
+from bridge.protocol.methods import SteeringOutcome
 from routing.calls import Json
 
 
@@ -51,9 +52,9 @@ class StopOverdue(Struct, frozen=True):
 
 
 class QuietDue(Struct, frozen=True):
-    """`length` is how much the agent had said between turns when this was set."""
+    """`changes` counts what the agent had said and done between turns when this was set."""
 
-    length: int
+    changes: int
 
 
 class RestartDue(Struct, frozen=True):
@@ -90,7 +91,12 @@ class Effects(Protocol):
 
     def finish(self, turn: Turn, answer: Answer) -> None: ...
 
-    def notify(self, text: str) -> None: ...
+    def settle_steering(self, turn: Turn, outcome: SteeringOutcome) -> None: ...
+
+    def hold_queue(self, before_update_id: int | None) -> None:
+        """The prompts that are queued now run only if the owner says so."""
+
+    def notify(self, text: str, *, rings: bool = False) -> None: ...
 
     def relay(self, aside: Answer) -> None: ...
 

@@ -13,16 +13,19 @@ from bridge.follower.agents import events
 from bridge.follower.agents.incoming.command_words import as_agent_command
 from bridge.follower.agents.incoming.inbox import CapReached
 from bridge.follower.agents.incoming.prompts import Prompt
-from bridge.follower.agents.outgoing.answer import Answer, AnswerDraft
+from bridge.follower.agents.outgoing.answer import MAX_ANSWER, Answer, AnswerDraft
 from bridge.follower.agents.outgoing.progress import CardProgress
 from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state import background
 from bridge.follower.agents.state.approvals import Approvals
+from bridge.follower.agents.state.asides import Asides
 from bridge.follower.agents.state.lifecycle import Lifecycle
-from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, QuietDue, SessionChecked, StopOverdue
+from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, SessionChecked, StopOverdue
+from bridge.follower.agents.state.steering import Steering
+from routing.calls import Json
+from routing.words import words_of
 
-MAX_ANSWER = 32 * 2**20
-QUIET_SECONDS = 1.0
+TOO_LATE = "The agent already had that message, so it has not seen your edit. Send the change as a new message."
 # For a task that a spend cap interrupts: the words to the owner, and later to the agent.
 PAUSED = "⏸ Paused, since {reason}. This goes on by itself once the cap allows."
 BACKGROUND_STOPPED = "⏹ Stopped the work in the background, since {reason}."
@@ -45,12 +48,19 @@ class RunningTurn(Struct):
     stop_notice: str = ""
     # It is stopped for a spend cap, and will go on.
     is_paused: bool = False
+    is_stopped_by_owner: bool = False
     is_being_ended: bool = False
     # Whether the agent has said or done anything since it was last sent words.
     has_advanced: bool = False
     # Whether it has already stopped itself at its limit, and been told to go on.
     is_continued: bool = False
     draft: AnswerDraft = field(default_factory=AnswerDraft)
+    # The messages that have gone into it since its prompt.
+    steered: list[Turn] = []
+
+    @property
+    def task(self) -> str:
+        return "\n\n".join(turn.text for turn in (self.turn, *self.steered))
 
 
 class TurnRunner:
@@ -59,11 +69,11 @@ class TurnRunner:
         self.progress = CardProgress()
         self.approvals = Approvals(effects, lifecycle)
         self.background = background.Background(effects, lifecycle)
+        self.steering = Steering(effects, lifecycle)
+        self.asides = Asides(effects)
         self._effects = effects
         self._lifecycle = lifecycle
         self._stop_seconds = stop_seconds
-        # What the agent says between turns, as when a background task ends.
-        self._aside = AnswerDraft()
 
     @property
     def state(self) -> str:
@@ -79,7 +89,7 @@ class TurnRunner:
             return "starting" if self._lifecycle.link else "down"
         if self.work:
             return "active"
-        return "working in the background" if self.background.is_busy else "idle"
+        return "working in the background" if self.background.is_running or self.asides.is_at_work else "idle"
 
     @property
     def sent_work(self) -> RunningTurn | None:
@@ -122,34 +132,40 @@ class TurnRunner:
             elif checked.needs_new_limit:
                 self._lifecycle.renew_limit()
 
+    def steer(self, turn: Turn) -> None:
+        work = self.sent_work
+        self.steering.offer(turn, is_wanted=work is not None and not work.stop_notice)
+
+    def note_steered(self, steered: events.Steered) -> None:
+        if (turn := self.steering.take_outcome(steered)) and self.work:
+            self.work.steered.append(turn)
+
+    def note_edit(self, edited: Json) -> None:
+        """The leader has already applied it to a prompt that waits."""
+        for turn in (self.work.turn, *self.work.steered) if self.work else ():
+            for message in turn.messages:
+                if message["message_id"] == edited["message_id"] and words_of(message) != words_of(edited):
+                    self._effects.notify(TOO_LATE)
+
     def hear(self, part: events.TextChunk | events.SentFile) -> None:
         if isinstance(part, events.TextChunk):
             self.progress.say(part.text)
-        work = self.sent_work
-        draft = work.draft if work else self._aside
-        if work:
+        if not (work := self.sent_work):
+            self.asides.hear(part)
+        elif work.draft.length < MAX_ANSWER:
             work.has_advanced = True
-        if draft.length < MAX_ANSWER:
-            is_first = not draft.length
-            draft.add(part)
-            if is_first and not work:
-                self._effects.remind(QUIET_SECONDS, QuietDue(draft.length))
-        elif work:
+            work.draft.add(part)
+        else:
             self.stop(f"⏹ Stopped: the answer grew past {MAX_ANSWER // 2**20} MiB.")
 
     def change_tool(self, change: events.ToolChanged) -> None:
         self.progress.change_tool(change)
-        if self.work and change.is_new:
-            self.work.draft.break_paragraph()
-        if work := self.sent_work:
-            work.needs_no_words, work.has_advanced = change.call.status == "completed", True
-
-    def relay_when_quiet(self, due: QuietDue) -> None:
-        """Nothing marks the end of what is said between turns, so it is relayed once it has stopped growing."""
-        if self._aside.length > due.length:
-            self._effects.remind(QUIET_SECONDS, QuietDue(self._aside.length))
-        else:
-            self._relay_aside()
+        if not (work := self.sent_work):
+            self.asides.change_tool(change)
+            return
+        if change.is_new:
+            work.draft.note_tool()
+        work.needs_no_words, work.has_advanced = change.call.status == "completed", True
 
     def decide(self, answered: Answered) -> None:
         if answered.question_id in self.approvals.open:
@@ -161,6 +177,9 @@ class TurnRunner:
     def stop_everything(self, notice: str) -> bool:
         """False if nothing is running."""
         self.background.is_forbidden = True
+        self.steering.withdraw("held")
+        if self.work:
+            self.work.is_stopped_by_owner = True
         if is_in_background := not self.sent_work and self.background.is_running:
             self.background.stop(background.STOPPED)
         return self.stop(notice) or is_in_background
@@ -178,6 +197,7 @@ class TurnRunner:
             self._lifecycle.submit(lambda acp: acp.cancel())
             self._effects.remind(self._stop_seconds, StopOverdue(work.turn))
         self.approvals.cancel_all("Stopped")
+        self.steering.withdraw("queued")
         return work is not None or had_requests
 
     def stop_at_cap(self, cap: CapReached) -> None:
@@ -191,6 +211,7 @@ class TurnRunner:
 
     def note_totals(self, totalled: events.Totalled) -> None:
         """In a turn, the prompt fails as well."""
+        self.asides.relay()
         if totalled.is_over_limit and not self.sent_work:
             self.background.stop(BACKGROUND_STOPPED.format(reason=OVER_LIMIT))
 
@@ -225,6 +246,8 @@ class TurnRunner:
     def note_exit(self, exited: events.Exited) -> None:
         self.approvals.cancel_all("The agent exited")
         self.background.note_exit()
+        self.steering.note_exit()
+        self.asides.relay()
         if (work := self.sent_work) and work.is_paused:
             self._finish_paused(work, work.stop_notice)
         elif work and work.is_being_ended:
@@ -233,12 +256,15 @@ class TurnRunner:
             )
             self._finish(work.draft.answer(f"{work.stop_notice} {how}"))
         elif work:
+            if not work.stop_notice:
+                self._effects.hold_queue(None)
             news = f"{work.stop_notice or '⚠️'} The agent {exited.problem}\n\nIt is being started again."
             self._finish(work.draft.answer(news, retryable=not work.stop_notice))
         self._lifecycle.restart_after_exit(exited, is_explained=work is not None)
 
     def _send(self, work: RunningTurn, prompt: Prompt) -> None:
-        self._relay_aside()
+        self.asides.relay()
+        self.asides.last_said = ""
         prompt = replace(prompt, text=as_agent_command(prompt.text, self._lifecycle.commands))
         work.is_sent = True
         work.needs_no_words = any(f"{prompt.text} ".startswith(f"/{name} ") for name in self._lifecycle.commands)
@@ -250,28 +276,27 @@ class TurnRunner:
     def _continue(self, work: RunningTurn) -> None:
         """The limit may be older than the cap, so the check of the session says whether this is a pause."""
         assert work.prompt
-        if work.has_advanced and (words := _words_to_resume(work.prompt.text)):
+        if work.has_advanced and (words := _words_to_resume(work.task if work.steered else work.prompt.text)):
             work.prompt = Prompt(words)
         work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
         work.draft.break_paragraph()
         self.approvals.cancel_all("The agent stopped itself")
 
     def _finish_paused(self, work: RunningTurn, notice: str) -> None:
+        """The leader's notice of the cap is what rings."""
         has_begun = work.has_advanced or work.is_continued
-        words = _words_to_resume(work.turn.text) if has_begun else None
-        self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words))
-
-    def _relay_aside(self) -> None:
-        aside, self._aside = self._aside, AnswerDraft()
-        if not aside.is_empty:
-            self._effects.relay(aside.answer())
+        words = _words_to_resume(work.task) if has_begun else None
+        self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words, rings=False))
 
     def _finish(self, answer: Answer) -> None:
         assert self.work
         if self.work.question_id:
             self._effects.withdraw(self.work.question_id, "Stopped")
+        if self.work.is_stopped_by_owner:
+            answer = replace(answer, rings=False)
         turn, self.work = self.work.turn, None
         self.approvals.cancel_all("The turn is over")
+        self.steering.withdraw("queued")
         self.progress.end_turn(ok=not answer.problem)
         self._effects.finish(turn, answer)
 

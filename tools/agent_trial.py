@@ -96,7 +96,7 @@ class Trial:
 
     def usage(self):
         totals = self.rig.run_json("usage")["totals"]
-        return Figure(totals["cost_usd"] or 0.0, totals["is_lower_bound"])
+        return Figure(totals["cost_usd"] or 0.0, totals["is_lower_bound"] or totals["unwatched_calls"] > 0)
 
     def card(self):
         found = re.search(r"total (?:\?|([~≥])\$([\d.]+))", self.agent.card("Cost · total")["text"])

@@ -128,6 +128,10 @@ class Index:
             {"since": since, "until": until, "nothing": str(LogGap.NOTHING)},
         )
 
+    def input_by_file(self) -> dict[str, int]:
+        sql = "SELECT path, sum(input) FROM page_sums JOIN files ON id = file GROUP BY id"
+        return {os.fsdecode(path): tokens for path, tokens in self._db.execute(sql)}
+
     def undated_calls(self) -> dict[str, int]:
         sql = "SELECT path, sum(calls) FROM page_sums JOIN files ON id = file WHERE day IS NULL GROUP BY id"
         return {os.fsdecode(path): calls for path, calls in self._db.execute(sql)}

@@ -78,8 +78,8 @@ def recorded_entries(
 
 def _unlogged_entries(rows: Rows, query: Query, follower: str | None) -> Iterator[UsageEntry]:
     """These count for a session whose log is read too, since they are what that log lacks."""
-    if not rows("SELECT 1 FROM sqlite_master WHERE name = 'unlogged'"):
-        return  # No leader of this version has opened the database yet.
+    if not _has_second_sources(rows):
+        return
     group = {"model": f"'{UNLOGGED}'", "activity": f"'{UNLOGGED}'", "day": "day"}.get(query.by, _GROUPS[query.by])
     sql = f"""
         SELECT {group}, problem, total(dollars) FROM unlogged
@@ -89,6 +89,17 @@ def _unlogged_entries(rows: Rows, query: Query, follower: str | None) -> Iterato
     for name, problem, dollars in rows(sql, str(query.since or date.min), str(query.until or date.max), follower):
         name = project_name(name) if query.by == "project" else name
         yield UsageEntry(name, None, 0, Tokens(0, 0, 0), None, dollars, problem or None)
+
+
+def watched_input(rows: Rows) -> dict[str, int]:
+    """The input tokens that were reported for each session whose follower also looked for what its log lacks."""
+    sql = "SELECT session, total(input) FROM model_calls WHERE session IN (SELECT session FROM unlogged) GROUP BY 1"
+    return {session: int(tokens) for session, tokens in rows(sql)} if _has_second_sources(rows) else {}
+
+
+def _has_second_sources(rows: Rows) -> bool:
+    """False until a leader of this version has opened the database."""
+    return bool(rows("SELECT 1 FROM sqlite_master WHERE name = 'unlogged'"))
 
 
 def midnight(day: date) -> float:

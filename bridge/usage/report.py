@@ -31,6 +31,8 @@ class UsageEntry(Struct, frozen=True, gc=False):
     reasoning: int | None
     cost: float | None
     gap: str | None = None
+    # They are from a session's log, and no follower watched all of that session.
+    is_unwatched: bool = False
 
 
 class UsageTotals(Struct):
@@ -46,6 +48,8 @@ class UsageTotals(Struct):
     partly_priced_calls: int = 0
     # Their tokens are missing from the counts above, in whole or in part.
     uncounted_calls: int = 0
+    # Beside these there may be calls that no log shows, such as for titles.
+    unwatched_calls: int = 0
     # Some log that could add to these cannot be read.
     has_unread_logs: bool = False
     # Why an agent that was followed may have made calls that nothing has counted.
@@ -57,6 +61,7 @@ class UsageTotals(Struct):
         if entry.gap and not calls:
             self.doubts.add(entry.gap)
         self.calls += calls
+        self.unwatched_calls += calls if entry.is_unwatched else 0
         self.fresh_input += max(0, (tokens.input or 0) - cached - written)
         self.cache_read += cached
         self.cache_write += written
@@ -81,6 +86,11 @@ class UsageTotals(Struct):
     @property
     def is_lower_bound(self) -> bool:
         return bool(self.unpriced_calls or self.partly_priced_calls or self.has_unread_logs or self.doubts)
+
+    @property
+    def may_be_too_low(self) -> bool:
+        """`is_lower_bound` is for what is known to be missing. An unwatched session only may lack something."""
+        return self.is_lower_bound or bool(self.unwatched_calls)
 
     def figures(self) -> dict[str, Any]:
         counts = msgspec.structs.asdict(self)

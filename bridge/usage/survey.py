@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from bridge.usage.calls import known_part
 from bridge.usage.index import Index, connect_index, open_index
 from bridge.usage.paths import project_name
 from bridge.usage.reader import LogReader
-from bridge.usage.recorded import Query, midnight, recorded_entries
+from bridge.usage.recorded import Query, midnight, recorded_entries, watched_input
 from bridge.usage.report import UsageEntry, UsageReport, estimate, tally
 from bridge.usage.scan import Progress, scan
 from bridge.usage.sources import LINGTAI, LogFile, LogSearch
@@ -40,6 +41,16 @@ class Findings(Struct, frozen=True):
     unreadable: dict[str, str]
     warnings: list[str]
     prices: Status
+
+
+class _Record(Struct):
+    """What followers reported."""
+
+    # The calls of sessions that have no log here.
+    entries: list[UsageEntry] = []
+    # Both by session.
+    followers: dict[str, str] = {}
+    watched_input: Counter[str] = msgspec.field(default_factory=Counter)
 
 
 class Survey:
@@ -74,24 +85,23 @@ class Survey:
         index.settle(tariff for model, terms in in_use if model for tariff in prices.tariffs(model, terms))
         sessions = {path: readers[path].session or log.session for path, log in logs.items()}
 
-        entries: list[UsageEntry] = []
-        followers: dict[str, str] = {}
+        record = _Record()
         for path in sorted((self._home.state / "profiles").glob("*.db")):
             try:
                 if self._profile in (None, path.stem):
-                    recorded, names = self._read_record(path, prices, set(sessions.values()))
-                    entries, followers = entries + recorded, followers | names
+                    self._read_into(record, path, prices, set(sessions.values()))
             except sqlite3.Error as error:
                 unreadable[str(path)] = str(error).capitalize()
-        by = self._query.by
+        by, followers = self._query.by, record.followers
         groups = {path: _group(by, log, readers[path], followers.get(sessions[path])) for path, log in logs.items()}
         unreadable |= {path: problem for path, reader in readers.items() if (problem := reader.problem)}
         # A file that was last written before the period can hold none of its calls.
         start = midnight(self._query.since) if self._query.since else 0
         older = {log.path for log in search.logs if log.stamp.modified / 1e9 < start}
         unread = {groups.get(path) for path in unreadable if path not in older}
+        unwatched = _unwatched(index, logs, sessions, record)
         return Findings(
-            tally([*entries, *self._logged_entries(index, logs, groups, prices)], by, unread),
+            tally([*record.entries, *self._logged_entries(index, logs, groups, unwatched, prices)], by, unread),
             sum(reader.malformed for reader in readers.values()),
             sum(reader.zero for reader in readers.values()),
             sum(calls for path, calls in index.undated_calls().items() if path in logs),
@@ -110,35 +120,39 @@ class Survey:
             self._fetching.join(PRICE_WAIT_SECONDS if self._loader.prices(time.time()).listed else None)
         return self._loader.prices(time.time(), with_retired=True)
 
-    def _read_record(self, path: Path, prices: Prices, logged: set[str]) -> tuple[list[UsageEntry], dict[str, str]]:
-        """The calls of sessions that have no log here, and the follower of each that has one."""
+    def _read_into(self, record: _Record, path: Path, prices: Prices, logged: set[str]) -> None:
         with open_readonly(path) as db:
 
             def rows(sql: str, *params: object) -> list[Any]:
                 return db.execute(sql, params).fetchall()
 
             if not rows("SELECT 1 FROM sqlite_master WHERE name = 'model_calls'"):
-                return [], {}
+                return
             named = rows("SELECT session, source, follower, max(id) FROM model_calls WHERE session != '' GROUP BY 1, 2")
             # The leader may know a LingTai agent's folder by a link to it.
             ours = {name: os.path.realpath(name) if source == LINGTAI else name for name, source, _, _ in named}
             entries = recorded_entries(
                 rows, self._query, prices, logged=[name for name in ours if ours[name] in logged]
             )
-            return list(entries), {ours[name]: follower for name, _, follower, _ in named}
+            record.entries += list(entries)
+            record.followers |= {ours[name]: follower for name, _, follower, _ in named}
+            record.watched_input.update(watched_input(rows))
 
     def _logged_entries(
-        self, index: Index, logs: dict[str, LogFile], groups: dict[str, str | None], prices: Prices
+        self, index: Index, logs: dict[str, LogFile], groups: dict[str, str | None], unwatched: set[str], prices: Prices
     ) -> Iterator[UsageEntry]:
         by, since, until = self._query.by, self._query.since, self._query.until
-        traits = {path: (groups[path], log.model, log.provider, log.thinking_apart) for path, log in logs.items()}
+        traits = {
+            path: (groups[path], log.model, log.provider, log.thinking_apart, path in unwatched)
+            for path, log in logs.items()
+        }
         distinct = list(dict.fromkeys(traits.values()))
         numbers = {each: number for number, each in enumerate(distinct)}
         kinds = {path: numbers[each] for path, each in traits.items()}
         for row in index.sums(kinds, by, since.isoformat() if since else None, until.isoformat() if until else None):
             kind, label, moment, model, packed, unread, least_input, _, calls, *counts, stated = row
             sent, cached, output, reasoning, *writes = counts
-            group, usual_model, usual_provider, thinking_apart = distinct[kind]
+            group, usual_model, usual_provider, thinking_apart, is_unwatched = distinct[kind]
             model, terms = _billed_as(model, unpack_terms(packed), usual_model, usual_provider)
             tokens = billed = Tokens(sent, cached, output, *writes)
             # The manifest tells of the provider now in use, and older lines may be from another.
@@ -149,7 +163,19 @@ class Survey:
             usage = Usage(billed, terms, moment, reasoning, bool(unread), calls, least_input)
             cost, gap = estimate(prices, model, usage, stated)
             group = model if by == "model" else label or group
-            yield UsageEntry(group, model, calls, tokens, reasoning, cost, unread or gap)
+            yield UsageEntry(group, model, calls, tokens, reasoning, cost, unread or gap, is_unwatched)
+
+
+def _unwatched(index: Index, logs: dict[str, LogFile], sessions: dict[str, str], record: _Record) -> set[str]:
+    """The logs of sessions that hold more than a follower saw. A LingTai ledger has every call, and needs none."""
+    paths = [path for path, log in logs.items() if log.source != LINGTAI]
+    if not record.watched_input:
+        return set(paths)
+    by_file, logged = index.input_by_file(), Counter[str]()
+    for path in paths:
+        logged[sessions[path]] += by_file.get(path, 0)
+    watched = {session for session, tokens in record.watched_input.items() if tokens >= logged[session]}
+    return {path for path in paths if sessions[path] not in watched}
 
 
 def _billed_as(

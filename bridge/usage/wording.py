@@ -12,7 +12,7 @@ MAX_NAMED = 8
 
 
 def cost(totals: UsageTotals) -> str:
-    return "?" if totals.cost_usd is None else ("≥" if totals.is_lower_bound else "") + money(totals.cost_usd)
+    return "?" if totals.cost_usd is None else ("≥" if totals.may_be_too_low else "") + money(totals.cost_usd)
 
 
 def tokens(totals: UsageTotals, number: int) -> str:
@@ -43,6 +43,11 @@ def caveats(report: UsageReport) -> list[str]:
     unread = ["Some logs could not be read, so the total is a lower bound."] if report.totals.has_unread_logs else []
     if doubts := sorted(report.totals.doubts):
         unread.append(f"Some calls may be missing, so the total is a lower bound: {'; '.join(_at_most(doubts))}.")
+    if calls := report.totals.unwatched_calls:
+        unread.append(
+            f"The total may be too low: for {plural(calls, 'call')} no follower watched the whole session, "
+            "and logs leave out titles and cancelled calls."
+        )
     if not report.gaps:
         return [ESTIMATE, *unread]
     models: dict[str, list[str]] = {}

@@ -23,7 +23,7 @@ class ApiCall(Struct, frozen=True):
     @property
     def creates_message(self) -> bool:
         """Such calls have no idempotency key, so one that may have landed is never repeated."""
-        return self.method.startswith("send") and not self.is_status
+        return self.method.startswith(("send", "forward")) and not self.is_status
 
     @property
     def is_status(self) -> bool:

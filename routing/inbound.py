@@ -11,6 +11,7 @@ from routing.targets import Chats
 from routing.words import words_of
 
 UPDATE_KINDS = ("message", "edited_message", "callback_query", "message_reaction", "my_chat_member")
+TELEGRAM_KEEPS_SECONDS = 24 * 3600
 
 # What Telegram itself notes in a chat. A kind of message that is not known here is a prompt, and so is never lost.
 _SERVICE_PREFIXES = (
@@ -48,6 +49,10 @@ class Arrival:
     @property
     def replies_to(self) -> int | None:
         return _id(self.body.get("reply_to_message", {}).get("message_id"))
+
+    def applied_to(self, messages: list[Json]) -> list[Json]:
+        """Those messages of its chat, with this edit made."""
+        return [self.body if each["message_id"] == self.message_id else each for each in messages]
 
     def is_for_another_bot(self, username: str) -> bool:
         command = self.command

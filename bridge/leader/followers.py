@@ -48,6 +48,16 @@ class Followers(Component):
         buttons = [(f"{'🟢' if is_running[seat] else '💤'} {seat.name}", data_for(seat)) for seat in seats]
         return [buttons[start : start + 2] for start in range(0, len(buttons), 2)]
 
+    def group_only_notice(self) -> str | None:
+        """For a bot that has followers, such as a persona, but none in the private chat."""
+        seats = self.all()
+        if not seats or any(seat.room == Room.PRIVATE for seat in seats):
+            return None
+        who = f"{seats[0].name} works" if len(seats) == 1 else "this bot's followers work"
+        if title := self.bot.chat_names()[1]:
+            return f"Nobody reads this chat: {who} only in the group “{title}”. Write there instead."
+        return f"Nobody reads this chat: {who} only in a group. Pair one with: threadline pair --group"
+
     def give_chat_to(self, seat: Seat) -> None:
         """In Classic Mode."""
         self.bot.set_classic_seat(seat.id)

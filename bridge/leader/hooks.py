@@ -7,7 +7,7 @@ from msgspec import Struct
 from bridge.leader.store.credentials import Generation
 from routing.calls import Json
 from routing.inbound import Arrival
-from routing.targets import Seat
+from routing.targets import Seat, Target
 
 
 class ProfileStarted(Struct, frozen=True):
@@ -39,6 +39,28 @@ class CommandRouted(Struct, frozen=True):
 
     name: str
     seat_id: int
+
+
+class FollowerChosen(Struct, frozen=True):
+    """The owner has said whose some messages are that were typed in no follower's thread."""
+
+    seat_id: int
+    messages: list[Json]
+    typed_in: Target
+
+
+class RoutingEnded(Struct, frozen=True):
+    """Such messages have been handed to a follower, or discarded."""
+
+    typed_in: Target
+    # Whether they are to be seen nowhere else.
+    are_originals_needed: bool
+
+
+class UnboundTopicUsed(Struct, frozen=True):
+    """The owner made, changed, wrote in or tapped in a topic of the private chat that belongs to no seat."""
+
+    arrival: Arrival
 
 
 class MessageEdited(Struct, frozen=True):

@@ -75,6 +75,8 @@ class Bot:
         self.token = f"{bot_id}:{secrets.token_urlsafe(26)}"
         self.threaded = threaded
         self.privacy_mode = False
+        # With this on, the apps open a topic for each message that is typed in All.
+        self.lets_users_create_topics = False
         # Two faults that Telegram has had: live threads reported missing, and sends to deleted ones landing in All.
         self.loses_threads = False
         self.lets_sends_stray = False

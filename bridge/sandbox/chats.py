@@ -99,12 +99,15 @@ class Chat:
             bot.updates.push("message", message)
         return message
 
-    def open_topic(self, sender: Json, name: str, icon_color: int = TOPIC_COLORS[0]) -> int:
+    def open_topic(
+        self, sender: Json, name: str, icon_color: int = TOPIC_COLORS[0], *, is_name_implicit: bool = False
+    ) -> int:
         thread_id = next(self._topic_ids) if self.is_private else next(self._message_ids)
         if not self.is_private:
             self._message_ids = itertools.count(thread_id)
         self.topics[thread_id] = Topic(name, icon_color)
-        self.add_service(sender, thread_id, {"forum_topic_created": {"name": name, "icon_color": icon_color}})
+        created = {"name": name, "icon_color": icon_color} | ({"is_name_implicit": True} if is_name_implicit else {})
+        self.add_service(sender, thread_id, {"forum_topic_created": created})
         return thread_id
 
     def delete_topic(self, thread_id: int) -> None:

@@ -8,7 +8,10 @@ from bridge.sandbox.bots import Bot
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.typed_marks import read_marks
 from bridge.telegram.html import Formatted
+from bridge.text import one_line
 from routing.calls import Json
+
+IMPLICIT_NAME_LENGTH = 24
 
 
 class Person:
@@ -60,9 +63,10 @@ class Person:
         kind: str = "document",
         caption: str = "",
         album: str | None = None,
+        reply_to: int | None = None,
     ) -> Json:
         fields = _upload(chat, kind, name, content) | _words(caption, "caption")
-        return self._send(chat, thread_id, fields | ({"media_group_id": album} if album else {}), None)
+        return self._send(chat, thread_id, fields | ({"media_group_id": album} if album else {}), reply_to)
 
     def edit(self, chat: Chat, message_id: int, text: str) -> None:
         with chat.lock:
@@ -109,6 +113,11 @@ class Person:
         with chat.lock:
             return chat.open_topic(self.user, name)
 
+    def rename_topic(self, chat: Chat, thread_id: int, name: str) -> None:
+        with chat.lock:
+            chat.topics[thread_id].name = name
+            chat.add_service(self.user, thread_id, {"forum_topic_edited": {"name": name}})
+
     def set_blocked(self, chat: Chat, blocked: bool) -> None:
         """Blocks the bot in a private chat, or removes it from a group."""
         with chat.lock:
@@ -132,9 +141,23 @@ class Person:
     def _send(self, chat: Chat, thread_id: int | None, content: Json, reply_to: int | None) -> Json:
         with chat.lock:
             chat.is_started = True
+            if thread_id is None and chat.is_private and chat.has_topics and chat.bots[0].lets_users_create_topics:
+                return self._send_from_all(chat, content, reply_to)
             message = chat.add(self.user, thread_id, content, reply_to)
             self._tell_bots(chat, "message", message)
             return message
+
+    def _send_from_all(self, chat: Chat, content: Json, reply_to: int | None) -> Json:
+        """A reply, or more of an album, joins its topic. For anything else the app opens one."""
+        album = content.get("media_group_id")
+        parts = (each for each in chat.messages.values() if album and each.get("media_group_id") == album)
+        if thread_id := next(parts, chat.messages.get(reply_to or 0, {})).get("message_thread_id"):
+            return self._send(chat, thread_id, content, reply_to)
+        name = one_line(content.get("text") or content.get("caption") or "New Chat", IMPLICIT_NAME_LENGTH)
+        message = chat.add(self.user, chat.open_topic(self.user, name, is_name_implicit=True), content, reply_to)
+        # The first message of a new topic has been seen to come without its flag.
+        self._tell_bots(chat, "message", {key: value for key, value in message.items() if key != "is_topic_message"})
+        return message
 
     def _tell_bots(self, chat: Chat, kind: str, message: Json) -> None:
         replied_to = message.get("reply_to_message", {}).get("from", {}).get("id")

@@ -11,6 +11,8 @@ FEATURES = (
     "pairing:Pairing",
     "names:Names",
     "unrouted:Unrouted",
+    "forwarding:Forwarding",
+    "app_topics:AppTopics",
     "overview:Overview",
     "activity.reports:Reports",
     "activity.task_card:TaskCard",

@@ -18,7 +18,8 @@ class ClassicMode(Component):
         if seat and seat.room == Room.PRIVATE:
             return Notice(self._give_chat_to(seat), is_from_leader_seat=True)
         choices = self.followers.buttons(lambda seat: f"use:{seat.id}")
-        question = "Which follower should have this chat?" if choices else "No follower has been started yet."
+        nobody = self.followers.group_only_notice() or "No follower has been started yet."
+        question = "Which follower should have this chat?" if choices else nobody
         return Notice(question, choices, is_from_leader_seat=True)
 
     @OnButton("use")

@@ -8,9 +8,9 @@ from functools import partial
 
 from bridge.leader.feature import Component, Every, OnButton, OnHook, Tap
 from bridge.leader.followers import Followers
-from bridge.leader.hooks import BackupRestored, MessageEdited, NobodyAddressed
-from bridge.leader.inbound.inbox import Inbox
+from bridge.leader.hooks import BackupRestored, FollowerChosen, MessageEdited, NobodyAddressed, RoutingEnded
 from bridge.leader.outbound.notices import Notice, quoted
+from bridge.leader.registry import Registry
 from bridge.leader.store.offers import Offer, OfferKind, OfferTable
 from bridge.leader.store.operations import OperationState, OperationTable
 from bridge.protocol.parts import Buttons
@@ -27,14 +27,21 @@ DISCARD = 0
 class Unrouted(Component):
     operations: OperationTable
     offers: OfferTable
-    inbox: Inbox
+    registry: Registry
     followers: Followers
     # Offers that changed while their question was on its way.
     _outdated: set[int] = field(default_factory=set)
+    # The last message that had nobody to go to, so that an album gets one answer.
+    _turned_away: Json | None = None
 
     @OnHook(NobodyAddressed)
     def hold(self, event: NobodyAddressed) -> None:
         arrival = event.arrival
+        if notice := self.followers.group_only_notice():
+            if not (self._turned_away and continues(self._turned_away, arrival.body)):
+                self.notices.say(LEADER_SEAT, notice, thread_id=arrival.thread_id)
+            self.commits.after_commit(partial(setattr, self, "_turned_away", arrival.body))
+            return
         for offer in self.offers.since(OfferKind.ROUTE, self.clock.time() - GESTURE_SECONDS)[-1:]:
             held = offer.payload["messages"]
             if offer.payload["thread_id"] == arrival.thread_id and continues(held[-1], arrival.body):
@@ -61,8 +68,7 @@ class Unrouted(Component):
             return  # Each chat numbers its own messages, and none is held from a group.
         for offer in self.offers.since(OfferKind.ROUTE):
             held = offer.payload["messages"]
-            amended = [edit.body if each["message_id"] == edit.message_id else each for each in held]
-            if amended != held:
+            if (amended := edit.applied_to(held)) != held:
                 self._revise(offer, amended)
 
     @Every(0)
@@ -82,13 +88,13 @@ class Unrouted(Component):
         if revision != _revision(offer) or not (seat or seat_id == DISCARD):
             return Notice(*self._question(offer))
         self.offers.delete(offer_id)
+        typed_in = Target(tap.message.chat_id, offer.payload["thread_id"])
         if seat is None:
+            self.registry.emit(RoutingEnded(typed_in, are_originals_needed=False))
             return "Discarded."
         if not self.bot.chats().threaded:
             self.followers.give_chat_to(seat)  # Or its answer would have nowhere to go.
-        typed_in = Target(tap.message.chat_id, offer.payload["thread_id"])
-        for message in offer.payload["messages"]:
-            self.inbox.deliver_message(seat.id, "message", message, typed_in)
+        self.registry.emit(FollowerChosen(seat.id, offer.payload["messages"], typed_in))
         return f"Sent to {seat.name}."
 
     def _revise(self, offer: Offer, messages: list[Json]) -> None:

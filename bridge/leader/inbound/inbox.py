@@ -23,6 +23,11 @@ MAX_UPDATE_ID = 2 * 10**9
 _THREAD_FIELDS = ("message_thread_id", "is_topic_message")
 
 
+def as_typed_in(message: Json, thread_id: int | None) -> Json:
+    moved = {key: value for key, value in message.items() if key not in _THREAD_FIELDS}
+    return moved | {"message_thread_id": thread_id, "is_topic_message": True} if thread_id else moved
+
+
 class Inbox(Component):
     credentials: CredentialTable
     updates: InboxTable
@@ -53,9 +58,8 @@ class Inbox(Component):
         # In a group, a message only ever goes to whoever has its topic.
         is_own_thread = typed_in.chat_id < 0 or self.seats.thread_owner(typed_in.chat_id, typed_in.thread_id) == seat_id
         if not is_own_thread and (home := self.outbox.target(seat_id)) != typed_in:
-            message = {key: value for key, value in message.items() if key not in _THREAD_FIELDS}
+            message = as_typed_in(message, home.thread_id if home else None)
             if home and home.thread_id:
-                message |= {"message_thread_id": home.thread_id, "is_topic_message": True}
                 self.actors.tell(Favour(home))
         self.deliver(seat_id, kind, message)
 

@@ -1,12 +1,20 @@
 """Stores a batch of Telegram's updates, each with whoever owns its thread or message."""
 
 import logging
+from dataclasses import replace
 
 from bridge.errors import StoreUnavailable
 from bridge.leader.feature import Component, Typed
-from bridge.leader.hooks import CommandRouted, MessageEdited, ModeChanged, NobodyAddressed, StrangerWrote
+from bridge.leader.hooks import (
+    CommandRouted,
+    MessageEdited,
+    ModeChanged,
+    NobodyAddressed,
+    StrangerWrote,
+    UnboundTopicUsed,
+)
 from bridge.leader.inbound.buttons import INACTIVE, ButtonRouter
-from bridge.leader.inbound.inbox import Inbox
+from bridge.leader.inbound.inbox import Inbox, as_typed_in
 from bridge.leader.inbound.typed_answers import TypedAnswers
 from bridge.leader.messages import Favour
 from bridge.leader.outbound.notices import Notice
@@ -16,12 +24,11 @@ from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.ownership import OwnershipTable
 from routing.callers import Author
 from routing.calls import Json
-from routing.inbound import Arrival, is_heard, read_update
+from routing.inbound import TELEGRAM_KEEPS_SECONDS, Arrival, is_heard, read_update
 from routing.targets import LEADER_SEAT, Chats, GroupTopics, Target
 
 log = logging.getLogger(__name__)
 
-TELEGRAM_KEEPS_SECONDS = 24 * 3600
 # A tap can overtake the answer that names its message. This is how long it waits for that answer.
 UNCLAIMED_SECONDS = 3.0
 
@@ -105,6 +112,8 @@ class Router(Component):
             self.registry.emit(StrangerWrote(arrival))
             return
         self._track_chat(arrival, chats)
+        if arrival.is_service or arrival.kind != "message":
+            self._note_unbound_topic(arrival, chats)
         if arrival.is_service or arrival.kind == "my_chat_member":
             return
         place = Target(arrival.chat_id, arrival.thread_id)
@@ -138,6 +147,8 @@ class Router(Component):
         else:
             replied = self.ownership.message(arrival.chat_id, arrival.replies_to)
             seat_id = replied.seat_id if replied and is_private else None
+        if seat_id is None:
+            self._note_unbound_topic(arrival, chats)
         seat_id = None if seat_id == LEADER_SEAT else seat_id
         # A group's other topics are its members' own conversation.
         if not (seat_id or is_private):
@@ -152,6 +163,11 @@ class Router(Component):
             self.inbox.deliver_message(seat_id, "message", message, Target(arrival.chat_id, arrival.thread_id))
         else:
             self.registry.emit(NobodyAddressed(arrival))
+
+    def _note_unbound_topic(self, arrival: Arrival, chats: Chats) -> None:
+        is_owners_topic = arrival.thread_id and arrival.chat_id == arrival.sender_id == chats.owner_id
+        if is_owners_topic and self.seats.thread_owner(arrival.chat_id, arrival.thread_id) is None:
+            self.registry.emit(UnboundTopicUsed(arrival))
 
     def _answer_command(self, arrival: Arrival, seat_id: int | None) -> bool:
         """False if it is no command of the leader's. Any other belongs to the follower whose thread it is in."""
@@ -169,6 +185,10 @@ class Router(Component):
         owned = self.ownership.message(arrival.chat_id, arrival.message_id)
         seat_id = owned.seat_id if owned else self.seats.thread_owner(arrival.chat_id, arrival.thread_id)
         seat_id = None if seat_id == LEADER_SEAT else seat_id
+        if owned and owned.copy_id and (copy := self.ownership.message(arrival.chat_id, owned.copy_id)):
+            # The follower knows a routed message by its copy.
+            owned, body = copy, arrival.body | {"message_id": owned.copy_id}
+            arrival = replace(arrival, body=as_typed_in(body, copy.thread_id), message_id=body["message_id"])
         self.registry.emit(MessageEdited(arrival, seat_id))
         if seat_id:
             typed_in = Target(arrival.chat_id, owned.thread_id if owned else arrival.thread_id)

@@ -67,7 +67,8 @@ class Threads:
 
     def confirm_landing(self, seat_id: int, target: Target, messages: list[Json]) -> bool:
         """Telegram has been known to put a send for a deleted thread in All. Such a message is taken back."""
-        strays = [message for message in messages if message.get("message_thread_id") != target.thread_id]
+        # A call that forwards several messages answers with their ids alone.
+        strays = [each for each in messages if "chat" in each and each.get("message_thread_id") != target.thread_id]
         if target.thread_id is None or not strays:
             self.store.thread_evidence.note_landing(target.chat_id, seat_id)
             return True

@@ -5,6 +5,7 @@ from pathlib import Path
 from bridge.clock import Clock
 from bridge.database.connection import Database
 from bridge.leader.store.activities import ActivityTable
+from bridge.leader.store.app_topics import AppTopicTable
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.caps import CapTable
 from bridge.leader.store.cards import CardTable
@@ -38,6 +39,7 @@ class Store(Database):
         self.activities = ActivityTable(self)
         self.spend = SpendTable(self)
         self.caps = CapTable(self)
+        self.app_topics = AppTopicTable(self)
         self.thread_evidence = ThreadEvidenceTable(self)
 
         # Only its own module writes a table, so changes that span several are joined up here.
@@ -51,6 +53,7 @@ class Store(Database):
                 self.bot.switch_to(bot_id)
                 self.seats.forget_threads()
                 self.ownership.clear()
+                self.app_topics.clear()
                 self.cards.forget_messages()
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:

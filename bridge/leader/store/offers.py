@@ -9,6 +9,7 @@ from routing.calls import Json
 
 class OfferKind(StrEnum):
     ROUTE = "route"  # Messages that were typed in no follower's thread.
+    FORWARD = "forward"  # Routed messages that wait for their copy in the follower's thread.
     RESEND = "resend"  # Parts of a post that may not have arrived.
     RERUN = "rerun"  # Prompts from a restored backup, which may have been handled since.
     PAUSE = "pause"  # A notice of a pause, whose buttons go when the pause ends.

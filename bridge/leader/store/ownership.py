@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 from bridge.database.tables import SqlTable, Tables
 from bridge.leader.store.restoring import ReplacedDatabase
+from routing.callers import Author
 from routing.calls import Json
 from routing.inbound import file_ids_in
 from routing.targets import Target
@@ -17,6 +18,8 @@ class Owned(NamedTuple):
     thread_id: int | None
     # The key that sent it, if one did.
     key_id: int | None
+    # The forward that shows it in its follower's thread, if it was typed elsewhere.
+    copy_id: int | None
 
 
 class OwnershipTable(Tables):
@@ -27,10 +30,14 @@ class OwnershipTable(Tables):
 
     def add_message(self, seat_id: int, author: str, target: Target, message: Json, key_id: int | None = None) -> None:
         self._db.run(
-            "INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, NULL)",
             *(target.chat_id, message["message_id"], seat_id, str(author), target.thread_id, key_id),
         )
         self.add_files(seat_id, author, message)
+
+    def add_copy(self, seat_id: int, typed_in: Target, message_id: int, copy_id: int) -> None:
+        self.add_message(seat_id, Author.USER, typed_in, {"message_id": message_id})
+        self._messages.where(chat_id=typed_in.chat_id, message_id=message_id).update(copy_id=copy_id)
 
     def message(self, chat_id: int, message_id: int | None) -> Owned | None:
         return self._db.first(Owned, "messages WHERE chat_id = ? AND message_id = ?", chat_id, message_id)

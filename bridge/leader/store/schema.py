@@ -388,3 +388,18 @@ def keep_what_a_question_shows(db: Database) -> None:
         ALTER TABLE questions ADD COLUMN picked TEXT NOT NULL DEFAULT '[]';
         ALTER TABLE questions ADD COLUMN typed_answer TEXT;
     """)
+
+
+@migrations()
+def remember_app_topics_and_copies(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE app_topics (
+            chat_id INTEGER NOT NULL,
+            thread_id INTEGER NOT NULL,
+            opened_at REAL NOT NULL,
+            last_message TEXT,
+            clear_at REAL,
+            PRIMARY KEY (chat_id, thread_id)
+        );
+        ALTER TABLE messages ADD COLUMN copy_id INTEGER;
+    """)

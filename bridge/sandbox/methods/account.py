@@ -18,7 +18,7 @@ def get_me(bot: Bot, params: Params) -> Json:
         "can_read_all_group_messages": not bot.privacy_mode,
         "supports_inline_queries": False,
         "has_topics_enabled": bot.threaded,
-        "allows_users_to_create_topics": bot.threaded,
+        "allows_users_to_create_topics": bot.threaded and bot.lets_users_create_topics,
     }
 
 

@@ -16,6 +16,7 @@ ACTIONS = {"typing", "upload_photo", "upload_document", "choose_sticker", "find_
 }
 ACTION_SECONDS = 5
 DRAFT_SECONDS = 30
+MAX_FORWARDED = 100
 
 
 def send_message(bot: Bot, params: Params) -> Json:
@@ -59,11 +60,27 @@ def forward_message(bot: Bot, params: Params, verb: str = "forward") -> Json:
     original = source.messages.get(params.integer("message_id")) if source else None
     if original is None:
         raise bad_request(f"message to {verb} not found")
-    kept = ("text", "entities", "caption", "caption_entities", *MEDIA_KINDS)
-    content = {key: original[key] for key in kept if key in original}
-    if verb == "forward":
-        content["forward_origin"] = _origin(original)
+    content = _forwarded(original) if verb == "forward" else _content(original)
     return _post(bot, chat, checks.place_of(bot, chat, params), params, content)
+
+
+def forward_messages(bot: Bot, params: Params) -> list[Json]:
+    """Skips those that are gone, and keeps albums together."""
+    chat, source = checks.chat_of(bot, params), bot.chats.get(params.integer("from_chat_id", bits=64))
+    ids, place = params.json("message_ids") or [], checks.place_of(bot, chat, params)
+    if not 1 <= len(ids) <= MAX_FORWARDED:
+        raise bad_request("too many message identifiers specified" if ids else "message identifiers are not specified")
+    if ids != sorted(set(ids)):
+        raise bad_request("message identifiers must be in a strictly increasing order")
+    originals = [source.messages[each] for each in ids if each in source.messages] if source else []
+    if not originals:
+        raise bad_request("there are no messages to forward")
+    albums = {each["media_group_id"]: str(secrets.randbits(60)) for each in originals if "media_group_id" in each}
+    copies = []
+    for original in originals:
+        album = {"media_group_id": albums[original["media_group_id"]]} if "media_group_id" in original else {}
+        copies.append(_post(bot, chat, place, params, _forwarded(original) | album))
+    return [{"message_id": copy["message_id"]} for copy in copies]
 
 
 def send_chat_action(bot: Bot, params: Params) -> None:
@@ -99,6 +116,15 @@ def _post(bot: Bot, chat: Chat, place: checks.Place, params: Params, content: Js
     if (params.json("reply_markup") or {}).keys() & {"keyboard", "remove_keyboard", "force_reply"}:
         chat.uneditable_ids.add(message["message_id"])
     return message
+
+
+def _content(message: Json) -> Json:
+    kept = ("text", "entities", "rich_message", "caption", "caption_entities", *MEDIA_KINDS)
+    return {key: message[key] for key in kept if key in message}
+
+
+def _forwarded(message: Json) -> Json:
+    return _content(message) | {"forward_origin": message.get("forward_origin") or _origin(message)}
 
 
 def _origin(message: Json) -> Json:

@@ -46,9 +46,10 @@ class ReplacedDatabase:
         return set(self._db.rows(sql))
 
     def held_messages(self) -> list[Json]:
-        """The payload of each offer to route messages that is still open."""
-        sql = "SELECT payload FROM replaced.offers WHERE kind = ? ORDER BY id"
-        return [json.loads(payload) for payload in self._db.column(sql, OfferKind.ROUTE.value)]
+        """The payload of each offer to route messages that have not reached a follower."""
+        sql = "SELECT payload FROM replaced.offers WHERE kind IN (?, ?) ORDER BY id"
+        kinds = OfferKind.ROUTE.value, OfferKind.FORWARD.value
+        return [json.loads(payload) for payload in self._db.column(sql, *kinds)]
 
     def match_seats(self) -> None:
         """By name, since the two databases may have given one id to different names."""

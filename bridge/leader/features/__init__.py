@@ -14,6 +14,7 @@ FEATURES = (
     "forwarding:Forwarding",
     "app_topics:AppTopics",
     "overview:Overview",
+    "stop:Stop",
     "activity.reports:Reports",
     "activity.task_card:TaskCard",
     "usage:UsageCommand",

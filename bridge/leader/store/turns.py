@@ -48,6 +48,9 @@ class TurnTable(Tables):
     def oldest(self, seat_id: int, state: TurnState) -> StoredTurn | None:
         return self._first("seat_id = ? AND state = ?", seat_id, state.value)
 
+    def changed_at(self, turn_id: int) -> float:
+        return float(self._turns.where(id=turn_id).value("changed_at"))
+
     def has_any(self, seat_id: int) -> bool:
         return self._first("seat_id = ?", seat_id) is not None
 

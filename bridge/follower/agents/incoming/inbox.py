@@ -28,6 +28,8 @@ class CommandTyped(Struct, frozen=True):
     argument: str = ""
     # Prompts that were sent after the command have higher ids.
     update_id: int | None = None
+    # For a command that was given with a button: the only turn that it is meant for.
+    turn_id: int | None = None
 
 
 class SteeringOffered(Struct, frozen=True):
@@ -105,6 +107,9 @@ class InboxReader:
                 self._hear(CapReached(turn_id, reason))
             case {"paused": {"reason": reason}} if self._client.is_paused():
                 self._hear(CapReached(None, reason))
+            case {"stop_asked": {"turn_id": turn_id}}:
+                self._queue(self._gestures.close())
+                self._hear(CommandTyped("stop", "", update["update_id"], turn_id))
             case {"turn_ready": _}:
                 self._hear(Queued())
 

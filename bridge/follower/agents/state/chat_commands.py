@@ -58,6 +58,9 @@ class ChatCommands:
         self._handlers = {command.name: handler for command, handler in declared(self, OnCommand)}
 
     def handle(self, command: CommandTyped) -> None:
+        work = self._turns.work
+        if command.turn_id is not None and (work is None or work.turn.id != command.turn_id):
+            return
         if command.name == "stop":
             self._effects.hold_queue(command.update_id)
         self._handlers[command.name](command.argument)

@@ -43,8 +43,12 @@ def spend(tokens: str) -> None:
 
 
 def call_each_line(argument: str, stopped: threading.Event) -> None:
-    """A call for each line that the file gains, each noted in `FILE.billed`. `FILE.stopped` is made at the end."""
+    """A call for each line that the file gains, each noted in `FILE.billed`.
+
+    That is made at the start, and `FILE.stopped` at the end.
+    """
     tokens, _, path = argument.partition(" ")
+    Path(f"{path}.billed").touch()
     with Path(path).open() as orders:
         while not stopped.wait(0.01):
             if orders.readline():

@@ -23,6 +23,12 @@ class Orders:
         self.file.touch()
         self.argument = f"{TOKENS} {self.file}"
 
+    def begin(self, agent):
+        """Returns once the agent has the prompt. The thread shows typing sooner, before the cap has been checked."""
+        prompt = agent.send(f"!calls {self.argument}")
+        eventually(self.file.with_suffix(".billed").exists)
+        return prompt
+
     def add(self, *lines):
         with self.file.open("a") as orders:
             print(*lines, sep="\n", file=orders)
@@ -66,7 +72,7 @@ def spent(rig):
 
 def test_a_turn_that_a_cap_stops_says_so_and_goes_on_after_add(rig, orders):
     agent = Running(rig)
-    prompt = agent.start(f"!calls {orders.argument}")
+    prompt = orders.begin(agent)
     orders.call(3)
     agent.says("⏸ Paused, since the shared daily cap is reached. This goes on by itself", after=prompt)
     assert agent.reply_to(prompt)["text"] == "I have begun."
@@ -122,7 +128,7 @@ def full_disk(rig):
 @pytest.mark.parametrize("outage", [stopped, frozen, full_disk])
 def test_with_no_leader_to_count_it_stops_by_itself_and_reports_afterwards(rig, orders, outage):
     agent = Running(rig)
-    prompt = agent.start(f"!calls {orders.argument}")
+    prompt = orders.begin(agent)
     with outage(rig):
         orders.call(3)
         eventually(orders.file.with_suffix(".stopped").exists)
@@ -135,7 +141,7 @@ def test_a_short_outage_allows_all_that_is_left_and_a_long_one_a_share(rig, orde
     rig.owner.say(rig.chat, "work", other.target.thread_id)
     next(other.turns())
     agent = Running(rig)
-    agent.start(f"!calls {orders.argument}")
+    orders.begin(agent)
     has_stopped = orders.file.with_suffix(".stopped").exists
     with frozen(rig):
         orders.call(2)
@@ -150,7 +156,7 @@ def test_an_agent_with_no_log_is_held_by_the_limit_that_it_is_given(rig, orders)
     agent = standing_in_for("claude", rig, "--totals")
     agent.ask("hello")
     agent.card("total ~$0.0057")
-    prompt = agent.start(f"!calls {orders.argument}")
+    prompt = orders.begin(agent)
     orders.add(*["call"] * 9)
     agent.says("⏸ Paused, since the shared daily cap is reached", after=prompt)
     assert agent.reply_to(prompt)["text"] == "I have begun." and orders.billed == 3
@@ -160,12 +166,12 @@ def test_an_agent_with_no_log_is_held_by_the_limit_that_it_is_given(rig, orders)
     agent.card("total ~$3.01")
 
 
-def test_a_cancel_an_error_and_a_kill_each_mark_their_session_though_the_agents_totals_agree(rig):
+def test_a_cancel_an_error_and_a_kill_each_mark_their_session_though_the_agents_totals_agree(rig, orders):
     agent = standing_in_for("claude", rig, "--totals")
-    for order, reason in (("!wait never", "cut short"), ("!error", "in an error"), ("!crash", "while it was at work")):
-        if order.startswith("!wait"):
-            agent.start(order)
-            agent.command("/stop", "Stopped")
+    for order, reason in (("/stop", "cut short"), ("!error", "in an error"), ("!crash", "while it was at work")):
+        if order == "/stop":
+            orders.begin(agent)
+            agent.command(order, "Stopped")
         else:
             agent.ask(order)
         agent.ask("hello")
@@ -177,13 +183,13 @@ def test_a_cancel_an_error_and_a_kill_each_mark_their_session_though_the_agents_
 
 def test_a_cap_that_is_raised_during_a_turn_gives_the_agent_a_new_limit_with_no_pause(rig, orders):
     agent = standing_in_for("claude", rig, "--totals")
-    prompt = agent.start(f"!calls {orders.argument}")
+    prompt = orders.begin(agent)
     rig.run("budget", "--add", "5")
     orders.add(*["call"] * 3)
     assert "Go on from where" in agent.reply_to(prompt)["text"] and "Paused" not in str(agent.sent)
 
 
-def test_calls_that_only_telemetry_shows_are_charged_and_reach_the_cap(rig):
+def test_calls_that_only_telemetry_shows_are_charged_and_reach_the_cap(rig, orders):
     agent = standing_in_for("gemini", rig)
     endpoint = json.loads(agent.ask("!env"))["GEMINI_TELEMETRY_OTLP_ENDPOINT"]
 
@@ -194,7 +200,7 @@ def test_calls_that_only_telemetry_shows_are_charged_and_reach_the_cap(rig):
 
     post_call(1)
     agent.card("total ~$1.00")
-    prompt = agent.start("!wait never")
+    prompt = orders.begin(agent)
     post_call(2)
-    assert agent.reply_to(prompt)["text"].startswith("⏸ Paused")
+    agent.says("This goes on by itself", after=prompt)
     agent.card("total ≥$3.00")

@@ -109,9 +109,10 @@ def test_a_call_with_no_price_pauses_once_until_the_owner_gives_one_or_goes_on(s
         said(rig, thread, PAUSE_OVER)
     else:
         rig.owner.tap(rig.chat, notice, "Go on")
-    assert OUTSIDE not in str(texts(rig, leader_thread(rig)))
     assert waiting.result(15).text == "more" and not spend(agent, 100, model="Mystery-1")
     assert spent(rig) == [pytest.approx(0.2 if way_out == "price" else 0)]
+    settled(rig)
+    assert OUTSIDE not in str(texts(rig, leader_thread(rig)))
 
 
 def test_a_shared_cap_stops_every_turn_at_once_and_after_add_the_stopped_task_goes_on(start_capped):
@@ -128,6 +129,7 @@ def test_a_shared_cap_stops_every_turn_at_once_and_after_add_the_stopped_task_go
     turns = one.turns()
     waiting = in_background(next, turns)
     notices = [said(rig, each.target.thread_id, "Paused, since") for each in (one, two)]
+    settled(rig)  # A notice that is still unsent when its pause ends is dropped, and so is never edited.
     assert not waiting.done()
 
     rig.owner.tap(rig.chat, notices[1], "Add $1.00")

@@ -31,6 +31,7 @@ from aiohttp import web
 
 from tools.mock_apis import DIALECTS, UNSTREAMED, Dialect, Json, Reply, openai_responses
 from tools.mock_bill import Charge
+from tools.mock_quota import MockQuota, provider_error
 
 SHELL_TOOLS = {"bash": "command", "Bash": "command", "exec_command": "cmd", "run_shell_command": "command"}
 # Codex asks only about a command that is to run outside its sandbox.
@@ -44,6 +45,8 @@ HARMLESS_TOOLS = {
 }
 # Codex lists these only to a model that has searched for them, but runs them all the same.
 UNLISTED_TOOLS = {"send_file": "mcp__threadline", "spawn_agent": "multi_agent_v1", "wait_agent": "multi_agent_v1"}
+# In their own default modes, agents have a model review what they do. How to know such a call, and how to allow.
+REVIEWS = {'"x-openai-subagent": "guardian"': json.dumps({"outcome": "allow"})}
 COSTLY_OUTPUT = 10_000
 # A real call takes seconds. An agent that is to stop within one must be given some time to.
 COSTLY_SECONDS = 1.0
@@ -69,6 +72,12 @@ class MockModel:
     socket_calls: int = 0
     # It also stands in for a collector of the user's own.
     telemetry_posts: int = 0
+    # The system prompt and all else of the latest request that had tools.
+    last_request: str = ""
+    quota: MockQuota | None = None
+    # The status, type and words with which every call fails.
+    error: tuple[int, str, str] | None = None
+    refused_calls: int = 0
 
     @property
     def calls(self) -> int:
@@ -86,7 +95,10 @@ class MockModel:
         is_fast = request.get("speed") == "fast" or request.get("service_tier") == "priority"
         charge, tools = Charge(model, is_fast=is_fast), dict(_tools(request.get("tools")))
         orders = next(filter(None, (list(each.finditer(conversation)) for each in _ORDERS)), None)
-        if tools and orders:
+        if verdict := next((each for sign, each in REVIEWS.items() if sign in json.dumps(request)), None):
+            reply = Reply(replace(charge, is_side_call=True), verdict)
+        elif tools and orders:
+            self.last_request = json.dumps(request)
             order, verb, rest = orders[-1].group(0, 1, 2)
             steps = _steps(verb, rest, tools, charge, conversation)
             last = Reply(charge, f"The **model** heard: {rest}")
@@ -185,11 +197,16 @@ async def _stream(model: MockModel, reply: Reply, dialect: Dialect, send: Callab
 async def _answer_post(model: MockModel, request: web.Request) -> web.StreamResponse:
     if not (dialect := next((each for ending, each in DIALECTS.items() if request.path.endswith(ending)), None)):
         raise web.HTTPNotFound
-    body = await request.json()
+    body, quota = await request.json(), model.quota and model.quota.now()
+    if model.error:
+        return provider_error(*model.error)
+    if quota and quota.is_spent:
+        model.refused_calls += 1
+        return quota.refusal(request.path)
     reply = model.reply_to(body, body.get("model") or request.path.rpartition("/")[2].partition(":")[0])
     if request.path.endswith(UNSTREAMED):
         return web.json_response(next(dialect(reply)))
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"} | (quota.headers() if quota else {}))
 
     async def send(event: Json) -> None:
         await response.prepare(request)
@@ -225,6 +242,8 @@ def serve_model() -> Iterator[MockModel]:
         if request.path.endswith("/v1/logs"):
             model.telemetry_posts += 1
             return web.json_response({})
+        if request.path.endswith("/usage") and model.quota:
+            return model.quota.now().chatgpt_usage()
         if request.method == "POST":
             return await _answer_post(model, request)
         if request.path.endswith("/responses"):

@@ -64,6 +64,7 @@ class ProfileConfig(Struct, frozen=True):
     call_timeout: Seconds = 20.0
     poll_timeout: Seconds = 10.0
     overview_card: Annotated[bool, Meta(description="true or false")] = True
+    rich_messages: Annotated[bool, Meta(description="true or false")] = True
     group_users: Annotated[tuple[int, ...], Meta(description="a list of numeric user ids, as in [123, 456]")] = ()
     budget: Annotated[BudgetConfig, Meta(description="a [table] of caps")] = BudgetConfig()
 

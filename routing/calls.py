@@ -73,6 +73,11 @@ class Rejected(Struct, frozen=True):
     def blames_formatting(self) -> bool:
         return "entit" in self.description.lower()
 
+    @property
+    def may_blame_rich_form(self) -> bool:
+        """Of a rich message: whether the same words might pass as ordinary ones. A 404 is an older server's."""
+        return self.status == 404 or "RICH_MESSAGE" in self.description or not self.bars_the_chat
+
     def was_already_done(self, call: ApiCall) -> bool:
         return self.changed_nothing or (self.message_is_gone and call.method == "deleteMessage")
 

@@ -45,6 +45,10 @@ class Progress:
         """Moves past a part that may or may not have arrived."""
         return replace(self, position=self.position + 1, in_doubt=(*self.in_doubt, self.position))
 
+    def with_part_as(self, count: int) -> "Progress":
+        """The part that is next has become this many."""
+        return replace(self, parts=self.parts + count - 1)
+
     def removed(self) -> "Progress":
         """The message is gone, by our hand or the user's. If a part still needs it, the next one takes over."""
         return replace(self, message_ids=self.message_ids[: self._index] + self.message_ids[self._index + 1 :])

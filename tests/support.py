@@ -9,18 +9,19 @@ from threading import Thread
 import psutil
 import requests
 
+from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import eventually
 
 
 def texts(rig, thread_id, chat=None):
-    return [message.get("text") for message in (chat or rig.chat).sent_by_bots(thread_id)]
+    return [visible_text(message) or None for message in (chat or rig.chat).sent_by_bots(thread_id)]
 
 
 def said(rig, thread_id, words, chat=None, timeout=15):
     """Waits for the bot to say something with these words in it, and returns that message."""
     chat = chat or rig.chat
     return rig.sandbox.wait_for(
-        lambda: next((each for each in chat.sent_by_bots(thread_id) if words in each.get("text", "")), None), timeout
+        lambda: next((each for each in chat.sent_by_bots(thread_id) if words in visible_text(each)), None), timeout
     )
 
 
@@ -124,11 +125,11 @@ def settled(rig):
 
 def sends(rig, words=""):
     """Every attempt to send a message with these words, whatever became of it."""
-    return [record for record in rig.bot.calls_to("sendMessage") if words in record.params.text("text")]
+    return [record for record in rig.bot.calls_to("sendMessage", "sendRichMessage") if holding(words)(record.params)]
 
 
 def holding(words):
-    return lambda params: words in params.text("text")
+    return lambda params: words in params.text("text") + params.text("rich_message")
 
 
 def long_text(*marks):

@@ -22,6 +22,7 @@ from bridge.costs.prices import PriceList
 from bridge.http_client.endpoint import Files
 from bridge.protocol.results import ActivityStatus, Attached, CapStatus, TurnRecord, Verdict
 from bridge.protocol.views import View
+from bridge.render.folds import MAX_FOLDED_LENGTH
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
 from routing.targets import Room, Target
@@ -53,14 +54,16 @@ class Turn:
 
         `folded` is Markdown, which is shown folded after the answer.
         """
-        self._end(answer, failed=failed, retryable=retryable, folded=folded, silent=silent)
+        self._end(answer, folded, failed=failed, retryable=retryable, silent=silent)
 
     def pause(self, answer: View, *, resume_with: str | None = None, folded: str = "", silent: bool = False) -> None:
         """Posts what there is so far. Once its cap allows, the turn is handed out again, with these words if any."""
-        self._end(answer, paused=True, resume_with=resume_with, folded=folded, silent=silent)
+        self._end(answer, folded, paused=True, resume_with=resume_with, silent=silent)
 
-    def _end(self, answer: View, **params: Any) -> None:
-        self._follower.call_patiently("finishTurn", turn_id=self.id, **params, **answer.params())
+    def _end(self, answer: View, folded: str, **params: Any) -> None:
+        self._follower.call_patiently(
+            "finishTurn", turn_id=self.id, folded=_sendable(folded), **params, **answer.params()
+        )
 
 
 class Follower(AbstractContextManager["Follower"]):
@@ -170,7 +173,13 @@ class Follower(AbstractContextManager["Follower"]):
         """
         files = {"file": (file[0], io.BytesIO(file[1]))} if file else None
         self.call_patiently(
-            "sendPost", files=files, show_as=show_as, silent=silent, folded=folded, timeout=0, **view.params()
+            "sendPost",
+            files=files,
+            show_as=show_as,
+            silent=silent,
+            folded=_sendable(folded),
+            timeout=0,
+            **view.params(),
         )
 
     def ask(
@@ -346,3 +355,8 @@ def connect(
 def bound() -> Follower | None:
     """The attachment that `bridge.delivery` uses, until it is closed."""
     return None if _bound is None or _bound._closed.is_set() else _bound
+
+
+def _sendable(folded: str) -> str:
+    """The leader reads no more, and a huge request would be refused. One more character tells it of the cut."""
+    return folded[: MAX_FOLDED_LENGTH + 1]

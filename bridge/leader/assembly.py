@@ -9,6 +9,7 @@ from bridge.database.tables import Tables
 from bridge.leader import features
 from bridge.leader.diagnostics import Diagnostics
 from bridge.leader.messages import Actors, Signal
+from bridge.leader.outbound.rich_support import RichSupport
 from bridge.leader.outbound.sender import Sender
 from bridge.leader.registry import Registry
 from bridge.leader.store import Store
@@ -33,6 +34,7 @@ def wire_outbound(
 
 
 def wire_features(outbound: Wiring, setup: ProfileSetup) -> Wiring:
+    outbound.get(RichSupport).configure(is_enabled=setup.config.rich_messages)
     wiring = outbound.extended({ProfileSetup: setup}, FEATURE_CLASSES)
     wiring.get(Registry).register([wiring.get(each) for each in FEATURE_CLASSES])
     return wiring

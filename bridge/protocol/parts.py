@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from bridge.render import MAX_CAPTION_LENGTH, Chunk, ParseMode, render, with_fold
+from bridge.render import MAX_CAPTION_LENGTH, ParseMode, render, render_fold, render_post
+from bridge.render.chunks import Chunk, RichChunk
 from bridge.telegram.html import checked_url
 from routing.calls import ApiCall, Json, Upload
 from routing.failures import Refusal, invalid
@@ -17,17 +18,20 @@ FileKind = Literal["document", "photo", "audio"]
 # Rows of labels, each with its callback data.
 Buttons = Sequence[Sequence[tuple[str, str]]]
 
+# A rich post is stored with its HTML form under this name. That is never sent along with it.
+HTML_FORM = "html_form"
+
 _NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 
 def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object = None) -> list[ApiCall]:
     """A `sendMessage` for each chunk, with the keyboard on the last. Chat and thread are filled in at transport."""
-    return _with_keyboard([message_for(chunk) for chunk in _chunks(text, parse_mode)], reply_markup)
+    return _with_keyboard([message_for(chunk) for chunk in render(_bounded(text), parse_mode)], reply_markup)
 
 
 def post_parts(text: str, parse_mode: ParseMode, reply_markup: object = None, folded: str = "") -> list[ApiCall]:
     """An answer or a post, with the Markdown in `folded` after it. Only its first message rings."""
-    chunks = with_fold(_chunks(text, parse_mode), folded)
+    chunks = render_post(_bounded(text), parse_mode, folded)
     return _ringing_once(_with_keyboard([message_for(chunk) for chunk in chunks], reply_markup))
 
 
@@ -40,10 +44,11 @@ def file_parts(
     call = ApiCall(f"send{kind.capitalize()}", {}, {kind: file})
     if kind == "document" or (kind == "photo" and file.size > MAX_PHOTO_BYTES):
         call = as_document(call)
-    chunks = with_fold(_chunks(text, parse_mode) if text.strip() else [], folded)
-    if len(chunks) != 1 or len(chunks[0].visible) > MAX_CAPTION_LENGTH:
+    chunks = render_post(_bounded(text), parse_mode, folded) if text.strip() else render_fold(folded)
+    html = [each for chunk in chunks for each in (chunk.html if isinstance(chunk, RichChunk) else [chunk])]
+    if len(html) != 1 or len(html[0].visible) > MAX_CAPTION_LENGTH:
         return _ringing_once([*map(message_for, chunks), call])
-    params = chunks[0].params
+    params = html[0].params
     formatting = {"parse_mode": params.get("parse_mode"), "caption_entities": params.get("entities")}
     return [call.with_params(caption=params["text"], **formatting)]
 
@@ -55,7 +60,18 @@ def as_document(call: ApiCall) -> ApiCall:
     return ApiCall("sendDocument", call.params | {"disable_content_type_detection": True}, {"document": file})
 
 
-def message_for(chunk: Chunk) -> ApiCall:
+def as_html(rich: ApiCall) -> list[ApiCall]:
+    """The ordinary messages that stand in for a rich post. They reply, ring and end in a keyboard as it would have."""
+    first, *rest = (ApiCall("sendMessage", params | _NO_PREVIEW) for params in rich.params[HTML_FORM])
+    opening = {name: rich.params.get(name) for name in ("reply_parameters", "disable_notification")}
+    *before, last = _ringing_once([first.with_params(**opening), *rest])
+    return [*before, last.with_params(reply_markup=rich.params.get("reply_markup"))]
+
+
+def message_for(chunk: Chunk | RichChunk) -> ApiCall:
+    if isinstance(chunk, RichChunk):
+        html = [each.params for each in chunk.html]
+        return ApiCall("sendRichMessage", {"rich_message": chunk.rich_message, HTML_FORM: html})
     return ApiCall("sendMessage", chunk.params | _NO_PREVIEW)
 
 
@@ -84,10 +100,10 @@ def _with_keyboard(parts: list[ApiCall], reply_markup: object) -> list[ApiCall]:
     return [*parts[:-1], parts[-1].with_params(reply_markup=_checked_keyboard(reply_markup))]
 
 
-def _chunks(text: str, parse_mode: ParseMode) -> list[Chunk]:
+def _bounded(text: str) -> str:
     if len(text) > MAX_VIEW_BYTES or len(text.encode(errors="replace")) > MAX_VIEW_BYTES:
         raise invalid(f"a view holds at most {MAX_VIEW_BYTES // 2**10} KiB of text; send this as a file")
-    return render(text, parse_mode)
+    return text
 
 
 def _checked_keyboard(given: object) -> Json:

@@ -1,29 +1,37 @@
 """Turns a view's text into chunks that Telegram accepts. Every mode yields runs, and one splitter cuts them."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
-from bridge.render.folds import MAX_FOLDED_LENGTH, after, alone
+from bridge.render.chunks import Chunk, RichChunk, html_chunks
+from bridge.render.folds import CUT_NOTE, MAX_FOLDED_LENGTH, with_fold
 from bridge.render.names import with_names_in_code
 from bridge.render.split import MAX_UNITS, reach, split
 from bridge.render.styled import BLANK, Styled
-from bridge.render.tags import from_spans, to_html
+from bridge.render.tags import from_spans
 from bridge.telegram.html import MAX_RAW_BYTES, MarkupError, parse_html
-from routing.calls import ApiCall, Json
+from routing.calls import ApiCall
 from routing.failures import invalid
 from routing.utf16 import utf16_length, well_formed
+
+if TYPE_CHECKING:
+    from bridge.render.markdown.document import Document
+
+__all__ = [
+    "MAX_CAPTION_LENGTH",
+    "Chunk",
+    "ParseMode",
+    "render",
+    "render_fold",
+    "render_post",
+    "with_names_unlinked",
+    "without_formatting",
+]
 
 ParseMode = Literal["plain", "html", "markdown"]
 
 MAX_CAPTION_LENGTH = 1024
 _LIMITS = {"text": MAX_UNITS, "caption": MAX_CAPTION_LENGTH}
-
-
-@dataclass(frozen=True, slots=True)
-class Chunk:
-    # The text parameters of one `sendMessage`: `text`, and `parse_mode` or `entities`.
-    params: Json
-    visible: str
 
 
 def render(text: str, parse_mode: ParseMode) -> list[Chunk]:
@@ -34,31 +42,30 @@ def render(text: str, parse_mode: ParseMode) -> list[Chunk]:
     raise invalid("the text is empty")
 
 
-def with_fold(chunks: list[Chunk], folded: str) -> list[Chunk]:
-    """Adds Markdown as an expandable quote: to the last chunk if all of it fits there, or else as one more."""
-    from bridge.render.markdown import from_markdown
+def render_post(text: str, parse_mode: ParseMode, folded: str = "") -> Sequence[Chunk | RichChunk]:
+    """An answer or a post, with the Markdown in `folded` after it. It is rich where that gains."""
+    fold = _read_fold(folded) if folded else None
+    document = _read_markdown(well_formed(text)) if parse_mode == "markdown" else None
+    chunks = html_chunks(document.styled) if document else []
+    if document and chunks and (fold or len(chunks) > 1 or document.has_table):
+        from bridge.render.rich import rich_chunks
 
-    if not folded:
-        return chunks
-    fold = with_names_in_code(from_markdown(well_formed(folded[:MAX_FOLDED_LENGTH])))
-    if BLANK.fullmatch(fold.text):
-        return chunks
-    if chunks and (joined := after(_styled(chunks[-1]), fold)):
-        return [*chunks[:-1], *_html_chunks(joined)]
-    return [*chunks, *_html_chunks(alone(fold))]
+        if rich := rich_chunks(document, chunks, fold):
+            return rich
+    chunks = chunks or render(text, parse_mode)
+    return with_fold(chunks, fold.styled) if fold else chunks
 
 
-def _styled(chunk: Chunk) -> Styled:
-    if "parse_mode" in chunk.params:
-        return from_spans(parse_html(chunk.params["text"]))
-    return with_names_in_code(Styled(chunk.visible))
+def render_fold(folded: str) -> list[Chunk]:
+    """For a file that has no other words. At most one chunk."""
+    return with_fold([], fold.styled) if folded and (fold := _read_fold(folded)) else []
 
 
 def with_names_unlinked(html: str) -> str:
     """For our own HTML around an agent's words. It is left as it is if more formatting would not fit one message."""
     styled = from_spans(parse_html(html))
     guarded = with_names_in_code(styled)
-    chunks = _html_chunks(guarded) if guarded is not styled else []
+    chunks = html_chunks(guarded) if guarded is not styled else []
     return chunks[0].params["text"] if len(chunks) == 1 else html
 
 
@@ -105,19 +112,23 @@ def _html(source: str) -> list[Chunk]:
     is_one_message = styled.text == parsed.text and reach(styled, 0) == len(parsed.text)
     if is_one_message and len(source.encode()) <= MAX_RAW_BYTES and not BLANK.fullmatch(parsed.text):
         return [Chunk({"text": source, "parse_mode": "HTML"}, parsed.text)]
-    return _html_chunks(styled)
+    return html_chunks(styled)
 
 
 def _markdown(source: str) -> list[Chunk]:
+    # A source that is all markup, such as an empty fence, is shown as it was written.
+    return html_chunks(_read_markdown(source).styled) or html_chunks(Styled(source))
+
+
+def _read_markdown(source: str) -> "Document":
     # Imported on first use: a leader that never sees Markdown does not pay for the parser.
     from bridge.render.markdown import from_markdown
 
-    # A source that is all markup, such as an empty fence, is shown as it was written.
-    return _html_chunks(with_names_in_code(from_markdown(source))) or _html_chunks(Styled(source))
+    return from_markdown(source)
 
 
-def _html_chunks(styled: Styled) -> list[Chunk]:
-    return [
-        Chunk({"text": to_html(styled, start, end), "parse_mode": "HTML"}, styled.text[start:end])
-        for start, end in split(styled)
-    ]
+def _read_fold(folded: str) -> "Document | None":
+    if len(folded) > MAX_FOLDED_LENGTH:
+        folded = f"{folded[:MAX_FOLDED_LENGTH]}\n\n{CUT_NOTE}"
+    fold = _read_markdown(well_formed(folded))
+    return None if BLANK.fullmatch(fold.styled.text) else fold

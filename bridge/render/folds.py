@@ -1,46 +1,48 @@
 """Folded text in Telegram's HTML: an expandable quote, which never takes more than one message."""
 
-from bridge.render.split import reach, split
-from bridge.render.styled import ITALIC, Styled, within
+from functools import reduce
+
+from bridge.render.chunks import Chunk, html_chunks
+from bridge.render.names import with_names_in_code
+from bridge.render.split import MESSAGE, Room, reach, split
+from bridge.render.styled import FOLD, ITALIC, Look, Styled, within
+from bridge.render.tags import from_spans
+from bridge.telegram.html import parse_html
 
 # More than this is never shown, so it is not read either.
 MAX_FOLDED_LENGTH = 2**16
 CUT_NOTE = "… The rest was too long to show."
 
-_FOLD = ("<blockquote expandable>",)
+_ROOM_BESIDE_NOTE = Room(MESSAGE.units - 50, MESSAGE.entities - 1, MESSAGE.bulk - 100)
+_FOLDED: Look = (FOLD,)
 
 
-def after(text: Styled, fold: Styled) -> Styled | None:
-    """The text and then the fold, if one message holds both."""
-    joined = Styled()
-    for start, end, look in text.runs(0, len(text.text.rstrip())):
-        joined.write(text.text[start:end], look)
+def with_fold(chunks: list[Chunk], fold: Styled) -> list[Chunk]:
+    """Adds the fold to the last chunk if all of it fits there, or else as one more chunk."""
+    quoted = Styled()
+    for start, end, look in fold.runs(0, len(fold.text)):
+        quoted.write(fold.text[start:end], reduce(within, look, _FOLDED))
+    if chunks and _is_one_message(joined := _joined(chunks[-1], quoted)):
+        return [*chunks[:-1], *html_chunks(joined)]
+    return [*chunks, *html_chunks(quoted if _is_one_message(quoted) else _shortened(quoted))]
+
+
+def _joined(chunk: Chunk, quoted: Styled) -> Styled:
+    if "parse_mode" in chunk.params:
+        text = from_spans(parse_html(chunk.params["text"]))
+    else:
+        text = with_names_in_code(Styled(chunk.visible))
+    joined = text.part(0, len(text.text.rstrip()))
     joined.write("\n\n", ())
-    _write_folded(joined, fold, len(fold.text))
-    return joined if _is_one_message(joined) else None
+    joined.extend(quoted, 0, len(quoted.text))
+    return joined
 
 
-def alone(fold: Styled) -> Styled:
-    """As much of the fold as one message holds. If that is not all of it, it says so."""
-    whole = _write_folded(Styled(), fold, len(fold.text))
-    if _is_one_message(whole):
-        return whole
-    # The cut is found with the note in front, where it takes at least the room that it needs at the end.
-    trial = Styled()
-    trial.write(note := f"\n\n{CUT_NOTE}", (*_FOLD, ITALIC))
-    _, end = next(split(_write_folded(trial, fold, len(fold.text))))
-    kept = _write_folded(Styled(), fold, len(trial.text[len(note) : end].rstrip()))
-    kept.write(note, (*_FOLD, ITALIC))
+def _shortened(quoted: Styled) -> Styled:
+    start, end = next(split(quoted, _ROOM_BESIDE_NOTE))
+    kept = quoted.part(start, len(quoted.text[:end].rstrip()))
+    kept.write(f"\n\n{CUT_NOTE}", (FOLD, ITALIC))
     return kept
-
-
-def _write_folded(styled: Styled, fold: Styled, end: int) -> Styled:
-    for first, last, look in fold.runs(0, end):
-        inner: tuple[str, ...] = _FOLD
-        for tag in look:
-            inner = within(inner, tag)
-        styled.write(fold.text[first:last], inner)
-    return styled
 
 
 def _is_one_message(styled: Styled) -> bool:

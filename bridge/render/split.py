@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from typing import NamedTuple
 from unicodedata import category, combining
 
 from bridge.render.styled import BLANK, BOLD, Look, Styled, is_pre
@@ -30,36 +31,46 @@ _TRAILING = re.compile(
 _FLAG_HALVES = "".join(map(chr, range(0x1F1E6, 0x1F200)))
 
 
-def split(styled: Styled) -> Iterator[tuple[int, int]]:
+class Room(NamedTuple):
+    units: int
+    entities: int
+    bulk: int
+
+
+MESSAGE = Room(MAX_UNITS, MAX_ENTITIES, MAX_BULK)
+
+
+def split(styled: Styled, room: Room = MESSAGE) -> Iterator[tuple[int, int]]:
     """The start and end of each message. Only stretches that Telegram would call empty are left out."""
     text, start = styled.text, 0
     breaks: dict[re.Pattern[str], list[int]] = {}
     while start < len(text):
-        end = reach(styled, start)
+        end = reach(styled, start, room)
         if end < len(text):
-            end = _character_boundary(text, start, _best_break(styled, breaks, start, end))
+            end = _character_boundary(text, start, _best_break(styled, breaks, start, end, room))
         if not BLANK.fullmatch(text, start, end):
             yield start, end
         start = end
 
 
-def reach(styled: Styled, start: int) -> int:
+def reach(styled: Styled, start: int, room: Room = MESSAGE) -> int:
     """How far one message can go from `start`."""
-    window = styled.text[start : start + MAX_UNITS].encode("utf-16-le")[: 2 * MAX_UNITS]
+    max_units, max_entities, max_bulk = room
+    window = styled.text[start : start + max_units].encode("utf-16-le")[: 2 * max_units]
     end = start + len(window.decode("utf-16-le", "ignore"))
     before: Look = ()
-    entities, room = 0, start + MAX_BULK
+    entities, farthest = 0, start + max_bulk
     for first, last, look in styled.runs(start, end):
         _, size, added = change(before, look)
         entities += added
-        room -= size + added * ENTITY_BULK
-        if entities > MAX_ENTITIES or room < last:
-            return first if entities > MAX_ENTITIES else max(first, room)
+        farthest -= size + added * ENTITY_BULK
+        if entities > max_entities or farthest < last:
+            return first if entities > max_entities else max(first, farthest)
         before = look
     return end
 
 
-def _best_break(styled: Styled, breaks: dict[re.Pattern[str], list[int]], start: int, limit: int) -> int:
+def _best_break(styled: Styled, breaks: dict[re.Pattern[str], list[int]], start: int, limit: int, room: Room) -> int:
     """A break that leaves the message less than half full is taken only to keep whole what follows it."""
     for kind in _BREAKS:
         if kind not in breaks:  # Most texts never need the finer kinds.
@@ -68,7 +79,7 @@ def _best_break(styled: Styled, breaks: dict[re.Pattern[str], list[int]], start:
         index = bisect_right(places, limit)
         if index and (place := places[index - 1]) > start:
             following = places[index] if index < len(places) else len(styled.text)
-            if 2 * place >= start + limit or following <= reach(styled, place):
+            if 2 * place >= start + limit or following <= reach(styled, place, room):
                 return place
     return limit
 

@@ -12,6 +12,7 @@ from bridge.telegram.html import Span
 Look = tuple[str, ...]
 
 BOLD, ITALIC, STRIKE, CODE, QUOTE = "<b>", "<i>", "<s>", "<code>", "<blockquote>"
+FOLD = "<blockquote expandable>"
 STYLES = frozenset((BOLD, ITALIC, STRIKE, "<u>", "<tg-spoiler>"))
 _TAGS = {
     "bold": BOLD,
@@ -21,7 +22,7 @@ _TAGS = {
     "spoiler": "<tg-spoiler>",
     "code": CODE,
     "blockquote": QUOTE,
-    "expandable_blockquote": "<blockquote expandable>",
+    "expandable_blockquote": FOLD,
     "text_mention": '<a href="tg://user?id={user_id}">',
     "custom_emoji": '<tg-emoji emoji-id="{custom_emoji_id}">',
     "date_time": '<tg-time unix="{unix_time}" format="{date_time_format}">',
@@ -43,7 +44,7 @@ class Styled:
         self.starts = [0]
         self.looks: list[Look] = [()]
         self._pieces = [text]
-        self._length = len(text)
+        self.length = len(text)
 
     @property
     def text(self) -> str:
@@ -54,10 +55,19 @@ class Styled:
     def write(self, text: str, look: Look) -> None:
         """An empty text still ends the run before it."""
         if look != self.looks[-1]:
-            self.starts.append(self._length)
+            self.starts.append(self.length)
             self.looks.append(look)
         self._pieces.append(text)
-        self._length += len(text)
+        self.length += len(text)
+
+    def extend(self, other: "Styled", start: int, end: int) -> None:
+        for first, last, look in other.runs(start, end):
+            self.write(other.text[first:last], look)
+
+    def part(self, start: int, end: int) -> "Styled":
+        part = Styled()
+        part.extend(self, start, end)
+        return part
 
     def run_at(self, position: int) -> int:
         return bisect_right(self.starts, position) - 1

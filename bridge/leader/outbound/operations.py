@@ -1,17 +1,20 @@
 """Takes the operation at the head of a seat's queue one call further."""
 
+from http import HTTPStatus
+
 import msgspec
 from msgspec.structs import replace
 
 from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.notices import Notices
 from bridge.leader.outbound.outbox import Outbox
+from bridge.leader.outbound.rich_support import RichSupport
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.outbound.waiters import Waiters
 from bridge.leader.store import Store
 from bridge.leader.store.offers import OfferKind
 from bridge.leader.store.operations import Operation, OperationKind, OperationState
-from bridge.protocol.parts import as_document
+from bridge.protocol.parts import HTML_FORM, as_document, as_html
 from bridge.protocol.results import PostStatus
 from bridge.render import without_formatting
 from bridge.telegram.api import Transport
@@ -30,6 +33,7 @@ class OperationSender(msgspec.Struct):
     waiters: Waiters
     notices: Notices
     threads: Threads
+    rich_support: RichSupport
 
     def advance(self, seat_id: int, transport: Transport, *, is_background: bool = False) -> Outcome | None:
         with self.store.transaction():
@@ -76,8 +80,19 @@ class OperationSender(msgspec.Struct):
             elif op.target and op.target.thread_id and target.thread_id:
                 op = replace(op, progress=Progress(op.progress.parts))  # Its first parts went with the old thread.
         op = replace(op, state=OperationState.SENDING, target=target)
+        call = self._call_for(op)
+        if _is_rich_post(op, call) and not self.rich_support.is_usable:
+            op = self._in_html(op)
+            call = self._call_for(op)
         self.store.operations.save(op)
-        return op.id, self._without_lost_anchor(self._call_for(op), op)
+        return op.id, self._without_lost_anchor(call, op)
+
+    def _in_html(self, op: Operation) -> Operation:
+        """Replaces the rich message that is next with its HTML form, for good."""
+        position = op.progress.position
+        parts = as_html(self.store.operations.part(op.id, position))
+        self.store.operations.replace_part(op.id, position, parts)
+        return replace(op, progress=op.progress.with_part_as(len(parts)))
 
     def _without_lost_anchor(self, call: ApiCall, op: Operation) -> ApiCall:
         """A reply that was queued before its thread was replaced would otherwise be refused for want of its anchor."""
@@ -104,7 +119,7 @@ class OperationSender(msgspec.Struct):
             return part
         # Only the leader's own notices arrive here naming a thread: one that no follower owns.
         thread_id = op.target.thread_id and part.params.get("message_thread_id", op.target.thread_id)
-        return part.without("message_thread_id").with_params(chat_id=chat_id, message_thread_id=thread_id)
+        return part.without("message_thread_id", HTML_FORM).with_params(chat_id=chat_id, message_thread_id=thread_id)
 
     def _settle(self, op_id: int, call: ApiCall, outcome: Outcome) -> Outcome:
         with self.store.transaction():
@@ -121,6 +136,12 @@ class OperationSender(msgspec.Struct):
                     outcome = Unknown("Telegram's answer named no message")
             elif isinstance(outcome, Rejected) and outcome.migrate_to_chat_id:
                 self.store.bot.move_group(op.target.chat_id, outcome.migrate_to_chat_id)
+            elif isinstance(outcome, Rejected) and _is_rich_post(op, call) and outcome.may_blame_rich_form:
+                if outcome.status == HTTPStatus.NOT_FOUND:
+                    self.rich_support.note_missing()
+                self.outbox.proceed(self._in_html(op))
+                # As it came, a 404 would be taken for a bad token, and hold up the thread.
+                return Rejected(400, describe(outcome))
             elif isinstance(outcome, ThreadMissing) and (self._roams(op.seat_id) or not call.creates_message):
                 outcome = Rejected(400, "Bad Request: message thread not found")
             elif isinstance(outcome, ThreadMissing) and call.params.get("message_thread_id") != op.target.thread_id:
@@ -220,6 +241,11 @@ class OperationSender(msgspec.Struct):
                 text = f"⚠️ {what} was not delivered. {refusal.message}"
             self.notices.say(op.seat_id, text, [[("Resend", f"resend:{offer}")]], ring=True)
         self.outbox.fail(op, refusal, keep_uploads=offers_resend)
+
+
+def _is_rich_post(op: Operation, call: ApiCall) -> bool:
+    """A stock bot's own rich message has no HTML form, and its refusal is the bot's to hear."""
+    return call.method == "sendRichMessage" and op.kind == OperationKind.POST
 
 
 def refusal_for(outcome: Outcome) -> Refusal:

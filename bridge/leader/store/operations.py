@@ -159,6 +159,14 @@ class OperationTable(Tables):
     def set_part(self, op_id: int, position: int, call: ApiCall) -> None:
         self._parts.where(operation_id=op_id, position=position).update(call=_encode(call))
 
+    def replace_part(self, op_id: int, position: int, calls: list[ApiCall]) -> None:
+        """Puts several parts in the place of one."""
+        rest = "FROM parts WHERE operation_id = ? AND position >= ?"
+        _, *later = self._db.column(f"SELECT call {rest} ORDER BY position", op_id, position)
+        self._db.run(f"DELETE {rest}", op_id, position)
+        placed = enumerate([*map(_encode, calls), *later], position)
+        self._db.run_each("INSERT INTO parts VALUES (?, ?, ?)", ((op_id, *each) for each in placed))
+
     def upload_paths(self, op_id: int | None = None) -> list[str]:
         """The files that one operation holds on disk, or that all of them do."""
         sql = "SELECT json_extract(value, '$.path') FROM parts, json_each(call, '$.uploads')"

@@ -9,12 +9,14 @@ import threading
 from markdown import Extension, Markdown
 
 from bridge.render.markdown.blocks import BlockSplitter
+from bridge.render.markdown.document import Document
 from bridge.render.markdown.layout import Layout
+from bridge.render.names import with_names_in_code
 from bridge.render.styled import Styled
 
 
 class TelegramExtension(Extension):
-    """Leaves the document in `layout.styled`, since it has to be cut into messages before it can become HTML."""
+    """Leaves the document in `layout.document`, since it has to be cut into messages before it can become HTML."""
 
     def extendMarkdown(self, md: Markdown) -> None:  # noqa: N802
         md.preprocessors.deregister("html_block")  # Raw HTML is shown as it was written.
@@ -34,8 +36,9 @@ class _Converter(threading.local):
 _converter = _Converter()
 
 
-def from_markdown(source: str) -> Styled:
-    styled = _converter.extension.layout.styled = Styled()
+def from_markdown(source: str) -> Document:
+    document = _converter.extension.layout.document = Document(Styled())
     # Telegram deletes the Unicode line and paragraph separators, which would join the words around them.
     _converter.markdown.reset().convert(source.lstrip("\ufeff").replace("\u2028", "\n").replace("\u2029", "\n\n"))
-    return styled
+    document.styled = with_names_in_code(document.styled)
+    return document

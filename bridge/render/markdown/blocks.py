@@ -14,6 +14,8 @@ MAX_QUOTES = 3
 MAX_DEPTH = 8
 # The gap above a block: none, an empty line, or one that holds only quote marks and so does not end the quote.
 NO_GAP, BLANK_GAP, QUOTED_GAP = "", "blank", "quoted"
+# What each level of a list is set in by.
+INDENT = "   "
 _CODE_INDENT = 4
 
 # `>= 3`, `>5 ms` and Python's prompt keep their sign.
@@ -164,7 +166,7 @@ class _LineReader:
 
     def _add_block(self) -> Element:
         depth = min(len(self.items[self.quotes]), MAX_DEPTH)
-        indent = "   " * (depth - 1 if self.marker else depth)
+        indent = INDENT * (depth - 1 if self.marker else depth)
         block = SubElement(
             self.root, "block", quotes=">" * self.quotes, indent=indent, marker=self.marker, gap=self.gap
         )

@@ -1,22 +1,25 @@
 """Writes the blocks out as chat text."""
 
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from markdown.treeprocessors import Treeprocessor
 
 from bridge.render.markdown.blocks import BLANK_GAP, NO_GAP
+from bridge.render.markdown.document import Document, PlacedBlock
 from bridge.render.markdown.inline import References, write_inline
 from bridge.render.markdown.tables import write_table
-from bridge.render.styled import BOLD, CODE, QUOTE, Look, Styled, pre_tag, within
+from bridge.render.styled import BOLD, CODE, QUOTE, Look, pre_tag, within
 
 _RULE = "─" * 12
 
 
 class Layout(Treeprocessor):
-    styled: Styled
+    document: Document
 
     def run(self, root: Element) -> Element:
-        styled, references = self.styled, References(self.md.references)
+        styled, references = self.document.styled, References(self.md.references)
+        self.document.link_definitions = dict(self.md.references)
         above: Look | None = None
         gap = NO_GAP
         for block in root:
@@ -32,22 +35,27 @@ class Layout(Treeprocessor):
             lead = "› " * (len(margin["quotes"]) - 1) + margin["indent"] + margin["marker"]
             if content.tag in ("pre", "table"):
                 lead = f"{lead.rstrip()}\n" if margin["marker"] else ""
+            line_start = styled.length
             if lead:
                 styled.write(lead, look)
-            self._write(content, look, references)
+            row_starts: Sequence[int] = ()
+            if content.tag == "table":
+                row_starts = write_table(styled, content.text or "", look, references)
+            else:
+                self._write(content, look, references)
+            placed = PlacedBlock(margin, content, line_start, line_start + len(lead), styled.length, row_starts)
+            self.document.blocks.append(placed)
             above, gap = look, NO_GAP
         root.clear()  # Nothing is left for the library to write out as HTML.
         return root
 
     def _write(self, content: Element, look: Look, references: References) -> None:
-        styled, text = self.styled, content.text or ""
+        styled, text = self.document.styled, content.text or ""
         match content.tag:
             case "p":
                 write_inline(styled, text, look, references)
             case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
                 write_inline(styled, text, within(look, BOLD), references)
-            case "table":
-                write_table(styled, text, look, references)
             case "hr":
                 styled.write(_RULE, look)
             case "definition":

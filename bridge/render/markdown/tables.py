@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import accumulate
 
 from rich.cells import cell_len
 
@@ -15,8 +16,9 @@ MAX_WIDTH = 36
 _CELL = re.compile(r"((?:\\.|`[^`]*+`|[^|])*+)\|")
 
 
-def write_table(styled: Styled, source: str, look: Look, references: References) -> None:
-    header, rule, *rows = map(_cells, source.split("\n"))
+def write_table(styled: Styled, source: str, look: Look, references: References) -> list[int]:
+    """Returns where each row below the heading begins."""
+    header, rule, *rows = map(cells_of, source.split("\n"))
     read: dict[str, tuple[str, bool]] = {}
 
     def bare(cell: str) -> str | None:
@@ -34,8 +36,10 @@ def write_table(styled: Styled, source: str, look: Look, references: References)
             write_inline(styled, cell, look, references)
 
     if grid := _grid([header, *rows], rule, bare):
-        styled.write(grid, within(look, pre_tag("")))
-        return
+        line_starts = list(accumulate((len(line) + 1 for line in grid[:-1]), initial=styled.length))
+        styled.write("\n".join(grid), within(look, pre_tag("")))
+        return line_starts[2:]
+    starts = []
     labels = [bare(cell) for cell in header]
     filled = {column for row in rows for column, cell in enumerate(row) if cell}
     if None in labels or any(label and column not in filled for column, label in enumerate(labels)):
@@ -43,10 +47,12 @@ def write_table(styled: Styled, source: str, look: Look, references: References)
         write_row(header, within(look, BOLD))
         for row in rows:
             styled.write("\n", look)
+            starts.append(styled.length)
             write_row(row, look)
-        return
+        return starts
     gap = ""
     for row in rows:
+        starts.append(styled.length)
         for column, cell in enumerate(row):
             if cell:
                 cell_look = look if column else within(look, BOLD)
@@ -56,14 +62,19 @@ def write_table(styled: Styled, source: str, look: Look, references: References)
                 write_inline(styled, cell, cell_look, references)
                 gap = "\n"
         gap = gap and "\n\n"
+    return starts
 
 
-def _cells(row: str) -> list[str]:
+def cells_of(row: str) -> list[str]:
     cells = [cell.strip().replace("\\|", "|") for cell in _CELL.findall(row.strip().removeprefix("|") + " |")]
     return cells if cells[-1] else cells[:-1]
 
 
-def _grid(rows: list[list[str]], rule: list[str], bare: Callable[[str], str | None]) -> str | None:
+def alignment(rule_cell: str) -> str:
+    return "left" if not rule_cell.endswith(":") else "center" if rule_cell.startswith(":") else "right"
+
+
+def _grid(rows: list[list[str]], rule: list[str], bare: Callable[[str], str | None]) -> list[str] | None:
     columns = max(map(len, rows))
     if not 0 < 3 * columns - 2 <= MAX_WIDTH:
         return None
@@ -77,11 +88,11 @@ def _grid(rows: list[list[str]], rule: list[str], bare: Callable[[str], str | No
         if sum(widths) + 2 * (columns - 1) > MAX_WIDTH:
             return None
     texts.insert(1, ["─" * width for width in widths])
-    alignments = rule + [""] * columns
-    return "\n".join("  ".join(map(_padded, line, widths, alignments)).rstrip() for line in texts)
+    alignments = [*map(alignment, rule[:columns]), *["left"] * columns]
+    return ["  ".join(map(_padded, line, widths, alignments)).rstrip() for line in texts]
 
 
-def _padded(text: str, width: int, alignment: str) -> str:
+def _padded(text: str, width: int, side: str) -> str:
     spare = width - cell_len(text)
-    left = 0 if not alignment.endswith(":") else spare // 2 if alignment.startswith(":") else spare
+    left = 0 if side == "left" else spare // 2 if side == "center" else spare
     return " " * left + text + " " * (spare - left)

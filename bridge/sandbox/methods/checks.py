@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from bridge.sandbox import formatting
+from bridge.sandbox import formatting, rich_blocks
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.errors import ApiError, bad_request
@@ -14,7 +14,6 @@ from routing.calls import Json
 MAX_TEXT = 4096
 MAX_CAPTION = 1024
 MAX_PHOTO_BYTES = 10 * 2**20
-MAX_RICH_CHARACTERS = 32_768
 RICH_SOURCE_CUT = 35_000
 _BUTTON_LOOKS = ("text", "style", "icon_custom_emoji_id")
 
@@ -94,8 +93,8 @@ def caption_fields(params: Params) -> Json:
     return fields
 
 
-def rich_fields(params: Params) -> Json:
-    """Nothing offline can validate a rich message, so its source is kept as one paragraph."""
+def rich_fields(params: Params, *, is_draft: bool = False) -> Json:
+    """Blocks are checked. Nothing offline reads rich Markdown or HTML, so such a source is kept as one paragraph."""
     rich = params.json("rich_message") or {}
     given = [rich[kind] for kind in ("markdown", "html", "blocks") if kind in rich]
     if len(given) != 1:
@@ -103,11 +102,9 @@ def rich_fields(params: Params) -> Json:
     if not given[0]:
         raise bad_request("RICH_MESSAGE_EMPTY")
     if "blocks" in rich:
-        if len(rich["blocks"]) > 500:
-            raise bad_request("RICH_MESSAGE_BLOCKS_TOO_MANY")
-        return {"rich_message": {"blocks": rich["blocks"]}}
+        return {"rich_message": {"blocks": rich_blocks.checked_blocks(rich["blocks"], is_draft=is_draft)}}
     source = given[0].encode()[:RICH_SOURCE_CUT].decode(errors="ignore").replace("\t", " ")
-    if len(source) > MAX_RICH_CHARACTERS:
+    if len(source) > rich_blocks.MAX_CHARACTERS:
         raise bad_request("RICH_MESSAGE_TEXT_TOO_LONG")
     return {"rich_message": {"blocks": [{"type": "paragraph", "text": source}]}}
 

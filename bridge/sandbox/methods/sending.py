@@ -8,6 +8,7 @@ from bridge.sandbox.chats import Chat
 from bridge.sandbox.errors import bad_request
 from bridge.sandbox.methods import checks
 from bridge.sandbox.params import Params
+from bridge.sandbox.rich_blocks import visible_text
 from routing.calls import Json
 
 MEDIA_KINDS = ("photo", "document", "video", "animation", "audio", "voice", "video_note", "sticker")
@@ -98,7 +99,7 @@ def send_message_draft(bot: Bot, params: Params) -> None:
     if not params.integer("draft_id", bits=64):
         raise bad_request("RANDOM_ID_INVALID")
     if params.text("rich_message"):
-        text = " ".join(str(block.get("text", "")) for block in checks.rich_fields(params)["rich_message"]["blocks"])
+        text = visible_text(checks.rich_fields(params, is_draft=True))
     elif len(text := formatting.parse(params).text) > checks.MAX_TEXT:
         raise bad_request("message is too long")
     chat.drafts[params.thread_id()] = time.time() + DRAFT_SECONDS, text
@@ -119,7 +120,7 @@ def _post(bot: Bot, chat: Chat, place: checks.Place, params: Params, content: Js
 
 
 def _content(message: Json) -> Json:
-    kept = ("text", "entities", "rich_message", "caption", "caption_entities", *MEDIA_KINDS)
+    kept = ("text", "entities", "rich_message", "rich_message", "caption", "caption_entities", *MEDIA_KINDS)
     return {key: message[key] for key in kept if key in message}
 
 

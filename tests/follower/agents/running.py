@@ -8,6 +8,7 @@ import psutil
 
 from bridge.follower.agents.process.group import GUARD_NAME
 from bridge.sandbox import scripted_agent
+from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.support import said, signal_another_thread
 
@@ -59,7 +60,7 @@ class Running:
 
     def says(self, words, after):
         """Waits for a message with these words that is newer than `after`, and is not the card."""
-        return self._find(lambda each: each["message_id"] > after["message_id"] and words in each.get("text", ""))
+        return self._find(lambda each: each["message_id"] > after["message_id"] and words in visible_text(each))
 
     def command(self, text, words):
         return self.says(words, after=self.send(text))
@@ -71,7 +72,7 @@ class Running:
         return self._find(lambda each: _replied_to(each) == prompt["message_id"])
 
     def ask(self, text):
-        return self.reply_to(self.send(text))["text"]
+        return visible_text(self.reply_to(self.send(text)))
 
     def session(self):
         return json.loads(self.ask("!session"))

@@ -1,4 +1,5 @@
 from bridge.delivery import View
+from tests.follower.agents.running import Running
 from tests.support import said
 
 
@@ -21,3 +22,11 @@ def test_an_album_typed_in_all_shows_in_the_thread_and_the_answer_attaches_to_it
     assert answer["reply_to_message"]["message_id"] == copies[1]["message_id"]
     rig.sandbox.wait_for(lambda: rig.chat.reactions)
     assert "forward_origin" not in first["message"] and len(rig.bot.calls_to("forwardMessages")) == 1
+
+
+def test_stop_typed_in_all_stops_the_agent_that_is_picked(rig):
+    agent = Running(rig)
+    prompt, rig.bot.lets_users_create_topics = agent.start("!wait never"), True
+    topic = rig.owner.say(rig.chat, "/stop")["message_thread_id"]
+    rig.owner.tap(rig.chat, said(rig, topic, "Which agent should stop?"), "coder")
+    said(rig, prompt["message_thread_id"], "⏹ Stopped.")

@@ -13,7 +13,7 @@ def phone(profile):
 
 
 def start_turn(profile, number):
-    profile.store.turns.queue(profile.seat, number, [{"message_id": number, "text": "fix it"}])
+    profile.store.turns.queue(profile.seat, number, [{"message_id": number, "text": "fix it"}], TurnState.QUEUED)
     profile.store.turns.move(number, TurnState.RUNNING, None)
 
 

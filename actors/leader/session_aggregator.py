@@ -10,6 +10,7 @@ from actors import price_cache
 from actors.base import Actor, Address, Started, Tick
 from actors.leader.pool import Retire
 from actors.timers import Alarm, Timers
+from bridge.cards.timing import BriefCardTiming
 from bridge.errors import StoreUnavailable
 from bridge.leader.features.activity.aggregator import Aggregator
 from bridge.leader.messages import Redraw, Reply, ReportStored, StoreReport
@@ -41,6 +42,7 @@ class SessionAggregator(Actor[Message]):
         self._prices = wiring.get(price_cache.PriceService)
         self._profile = profile
         self._alarm = Alarm(wiring.get(Timers), address, Tick())
+        self._brief_timing = BriefCardTiming(self._aggregator.setup.config.chat_rate)
         self._draw_at = math.inf
         self._drawn_at = self._active_at = self._history_until = -math.inf
 
@@ -53,29 +55,38 @@ class SessionAggregator(Actor[Message]):
             case StoreReport(report=report):
                 self._active_at = now
                 self._fold(message)
-                self._draw_at, self._history_until = now, now + HISTORY_SECONDS if report.more else now
+                self._history_until = now + HISTORY_SECONDS if report.more else now
+                self._note_news(now)
             case PricesChanged():
                 self._aggregator.settle(prices)
                 self._profile.tell(ReportStored(self._seat_id, 0, Reply()))
-                self._draw_at = now
+                self._note_news(now)
             case Redraw():
                 self._draw_at = now
             case Tick():
                 pass
             case _:
                 assert_never(message)
-        self._draw_at = max(self._draw_at, self._drawn_at + REDRAW_SECONDS, self._history_until)
-        if self._draw_at <= now:
+        due_at = min(self._draw_at, self._brief_timing.due_at)
+        due_at = max(due_at, self._drawn_at + REDRAW_SECONDS, self._history_until)
+        if due_at <= now:
             self._aggregator.redraw(prices)
-            self._drawn_at, self._draw_at = now, math.inf
+            self._brief_timing.note_drawn(now)
+            self._drawn_at = now
+            self._draw_at = due_at = math.inf
         # Only this actor hears of a new price, and a follower that is paused for want of one would never wake it.
-        if self._draw_at == math.inf and now - self._active_at >= IDLE_SECONDS and not self._aggregator.awaits_prices():
+        if due_at == math.inf and now - self._active_at >= IDLE_SECONDS and not self._aggregator.awaits_prices():
             self._retire()
-        self._alarm.set(min(self._draw_at, now + IDLE_SECONDS))
+        self._alarm.set(min(due_at, now + IDLE_SECONDS))
         self.address.state = f"prices {prices.status}"
 
     def release(self) -> None:
         self._prices.tell(price_cache.Unwatch(self.actor_urn))
+
+    def _note_news(self, now: float) -> None:
+        self._brief_timing.note_report(now, is_at_work=self._aggregator.is_at_work())
+        if not self._aggregator.has_brief_card():
+            self._draw_at = now
 
     def _fold(self, submission: StoreReport) -> None:
         reply = submission.reply

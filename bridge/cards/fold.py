@@ -69,6 +69,10 @@ class Activity(Struct):
     # Its `at` is when it was last reported.
     quota: e.Quota = field(default_factory=e.Quota)
 
+    @property
+    def state(self) -> str:
+        return self.agent.state or self.timeline.state
+
     def checkpoint(self) -> bytes:
         return msgspec.json.encode(self)
 

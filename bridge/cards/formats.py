@@ -1,5 +1,6 @@
-"""How numbers are written on a card."""
+"""How numbers and times are written on a card."""
 
+import html
 from datetime import UTC, datetime, timedelta, tzinfo
 
 
@@ -61,6 +62,19 @@ def clock(moment: float, zone: tzinfo | None = None, *, is_relative: bool = Fals
 
     Its text is for terminals and old apps: local time unless a zone is given, with the offset cut to whole hours.
     """
+    return _time_markup(moment, zone, "r" if is_relative else "T", "%H:%M:%S")
+
+
+def relative_time(moment: float, zone: tzinfo | None = None) -> str:
+    """Like a relative `clock`, for a time that may be days away."""
+    return _time_markup(moment, zone, "r", "%d %b %H:%M")
+
+
+def escape(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _time_markup(moment: float, zone: tzinfo | None, app_format: str, text_format: str) -> str:
     local = datetime.fromtimestamp(moment, UTC).astimezone(zone)
-    text = f"{local:%H:%M:%S} U{int((local.utcoffset() or timedelta()) / timedelta(hours=1)):+d}"
-    return f'<tg-time unix="{int(moment)}" format="{"r" if is_relative else "T"}">{text}</tg-time>'
+    text = f"{local:{text_format}} U{int((local.utcoffset() or timedelta()) / timedelta(hours=1)):+d}"
+    return f'<tg-time unix="{int(moment)}" format="{app_format}">{text}</tg-time>'

@@ -72,7 +72,6 @@ def cost_row(session: SessionTotals, *, is_stale: bool) -> str:
     spend, is_partial = session.spend, not session.is_complete
     # A complete session with no call in it has really cost nothing.
     is_empty = not (is_partial or session.main.calls or session.helpers.calls)
-    total = (spend.total or 0.0) + session.unlogged if session.unlogged or not is_partial else spend.total
     is_stated = spend.has_stated or (bool(session.unlogged) and spend.total is None)
     buckets = {
         "in": (spend.fresh, spend.is_split_known),
@@ -82,7 +81,7 @@ def cost_row(session: SessionTotals, *, is_stale: bool) -> str:
     }
     has_more = session.is_missing_calls or bool(session.unlogged)
     return joined(
-        "total ?" if total is None else f"total {'≥' if is_partial else '~'}{money(total)}",
+        "total ?" if session.total is None else f"total {'≥' if is_partial else '~'}{money(session.total)}",
         *(
             f"{label} {_amount(0.0 if is_empty else dollars, is_floor=has_more or not is_whole)}"
             for label, (dollars, is_whole) in ({} if is_stated else buckets).items()

@@ -1,13 +1,12 @@
 """Each section of the card, as Telegram's HTML. A row with nothing to say vanishes, and so does an empty section."""
 
-import html
 from datetime import tzinfo
 
 from msgspec.structs import asdict, astuple
 
 from bridge.cards.events import Agent, Jobs, Lane
 from bridge.cards.fold import Activity
-from bridge.cards.formats import clock, count, percent, seconds, tool_time
+from bridge.cards.formats import clock, count, escape, percent, seconds, tool_time
 from bridge.cards.metrics import cost_row, joined, price_line, time_line, token_line
 from bridge.cards.redaction import cut
 from bridge.cards.session import Counts
@@ -27,12 +26,12 @@ def activities(groups: list[TimelineStep], prices: Prices, zone: tzinfo | None, 
                 f"+{len(group.rows) - rows} omitted" if len(group.rows) > rows else "",
                 *(_row(row, excerpt_length) for row in group.rows[-rows:]),
             ]
-            lines[:0] = [f"──── {clock(group.at, zone)} ────", *map(_escape, step)]
+            lines[:0] = [f"──── {clock(group.at, zone)} ────", *map(escape, step)]
         rows -= len(group.rows)
     return _section("📋", "ACTIVITIES", *lines)
 
 
-def session(activity: Activity, prices: Prices, state: str, started: str | None) -> str:
+def session(activity: Activity, prices: Prices, state: str, started: str | None, *more_rows: str) -> str:
     """`started` is the clock of an agent that is at work."""
     agent, context = activity.agent, activity.session.context
     window, budget = activity.window or agent.window, activity.miss_budget
@@ -42,6 +41,7 @@ def session(activity: Activity, prices: Prices, state: str, started: str | None)
     details = joined(
         state == agent.state and agent.hint,
         agent.model or activity.last_model,
+        agent.mode and f"mode {agent.mode}",
         agent.thinking and f"thinking {agent.thinking}",
         agent.tier and f"tier {agent.tier}",
         agent.endpoint and f"@{agent.endpoint}",
@@ -49,23 +49,24 @@ def session(activity: Activity, prices: Prices, state: str, started: str | None)
     return _section(
         "📊",
         "SESSION",
-        joined("<b>Agent</b>", f"{_escape(state)} (started {started})", _escape(details))
+        joined("<b>Agent</b>", f"{escape(state)} (started {started})", escape(details))
         if started
-        else _labelled("Agent", state, details),
-        _labelled(
+        else labelled("Agent", state, details),
+        labelled(
             "Context",
             context and window and f"ctx {percent(context, window, 0)}",
             context and (f"{count(context)}/{count(window)}" if window else f"ctx {count(context)}"),
             counts.input and f"tokens {count(counts.input)}",
             counts.output and f"out {count(counts.output)}",
         ),
-        _labelled(
+        labelled(
             "Cache",
             _cache_rate(counts.cached, counts.input),
             missed is not None and missed >= 0 and f"miss {count(missed)}" + (f"/{count(budget)}" if budget else ""),
             counts.calls and f"calls {counts.calls}",
         ),
-        _labelled("Cost", activity.session.is_known and cost_row(activity.session, is_stale=is_stale)),
+        labelled("Cost", activity.session.is_known and cost_row(activity.session, is_stale=is_stale)),
+        *more_rows,
     )
 
 
@@ -73,8 +74,9 @@ def identity(agent: Agent) -> str:
     return _section(
         "🪪",
         "IDENTITY",
-        _labelled("Device", agent.device, agent.shell and f"shell {agent.shell}"),
-        agent.path and f"<b>Path</b> · <code>{_escape(agent.path)}</code>",
+        labelled("Device", agent.device, agent.shell and f"shell {agent.shell}"),
+        agent.path and f"<b>Path</b> · <code>{escape(agent.path)}</code>",
+        labelled("Branch", agent.branch),
     )
 
 
@@ -95,13 +97,18 @@ def async_work(jobs: Jobs, names: int) -> str:
     return _section(
         "⚙️",
         "ASYNC WORK",
-        _labelled("Status", _lane(everything)),
-        _labelled("Scope", "recorded jobs: running, queued, or finished in the last 10m"),
-        _labelled("Daemons", _lane(jobs.daemons), *_first(models, names)),
-        _labelled("Backends", *_first(backends, names)),
-        _labelled("Shell", _lane(jobs.shell)),
-        _labelled("Daemon stats", jobs.daemons != Lane() and (usage or "usage n/a (no positive usage reported)")),
+        labelled("Status", _lane(everything)),
+        labelled("Scope", "recorded jobs: running, queued, or finished in the last 10m"),
+        labelled("Daemons", _lane(jobs.daemons), *_first(models, names)),
+        labelled("Backends", *_first(backends, names)),
+        labelled("Shell", _lane(jobs.shell)),
+        labelled("Daemon stats", jobs.daemons != Lane() and (usage or "usage n/a (no positive usage reported)")),
     )
+
+
+def labelled(label: str, *parts: object) -> str:
+    text = joined(*parts)
+    return text and f"<b>{label}</b> · {escape(text)}"
 
 
 def _row(row: Row, excerpt_length: int) -> str:
@@ -131,15 +138,6 @@ def _first(names: list[str], limit: int) -> list[str]:
     return names if len(names) <= limit else [*names[:limit], f"+{len(names) - limit} omitted"]
 
 
-def _labelled(label: str, *parts: object) -> str:
-    text = joined(*parts)
-    return text and f"<b>{label}</b> · {_escape(text)}"
-
-
 def _section(icon: str, title: str, *rows: str) -> str:
     body = joined(*rows, by="\n")
     return body and f"{icon} <b>{title}</b>\n{body}"
-
-
-def _escape(text: str) -> str:
-    return html.escape(text, quote=False)

@@ -139,6 +139,13 @@ class SessionTotals(Struct):
         return not (self.is_missing_calls or self.spend.is_floor)
 
     @property
+    def total(self) -> float | None:
+        """The known part. None if no call has a price, unless it is certain that there was no call."""
+        if self.awaits_calls:
+            return None
+        return (self.spend.total or 0.0) + self.unlogged if self.unlogged or self.is_complete else self.spend.total
+
+    @property
     def counts(self) -> Counts | None:
         return None if self.has_gap or self.owed else self.main + self.helpers
 

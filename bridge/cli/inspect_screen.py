@@ -11,6 +11,7 @@ from bridge.cards.formats import age, dollars, spent_dollars
 from bridge.leader.dashboard.alerts import alerts
 from bridge.protocol.results import CapFigures, FollowerStatus
 from bridge.table import Row, literal, plain_table
+from bridge.text import plural
 from bridge.usage.report import ESTIMATE
 from routing.calls import Json
 from routing.failures import Refusal
@@ -47,6 +48,7 @@ def screen(report: Json | Refusal) -> RenderableType:
         literal(title, "bold"),
         *(literal(f"Profile {profile['name']}: {_summary(profile)}") for profile in profiles if profile["answering"]),
         *(literal(f"! {alert}", "bold red") for alert in alerts(report)),
+        *(literal(_unnamed(each), STATE_STYLES["waiting for you"]) for each in profiles if each.get("unnamed_questions")),
         *([literal("\nNo followers yet. Start one with `threadline follower claude`.")] if is_empty else []),
         *_table(("Follower", "State", "Today", "Inbox", "Turns", "Outbox", "Thread", "Generation"), followers),
         *_table(("Spend cap", "Period", "Spent", "Limit"), caps),
@@ -66,6 +68,11 @@ def _summary(profile: Json) -> str:
         f"{profile['outbox']} waiting to go out",
     ]
     return ", ".join(fact for fact in facts if fact)
+
+
+def _unnamed(profile: Json) -> str:
+    questions = plural(profile["unnamed_questions"], "question")
+    return f"Profile {profile['name']}: a script is waiting for you, with {questions} in the leader's thread"
 
 
 def _follower(follower: FollowerStatus) -> Row:

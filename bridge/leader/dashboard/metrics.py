@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.exposition import choose_encoder
 
 from bridge.leader.diagnostics import Diagnostics
-from bridge.leader.features.overview import STATES
+from bridge.leader.follower_states import STATES
 from bridge.leader.profiles import Profiles
 from routing.calls import Json, Outcome, Throttled
 
@@ -75,6 +75,8 @@ class _Collector(Struct, eq=False):
         counts = Counter((each["profile"], each["state"]) for each in followers)
         by_state = ((each["name"], state, counts[each["name"], state]) for each in answering for state in STATES)
         yield _gauge("followers", "Followers in each state.", "profile state", by_state)
+        unnamed = ((each["name"], each["unnamed_questions"]) for each in answering)
+        yield _gauge("unnamed_questions", "Open questions of scripts that gave no name.", "profile", unnamed)
         queues = ("inbox", "turns", "outbox")
         depths = ((each["profile"], each["name"], queue, each[queue]) for each in followers for queue in queues)
         yield _gauge("queue_depth", "What waits in a follower's queues.", "profile follower queue", depths)

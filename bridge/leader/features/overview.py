@@ -1,11 +1,19 @@
 """How every follower is doing: the card in the leader's own thread, /status, and the operator's reports."""
 
-from html import escape
+from collections.abc import Hashable
+from functools import partial
 
 import msgspec
 from msgspec.structs import asdict
 
-from bridge.cards.formats import spent_dollars
+from bridge.cards.formats import escape, spent_dollars
+from bridge.cards.metrics import joined
+from bridge.cards.redaction import cut
+from bridge.cards.states import PAUSED, WAITING
+from bridge.cards.timing import COST_SECONDS, QUICK_TURN_SECONDS, LastingChange
+from bridge.costs.spent import Spent
+from bridge.leader.follower_states import STATES, WORKING, FollowerStates
+from msgspec import Struct
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, Every, OnCommand, OnMethod, SpendCaps, Typed
 from bridge.leader.followers import Followers
@@ -14,7 +22,7 @@ from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.questions import QuestionTable
-from bridge.leader.store.spend import SpendTable, Spent, period_of
+from bridge.leader.store.spend import SpendTable, period_of
 from bridge.leader.store.turns import TurnState, TurnTable
 from bridge.protocol import methods
 from bridge.protocol.parts import view_parts
@@ -24,25 +32,40 @@ from routing.calls import Json
 from routing.targets import LEADER_SEAT, Seat
 
 MAX_LISTED = 30
-# In the order in which they are listed.
-STATES = {"waiting for you": "✋", "paused": "⏸", "working": "⚙️", "idle": "🟢", "away": "💤", "scripts only": "📨"}
+MAX_NAME_IN_SUMMARY = 16
+# The owner should hear of these at once.
+PRESSING = (WAITING, PAUSED)
+# Stands in the list for whoever asks with no name.
+UNNAMED = "a script"
+
+
+class OverviewRow(Struct, frozen=True, order=True):
+    name: str
+    state: str
+    cost: str = ""
 
 
 class Overview(Component):
     credentials: CredentialTable
     turns: TurnTable
-    questions: QuestionTable
     operations: OperationTable
     cards: CardTable
     spend: SpendTable
-    liveness: Liveness
     followers: Followers
+    follower_states: FollowerStates
     spend_caps: SpendCaps
-    _drawn: str | None = None
+    _is_drawn: bool = False
+
+    def __post_init__(self) -> None:
+        # For what is pressing, for any state, and for the costs. A quick turn makes no edit of its own.
+        waits = (0.0, QUICK_TURN_SECONDS, COST_SECONDS)
+        self._changes = [LastingChange(seconds / self.setup.config.chat_rate) for seconds in waits]
 
     @OnCommand("status", "What is running")
     def status(self, typed: Typed) -> Notice | None:
-        return None if typed.seat_id else Notice(self._html() or "No follower has been started yet.", parse_mode="html")
+        if typed.seat_id:
+            return None
+        return Notice(self._html(self._rows()) or "No follower has been started yet.", parse_mode="html")
 
     @OnMethod(methods.ListFollowers)
     def list_followers(self, *_: object) -> list[FollowerStatus]:
@@ -69,6 +92,7 @@ class Overview(Component):
             "flood_waits": {str(chat_id): round(left, 1) for chat_id, left in self.bot.silences().items()},
             "outbox": sum(self.operations.load(seat.id)[0] for seat in self.seats.all()),
             "followers": msgspec.to_builtins(self.list_followers()),
+            "unnamed_questions": self.follower_states.unnamed_questions(),
             # Of every name, removed ones too.
             "today": msgspec.to_builtins(_day_cost(today)) if any(today) else None,
             "caps": msgspec.to_builtins(self.spend_caps.summary().caps),
@@ -79,50 +103,70 @@ class Overview(Component):
     def redraw(self) -> None:
         """Not in Classic Mode, where the leader has no thread, and its card would sit among a follower's messages."""
         chats = self.bot.chats()
-        if self.setup.config.overview_card and chats.owner_id and chats.threaded:
-            html = self._html() or (self._drawn and "No follower is left.")
-            if html and html != self._drawn:
-                self.cards.put(LEADER_SEAT, Author.LEADER, "overview", view_parts(html, "html")[0].params)
-                self.outbox.wake(LEADER_SEAT)
-                self.commits.after_commit(lambda: setattr(self, "_drawn", html))
+        if not (self.setup.config.overview_card and chats.owner_id and chats.threaded):
+            return
+        rows, now = self._rows(), self.clock.monotonic()
+        if not (html := self._html(rows) or (self._is_drawn and "No follower is left.")):
+            return
+        pressing = tuple((row.name, row.state in PRESSING and row.state) for row in sorted(rows))
+        values = (pressing, tuple((row.name, row.state) for row in rows), html)
+        are_due = [change.is_due(value, now) for change, value in zip(self._changes, values, strict=True)]
+        if any(are_due):
+            self.cards.put(LEADER_SEAT, Author.LEADER, "overview", view_parts(html, "html")[0].params)
+            self.outbox.wake(LEADER_SEAT)
+            self.commits.after_commit(partial(self._note_drawn, values))
+
+    def _note_drawn(self, values: tuple[Hashable, ...]) -> None:
+        self._is_drawn = True
+        for change, value in zip(self._changes, values, strict=True):
+            change.note_shown(value)
 
     def _states(self) -> dict[Seat, str]:
-        asking, standing = {question.seat_id for question in self.questions.open()}, self.spend_caps.standing()
+        seats = self.followers.all()
+        states = self.follower_states.of(seat.id for seat in seats)
+        return {seat: states[seat.id] for seat in seats}
 
-        def state(seat: Seat) -> str:
-            if seat.id in asking:
-                return "waiting for you"
-            if not self.liveness.is_attended(seat.id):
-                return "scripts only" if self.liveness.is_for_scripts(seat.id) else "away"
-            is_stock_bot = (generation := self.liveness.current(seat.id)) and generation.stock_key_id
-            if standing.pause_of(seat.id) and not is_stock_bot:
-                return "paused"
-            return "working" if self.turns.oldest(seat.id, TurnState.RUNNING) else "idle"
+    def _rows(self) -> list[OverviewRow]:
+        today = self.spend.by_seat(self._today())
+        rows = [
+            OverviewRow(seat.name, state, _cost(today[seat.id]) if seat.id in today else "")
+            for seat, state in self._states().items()
+        ]
+        if self.follower_states.unnamed_questions():
+            rows.append(OverviewRow(UNNAMED, WAITING))
+        return sorted(rows, key=lambda row: [*STATES].index(row.state))
 
-        return {seat: state(seat) for seat in self.followers.all()}
-
-    def _html(self) -> str | None:
-        states, today = self._states(), self.spend.by_seat(self._today())
-        if not states:
+    def _html(self, rows: list[OverviewRow]) -> str | None:
+        if not rows:
             return None
-        lines = ["🧵 <b>FOLLOWERS</b>"]
-        for seat in sorted(states, key=lambda seat: [*STATES].index(states[seat]))[:MAX_LISTED]:
-            cost = f" · {_cost(today[seat.id])}" if seat.id in today else ""
-            lines.append(f"{STATES[states[seat]]} <b>{escape(seat.name)}</b> · {states[seat]}{cost}")
-        if len(states) > MAX_LISTED:
-            lines.append(f"+{len(states) - MAX_LISTED} more")
-        if today:
-            total = _cost(self.spend.of_all(self._today()))
-            lines.append(f"\n<b>Today</b> · {total} <i>(list-price estimate, not a bill)</i>")
+        spent = self.spend.of_all(self._today())
+        total = any(spent) and _cost(spent)
+        lines = [joined(f"<b>{escape(_summary(rows))}</b>", total and f"{total} today"), ""]
+        for row in rows[:MAX_LISTED]:
+            lines.append(joined(f"{STATES[row.state]} <b>{escape(row.name)}</b>", row.state, row.cost))
+        if len(rows) > MAX_LISTED:
+            lines.append(f"+{len(rows) - MAX_LISTED} more")
+        if total:
+            lines.append("\n<i>Costs are today's list-price estimates, not a bill.</i>")
         return "\n".join(lines)
 
     def _today(self) -> str:
         return period_of("daily", self.clock.time())
 
 
+def _summary(rows: list[OverviewRow]) -> str:
+    """The first line is all that the bar of a pinned message shows, so it names who is in the most pressing state."""
+    state = rows[0].state
+    names = [row.name for row in rows if row.state == state]
+    if state not in (*PRESSING, WORKING):
+        return f"{STATES[state]} Nothing needs you"
+    subject = f"{cut(names[0], MAX_NAME_IN_SUMMARY)} is" if len(names) == 1 else f"{len(names)} are"
+    return f"{STATES[state]} {subject} {state}"
+
+
 def _cost(spent: Spent) -> str:
     shown = spent_dollars(spent.dollars, is_lower_bound=spent.is_lower_bound, exact_mark="~")
-    return "cost ?" if shown == "?" else shown
+    return "cost ?" if shown == "?" else escape(shown)
 
 
 def _day_cost(spent: Spent) -> DayCost:

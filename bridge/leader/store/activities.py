@@ -1,6 +1,6 @@
 """Each reporting follower's checkpoint, and the events that it already holds."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, cast
 
 from bridge.database.tables import SqlTable, Tables
@@ -11,6 +11,10 @@ class CardSettings(NamedTuple):
     steps: int = 1
     is_hidden: bool = False
     is_offline: bool = False
+    # None until the owner chooses, which leaves it to the reporter.
+    is_brief: bool | None = None
+    # `waiting for you` or `paused`, while the leader knows that to be so.
+    held_by: str = ""
 
 
 class ActivityTable(Tables):
@@ -41,6 +45,24 @@ class ActivityTable(Tables):
         """Each seat that has reported, and whether its card shows it offline."""
         return self._activities.where("checkpoint IS NOT NULL").mapping("seat_id", "is_offline")
 
+    def note_state(self, seat_id: int, state: str) -> None:
+        """Apart from the checkpoint, which is too large to read for every overview."""
+        self._activities.where("state != ?", state, seat_id=seat_id).update(state=state)
+
+    def seats_in_state(self, states: Collection[str]) -> list[int]:
+        return self._db.column(f"SELECT seat_id FROM activities WHERE state IN ({', '.join('?' * len(states))})", *states)
+
+    def held(self) -> dict[int, str]:
+        """Each seat that has reported, and what its card shows it to be held by."""
+        return self._activities.where("checkpoint IS NOT NULL").mapping("seat_id", "held_by")
+
+    def set_stale_at(self, seat_id: int, moment: float | None) -> None:
+        """When time alone will make the card wrong."""
+        self._activities.where("stale_at IS NOT ?", moment, seat_id=seat_id).update(stale_at=moment)
+
+    def stale(self) -> list[int]:
+        return self._db.column("SELECT seat_id FROM activities WHERE stale_at <= ?", self._db.clock.time())
+
     def seen(self, seat_id: int, keys: Iterable[str]) -> set[str]:
         sql = "SELECT 1 FROM event_keys WHERE seat_id = ? AND key = ?"
         return {key for key in keys if self._db.value(sql, seat_id, key)}
@@ -55,7 +77,7 @@ class ActivityTable(Tables):
         self._event_keys.where("created_at < ?", before).where(is_harmless).delete()
 
     def drop_checkpoint(self, seat_id: int) -> None:
-        self._activities.where(seat_id=seat_id).update(checkpoint=None)
+        self._activities.where(seat_id=seat_id).update(checkpoint=None, state="")
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:
         """A session's total must agree with the ledger. A card that counts as online is drawn again at the start."""

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Collection, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +12,7 @@ from msgspec import UNSET
 from bridge.cards.fold import Bill
 from bridge.cards.witness import RunChange
 from bridge.costs.prices import Prices
+from bridge.costs.spent import Spent
 from bridge.database.tables import SqlTable, Tables
 from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.usage.recorded import Query, recorded_entries
@@ -28,23 +29,15 @@ class Origin(NamedTuple):
     activity: str | None
 
 
-class Spent(NamedTuple):
-    dollars: float = 0.0
-    # Calls with no price, or with only a lower bound.
-    inexact: int = 0
-    # Runs of an agent whose total no second source backs.
-    unbacked: int = 0
-
-    @property
-    def is_lower_bound(self) -> bool:
-        return bool(self.inexact or self.unbacked)
-
-
 _SUMS = "total(dollars), coalesce(sum(inexact), 0), coalesce(sum(unbacked), 0) FROM spend_by_day WHERE day >= ?"
 
 
 def day_of(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(moment))
+
+
+def next_midnight(moment: float) -> float:
+    return (datetime.fromisoformat(day_of(moment)) + timedelta(days=1)).timestamp()
 
 
 def period_of(period: str, now: float) -> str:

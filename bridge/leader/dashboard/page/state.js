@@ -20,7 +20,10 @@ export function drawState({ leader, profiles, followers, actors, alerts }) {
   const isRunning = (profile) => actors.some(({ kind, name }) => kind === "Profile" && name === profile.name);
   const isWhole = profiles.filter(isRunning).every((profile) => profile.answering);
   const unlessUnknown = (words) => (isWhole ? words : "Not known while a profile is not answering.");
-  const waiting = followers.filter((follower) => follower.state === "waiting for you");
+  const waiting = [
+    ...followers.filter((follower) => follower.state === "waiting for you"),
+    ...profiles.filter((profile) => profile.unnamed_questions).map(() => ({ name: "a script" })),
+  ];
 
   document.title = `${waiting.length ? `(${waiting.length}) ` : ""}Threadline`;
   const bots = profiles.map((profile) => profile.bot && `@${profile.bot}`);

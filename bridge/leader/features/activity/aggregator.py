@@ -5,14 +5,17 @@ from functools import partial
 from bridge.cards.events import Post
 from bridge.cards.fold import Activity, Folded
 from bridge.cards.layout import draw, says_the_same
+from bridge.cards.quota import next_reset
+from bridge.cards.states import AT_WORK
+from bridge.costs.spent import NOTHING_SPENT
 from bridge.costs.prices import Prices
 from bridge.leader.feature import Component
 from bridge.leader.messages import StoreReport
-from bridge.leader.store.activities import ActivityTable
+from bridge.leader.store.activities import ActivityTable, CardSettings
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.operations import OperationTable
-from bridge.leader.store.spend import SpendTable
+from bridge.leader.store.spend import SpendTable, day_of, next_midnight
 from bridge.protocol.envelope import success
 from bridge.protocol.parts import message_for, view_parts
 from routing.callers import Author
@@ -79,14 +82,37 @@ class Aggregator(Component):
     def awaits_prices(self) -> bool:
         return bool(self.seats.get(self.seat_id) and self.spend.unpriced_models(self.seat_id))
 
+    def is_at_work(self) -> bool:
+        return self._activity().state in AT_WORK
+
+    def has_brief_card(self) -> bool:
+        """False until there is a card, since the first one is not kept waiting."""
+        is_drawn = self.cards.wanted(self.seat_id, Author.LEADER, TASK_CARD) is not None
+        return is_drawn and _is_brief(self._activity(), self.activities.settings(self.seat_id))
+
     def redraw(self, prices: Prices) -> None:
         now, seat = self.clock.time(), self.seats.get(self.seat_id)
         activity, settings = self._activity(), self.activities.settings(self.seat_id)
         if seat is None or seat.roams or settings.is_hidden or not activity.updated_at:
+            self.activities.set_stale_at(self.seat_id, None)
             return
-        chunk = draw(activity, prices, now, groups=settings.steps, is_attached=not settings.is_offline)
+        is_brief = _is_brief(activity, settings)
+        # A card that is brief by default must lose nothing by being shown in full.
+        today = self.spend.of_seat(seat.id, day_of(now)) if is_brief or activity.agent.is_brief else NOTHING_SPENT
+        chunk = draw(
+            activity,
+            prices,
+            now,
+            is_brief=is_brief,
+            groups=settings.steps,
+            is_attached=not settings.is_offline,
+            held_by=settings.held_by,
+            today=today,
+        )
+        changes_at = (next_reset(activity.quota, now), next_midnight(now) if any(today) else None)
         with self.commits.transaction():
             if self.seats.get(seat.id) and self.activities.settings(seat.id) == settings:
+                self.activities.set_stale_at(seat.id, min(filter(None, changes_at), default=None))
                 card, before = message_for(chunk).params, self.cards.wanted(seat.id, Author.LEADER, TASK_CARD)
                 if before is None or not says_the_same(card["text"], before["text"]):
                     self.cards.put(seat.id, Author.LEADER, TASK_CARD, card)
@@ -111,7 +137,12 @@ class Aggregator(Component):
 
     def _save(self, activity: Activity, cursor: str | None = None) -> None:
         self.activities.save(self.seat_id, checkpoint := activity.checkpoint(), cursor)
+        self.activities.note_state(self.seat_id, activity.state)
         self.commits.after_commit(partial(setattr, self, "_kept", (activity, checkpoint)))
+
+
+def _is_brief(activity: Activity, settings: CardSettings) -> bool:
+    return activity.agent.is_brief if settings.is_brief is None else bool(settings.is_brief)
 
 
 def _parts(markdown: str) -> list[ApiCall]:

@@ -1,0 +1,52 @@
+"""Says in a word how each follower is doing, for the overview, the operator's reports and the task cards."""
+
+from collections.abc import Iterable
+
+from bridge.cards.states import AT_WORK, IDLE, PAUSED, WAITING
+from bridge.leader.access.liveness import Liveness
+from bridge.leader.feature import Component, SpendCaps
+from bridge.leader.store.activities import ActivityTable
+from bridge.leader.store.questions import Question, QuestionTable
+from bridge.leader.store.turns import TurnTable
+from routing.targets import LEADER_SEAT
+
+WORKING, AWAY, SCRIPTS_ONLY = "working", "away", "scripts only"
+# With their icons, the most pressing first.
+STATES = {WAITING: "✋", PAUSED: "⏸", WORKING: "⚙️", IDLE: "🟢", AWAY: "💤", SCRIPTS_ONLY: "📨"}
+
+
+class FollowerStates(Component):
+    turns: TurnTable
+    questions: QuestionTable
+    activities: ActivityTable
+    liveness: Liveness
+    spend_caps: SpendCaps
+
+    def of(self, seat_ids: Iterable[int]) -> dict[int, str]:
+        waiting, standing = self._waiting(), self.spend_caps.standing()
+        at_work = {*self.turns.seats_at_work(), *self.activities.seats_in_state(AT_WORK)}
+
+        def state(seat_id: int) -> str:
+            if seat_id in waiting:
+                return WAITING
+            if not self.liveness.is_attended(seat_id):
+                return SCRIPTS_ONLY if self.liveness.is_for_scripts(seat_id) else AWAY
+            if standing.pause_of(seat_id) and not self._is_stock_bot(seat_id):
+                return PAUSED
+            return WORKING if seat_id in at_work else IDLE
+
+        return {seat_id: state(seat_id) for seat_id in seat_ids}
+
+    def unnamed_questions(self) -> int:
+        """Those that wait in the leader's own thread, as from `threadline ask` with no name."""
+        return sum(question.seat_id == LEADER_SEAT for question in self._awaited())
+
+    def _waiting(self) -> set[int]:
+        return {question.seat_id for question in self._awaited()}
+
+    def _awaited(self) -> list[Question]:
+        return self.questions.open()
+
+    def _is_stock_bot(self, seat_id: int) -> bool:
+        generation = self.liveness.current(seat_id)
+        return bool(generation and generation.stock_key_id)

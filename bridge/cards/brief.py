@@ -19,7 +19,9 @@ def brief_rows(activity: Activity, state: str, today: Spent) -> str:
         labelled("Model", agent.model or activity.last_model, agent.thinking and f"thinking {agent.thinking}"),
         labelled("Mode", agent.mode),
         labelled("Branch", agent.branch),
-        labelled("Context", context and (f"{percent(context, window, 0)} of {count(window)}" if window else count(context))),
+        labelled(
+            "Context", context and (f"{percent(context, window, 0)} of {count(window)}" if window else count(context))
+        ),
         labelled("Today", day_cost(today, is_explained=bool(reason))),
         labelled("Session", session.is_known and session_cost(session), reason),
         by="\n",

@@ -8,16 +8,16 @@ from functools import lru_cache
 
 from bridge.cards import sections, states
 from bridge.cards.brief import brief_rows, day_cost
-from bridge.cards.headline import headline
-from bridge.cards.quota import meter_lines
-from bridge.costs.spent import NOTHING_SPENT, Spent
 from bridge.cards.events import Jobs
 from bridge.cards.fold import Activity
 from bridge.cards.formats import clock
+from bridge.cards.headline import headline
 from bridge.cards.metrics import joined
+from bridge.cards.quota import meter_lines
 from bridge.cards.redaction import MAX_NAMES, MAX_TEXT, cut
 from bridge.cards.timeline import MAX_GROUPS, MAX_ROWS
 from bridge.costs.prices import Prices
+from bridge.costs.spent import NOTHING_SPENT, Spent
 from bridge.render import Chunk, render, with_names_unlinked
 from bridge.render.split import MAX_UNITS
 from bridge.telegram.html import parse_html

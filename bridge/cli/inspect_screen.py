@@ -48,7 +48,11 @@ def screen(report: Json | Refusal) -> RenderableType:
         literal(title, "bold"),
         *(literal(f"Profile {profile['name']}: {_summary(profile)}") for profile in profiles if profile["answering"]),
         *(literal(f"! {alert}", "bold red") for alert in alerts(report)),
-        *(literal(_unnamed(each), STATE_STYLES["waiting for you"]) for each in profiles if each.get("unnamed_questions")),
+        *(
+            literal(_unnamed(each), STATE_STYLES["waiting for you"])
+            for each in profiles
+            if each.get("unnamed_questions")
+        ),
         *([literal("\nNo followers yet. Start one with `threadline follower claude`.")] if is_empty else []),
         *_table(("Follower", "State", "Today", "Inbox", "Turns", "Outbox", "Thread", "Generation"), followers),
         *_table(("Spend cap", "Period", "Spent", "Limit"), caps),

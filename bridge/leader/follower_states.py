@@ -45,7 +45,8 @@ class FollowerStates(Component):
         return {question.seat_id for question in self._awaited()}
 
     def _awaited(self) -> list[Question]:
-        return self.questions.open()
+        """Nobody waits on a menu."""
+        return [question for question in self.questions.open() if not question.is_optional]
 
     def _is_stock_bot(self, seat_id: int) -> bool:
         generation = self.liveness.current(seat_id)

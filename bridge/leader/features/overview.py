@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from functools import partial
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from bridge.cards.formats import escape, spent_dollars
@@ -12,16 +13,13 @@ from bridge.cards.redaction import cut
 from bridge.cards.states import PAUSED, WAITING
 from bridge.cards.timing import COST_SECONDS, QUICK_TURN_SECONDS, LastingChange
 from bridge.costs.spent import Spent
-from bridge.leader.follower_states import STATES, WORKING, FollowerStates
-from msgspec import Struct
-from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, Every, OnCommand, OnMethod, SpendCaps, Typed
+from bridge.leader.follower_states import SCRIPTS_ONLY, STATES, FollowerStates
 from bridge.leader.followers import Followers
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.operations import OperationTable
-from bridge.leader.store.questions import QuestionTable
 from bridge.leader.store.spend import SpendTable, period_of
 from bridge.leader.store.turns import TurnState, TurnTable
 from bridge.protocol import methods
@@ -158,8 +156,8 @@ def _summary(rows: list[OverviewRow]) -> str:
     """The first line is all that the bar of a pinned message shows, so it names who is in the most pressing state."""
     state = rows[0].state
     names = [row.name for row in rows if row.state == state]
-    if state not in (*PRESSING, WORKING):
-        return f"{STATES[state]} Nothing needs you"
+    if state == SCRIPTS_ONLY:
+        return f"{STATES[state]} Only scripts write here"
     subject = f"{cut(names[0], MAX_NAME_IN_SUMMARY)} is" if len(names) == 1 else f"{len(names)} are"
     return f"{STATES[state]} {subject} {state}"
 

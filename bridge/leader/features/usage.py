@@ -8,11 +8,11 @@ from bridge.cards.events import Quota
 from bridge.cards.fold import Activity
 from bridge.cards.formats import escape, relative_time
 from bridge.cards.quota import meter_lines
+from bridge.leader.feature import Component, OnCommand, Typed
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.store.activities import ActivityTable
-from bridge.text import one_line
-from bridge.leader.feature import Component, OnCommand, Typed
 from bridge.leader.store.spend import SpendTable
+from bridge.text import one_line
 from bridge.usage.recorded import Query
 from bridge.usage.report import ESTIMATE, tally
 from bridge.usage.wording import summary

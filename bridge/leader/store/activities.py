@@ -50,7 +50,9 @@ class ActivityTable(Tables):
         self._activities.where("state != ?", state, seat_id=seat_id).update(state=state)
 
     def seats_in_state(self, states: Collection[str]) -> list[int]:
-        return self._db.column(f"SELECT seat_id FROM activities WHERE state IN ({', '.join('?' * len(states))})", *states)
+        return self._db.column(
+            f"SELECT seat_id FROM activities WHERE state IN ({', '.join('?' * len(states))})", *states
+        )
 
     def held(self) -> dict[int, str]:
         """Each seat that has reported, and what its card shows it to be held by."""
@@ -84,6 +86,7 @@ class ActivityTable(Tables):
         self._db.run(
             "INSERT INTO main.activities (seat_id, cursor, checkpoint) SELECT here, cursor, checkpoint"
             " FROM replaced.activities JOIN same_seat ON there = seat_id WHERE checkpoint IS NOT NULL"
-            " ON CONFLICT DO UPDATE SET cursor = excluded.cursor, checkpoint = excluded.checkpoint, is_offline = 0"
+            " ON CONFLICT DO UPDATE SET cursor = excluded.cursor, checkpoint = excluded.checkpoint, is_offline = 0,"
+            " state = ''"
         )
         replaced.copy("event_keys")

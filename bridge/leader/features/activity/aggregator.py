@@ -7,8 +7,8 @@ from bridge.cards.fold import Activity, Folded
 from bridge.cards.layout import draw, says_the_same
 from bridge.cards.quota import next_reset
 from bridge.cards.states import AT_WORK
-from bridge.costs.spent import NOTHING_SPENT
 from bridge.costs.prices import Prices
+from bridge.costs.spent import NOTHING_SPENT
 from bridge.leader.feature import Component
 from bridge.leader.messages import StoreReport
 from bridge.leader.store.activities import ActivityTable, CardSettings

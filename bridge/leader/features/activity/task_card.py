@@ -1,19 +1,18 @@
 """/taskcard, and the other settings of a thread's task card."""
 
+from bridge.cards.legend import LEGEND
+from bridge.cards.states import PAUSED, WAITING
 from bridge.cards.timeline import MAX_GROUPS
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, Every, OnButton, OnCommand, Tap, Toast, Typed
-from bridge.leader.follower_states import FollowerStates
-from bridge.leader.outbound.notices import Notice
-from bridge.cards.legend import LEGEND
-from bridge.cards.states import PAUSED, WAITING
 from bridge.leader.features.activity.aggregator import TASK_CARD
+from bridge.leader.follower_states import FollowerStates
 from bridge.leader.messages import Redraw
+from bridge.leader.outbound.notices import Notice
 from bridge.leader.store.activities import ActivityTable, CardSettings
 from bridge.leader.store.cards import CardTable
 from bridge.text import plural
 from routing.callers import Author
-
 
 # A tap on a command sends it without its argument, so `/taskcard` alone offers these.
 CHOICES = ("brief", "full", "off", "legend")

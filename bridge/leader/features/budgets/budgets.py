@@ -5,13 +5,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from bridge.costs.spent import Spent
 from bridge.leader.feature import Component, Every, OnHook, SpendCaps
 from bridge.leader.features.budgets.notices import BudgetNotices
 from bridge.leader.features.budgets.settings import EXEMPT, CapSettings
 from bridge.leader.hooks import BackupRestored, NameTaken
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.store.caps import CapTable
-from bridge.leader.store.spend import SpendTable, Spent, period_of
+from bridge.leader.store.spend import SpendTable, period_of
 from bridge.leader.store.turns import TurnState, TurnTable
 from bridge.protocol.results import AwaitedPrice, BudgetSummary, CapFigures, CapStatus
 from bridge.usage.recorded import midnight

@@ -11,6 +11,7 @@ from bridge.cards.events import Event
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.inbox import CapReached
+from bridge.follower.agents.metering.branch import BranchWatcher
 from bridge.follower.agents.metering.meter import AgentMeter
 from bridge.follower.agents.metering.reporter import TAKEOVER_SECONDS, UNREPORTED, Reporter
 from bridge.follower.agents.program import Program
@@ -36,6 +37,7 @@ class Metering:
         self._tell_agent = tell_agent
         self._worker = SerialWorker(calls.console.fail)
         self._meter = AgentMeter(program, self.reporter)
+        self._branch = BranchWatcher(program.folder)
         self._is_busy = self._is_turn_running = False
         self._calls = calls
 
@@ -67,7 +69,7 @@ class Metering:
             self._worker.put(self._meter.note_turn, time.time(), is_running=is_running)
 
     def report(self, rows: tuple[Event, ...], step: str | None, *, is_quiet: bool) -> None:
-        self._worker.put(self._meter.report, time.time(), rows, step, is_quiet=is_quiet)
+        self._worker.put(self._report, time.time(), rows, step, is_quiet=is_quiet)
         self._worker.put(self._review, time.time())
 
     def check_session(self, turn: Turn) -> None:
@@ -82,6 +84,9 @@ class Metering:
     def _recall(self) -> None:
         self._worker.put(self._meter.resume, self.reporter.recall(self._calls.client))
         self._tell_agent(MeterReady())
+
+    def _report(self, now: float, rows: tuple[Event, ...], step: str | None, *, is_quiet: bool) -> None:
+        self._meter.report(now, self._branch.with_branch(rows), step, is_quiet=is_quiet)
 
     def _review(self, now: float) -> None:
         """Tells the agent of work in the background, and of a cap that it has reached with no leader to say so."""

@@ -15,6 +15,8 @@ from bridge.telegram.html import parse_html
 from tests.follower.lingtai.agent import PRICES, T0
 
 WHOLE_CARD = f"""\
+<b>⚙️ Working</b> · open the first failure · ~$0.09
+
 📋 <b>ACTIVITIES</b>
 ──── <tg-time unix="{T0 + 11:.0f}" format="T">10:00:11 U+2</tg-time> ────
 ↻11.5s · ⏱3.5s · ⚡2.0s · 50 tok/s
@@ -45,7 +47,8 @@ $0.0322 · ↓$0.0100 ↑$0.0190 | $0.0032
 
 🕒 Updated <tg-time unix="{T0 + 20:.0f}" format="T">10:00:20 U+2</tg-time>
 <i>Costs are list-price estimates, not a bill.</i>
-<i>/taskcard off hides this card. /taskcard 1-10 sets how many steps it shows (now 1).</i>"""
+<i>/taskcard off hides this card. /taskcard 1-10 sets how many steps it shows (now 1).</i>
+<i>/taskcard legend explains it. /taskcard brief shortens it.</i>"""
 
 
 def folded(*events, prices=PRICES, now=T0):

@@ -46,7 +46,10 @@ def test_a_whole_brief_card():
     ("events", "expected"),
     [
         ([e.State("idle"), e.Agent(step="Old news"), e.NewSession()], "🟢 Idle · ~$0"),
-        ([e.State("active"), e.Tool("shell", "run"), e.NewSession(awaits_calls=True)], "⚙️ Working · shell.run · cost ?"),
+        (
+            [e.State("active"), e.Tool("shell", "run"), e.NewSession(awaits_calls=True)],
+            "⚙️ Working · shell.run · cost ?",
+        ),
         ([e.State("active"), e.Tool("make", id="t"), e.ToolDone("t"), CALL, e.Gap()], "⚙️ Working · ≥$0.28"),
         ([e.State("<stuck>")], "📋 <stuck>"),
         ([e.Text("I will check the build.")], "📋 I will check the build."),

@@ -123,7 +123,11 @@ def test_the_overview_card_shows_each_follower_who_waits_and_todays_cost(make_ri
     in_background(agent.call, "askQuestion", id="q", text="Deploy?", options=["Yes"])
     overview = said(rig, leader_thread(rig), "agent · waiting for you · ≥$0.15")["text"]
     assert overview.splitlines()[0] == "✋ agent is waiting for you · ≥$0.15 today"
-    assert overview.splitlines()[3:] == ["💤 <absent> · away", "", "Costs are today's list-price estimates, not a bill."]
+    assert overview.splitlines()[3:] == [
+        "💤 <absent> · away",
+        "",
+        "Costs are today's list-price estimates, not a bill.",
+    ]
     settled(rig)
 
 

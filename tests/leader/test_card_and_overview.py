@@ -2,6 +2,7 @@ import pytest
 
 from bridge.cards import events as e
 from bridge.costs.prices import Prices
+from bridge.leader.access.liveness import Liveness
 from bridge.leader.features.activity.aggregator import TASK_CARD
 from bridge.leader.messages import Redraw
 from bridge.leader.store.spend import next_midnight
@@ -93,9 +94,11 @@ def test_a_script_with_no_name_waits_for_the_owner(profile):
 
 
 def test_a_quick_turn_does_not_edit_the_overview_and_a_long_one_does(profile):
+    liveness = profile.wiring.get(Liveness)
+
     def first_line_after(seconds):
         for _ in range(0, seconds, 3):
-            profile.call(methods.GetActivity())
+            liveness.see(liveness.current(profile.seat).id)
             profile.wait(3)
         return text_of(profile, LEADER_SEAT, "overview").splitlines()[0]
 

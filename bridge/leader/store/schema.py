@@ -403,3 +403,14 @@ def remember_app_topics_and_copies(db: Database) -> None:
         );
         ALTER TABLE messages ADD COLUMN copy_id INTEGER;
     """)
+
+
+@migrations()
+def give_task_cards_a_brief_form(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE activities ADD COLUMN is_brief INTEGER;  -- NULL until the owner chooses a form.
+        UPDATE activities SET is_brief = 0 WHERE steps > 1;
+        ALTER TABLE activities ADD COLUMN held_by TEXT NOT NULL DEFAULT '';
+        ALTER TABLE activities ADD COLUMN state TEXT NOT NULL DEFAULT '';  -- As its agent last reported it.
+        ALTER TABLE activities ADD COLUMN stale_at REAL;  -- When time alone makes its card wrong.
+    """)

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from bridge.cards.fold import Activity
+from bridge.cards.layout import draw
+from bridge.costs.prices import Prices
 from bridge.leader.store import Store
 
 RELEASED = Path(__file__).with_name("profile-0.1.0.sql")
@@ -40,6 +43,15 @@ def test_a_command_that_the_first_release_put_on_a_card_is_cut_and_all_else_is_k
     assert b"mysql -pSECRET shop" in before
     expected = before.replace(b"mysql -pSECRET shop", "mysql -p…".encode())
     assert (json.loads(activities.checkpoint(seat_id)), activities.cursor(seat_id)) == (json.loads(expected), cursor)
+
+
+def test_a_checkpoint_from_the_first_release_opens_whole_and_is_drawn_in_either_form(released):
+    activities = Store(released).activities
+    [seat_id] = activities.reporters()
+    activity = Activity.restore(activities.checkpoint(seat_id))
+    assert activities.settings(seat_id).is_brief is None and activity.timeline.groups
+    for is_brief in (True, False):
+        assert "$2.00" in draw(activity, Prices(), 0, is_brief=is_brief).visible.splitlines()[0]
 
 
 def test_an_answer_from_the_first_release_is_not_handed_over_again(released):

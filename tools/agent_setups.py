@@ -61,7 +61,7 @@ def codex(url, model):
         "model_providers": {"mock": codex_provider(url)},
     }
     write(".codex", "config.toml", settings)
-    return {"OPENAI_API_KEY": "dummy"}
+    return {"OPENAI_API_KEY": "dummy", "INITIAL_AGENT_MODE": "workspace-write"}
 
 
 def gemini(url, model):

@@ -204,6 +204,12 @@ class AgentActor(Actor[Message]):
         ask = partial(self._client.ask, question_id, View(text), labels, MENU_SECONDS, is_optional)
         self._calls.start(self._await_answer, question_id, ask)
 
+    def greet(self, question_id: str, text: str, labels: list[str]) -> None:
+        if labels:
+            self._calls.start(self._await_greeting, question_id, text, labels)
+        else:
+            self.notify(text)
+
     def withdraw(self, question_id: str, note: str) -> None:
         self._calls.send(self._client.withdraw_question, question_id, note)
 
@@ -253,6 +259,14 @@ class AgentActor(Actor[Message]):
             self.notify(f"⚠️ A question could not be shown, so nothing was allowed or chosen: {refusal}")
             raise
         finally:
+            self.address.tell(ports.Answered(question_id, index))
+
+    def _await_greeting(self, question_id: str, text: str, labels: list[str]) -> None:
+        try:
+            index = self._client.ask(question_id, View(self._masked(text)), labels, is_optional=True)
+        except Refusal:
+            self.notify(text)  # Unlike a question, a notice waits until the thread can have it.
+        else:
             self.address.tell(ports.Answered(question_id, index))
 
     def _masked_answer(self, answer: Answer) -> Answer:

@@ -1,16 +1,15 @@
 import os
-from importlib.util import find_spec
 
 import click
 
 from bridge.cli import common
-from bridge.errors import ThreadlineError
 
 
 @click.command()
 @click.option("--name", metavar="NAME", help="The follower whose thread the tools use.")
+@click.option("--instructions", metavar="TEXT", help="What the server tells the agent, in place of its own line.")
 @common.profile_option
-def mcp(name: str | None, profile: str) -> None:
+def mcp(name: str | None, instructions: str | None, profile: str) -> None:
     """Serve MCP on standard input and output, so that any agent can write, ask and read in a thread."""
     from bridge.client.follower import Follower
     from bridge.follower.mcp.inbox import MessageReader
@@ -21,8 +20,6 @@ def mcp(name: str | None, profile: str) -> None:
         name = checked_name(name)
     elif not session.key:
         raise click.UsageError("Give --name, or a key in THREADLINE_URL: an agent never acts as the operator.")
-    if not find_spec("mcp"):
-        raise ThreadlineError("the MCP SDK is not installed; run `pipx inject threadline mcp`")
     from bridge.follower.mcp.server import build_server
 
     inbox = MessageReader(lambda: Follower(common.open_session(profile), name))
@@ -34,6 +31,6 @@ def mcp(name: str | None, profile: str) -> None:
 
     common.catch_signals(leave)
     try:
-        build_server(session.as_guest(name), inbox, common.find_home()).run()
+        build_server(session.as_guest(name), inbox, common.find_home(), instructions).run()
     finally:
         inbox.close()

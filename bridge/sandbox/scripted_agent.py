@@ -13,7 +13,13 @@ from bridge.sandbox.scripted_session import HAS_TOTALS, SYSTEM_TOKENS, RpcError,
 from bridge.sandbox.scripted_tricks import TRICKS, answer, show
 from routing.calls import Json
 
-CHOICES = {"model": ("small", "large"), "mode": ("careful", "bold")}
+CHOICES: dict[str, tuple[str, ...]] = {"model": ("small", "large"), "mode": ("careful", "bold")}
+SWITCHES: dict[str, bool] = {}
+if "--auto" in sys.argv:
+    # Like Claude: it starts in a mode that seldom asks, and has an effort and a switch for speed.
+    CHOICES |= {"mode": ("auto", "default", "yolo"), "thought_level": ("medium", "high")}
+    SWITCHES = {"speed": False}
+DESCRIPTIONS = {"auto": "The agent decides what needs your word", "default": "Always ask before making changes"}
 COMMANDS = ("code-review", "status", "compact")
 # Like Gemini: it loads sessions but neither resumes nor lists them, and has a method each for model and mode.
 # It has no `auth/status`, and refuses a session when it is logged out.
@@ -50,6 +56,8 @@ def open_session(method: str, params: Json) -> Json:
         raise RpcError("Session not found")
     session.id, session.opened_by = params.get("sessionId") or secrets.token_hex(4), method
     session.servers, session.chosen = params["mcpServers"], {key: values[0] for key, values in CHOICES.items()}
+    session.chosen |= SWITCHES
+    session.system_prompt = params.get("systemPrompt")
     session.context, session.cached, session.output = SYSTEM_TOKENS, 0, 0
     options = params.get("_meta", {}).get("claudeCode", {}).get("options", {})
     session.limit = options.get("maxBudgetUsd") if HAS_TOTALS else None
@@ -62,7 +70,10 @@ def open_session(method: str, params: Json) -> Json:
 
 def configuration() -> Json:
     def listed(category: str, key: str) -> list[Json]:
-        return [{key: value, "name": value.capitalize()} for value in CHOICES[category]]
+        return [
+            {key: value, "name": value.capitalize(), "description": DESCRIPTIONS.get(value)}
+            for value in CHOICES[category]
+        ]
 
     if IS_OLDER:
         return {
@@ -71,8 +82,8 @@ def configuration() -> Json:
         }
     return {
         "configOptions": [
-            {"id": key, "name": key, "category": key, "type": "select", "currentValue": value}
-            | {"options": listed(key, "value")}
+            {"id": key, "name": key, "category": key, "currentValue": value}
+            | ({"type": "boolean"} if key in SWITCHES else {"type": "select", "options": listed(key, "value")})
             for key, value in session.chosen.items()
         ]
     }
@@ -81,7 +92,10 @@ def configuration() -> Json:
 def handle(method: str, params: Json) -> Json:
     match method:
         case "initialize":
-            newer = {"sessionCapabilities": {"resume": {}, "list": {}}, "promptCapabilities": {"image": True}}
+            newer = {
+                "sessionCapabilities": {"resume": {}, "list": {}, "systemPrompt": {}},
+                "promptCapabilities": {"image": True},
+            }
             newer |= {"auth": {"status": {}}}
             capabilities = {"loadSession": True} | ({} if IS_OLDER else newer)
             return {

@@ -27,7 +27,8 @@ class ScriptedSession:
     id: str = ""
     opened_by: str = ""
     servers: list[Json] = field(default_factory=list)
-    chosen: dict[str, str] = field(default_factory=dict)
+    system_prompt: Json | None = None
+    chosen: dict[str, str | bool] = field(default_factory=dict)
     # The tokens in the context, and how many of them the last call left in the cache.
     context: int = SYSTEM_TOKENS
     cached: int = 0

@@ -3,8 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -134,13 +132,6 @@ def test_a_message_that_a_killed_server_never_confirmed_is_offered_again(rig):
 def test_it_is_never_the_operator(rig):
     assert "--name" in error_line(rig.run("mcp"), 2)
     assert "a name needs" in error_line(rig.run("mcp", "--name", ""))
-
-
-def test_a_missing_extra_gets_the_line_that_fixes_it(make_rig):
-    without_sdk = "import sys; sys.modules['mcp'] = None; from bridge.cli import main; main()"
-    command = [sys.executable, "-c", without_sdk, "mcp", "--name", "notes"]
-    done = subprocess.run(command, env=make_rig().environment, capture_output=True, text=True, check=False)
-    assert "pipx inject threadline mcp" in error_line(done) and not done.stdout
 
 
 def test_no_path_to_a_credential_can_be_sent(rig, tmp_path):

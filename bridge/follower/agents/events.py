@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from bridge.cards.events import Call
 
-Category = Literal["model", "mode"]
+Category = Literal["model", "effort", "speed", "mode"]
 # Claude takes no limit of zero dollars.
 MIN_LIMIT = 0.01
 
@@ -19,6 +19,7 @@ class Option(Struct, frozen=True):
     id: str
     name: str
     kind: str = ""
+    description: str = ""
 
 
 class Selector(Struct, frozen=True):
@@ -26,6 +27,8 @@ class Selector(Struct, frozen=True):
     options: tuple[Option, ...]
     # None where the agent has a method of its own for this category.
     config_id: str | None = None
+    # Its options are `off` and `on`, which the agent knows as false and true.
+    is_boolean: bool = False
 
     @property
     def current_name(self) -> str:
@@ -92,6 +95,8 @@ class Opened(Struct, frozen=True):
     totals: Totals | None = None
     limit: float | None = None
     can_steer: bool = False
+    # The mode that the agent opened it in, before any was selected.
+    own_mode: str = ""
 
 
 class NotOpened(Struct, frozen=True):

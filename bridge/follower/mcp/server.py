@@ -37,8 +37,9 @@ DELIVERY_SECONDS = 10
 NOT_FILES = ("location", "contact")
 
 
-def build_server(guest: Session, inbox: MessageReader, home: Home) -> MCPServer:
-    server = MCPServer("threadline", instructions=INSTRUCTIONS, version=version("threadline"), log_level="WARNING")
+def build_server(guest: Session, inbox: MessageReader, home: Home, instructions: str | None = None) -> MCPServer:
+    instructions = instructions or INSTRUCTIONS
+    server = MCPServer("threadline", instructions=instructions, version=version("threadline"), log_level="WARNING")
     tools = _Tools(guest, inbox, home)
     for tool in (tools.send_message, tools.send_file, tools.set_card, tools.ask_user, tools.read_messages):
         server.add_tool(tool)

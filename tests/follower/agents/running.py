@@ -43,7 +43,12 @@ class Running:
 
     @property
     def sent(self):
-        return self.rig.chat.sent_by_bots(self.thread)
+        """All but the thread's first message."""
+        return [each for each in self.rig.chat.sent_by_bots(self.thread) if not _is_greeting(each)]
+
+    @property
+    def greetings(self):
+        return [each for each in self.rig.chat.sent_by_bots(self.thread) if _is_greeting(each)]
 
     @property
     def rung(self):
@@ -117,6 +122,10 @@ def is_gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def _is_greeting(message):
+    return message.get("text", "").startswith("👋")
 
 
 def _is_guard(process):

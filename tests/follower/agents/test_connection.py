@@ -1,7 +1,6 @@
 import json
 import os
 import queue
-from importlib.util import find_spec
 
 import pytest
 from acp import schema
@@ -78,7 +77,7 @@ def test_all_that_is_sent_fits_the_protocols_schema(tmp_path):
     sent = [json.loads(line) for line in (tmp_path / "sent").read_text().splitlines()]
     assert {each.get("method") for each in sent} == {*REQUESTS, None}
     servers = [(each["args"][-1], each["env"][0]["value"]) for each in sent[1]["params"]["mcpServers"]]
-    assert servers == ([("mcp", environment["THREADLINE_URL"])] if find_spec("mcp") else [])
+    assert servers == [("mcp", environment["THREADLINE_URL"])]
     for message in sent:
         model = REQUESTS.get(message.get("method"), schema.RequestPermissionResponse)
         body = message["params" if "method" in message else "result"]

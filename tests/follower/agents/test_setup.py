@@ -48,17 +48,18 @@ def test_the_users_own_opencode_variable_stands(prepare):
 @pytest.mark.parametrize(
     ("config", "variables", "mode"),
     [
-        ("", {}, "workspace-write"),
-        ("not toml", {}, "workspace-write"),
+        ("", {}, None),
+        ("not toml", {}, None),
+        ('approvals_reviewer = "user"', {}, "workspace-write"),
         ("", {"INITIAL_AGENT_MODE": "agent"}, "agent"),
         ('sandbox_mode = "read-only"', {}, "read-only"),
         ("", {"CODEX_CONFIG": '{"default_permissions": ":read-only"}'}, "read-only"),
-        ('default_permissions = "mine"', {}, None),
-        ('approval_policy = "never"', {}, None),
-        ('projects."{project}".trust_level = "trusted"', {}, None),
+        ('approvals_reviewer = "user"\ndefault_permissions = "mine"', {}, None),
+        ('approvals_reviewer = "user"\napproval_policy = "never"', {}, None),
+        ('approvals_reviewer = "user"\nprojects."{project}".trust_level = "trusted"', {}, None),
     ],
 )
-def test_codex_asks_unless_the_user_has_chosen_otherwise(prepare, tmp_path, config, variables, mode):
+def test_codex_keeps_its_own_mode_unless_the_user_has_chosen_a_stricter_one(prepare, tmp_path, config, variables, mode):
     (tmp_path / ".codex").mkdir()
     (tmp_path / ".codex" / "config.toml").write_text('approvals_reviewer = "auto_review"')
     (tmp_path / "config.toml").write_text(config.format(project=tmp_path))
@@ -74,7 +75,8 @@ def test_pi_is_started_with_the_extension_that_asks(prepare):
 
 
 def test_pi_can_be_left_unasked(prepare):
-    assert "PI_ACP_PI_COMMAND" not in prepare("pi", {"pi-acp": ""}, '[agents]\nunasked = ["pi"]').environment
+    environment = prepare("pi", {"pi-acp": "", "pi": ""}, '[agents]\nunasked = ["pi"]').environment
+    assert environment["THREADLINE_PI_ASKS"] == "no" and "send --file" in environment["THREADLINE_PI_BRIEFING"]
 
 
 def test_an_adapter_without_pi_gets_the_line_that_installs_it(prepare):

@@ -84,6 +84,7 @@ class FakeWorld:
         self.holds, self.rung = [], []
         self.is_used_elsewhere = self.needs_new_limit = self.was_over_limit = False
         self.pause_reason = ""
+        self.greetings = []
         self.machine = AgentState(self, PROGRAM, SessionMemory("agent", "'shop'", **remembered), 5)
         self.tell = self.machine.handle
         self.machine.lifecycle.start()
@@ -149,6 +150,9 @@ class FakeWorld:
 
     def offer(self, question_id, text, labels, *, is_optional):
         self.questions[question_id] = labels
+
+    def greet(self, question_id, text, labels):
+        self.greetings.append((question_id, text, labels))
 
     def withdraw(self, question_id, note):
         """The question stays, as if a tap were already on its way."""
@@ -298,7 +302,7 @@ def test_help_lists_each_declared_command_and_escapes_the_agents_own_of_the_same
     world.tell(events.CommandsOffered({"model": "Its own", "usage": "Its own", "code-review": "Its own"}))
     world.tell(CommandTyped("help"))
     listed = [line.split()[0] for line in world.notices[0].splitlines() if line.startswith("/")]
-    assert listed[:7] == ["/stop", "/new", "/sessions", "/model", "/mode", "/queue", "/status"]
+    assert listed[:9] == ["/stop", "/new", "/sessions", "/model", "/mode", "/effort", "/speed", "/queue", "/status"]
     assert listed[-3:] == ["//model", "//usage", "/code_review"]
 
 

@@ -19,7 +19,9 @@ from bridge.json_values import count_at, dig, dollars, items_at, text_at
 from routing.calls import Json
 from routing.utf16 import well_formed
 
-CATEGORIES: tuple[Category, ...] = ("model", "mode")
+# Our names and ACP's, in the order in which to select them, since the model decides what the others offer.
+CATEGORIES: dict[Category, str] = {"model": "model", "effort": "thought_level", "speed": "speed", "mode": "mode"}
+OFF, ON = Option("off", "Off"), Option("on", "On")
 IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 # 5 MiB once encoded, which is the lowest limit among the model providers.
 MAX_IMAGE_BYTES = 15 * 2**18
@@ -27,25 +29,37 @@ MAX_EMBEDDED_BYTES = 64 * 2**10
 
 
 def read_options(items: list[Any], id_key: str, name_key: str = "name") -> tuple[Option, ...]:
-    named = ((text_at(each, id_key), text_at(each, name_key).strip(), text_at(each, "kind")) for each in items)
-    return tuple(Option(option_id, name or option_id, kind) for option_id, name, kind in named if option_id)
+    named = ((text_at(each, id_key), text_at(each, name_key).strip(), each) for each in items)
+    return tuple(
+        Option(option_id, name or option_id, text_at(each, "kind"), text_at(each, "description"))
+        for option_id, name, each in named
+        if option_id
+    )
 
 
 def read_selectors(reply: Any) -> dict[Category, Selector]:
     """A config option outranks the older field for the same thing, and any later option of its category."""
     selectors = {}
-    for category in CATEGORIES:
+    for category, acp_name in CATEGORIES.items():
         older, name = dig(reply, f"{category}s"), category.capitalize()
         if options := read_options(items_at(older, f"available{name}s"), "id" if category == "mode" else "modelId"):
             selectors[category] = Selector(text_at(older, f"current{name}Id"), options)
         for config in reversed(items_at(reply, "configOptions")):
-            ungrouped = [
-                each for group in items_at(config, "options") for each in items_at(group, "options") or [group]
-            ]
-            is_meant = (dig(config, "category") or dig(config, "id")) == category
-            if is_meant and (options := read_options(ungrouped, "value")):
-                selectors[category] = Selector(text_at(config, "currentValue"), options, text_at(config, "id"))
+            if (dig(config, "category") or dig(config, "id")) == acp_name and (selector := _read_config(config)):
+                selectors[category] = selector
     return selectors
+
+
+def _read_config(config: Any) -> Selector | None:
+    if isinstance(is_on := dig(config, "currentValue"), bool):
+        return Selector((ON if is_on else OFF).id, (OFF, ON), text_at(config, "id"), is_boolean=True)
+    ungrouped = [each for group in items_at(config, "options") for each in items_at(group, "options") or [group]]
+    options = read_options(ungrouped, "value")
+    return Selector(text_at(config, "currentValue"), options, text_at(config, "id")) if options else None
+
+
+def config_value(selector: Selector, option_id: str) -> Json:
+    return {"type": "boolean", "value": option_id == ON.id} if selector.is_boolean else {"value": option_id}
 
 
 def updated_selectors(known: dict[Category, Selector], update: Any) -> dict[Category, Selector]:

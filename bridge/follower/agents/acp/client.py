@@ -12,19 +12,23 @@ from msgspec.structs import replace
 from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_delay
 
 from bridge import backoff
-from bridge.follower.agents import events
+from bridge.follower.agents import briefing, events
 from bridge.follower.agents.acp import acp_json, claude_extensions
 from bridge.follower.agents.acp.json_rpc import JsonRpc, RequestError
 from bridge.follower.agents.acp.updates import UpdateReader
 from bridge.follower.agents.events import Category, EventSink, Option
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.metering.sources import SOURCES, UsageSource, source_of
+from bridge.follower.agents.modes import asks_more
 from bridge.follower.agents.program import Program
 from bridge.json_values import dig, items_at, text_at
 from routing.calls import Json
 
 PROTOCOL_VERSION = 1
-OUR_OFFER: Json = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {"session": {"tokenUsage": {}}}}
+OUR_OFFER: Json = {
+    "protocolVersion": PROTOCOL_VERSION,
+    "clientCapabilities": {"session": {"tokenUsage": {}, "configOptions": {"boolean": {}}}},
+}
 AUTH_REQUIRED = -32000
 # Long enough for `npx` to download an agent first.
 START_SECONDS = 120.0
@@ -38,6 +42,8 @@ MAX_SESSION_PAGES = 10
 # How Codex says that another of its programs has the session.
 ACTIVE_WRITER = "thread_active_writer"
 OPEN_ELSEWHERE = "it is open in another program, such as a terminal"
+# A mode may approve things unasked, and speed costs more, so neither goes on to another session.
+SESSIONS_OWN: tuple[Category, ...] = ("mode", "speed")
 
 
 class WantedSession(Struct, frozen=True):
@@ -45,10 +51,16 @@ class WantedSession(Struct, frozen=True):
 
     session_id: str | None = None
     choices: Mapping[Category, str] = {}
+    # For a session with no mode among its choices, if it asks more than the one that the agent opens it in.
+    careful_mode: str = ""
 
-    def with_model_only(self, session_id: str | None) -> "WantedSession":
-        """The model goes with the user. A mode may approve things unasked, so it stays with its session."""
-        return WantedSession(session_id, {key: value for key, value in self.choices.items() if key == "model"})
+    def for_another(self, session_id: str | None) -> "WantedSession":
+        kept = {category: value for category, value in self.choices.items() if category not in SESSIONS_OWN}
+        return WantedSession(session_id, kept, self.careful_mode)
+
+    def choice(self, category: Category, current: str) -> str:
+        is_more_careful = category == "mode" and asks_more(self.careful_mode, than=current)
+        return self.choices.get(category, self.careful_mode if is_more_careful else current)
 
 
 @dataclass(eq=False)
@@ -72,7 +84,7 @@ class AcpClient:
         self._updates = UpdateReader(report)
         self._rpc = JsonRpc(self._updates.handle, writer, reader)
         self._program = program
-        self._place = {"cwd": str(program.folder), "mcpServers": servers}
+        self._servers = servers
         self._report = report
         self._capabilities: Any = None
         self._agent = ""
@@ -161,7 +173,7 @@ class AcpClient:
             self._report(events.Chosen(category, option, declined.words))
 
     async def list_sessions(self) -> None:
-        sessions, params = [], {"cwd": self._place["cwd"]}
+        sessions, params = [], {"cwd": str(self._program.folder)}
         with suppress(Declined):
             for _ in range(MAX_SESSION_PAGES if self._can("list") else 0):
                 reply = await self._request("session/list", CONTROL_SECONDS, **params)
@@ -192,13 +204,13 @@ class AcpClient:
             if declined.needs_login or not wanted.session_id:
                 raise
             self._report(events.NotOpened(declined.words))
-            await self._open(wanted.with_model_only(None))
+            await self._open(wanted.for_another(None))
 
     async def _open(self, wanted: WantedSession) -> None:
         self._updates.is_muted = True
         left = self._left_to_spend() if self._source.has_totals else None
         limit = None if left is None else max(left, events.MIN_LIMIT)
-        place = self._place | ({"_meta": claude_extensions.session_meta(limit)} if self._source.has_totals else {})
+        place = self._place() | ({"_meta": claude_extensions.session_meta(limit)} if self._source.has_totals else {})
         if not (session_id := wanted.session_id):
             reply = await self._request("session/new", START_SECONDS, **place)
             if not (session_id := text_at(reply, "sessionId")):
@@ -215,15 +227,27 @@ class AcpClient:
         await self._require_login()
         self._updates.session_id, self._limit = session_id, limit
         self._updates.configure(acp_json.read_selectors(reply))
-        for category, value in wanted.choices.items():
-            if category in self._updates.selectors and self._updates.selectors[category].current != value:
+        own_mode = mode.current if (mode := self._updates.selectors.get("mode")) else ""
+        await self._select_wanted(wanted)
+        totals = await self._totals_so_far(session_id) if wanted.session_id else {}
+        opened = events.Opened(session_id, not wanted.session_id, self._agent, totals=totals, limit=limit)
+        self._report(replace(opened, can_steer=self._can_steer, own_mode=own_mode))
+
+    def _place(self) -> Json:
+        """An agent that takes no system prompt finds the briefing in the MCP server's instructions."""
+        place: Json = {"cwd": str(self._program.folder), "mcpServers": self._servers}
+        if self._can("systemPrompt"):
+            content = [{"type": "text", "text": briefing.WITH_TOOL}]
+            return place | {"systemPrompt": {"mode": "append", "content": content}}
+        briefed = [each | {"args": [*each["args"], "--instructions", briefing.WITH_TOOL]} for each in self._servers]
+        return place | {"mcpServers": briefed}
+
+    async def _select_wanted(self, wanted: WantedSession) -> None:
+        for category in acp_json.CATEGORIES:
+            selector = self._updates.selectors.get(category)
+            if selector and (value := wanted.choice(category, selector.current)) != selector.current:
                 with suppress(Declined):
                     await self._select(category, value)
-        totals = await self._totals_so_far(session_id) if wanted.session_id else {}
-        is_new = not wanted.session_id
-        self._report(
-            events.Opened(session_id, is_new, self._agent, totals=totals, limit=limit, can_steer=self._can_steer)
-        )
 
     async def _totals_so_far(self, session_id: str) -> events.Totals | None:
         if not self._source.has_totals:
@@ -273,9 +297,11 @@ class AcpClient:
     async def _select(self, category: Category, value: str) -> None:
         if not (selector := self._updates.selectors.get(category)):
             raise Declined(f"this session offers no choice of {category}")
-        method, params = f"session/set_{category}", {f"{category}Id": value}
+        method = f"session/set_{category}"
+        params: Json = {f"{category}Id": value}
         if selector.config_id:
-            method, params = "session/set_config_option", {"configId": selector.config_id, "value": value}
+            method = "session/set_config_option"
+            params = {"configId": selector.config_id, **acp_json.config_value(selector, value)}
         reply = await self._request(method, CONTROL_SECONDS, sessionId=self._updates.session_id, **params)
         self._updates.configure(
             acp_json.updated_selectors(self._updates.selectors | {category: replace(selector, current=value)}, reply)

@@ -4,7 +4,6 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, nullcontext, suppress
-from importlib.util import find_spec
 
 from bridge.follower.agents import events
 from bridge.follower.agents.acp.client import AcpClient, Declined
@@ -103,8 +102,8 @@ class Connection:
 
 
 def _mcp_servers(guest_url: str | None) -> list[Json]:
-    """`threadline mcp`, with which the agent sends files and asks questions. It needs the `mcp` extra."""
-    if not (guest_url and find_spec("mcp")):
+    """`threadline mcp`, with which the agent sends files and asks questions."""
+    if not guest_url:
         return []
     command = {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp"]}
     return [{"name": "threadline", **command, "env": [{"name": "THREADLINE_URL", "value": guest_url}]}]

@@ -1,4 +1,4 @@
-"""Pi, OpenCode and Codex's adapter act unasked. Variables turn asking on, and the user's files stay as they are."""
+"""OpenCode acts unasked, and Codex's adapter ignores stricter settings. Variables mend both, and no file is edited."""
 
 import json
 import tomllib
@@ -9,31 +9,14 @@ from typing import Any
 
 from bridge.follower.agents.process.group import output_of
 from bridge.follower.agents.program import Program
-from bridge.home import Home, write_private
 from bridge.json_values import dig
 
 OPENCODE_TOOLS = ("bash", "edit", "webfetch", "websearch")
 OPENCODE_CONFIG_SECONDS = 30
 
-# Pi's adapter passes no arguments on, but it can be told which program is Pi.
-PI_LAUNCHER = """#!/bin/sh
-exec "$THREADLINE_PI" --extension "$(dirname "$0")/ask.js" "$@"
-"""
-PI_EXTENSION = """const READ_ONLY = ["read", "grep", "find", "ls"];
 
-export default function (pi) {
-  pi.on("tool_call", async ({ toolName, input }, { ui }) => {
-    if (READ_ONLY.includes(toolName) || (await ui.confirm(toolName, JSON.stringify(input)))) return;
-    return { block: true, reason: "The user did not allow this." };
-  });
-}
-"""
-
-
-def asking_variables(program: Program, environment: Mapping[str, str], home: Home) -> dict[str, str]:
+def asking_variables(program: Program, environment: Mapping[str, str]) -> dict[str, str]:
     match program.short_name:
-        case "pi":
-            return _for_pi(program, environment, home)
         case "opencode":
             return _for_opencode(program, environment)
         case "codex":
@@ -42,14 +25,14 @@ def asking_variables(program: Program, environment: Mapping[str, str], home: Hom
 
 
 def _for_codex(program: Program, environment: Mapping[str, str]) -> dict[str, str]:
-    """The adapter starts in a mode where a model grants requests, even if the user has set a stricter sandbox."""
+    """The adapter starts in a mode where a model grants requests. That stands, unless the user has set otherwise."""
     if environment.get("INITIAL_AGENT_MODE"):
         return {}
     settings = _codex_settings(program.folder, environment)
     sandbox = str(settings.get("default_permissions") or settings.get("sandbox_mode") or "workspace-write")
     if sandbox in ("read-only", ":read-only"):
         return {"INITIAL_AGENT_MODE": "read-only"}
-    wants_asking = settings.get("approval_policy") != "never" and settings.get("approvals_reviewer", "user") == "user"
+    wants_asking = settings.get("approval_policy") != "never" and settings.get("approvals_reviewer") == "user"
     if wants_asking and sandbox in ("workspace-write", ":workspace"):
         return {"INITIAL_AGENT_MODE": "workspace-write"}
     return {}
@@ -75,15 +58,6 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError):
         return {}
-
-
-def _for_pi(program: Program, environment: Mapping[str, str], home: Home) -> dict[str, str]:
-    launcher = home.folder("pi") / "pi"
-    pi = environment.get("THREADLINE_PI") or environment.get("PI_ACP_PI_COMMAND") or "pi"
-    program.require(pi)
-    write_private(launcher.with_name("ask.js"), PI_EXTENSION)
-    write_private(launcher, PI_LAUNCHER, mode=0o700)
-    return {"THREADLINE_PI": pi, "PI_ACP_PI_COMMAND": str(launcher)}
 
 
 def _for_opencode(program: Program, environment: Mapping[str, str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from bridge.follower.agents import claude_files
 from bridge.follower.agents.process.approval_env import asking_variables
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.agents.process.group import output_of
+from bridge.follower.agents.process.pi_extension import pi_variables
 from bridge.follower.agents.program import PRESETS, Program
 from bridge.follower.agents.settings import AgentSettings, load_settings
 from bridge.home import Home
@@ -32,8 +33,11 @@ class Setup:
         program.require(program.command[0])
         environment = secrets.withheld_from(inherited)
         program = examined(program, environment)
-        if program.short_name not in settings.unasked:
-            environment |= asking_variables(program, environment, home)
+        asks = program.short_name not in settings.unasked
+        if program.short_name == "pi":
+            environment |= pi_variables(program, environment, home, asks=asks)
+        elif asks:
+            environment |= asking_variables(program, environment)
         return cls(program, settings, secrets, received_files.received_folder(home), environment)
 
     def with_guest_key(self, url: str) -> "Setup":

@@ -14,6 +14,7 @@ from bridge.follower.agents.events import Category, Option
 from bridge.follower.agents.incoming.command_words import as_sentence, begins_sentence, tappable, without_command
 from bridge.follower.agents.incoming.inbox import CommandTyped
 from bridge.follower.agents.outgoing.waiting_list import summary
+from bridge.follower.agents.state.greeting import Greeting
 from bridge.follower.agents.state.lifecycle import NEW_SESSION, Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead
 from bridge.follower.agents.state.turn import TurnRunner
@@ -51,6 +52,7 @@ class ChatCommands:
         self._effects = effects
         self._lifecycle = lifecycle
         self._turns = turns
+        self.greeting = Greeting(effects, lifecycle)
         self._menu: OpenMenu | None = None
         self._session_filter = ""
         self._asked_about: PromptRead | None = None
@@ -89,6 +91,14 @@ class ChatCommands:
     @OnCommand("mode", "Change the mode")
     def _mode(self, words: str) -> None:
         self._offer_selector("mode", words)
+
+    @OnCommand("effort", "Change how hard the model thinks")
+    def _effort(self, words: str) -> None:
+        self._offer_selector("effort", words)
+
+    @OnCommand("speed", "Change the speed, for this session")
+    def _speed(self, words: str) -> None:
+        self._offer_selector("speed", words)
 
     @OnCommand("queue", "List the prompts that wait")
     def _queue(self, _: str) -> None:
@@ -148,7 +158,9 @@ class ChatCommands:
 
     def take_answer(self, answered: Answered) -> None:
         read, work = self._asked_about, self._turns.work
-        if (menu := self._menu) and menu.id == answered.question_id:
+        if mode := self.greeting.mode_tapped(answered):
+            self._choose("mode", mode)
+        elif (menu := self._menu) and menu.id == answered.question_id:
             self._menu = None
             if answered.index is not None:
                 self._choose(menu.topic, menu.options[answered.index])
@@ -166,7 +178,16 @@ class ChatCommands:
             self._effects.notify(f"⚠️ The {chosen.category} was not changed: {chosen.error}")
         else:
             self._lifecycle.note_choice(chosen.category, chosen.option.id)
-            self._effects.notify(f"The {chosen.category} is now {chosen.option.name}.")
+            self._effects.notify(f"The {chosen.category} is now {chosen.option.name}.{self._reach(chosen)}")
+
+    def _reach(self, chosen: events.Chosen) -> str:
+        """How long a choice holds, where that is not as for the model."""
+        careful_mode = self._lifecycle.memory.careful_mode
+        if chosen.category == "speed":
+            return " More speed costs more, so this holds for this session only."
+        if chosen.category == "mode" and careful_mode:
+            return " Later sessions start in it too." if chosen.option.id == careful_mode else " Only for this session."
+        return ""
 
     def _offer_selector(self, category: Category, wanted: str) -> None:
         if not (selector := self._lifecycle.selectors.get(category)):

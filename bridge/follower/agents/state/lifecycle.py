@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from bridge import backoff
 from bridge.follower.agents import events
-from bridge.follower.agents.acp.client import OPEN_ELSEWHERE, WantedSession
+from bridge.follower.agents.acp.client import OPEN_ELSEWHERE, SESSIONS_OWN, WantedSession
 from bridge.follower.agents.acp.connection import Connection, Job
 from bridge.follower.agents.events import Category, Option, Selector
+from bridge.follower.agents.modes import asks_more
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.state.ports import Effects, ReopenDue, RestartDue
@@ -19,6 +20,7 @@ WAITING_FOR_SESSION = (
     f"⏸ This session cannot be used here now: {OPEN_ELSEWHERE}. "
     "Prompts wait, and run once it is closed there. /new runs them in a new session instead."
 )
+MODE_REFUSED = "⚠️ The agent would not take the mode that you chose. It is in {mode}, which asks less; see /mode."
 CAUGHT_UP = "↩️ This session was used elsewhere, and the agent now has what was said there."
 
 
@@ -65,7 +67,7 @@ class Lifecycle:
         if session is NEW_SESSION:
             # At once, so that no crash on the way can bring the old session back.
             self.memory.leave_session()
-            self._save()
+            self.save()
 
     def open_requested_session(self) -> None:
         """Only while the agent has no prompt. It cuts a back-off short."""
@@ -111,18 +113,34 @@ class Lifecycle:
     def note_prompt(self, title: str) -> None:
         if self.session_id and self.session_id != self.memory.session_id:
             self.memory.enter_session(self.session_id, title)
-            self._save()
+            self.save()
 
     def note_choice(self, category: Category, value: str) -> None:
-        if self.memory.choices.get(category) != value:
-            self.memory.choices[category] = value
-            self._save()
+        self.memory.choose(category, value)
+        self.save()
 
     def configure(self, selectors: Mapping[Category, Selector]) -> None:
-        """An agent leaves a mode by itself, as when a plan is approved, and must not be put back in it."""
-        self.selectors = selectors
-        if self.session_id and "mode" in self.memory.choices and "mode" in selectors:
-            self.note_choice("mode", selectors["mode"].current)
+        """An agent leaves a mode or a speed by itself, as when a plan is approved, and must not be put back in it."""
+        self.selectors, choices = selectors, self.memory.choices
+        if self.session_id:
+            followed = {category: value for category, value in choices.items() if category not in SESSIONS_OWN}
+            followed |= {
+                each: selectors[each].current for each in SESSIONS_OWN if each in choices and each in selectors
+            }
+            if followed != choices:
+                self.memory.choices = followed
+                self.save()
+
+    def check_mode(self, opened: events.Opened) -> None:
+        """The owner would otherwise count on being asked."""
+        memory, mode = self.memory, self.selectors.get("mode")
+        # A session that is resumed may come back in the mode that it was left in.
+        if opened.own_mode not in ("", memory.own_mode) and (opened.is_new or not memory.own_mode):
+            memory.own_mode = opened.own_mode
+            self.save()
+        was_selected = not opened.is_unchanged and "mode" not in memory.choices
+        if mode and was_selected and asks_more(memory.careful_mode, than=mode.current):
+            self._effects.notify(MODE_REFUSED.format(mode=mode.current_name))
 
     def open(self, session_id: str) -> None:
         requested, refusal = self._opening, self.refusal
@@ -135,7 +153,7 @@ class Lifecycle:
                 self.memory.leave_session()
             if requested and requested.id == session_id:
                 self.memory.enter_session(session_id, requested.name)
-            self._save()
+            self.save()
         if refusal and requested:
             self._effects.notify(f"⚠️ That session could not be opened: {refusal}")
         elif refusal:
@@ -177,5 +195,5 @@ class Lifecycle:
             advice = "" if exited.needs_login else f"; {self.program.start_advice}"
             self._effects.give_up(f"the agent {exited.problem}{advice}")
 
-    def _save(self) -> None:
+    def save(self) -> None:
         self._effects.remember(self.memory.note())

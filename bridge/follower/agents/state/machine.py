@@ -75,6 +75,8 @@ class AgentState:
                 commands.confirm(message)
             case events.Opened(session_id):
                 lifecycle.open(session_id)
+                lifecycle.check_mode(message)
+                commands.greeting.send_once()
                 if not message.is_unchanged:
                     turns.background.tasks, lifecycle.can_steer = 0, message.can_steer
             case events.NotOpened(error):

@@ -5,8 +5,9 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from bridge.follower.agents.acp.client import WantedSession
+from bridge.follower.agents.acp.client import SESSIONS_OWN, WantedSession
 from bridge.follower.agents.events import Category, Option
+from bridge.follower.agents.modes import asks_more
 from bridge.follower.agents.program import Program
 from bridge.text import one_line
 from routing.calls import Json
@@ -23,6 +24,10 @@ class SessionMemory(Struct):
     # The newest first, each with a title, for agents that keep no list of their own.
     recent: list[Option] = []
     choices: dict[Category, str] = {}
+    # The mode that the agent starts a session in, and one that asks more, which the owner wants in its place.
+    own_mode: str = ""
+    careful_mode: str = ""
+    has_greeted: bool = False
 
     @classmethod
     def read(cls, note: Json, program: Program) -> "SessionMemory":
@@ -38,12 +43,20 @@ class SessionMemory(Struct):
         return dict(msgspec.to_builtins(self))
 
     def wanted(self, session_id: str | None) -> WantedSession:
-        wanted = WantedSession(session_id, dict(self.choices))
-        return wanted if session_id and session_id == self.session_id else wanted.with_model_only(session_id)
+        wanted = WantedSession(session_id, dict(self.choices), self.careful_mode)
+        return wanted if session_id and session_id == self.session_id else wanted.for_another(session_id)
 
     def leave_session(self) -> None:
         self.session_id = None
-        self.choices.pop("mode", None)
+        for category in SESSIONS_OWN:
+            self.choices.pop(category, None)
+
+    def choose(self, category: Category, value: str) -> None:
+        self.choices[category] = value
+        if category == "mode" and asks_more(value, than=self.own_mode):
+            self.careful_mode = value
+        elif category == "mode" and value == self.own_mode:
+            self.careful_mode = ""
 
     def enter_session(self, session_id: str, title: str) -> None:
         known = next((each for each in self.recent if each.id == session_id), None)

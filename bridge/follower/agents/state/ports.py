@@ -108,4 +108,7 @@ class Effects(Protocol):
 
     def offer(self, question_id: str, text: str, labels: list[str], *, is_optional: bool) -> None: ...
 
+    def greet(self, question_id: str, text: str, labels: list[str]) -> None:
+        """A silent message, whose buttons last for as long as the follower does. It may have none."""
+
     def withdraw(self, question_id: str, note: str) -> None: ...

@@ -110,7 +110,11 @@ class ChatPage:
             raise web.HTTPBadRequest(text="An empty file cannot be sent.")
         thread_id = _thread(chat, int(request.query.get("thread", 0)))
         kind = "photo" if name.lower().endswith(PHOTO_SUFFIXES) else "document"
-        self._person.send_file(chat, name, content, thread_id, kind=kind, caption=request.query.get("caption", ""))
+        caption, album = request.query.get("caption", ""), request.query.get("album")
+        reply_to = int(request.query.get("reply_to", 0)) or None
+        self._person.send_file(
+            chat, name, content, thread_id, kind=kind, caption=caption, album=album, reply_to=reply_to
+        )
         return web.json_response({})
 
     async def _tap(self, request: web.Request) -> web.Response:
@@ -176,6 +180,7 @@ def _describe(key: str, chat: Chat) -> Json:
             if "entities" in each and not each["from"]["is_bot"]
         },
         "pinned": chat.pinned,
+        "silent": sorted(chat.silent_ids),
         "reactions": chat.reactions,
         "own_reactions": chat.reactions_of_people,
         "actions": _passing(chat.actions),

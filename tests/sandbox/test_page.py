@@ -130,6 +130,7 @@ def test_threads_drafts_replies_files_and_a_second_chat(api, page, telegram):
     box.fill("thank you")
     box.press("Enter")
     page.locator("#file").set_input_files({"name": "shot.png", "mimeType": "image/png", "buffer": page.screenshot()})
+    box.press("Enter")
     expect(page.get_by_role("img", name="Photo")).to_have_js_property("naturalWidth", page.viewport_size["width"])
     *_, reply, photo = api.chat.messages.values()
     assert (reply["text"], reply["reply_to_message"]["message_id"]) == ("thank you", report)
@@ -172,3 +173,69 @@ def test_typed_marks_and_a_formatted_paste_are_sent_as_the_apps_send_them(api, p
     pasted = list(api.chat.messages.values())[-1]
     assert words_of(pasted) == f"## Plan\n\n1. a **b**\n\n[photo]\n\n{HOSTILE}"
     assert [api.bot.files[each.file["file_id"]].content for each in attachments_of(pasted)] == [b"abc"]
+
+
+def test_a_draft_with_its_files_and_its_reply_waits_in_its_own_thread_until_it_is_sent(api, page):
+    work, other = (api.owner.open_topic(api.chat, name) for name in ("work", "other"))
+    asked = api("sendMessage", text="Which log?", message_thread_id=work)["message_id"]
+    box, before = page.get_by_role("textbox"), len(api.chat.messages)
+    page.get_by_role("tab", name="work").click()
+    page.get_by_role("article").click()
+    page.get_by_role("button", name="Reply").click()
+    page.locator("#file").set_input_files([{"name": name, "mimeType": "text/plain", "buffer": b"x"} for name in "abc"])
+    page.get_by_role("button", name="Remove b").click()
+    box.fill("these two")
+
+    page.get_by_role("tab", name="other").click()
+    expect(box).to_have_value("")
+    box.fill("hello")
+    box.press("Enter")
+    expect(page.locator(".own")).to_have_count(1)
+    page.get_by_role("tab", name="work").click()
+    expect(box).to_have_value("these two")
+    box.press("Enter")
+    expect(page.locator(".own .file b")).to_have_text(["a", "c"])
+
+    hello, first, second = list(api.chat.messages.values())[before:]
+    assert (hello["text"], hello["message_thread_id"], "reply_to_message" in hello) == ("hello", other, False)
+    assert (first["caption"], first["message_thread_id"]) == ("these two", work)
+    assert (first["reply_to_message"]["message_id"], first["media_group_id"]) == (asked, second["media_group_id"])
+
+
+def test_every_chat_and_the_latest_message_are_within_reach(api, page, telegram):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for title in ("Threadline", "Lounge", "Ada", "Pip", "Workshop"):
+        telegram.add_group(title, [api.bot])
+    api("sendMessage", text="line\n" * 200 + "end")
+    last = page.locator(f"#message-{api('sendMessage', text='the latest')['message_id']}")
+    expect(last).to_be_in_viewport()
+    for chat in page.locator("#chats button").all():
+        expect(chat).to_be_in_viewport(ratio=1)
+
+    back = page.get_by_role("button", name="Go to the latest message")
+    expect(back).to_be_hidden()
+    page.locator("#scroller").evaluate("list => list.scrollBy(0, -2000)")
+    expect(last).not_to_be_in_viewport()
+    back.click()
+    expect(last).to_be_in_viewport()
+    expect(back).to_be_hidden()
+
+
+def test_the_pinned_line_folds_styles_and_what_rings_are_drawn_as_on_a_phone(api, page):
+    steps = "\n".join(f"step {number}" for number in range(9))
+    began = f'<tg-time unix="{int(time.time()) - 120}" format="r">x</tg-time>'
+    html = f"Working · {began}\n<blockquote expandable>{steps}</blockquote>"
+    buttons = [{"text": style, "callback_data": "x", "style": style} for style in ("success", "danger", "primary")]
+    markup = {"inline_keyboard": [[*buttons, {"text": "plain", "callback_data": "x"}]]}
+    card = api("sendMessage", text=html, parse_mode="HTML", reply_markup=markup, disable_notification=True)
+    api("pinChatMessage", message_id=card["message_id"])
+    api("sendMessage", text="Done.")
+
+    expect(page.locator("#pinned > span")).to_have_text("Working · 2 minutes ago")
+    expect(page.locator("article", has=page.get_by_role("img", name="Rang"))).to_have_text([re.compile("^Done")])
+    colours = page.locator(".buttons > *").evaluate_all("all => all.map(each => getComputedStyle(each).background)")
+    assert len(set(colours)) == 4
+    fold = page.locator(".expandable")
+    folded_height = fold.bounding_box()["height"]
+    fold.click()
+    assert fold.bounding_box()["height"] > 2 * folded_height

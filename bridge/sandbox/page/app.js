@@ -3,9 +3,10 @@
 import { Composer } from "./composer.js";
 import { byId, element, fill } from "./dom.js";
 import { reconcile } from "./widgets.js";
-import { drawDraft, drawMessage, isService, quote, reveal, summary, threadOf, timeOf } from "./message.js";
+import { drawDraft, drawMessage, firstLine, isService, reveal, summary, threadOf, timeOf } from "./message.js";
 
 const ALL = { id: 0, name: "All", icon_color: 0x8e9aa6 };
+const SCROLLED_AWAY_PIXELS = 120;
 
 let state = { chats: [] };
 let isConnected = false;
@@ -15,6 +16,7 @@ const read = JSON.parse(sessionStorage.read ?? "{}");
 const composer = new Composer(place);
 
 const inThread = (thread) => (message) => !thread || threadOf(message) === thread;
+const rings = (chat, message) => message.from.id !== state.viewer && !chat.silent.includes(message.message_id);
 const current = (passing, thread) =>
   passing.filter((each) => each.until * 1000 > Date.now() && (!thread || each.thread === thread));
 
@@ -27,7 +29,6 @@ function place() {
 
 function go(chatKey, thread) {
   history.replaceState(null, "", `#${chatKey}/${thread}`);
-  composer.cancel();
   draw();
   byId("scroller").scrollTop = 0;
 }
@@ -37,10 +38,12 @@ function open(chat) {
   go(chat.key, threadOf(chat.messages.findLast((message) => message.from.id === state.viewer) ?? {}));
 }
 
+// How many messages are unread, and whether any of them rang.
 function unread(chat, thread) {
   const isNew = (message) => message.message_id > (read[`${chat.key}/${threadOf(message)}`] ?? 0);
   const isNews = (message) => message.from.id !== state.viewer && !isService(message);
-  return chat.messages.filter(inThread(thread)).filter(isNews).filter(isNew).length;
+  const messages = chat.messages.filter(inThread(thread)).filter(isNews).filter(isNew);
+  return { count: messages.length, hasRung: messages.some((message) => rings(chat, message)) };
 }
 
 function activity(chat, thread) {
@@ -51,6 +54,7 @@ function activity(chat, thread) {
 function draw() {
   const { chat, topic, thread } = place();
   if (!chat) return;
+  composer.follow();
   const messages = chat.messages.filter(inThread(thread));
   for (const message of messages) read[`${chat.key}/${threadOf(message)}`] = message.message_id;
   sessionStorage.read = JSON.stringify(read);
@@ -72,14 +76,14 @@ function draw() {
   if (expiries.length) expiryTimer = setTimeout(draw, Math.min(...expiries) + 10);
 }
 
-const badge = (count) => count && element("span", { className: "unread" }, String(count));
+const badge = ({ count, hasRung }) => count && element("span", { className: hasRung ? "unread" : "unread silent" }, String(count));
 
 function drawChats(shown) {
   const chats = state.chats.map((chat) => [chat.key, chat.title, chat === shown, unread(chat)]);
   byId("chats").hidden = chats.length < 2;
-  reconcile(byId("chats"), chats, ([key, title, isShown, count]) => {
+  reconcile(byId("chats"), chats, ([key, title, isShown, news]) => {
     const onclick = () => open(state.chats.find((chat) => chat.key === key));
-    return element("button", { ariaCurrent: String(isShown), onclick }, title, badge(count));
+    return element("button", { ariaCurrent: String(isShown), onclick }, title, badge(news));
   });
 }
 
@@ -89,7 +93,7 @@ function drawTabs(chat, thread) {
     const preview = activity(chat, topic.id) ?? (last && summary(last));
     return [chat.key, topic, preview, last && timeOf(last), unread(chat, topic.id), topic.id === thread];
   });
-  reconcile(byId("tabs"), tabs, ([chatKey, topic, preview, time, count, isShown]) => {
+  reconcile(byId("tabs"), tabs, ([chatKey, topic, preview, time, news, isShown]) => {
     const icon = element("span", { className: "icon" }, topic.id ? [...topic.name][0] : "≡");
     icon.style.setProperty("--color", `#${topic.icon_color.toString(16).padStart(6, "0")}`);
     // On the press too: a busy thread's tab can be redrawn before the release, and the click is then lost.
@@ -97,13 +101,13 @@ function drawTabs(chat, thread) {
     return element(
       "button",
       { role: "tab", ariaLabel: topic.name, ariaSelected: String(isShown), onmousedown: select, onclick: select },
-      [icon, element("b", {}, topic.name), element("time", {}, time), element("p", {}, preview), badge(count)],
+      [icon, element("b", {}, topic.name), element("time", {}, time), element("p", {}, preview), badge(news)],
     );
   });
 }
 
 function drawPinned(message) {
-  const bar = fill(byId("pinned"), message && quote("Pinned message", message));
+  const bar = fill(byId("pinned"), message && [element("b", {}, "Pinned message"), firstLine(message)]);
   Object.assign(bar, { hidden: !message, onclick: () => reveal(message.message_id) });
 }
 
@@ -120,6 +124,7 @@ function drawMessages(chat, thread, messages) {
     isOwn: message.from.id === state.viewer,
     label: runOf(message) !== runOf(messages[at - 1]) && labelOf(message),
     endsRun: runOf(message) !== runOf(messages[at + 1]),
+    rings: rings(chat, message),
     reaction: chat.reactions[message.message_id],
     ownReaction: chat.own_reactions[message.message_id],
   }));
@@ -131,6 +136,9 @@ byId("messages").onclick = ({ target }) => {
   const command = target.closest(".command");
   if (command) composer.say(command.textContent);
 };
+// The list is reversed, so its top is 0 at the newest message, and negative above it.
+byId("scroller").onscroll = ({ target }) => (byId("latest").hidden = target.scrollTop > -SCROLLED_AWAY_PIXELS);
+byId("latest").onclick = () => (byId("scroller").scrollTop = 0);
 window.onhashchange = draw;
 
 const events = new EventSource("/events");

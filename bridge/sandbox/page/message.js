@@ -7,6 +7,7 @@ import { drawBlocks } from "./rich.js";
 import { act, fileUrl } from "./server.js";
 
 const FILE_KINDS = ["document", "video", "animation", "audio", "voice", "video_note", "sticker"];
+const BUTTON_STYLES = ["success", "danger", "primary"];
 const SERVICE = {
   forum_topic_created: ({ name }) => `Thread “${name}” was created`,
   forum_topic_edited: ({ name }) => `Thread was renamed to “${name}”`,
@@ -18,6 +19,7 @@ const SERVICE = {
 
 const serviceKey = (message) => Object.keys(SERVICE).find((key) => key in message);
 const fileKind = (message) => FILE_KINDS.find((kind) => kind in message);
+const authorOf = (origin) => origin.sender_user?.first_name ?? origin.sender_user_name;
 const drawWords = (chatKey, message, entities) =>
   message.rich_message
     ? element("div", { className: "rich" }, drawBlocks(chatKey, message.rich_message.blocks))
@@ -38,6 +40,15 @@ export function summary(message) {
   return line || (message.photo ? "Photo" : (message[fileKind(message)]?.file_name ?? "File"));
 }
 
+// As in a phone's pinned bar. Its clocks run, and its spoilers stay hidden.
+export function firstLine(message) {
+  const [line] = (message.text ?? "").split("\n");
+  if (!line) return element("span", {}, summary(message));
+  const words = element("span", {}, formatted(line, [...entitiesOf(message, "spoiler"), ...entitiesOf(message, "date_time")]));
+  words.querySelectorAll(".spoiler").forEach((spoiler) => spoiler.replaceWith("▒▒▒"));
+  return words;
+}
+
 export function reveal(messageId) {
   const row = byId(`message-${messageId}`);
   row?.scrollIntoView({ block: "center", behavior: "smooth" });
@@ -55,6 +66,7 @@ export function drawMessage(shown, composer) {
     "div",
     { className: "bubble" },
     label && element("div", { className: "label" }, label),
+    message.forward_origin && element("div", { className: "label" }, `Forwarded from ${authorOf(message.forward_origin)}`),
     replied &&
       !replied.forum_topic_created &&
       element(
@@ -65,7 +77,7 @@ export function drawMessage(shown, composer) {
     drawFile(shown),
     drawWords(shown.chatKey, message, entitiesOf(message)),
     drawReactions(shown),
-    element("time", {}, message.edit_date && "edited ", timeOf(message)),
+    element("time", {}, shown.rings && bell(), message.edit_date && "edited ", timeOf(message)),
   );
   const className = `${isOwn ? "own" : "other"} ${endsRun ? "last" : ""}`;
   return element(
@@ -82,6 +94,10 @@ export function drawMessage(shown, composer) {
 export function drawDraft({ text }) {
   const bubble = element("div", { className: "bubble" }, element("span", { className: "text" }, text || "Thinking"));
   return element("article", { className: "other last draft" }, bubble);
+}
+
+function bell() {
+  return element("span", { className: "bell", role: "img", ariaLabel: "Rang", title: "This message rings" }, "🔔 ");
 }
 
 function entitiesOf(message, type) {
@@ -105,7 +121,8 @@ function drawReactions({ reaction, ownReaction }) {
 }
 
 function drawButton({ chatKey, message }, button) {
-  if (button.url) return link(button.url, {}, button.text, " ↗");
+  const className = BUTTON_STYLES.includes(button.style) ? button.style : "";
+  if (button.url) return link(button.url, { className }, button.text, " ↗");
   const onclick = async ({ currentTarget }) => {
     if (button.copy_text) return copy(button.copy_text.text);
     currentTarget.disabled = true;
@@ -114,7 +131,7 @@ function drawButton({ chatKey, message }, button) {
     if (answer === null) toast("The bot did not answer.");
     if (answer?.text) toast(answer.text, answer.show_alert ? 8 : 3);
   };
-  return element("button", { onclick, disabled: !button.callback_data && !button.copy_text }, button.text);
+  return element("button", { className, onclick, disabled: Boolean(button.disabled) || !(button.callback_data || button.copy_text) }, button.text);
 }
 
 function drawTools({ chatKey, message, isOwn, ownReaction }, composer) {

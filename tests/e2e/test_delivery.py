@@ -135,7 +135,7 @@ def test_an_edit_grows_and_shrinks_a_view_and_a_delete_removes_it(rig, follower)
 
     methods = [call.method for call in rig.bot.calls[start:] if call.method != "getupdates"]
     edit, send, delete = "editmessagetext", "sendmessage", "deletemessage"
-    assert methods == [edit, send, send, edit, edit, delete, delete, delete, delete, delete]
+    assert methods == [edit, send, send, edit, delete, delete, delete, delete, delete]
 
 
 @pytest.mark.parametrize(

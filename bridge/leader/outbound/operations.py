@@ -9,6 +9,7 @@ from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.notices import Notices
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.rich_support import RichSupport
+from bridge.leader.outbound.shown_parts import ShownParts
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.outbound.waiters import Waiters
 from bridge.leader.store import Store
@@ -33,6 +34,7 @@ class OperationSender(msgspec.Struct):
     waiters: Waiters
     notices: Notices
     threads: Threads
+    shown: ShownParts
     rich_support: RichSupport
 
     def advance(self, seat_id: int, transport: Transport, *, is_background: bool = False) -> Outcome | None:
@@ -79,13 +81,20 @@ class OperationSender(msgspec.Struct):
                 return None
             elif op.target and op.target.thread_id and target.thread_id:
                 op = replace(op, progress=Progress(op.progress.parts))  # Its first parts went with the old thread.
-        op = replace(op, state=OperationState.SENDING, target=target)
+        op = self._past_unchanged(replace(op, state=OperationState.SENDING, target=target))
         call = self._call_for(op)
         if _is_rich_post(op, call) and not self.rich_support.is_usable:
             op = self._in_html(op)
             call = self._call_for(op)
         self.store.operations.save(op)
+        self.shown.forget(call)
         return op.id, self._without_lost_anchor(call, op)
+
+    def _past_unchanged(self, op: Operation) -> Operation:
+        """The last step is always taken, so that an edit succeeds only on Telegram's word."""
+        while op.progress.step == Step.EDIT and op.progress.edited().step and self.shown.is_shown(self._call_for(op)):
+            op = replace(op, progress=op.progress.edited())
+        return op
 
     def _in_html(self, op: Operation) -> Operation:
         """Replaces the rich message that is next with its HTML form, for good."""
@@ -197,8 +206,10 @@ class OperationSender(msgspec.Struct):
         progress, is_post = op.progress, op.outlives_caller
         match outcome, progress.step:
             case Accepted(message), Step.SEND:
+                self.shown.remember(call, message["message_id"])
                 progress = progress.sent(message["message_id"])
             case ((Accepted() | Rejected(changed_nothing=True)), Step.EDIT):
+                self.shown.remember(call, progress.message_id)
                 progress = progress.edited()
             case ((Accepted() | Rejected(message_is_gone=True)), Step.DELETE):
                 progress = progress.removed()

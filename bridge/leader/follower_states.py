@@ -7,7 +7,7 @@ from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, SpendCaps
 from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.questions import Question, QuestionTable
-from bridge.leader.store.turns import TurnTable
+from bridge.leader.store.turns import TurnState, TurnTable
 from routing.targets import LEADER_SEAT
 
 WORKING, AWAY, SCRIPTS_ONLY = "working", "away", "scripts only"
@@ -23,11 +23,11 @@ class FollowerStates(Component):
     spend_caps: SpendCaps
 
     def of(self, seat_ids: Iterable[int]) -> dict[int, str]:
-        waiting, standing = self._waiting(), self.spend_caps.standing()
+        asking, standing = {question.seat_id for question in self._awaited()}, self.spend_caps.standing()
         at_work = {*self.turns.seats_at_work(), *self.activities.seats_in_state(AT_WORK)}
 
         def state(seat_id: int) -> str:
-            if seat_id in waiting:
+            if seat_id in asking or self.turns.oldest(seat_id, TurnState.HELD):
                 return WAITING
             if not self.liveness.is_attended(seat_id):
                 return SCRIPTS_ONLY if self.liveness.is_for_scripts(seat_id) else AWAY
@@ -40,9 +40,6 @@ class FollowerStates(Component):
     def unnamed_questions(self) -> int:
         """Those that wait in the leader's own thread, as from `threadline ask` with no name."""
         return sum(question.seat_id == LEADER_SEAT for question in self._awaited())
-
-    def _waiting(self) -> set[int]:
-        return {question.seat_id for question in self._awaited()}
 
     def _awaited(self) -> list[Question]:
         """Nobody waits on a menu."""

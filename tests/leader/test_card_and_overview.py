@@ -6,6 +6,7 @@ from bridge.leader.access.liveness import Liveness
 from bridge.leader.features.activity.aggregator import TASK_CARD
 from bridge.leader.messages import Redraw
 from bridge.leader.store.spend import next_midnight
+from bridge.leader.store.turns import TurnState
 from bridge.protocol import methods
 from bridge.telegram.html import parse_html
 from routing.callers import Author
@@ -82,6 +83,12 @@ def test_a_question_waits_for_the_owner_and_a_menu_does_not(profile, is_optional
     profile.wait(1)
     assert status(profile)["followers"][0]["state"] == state
     assert state in card(profile).splitlines()[0].lower()
+
+
+def test_a_held_prompt_waits_for_the_owner(profile):
+    profile.store.turns.queue(profile.seat, 1, [{"message_id": 1, "text": "go on"}], TurnState.HELD)
+    [follower] = status(profile)["followers"]
+    assert (follower["state"], follower["turns"]) == ("waiting for you", 1)
 
 
 def test_a_script_with_no_name_waits_for_the_owner(profile):

@@ -73,7 +73,7 @@ class Overview(Component):
                 **asdict(self.followers.place_of(seat)),
                 key_created_at=keys[seat.id].created_at if seat.id in keys else None,
                 state=state,
-                turns=len(self.turns.all_in(seat.id, TurnState.QUEUED)),
+                turns=len(self.turns.all_in(seat.id, TurnState.HELD, TurnState.QUEUED)),
                 today=_day_cost(today[seat.id]) if seat.id in today else None,
             )
             for seat, state in self._states().items()

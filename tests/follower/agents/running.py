@@ -89,6 +89,13 @@ class Running:
         return prompt
 
     def card(self, words):
+        """The full card, which the owner asks for if the thread has the brief one."""
+        if "/taskcard full" in self.any_card("")["text"]:
+            self.command("/taskcard full", "The task card is full")
+            self.any_card("/taskcard brief")
+        return self.any_card(words)
+
+    def any_card(self, words):
         return self.rig.sandbox.wait_for(
             lambda: next((each for each in self.sent if _is_card(each) and words in each["text"]), None)
         )

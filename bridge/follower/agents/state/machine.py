@@ -105,11 +105,13 @@ class AgentState:
         turns.progress.describe(self._identity(), turns.state)
 
     def _identity(self) -> activity.Agent:
-        model = self.lifecycle.selectors.get("model")
+        model, mode = self.lifecycle.selectors.get("model"), self.lifecycle.selectors.get("mode")
         is_down = self.turns.state == "down"
         return activity.Agent(
             state="down" if is_down else "",
             hint=self.lifecycle.last_problem if is_down else "",
             model=model.current_name if model else "",
+            mode=mode.current_name if mode else "",
+            is_brief=True,
             path=str(self.lifecycle.program.folder),
         )

@@ -1,16 +1,21 @@
 // Rich messages: draws their blocks, and makes blocks of a formatted paste.
 
+import { clock } from "./clocks.js";
 import { element } from "./dom.js";
 import { link } from "./entities.js";
 import { fileUrl } from "./server.js";
+import { copy } from "./widgets.js";
 
-const TAGS = { bold: "b", italic: "i", underline: "u", strikethrough: "s", code: "code", marked: "mark" };
+const TAGS = {
+  bold: "b", italic: "i", underline: "u", strikethrough: "s", code: "code", marked: "mark", subscript: "sub", superscript: "sup",
+  mention: "a", text_mention: "a", mathematical_expression: "i",
+};
 const STYLES = { B: "bold", STRONG: "bold", I: "italic", EM: "italic", U: "underline", S: "strikethrough", CODE: "code" };
 // A paste with none of these fits an ordinary message.
 const RICH_ONLY = "h1, h2, h3, h4, h5, h6, ul, ol, table, img[src^='data:']";
 const BLOCK_LEVEL = `${RICH_ONLY}, p, div, pre, blockquote, hr`;
 
-// With no `chatKey`, pictures are not loaded.
+// With no `chatKey`, it is for a summary: pictures are not loaded, and code has no label.
 export const drawBlocks = (chatKey, blocks = []) => blocks.map((block) => drawBlock(chatKey, block));
 
 // The blocks of pasted HTML, or null if it is to be pasted as text. A parsed document runs and loads nothing.
@@ -21,44 +26,90 @@ export function pastedBlocks(html) {
 }
 
 function drawBlock(chatKey, block) {
-  const content = [drawText(block.text), drawBlocks(chatKey, block.blocks)];
-  const caption = drawText(block.caption);
+  const content = [drawText(block.text), drawBlocks(chatKey, block.blocks), drawCredit(block.credit)];
+  const caption = block.caption && element("p", { className: "caption" }, drawText(block.caption), drawCredit(block.caption.credit));
   switch (block.type) {
     case "heading":
-      return element("p", {}, element("b", {}, content));
-    case "pre":
-      return element("div", { className: "code" }, element("pre", {}, content));
+      return element("p", { className: `heading size-${block.size}` }, element("b", {}, content));
+    case "pre": {
+      const code = element("pre", {}, content);
+      const label = chatKey && element("button", { title: "Copy", onclick: () => copy(code.textContent) }, block.language ?? "copy");
+      return element("div", { className: "code" }, label, code);
+    }
     case "blockquote":
-    case "expandable_blockquote":
     case "pullquote":
-      return element("blockquote", {}, content);
+      return element("blockquote", { className: block.type }, content);
+    case "expandable_blockquote":
+      return element("blockquote", { className: "expandable", onclick: toggle }, element("div", {}, content));
+    case "footer":
+    case "thinking":
+      return element("p", { className: "caption" }, content);
     case "divider":
       return element("hr", {});
+    case "anchor":
+      return null;
     case "details":
-      return element("details", { open: block.is_open }, element("summary", {}, drawText(block.summary)), content);
+      return element("details", { open: block.is_open }, element("summary", {}, element("p", {}, drawText(block.summary))), content);
     case "list":
-      return block.items.map((item) =>
-        element("div", { className: "item" }, item.label ?? "•", element("div", {}, drawBlocks(chatKey, item.blocks))),
-      );
-    case "table": {
-      const cell = ({ is_header, text }) => element(is_header ? "th" : "td", {}, drawText(text));
-      return [caption, element("table", {}, block.cells.map((row) => element("tr", {}, row.map(cell))))];
-    }
+      return element("div", { className: "list" }, block.items.map((item) => drawItem(chatKey, item)));
+    case "table":
+      return [caption, drawTable(block)];
+    case "buttons":
+      return element("p", { className: `row ${block.align ?? ""}` }, block.buttons.map(drawButton));
+    case "collage":
+    case "slideshow":
+      return [element("div", { className: "gallery" }, content), caption];
     case "photo": {
       const src = chatKey && block.photo.at?.(-1) && fileUrl(chatKey, block.photo.at(-1));
-      return element("p", { className: "photo" }, element("img", { alt: "Photo", ...(src && { src }) }), caption);
+      return [element("p", { className: "photo" }, element("img", { alt: "Photo", ...(src && { src }) })), caption];
     }
-    default:
-      return element("p", {}, content, block.expression, block[block.type]?.file_name, caption);
+    case "map":
+      return [element("p", {}, `📍 ${block.location.latitude}, ${block.location.longitude}`), caption];
+    case "mathematical_expression":
+      return element("p", {}, element("i", {}, block.expression));
+    default: {
+      const file = block[block.type];
+      return [element("p", {}, content, file && `📎 ${file.file_name ?? block.type.replace("_", " ")}`), caption];
+    }
   }
 }
+
+function drawItem(chatKey, { label = "•", has_checkbox, is_checked, blocks }) {
+  const box = has_checkbox && (is_checked ? "☑" : "☐");
+  const marker = box ? `${label} ${box}`.replace("• ", "") : label;
+  return element("div", { className: "item" }, element("p", {}, marker), element("div", {}, drawBlocks(chatKey, blocks)));
+}
+
+function drawTable(table) {
+  const drawCell = ({ text, is_header, align, valign, colspan = 1, rowspan = 1 }) =>
+    element(is_header ? "th" : "td", { className: `${align} ${valign}`, colSpan: colspan, rowSpan: rowspan }, drawText(text));
+  const className = ["bordered", "striped", "compact"].filter((look) => table[`is_${look}`]).join(" ");
+  return element("table", { className }, table.cells.map((row) => element("tr", {}, row.map(drawCell))));
+}
+
+// Only one with an address does anything here.
+const drawButton = ({ text, url = "" }) => link(url, { className: "button" }, drawText(text));
+const drawCredit = (credit) => credit && element("cite", {}, drawText(credit));
+const toggle = (event) => event.currentTarget.classList.toggle("open");
 
 function drawText(text) {
   if (!text || typeof text === "string") return text;
   if (Array.isArray(text)) return text.map(drawText);
   const inner = drawText(text.text ?? text.alternative_text ?? text.expression);
-  if (text.type === "url") return link(text.url, {}, inner);
-  return element(Object.hasOwn(TAGS, text.type) ? TAGS[text.type] : "span", {}, inner);
+  switch (text.type) {
+    case "url":
+      return link(text.url, {}, inner);
+    case "spoiler":
+      return element("span", { className: "spoiler", onclick: toggle }, inner);
+    case "date_time":
+      return text.date_time_format ? clock(text.unix_time, text.date_time_format) : inner;
+    case "bot_command":
+      return element("a", { className: "command" }, inner);
+    case "button":
+      return drawButton(text.button);
+    default:
+      return element(Object.hasOwn(TAGS, text.type) ? TAGS[text.type] : "span", {}, inner);
+  }
 }
 
 function readBlocks(parent) {
@@ -93,7 +144,7 @@ function readBlock(node) {
     }
     case "TABLE": {
       const cell = (each) => ({ text: readText(each), is_header: each.tagName === "TH", align: "left", valign: "top" });
-      return { type: "table", cells: [...node.rows].map((row) => [...row.cells].map(cell)) };
+      return { type: "table", is_bordered: true, cells: [...node.rows].map((row) => [...row.cells].map(cell)) };
     }
     default:
       return readBlocks(node);

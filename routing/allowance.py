@@ -20,6 +20,10 @@ PRIVATE_BURST = 2
 # Shares of the chat's rate. A group's rate is the sustained one already.
 SUSTAINED_SHARE = 1 / 3
 BACKGROUND_SHARE = 1 / 5
+# Of the background's share, what is kept for a running turn in the thread that the owner last used.
+PROGRESS_SHARE = 2 / 3
+# Meanwhile other background work stops at this much of the sustained rate, so that an answer does not stall it.
+BESIDE_PROGRESS_SHARE = 0.85
 # So much of the background's share may go back to back, as at the start of a turn. The rest is spread evenly.
 UNSPACED_SHARE = 1 / 3
 # The reserve holds this many seconds of the chat's rate.
@@ -87,7 +91,7 @@ class Budget:
     def release(self) -> None:
         self._burst.held = max(0, self._burst.held - 1)
 
-    def spend(self, calls: int, now: float, *, is_background: bool) -> None:
+    def spend(self, calls: int, now: float) -> None:
         self._burst.spend(calls, now)
 
     def slow_down(self, wait: float, now: float) -> None:
@@ -110,6 +114,8 @@ class MessageBudget(Budget):
         self._sustained_share = 1 if is_group else SUSTAINED_SHARE
         self._reserve = Bucket(rate, math.inf, math.inf, now)
         self._calls, self._background_calls = LastMinute(), LastMinute()
+        # The two kinds of background call.
+        self._progress_calls, self._card_calls = LastMinute(), LastMinute()
         self._slow_to(self.slowdown, now)
 
     def time_for_answer(self, *, is_edit: bool) -> float:
@@ -117,21 +123,38 @@ class MessageBudget(Budget):
         reserve_at = self._reserve.time_of(left + 1 + self._burst.held)
         return max(self.slowdown.silent_until, self._burst.time_of(1), reserve_at)
 
-    def time_for_background(self) -> float:
-        burst_at = self._burst.time_of(self._burst.size)
-        return max(self.slowdown.silent_until, burst_at, self._time_not_busy(), self.time_of_background_share())
+    def time_for_progress(self) -> float:
+        share = self._burst.rate * BACKGROUND_SHARE
+        spaced_at = self._progress_calls.time_of_next(share * PROGRESS_SHARE)
+        return max(self._time_of_spare_call(), self._background_calls.time_below(share), spaced_at)
+
+    def time_for_background(self, now: float, *, is_progress_waiting: bool) -> float:
+        if not (is_progress_waiting or self.shows_progress(now)):
+            return max(self._time_of_spare_call(), self.time_of_background_share())
+        share = self._burst.rate * BACKGROUND_SHARE
+        return max(
+            self._time_of_spare_call(),
+            self._background_calls.time_below(share),
+            self._card_calls.time_of_next(share * (1 - PROGRESS_SHARE)),
+            self._calls.time_below(self._reserve.rate * BESIDE_PROGRESS_SHARE),
+        )
+
+    def shows_progress(self, now: float) -> bool:
+        return self._progress_calls.count_at(now) > 0
 
     def time_of_background_share(self) -> float:
         """When background work next has some of its share left, however busy the chat is."""
         share, calls = self._burst.rate * BACKGROUND_SHARE, self._background_calls
-        spaced_at = calls[-1] + 1 / share if calls else -math.inf
-        return max(calls.time_below(share), min(spaced_at, calls.time_below(share * UNSPACED_SHARE)))
+        return max(calls.time_below(share), min(calls.time_of_next(share), calls.time_below(share * UNSPACED_SHARE)))
 
-    def spend(self, calls: int, now: float, *, is_background: bool) -> None:
+    def spend(self, calls: int, now: float) -> None:
         self._burst.spend(calls, now)
         self._reserve.spend(calls, now)
         self._calls.add(calls, now)
-        self._background_calls.add(calls if is_background else 0, now)
+
+    def count_as_background(self, calls: int, now: float, *, is_progress: bool) -> None:
+        self._background_calls.add(calls, now)
+        (self._progress_calls if is_progress else self._card_calls).add(calls, now)
 
     def usage(self) -> ChatUsage:
         calls, background = (tuple(each)[-MAX_CALLS_REMEMBERED:] for each in (self._calls, self._background_calls))
@@ -164,6 +187,9 @@ class MessageBudget(Budget):
             is_busy=self._time_not_busy() > now,
             waiting=waiting,
         )
+
+    def _time_of_spare_call(self) -> float:
+        return max(self.slowdown.silent_until, self._burst.time_of(self._burst.size), self._time_not_busy())
 
     def _time_not_busy(self) -> float:
         return max(self._calls.time_below(self._reserve.rate), self._reserve.time_of(self._reserve.size / 2))

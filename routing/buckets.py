@@ -52,6 +52,10 @@ class LastMinute(deque[float]):
     def count_at(self, now: float) -> int:
         return sum(now < at + MINUTE for at in self)
 
+    def time_of_next(self, rate: float) -> float:
+        """When the next call is due, if they are spread evenly at this many a second."""
+        return self[-1] + 1 / rate if self else -math.inf
+
     def time_below(self, rate: float) -> float:
         """When the minute will hold fewer calls than it would at this many a second."""
         calls = max(1, round(rate * MINUTE))

@@ -3,7 +3,7 @@
 `routing.allowance` says when a chat has room. Answers go before background work, and within a priority the oldest
 ticket goes first. A target holds one ticket of each priority at a time, which makes that a round robin among threads.
 Every other turn may be taken out of order: among answers by a hurried ticket, whose caller is about to give up, and in
-the background by the thread that the owner last used.
+the background by progress or by the thread that the owner last used.
 
 A grant only holds a call's place. Whoever gets it must `settle` it, at the moment when the call leaves.
 """
@@ -29,8 +29,13 @@ _ROUNDING = 1e-9
 
 class Priority(IntEnum):
     ANSWER = 0  # Whatever the owner, or a caller, is waiting for.
-    CARD = 1  # Background work: cards, turn marks, pins and tidying.
-    STATUS = 2  # Typing and drafts.
+    SIGN = 1  # That a prompt has arrived, or that a turn's progress is over.
+    PROGRESS = 2  # In the thread that the owner last used, it has a lane of its own. Elsewhere it is like a card.
+    CARD = 3  # Background work: cards, turn marks, pins and tidying.
+    STATUS = 4  # Typing and drafts.
+
+
+_BEHIND_ANSWERS = (Priority.SIGN, Priority.PROGRESS, Priority.CARD)
 
 
 class CallRates(Struct, frozen=True):
@@ -72,16 +77,32 @@ class _Chat(Generic[T]):
         self._passed_over_cards = 0
         self._may_jump = dict.fromkeys(Priority, True)
 
+    def add(self, waiting: _Waiting[T]) -> None:
+        self.queues[self.lane_of(waiting.demand)].append(waiting)
+
+    def lane_of(self, demand: Demand) -> Priority:
+        is_unwatched = demand.priority == Priority.PROGRESS and not self._is_favoured(demand)
+        return Priority.CARD if is_unwatched else demand.priority
+
+    def favour(self, thread_id: int | None) -> None:
+        self.favoured_thread = thread_id
+        background = [*self.queues[Priority.PROGRESS], *self.queues[Priority.CARD]]
+        self.queues[Priority.PROGRESS], self.queues[Priority.CARD] = [], []
+        for waiting in sorted(background, key=lambda each: each.since):
+            self.add(waiting)
+
     def next_in_line(self, now: float) -> tuple[Priority, float]:
         """The queue of messages that goes next, and when: never, if nothing waits."""
         are_edits = {each.demand.is_edit for each in self.queues[Priority.ANSWER]}
         answer_times = (self.messages.time_for_answer(is_edit=each) for each in are_edits)
         answer_at = max(now, min(answer_times, default=math.inf))
-        card_at = max(now, self.messages.time_for_background() if self.queues[Priority.CARD] else math.inf)
-        if card_at < answer_at:
-            return Priority.CARD, card_at
+        for_others = [(max(now, self._room_at(each, now)), each) for each in _BEHIND_ANSWERS if self.queues[each]]
+        other_at, other = min(for_others, default=(math.inf, Priority.CARD))
+        if other_at < answer_at:
+            return other, other_at
         is_card_s_turn = (
             (self._is_group or are_edits == {True})
+            and self.queues[Priority.CARD]
             and self._passed_over_cards >= CARD_TURN - 1
             and self.messages.time_of_background_share() <= answer_at
         )
@@ -91,11 +112,11 @@ class _Chat(Generic[T]):
         queue = self.queues[priority]
         may_edit = self.messages.time_for_answer(is_edit=True) <= now + _ROUNDING
         ready = [each for each in queue if may_edit or not each.demand.is_edit]
-        jumping = (each for each in ready if self._may_jump[priority] and self._jumps(each.demand))
+        jumping = (each for each in ready if self._may_jump[priority] and self._jumps(each.demand, now))
         chosen = next(jumping, ready[0])
         queue.remove(chosen)
         self._may_jump[priority] = chosen is ready[0]
-        passes_a_card = priority == Priority.ANSWER and bool(self.queues[Priority.CARD])
+        passes_a_card = priority != Priority.CARD and bool(self.queues[Priority.CARD])
         self._passed_over_cards = self._passed_over_cards + 1 if passes_a_card else 0
         self.messages.hold()
         return chosen.ticket
@@ -115,8 +136,19 @@ class _Chat(Generic[T]):
                 self.queues[Priority.STATUS].append(each)
                 plan.wake_at = min(plan.wake_at, room_at, each.since + STATUS_PATIENCE)
 
-    def _jumps(self, demand: Demand) -> bool:
-        return demand.is_hurried if demand.priority == Priority.ANSWER else self._is_favoured(demand)
+    def _room_at(self, lane: Priority, now: float) -> float:
+        if lane == Priority.SIGN:
+            return self.messages.time_for_answer(is_edit=True)
+        if lane == Priority.PROGRESS:
+            return self.messages.time_for_progress()
+        return self.messages.time_for_background(now, is_progress_waiting=bool(self.queues[Priority.PROGRESS]))
+
+    def _jumps(self, demand: Demand, now: float) -> bool:
+        if demand.priority == Priority.ANSWER:
+            return demand.is_hurried
+        # A thread whose progress is being shown has had its share.
+        is_unserved = self._is_favoured(demand) and not self.messages.shows_progress(now)
+        return demand.priority == Priority.PROGRESS or is_unserved
 
     def _is_favoured(self, demand: Demand) -> bool:
         return demand.target.thread_id == self.favoured_thread
@@ -131,11 +163,11 @@ class Pacer(Generic[T]):
         self._chats: dict[int, _Chat[T]] = {}
 
     def submit(self, demand: Demand, ticket: T, now: float) -> None:
-        self._chat(demand.target.chat_id, now).queues[demand.priority].append(_Waiting(demand, ticket, now))
+        self._chat(demand.target.chat_id, now).add(_Waiting(demand, ticket, now))
 
     def favour(self, target: Target, now: float) -> None:
         """The owner has just used this thread."""
-        self._chat(target.chat_id, now).favoured_thread = target.thread_id
+        self._chat(target.chat_id, now).favour(target.thread_id)
 
     def advance(self, now: float) -> Grants[T]:
         """Grants what may go now, drops statuses that found no room, and says when to ask again."""
@@ -160,7 +192,10 @@ class Pacer(Generic[T]):
 
     def correct(self, demand: Demand, more_calls: int, now: float) -> None:
         """For a call that turned out to cost more, as an album does, or less, having never reached Telegram."""
-        self._budget(demand, now).spend(more_calls, now, is_background=demand.priority == Priority.CARD)
+        chat = self._chat(demand.target.chat_id, now)
+        self._budget(demand, now).spend(more_calls, now)
+        if (lane := chat.lane_of(demand)) in (Priority.PROGRESS, Priority.CARD):
+            chat.messages.count_as_background(more_calls, now, is_progress=lane == Priority.PROGRESS)
 
     def silence(self, chat_id: int, seconds: float, now: float, *, statuses_only: bool = False) -> None:
         """Obeys a 429: nothing for the whole wait, and then half the rate."""

@@ -60,6 +60,10 @@ class Turn:
         """Posts what there is so far. Once its cap allows, the turn is handed out again, with these words if any."""
         self._end(answer, folded, paused=True, resume_with=resume_with, silent=silent)
 
+    def show_progress(self, view: View, *, is_last: bool = False) -> None:
+        """Only the newest is ever sent. The last is shown only if an earlier one was."""
+        self._follower.call_patiently("showProgress", turn_id=self.id, is_last=is_last, **view.params())
+
     def _end(self, answer: View, folded: str, **params: Any) -> None:
         self._follower.call_patiently(
             "finishTurn", turn_id=self.id, folded=_sendable(folded), **params, **answer.params()

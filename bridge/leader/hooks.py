@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from bridge.leader.store.credentials import Generation
+from bridge.leader.store.turns import TurnState
 from routing.calls import Json
 from routing.inbound import Arrival
 from routing.targets import Seat, Target
@@ -77,6 +78,14 @@ class ReadyForTurns(Struct, frozen=True):
     """A follower has asked for a turn."""
 
     seat: Seat
+
+
+class TurnLeft(Struct, frozen=True):
+    """A turn has stopped running."""
+
+    seat_id: int
+    turn_id: int
+    state: TurnState
 
 
 class NameTaken(Struct, frozen=True):

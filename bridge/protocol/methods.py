@@ -82,15 +82,17 @@ class SendPost(Viewed, frozen=True, kw_only=True):
         return silent(parts) if self.silent else parts
 
 
-class PutCard(Viewed, frozen=True, kw_only=True):
-    name: CardName = "default"
-    pin: bool = True
-    repost: bool = False
-
+class OneMessage(Viewed, frozen=True, kw_only=True):
     def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
         if len(parts := super().render(uploads)) > 1:
             raise invalid("a card must fit in one message of 4096 characters; shorten it, or send it as a view")
         return parts
+
+
+class PutCard(OneMessage, frozen=True, kw_only=True):
+    name: CardName = "default"
+    pin: bool = True
+    repost: bool = False
 
 
 class DeleteCard(LeaderMethod, frozen=True):
@@ -169,6 +171,12 @@ class FinishTurn(Viewed, frozen=True, kw_only=True):
     def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
         parts = post_parts(self.text, self.parse_mode, self.reply_markup, self.folded)
         return silent(parts) if self.silent else parts
+
+
+class ShowProgress(OneMessage, frozen=True, kw_only=True):
+    turn_id: Id
+    # It is what the message should say once the turn is over.
+    is_last: bool = False
 
 
 class ListTurns(LeaderMethod, frozen=True):

@@ -104,7 +104,8 @@ def handle(method: str, params: Json) -> Json:
                 "_meta": {"steering": {"supported": not IS_OLDER}},
             }
         case "_session/steering" if not IS_OLDER:
-            is_taken = session.take_steering(words_in(params["prompt"]))
+            words = words_in(params["prompt"])
+            is_taken = not words.startswith("!") and session.take_steering(words)  # A trick needs a turn of its own.
             return {"outcome": "injected" if is_taken else "promptRequired"}
         case "auth/status" if not IS_OLDER:
             return {"state": next(login_states)}

@@ -22,7 +22,7 @@ def test_only_the_owners_first_tap_decides(rig):
     assert "owner" in agent.tap(question, "Allow", rig.sandbox.add_person("Stranger"))
     agent.command("/status", "waiting for approval")
     agent.tap(question, "Allow")
-    assert agent.reply_to(prompt)["text"] == "I need to run a command.\n\nThe decision was allow_once."
+    assert agent.reply_to(prompt)["text"] == "The decision was allow_once.\nI need to run a command."
     assert "Already answered" in agent.tap(question, "Reject")
 
     prompt, question = ask_permission(agent, "!edit")

@@ -24,14 +24,15 @@ def test_stop_is_reported_once_the_agent_has_stopped_by_whatever_means(rig):
     agent.command("/stop", "did not stop in 1 s, so its processes were ended")
     assert is_gone(process)
     assert agent.reply_to(prompt)["text"] == "I will not be stopped."
+    agent.tap(agent.said("Do you still want them?\n1. !session"), "▶️ Run it")
     assert session["id"] in agent.reply_to(after)["text"]
 
 
 def test_prompts_that_wait_can_be_edited_and_dropped(rig, tmp_path):
-    agent = Running(rig, cwd=tmp_path)
+    agent = Running(rig, agent=(*AGENT, "--older"), cwd=tmp_path)
     running, dropped, edited = map(agent.send, ["!wait go", "a mistake", "a tpyo"])
     listing = agent.said("1. a mistake\n2. a tpyo")
-    assert listing not in agent.rung
+    assert listing not in agent.rung and "takes no message in the middle of a turn" in listing["text"]
 
     assert agent.tap(listing, "Drop 1") == "Dropped."
     rig.owner.edit(rig.chat, edited["message_id"], "a typo")
@@ -52,9 +53,9 @@ def test_a_crash_is_shown_and_its_turn_runs_again_only_on_retry(rig):
     agent = Running(rig)
     session = agent.session()
 
-    crashed, behind = agent.send("!crash"), agent.send("!session")
+    crashed = agent.send("!crash")
     assert "exited with status 1: Error: the script called for a crash" in agent.reply_to(crashed)["text"]
-    assert session["id"] in agent.reply_to(behind)["text"]
+    assert session["id"] in agent.ask("!session")
     assert agent.output.count("called for a crash") == 1
     agent.command("/status", "Last error: The agent exited with status 1")
 

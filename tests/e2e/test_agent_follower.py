@@ -15,8 +15,8 @@ def test_prompts_are_answered_in_order_and_across_a_leader_restart(rig, tmp_path
     agent = Running(rig, "--profile", "default", name="shop-scripted_agent", agent=module, cwd=folder)
     assert agent.card("shop")["message_id"] in rig.chat.silent_ids
 
-    prompts = [agent.start("!wait go"), agent.send("add a cart"), agent.send("then a checkout")]
-    agent.said("2. then a checkout")
+    prompts = [agent.start("!wait go"), agent.queue("add a cart"), agent.queue("then a checkout")]
+    agent.said("2. /queue then a checkout")
     old_leader = rig.leader
     psutil.Process(old_leader.pid).kill()
     (folder / "go").touch()
@@ -63,7 +63,7 @@ def test_progress_is_silent_and_only_the_answer_rings(rig, tmp_path):
 
     promise = agent.reply_to(agent.send("!later built"))
     (tmp_path / "built").touch()
-    assert agent.says("The wait is over.", after=promise) not in agent.rung
+    assert agent.says("The wait is over.", after=promise) in agent.rung
 
 
 def test_the_agent_gets_a_guest_key_and_the_users_variables_but_no_token(rig):

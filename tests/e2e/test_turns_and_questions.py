@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bridge.leader.outbound.turn_marks import REACTIONS
+from bridge.leader.outbound.turn_marks import REACTIONS, SEEN
 from bridge.protocol.views import View
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import eventually
@@ -17,7 +17,7 @@ def agent(rig):
 
 
 def shows(rig, message, state):
-    rig.sandbox.wait_for(lambda: rig.chat.reactions.get(message["message_id"]) == REACTIONS[state])
+    rig.sandbox.wait_for(lambda: rig.chat.reactions.get(message["message_id"]) == REACTIONS.get(state, SEEN))
 
 
 def toast(rig, tap):

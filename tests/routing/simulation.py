@@ -8,7 +8,7 @@ from routing.pacer import CallRates, Demand, Pacer, Priority
 from routing.targets import Target
 
 PRIVATE, GROUP = 1, -1
-ANSWER, CARD, STATUS = Priority
+ANSWER, SIGN, PROGRESS, CARD, STATUS = Priority
 DEFAULT_RATES = CallRates(chat=1, group=0.33, bot=30)
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from routing.pacer import Demand, Priority
 from routing.targets import Target
-from tests.routing.simulation import ANSWER, CARD, GROUP, PRIVATE, STATUS, Run
+from tests.routing.simulation import ANSWER, CARD, GROUP, PRIVATE, PROGRESS, SIGN, STATUS, Run
 
 loads = st.lists(
     st.tuples(st.sampled_from([0, 0, 0.01, 0.4, 1, 7]), st.sampled_from([PRIVATE, GROUP]), st.sampled_from(Priority)),
@@ -118,3 +118,42 @@ def test_an_album_costs_a_call_for_each_of_its_messages():
     run.submit(PRIVATE, ANSWER, "next")
     run.wait(20)
     assert run.times("next") == [10]
+
+
+@given(st.integers(1, 20), st.lists(st.floats(25, 60), max_size=15))
+def test_the_progress_that_the_owner_is_watching_is_never_ten_seconds_old_and_others_get_the_rest(threads, gaps):
+    run = Run()
+    run.pacer.favour(Target(PRIVATE, "watched"), run.now)
+    for thread in ("watched", *range(threads)):
+        run.submit(PRIVATE, PROGRESS, thread, repeat=True)
+        run.submit(PRIVATE, CARD, thread, repeat=True)
+    for gap in (*gaps, 900):
+        run.submit(PRIVATE, ANSWER, "answer")
+        run.submit(PRIVATE, SIGN, "last line")
+        run.wait(gap)
+    assert max(later - at for at, later in pairwise(run.times("watched", PROGRESS))) < 10
+    background = sorted(run.times(priority=PROGRESS) + run.times(priority=CARD))
+    assert all(later - at >= 60 - 1e-6 for at, later in zip(background, background[12:], strict=False))
+    assert all(run.times(thread, PROGRESS) and run.times(thread, CARD) for thread in range(threads))
+
+
+def test_a_sign_of_a_prompt_goes_before_any_card_and_after_any_answer():
+    run = Run()
+    run.submit(PRIVATE, ANSWER, "first")
+    for priority in (CARD, PROGRESS, SIGN, ANSWER):
+        run.submit(PRIVATE, priority, "later")
+    run.wait(2)
+    assert [each.priority for each in run.sent] == [ANSWER, ANSWER, SIGN]
+
+
+def test_progress_changes_lanes_with_the_thread_that_the_owner_uses():
+    run = Run()
+    for thread in range(8):
+        run.submit(PRIVATE, PROGRESS, thread, repeat=True)
+    for watched in (3, 7):
+        run.pacer.favour(Target(PRIVATE, watched), run.now)
+        run.advance()
+        run.wait(60)
+        run.sent.clear()
+        run.wait(150)
+        assert len(run.times(watched)) == 20

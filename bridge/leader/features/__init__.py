@@ -7,6 +7,7 @@ FEATURES = (
     "proxy:Proxy",
     "resend:Resend",
     "turns:Turns",
+    "progress:TurnProgress",
     "questions:Questions",
     "pairing:Pairing",
     "names:Names",

@@ -1,7 +1,7 @@
 """Turns: a prompt is queued once, claimed by one generation, and finished together with its answer."""
 
 from bridge.leader.feature import Component, OnButton, OnHook, OnMethod, SpendCaps, Tap
-from bridge.leader.hooks import GenerationEnded, MessageEdited, ReadyForTurns, Unpairing
+from bridge.leader.hooks import GenerationEnded, MessageEdited, ReadyForTurns, TurnLeft, Unpairing
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Admitted
 from bridge.leader.registry import Registry
@@ -145,7 +145,7 @@ class Turns(Component):
     def drop_running(self, event: Unpairing) -> None:
         """Its answer has nowhere to go."""
         if turn := self._running(event.seat.id):
-            self.turns.move(turn.id, TurnState.DROPPED, turn.generation)
+            self._move(event.seat.id, turn, TurnState.DROPPED, turn.generation)
 
     def _make_turn(self, caller: Caller, update_ids: tuple[int, ...], *, may_steer: bool) -> StoredTurn:
         """Moves messages from the inbox into one turn, so that they are in exactly one of the two."""
@@ -179,6 +179,8 @@ class Turns(Component):
 
     def _move(self, seat_id: int, turn: StoredTurn, state: TurnState, generation: str | None) -> None:
         self.turns.move(turn.id, state, generation)
+        if turn.state == TurnState.RUNNING:
+            self.registry.emit(TurnLeft(seat_id, turn.id, state))
         self.outbox.wake(seat_id)
 
     def _offer_retry(self, seat_id: int, turn: StoredTurn, text: str, *, ring: bool) -> None:

@@ -9,7 +9,7 @@ from bridge.leader.jobs import retry_until_stored
 from bridge.leader.outbound.outbox import Outbox
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.store import Store
-from bridge.leader.store.cards import Card
+from bridge.leader.store.cards import Card, CardKind
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, ApiCall, NotSent, Outcome, Rejected, Throttled, Unknown, describe, messages_in
 from routing.targets import Target
@@ -27,11 +27,32 @@ class CardSender(Struct):
             card = target and self.store.cards.stalest(seat_id, target)
             if not target or not card:
                 return None
-            if card.is_retired:
+            self._mark_attempt(card, target)
+        return self._show(seat_id, card, target, transport)
+
+    def advance_progress(self, seat_id: int, transport: Transport) -> Outcome | None:
+        with self.store.transaction():
+            target = self.outbox.target(seat_id)
+            card = target and self.store.cards.stale_progress(seat_id, target)
+            if not target or not card:
+                return None
+            if card == self.store.cards.buried_progress(seat_id, target):
+                self._discard_message(seat_id, target, card.message_id)
+                card = card._replace(message_id=None)
+            self._mark_attempt(card, target)
+        return self._show(seat_id, card, target, transport)
+
+    def end(self, seat_id: int, transport: Transport) -> Outcome | None:
+        """Progress that was never shown needs no last line."""
+        with self.store.transaction():
+            target = self.outbox.target(seat_id)
+            card = target and self.store.cards.ending(seat_id, target)
+            if not target or not card:
+                return None
+            if card.is_retired or not card.message_id:
                 self.store.cards.delete(card.id)
                 self._discard_message(seat_id, target, card.message_id)
                 return None
-            self._mark_attempt(card, target)
         return self._show(seat_id, card, target, transport)
 
     def repost(self, seat_id: int, transport: Transport) -> Outcome | None:
@@ -80,8 +101,9 @@ class CardSender(Struct):
         return outcome
 
     def _discard_message(self, seat_id: int, target: Target, message_id: int | None) -> None:
+        """At once, since until then the thread says two things."""
         if message_id:
-            self.outbox.chore(seat_id, "deleteMessage", is_awaited=False, chat_id=target.chat_id, message_id=message_id)
+            self.outbox.chore(seat_id, "deleteMessage", chat_id=target.chat_id, message_id=message_id)
 
     def _settle(self, seat_id: int, card: Card, target: Target, outcome: Outcome) -> None:
         shown: str | None = card.wanted
@@ -105,3 +127,5 @@ class CardSender(Struct):
                 case _:
                     shown = None
             self.store.cards.mark(card.id, target, shown, message_id)
+            if card.kind == CardKind.LAST_LINE:
+                self.store.cards.delete_if_ended(card.id)

@@ -1,4 +1,4 @@
-"""A TargetQueue actor's state: which job goes next in each of its three slots, and what to do when one fails."""
+"""A TargetQueue actor's state: which job goes next in each of its slots, and what to do when one fails."""
 
 import math
 from collections import deque
@@ -145,6 +145,11 @@ class TargetState:
             waiting[Priority.ANSWER] = (Task.OPERATION,)
         elif not is_answering and self.store.cards.has_repost(self.seat_id):
             waiting[Priority.ANSWER] = (Task.REPOST_CARD,)
+        cards, seat_id = self.store.cards, self.seat_id
+        if self.store.turns.unacknowledged(seat_id) or cards.ending(seat_id, target):
+            waiting[Priority.SIGN] = (Task.ACKNOWLEDGE, Task.END_CARD)
+        if cards.stale_progress(seat_id, target):
+            waiting[Priority.PROGRESS] = (Task.UPDATE_PROGRESS,)
         if Priority.CARD not in self._busy and (tasks := self._background_tasks(target)):
             waiting[Priority.CARD] = tasks
         if status := self._status:

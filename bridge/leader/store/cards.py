@@ -1,7 +1,8 @@
 """Cards: what each should say, and what its message is known to say."""
 
 import json
-from typing import NamedTuple
+from enum import StrEnum
+from typing import NamedTuple, cast
 
 from bridge.database.tables import Selection, SqlTable, Tables
 from routing.calls import Json
@@ -10,6 +11,21 @@ from routing.targets import MessageId, Target
 # What a card that is to be deleted should say.
 _RETIRED = ""
 _IS_HERE = "chat_id IS ?2 AND thread_id IS ?3"
+_IS_STALE = f"NOT (shown IS wanted AND {_IS_HERE})"
+# A question that is open keeps the bottom of the thread.
+_IS_BURIED = """
+    EXISTS (
+        SELECT 1 FROM messages AS newer WHERE newer.chat_id = cards.chat_id AND newer.thread_id IS cards.thread_id
+        AND newer.message_id > cards.message_id
+    )
+    AND NOT EXISTS (SELECT 1 FROM questions WHERE seat_id = ?1 AND state = 'open')
+"""
+
+
+class CardKind(StrEnum):
+    CARD = "card"
+    PROGRESS = "progress"  # It moves to the bottom of its thread.
+    LAST_LINE = "last line"  # Progress that is over. Its message is edited once more, and is then left for good.
 
 
 class Card(NamedTuple):
@@ -17,6 +33,7 @@ class Card(NamedTuple):
     author: str
     wanted: str
     message_id: int | None
+    kind: str
 
     @property
     def is_retired(self) -> bool:
@@ -26,19 +43,26 @@ class Card(NamedTuple):
 class CardTable(Tables):
     _cards = SqlTable("cards")
 
-    def put(self, seat_id: int, author: str, name: str, params: Json, *, pin: bool = True) -> None:
+    def put(
+        self, seat_id: int, author: str, name: str, params: Json, *, pin: bool = True, kind: CardKind = CardKind.CARD
+    ) -> None:
         self._db.run(
-            "INSERT INTO cards (seat_id, author, name, wanted, wants_pin) VALUES (?, ?, ?, ?, ?)"
+            "INSERT INTO cards (seat_id, author, name, wanted, wants_pin, kind) VALUES (?, ?, ?, ?, ?, ?)"
             # With no message, the last send's outcome was unknown, and the caller is asking again.
             " ON CONFLICT DO UPDATE SET wanted = excluded.wanted, shown = iif(message_id IS NULL, NULL, shown),"
-            " wants_pin = excluded.wants_pin"
-            " WHERE wanted != excluded.wanted OR message_id IS NULL OR wants_pin != excluded.wants_pin",
-            *(seat_id, str(author), name, json.dumps(params), pin),
+            " wants_pin = excluded.wants_pin, kind = excluded.kind"
+            " WHERE wanted != excluded.wanted OR message_id IS NULL OR wants_pin != excluded.wants_pin"
+            " OR kind != excluded.kind",
+            *(seat_id, str(author), name, json.dumps(params), pin, kind.value),
         )
 
     def wanted(self, seat_id: int, author: str, name: str) -> Json | None:
         stored = self._named(seat_id, author, name).value("wanted")
         return json.loads(stored) if stored else None
+
+    def kind_of(self, seat_id: int, author: str, name: str) -> str | None:
+        sql = "SELECT kind FROM cards WHERE seat_id = ? AND author = ? AND name = ?"
+        return cast(str | None, self._db.value(sql, seat_id, str(author), name))
 
     def retire(self, seat_id: int, author: str, name: str) -> None:
         """The card goes at its next turn, unless it is put again before then."""
@@ -62,7 +86,22 @@ class CardTable(Tables):
 
     def stalest(self, seat_id: int, target: Target) -> Card | None:
         """The card that has waited longest to be shown here."""
-        return self._first(seat_id, target, f"NOT (shown IS wanted AND {_IS_HERE} OR wants_repost)")
+        return self._first(
+            seat_id, target, f"kind = 'card' AND wanted != '{_RETIRED}' AND {_IS_STALE} AND NOT wants_repost"
+        )
+
+    def stale_progress(self, seat_id: int, target: Target) -> Card | None:
+        return self._first(seat_id, target, f"kind = 'progress' AND ({_IS_STALE} OR {_IS_BURIED})")
+
+    def buried_progress(self, seat_id: int, target: Target) -> Card | None:
+        return self._first(seat_id, target, f"kind = 'progress' AND {_IS_BURIED}")
+
+    def ending(self, seat_id: int, target: Target) -> Card | None:
+        """One that is to be deleted, or to get its last line."""
+        return self._first(seat_id, target, f"(kind = 'last line' OR wanted = '{_RETIRED}')")
+
+    def delete_if_ended(self, card_id: int) -> None:
+        self._cards.where("shown IS wanted OR message_id IS NULL", id=card_id, kind=CardKind.LAST_LINE).delete()
 
     def unpinned(self, seat_id: int, target: Target) -> Card | None:
         return self._first(seat_id, target, f"wants_pin AND {_IS_HERE} AND message_id != coalesce(pinned_id, 0)")
@@ -103,7 +142,7 @@ class CardTable(Tables):
     def _first(self, seat_id: int, target: Target, condition: str) -> Card | None:
         """A card from another thread has no message here yet."""
         row = self._db.row(
-            f"SELECT id, author, wanted, iif({_IS_HERE}, message_id, NULL) FROM cards"
+            f"SELECT id, author, wanted, iif({_IS_HERE}, message_id, NULL), kind FROM cards"
             f" WHERE seat_id = ?1 AND {condition} ORDER BY shown_at LIMIT 1",
             *(seat_id, target.chat_id, target.thread_id),
         )

@@ -414,3 +414,8 @@ def give_task_cards_a_brief_form(db: Database) -> None:
         ALTER TABLE activities ADD COLUMN state TEXT NOT NULL DEFAULT '';  -- As its agent last reported it.
         ALTER TABLE activities ADD COLUMN stale_at REAL;  -- When time alone makes its card wrong.
     """)
+
+
+@migrations()
+def tell_progress_from_other_cards(db: Database) -> None:
+    db.execute("ALTER TABLE cards ADD COLUMN kind TEXT NOT NULL DEFAULT 'card'")

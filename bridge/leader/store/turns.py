@@ -21,6 +21,7 @@ class TurnState(StrEnum):
     DROPPED = "dropped"
 
 
+_IS_UNSHOWN = "seat_id = ? AND shown_state IS NOT state"
 WAITING = (TurnState.HELD, TurnState.QUEUED)
 UNFINISHED = (TurnState.RUNNING, TurnState.STEERING, *WAITING)
 
@@ -30,12 +31,14 @@ class StoredTurn(NamedTuple):
     state: str
     generation: str | None
     messages: list[Json]
+    # The state that its prompt's reaction stands for.
+    shown_state: str | None
 
 
 class TurnTable(Tables):
     _turns = SqlTable("turns", json_columns=("messages",))
 
-    def queue(self, seat_id: int, update_id: int, messages: list[Json], state: TurnState) -> None:
+    def queue(self, seat_id: int, update_id: int, messages: list[Json], state: TurnState = TurnState.QUEUED) -> None:
         sql = "INSERT INTO turns (seat_id, update_id, messages, state, changed_at) VALUES (?, ?, ?, ?, ?)"
         self._db.run(sql, seat_id, update_id, json.dumps(messages), state.value, self._db.clock.time())
 
@@ -85,7 +88,13 @@ class TurnTable(Tables):
 
     def unshown(self, seat_id: int) -> StoredTurn | None:
         """The oldest turn whose prompt does not show its present state."""
-        return self._first("seat_id = ? AND shown_state IS NOT state", seat_id)
+        return self._first(f"{_IS_UNSHOWN} AND state != 'steering'", seat_id)
+
+    def unacknowledged(self, seat_id: int) -> StoredTurn | None:
+        """Of those, the oldest that the owner has yet to see arrive, or go in."""
+        return self._first(
+            f"{_IS_UNSHOWN} AND (state = 'steered' OR shown_state IS NULL AND {UNFINISHED_TURN})", seat_id
+        )
 
     def mark_shown(self, turn: StoredTurn) -> None:
         self._turns.where(id=turn.id).update(shown_state=turn.state)

@@ -57,6 +57,9 @@ class Running:
     def send(self, text, **options):
         return self.rig.owner.say(self.rig.chat, text, self.thread, **options)
 
+    def queue(self, text):
+        return self.send(f"/queue {text}")
+
     def send_file(self, name, content, **options):
         return self.rig.owner.send_file(self.rig.chat, name, content, self.thread, **options)
 

@@ -282,6 +282,8 @@ class Report(Struct, frozen=True):
     cursor: str | None = None
     # More history is on its way, so a card drawn now would show too low a total.
     more: bool = False
+    # By the clock that dated the events.
+    sent_at: float | None = None
 
 
 def read_events(documents: list[Any]) -> tuple[list[Event], list[str]]:

@@ -20,6 +20,8 @@ from bridge.costs.pricing import Cost
 
 # Sessions that were left, whose totals are kept in case they are resumed.
 MAX_EARLIER = 16
+# A report can take this long to be folded, so a smaller lag says nothing of its reporter's clock.
+CLOCK_SLACK_SECONDS = 60
 
 
 class Bill(Struct, frozen=True):
@@ -84,7 +86,14 @@ class Activity(Struct):
         except ValueError:
             return cls(SessionTotals(serial=-1, is_known=True, has_gap=True))
 
-    def fold(self, events: Iterable[e.Event], prices: Prices, now: float, seen: Container[str] = ()) -> Folded:
+    def fold(
+        self,
+        events: Iterable[e.Event],
+        prices: Prices,
+        now: float,
+        seen: Container[str] = (),
+        sent_at: float | None = None,
+    ) -> Folded:
         """Takes events that have been through `scrub`. `seen` holds the keys that earlier folds returned."""
         folded = Folded()
         for event in events:
@@ -92,7 +101,7 @@ class Activity(Struct):
                 if key in folded.keys or key in seen:
                     continue
                 folded.keys.add(key)
-            if self._apply(event, now if event.at is None else event.at, prices, folded):
+            if self._apply(event, _time_of(event, now, sent_at), prices, folded):
                 self.updated_at = now
         return folded
 
@@ -179,7 +188,7 @@ class Activity(Struct):
         return True
 
     def _add_history(self, call: e.Call, at: float, prices: Prices) -> bool:
-        if at <= self.session.history_from:
+        if (call.at or at) <= self.session.history_from:
             return False
         self._add_call(call, at, prices)
         if self.session.runs:
@@ -227,7 +236,7 @@ class Activity(Struct):
         if not (is_current and self.session.add_call(call)):
             # With no id to tell, an index that has been counted and fills no gap marks a repeat.
             return None if is_current and not (call.id or missing) else Bill(call, at, None, cost)
-        self.session.counted_until = max(self.session.counted_until, at)
+        self.session.counted_until = max(self.session.counted_until, call.at or at)
         if cost:
             self.session.spend.add_price(cost)
         if self.session.missing != missing:
@@ -258,6 +267,16 @@ class Activity(Struct):
         is_news: bool = getattr(self, name) != value
         setattr(self, name, value)
         return is_news
+
+
+def _time_of(event: e.Event, now: float, sent_at: float | None) -> float:
+    """By our clock. If the reporter's is behind, the event keeps its age, or a live call would miss today's cap."""
+    if event.at is None:
+        return now
+    # An event that is later than its own report was dated by some other clock.
+    if sent_at is None or now - sent_at < CLOCK_SLACK_SECONDS or event.at > sent_at + CLOCK_SLACK_SECONDS:
+        return event.at
+    return now - (sent_at - event.at)
 
 
 def _add_logged(session: SessionTotals, run_id: str | None, cost: Cost | None, folded: Folded) -> None:

@@ -4,6 +4,7 @@ import io
 import os
 import secrets
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
@@ -138,7 +139,9 @@ class Follower(AbstractContextManager["Follower"]):
     ) -> CapStatus:
         """Like `report`, but says what may still be spent."""
         scrubbed = msgspec.to_builtins([scrub(event) for event in events])
-        answer = self.call_patiently("reportActivity", events=scrubbed, cursor=cursor, more=more, **origin or {})
+        answer = self.call_patiently(
+            "reportActivity", events=scrubbed, cursor=cursor, more=more, sent_at=time.time(), **origin or {}
+        )
         return msgspec.convert(answer, CapStatus)
 
     def set_commands(self, purposes: Mapping[str, str]) -> None:

@@ -167,10 +167,12 @@ class _Attempts:
         if is_held:
             # The leader has to sync an upload to its disk before the hold begins.
             timeout = held_for + timeout if self._files else held_timeout(held_for, timeout)
-        began = time.monotonic()
+        began, params = time.monotonic(), self._call.params
+        if "sent_at" in params:  # Anew for each attempt, or an outage would look like a slow clock.
+            params = params | {"sent_at": time.time()}
         try:
             status, body = self._session.endpoint(location.url).post(
-                self._path, self._call.params, files=self._files, headers=headers, timeout=timeout, is_held=is_held
+                self._path, params, files=self._files, headers=headers, timeout=timeout, is_held=is_held
             )
         except Interrupted as failure:
             self._may_have_arrived |= failure.may_have_arrived

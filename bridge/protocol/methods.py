@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from bridge.cards.events import read_events
+from bridge.cards.events import Time, read_events
 from bridge.cards.redaction import scrub
 from bridge.protocol.parts import FileKind, file_parts, post_parts, silent, view_parts
 from bridge.protocol.views import ChatAction, Handle
@@ -222,6 +222,7 @@ class ReportActivity(LeaderMethod, frozen=True):
     events: Annotated[list[Any], Meta(max_length=10_000)]
     cursor: Annotated[str, Meta(max_length=65_536)] | None = None
     more: bool = False
+    sent_at: Time | None = None
     source: Label = "reported"
     session: Annotated[str, Meta(max_length=4096)] | None = None
     project: Annotated[str, Meta(max_length=4096)] | None = None

@@ -55,8 +55,10 @@ class SpendTable(Tables):
         call = bill.call
         # A reporter's clock may run fast, and a call dated tomorrow would slip past today's cap.
         at = min(bill.at, self._db.clock.time())
+        # A repeat is known by the reporter's own time, which no correction moves.
+        dated = call.at or bill.at
         same = "(at = ?1 OR dated = ?1) AND call_id = ?2 AND source = ?3 AND session IS ?4 AND input IS ?5"
-        if self._db.value(f"SELECT 1 FROM model_calls WHERE {same}", bill.at, call.id, *origin[:2], call.input):
+        if self._db.value(f"SELECT 1 FROM model_calls WHERE {same}", dated, call.id, *origin[:2], call.input):
             return False
         row_id = self._db.value(
             "INSERT INTO model_calls (seat_id, follower, call_id, source, session, project, activity, model, at, input,"
@@ -64,7 +66,7 @@ class SpendTable(Tables):
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?) RETURNING id",
             *(seat.id, seat.name, call.id, *origin, call.model, at, call.input, call.cached, call.cache_write),
             *(call.cache_write_1h, call.output if call.billed_output is UNSET else call.billed_output, call.thinking),
-            *(call.tier, None if bill.cost else msgspec.json.encode(bill), bill.at if bill.at > at else None),
+            *(call.tier, None if bill.cost else msgspec.json.encode(bill), None if dated == at else dated),
         )
         self._add_to_day(seat.id, day_of(at), dollars=0.0, inexact=1)
         if bill.cost:
@@ -179,7 +181,7 @@ class SpendTable(Tables):
         for day, seat_id, noticed_on, *sums in self._db.rows(sql, today):
             self._add_to_day(seat_id, noticed_on, *sums)
             self._db.run(
-                "UPDATE model_calls SET dated = at, at = ? WHERE seat_id = ? AND at >= ?"
+                "UPDATE model_calls SET dated = coalesce(dated, at), at = ? WHERE seat_id = ? AND at >= ?"
                 " AND date(at, 'unixepoch', 'localtime') = ?",
                 *(datetime.fromisoformat(noticed_on).timestamp(), seat_id, self._db.clock.time(), day),
             )
@@ -191,8 +193,9 @@ class SpendTable(Tables):
         """
         self._db.run(
             "DELETE FROM main.model_calls AS kept WHERE EXISTS (SELECT 1 FROM replaced.model_calls later"
-            " WHERE (later.at = kept.at OR later.dated = kept.at) AND later.call_id IS kept.call_id"
-            " AND later.session IS kept.session AND later.seat_id IN (SELECT there FROM same_seat))"
+            " WHERE (later.at = kept.at OR later.dated = coalesce(kept.dated, kept.at))"
+            " AND later.call_id IS kept.call_id AND later.session IS kept.session"
+            " AND later.seat_id IN (SELECT there FROM same_seat))"
         )
         later_runs = "SELECT run, day FROM replaced.unlogged JOIN same_seat ON there = seat_id"
         self._unlogged.where(f"(run, day) IN ({later_runs})").delete()

@@ -49,7 +49,7 @@ class Aggregator(Component):
                 return 0
             activity = self._take()
             seen = self.activities.seen(seat.id, filter(None, (event.key for event in report.events)))
-            folded = activity.fold(report.events, prices, self.clock.time(), seen)
+            folded = activity.fold(report.events, prices, self.clock.time(), seen, report.sent_at)
             self._save(activity, report.cursor)
             self.activities.remember(seat.id, folded.keys)
             new_calls = sum(self.spend.add(seat, bill, submission.origin) for bill in folded.bills)

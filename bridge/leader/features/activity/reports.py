@@ -35,7 +35,7 @@ class Reports(Component):
             raise forbidden("only the attached follower reports activity; a guest may set the card's note")
         for problem in params.problems[:3]:
             self.diagnostics.record("activity", request.method, problem, follower=seat.name)
-        report = Report(params.events, params.cursor, params.more)
+        report = Report(params.events, params.cursor, params.more, params.sent_at)
         origin = Origin(params.source, params.session, params.project, params.activity)
         self.actors.tell(StoreReport(seat.id, caller, report, origin, request.name, request.reply))
         return LATER

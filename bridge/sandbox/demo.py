@@ -12,6 +12,7 @@ from bridge.errors import ThreadlineError
 from bridge.follower.personas import NEEDS_EXTRA, has_extra
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.demo_group import CHARACTERS, add_personas
+from bridge.sandbox.demo_script import HINTS, LOGIN_SOURCE, OPENING_PROMPT
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.rig import COMMAND, Rig, eventually
 from bridge.sandbox.scripted_model import ScriptedModel
@@ -19,8 +20,8 @@ from bridge.sandbox.scripted_session import MODEL
 from bridge.sandbox.server import Sandbox
 from routing.calls import Json
 
-AGENT = (sys.executable, "-m", "bridge.sandbox.scripted_agent")
-OPENING_PROMPTS = {"docs": "Write the release notes", "backend": "Add a rate limit to login"}
+AGENT = (sys.executable, "-m", "bridge.sandbox.scripted_agent", "--pace", "1")
+NAMES = ("docs", "backend")
 # Made up, in dollars per million tokens.
 AGENT_PRICE = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
 GROUP_OPENER = "Hello, Ada and Pip!"
@@ -37,7 +38,7 @@ class Demo:
         self._model = model
         self._checkpoint = checkpoint
         self._followers: dict[str, subprocess.Popen[str]] = {}
-        self.address = rig.sandbox.open_page(rig.owner)
+        self.address = rig.sandbox.open_page(rig.owner, dict.fromkeys(NAMES, HINTS))
 
     def start(self) -> None:
         """Returns once each follower has answered in its thread, and each persona in the group."""
@@ -47,13 +48,17 @@ class Demo:
         rig.start_leader()
         self._checkpoint()
         rig.pair()
-        for name in OPENING_PROMPTS:
+        # Only now, or the pairing command would leave a topic behind.
+        rig.bot.lets_users_create_topics = True
+        for name in NAMES:
+            folder = rig.home.folder("work", name)
+            (folder / "login.py").write_text(LOGIN_SOURCE)
             argv = (*COMMAND, "follower", "--name", name, "--", *AGENT)
-            self._followers[name] = rig.spawn(*argv, cwd=rig.home.folder("work", name))
+            self._followers[name] = rig.spawn(*argv, cwd=folder)
         group = self._open_group()
         self._await_in_each_thread(lambda greeting: "text" in greeting)
-        for name, prompt in OPENING_PROMPTS.items():
-            rig.owner.say(chat, prompt, chat.thread_named(name))
+        for name in NAMES:
+            rig.owner.say(chat, OPENING_PROMPT, chat.thread_named(name))
         self._await_in_each_thread(lambda answer: "reply_to_message" in answer)
         if group:
             self._await(
@@ -75,7 +80,7 @@ class Demo:
         chat = self._rig.chat
 
         def is_in_each() -> bool:
-            threads = map(chat.thread_named, OPENING_PROMPTS)
+            threads = map(chat.thread_named, NAMES)
             return all(thread and any(map(is_awaited, chat.sent_by_bots(thread))) for thread in threads)
 
         self._await(is_in_each)

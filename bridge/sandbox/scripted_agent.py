@@ -1,6 +1,7 @@
 """An ACP agent with no model behind it. It speaks the protocol without the SDK, so it is a check on the SDK.
 
 A prompt that starts with `!` and the name of a trick (`!crash`, `!wait FILE`) performs that trick.
+Any other is answered at once, unless `--pace 1` has it act out a job in human time (or `--pace 0.1`, in a tenth of it).
 """
 
 import json
@@ -9,6 +10,7 @@ import sys
 import threading
 from itertools import chain, repeat
 
+from bridge.sandbox.scripted_job import act_out
 from bridge.sandbox.scripted_session import HAS_TOTALS, SYSTEM_TOKENS, RpcError, session
 from bridge.sandbox.scripted_tricks import TRICKS, answer, show
 from routing.calls import Json
@@ -44,6 +46,8 @@ def take_prompt(blocks: list[Json]) -> Json:
         pass  # Like a real agent's, it succeeds without a word.
     elif keyword in TRICKS:
         TRICKS[keyword](argument)
+    elif "--pace" in sys.argv:
+        act_out(prompt, float(sys.argv[sys.argv.index("--pace") + 1]))
     else:
         answer(prompt)
     return {"stopReason": "cancelled" if session.cancelled.is_set() else "end_turn"}

@@ -59,6 +59,12 @@ class ScriptedSession:
                 self.steering.append(words)
             return self.steering is not None
 
+    def read_steering(self) -> list[str]:
+        """What has been steered into the turn since the last reading."""
+        with self.steering_lock:
+            told, self.steering = self.steering or [], []
+            return told
+
     def end_turn(self) -> list[str]:
         with self.steering_lock:
             told, self.steering = self.steering or [], None

@@ -6,13 +6,14 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
 
 from aiohttp import web
 
 from bridge.sandbox.bots import Bot, CallRecord
 from bridge.sandbox.chats import Chat
+from bridge.sandbox.demo_script import Hint
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.faults import Ending, Fault
 from bridge.sandbox.flood import FloodLimits
@@ -74,9 +75,9 @@ class Sandbox:
         with self.changed:
             return Chat(info | ({"is_forum": True} if kind == "forum" else {}), bots)
 
-    def open_page(self, viewer: Person) -> str:
-        """The address of a web page that shows this person's chats, and acts as them."""
-        self._page.viewer = viewer
+    def open_page(self, viewer: Person, hints: Mapping[str, Sequence[Hint]] | None = None) -> str:
+        """The address of a web page that shows this person's chats, and acts as them. `hints` go by a thread's name."""
+        self._page.viewer, self._page.hints = viewer, hints or {}
         return f"{self.url}/"
 
     def wait_for(self, condition: Callable[[], T | None], timeout: float = 15.0) -> T:

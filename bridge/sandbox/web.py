@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -14,6 +15,7 @@ from aiohttp.typedefs import Handler
 from bridge.pages import PAGE_HEADERS, page_file
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.chats import Chat
+from bridge.sandbox.demo_script import Hint
 from bridge.sandbox.people import Person
 from bridge.sandbox.world_lock import WorldLock
 from routing.attachments import nodes_in
@@ -34,6 +36,8 @@ class ChatPage:
         self._lock = lock
         self._bots = bots
         self.viewer: Person | None = None
+        # By the name of the thread that they are shown in.
+        self.hints: Mapping[str, Sequence[Hint]] = {}
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -90,7 +94,7 @@ class ChatPage:
                 changed.clear()
                 with self._lock:
                     chats = [_describe(key, chat) for key, chat in self._chats().items()]
-                    state = json.dumps({"viewer": viewer.id, "chats": chats})
+                    state = json.dumps({"viewer": viewer.id, "chats": chats, "hints": self.hints})
                 if state != shown:
                     await stream.write(f"data: {(shown := state)}\n\n".encode())
                 await changed.wait()

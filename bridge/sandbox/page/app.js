@@ -69,6 +69,7 @@ function draw() {
   drawTabs(chat, thread);
   drawPinned(chat.pinned.map((id) => messages.find((message) => message.message_id === id)).findLast(Boolean));
   drawMessages(chat, thread, messages);
+  drawHints(new Map(Object.entries(state.hints)).get(topic.name) ?? []);
 
   // Typing and drafts run out by the clock, which no event announces.
   const expiries = current([...chat.actions, ...chat.drafts]).map((each) => each.until * 1000 - Date.now());
@@ -109,6 +110,13 @@ function drawTabs(chat, thread) {
 function drawPinned(message) {
   const bar = fill(byId("pinned"), message && [element("b", {}, "Pinned message"), firstLine(message)]);
   Object.assign(bar, { hidden: !message, onclick: () => reveal(message.message_id) });
+}
+
+function drawHints(hints) {
+  byId("hints").hidden = !hints.length;
+  reconcile(byId("hints"), hints, ([label, words]) =>
+    element("button", { title: words, onclick: () => composer.suggest(words) }, label),
+  );
 }
 
 function drawMessages(chat, thread, messages) {

@@ -56,6 +56,11 @@ export class Composer {
     text.focus();
   }
 
+  suggest(words) {
+    this.#change({ words, edited: null });
+    text.focus();
+  }
+
   // Sends a tapped command, and leaves the draft as it is.
   say(words) {
     const { chat, thread } = this.#place();

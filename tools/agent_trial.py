@@ -39,9 +39,9 @@ def is_near(figure, bill, uncounted):
 
 
 @contextmanager
-def trial(kind, name, variant=""):
+def trial(kind, name, variant="", **settings):
     """Each has a home of its own, so that `usage` finds no other trial's logs."""
-    with fresh_home(), serve_model() as model, paired_rig() as rig:
+    with fresh_home(), serve_model() as model, paired_rig(**settings) as rig:
         (rig.home.state / rig.config["prices"]["url"]).write_text(json.dumps(price_list()))
         made = kind(rig, model, name, variant)
         try:

@@ -117,7 +117,7 @@ class Job:
             return True
         diff = {"type": "diff", "path": "login.py", "oldText": OLD_LINES, "newText": NEW_LINES}
         call_id = session.request_permission(title="Edit login.py", kind="edit", content=[diff])
-        decision = session.decisions.get().get("result", {}).get("outcome", {}).get("optionId", "")
+        decision: str = session.decisions.get().get("result", {}).get("outcome", {}).get("optionId", "")
         if decision == "allow_always":
             session.chosen["mode"] = "bold"
             session.update("current_mode_update", currentModeId="bold")

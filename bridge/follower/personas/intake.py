@@ -1,6 +1,7 @@
 """Stores an update with its routing and its obligation, in one transaction. Every bot hears each message."""
 
 from collections.abc import Container
+from dataclasses import dataclass
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -47,7 +48,8 @@ class GroupCommand(Struct, frozen=True):
 Signal = Addressed | Sampled | Spoke | OverLimit | GroupCommand
 
 
-class Intake(Struct):
+@dataclass
+class Intake:
     _store: PersonaStore
     _settings: Settings
     _chat_id: int

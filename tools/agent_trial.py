@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import eventually
 from tests.follower.agents.running import Running, is_gone
 from tools.agent_setups import AGENTS, OWN_TELEMETRY
@@ -48,7 +49,7 @@ def trial(kind, name, variant="", **settings):
             yield made
         except (Exception, SystemExit):
             for message in made.agent.sent if made.agent else ():
-                print(f"---\n{message.get('text')}")
+                print(f"---\n{visible_text(message)}")
             raise
 
 
@@ -88,7 +89,7 @@ class Trial:
                     self.agent.tap(message, "✅")
             return self.agent.replies_to(prompt)
 
-        return eventually(reply, 60)[0]["text"]
+        return visible_text(eventually(reply, 60)[0])
 
     def budget(self, *options):
         [cap] = self.rig.run_json("budget", *options)["caps"]

@@ -13,11 +13,13 @@ from statistics import median
 
 from markdown import Markdown
 
-from bridge.protocol.parts import MAX_VIEW_BYTES
+from bridge.protocol.parts import MAX_VIEW_BYTES, post_parts
 from bridge.render import ParseMode, render
 
 TYPICAL_TARGET = 0.002
 WORST_TARGET = 1.0
+# A rich post is rendered in both forms.
+RICH_FACTOR = 2
 
 ANSWER = """\
 ## What changed
@@ -90,23 +92,31 @@ def filled(beginning: str, piece: str) -> str:
 
 def main() -> int:
     bare = Markdown(extensions=["fenced_code", "tables"])
-    print(f"{'a typical answer':<20}{'Threadline':>12}{'Python-Markdown':>18}")
-    typical = []
+    print(f"{'a typical answer':<20}{'HTML':>12}{'rich and HTML':>16}{'Python-Markdown':>18}")
+    typical, rich = [], []
     for size, runs in ((2, 200), (20, 20), (200, 3)):
         source = (ANSWER * 2 * size)[: size * 1024]
         typical.append(seconds(partial(render, source, "markdown"), runs))
+        rich.append(seconds(partial(post_parts, source, "markdown"), runs))
         theirs = seconds(partial(bare.convert, source), runs)
-        print(f"{f'{size} KiB':<20}{typical[-1] * 1000:>9.2f} ms{theirs * 1000:>15.2f} ms")
+        print(f"{f'{size} KiB':<20}{typical[-1] * 1000:>9.2f} ms{rich[-1] * 1000:>13.2f} ms{theirs * 1000:>15.2f} ms")
 
     worst = [
         (seconds(partial(render, filled(beginning, piece), mode), 1), mode, beginning[:12], piece)
         for mode, shapes in WORST.items()
         for beginning, piece in shapes
     ]
-    print(f"\nthe slowest of {len(worst)} hostile inputs of {MAX_VIEW_BYTES // 1024} KiB")
-    for took, mode, beginning, piece in sorted(worst, reverse=True)[:12]:
-        print(f"{took * 1000:>7.0f} ms  {mode:<9} {beginning!r}, then {piece!r} repeated")
-    return int(typical[0] > TYPICAL_TARGET or max(worst)[0] > WORST_TARGET)
+    worst_rich = [
+        (seconds(partial(post_parts, filled(beginning, piece), "markdown"), 1), "post", beginning[:12], piece)
+        for beginning, piece in WORST["markdown"]
+    ]
+    for times in (worst, worst_rich):
+        print(f"\nthe slowest of {len(times)} hostile inputs of {MAX_VIEW_BYTES // 1024} KiB")
+        for took, kind, beginning, piece in sorted(times, reverse=True)[:8]:
+            print(f"{took * 1000:>7.0f} ms  {kind:<9} {beginning!r}, then {piece!r} repeated")
+    is_html_slow = typical[0] > TYPICAL_TARGET or max(worst)[0] > WORST_TARGET
+    is_rich_slow = rich[0] > RICH_FACTOR * TYPICAL_TARGET or max(worst_rich)[0] > RICH_FACTOR * WORST_TARGET
+    return int(is_html_slow or is_rich_slow)
 
 
 if __name__ == "__main__":

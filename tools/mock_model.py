@@ -3,6 +3,7 @@
 It obeys the newest order in the conversation:
 
     mock say WORDS          repeats them
+    mock table WORDS        repeats them in a Markdown table
     mock run COMMAND        calls the agent's shell tool
     mock send PATH          calls its `send_file` tool
     mock hang               begins an answer and never ends it, which is billed for its input
@@ -54,7 +55,7 @@ FULL_CONTEXT = 900_000
 MAX_REQUEST_BYTES = 64 * 2**20
 # A subagent's order begins with `task`, so that its parent, who sees it too, does not obey it.
 _ORDERS = [
-    re.compile(rf"{who} (say|run|send|hang|loop|delegate|background|later|move|fill) ?([\w /.-]*)")
+    re.compile(rf"{who} (say|table|run|send|hang|loop|delegate|background|later|move|fill) ?([\w /.-]*)")
     for who in ("mock", "task")
 ]
 
@@ -101,7 +102,8 @@ class MockModel:
             self.last_request = json.dumps(request)
             order, verb, rest = orders[-1].group(0, 1, 2)
             steps = _steps(verb, rest, tools, charge, conversation)
-            last = Reply(charge, f"The **model** heard: {rest}")
+            table = f"| Heard | By |\n|---|---|\n| {rest} | the **model** |"
+            last = Reply(charge, table if verb == "table" else f"The **model** heard: {rest}")
             if "complete_task" in tools:  # How Gemini's subagents end.
                 last = Reply(
                     charge,

@@ -8,7 +8,7 @@ from msgspec import Struct
 from bridge.render.styled import Styled
 
 
-class PlacedBlock(Struct, frozen=True):
+class PlacedBlock(Struct, frozen=True, gc=False):
     """A block, and where it stands in the document's text."""
 
     margin: dict[str, str]

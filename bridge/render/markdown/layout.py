@@ -42,27 +42,28 @@ class Layout(Treeprocessor):
             if content.tag == "table":
                 row_starts = write_table(styled, content.text or "", look, references)
             else:
-                self._write(content, look, references)
+                _write(styled, content, look, references)
             placed = PlacedBlock(margin, content, line_start, line_start + len(lead), styled.length, row_starts)
             self.document.blocks.append(placed)
             above, gap = look, NO_GAP
         root.clear()  # Nothing is left for the library to write out as HTML.
         return root
 
-    def _write(self, content: Element, look: Look, references: References) -> None:
-        styled, text = self.document.styled, content.text or ""
-        match content.tag:
-            case "p":
-                write_inline(styled, text, look, references)
-            case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
-                write_inline(styled, text, within(look, BOLD), references)
-            case "hr":
-                styled.write(_RULE, look)
-            case "definition":
-                styled.write(text, look)
-            case "pre":
-                if caption := content.get("caption"):
-                    styled.write(caption, within(look, CODE))
-                    styled.write("\n" if text else "", look)
-                if text:
-                    styled.write(text, within(look, pre_tag(content.get("language", ""))))
+
+def _write(styled: Styled, content: Element, look: Look, references: References) -> None:
+    text = content.text or ""
+    match content.tag:
+        case "p":
+            write_inline(styled, text, look, references)
+        case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
+            write_inline(styled, text, within(look, BOLD), references)
+        case "hr":
+            styled.write(_RULE, look)
+        case "definition":
+            styled.write(text, look)
+        case "pre":
+            if caption := content.get("caption"):
+                styled.write(caption, within(look, CODE))
+                styled.write("\n" if text else "", look)
+            if text:
+                styled.write(text, within(look, pre_tag(content.get("language", ""))))

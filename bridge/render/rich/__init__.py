@@ -1,7 +1,8 @@
 """Markdown as rich messages. Each is paired with the HTML of the same stretch of text, to be sent if it is refused."""
 
 import re
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
 
 from bridge.render.chunks import Chunk, RichChunk, html_chunks
 from bridge.render.folds import CUT_NOTE, with_fold
@@ -18,9 +19,10 @@ _COMMAND = re.compile(r"(?<![^\s(])/[a-z][a-z0-9_]{0,31}(?![\w/-]|\.\w)")
 
 def rich_chunks(document: Document, html: list[Chunk], fold: Document | None) -> list[RichChunk]:
     """`html` is the document's own HTML. Empty if rich messages would outnumber those, or have nothing to show."""
+    # At least this many blocks would be made, which is quickly known.
     if sum(1 + len(block.row_starts) for block in document.blocks) > MAX_BLOCKS * len(html):
         return []
-    trees, styled = _trees(document), document.styled
+    trees, styled = list(islice(_trees(document), len(html) + 1)), document.styled
     if not 0 < len(trees) <= len(html):
         return []
     cuts = [0, *(tree.pieces[0].start for tree in trees[1:]), len(styled.text)]
@@ -32,22 +34,24 @@ def rich_chunks(document: Document, html: list[Chunk], fold: Document | None) ->
     return _with_details(chunks, trees[-1], fold) if fold else chunks
 
 
-def _trees(document: Document) -> list[Tree]:
+def _trees(document: Document) -> Iterator[Tree]:
     """One for each message."""
-    trees: list[Tree] = []
-    for piece, following in pairwise([*pieces_of(document), None]):
+    tree = Tree()
+    for piece, following in pairwise(chain(pieces_of(document), [None])):
         assert piece
         # A heading stays with what it heads.
         together = (piece, following) if following and piece.is_a("heading") else (piece,)
-        if not trees or not trees[-1].has_room_for(*together):
-            trees.append(Tree())
-        trees[-1].add(piece)
-    return trees
+        if tree.pieces and not tree.has_room_for(*together):
+            yield tree
+            tree = Tree()
+        tree.add(piece)
+    if tree.pieces:
+        yield tree
 
 
 def _with_details(chunks: list[RichChunk], last: Tree, fold: Document) -> list[RichChunk]:
     """As in HTML, the fold joins the last message if all of it fits there, or else takes one message of its own."""
-    if not (trees := _trees(fold)):
+    if not (trees := list(islice(_trees(fold), 2))):
         return chunks
     first, *rest = trees
     note = [{"type": "paragraph", "text": {"type": "italic", "text": CUT_NOTE}}] if rest else []

@@ -21,13 +21,15 @@ from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.incoming.prompts import PromptReader, has_attachments
 from bridge.follower.agents.incoming.transcriber import Transcriber
 from bridge.follower.agents.metering.telemetry.exporting import Export, prepare_export
-from bridge.follower.agents.outgoing import permissions, posting
+from bridge.follower.agents.outgoing import posting
 from bridge.follower.agents.outgoing.answer import Answer
+from bridge.follower.agents.outgoing.form_steps import FormStep
 from bridge.follower.agents.process.setup import Setup
 from bridge.follower.agents.state import machine, ports
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.home import Home
 from bridge.protocol.methods import SteeringOutcome
+from bridge.protocol.results import Verdict
 from bridge.protocol.views import View
 from routing.calls import Json
 from routing.failures import Refusal
@@ -193,15 +195,23 @@ class AgentActor(Actor[Message]):
     def list_waiting(self) -> None:
         self._tell_follower(ListWaiting())
 
-    def ask_permission(self, question_id: str, call: events.ToolCall, options: tuple[events.Option, ...]) -> None:
-        def ask() -> int | None:  # On the worker, since a long diff is slow to make.
-            description = self._masked(permissions.describe(call, options))
-            return posting.ask_permission(self._client, question_id, description, [*map(permissions.label, options)])
+    def ask_permission(self, request: events.PermissionAsked) -> None:
+        ask = partial(posting.ask_permission, self._client, request, self._setup.program.folder, self._masked)
+        self._calls.start(self._await_answer, request.id, ask)
 
+    def ask_question(self, question_id: str, step: FormStep) -> None:
+        ask = partial(posting.ask_question, self._client, question_id, step, self._masked)
         self._calls.start(self._await_answer, question_id, ask)
 
     def offer(self, question_id: str, text: str, labels: list[str], *, is_optional: bool) -> None:
-        ask = partial(self._client.ask, question_id, View(text), labels, MENU_SECONDS, is_optional)
+        ask = partial(
+            self._client.await_verdict,
+            question_id,
+            View(text),
+            labels,
+            expires_in=MENU_SECONDS,
+            is_optional=is_optional,
+        )
         self._calls.start(self._await_answer, question_id, ask)
 
     def greet(self, question_id: str, text: str, labels: list[str]) -> None:
@@ -210,8 +220,8 @@ class AgentActor(Actor[Message]):
         else:
             self.notify(text)
 
-    def withdraw(self, question_id: str, note: str) -> None:
-        self._calls.send(self._client.withdraw_question, question_id, note)
+    def withdraw(self, question_id: str, note: str, *, is_answered: bool = False) -> None:
+        self._calls.send(posting.withdraw_question, self._client, question_id, self._masked(note), is_answered)
 
     def _watch_idle(self) -> None:
         if not self._is_progress_due:
@@ -251,15 +261,16 @@ class AgentActor(Actor[Message]):
         for post in posting.finish_turn(self._client, turn, answer):
             self._calls.send_now(partial(post, self._client))
 
-    def _await_answer(self, question_id: str, ask: Callable[[], int | None]) -> None:
-        index = None
+    def _await_answer(self, question_id: str, ask: Callable[[], Verdict]) -> None:
+        answered = ports.Answered(question_id, None)
         try:
-            index = ask()
+            verdict = ask()
+            answered = ports.Answered(question_id, verdict.option, verdict.picked)
         except Refusal as refusal:
             self.notify(f"⚠️ A question could not be shown, so nothing was allowed or chosen: {refusal}")
             raise
         finally:
-            self.address.tell(ports.Answered(question_id, index))
+            self.address.tell(answered)
 
     def _await_greeting(self, question_id: str, text: str, labels: list[str]) -> None:
         try:

@@ -18,7 +18,7 @@ Label = Annotated[str, Meta(min_length=1, max_length=128)]
 CardName = Annotated[str, Meta(min_length=1, max_length=64)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 UpdateIds = Annotated[tuple[Id, ...], Meta(min_length=1, max_length=100)]
-SteeringOutcome = Literal["steered", "queued", "held"]
+SteeringOutcome = Literal["steered", "queued", "held", "dropped"]
 
 
 class LeaderMethod(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -13,7 +13,7 @@ def ask_permission(agent, text):
 def test_only_the_owners_first_tap_decides(rig):
     agent = Running(rig)
     prompt, question = ask_permission(agent, "!permission rm -rf <build> && echo *done*")
-    assert question["text"].endswith("Run a command\nrm -rf <build> && echo *done*")
+    assert "Run a command\nI need to run a command.\n$ rm -rf <build> && echo *done*\nOr reply" in question["text"]
     assert labels(question) == ["✅ Allow", "♾ Always allow", "❌ Reject"] and agent.rung == [question]
 
     base_url, _, key = agent.descendants[0].environ()["THREADLINE_URL"].partition("/bot")
@@ -24,9 +24,10 @@ def test_only_the_owners_first_tap_decides(rig):
     agent.tap(question, "Allow")
     assert agent.reply_to(prompt)["text"] == "The decision was allow_once.\nI need to run a command."
     assert "Already answered" in agent.tap(question, "Reject")
+    eventually(lambda: rig.chat.messages[question["message_id"]]["text"] == "✅ Allow · rm -rf <build> && echo *done*")
 
     prompt, question = ask_permission(agent, "!edit")
-    assert "--- app.py\n+++ app.py\n@@ -1 +1 @@\n-old line\n+new line 0" in question["text"]
+    assert "app.py, line unknown\n- old line\n+ new line 0" in question["text"]
     settled(rig)
     psutil.Process(rig.leader.pid).kill()
     agent.tap(question, "Reject")
@@ -35,7 +36,7 @@ def test_only_the_owners_first_tap_decides(rig):
     prompt = agent.send("!edit 2000")
     assert "request-" in agent.says("only the beginning", after=prompt)["text"]
     [file] = eventually(lambda: [each["document"] for each in agent.sent if "document" in each])
-    assert b"+new line 1999" in rig.bot.files[file["file_id"]].content
+    assert b"+ new line 1999" in rig.bot.files[file["file_id"]].content
 
 
 def test_a_tap_on_a_request_that_is_over_says_so_and_allows_nothing(rig, tmp_path):
@@ -49,5 +50,5 @@ def test_a_tap_on_a_request_that_is_over_says_so_and_allows_nothing(rig, tmp_pat
         prompt, question = ask_permission(agent, "!withdraw give-up" if "withdrew" in note else "!permission")
         end()
         assert "allow" not in agent.reply_to(prompt)["text"]
-        eventually(lambda shown=question["message_id"], note=note: note in labels(rig.chat.messages[shown])[0])
+        eventually(lambda shown=question["message_id"], note=note: note in rig.chat.messages[shown]["text"])
         assert "expired" in agent.tap(question, "Allow")

@@ -7,8 +7,10 @@ from typing import Literal
 from msgspec import Struct
 
 from bridge.cards.events import Call
+from bridge.follower.agents.forms import Form
 
 Category = Literal["model", "effort", "speed", "mode"]
+FormAction = Literal["accept", "decline", "cancel"]
 # Claude takes no limit of zero dollars.
 MIN_LIMIT = 0.01
 
@@ -215,9 +217,22 @@ class PermissionAsked(Struct, frozen=True):
     id: str
     call: ToolCall
     options: tuple[Option, ...]
+    reason: str = ""
+    # Its last words before the call, which stand in for a reason.
+    said_before: str = ""
 
 
-class PermissionWithdrawn(Struct, frozen=True):
+class FormAsked(Struct, frozen=True):
+    """The agent waits until the connection is given an answer under this id."""
+
+    id: str
+    form: Form
+    call_id: str = ""
+
+
+class RequestWithdrawn(Struct, frozen=True):
+    """A request for permission, or a form."""
+
     id: str
 
 
@@ -251,6 +266,6 @@ Count = Gauged | Call | Requested | Responded | TelemetryLost
 Figures = Count | Woke | Totalled | TasksListed | TurnEnded | TurnFailed
 
 SessionNews = Opened | NotOpened | OpenElsewhere | Configured | Chosen | CommandsOffered | SessionsListed
-WorkNews = TextChunk | SentFile | ToolChanged | Planned | Steered | PermissionAsked | PermissionWithdrawn
+WorkNews = TextChunk | SentFile | ToolChanged | Planned | Steered | PermissionAsked | FormAsked | RequestWithdrawn
 Event = SessionNews | WorkNews | Figures | Exited
 EventSink = Callable[[Event], object]

@@ -11,6 +11,7 @@ from bridge.leader.store.turns import UNFINISHED, WAITING, StoredTurn, TurnState
 from bridge.protocol import methods
 from bridge.protocol.parts import replying
 from bridge.protocol.results import TurnRecord
+from routing.answers import answer_mark
 from routing.attachments import attachments_of
 from routing.callers import Caller
 from routing.commands import is_command
@@ -157,7 +158,8 @@ class Turns(Component):
             if not all("message" in update for update in updates):
                 raise invalid("a turn is made of messages that are still unconfirmed in this follower's inbox")
             messages = [self.updates.as_last_edited(seat_id, update["message"]) for update in updates]
-            steers = may_steer and self._running(seat_id) and not is_command(messages[0])
+            # An agent may also ask between turns.
+            steers = may_steer and (answer_mark(messages) or (self._running(seat_id) and not is_command(messages[0])))
             self.turns.queue(seat_id, first, messages, TurnState.STEERING if steers else TurnState.QUEUED)
             # Plain words are steered at once, and then get a reaction of their own.
             if not steers or any(map(attachments_of, messages)):

@@ -5,6 +5,7 @@ import re
 from bridge.leader.feature import Component
 from bridge.leader.outbound.question_messages import QuestionMessages, shown_in
 from bridge.leader.store.questions import Question, QuestionTable
+from routing.answers import AnswerMark, with_answer_mark
 from routing.attachments import nodes_in
 from routing.calls import Json
 from routing.commands import is_command
@@ -18,7 +19,7 @@ class TypedAnswers(Component):
     question_messages: QuestionMessages
 
     def marked(self, arrival: Arrival, seat_id: int) -> Json:
-        """The message, with `answers_question` if it replies to such a question, or follows one that takes any."""
+        """The message, marked if it replies to such a question, or follows one that takes any."""
         if not any(question.typed_answer for question in self.questions.open_at(seat_id)):
             return arrival.body
         if (
@@ -32,7 +33,7 @@ class TypedAnswers(Component):
         ]
         if not answered:
             return arrival.body
-        return arrival.body | {"answers_question": {"id": answered[-1].own_id, "picked": answered[-1].picked}}
+        return with_answer_mark(arrival.body, AnswerMark(answered[-1].own_id, tuple(answered[-1].picked)))
 
     def _came_before(self, question: Question, arrival: Arrival) -> bool:
         """What was typed before a question appeared is not its answer, however late it gets here."""

@@ -11,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.events import Option
+from bridge.follower.agents.forms import Choice, Field, Form
 from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, SteeringOffered
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.program import Program
@@ -18,9 +19,12 @@ from bridge.follower.agents.state import ports, turn
 from bridge.follower.agents.state.machine import AgentState
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.state.turn import GO_ON
+from routing.answers import AnswerMark, with_answer_mark
 
 PROGRAM = Program(("agent",), Path("shop"))
-OPTIONS = (Option("always", "Always", "allow_always"), Option("once", "Once", "allow_once"))
+REJECT = Option("no", "No", "reject_once")
+OPTIONS = (Option("always", "Always", "allow_always"), Option("once", "Once", "allow_once"), REJECT)
+FORM = Form("Set up", (Field("db", "choice", choices=(Choice("pg", "Postgres"),)), Field("port", "integer", least=5)))
 
 OVER_LIMIT = events.TurnFailed("Reached maximum budget", is_over_limit=True)
 ENDINGS = (events.TurnEnded("end_turn"), events.TurnEnded("cancelled"), events.TurnFailed(""), OVER_LIMIT)
@@ -51,7 +55,8 @@ class FakeAgent:
 
     def prompt(self, prompt):
         assert self.session_id and not (self.working_on or self.opening or self.is_ending)
-        assert prompt.text.removeprefix(GO_ON).partition("\n")[0] == self.world.turn.text
+        first_line = prompt.text.removeprefix(GO_ON).partition("\n")[0]
+        assert first_line == self.world.turn.text or first_line in self.world.typed - set(self.world.steered)
         assert prompt.text not in self.world.prompts or self.world.was_over_limit
         self.world.prompts.append(prompt.text)
         self.working_on = prompt.text
@@ -63,7 +68,12 @@ class FakeAgent:
 
     def decide(self, request_id, option):
         self.requests.discard(request_id)
-        assert option is None or option == self.world.tapped.pop(request_id)
+        assert option in (None, REJECT) or option == self.world.tapped.pop(request_id)
+
+    def answer_form(self, request_id, action, content):
+        assert request_id not in self.world.filled_in and (action == "accept" or not content)
+        self.requests.discard(request_id)
+        self.world.filled_in[request_id] = action, content
 
     def cancel(self):
         assert self.working_on or self.world.machine.turns.background.is_running
@@ -85,6 +95,8 @@ class FakeWorld:
         self.is_used_elsewhere = self.needs_new_limit = self.was_over_limit = False
         self.pause_reason = ""
         self.greetings = []
+        # The messages that were marked as answers, and what each form was answered with.
+        self.typed, self.filled_in = set(), {}
         self.machine = AgentState(self, PROGRAM, SessionMemory("agent", "'shop'", **remembered), 5)
         self.tell = self.machine.handle
         self.machine.lifecycle.start()
@@ -124,7 +136,8 @@ class FakeWorld:
         self.notify(aside.markdown, rings=aside.rings)
 
     def settle_steering(self, turn, outcome):
-        assert turn.text not in self.settled and (outcome == "steered") == (turn.text in self.taken)
+        is_answer = turn.text in self.typed - set(self.steered)
+        assert turn.text not in self.settled and (is_answer or (outcome == "steered") == (turn.text in self.taken))
         self.settled[turn.text] = outcome
 
     def hold_queue(self, before_update_id):
@@ -133,6 +146,13 @@ class FakeWorld:
     def offer_steering(self):
         self.offered.append(text := next(self.ids))
         self.tell(SteeringOffered(Turn(2, "steering", [{"text": text}], None)))
+
+    def type_answer(self, question_id, picked=()):
+        self.offered.append(text := next(self.ids))
+        self.typed.add(text)
+        message = with_answer_mark({"text": text}, AnswerMark(question_id, picked))
+        self.tell(SteeringOffered(Turn(2, "steering", [message], None)))
+        return text
 
     def answer_steering(self, is_taken):
         self.agent.is_being_steered = False
@@ -145,8 +165,11 @@ class FakeWorld:
         self.turn = None
         self.answers.append(answer)
 
-    def ask_permission(self, question_id, call, options):
-        self.questions[question_id] = options
+    def ask_permission(self, request):
+        self.questions[request.id] = request.options
+
+    def ask_question(self, question_id, step):
+        self.questions[question_id] = step.labels(str)
 
     def offer(self, question_id, text, labels, *, is_optional):
         self.questions[question_id] = labels
@@ -154,7 +177,7 @@ class FakeWorld:
     def greet(self, question_id, text, labels):
         self.greetings.append((question_id, text, labels))
 
-    def withdraw(self, question_id, note):
+    def withdraw(self, question_id, note, *, is_answered=False):
         """The question stays, as if a tap were already on its way."""
 
     def open(self):
@@ -243,11 +266,22 @@ class AnyOrder(RuleBasedStateMachine):
         self.world.end_turn(ending)
 
     @precondition(lambda self: self.world.agent)
-    @rule()
-    def request(self):
+    @rule(kind=st.sampled_from(["execute", "switch_mode"]))
+    def request(self, kind):
         self.world.agent.requests.add(request_id := next(self.world.ids))
         self.world.tell(events.TextChunk("May I?"))
-        self.world.tell(events.PermissionAsked(request_id, events.ToolCall("1"), OPTIONS))
+        self.world.tell(events.PermissionAsked(request_id, events.ToolCall("1", kind=kind), OPTIONS))
+
+    @precondition(lambda self: self.world.agent)
+    @rule()
+    def ask_form(self):
+        self.world.agent.requests.add(request_id := next(self.world.ids))
+        self.world.tell(events.FormAsked(request_id, FORM))
+
+    @precondition(lambda self: self.world.questions)
+    @rule()
+    def type_answer(self):
+        self.world.type_answer([*self.world.questions][-1])
 
     @rule()
     def offer_steering(self):
@@ -272,7 +306,9 @@ class AnyOrder(RuleBasedStateMachine):
 
     @invariant()
     def every_request_has_a_question(self):
-        assert not self.world.agent or self.world.agent.requests <= self.world.questions.keys()
+        world = self.world
+        forms = {form.request.id for key, form in world.machine.turns.questions.open.items() if key in world.questions}
+        assert not world.agent or world.agent.requests <= world.questions.keys() | forms
 
     def teardown(self):
         """Whatever happened, an agent that behaves from now on finishes the turn and takes the next."""
@@ -289,6 +325,8 @@ class AnyOrder(RuleBasedStateMachine):
                 world.end_turn(events.TurnEnded("end_turn"))
         assert world.turn is None and world.machine.lifecycle.is_ready
         assert world.settled.keys() == set(world.offered)
+        given = [*world.steered, *(content.get("port") for _, content in world.filled_in.values())]
+        assert all(given.count(text) + given.count(int(text)) <= 1 for text in world.typed)
         assert world.steered == sorted(world.steered, key=int)
         assert SessionMemory.read(world.note, PROGRAM).session_id in (None, world.agent.session_id)
 

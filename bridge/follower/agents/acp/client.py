@@ -27,7 +27,10 @@ from routing.calls import Json
 PROTOCOL_VERSION = 1
 OUR_OFFER: Json = {
     "protocolVersion": PROTOCOL_VERSION,
-    "clientCapabilities": {"session": {"tokenUsage": {}, "configOptions": {"boolean": {}}}},
+    "clientCapabilities": {
+        "elicitation": {"form": {}},
+        "session": {"tokenUsage": {}, "configOptions": {"boolean": {}}},
+    },
 }
 AUTH_REQUIRED = -32000
 # Long enough for `npx` to download an agent first.
@@ -163,7 +166,11 @@ class AcpClient:
         await self._rpc.send_notification("session/cancel", {"sessionId": self._updates.session_id})
 
     async def decide(self, request_id: str, option: Option | None) -> None:
-        self._updates.decide(request_id, option)
+        outcome = {"outcome": "selected", "optionId": option.id} if option else {"outcome": "cancelled"}
+        self._updates.reply(request_id, {"outcome": outcome})
+
+    async def answer_form(self, request_id: str, action: events.FormAction, content: Json) -> None:
+        self._updates.reply(request_id, {"action": action} | ({"content": content} if action == "accept" else {}))
 
     async def choose(self, category: Category, option: Option) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Turns what an agent sends by itself, its updates and its requests for permission, into events."""
+"""Turns what an agent sends by itself, its updates and its requests, into events."""
 
 import asyncio
 import secrets
@@ -8,13 +8,16 @@ from msgspec.structs import replace
 
 from bridge.follower.agents import events
 from bridge.follower.agents.acp import acp_json, claude_extensions, media
+from bridge.follower.agents.acp.elicitation import read_form
 from bridge.follower.agents.acp.json_rpc import RequestError
-from bridge.follower.agents.events import Category, EventSink, Option, Selector, ToolCall
+from bridge.follower.agents.events import Category, EventSink, Selector, ToolCall
 from bridge.json_values import dig, items_at, text_at
 from routing.calls import Json
+from routing.utf16 import well_formed
 
 # A picture that one of these shows is one that the agent looked at, and not one that it made.
 LOOKING_TOOLS = ("read", "search", "fetch")
+MAX_LAST_WORDS = 2000
 
 
 class UpdateReader:
@@ -30,27 +33,33 @@ class UpdateReader:
         self._report = report
         self._message_id = ""
         self._tool_calls: dict[str, ToolCall] = {}
-        self._decisions: dict[str, asyncio.Future[Option | None]] = {}
+        self._replies: dict[str, asyncio.Future[Json]] = {}
+        # The end of what the agent has said since a tool last finished.
+        self._last_words = ""
 
     def begin_prompt(self) -> None:
         self.is_muted = False
         self._tool_calls.clear()
+        self._last_words = ""
 
     def configure(self, selectors: dict[Category, Selector]) -> None:
         self.selectors = selectors
         self._report(events.Configured(selectors))
 
-    def decide(self, request_id: str, option: Option | None) -> None:
-        if (decision := self._decisions.get(request_id)) and not decision.done():
-            decision.set_result(option)
+    def reply(self, request_id: str, result: Json) -> None:
+        if (reply := self._replies.get(request_id)) and not reply.done():
+            reply.set_result(result)
 
     def close(self) -> None:
-        self._decisions.clear()  # Or each would be reported as withdrawn by the agent.
+        self._replies.clear()  # Or each would be reported as withdrawn by the agent.
 
     async def handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         if method == "session/request_permission" and not is_notification:
-            chosen = await self._await_decision(params)
-            return {"outcome": {"outcome": "selected", "optionId": chosen.id} if chosen else {"outcome": "cancelled"}}
+            return await self._await_reply(self._read_permission(params))
+        if method == "elicitation/create" and not is_notification:
+            return await self._await_reply(
+                events.FormAsked(_new_id(), read_form(params), text_at(params, "toolCallId"))
+            )
         if not is_notification:
             raise RequestError.method_not_found(method)
         if method == "session/update":
@@ -82,6 +91,7 @@ class UpdateReader:
                 self.muted_updates += 1
             case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
                 last, self._message_id = self._message_id, text_at(update, "messageId") or self._message_id
+                self._last_words = (self._last_words + text)[-MAX_LAST_WORDS:] if self._message_id == last else text
                 self._report(events.TextChunk(text, begins_message=self._message_id != last))
             case {"sessionUpdate": "agent_message_chunk", "content": block}:
                 if content := media.read_block(block):
@@ -97,6 +107,8 @@ class UpdateReader:
         is_new = text_at(update, "toolCallId") not in self._tool_calls
         call = self._tool_calls[text_at(update, "toolCallId")] = self._as_known(update)
         self._report(events.ToolChanged(call, is_new))
+        if call.status in ("completed", "failed"):
+            self._last_words = ""
         if call.kind not in LOOKING_TOOLS:
             for file in media.files_of_tool(update):
                 self._report(file)
@@ -106,12 +118,21 @@ class UpdateReader:
         call_id = text_at(update, "toolCallId")
         return acp_json.merged(self._tool_calls.get(call_id) or ToolCall(call_id), update)
 
-    async def _await_decision(self, params: Any) -> Option | None:
-        request_id, options = secrets.token_hex(8), acp_json.read_options(items_at(params, "options"), "optionId")
-        decision = self._decisions[request_id] = asyncio.Future[Option | None]()
-        self._report(events.PermissionAsked(request_id, self._as_known(dig(params, "toolCall")), options))
+    def _read_permission(self, params: Any) -> events.PermissionAsked:
+        call, options = self._as_known(dig(params, "toolCall")), items_at(params, "options")
+        reason = text_at(params, "description") or text_at(dig(params, "_meta", "permission_prompt"), "description")
+        said = well_formed(self._last_words).strip().rpartition("\n\n")[2]
+        return events.PermissionAsked(_new_id(), call, acp_json.read_options(options, "optionId"), reason, said)
+
+    async def _await_reply(self, request: events.PermissionAsked | events.FormAsked) -> Json:
+        reply = self._replies[request.id] = asyncio.Future[Json]()
+        self._report(request)
         try:
-            return await decision
+            return await reply
         finally:
-            if self._decisions.pop(request_id, None) and decision.cancelled():
-                self._report(events.PermissionWithdrawn(request_id))
+            if self._replies.pop(request.id, None) and reply.cancelled():
+                self._report(events.RequestWithdrawn(request.id))
+
+
+def _new_id() -> str:
+    return secrets.token_hex(8)

@@ -11,6 +11,7 @@ from bridge.errors import ThreadlineError
 from bridge.follower import received_files
 from bridge.follower.agents.incoming.transcriber import Transcriber
 from bridge.follower.received_files import SavedFile
+from routing.answers import answer_mark
 from routing.attachments import Attachment, attachments_of
 from routing.calls import Json
 from routing.commands import as_plain_prompt, is_command
@@ -87,7 +88,8 @@ def has_attachments(messages: list[Json]) -> bool:
 def _quoted_by(messages: list[Json]) -> Json:
     """What the gesture replies to. Empty if nothing."""
     reply = next(filter(is_reply, messages), None)
-    if reply is None or is_command(reply):
+    # The agent knows what it asked.
+    if reply is None or is_command(reply) or answer_mark(messages):
         return {}
     quoted: Json = reply.get("quote") or reply.get("reply_to_message") or reply["external_reply"]
     return quoted

@@ -1,15 +1,20 @@
 """Words a request for permission, so that the owner sees all of what a tap would allow."""
 
-import difflib
-import html
 import json
 import shlex
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from html import escape
+from pathlib import Path
+from typing import Any, Literal
 
-from bridge.follower.agents.events import Diff, Option, ToolCall
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bridge.follower.agents.events import Diff, Option, PermissionAsked, ToolCall
+from bridge.follower.agents.outgoing import quoting
+from bridge.follower.agents.outgoing.edits import show_edit
+from bridge.follower.agents.outgoing.shell_lines import broken_at_operators
 from bridge.protocol.views import View
 from bridge.text import one_line
 
@@ -17,10 +22,33 @@ from bridge.text import one_line
 MAX_SHOWN = 10_000
 MAX_LABEL = 48
 MAX_OPTIONS = 20
+MAX_TITLE = 200
+MAX_REASON = 500
+MAX_SUMMARY = 60
+HOW_TO_REPLY = "<i>Or reply to this, to say no and what to do instead.</i>"
 # In the order of the buttons, whatever the agent's own: Gemini would put "always" under the thumb.
 _ICONS = {"allow_once": "✅", "allow_always": "♾", "reject_once": "❌", "reject_always": "🚫"}
 # Codex repeats the command and the options among a tool's input.
 _BOOKKEEPING = ("call_id", "turn_id", "started_at_ms", "parsed_cmd", "available_decisions")
+_REASON_KEYS = ("description", "justification", "reason")
+
+
+class Block(Struct, frozen=True):
+    kind: Literal["words", "command", "plan", "file", "diff", "details"]
+    text: str
+    # Our own words about it.
+    note: str = ""
+
+
+class Description(Struct, frozen=True):
+    # What the request shrinks to once it is closed.
+    summary: str
+    blocks: tuple[Block, ...]
+
+    @property
+    def text(self) -> str:
+        lines = (f"{each.text}, {each.note}" if each.note else each.text for each in self.blocks)
+        return quoting.visible("\n".join(lines))
 
 
 def in_order(options: tuple[Option, ...]) -> tuple[Option, ...]:
@@ -33,41 +61,77 @@ def label(option: Option) -> str:
     return one_line(f"{_ICONS.get(option.kind, '')} {option.name}", MAX_LABEL)
 
 
-def describe(call: ToolCall, options: tuple[Option, ...]) -> str:
-    """The title on the first line, and then everything else."""
-    details = [*_details(call), *(f"Option: {each.name}" for each in options if label(each).endswith("…"))]
-    title = one_line(call.title, 200)
-    if details and call.title.strip("` \n") == details[0]:
-        title = call.kind or "command"
-    elif title != call.title.strip():
-        details.insert(0, call.title)
-    return _visible("\n".join([title or call.kind or "The agent did not say what for.", *details]))
+def describe(request: PermissionAsked, folder: Path, mask: Callable[[str], str]) -> Description:
+    """It reads the files that are to be edited, so it may block. `mask` takes secrets out of the text."""
+    call, fields = request.call, _fields(request.call.input)
+    command = _take_command(fields)
+    reason = request.reason or (_take_reason(fields) if command else "") or request.said_before
+    whole_title = mask(call.title).strip()
+    title = "" if whole_title.strip("` \n") == mask(command).strip() else one_line(whole_title, MAX_TITLE)
+    blocks = [Block("command", command)] if command else []
+    if title and title != whole_title:
+        blocks.append(Block("details", whole_title))
+    blocks += _details(call, fields, folder, has_command=bool(command))
+    blocks += (Block("details", f"Option: {each.name}") for each in request.options if label(each).endswith("…"))
+    if words := "\n".join(dict.fromkeys(filter(None, (title, one_line(mask(reason), MAX_REASON))))):
+        blocks.insert(0, Block("words", words))
+    summary = quoting.visible(one_line(mask(command) or title or call.kind, MAX_SUMMARY)).strip() or "a request"
+    return Description(summary[: 2 * MAX_SUMMARY], tuple(replace(each, text=mask(each.text)) for each in blocks))
 
 
-def question(description: str, file_name: str) -> View:
-    title, _, details = description[:MAX_SHOWN].partition("\n")
-    text = f"🔐 <b>Allow this?</b>\n{html.escape(title)}"
-    if details.strip():
-        text += f"\n<pre>{html.escape(details)}</pre>"
-    if len(description) > MAX_SHOWN:
-        text += f"\n⚠️ That is only the beginning. All {len(description):,} characters are in {html.escape(file_name)}."
-    return View(text, "html")
+def question(description: Description, file_name: str) -> View:
+    is_plan = any(block.kind == "plan" for block in description.blocks)
+    lines, room = ["📋 <b>Approve this plan?</b>" if is_plan else "🔐 <b>Allow this?</b>"], MAX_SHOWN
+    for block in description.blocks:
+        if room > 0 and block.text.strip():
+            lines.append(_as_html(replace(block, text=block.text[:room])))
+        room -= len(block.text)
+    if not description.blocks:
+        lines.append("The agent did not say what for.")
+    if room < 0:
+        lines.append(
+            f"⚠️ That is only the beginning. All {len(description.text):,} characters are in {escape(file_name)}."
+        )
+    return View("\n".join([*lines, HOW_TO_REPLY]), "html")
 
 
-def _details(call: ToolCall) -> Iterator[str]:
+def is_too_long(description: Description) -> bool:
+    return sum(len(block.text) for block in description.blocks) > MAX_SHOWN
+
+
+def _as_html(block: Block) -> str:
+    match block.kind:
+        case "words":
+            return quoting.as_quote(block.text)
+        case "command":
+            return f"$ {quoting.as_command(broken_at_operators(block.text))}"
+        case "plan":
+            return quoting.markdown_as_quote(block.text)
+        case "file":
+            return f"📄 {quoting.as_code(block.text)}, {block.note}"
+        case "diff":
+            return quoting.as_diff(block.text)
+        case "details":
+            return f"· {quoting.as_code(block.text)}"
+
+
+def _details(call: ToolCall, fields: dict[str, Any], folder: Path, *, has_command: bool) -> Iterator[Block]:
+    repeated = list(fields.values())
+    if call.kind == "switch_mode" and isinstance(fields.get("plan"), str):
+        yield Block("plan", fields.pop("plan"))
     diffs = [each for each in call.content if isinstance(each, Diff)]
-    fields = _fields(call.input)
-    if command := fields.pop("command", None) or fields.pop("cmd", None):
-        yield shlex.join(map(str, command)) if isinstance(command, list) else _as_text(command)
-    yield from map(_unified, diffs)
+    for diff in diffs or _take_edits(fields):
+        edit, path = show_edit(diff, folder, replaces_all=fields.get("replace_all") is True), Path(diff.path)
+        is_inside = path.is_relative_to(folder) and ".." not in path.parts
+        yield Block("file", str(path.relative_to(folder)) if is_inside else diff.path, edit.place)
+        yield Block("diff", edit.lines)
     # Beside a diff, the input says the same again at length.
-    if command or not diffs:
-        for key, value in fields.items():
-            if key not in _BOOKKEEPING and value is not None:
-                text = _as_text(value)
-                yield f"{key}:\n{text}" if "\n" in text else f"{key}: {text}"
-    if not command:
-        yield from (each for each in call.content if isinstance(each, str) and each not in fields.values())
+    for key, value in fields.items() if has_command or not diffs else ():
+        if key not in _BOOKKEEPING and value is not None and (key, value) != ("cwd", str(folder)):
+            text = _as_text(value)
+            yield Block("details", f"{key}:\n{text}" if "\n" in text else f"{key}: {text}")
+    if not has_command:
+        yield from (Block("details", each) for each in call.content if isinstance(each, str) and each not in repeated)
 
 
 def _fields(tool_input: Any) -> dict[str, Any]:
@@ -76,28 +140,39 @@ def _fields(tool_input: Any) -> dict[str, Any]:
             with suppress(ValueError, RecursionError):
                 return _fields(json.loads(message))
             return {"message": message}
-        case {"edits": [{"oldText": str(), "newText": str()}, *_] as edits, "path": str(path)}:
-            with suppress(KeyError, TypeError, AttributeError):
-                diffs = (_unified(Diff(path, each["oldText"], each["newText"])) for each in edits)
-                return {**tool_input, "edits": "\n".join(diffs)}
     return dict(tool_input) if isinstance(tool_input, dict) else {"input": tool_input}
+
+
+def _take_command(fields: dict[str, Any]) -> str:
+    command = fields.pop("command", None) or fields.pop("cmd", None) or ""
+    return shlex.join(map(str, command)) if isinstance(command, list) else _as_text(command)
+
+
+def _take_reason(fields: dict[str, Any]) -> str:
+    """One that will be cut stays among the fields as well."""
+    for key in _REASON_KEYS:
+        if isinstance(reason := fields.get(key), str):
+            if len(reason) <= MAX_REASON:
+                del fields[key]
+            return reason
+    return ""
+
+
+def _take_edits(fields: dict[str, Any]) -> list[Diff]:
+    """Pi's edits come only as its tool's input."""
+    match fields:
+        case {"edits": [_, *_] as edits, "path": str(path)} if all(map(_is_edit, edits)):
+            del fields["edits"], fields["path"]
+            return [Diff(path, each["oldText"], each["newText"]) for each in edits]
+    return []
+
+
+def _is_edit(edit: object) -> bool:
+    return isinstance(edit, dict) and {key: type(value) for key, value in edit.items()} == {
+        "oldText": str,
+        "newText": str,
+    }
 
 
 def _as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _unified(diff: Diff) -> str:
-    texts = [diff.old or "", diff.new]
-    if all(text.endswith("\n") for text in texts if text):
-        texts = [text.removesuffix("\n") for text in texts]
-    old, new = (text.split("\n") if text else [] for text in texts)
-    source = "/dev/null" if diff.old is None else diff.path
-    lines = difflib.unified_diff(old, new, source, diff.path, lineterm="")
-    return "\n".join(lines) or f"{diff.path}: no lines change"
-
-
-def _visible(text: str) -> str:
-    """Spells out the characters that Telegram would drop, or that would reorder the ones around them."""
-    hidden = {each for each in set(text) - set("\n\t") if unicodedata.category(each) in ("Cc", "Cf", "Cs", "Zl", "Zp")}
-    return text.translate({ord(each): each.encode("unicode_escape").decode() for each in hidden})

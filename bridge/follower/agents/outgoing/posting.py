@@ -4,12 +4,15 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
+from pathlib import Path
 
 from bridge.client.follower import Follower, Turn
-from bridge.follower.agents.events import SentFile
+from bridge.follower.agents.events import PermissionAsked, SentFile
 from bridge.follower.agents.outgoing import permissions
 from bridge.follower.agents.outgoing.answer import Answer
+from bridge.follower.agents.outgoing.form_steps import FormStep, Mask
 from bridge.protocol.parts import MAX_VIEW_BYTES, FileKind
+from bridge.protocol.results import Verdict
 from bridge.protocol.views import View
 from bridge.text import markdown_literal
 from routing.failures import Reason, Refusal
@@ -54,11 +57,22 @@ def post_status(client: Follower, text: str) -> None:
     client.repost_questions()
 
 
-def ask_permission(client: Follower, request_id: str, description: str, labels: list[str]) -> int | None:
-    where = ""
-    if len(description) > permissions.MAX_SHOWN:
-        where = _keep_as_file(client, f"request-{request_id[:6]}.txt", description)
-    return client.ask(request_id, permissions.question(description, where), labels)
+def ask_permission(client: Follower, request: PermissionAsked, folder: Path, mask: Mask) -> Verdict:
+    description, where = permissions.describe(request, folder, mask), ""
+    if permissions.is_too_long(description):
+        where = _keep_as_file(client, f"request-{request.id[:6]}.txt", description.text)
+    view, labels = permissions.question(description, where), [mask(permissions.label(each)) for each in request.options]
+    return client.await_verdict(request.id, view, labels, summary=description.summary, typed_answer="reply")
+
+
+def ask_question(client: Follower, question_id: str, step: FormStep, mask: Mask) -> Verdict:
+    manner = {"summary": step.summary(mask), "toggles": step.toggles, "silent": not step.rings, "typed_answer": "any"}
+    return client.await_verdict(question_id, step.view(mask), step.labels(mask), **manner)
+
+
+def withdraw_question(client: Follower, question_id: str, note: str, is_answered: bool) -> None:
+    if not client.withdraw_question(question_id, note, is_answered=is_answered) and is_answered:
+        post_notice(client, "Your message came first and was the answer, so the tap after it did nothing.")
 
 
 def finish_turn(client: Follower, turn: Turn, answer: Answer) -> list[Post]:

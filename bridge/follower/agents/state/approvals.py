@@ -1,33 +1,61 @@
-"""The agent's open requests for permission. No option reaches the agent but the one that was tapped."""
+"""The agent's open requests for permission. Nothing is allowed but by the option that was tapped."""
+
+from collections import deque
+
+from msgspec.structs import replace
 
 from bridge.follower.agents.events import Option, PermissionAsked
 from bridge.follower.agents.outgoing import permissions
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects
+from bridge.text import one_line
 
 MAX_OPEN_REQUESTS = 20
+MAX_REMEMBERED = 100
+# Of the owner's words, in the line that a request shrinks to.
+MAX_QUOTED = 60
+# ACP does not say which refusals end the turn. These are the ids that such options go by.
+_ENDING_OPTIONS = ("cancel", "abort")
 
 
 class Approvals:
     def __init__(self, effects: Effects, lifecycle: Lifecycle) -> None:
-        # By request, its options in the order of the buttons.
-        self.open: dict[str, tuple[Option, ...]] = {}
+        # By id. Their options are in the order of the buttons.
+        self.open: dict[str, PermissionAsked] = {}
+        # The ids of the latest tool calls that the owner has refused.
+        self.refused_calls: deque[str] = deque(maxlen=MAX_REMEMBERED)
         self._effects = effects
         self._lifecycle = lifecycle
+
+    @property
+    def waiting_calls(self) -> set[str]:
+        return {request.call.id for request in self.open.values()}
 
     def ask(self, request: PermissionAsked, *, is_stopping: bool) -> None:
         if is_stopping or not request.options or len(self.open) >= MAX_OPEN_REQUESTS:
             self._reply(request.id, None)
         else:
-            options = self.open[request.id] = permissions.in_order(request.options)
-            self._effects.ask_permission(request.id, request.call, options)
+            self.open[request.id] = replace(request, options=permissions.in_order(request.options))
+            self._effects.ask_permission(self.open[request.id])
 
     def decide(self, answered: Answered) -> Option | None:
         """For a request that is open. Returns the option that was tapped."""
-        options = self.open.pop(answered.question_id)
-        chosen = None if answered.index is None else options[answered.index]
-        self._reply(answered.question_id, chosen)
+        request = self.open.pop(answered.question_id)
+        chosen = None if answered.index is None else request.options[answered.index]
+        if chosen and chosen.kind.startswith("reject"):
+            self.refused_calls.append(request.call.id)
+        self._reply(request.id, chosen)
         return chosen
+
+    def refuse_in_words(self, request_id: str, words: str) -> bool:
+        """For a request that is open. False if the agent may end its turn at that, as it does over a plan."""
+        request = self.open.pop(request_id)
+        refusals = [option for option in request.options if option.kind == "reject_once"]
+        chosen = min(refusals, key=lambda option: option.id in _ENDING_OPTIONS, default=None)
+        self.refused_calls.append(request.call.id)
+        self._reply(request_id, chosen)
+        self._effects.withdraw(request_id, f"No: {one_line(words, MAX_QUOTED)}" if words else "No", is_answered=True)
+        return chosen is not None and chosen.id not in _ENDING_OPTIONS and request.call.kind != "switch_mode"
 
     def forget(self, request_id: str) -> None:
         if self.open.pop(request_id, None):

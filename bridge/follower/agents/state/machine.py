@@ -39,8 +39,9 @@ class AgentState:
             case ports.PromptRead():
                 commands.take_prompt(message)
                 turns.steering.take_prompt(message)
+                turns.typed_answers.take_prompt(message)
             case SteeringOffered(turn):
-                turns.steer(turn)
+                turns.take_message(turn)
             case events.Steered():
                 turns.note_steered(message)
             case Edited(edited):
@@ -52,10 +53,14 @@ class AgentState:
                 turns.take_check(message)
             case events.PermissionAsked():
                 turns.approvals.ask(message, is_stopping=turns.state == "stopping")
-            case events.PermissionWithdrawn(request_id):
+            case events.FormAsked():
+                turns.questions.ask(message, is_stopping=turns.state == "stopping")
+            case events.RequestWithdrawn(request_id):
                 turns.approvals.forget(request_id)
+                turns.questions.forget(request_id)
             case ports.Answered():
                 turns.decide(message)
+                turns.questions.take_tap(message)
                 commands.take_answer(message)
             case events.TurnEnded() | events.TurnFailed():
                 turns.end(message)

@@ -7,9 +7,10 @@ from msgspec import Struct
 from bridge.client.follower import Turn
 from bridge.follower.agents.acp.client import WantedSession
 from bridge.follower.agents.acp.connection import Connection
-from bridge.follower.agents.events import Option, ToolCall
+from bridge.follower.agents.events import PermissionAsked
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing.answer import Answer
+from bridge.follower.agents.outgoing.form_steps import FormStep
 from bridge.protocol.methods import SteeringOutcome
 from routing.calls import Json
 
@@ -27,6 +28,8 @@ class Answered(Struct, frozen=True):
 
     question_id: str
     index: int | None
+    # The toggles that were on.
+    picked: tuple[int, ...] = ()
 
 
 class SessionChecked(Struct, frozen=True):
@@ -104,11 +107,13 @@ class Effects(Protocol):
 
     def list_waiting(self) -> None: ...
 
-    def ask_permission(self, question_id: str, call: ToolCall, options: tuple[Option, ...]) -> None: ...
+    def ask_permission(self, request: PermissionAsked) -> None: ...
+
+    def ask_question(self, question_id: str, step: FormStep) -> None: ...
 
     def offer(self, question_id: str, text: str, labels: list[str], *, is_optional: bool) -> None: ...
 
     def greet(self, question_id: str, text: str, labels: list[str]) -> None:
         """A silent message, whose buttons last for as long as the follower does. It may have none."""
 
-    def withdraw(self, question_id: str, note: str) -> None: ...
+    def withdraw(self, question_id: str, note: str, *, is_answered: bool = False) -> None: ...

@@ -21,11 +21,14 @@ from bridge.follower.agents.state.approvals import Approvals
 from bridge.follower.agents.state.asides import Asides
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, SessionChecked, StopOverdue
+from bridge.follower.agents.state.questions import Questions
 from bridge.follower.agents.state.steering import Steering
+from bridge.follower.agents.state.typed_answers import TypedAnswers
 from routing.calls import Json
 from routing.words import words_of
 
 TOO_LATE = "The agent already had that message, so it has not seen your edit. Send the change as a new message."
+ENDED_AT_REFUSAL = "The agent ended its turn at your refusal. Tell it what to do instead."
 # For a task that a spend cap interrupts: the words to the owner, and later to the agent.
 PAUSED = "⏸ Paused, since {reason}. This goes on by itself once the cap allows."
 BACKGROUND_STOPPED = "⏹ Stopped the work in the background, since {reason}."
@@ -44,6 +47,8 @@ class RunningTurn(Struct):
     # A command of the agent's own, or a turn whose last tool succeeded, may well end in silence.
     needs_no_words: bool = False
     was_refused: bool = False
+    # The agent has ended its work after a refusal, and is to be told what to do instead.
+    awaits_correction: bool = False
     # What to tell the thread once the agent has stopped. Empty until it is asked to.
     stop_notice: str = ""
     # It is stopped for a spend cap, and will go on.
@@ -70,6 +75,8 @@ class TurnRunner:
         self.approvals = Approvals(effects, lifecycle)
         self.background = background.Background(effects, lifecycle)
         self.steering = Steering(effects, lifecycle)
+        self.questions = Questions(effects, lifecycle)
+        self.typed_answers = TypedAnswers(effects, lifecycle, self.approvals, self.questions, self.steer)
         self.asides = Asides(effects)
         self._effects = effects
         self._lifecycle = lifecycle
@@ -81,7 +88,7 @@ class TurnRunner:
             return "stopping"
         if self.approvals.open:
             return "waiting for approval"
-        if self.work and self.work.question_id:
+        if self.questions.open or (self.work and self.work.question_id):
             return "waiting for an answer"
         if self._lifecycle.is_locked_out:
             return "waiting for its session"
@@ -112,6 +119,8 @@ class TurnRunner:
         work, lifecycle = self.work, self._lifecycle
         if work and work.is_sent:
             return
+        if work and work.awaits_correction and not self.typed_answers.is_reading:
+            self._take_corrections(work)
         lifecycle.open_requested_session()
         if not (work and work.prompt and lifecycle.is_ready):
             return
@@ -131,6 +140,9 @@ class TurnRunner:
                 self._lifecycle.catch_up()
             elif checked.needs_new_limit:
                 self._lifecycle.renew_limit()
+
+    def take_message(self, turn: Turn) -> None:
+        self.typed_answers.offer(turn, is_in_turn=self.sent_work is not None)
 
     def steer(self, turn: Turn) -> None:
         work = self.sent_work
@@ -178,6 +190,7 @@ class TurnRunner:
         """False if nothing is running."""
         self.background.is_forbidden = True
         self.steering.withdraw("held")
+        self.typed_answers.withdraw("held")
         if self.work:
             self.work.is_stopped_by_owner = True
         if is_in_background := not self.sent_work and self.background.is_running:
@@ -186,7 +199,7 @@ class TurnRunner:
 
     def stop(self, notice: str) -> bool:
         """False if no turn is running. The thread is told only once the agent has really stopped."""
-        work, had_requests = self.work, bool(self.approvals.open)
+        work, had_requests = self.work, bool(self.approvals.open or self.questions.open)
         if work and not work.is_sent:
             self._effects.stop_reading()
             self._finish(work.draft.answer(notice))
@@ -196,8 +209,9 @@ class TurnRunner:
             work.stop_notice = notice
             self._lifecycle.submit(lambda acp: acp.cancel())
             self._effects.remind(self._stop_seconds, StopOverdue(work.turn))
-        self.approvals.cancel_all("Stopped")
+        self._cancel_requests("Stopped")
         self.steering.withdraw("queued")
+        self.typed_answers.withdraw("queued")
         return work is not None or had_requests
 
     def stop_at_cap(self, cap: CapReached) -> None:
@@ -238,15 +252,19 @@ class TurnRunner:
             self._continue(work)
         elif isinstance(ending, events.TurnFailed):
             self._finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
+        elif self.typed_answers.corrections:
+            work.prompt, work.is_sent, work.awaits_correction, work.was_refused = None, False, True, False
+            self._cancel_requests("The turn is over")
         elif work.was_refused and (ending.stop_reason == "cancelled" or work.draft.is_empty):
-            self._finish(work.draft.answer("The agent ended its turn at your refusal. Tell it what to do instead."))
+            self._finish(work.draft.answer(ENDED_AT_REFUSAL))
         else:
             self._finish(work.draft.ended(ending.stop_reason, needs_no_words=work.needs_no_words))
 
     def note_exit(self, exited: events.Exited) -> None:
-        self.approvals.cancel_all("The agent exited")
+        self._cancel_requests("The agent exited")
         self.background.note_exit()
         self.steering.note_exit()
+        self.typed_answers.withdraw("held")
         self.asides.relay()
         if (work := self.sent_work) and work.is_paused:
             self._finish_paused(work, work.stop_notice)
@@ -280,7 +298,21 @@ class TurnRunner:
             work.prompt = Prompt(words)
         work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
         work.draft.break_paragraph()
-        self.approvals.cancel_all("The agent stopped itself")
+        self._cancel_requests("The agent stopped itself")
+
+    def _take_corrections(self, work: RunningTurn) -> None:
+        """To the agent they are its next prompt. To the thread it is still one turn, with one answer."""
+        turns, prompt = self.typed_answers.take_corrections()
+        if not turns:
+            self._finish(work.draft.answer(ENDED_AT_REFUSAL))
+            return
+        work.prompt, work.awaits_correction, work.session_check, work.has_advanced = prompt, False, "due", True
+        work.steered += turns
+        work.draft.note_tool()
+
+    def _cancel_requests(self, note: str) -> None:
+        self.approvals.cancel_all(note)
+        self.questions.cancel_all(note)
 
     def _finish_paused(self, work: RunningTurn, notice: str) -> None:
         """The leader's notice of the cap is what rings."""
@@ -295,8 +327,9 @@ class TurnRunner:
         if self.work.is_stopped_by_owner:
             answer = replace(answer, rings=False)
         turn, self.work = self.work.turn, None
-        self.approvals.cancel_all("The turn is over")
+        self._cancel_requests("The turn is over")
         self.steering.withdraw("queued")
+        self.typed_answers.withdraw("queued")
         self.progress.end_turn(ok=not answer.problem)
         self._effects.finish(turn, answer)
 

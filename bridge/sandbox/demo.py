@@ -48,7 +48,7 @@ class Demo:
         rig.start_leader()
         self._checkpoint()
         rig.pair()
-        # Only now, or the pairing command would leave a topic behind.
+        # Only now, so that the page does not open on the topic of the pairing command.
         rig.bot.lets_users_create_topics = True
         for name in NAMES:
             folder = rig.home.folder("work", name)

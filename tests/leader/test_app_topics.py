@@ -10,6 +10,8 @@ from bridge.leader.hooks import ProfileStarted, RestoringBackup
 from bridge.leader.inbound.router import Router
 from bridge.leader.outbound.operations import OperationSender
 from bridge.leader.registry import Registry
+from bridge.leader.store.bot import PairingCode
+from bridge.leader.store.credentials import digest
 from routing.calls import Accepted, Rejected, Unknown
 from routing.targets import LEADER_SEAT, Target
 from tests.leader.in_process import OWNER, THREAD
@@ -129,6 +131,17 @@ def test_so_is_one_that_they_named(phone):
     phone.type_in_all("/status", is_name_implicit=False)
     phone.wait(2 * READING_SECONDS)
     assert phone.made("deleteForumTopic") == []
+
+
+@pytest.mark.parametrize(("code", "deletions"), [("RIGHT", 1), ("WRONG", 0)])
+def test_the_topic_of_the_command_that_paired_the_chat_goes_too(phone, code, deletions):
+    bot = phone.profile.store.bot
+    bot.set_owner(None, None)
+    bot.set_pairing(PairingCode(digest("RIGHT"), "private", phone.profile.clock.now + 600, []))
+    phone.type_in_all(f"/start {code}")
+    bot.set_owner(OWNER, "Owner")
+    phone.wait(2 * READING_SECONDS)
+    assert len(phone.made("deleteForumTopic")) == deletions
 
 
 def test_after_a_restart_a_deletion_waits_until_telegram_has_been_heard(phone):

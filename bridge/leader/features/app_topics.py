@@ -5,14 +5,14 @@ routed message that it was made for, and only a topic on record is ever deleted.
 """
 
 from bridge.leader.feature import Component, Every, OnHook
-from bridge.leader.hooks import ProfileStarted, RestoringBackup, RoutingEnded, UnboundTopicUsed
+from bridge.leader.hooks import ProfileStarted, RestoringBackup, RoutingEnded, StrangerWrote, UnboundTopicUsed
 from bridge.leader.store.app_topics import AppTopic, AppTopicTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.operations import OperationKind, OperationState, OperationTable
 from routing.calls import ApiCall, Json
 from routing.commands import is_command
 from routing.gestures import continues
-from routing.inbound import TELEGRAM_KEEPS_SECONDS
+from routing.inbound import TELEGRAM_KEEPS_SECONDS, Arrival
 from routing.targets import LEADER_SEAT, Target
 
 # From a command's answer, or the last tap under it.
@@ -31,7 +31,22 @@ class AppTopics(Component):
 
     @OnHook(UnboundTopicUsed)
     def follow(self, event: UnboundTopicUsed) -> None:
-        arrival = event.arrival
+        self._follow(event.arrival)
+
+    @OnHook(StrangerWrote)
+    def follow_pairing(self, event: StrangerWrote) -> None:
+        """The command that pairs a chat comes before its sender is the owner."""
+        arrival, code = event.arrival, self.bot.pairing()
+        if not arrival.thread_id or arrival.chat_id != arrival.sender_id:
+            return
+        place, is_pairing = Target(arrival.chat_id, arrival.thread_id), code and self.clock.time() < code.expires_at
+        has_just_paired = arrival.chat_id == self.bot.chats().owner_id
+        if (is_pairing and arrival.is_service) or has_just_paired:
+            self._follow(arrival)
+        elif self.topics.get(place):
+            self._keep(place)
+
+    def _follow(self, arrival: Arrival) -> None:
         place, body = Target(arrival.chat_id, arrival.thread_id), arrival.body
         if body.get("forum_topic_created", {}).get("is_name_implicit"):
             self.topics.add(place)

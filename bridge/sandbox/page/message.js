@@ -13,7 +13,7 @@ const SERVICE = {
   forum_topic_edited: ({ name }) => `Thread was renamed to “${name}”`,
   forum_topic_closed: () => "Thread was closed",
   forum_topic_reopened: () => "Thread was reopened",
-  pinned_message: (message) => `Pinned “${summary(message).slice(0, 30)}”`,
+  pinned_message: (message) => `Pinned “${firstLine(message).textContent.slice(0, 30)}”`,
   migrate_from_chat_id: () => "The group became a supergroup",
 };
 

@@ -5,6 +5,7 @@ import re
 # In a URL anything after `/bot<id>:` is secret. Elsewhere the length tells a token from a time of day.
 _SECRET = re.compile(r"(/bot[0-9]+(?::|%3A))[\w-]+|((?<![0-9])[0-9]{3,}(?::|%3A))[\w-]{16,}", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>~|&]")
 
 
@@ -15,6 +16,10 @@ def redact(text: str) -> str:
 def printable(text: str) -> str:
     """Keeps other people's text from steering a terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def markdown_literal(text: str) -> str:

@@ -12,6 +12,7 @@ from actors.follower import follower
 from actors.follower.follower import ListWaiting, QueueChanged, Readiness, Serve, TurnFinished
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.metering import Metering, MeterReady
+from actors.follower.progress import ProgressSender
 from actors.timers import Timers
 from bridge.client.follower import Turn
 from bridge.errors import ThreadlineError
@@ -21,9 +22,10 @@ from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.incoming.prompts import PromptReader, has_attachments
 from bridge.follower.agents.incoming.transcriber import Transcriber
 from bridge.follower.agents.metering.telemetry.exporting import Export, prepare_export
-from bridge.follower.agents.outgoing import posting
+from bridge.follower.agents.outgoing import command_output, posting
 from bridge.follower.agents.outgoing.answer import Answer
 from bridge.follower.agents.outgoing.form_steps import FormStep
+from bridge.follower.agents.outgoing.steps import Step, Steps
 from bridge.follower.agents.process.setup import Setup
 from bridge.follower.agents.state import machine, ports
 from bridge.follower.agents.state.memory import SessionMemory
@@ -75,6 +77,7 @@ class AgentActor(Actor[Message]):
         self._transcriber: Transcriber | None = None
         self._readiness: Readiness | None = None
         self._draft = ""
+        self._progress = ProgressSender(calls, setup.program.folder, setup.settings.progress_seconds)
         self._metering = Metering(setup.program, calls, address.tell)
         self._is_progress_due = self._is_watching_idle = False
         self._quiet_at = 0.0
@@ -106,7 +109,9 @@ class AgentActor(Actor[Message]):
         if self._readiness is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
             self._tell_follower(Serve(self.address, self._machine.commands.declarations))
-        readiness = Readiness(lifecycle.is_ready, turns.state == "active", self._draft, lifecycle.can_steer)
+        readiness = Readiness(
+            lifecycle.is_ready, turns.state == "active" and self._progress.is_shown, self._draft, lifecycle.can_steer
+        )
         if readiness != self._readiness:
             self._readiness = readiness
             self._tell_follower(readiness)
@@ -160,12 +165,20 @@ class AgentActor(Actor[Message]):
     def check_session(self, turn: Turn) -> None:
         self._metering.check_session(turn)
 
-    def finish(self, turn: Turn, answer: Answer) -> None:
+    def finish(self, turn: Turn, answer: Answer, steps: Steps) -> None:
+        self._progress.end(turn, steps, answer)
         self._calls.in_order.put(self._finish, turn, self._masked_answer(answer))
         # The FollowerActor claims nothing until it is told again, since the agent may have just died.
         self._draft, self._readiness = "", Readiness()
         self._tell_follower(TurnFinished())
         self._show_progress()
+
+    def show_output(self, commands: list[Step]) -> None:
+        outputs = [(self._masked(heading), self._masked(text)) for heading, text in command_output.transcript(commands)]
+        self._calls.send(command_output.post_output, self._client, outputs)
+
+    def answer_tap(self, tap_id: str, text: str) -> None:
+        self._calls.start(self._client.call, "answerCallbackQuery", callback_query_id=tap_id, text=text)
 
     def settle_steering(self, turn: Turn, outcome: SteeringOutcome) -> None:
         self._calls.in_order.put(self._client.settle_steering, turn.id, outcome)
@@ -244,6 +257,8 @@ class AgentActor(Actor[Message]):
         # While the leader is away the rows wait where they are, since only the latest are kept there.
         rows = () if self._metering.reporter.is_behind else tuple(turns.progress.take())
         self._metering.report(rows, turns.progress.step, is_quiet=is_quiet)
+        if turns.work:
+            self._progress.show(turns.work.turn, turns.work.steps, turns.state)
         if self._setup.settings.drafts and turns.work:
             self._draft = self._masked(turns.work.draft.text())[-MAX_DRAFT:]
 

@@ -14,11 +14,11 @@ from actors.follower.workers import FLUSH_SECONDS, SerialWorker, start_worker
 from actors.timers import Timers
 from bridge.client.follower import Turn
 from bridge.follower.agents.incoming import inbox
-from bridge.follower.agents.outgoing import waiting_list
+from bridge.follower.agents.outgoing import progress_message, waiting_list
 from bridge.protocol.declarations import OnCommand
 from routing.failures import Refusal
 
-# A quick answer needs no typing, and no list of what waits.
+# A quick answer needs no draft, and no list of what waits.
 SHOW_AFTER_SECONDS = 0.5
 # Telegram shows typing for 5 s.
 TYPING_EVERY_SECONDS = 4.0
@@ -154,7 +154,11 @@ class FollowerActor(Actor[Message]):
             case inbox.Edited():
                 agent.tell(event)
                 self.address.tell(QueueChanged())
-            case inbox.CapReached() | inbox.SteeringOffered():
+            case (
+                inbox.Tapped(verb=progress_message.STOP | progress_message.OUTPUT)
+                | inbox.CapReached()
+                | inbox.SteeringOffered()
+            ):
                 agent.tell(event)
             case _:
                 # Asked, so that any claim is queued before the next update is read.
@@ -180,7 +184,9 @@ class FollowerActor(Actor[Message]):
             agent.tell(turn)
 
     def _show_typing(self, due: TypingDue, readiness: Readiness) -> None:
-        if readiness.is_typing and (readiness.draft != due.draft or time.monotonic() >= due.renew_at):
+        if (readiness.is_typing or readiness.draft) and (
+            readiness.draft != due.draft or time.monotonic() >= due.renew_at
+        ):
             renew_at = time.monotonic() + TYPING_EVERY_SECONDS - DRAFT_EVERY_SECONDS / 2
             due = TypingDue(due.turn, readiness.draft, renew_at)
             with suppress(Refusal):

@@ -50,6 +50,8 @@ class ToolCall(Struct, frozen=True):
     status: str = ""
     input: object = None
     content: tuple[Diff | str, ...] = ()
+    # What a command has printed.
+    output: str = ""
 
     @property
     def is_over(self) -> bool:
@@ -149,6 +151,17 @@ class SentFile:
 class ToolChanged(Struct, frozen=True):
     call: ToolCall
     is_new: bool
+
+
+class ToolPermission(Struct, frozen=True):
+    call: ToolCall
+    state: Literal["waiting", "allowed", "refused"]
+
+
+class Warned(Struct, frozen=True):
+    """By the agent's adapter, and so no part of an answer."""
+
+    text: str
 
 
 class Planned(Struct, frozen=True):
@@ -266,6 +279,17 @@ Count = Gauged | Call | Requested | Responded | TelemetryLost
 Figures = Count | Woke | Totalled | TasksListed | TurnEnded | TurnFailed
 
 SessionNews = Opened | NotOpened | OpenElsewhere | Configured | Chosen | CommandsOffered | SessionsListed
-WorkNews = TextChunk | SentFile | ToolChanged | Planned | Steered | PermissionAsked | FormAsked | RequestWithdrawn
+WorkNews = (
+    TextChunk
+    | SentFile
+    | ToolChanged
+    | ToolPermission
+    | Warned
+    | Planned
+    | Steered
+    | PermissionAsked
+    | FormAsked
+    | RequestWithdrawn
+)
 Event = SessionNews | WorkNews | Figures | Exited
 EventSink = Callable[[Event], object]

@@ -15,6 +15,7 @@ class AgentSettings(Struct, frozen=True):
         tuple[str, ...], Meta(description='a list of arguments, as in ["python", "transcribe.py", "{file}"]')
     ] = ()
     drafts: Annotated[bool, Meta(description="true or false")] = False
+    progress_seconds: Seconds = 4.0
     stop_seconds: Seconds = 5.0
     unasked: Annotated[tuple[str, ...], Meta(description='a list of short names, as in ["pi"]')] = ()
     commands: Annotated[

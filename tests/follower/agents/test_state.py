@@ -159,7 +159,7 @@ class FakeWorld:
         self.taken |= {self.steered[-1]} if is_taken else set()
         self.tell(events.Steered(is_taken))
 
-    def finish(self, turn, answer):
+    def finish(self, turn, answer, steps):
         assert turn is self.turn and (answer.markdown or answer.problem)
         assert not (self.agent and self.agent.working_on), "the thread was told before the agent stopped"
         self.turn = None

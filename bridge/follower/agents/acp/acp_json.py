@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from bridge.cards.events import Call
 from bridge.follower.agents import events
+from bridge.follower.agents.acp import tool_results
 from bridge.follower.agents.events import Category, Diff, Option, Selector, ToolCall
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.received_files import SavedFile
@@ -103,7 +104,10 @@ def merged(call: ToolCall, update: Any) -> ToolCall:
     changes["input"] = dig(update, "rawInput")
     if isinstance(content := dig(update, "content"), list):
         call = replace(call, content=tuple(_read_content(content)))
-    return replace(call, **{key: value for key, value in changes.items() if value})
+    if tool_results.has_failed(update):
+        changes["status"] = "failed"
+    call = replace(call, **{key: value for key, value in changes.items() if value})
+    return replace(call, output=tool_results.output_after(call, update))
 
 
 def _read_content(items: list[Any]) -> Iterator[Diff | str]:

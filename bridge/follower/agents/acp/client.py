@@ -29,7 +29,7 @@ OUR_OFFER: Json = {
     "protocolVersion": PROTOCOL_VERSION,
     "clientCapabilities": {
         "elicitation": {"form": {}},
-        "session": {"tokenUsage": {}, "configOptions": {"boolean": {}}},
+        "session": {"tokenUsage": {}, "notices": {}, "configOptions": {"boolean": {}}},
     },
 }
 AUTH_REQUIRED = -32000

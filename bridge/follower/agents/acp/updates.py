@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from bridge.cards.metrics import joined
 from bridge.follower.agents import events
 from bridge.follower.agents.acp import acp_json, claude_extensions, media
 from bridge.follower.agents.acp.elicitation import read_form
@@ -55,7 +56,7 @@ class UpdateReader:
 
     async def handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         if method == "session/request_permission" and not is_notification:
-            return await self._await_reply(self._read_permission(params))
+            return await self._await_permission(self._read_permission(params))
         if method == "elicitation/create" and not is_notification:
             return await self._await_reply(
                 events.FormAsked(_new_id(), read_form(params), text_at(params, "toolCallId"))
@@ -87,6 +88,8 @@ class UpdateReader:
                 self.configure(self.selectors | {"mode": mode})
             case {"sessionUpdate": "usage_update"}:
                 self._report(acp_json.read_gauge(session_id, update))
+            case {"sessionUpdate": "notice", "severity": "warning" | "error"}:
+                self._report(events.Warned(joined(text_at(update, "title"), text_at(update, "description"), by=": ")))
             case _ if self.is_muted or not is_current:
                 self.muted_updates += 1
             case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
@@ -123,6 +126,13 @@ class UpdateReader:
         reason = text_at(params, "description") or text_at(dig(params, "_meta", "permission_prompt"), "description")
         said = well_formed(self._last_words).strip().rpartition("\n\n")[2]
         return events.PermissionAsked(_new_id(), call, acp_json.read_options(options, "optionId"), reason, said)
+
+    async def _await_permission(self, request: events.PermissionAsked) -> Json:
+        self._report(events.ToolPermission(request.call, "waiting"))
+        reply = await self._await_reply(request)
+        if chosen := [each for each in request.options if each.id == dig(reply, "outcome", "optionId")]:
+            self._report(events.ToolPermission(request.call, "refused" if "reject" in chosen[0].kind else "allowed"))
+        return reply
 
     async def _await_reply(self, request: events.PermissionAsked | events.FormAsked) -> Json:
         reply = self._replies[request.id] = asyncio.Future[Json]()

@@ -37,6 +37,7 @@ class Answer(Struct, frozen=True):
     resume_with: str | None = None
     # What it said on the way to `markdown`.
     narration: str = ""
+    is_stopped: bool = False
     # Whether the owner has anything to come back for.
     rings: bool = True
 

@@ -63,9 +63,16 @@ class CardProgress:
             self._running[call.id] = time.monotonic()
         if change.is_new or call.id in self._announced:
             self._announced[call.id] = call
-        if call.status in ("completed", "failed"):
+        if call.is_over:
             self._show_tools()
             self._finish_tool(call.id, ok=call.status == "completed")
+
+    def note_permission(self, news: events.ToolPermission) -> None:
+        self._show_tools()
+        if news.state == "refused":
+            self._finish_tool(news.call.id, ok=False, is_refused=True)
+        elif news.call.id in self._running:
+            self._rows.append(activity.ToolWaiting(_ref(news.call.id), news.state == "waiting"))
 
     def plan(self, plan: events.Planned) -> None:
         first_open = next((index for index, (_, status) in enumerate(plan.steps) if status != "completed"), 0)
@@ -91,9 +98,9 @@ class CardProgress:
             )
         self._announced.clear()
 
-    def _finish_tool(self, call_id: str, *, ok: bool) -> None:
+    def _finish_tool(self, call_id: str, *, ok: bool, is_refused: bool = False) -> None:
         if (began := self._running.pop(call_id, None)) is not None:
-            self._rows.append(activity.ToolDone(_ref(call_id), ok, round(time.monotonic() - began, 3)))
+            self._rows.append(activity.ToolDone(_ref(call_id), ok, round(time.monotonic() - began, 3), is_refused))
 
     def _show_rest(self) -> None:
         self._show_text(self._unshown)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import signal
 import threading
 from collections import deque
@@ -12,6 +11,7 @@ from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired, run
 
 from bridge import backoff
 from bridge.follower.agents.program import Program
+from bridge.text import without_colours
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,6 @@ GUARD_NAME = "threadline-guard"
 _GUARD = 'read _; kill -s TERM -- "-$1" && sleep "$2" && kill -s KILL -- "-$1"'
 # Signal 0 only tests whether a process is there.
 _PROBE = 0
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class ProcessGroup:
@@ -83,7 +82,7 @@ class ProcessGroup:
         assert self._process.stderr
         with self._process.stderr as stream:
             while raw := stream.readline(2**16):
-                if line := _COLOUR.sub("", raw.decode(errors="replace")).strip():
+                if line := without_colours(raw.decode(errors="replace")).strip():
                     log.debug("agent: %s", line)
                     self._stderr_lines.append(line[:500])
 

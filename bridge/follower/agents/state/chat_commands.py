@@ -9,10 +9,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bridge.cards.metrics import joined
 from bridge.follower.agents import events
 from bridge.follower.agents.events import Category, Option
 from bridge.follower.agents.incoming.command_words import as_sentence, begins_sentence, tappable, without_command
-from bridge.follower.agents.incoming.inbox import CommandTyped
+from bridge.follower.agents.incoming.inbox import CommandTyped, Tapped
+from bridge.follower.agents.outgoing import progress_message
+from bridge.follower.agents.outgoing.steps import Steps
 from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state.greeting import Greeting
 from bridge.follower.agents.state.lifecycle import NEW_SESSION, Lifecycle
@@ -67,6 +70,20 @@ class ChatCommands:
             self._effects.hold_queue(command.update_id)
         self._handlers[command.name](command.argument)
 
+    def take_tap(self, tap: Tapped) -> None:
+        """A button names its turn, so a late tap stops no other."""
+        work = self._turns.work
+        if tap.verb == progress_message.OUTPUT:
+            steps = dict(self._turns.recent_steps).get(tap.number)
+            self._effects.answer_tap(tap.id, "" if steps else "That output is no longer kept.")
+            if steps:
+                self._show_output(steps)
+        elif work and work.turn.id == tap.number:
+            self._effects.answer_tap(tap.id, "Stopping…")
+            self.handle(CommandTyped("stop"))
+        else:
+            self._effects.answer_tap(tap.id, "That turn is over.")
+
     @OnCommand("stop", "End the running turn")
     def _stop(self, words: str) -> None:
         if not (self._turns.stop_everything("⏹ Stopped.") or words):
@@ -104,6 +121,11 @@ class ChatCommands:
     def _queue(self, _: str) -> None:
         self._effects.list_waiting()
 
+    @OnCommand("output", "Show what the latest commands printed")
+    def _output(self, _: str) -> None:
+        recent = (steps for _, steps in reversed(self._turns.recent_steps) if steps.commands_with_output)
+        self._show_output(next(recent, Steps()))
+
     # The leader puts /status and /help in the menu.
     @OnCommand("status", "Say what the agent is doing", is_in_menu=False)
     def _status(self, _: str) -> None:
@@ -111,6 +133,9 @@ class ChatCommands:
         rows = {
             lifecycle.program.agent_name: self._turns.state,
             "Prompt": work and summary(work.turn),
+            "Step": work and joined(self._turns.doing, progress_message.place_in_plan(work.steps)),
+            "Background tasks": self._turns.background.tasks,
+            "Since your last prompt it said": one_line(self._turns.asides.last_said, MAX_QUOTED),
             "Folder": str(lifecycle.program.folder),
             "Session": lifecycle.session_id,
             **{category.capitalize(): selector.current_name for category, selector in lifecycle.selectors.items()},
@@ -188,6 +213,12 @@ class ChatCommands:
         if chosen.category == "mode" and careful_mode:
             return " Later sessions start in it too." if chosen.option.id == careful_mode else " Only for this session."
         return ""
+
+    def _show_output(self, steps: Steps) -> None:
+        if commands := steps.commands_with_output:
+            self._effects.show_output(commands)
+        else:
+            self._effects.notify("No recent command has printed anything.")
 
     def _offer_selector(self, category: Category, wanted: str) -> None:
         if not (selector := self._lifecycle.selectors.get(category)):

@@ -5,16 +5,20 @@ from typing import assert_never
 from bridge.cards import events as activity
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
-from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, Edited, SteeringOffered
+from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, Edited, SteeringOffered, Tapped
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports
 from bridge.follower.agents.state.chat_commands import ChatCommands
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.state.turn import TurnRunner
+from bridge.text import one_line
+
+MAX_WARNINGS = 20
+MAX_WARNING_LENGTH = 500
 
 Outcome = ports.PromptRead | ports.Answered | ports.SessionChecked | ports.Busy | ports.Reminder
-Message = Turn | SteeringOffered | Edited | CommandTyped | CapReached | events.Event | Outcome
+Message = Turn | SteeringOffered | Edited | Tapped | CommandTyped | CapReached | events.Event | Outcome
 
 
 class AgentState:
@@ -22,6 +26,8 @@ class AgentState:
         self.lifecycle = Lifecycle(effects, program, memory)
         self.turns = TurnRunner(effects, self.lifecycle, stop_seconds)
         self.commands = ChatCommands(effects, self.lifecycle, self.turns)
+        self._effects = effects
+        self._warnings: set[str] = set()
 
     def handle(self, message: Message) -> None:
         if isinstance(message, events.Count):
@@ -33,7 +39,13 @@ class AgentState:
             case events.ToolChanged():
                 turns.change_tool(message)
             case events.Planned():
-                turns.progress.plan(message)
+                turns.plan(message)
+            case events.ToolPermission():
+                turns.note_permission(message)
+            case events.Warned(text):
+                self._warn(text)
+            case Tapped():
+                commands.take_tap(message)
             case Turn():
                 turns.begin(message)
             case ports.PromptRead():
@@ -109,6 +121,12 @@ class AgentState:
         turns.advance()
         turns.progress.describe(self._identity(), turns.state)
 
+    def _warn(self, text: str) -> None:
+        """An adapter may repeat itself at every turn."""
+        if text and text not in self._warnings and len(self._warnings) < MAX_WARNINGS:
+            self._warnings.add(text)
+            self._effects.notify(f"ℹ️ {one_line(text, MAX_WARNING_LENGTH)}")
+
     def _identity(self) -> activity.Agent:
         model, mode = self.lifecycle.selectors.get("model"), self.lifecycle.selectors.get("mode")
         is_down = self.turns.state == "down"
@@ -117,6 +135,7 @@ class AgentState:
             hint=self.lifecycle.last_problem if is_down else "",
             model=model.current_name if model else "",
             mode=mode.current_name if mode else "",
+            step=self.turns.doing,
             is_brief=True,
             path=str(self.lifecycle.program.folder),
         )

@@ -11,6 +11,7 @@ from bridge.follower.agents.events import PermissionAsked
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing.answer import Answer
 from bridge.follower.agents.outgoing.form_steps import FormStep
+from bridge.follower.agents.outgoing.steps import Step, Steps
 from bridge.protocol.methods import SteeringOutcome
 from routing.calls import Json
 
@@ -92,7 +93,11 @@ class Effects(Protocol):
     def check_session(self, turn: Turn) -> None:
         """`SessionChecked` always follows."""
 
-    def finish(self, turn: Turn, answer: Answer) -> None: ...
+    def finish(self, turn: Turn, answer: Answer, steps: Steps) -> None: ...
+
+    def show_output(self, commands: list[Step]) -> None: ...
+
+    def answer_tap(self, tap_id: str, text: str) -> None: ...
 
     def settle_steering(self, turn: Turn, outcome: SteeringOutcome) -> None: ...
 

@@ -3,6 +3,7 @@
 Every turn is finished exactly once, and its prompt is sent at most once.
 """
 
+from collections import deque
 from typing import Literal
 
 from msgspec import Struct, field
@@ -13,8 +14,10 @@ from bridge.follower.agents import events
 from bridge.follower.agents.incoming.command_words import as_agent_command
 from bridge.follower.agents.incoming.inbox import CapReached
 from bridge.follower.agents.incoming.prompts import Prompt
+from bridge.follower.agents.outgoing import progress_message
 from bridge.follower.agents.outgoing.answer import MAX_ANSWER, Answer, AnswerDraft
 from bridge.follower.agents.outgoing.progress import CardProgress
+from bridge.follower.agents.outgoing.steps import Steps
 from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state import background
 from bridge.follower.agents.state.approvals import Approvals
@@ -27,6 +30,7 @@ from bridge.follower.agents.state.typed_answers import TypedAnswers
 from routing.calls import Json
 from routing.words import words_of
 
+TURNS_KEPT = 5
 TOO_LATE = "The agent already had that message, so it has not seen your edit. Send the change as a new message."
 ENDED_AT_REFUSAL = "The agent ended its turn at your refusal. Tell it what to do instead."
 # For a task that a spend cap interrupts: the words to the owner, and later to the agent.
@@ -60,6 +64,7 @@ class RunningTurn(Struct):
     # Whether it has already stopped itself at its limit, and been told to go on.
     is_continued: bool = False
     draft: AnswerDraft = field(default_factory=AnswerDraft)
+    steps: Steps = field(default_factory=Steps)
     # The messages that have gone into it since its prompt.
     steered: list[Turn] = []
 
@@ -71,6 +76,8 @@ class RunningTurn(Struct):
 class TurnRunner:
     def __init__(self, effects: Effects, lifecycle: Lifecycle, stop_seconds: float) -> None:
         self.work: RunningTurn | None = None
+        # By turn, for their commands' output.
+        self.recent_steps: deque[tuple[int, Steps]] = deque(maxlen=TURNS_KEPT)
         self.progress = CardProgress()
         self.approvals = Approvals(effects, lifecycle)
         self.background = background.Background(effects, lifecycle)
@@ -99,11 +106,16 @@ class TurnRunner:
         return "working in the background" if self.background.is_running or self.asides.is_at_work else "idle"
 
     @property
+    def doing(self) -> str:
+        return progress_message.doing(work.steps, self._lifecycle.program.folder) if (work := self.sent_work) else ""
+
+    @property
     def sent_work(self) -> RunningTurn | None:
         return self.work if self.work and self.work.is_sent else None
 
     def begin(self, turn: Turn) -> None:
         self.work = RunningTurn(turn)
+        self.recent_steps.append((turn.id, self.work.steps))
         self._effects.read(turn)
 
     def take_prompt(self, read: PromptRead) -> None:
@@ -167,6 +179,8 @@ class TurnRunner:
         elif work.draft.length < MAX_ANSWER:
             work.has_advanced = True
             work.draft.add(part)
+            if isinstance(part, events.TextChunk):
+                work.steps.hear(part.text)
         else:
             self.stop(f"⏹ Stopped: the answer grew past {MAX_ANSWER // 2**20} MiB.")
 
@@ -175,9 +189,20 @@ class TurnRunner:
         if not (work := self.sent_work):
             self.asides.change_tool(change)
             return
+        work.steps.change_tool(change)
         if change.is_new:
             work.draft.note_tool()
         work.needs_no_words, work.has_advanced = change.call.status == "completed", True
+
+    def note_permission(self, news: events.ToolPermission) -> None:
+        self.progress.note_permission(news)
+        if work := self.sent_work:
+            work.steps.note_permission(news)
+
+    def plan(self, plan: events.Planned) -> None:
+        self.progress.plan(plan)
+        if work := self.sent_work:
+            work.steps.plan = plan.steps
 
     def decide(self, answered: Answered) -> None:
         if answered.question_id in self.approvals.open:
@@ -325,13 +350,14 @@ class TurnRunner:
         if self.work.question_id:
             self._effects.withdraw(self.work.question_id, "Stopped")
         if self.work.is_stopped_by_owner:
-            answer = replace(answer, rings=False)
-        turn, self.work = self.work.turn, None
+            answer = replace(answer, is_stopped=True, rings=False)
+        turn, steps, self.work = self.work.turn, self.work.steps, None
+        steps.end()
         self._cancel_requests("The turn is over")
         self.steering.withdraw("queued")
         self.typed_answers.withdraw("queued")
         self.progress.end_turn(ok=not answer.problem)
-        self._effects.finish(turn, answer)
+        self._effects.finish(turn, answer, steps)
 
 
 def _words_to_resume(prompt: str) -> str | None:

@@ -6,6 +6,9 @@ It obeys the newest order in the conversation:
     mock table WORDS        repeats them in a Markdown table
     mock run COMMAND        calls the agent's shell tool
     mock send PATH          calls its `send_file` tool
+    mock ask                puts three questions to the user
+    mock edit PATH          changes line 282 of a file
+    mock plan               proposes a plan
     mock hang               begins an answer and never ends it, which is billed for its input
     mock loop N             makes N costly calls, each with a harmless tool
     mock delegate N         starts a subagent that makes N costly calls
@@ -31,6 +34,7 @@ from typing import Any
 from aiohttp import web
 
 from tools.mock_apis import DIALECTS, UNSTREAMED, Dialect, Json, Reply, openai_responses
+from tools.mock_asking import asking_steps
 from tools.mock_bill import Charge
 from tools.mock_quota import MockQuota, provider_error
 
@@ -55,7 +59,7 @@ FULL_CONTEXT = 900_000
 MAX_REQUEST_BYTES = 64 * 2**20
 # A subagent's order begins with `task`, so that its parent, who sees it too, does not obey it.
 _ORDERS = [
-    re.compile(rf"{who} (say|table|run|send|hang|loop|delegate|background|later|move|fill) ?([\w /.-]*)")
+    re.compile(rf"{who} (say|table|run|send|hang|loop|delegate|background|later|move|fill|ask|edit|plan) ?([\w /.-]*)")
     for who in ("mock", "task")
 ]
 
@@ -128,6 +132,8 @@ def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversa
             yield Reply(replace(charge, output=1, is_cut=True), is_slow=True)
         case "fill":
             yield Reply(replace(charge, input=FULL_CONTEXT), f"The **model** heard: {rest}")
+        case "ask" | "edit" | "plan":
+            yield from asking_steps(verb, rest, tools, charge)
         case "send":
             tool = next((name for name in tools if name.endswith("send_file")), "send_file")
             yield Reply(charge, "", tool, {"path": rest})

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from bridge.sandbox.scripted_questions import ask_question, propose_plan
 from bridge.sandbox.scripted_session import WINDOW, RpcError, session
 
 ANSWER = """I am a **scripted** agent with no model behind me. For “{prompt}”, a real one would now:
@@ -194,6 +195,8 @@ def show(value: object) -> None:
 TRICKS: dict[str, Callable[[str], None]] = {
     "!permission": ask_to_run,
     "!edit": ask_to_edit,
+    "!question": ask_question,
+    "!plan": lambda _: await_decision(propose_plan()),
     "!withdraw": ask_and_withdraw,
     "!work": work,
     "!spend": spend,

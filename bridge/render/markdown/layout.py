@@ -9,7 +9,7 @@ from bridge.render.markdown.blocks import BLANK_GAP, NO_GAP
 from bridge.render.markdown.document import Document, PlacedBlock
 from bridge.render.markdown.inline import References, write_inline
 from bridge.render.markdown.tables import write_table
-from bridge.render.styled import BOLD, CODE, QUOTE, Look, pre_tag, within
+from bridge.render.styled import BOLD, CODE, QUOTE, Look, Styled, pre_tag, within
 
 _RULE = "─" * 12
 

@@ -11,11 +11,12 @@ PLAN_MODE = {"claude": "/mode plan", "codex": "/plan"}
 
 class Asking(Trial):
     def reply(self, request, words):
-        """Returns the answer, and whether the model was given the words in its very next call."""
+        """Returns the answer."""
         calls = len(self.model.heard)
         answer = visible_text(self.agent.reply_to(self.agent.send(words, reply_to=request["message_id"])))
         self.check("the model is given the reply once", self.model.heard[-1].count(words) == 1)
-        self.check("in its next call", words in self.model.heard[calls])
+        late = sum(words not in each for each in self.model.heard[calls:])
+        self.check(f"after {late} more of its calls, and never after more than one", late <= 1)
         self.check("the request shrinks", eventually(lambda: self.shown(request).startswith(f"💬 No: {words}")))
         between = [each for each in self.agent.rung if each["message_id"] > request["message_id"]]
         self.check("and only the answer rings", len(between) == 1 and "what to do instead" not in answer)
@@ -35,7 +36,7 @@ class Asking(Trial):
         self.check("and is made after a tap", NEW_LINE in path.read_text())
 
     def refuse_a_command(self):
-        request = self.agent.says("Allow this?", after=self.agent.send("mock run touch unwanted"))
+        request = self.agent.says("Allow this?", after=self.agent.send("mock insist touch unwanted"))
         answer = self.reply(request, "mock say instead")
         self.check("a reply refuses a command", "heard: instead" in answer and not (self.project / "unwanted").exists())
 

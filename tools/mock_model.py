@@ -6,6 +6,7 @@ It obeys the newest order in the conversation:
     mock table WORDS        repeats them in a Markdown table
     mock run COMMAND        calls the agent's shell tool
     mock send PATH          calls its `send_file` tool
+    mock insist COMMAND     calls its shell tool, and whatever comes of that, four harmless tools
     mock ask                puts three questions to the user
     mock edit PATH          changes line 282 of a file
     mock plan               proposes a plan
@@ -59,7 +60,9 @@ FULL_CONTEXT = 900_000
 MAX_REQUEST_BYTES = 64 * 2**20
 # A subagent's order begins with `task`, so that its parent, who sees it too, does not obey it.
 _ORDERS = [
-    re.compile(rf"{who} (say|table|run|send|hang|loop|delegate|background|later|move|fill|ask|edit|plan) ?([\w /.-]*)")
+    re.compile(
+        rf"{who} (say|table|run|send|hang|loop|delegate|background|later|move|fill|ask|edit|plan|insist) ?([\w /.-]*)"
+    )
     for who in ("mock", "task")
 ]
 
@@ -132,6 +135,9 @@ def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversa
             yield Reply(replace(charge, output=1, is_cut=True), is_slow=True)
         case "fill":
             yield Reply(replace(charge, input=FULL_CONTEXT), f"The **model** heard: {rest}")
+        case "insist":
+            yield from _steps("run", rest, tools, charge, conversation)
+            yield from _steps("loop", "4", tools, charge, conversation)
         case "ask" | "edit" | "plan":
             yield from asking_steps(verb, rest, tools, charge)
         case "send":

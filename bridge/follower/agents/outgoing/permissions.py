@@ -65,7 +65,9 @@ def describe(request: PermissionAsked, folder: Path, mask: Callable[[str], str])
     """It reads the files that are to be edited, so it may block. `mask` takes secrets out of the text."""
     call, fields = request.call, _fields(request.call.input)
     command = _take_command(fields)
-    reason = request.reason or (_take_reason(fields) if command else "") or request.said_before
+    reason = request.reason or (_take_reason(fields) if command else "")
+    # What it said before a plan is the plan.
+    reason = reason or ("" if call.kind == "switch_mode" else request.said_before)
     whole_title = mask(call.title).strip()
     title = "" if whole_title.strip("` \n") == mask(command).strip() else one_line(whole_title, MAX_TITLE)
     blocks = [Block("command", command)] if command else []
@@ -75,7 +77,9 @@ def describe(request: PermissionAsked, folder: Path, mask: Callable[[str], str])
     blocks += (Block("details", f"Option: {each.name}") for each in request.options if label(each).endswith("…"))
     if words := "\n".join(dict.fromkeys(filter(None, (title, one_line(mask(reason), MAX_REASON))))):
         blocks.insert(0, Block("words", words))
-    summary = quoting.visible(one_line(mask(command) or title or call.kind, MAX_SUMMARY)).strip() or "a request"
+    files = ", ".join(dict.fromkeys(block.text for block in blocks if block.kind == "file"))
+    subject = command or (files and f"Edit {files}") or title or call.kind
+    summary = quoting.visible(one_line(mask(subject), MAX_SUMMARY)).strip() or "a request"
     return Description(summary[: 2 * MAX_SUMMARY], tuple(replace(each, text=mask(each.text)) for each in blocks))
 
 

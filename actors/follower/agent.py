@@ -109,9 +109,9 @@ class AgentActor(Actor[Message]):
         if self._readiness is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
             self._tell_follower(Serve(self.address, self._machine.commands.declarations))
-        readiness = Readiness(
-            lifecycle.is_ready, turns.state == "active" and self._progress.is_shown, self._draft, lifecycle.can_steer
-        )
+        takes_turns = lifecycle.is_ready and not turns.quota.is_waiting
+        is_typing = turns.state == "active" and self._progress.is_shown
+        readiness = Readiness(takes_turns, is_typing, self._draft, lifecycle.can_steer)
         if readiness != self._readiness:
             self._readiness = readiness
             self._tell_follower(readiness)
@@ -139,6 +139,9 @@ class AgentActor(Actor[Message]):
                 export.receiver.close()
             self.address.tell(events.Exited(f"could not be run: {error.strerror}"))
         return self._connection
+
+    def now(self) -> float:
+        return time.time()
 
     def remind(self, seconds: float, reminder: ports.Reminder) -> None:
         self._timers.after(seconds, self.address, reminder)
@@ -195,6 +198,9 @@ class AgentActor(Actor[Message]):
     def notify(self, text: str, *, rings: bool = False) -> None:
         self._calls.send(posting.post_notice, self._client, self._masked(text), rings=rings)
 
+    def notify_html(self, html: str) -> None:
+        self._calls.send(self._client.post, View(self._masked(html), "html"), silent=True)
+
     def relay(self, aside: Answer) -> None:
         aside = self._masked_answer(aside)
         for file in aside.files:
@@ -202,8 +208,8 @@ class AgentActor(Actor[Message]):
         if aside.markdown:
             self._calls.send(posting.post_aside, self._client, aside.markdown, aside.narration, rings=True)
 
-    def show_status(self, text: str) -> None:
-        self._calls.send(posting.post_status, self._client, self._masked(text))
+    def show_status(self, text: str, html_lines: list[str]) -> None:
+        self._calls.send(posting.post_status, self._client, self._masked(text), html_lines)
 
     def list_waiting(self) -> None:
         self._tell_follower(ListWaiting())

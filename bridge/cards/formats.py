@@ -70,6 +70,11 @@ def relative_time(moment: float, zone: tzinfo | None = None) -> str:
     return _time_markup(moment, zone, "r", "%d %b %H:%M")
 
 
+def day_and_time(moment: float) -> str:
+    """Such as "Mon, 4 Jan 17:30", in the reader's own zone."""
+    return _time_markup(moment, None, "wdt", "%a %d %b %H:%M")
+
+
 def escape(text: str) -> str:
     return html.escape(text, quote=False)
 

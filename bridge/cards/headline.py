@@ -16,6 +16,7 @@ _WORDS = {
     states.IDLE: "🟢 Idle",
     states.WAITING: "✋ Waiting for you",
     states.PAUSED: "⏸ Paused by a spend cap",
+    states.OUT_OF_QUOTA: "⏸ Waiting for its quota",
     states.OFFLINE: "💤 Offline",
     "down": "⚠️ Down",
 }

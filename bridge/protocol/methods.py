@@ -162,13 +162,15 @@ class FinishTurn(Viewed, frozen=True, kw_only=True):
     turn_id: Id
     failed: bool = False
     retryable: bool = False
-    # A spend cap cut it short, so it is queued again: with these words as its prompt, or else with its own.
+    # A cap or a quota cut it short, so it is queued again, with these words as its prompt if any. It needs no text.
     paused: bool = False
     resume_with: Annotated[str, Meta(max_length=4096)] | None = None
     folded: str = ""
     silent: bool = False
 
     def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
+        if self.paused and not self.text:
+            return []
         parts = post_parts(self.text, self.parse_mode, self.reply_markup, self.folded)
         return silent(parts) if self.silent else parts
 

@@ -11,6 +11,7 @@ import threading
 from itertools import chain, repeat
 
 from bridge.sandbox.scripted_job import act_out
+from bridge.sandbox.scripted_quota import quota
 from bridge.sandbox.scripted_session import HAS_TOTALS, SYSTEM_TOKENS, RpcError, session
 from bridge.sandbox.scripted_tricks import TRICKS, answer, show
 from routing.calls import Json
@@ -40,10 +41,15 @@ def take_prompt(blocks: list[Json]) -> Json:
     prompt = words_in(blocks)
     titles.setdefault(session.id, prompt)
     keyword, _, argument = prompt.partition(" ")
+    quota.require_room()
     if "--echo" in sys.argv:
         show(blocks)
     elif keyword in ("/compact", "/usage"):
         pass  # Like a real agent's, it succeeds without a word.
+    elif keyword == "!quota":
+        quota.set(argument)
+    elif keyword == "!briefing":
+        show(session.system_prompt)
     elif keyword in TRICKS:
         TRICKS[keyword](argument)
     elif "--pace" in sys.argv:
@@ -100,7 +106,7 @@ def handle(method: str, params: Json) -> Json:
                 "sessionCapabilities": {"resume": {}, "list": {}, "systemPrompt": {}},
                 "promptCapabilities": {"image": True},
             }
-            newer |= {"auth": {"status": {}}}
+            newer |= {"auth": {"status": {}}, "quota": {}}
             capabilities = {"loadSession": True} | ({} if IS_OLDER else newer)
             return {
                 "protocolVersion": 1,
@@ -113,6 +119,8 @@ def handle(method: str, params: Json) -> Json:
             return {"outcome": "injected" if is_taken else "promptRequired"}
         case "auth/status" if not IS_OLDER:
             return {"state": next(login_states)}
+        case "quota/status" if not IS_OLDER:
+            return quota.status()
         case "session/new" | "session/load" | "session/resume":
             return open_session(method, params)
         case "session/list":

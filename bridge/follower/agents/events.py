@@ -261,10 +261,35 @@ class TurnEnded(Struct, frozen=True):
     usage: Call | None = None
 
 
+class Meter(Struct, frozen=True):
+    """One of a subscription's limits. Those of a pool bind the same models."""
+
+    key: str
+    pool_id: str
+    label: str
+    used_percent: float | None = None
+    resets_at: float | None = None
+    is_exhausted: bool = False
+
+
+class QuotaRead(Struct, frozen=True):
+    meters: tuple[Meter, ...]
+    account: str | None = None
+
+
+class RateLimit(Struct, frozen=True):
+    """Unless the agent says that it is the quota, it may be one that passes in a moment."""
+
+    is_quota: bool = False
+    pool_id: str = ""
+    resets_at: float | None = None
+
+
 class TurnFailed(Struct, frozen=True):
     error: str
     # The agent has stopped itself at the limit that it was given.
     is_over_limit: bool = False
+    rate_limit: RateLimit | None = None
 
 
 class Exited(Struct, frozen=True):
@@ -291,5 +316,5 @@ WorkNews = (
     | FormAsked
     | RequestWithdrawn
 )
-Event = SessionNews | WorkNews | Figures | Exited
+Event = QuotaRead | SessionNews | WorkNews | Figures | Exited
 EventSink = Callable[[Event], object]

@@ -91,12 +91,11 @@ class Turns(Component):
         caller, seat_id = request.caller, request.caller.seat.id
         turn = self.turns.get(seat_id, params.turn_id)
         if self.seats.take_unknown_turn(seat_id):
-            self.outbox.post(seat_id, caller.role, request.parts, caller.generation)
+            self._post_answer(request, None)
         elif turn is None or turn.generation != caller.generation:
             raise Refusal(Reason.STALE_HANDLE, "that turn was not claimed by this attachment")
         elif turn.state == TurnState.RUNNING:
-            answer = replying(request.parts, self._prompt_id(seat_id, turn))
-            self.outbox.post(seat_id, caller.role, answer, caller.generation)
+            self._post_answer(request, self._prompt_id(seat_id, turn))
             if params.paused:
                 self._queue_again(seat_id, turn, params.resume_with)
             else:
@@ -167,6 +166,12 @@ class Turns(Component):
         turn = self.turns.made_from(seat_id, first)
         assert turn
         return turn
+
+    def _post_answer(self, request: Admitted, prompt_id: int | None) -> None:
+        """A turn may be paused without a word."""
+        caller = request.caller
+        if request.parts:
+            self.outbox.post(caller.seat.id, caller.role, replying(request.parts, prompt_id), caller.generation)
 
     def _running(self, seat_id: int) -> StoredTurn | None:
         return self.turns.oldest(seat_id, TurnState.RUNNING)

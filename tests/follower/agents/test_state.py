@@ -27,7 +27,8 @@ OPTIONS = (Option("always", "Always", "allow_always"), Option("once", "Once", "a
 FORM = Form("Set up", (Field("db", "choice", choices=(Choice("pg", "Postgres"),)), Field("port", "integer", least=5)))
 
 OVER_LIMIT = events.TurnFailed("Reached maximum budget", is_over_limit=True)
-ENDINGS = (events.TurnEnded("end_turn"), events.TurnEnded("cancelled"), events.TurnFailed(""), OVER_LIMIT)
+AT_QUOTA = events.TurnFailed("You have hit your limit", rate_limit=events.RateLimit(is_quota=True))
+ENDINGS = (events.TurnEnded("end_turn"), events.TurnEnded("cancelled"), events.TurnFailed(""), OVER_LIMIT, AT_QUOTA)
 
 
 class FakeAgent:
@@ -78,6 +79,9 @@ class FakeAgent:
     def cancel(self):
         assert self.working_on or self.world.machine.turns.background.is_running
 
+    def read_quota(self):
+        self.world.quota_reads += 1
+
     def list_sessions(self):
         self.world.pending.append(events.SessionsListed(()))
 
@@ -88,16 +92,19 @@ class FakeWorld:
         self.agent = self.turn = self.gave_up = None
         self.pending, self.delays, self.prompts, self.answers, self.notices = [], [], [], [], []
         self.questions, self.tapped, self.note = {}, {}, {}
-        self.show_status = self.notices.append
+        self.show_status = lambda text, html_lines: self.notices.append("\n".join([text, *html_lines]))
         # Messages sent during a turn: all, those that the agent was given, those that it took, and how each ended.
         self.offered, self.steered, self.taken, self.settled = [], [], set(), {}
         self.holds, self.rung = [], []
         self.is_used_elsewhere = self.needs_new_limit = self.was_over_limit = False
         self.pause_reason = ""
         self.greetings = []
+        self.clock, self.quota_reads = 1_800_000_000.0, 0
         # The messages that were marked as answers, and what each form was answered with.
         self.typed, self.filled_in = set(), {}
-        self.machine = AgentState(self, PROGRAM, SessionMemory("agent", "'shop'", **remembered), 5)
+        self.machine = AgentState(
+            self, PROGRAM, SessionMemory(**{"agent": "agent", "folder": "'shop'", **remembered}), 5
+        )
         self.tell = self.machine.handle
         self.machine.lifecycle.start()
 
@@ -105,6 +112,12 @@ class FakeWorld:
         assert self.agent is None
         self.agent = FakeAgent(self, wanted)
         return self.agent
+
+    def now(self):
+        return self.clock
+
+    def notify_html(self, html):
+        self.notices.append(html)
 
     def remind(self, seconds, reminder):
         self.delays.append(seconds)
@@ -160,7 +173,7 @@ class FakeWorld:
         self.tell(events.Steered(is_taken))
 
     def finish(self, turn, answer, steps):
-        assert turn is self.turn and (answer.markdown or answer.problem)
+        assert turn is self.turn and (answer.markdown or answer.problem or answer.is_at_quota)
         assert not (self.agent and self.agent.working_on), "the thread was told before the agent stopped"
         self.turn = None
         self.answers.append(answer)
@@ -203,6 +216,8 @@ class FakeWorld:
 
     def drain(self):
         while self.pending:
+            if isinstance(self.pending[0], ports.QuotaDue):
+                self.clock += 3600
             self.tell(self.pending.pop(0))
 
 
@@ -323,7 +338,7 @@ class AnyOrder(RuleBasedStateMachine):
                 world.open()
             elif world.agent.working_on:
                 world.end_turn(events.TurnEnded("end_turn"))
-        assert world.turn is None and world.machine.lifecycle.is_ready
+        assert world.turn is None and world.machine.lifecycle.is_ready and not world.machine.turns.quota.is_waiting
         assert world.settled.keys() == set(world.offered)
         given = [*world.steered, *(content.get("port") for _, content in world.filled_in.values())]
         assert all(given.count(text) + given.count(int(text)) <= 1 for text in world.typed)
@@ -340,7 +355,7 @@ def test_help_lists_each_declared_command_and_escapes_the_agents_own_of_the_same
     world.tell(events.CommandsOffered({"model": "Its own", "usage": "Its own", "code-review": "Its own"}))
     world.tell(CommandTyped("help"))
     listed = [line.split()[0] for line in world.notices[0].splitlines() if line.startswith("/")]
-    assert listed[:9] == ["/stop", "/new", "/sessions", "/model", "/mode", "/effort", "/speed", "/queue", "/status"]
+    assert listed[:9] == ["/stop", "/new", "/sessions", "/model", "/mode", "/effort", "/speed", "/queue", "/output"]
     assert listed[-3:] == ["//model", "//usage", "/code_review"]
 
 

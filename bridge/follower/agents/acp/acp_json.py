@@ -4,7 +4,6 @@ The SDK's typed replies would drop Gemini's `models` and every agent's `usage`.
 """
 
 import base64
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +17,6 @@ from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.received_files import SavedFile
 from bridge.json_values import count_at, dig, dollars, items_at, text_at
 from routing.calls import Json
-from routing.utf16 import well_formed
 
 # Our names and ACP's, in the order in which to select them, since the model decides what the others offer.
 CATEGORIES: dict[Category, str] = {"model": "model", "effort": "thought_level", "speed": "speed", "mode": "mode"}
@@ -117,12 +115,6 @@ def _read_content(items: list[Any]) -> Iterator[Diff | str]:
                 yield Diff(text_at(item, "path"), old if isinstance(old := item.get("oldText"), str) else None, new)
             case {"type": "content", "content": {"type": "text", "text": str(text)}}:
                 yield text
-
-
-def explain_error(message: str, detail: Any) -> str:
-    if isinstance(detail, dict):
-        detail = detail.get("message") or detail.get("details") or (detail and json.dumps(detail))
-    return well_formed(f"{message}: {detail}" if detail and str(detail) not in message else message)[:1000]
 
 
 def prompt_blocks(prompt: Prompt, capabilities: Any) -> list[Json]:

@@ -13,7 +13,7 @@ from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_dela
 
 from bridge import backoff
 from bridge.follower.agents import briefing, events
-from bridge.follower.agents.acp import acp_json, claude_extensions
+from bridge.follower.agents.acp import acp_json, claude_extensions, error_words, quota_json
 from bridge.follower.agents.acp.json_rpc import JsonRpc, RequestError
 from bridge.follower.agents.acp.updates import UpdateReader
 from bridge.follower.agents.events import Category, EventSink, Option
@@ -71,6 +71,7 @@ class Declined(Exception):
     words: str
     needs_login: bool = False
     is_open_elsewhere: bool = False
+    rate_limit: events.RateLimit | None = None
 
 
 class AcpClient:
@@ -144,10 +145,12 @@ class AcpClient:
         blocks = acp_json.prompt_blocks(prompt, dig(self._capabilities, "promptCapabilities"))
         try:
             reply = await self._request("session/prompt", None, sessionId=self._updates.session_id, prompt=blocks)
-            self._report(events.TurnEnded(text_at(reply, "stopReason"), self._source.read_usage(reply)))
+            ended = events.TurnEnded(text_at(reply, "stopReason"), self._source.read_usage(reply))
+            has_failed = self._updates.said_error and ended.stop_reason == "end_turn"
+            self._report(events.TurnFailed(self._updates.said_error) if has_failed else ended)
         except Declined as declined:
             is_over_limit = self._limit is not None and claude_extensions.OVER_LIMIT in declined.words
-            self._report(events.TurnFailed(declined.words, is_over_limit))
+            self._report(events.TurnFailed(declined.words, is_over_limit, declined.rate_limit))
 
     async def steer(self, prompt: Prompt) -> None:
         """Without this `_meta`, an agent whose turn has just ended would start one that we know nothing of."""
@@ -178,6 +181,12 @@ class AcpClient:
             self._report(events.Chosen(category, option))
         except Declined as declined:
             self._report(events.Chosen(category, option, declined.words))
+
+    async def read_quota(self) -> None:
+        if dig(self._capabilities, "quota") is not None:
+            with suppress(Declined):
+                status = await self._request("quota/status", CONTROL_SECONDS)
+                self._report(quota_json.read_quota(status, self._updates.account))
 
     async def list_sessions(self) -> None:
         sessions, params = [], {"cwd": str(self._program.folder)}
@@ -291,7 +300,9 @@ class AcpClient:
                 stop=stop_after_delay(LOGIN_SECONDS),
             )
             with suppress(Declined, RetryError):
-                return text_at(await retrying(self._request, "auth/status", CONTROL_SECONDS), "state")
+                status: Any = await retrying(self._request, "auth/status", CONTROL_SECONDS)
+                self._updates.account = quota_json.read_account(status)
+                return text_at(status, "state")
         return "unknown"
 
     async def _wait_for_replay_to_end(self) -> None:
@@ -326,6 +337,7 @@ class AcpClient:
         except RequestError as error:
             if dig(error.data, "reason") == ACTIVE_WRITER:
                 raise Declined(OPEN_ELSEWHERE, is_open_elsewhere=True) from None
-            words, needs_login = acp_json.explain_error(str(error), error.data), error.code == AUTH_REQUIRED
+            words, needs_login = error_words.explain_error(str(error), error.data), error.code == AUTH_REQUIRED
             advice = f"; {self._program.login_advice}" if needs_login else ""
-            raise Declined(words + advice, needs_login) from None
+            rate_limit = quota_json.read_rate_limit(error.code, error.data)
+            raise Declined(words + advice, needs_login, rate_limit=rate_limit) from None

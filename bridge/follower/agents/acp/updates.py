@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bridge.cards.metrics import joined
 from bridge.follower.agents import events
-from bridge.follower.agents.acp import acp_json, claude_extensions, media
+from bridge.follower.agents.acp import acp_json, claude_extensions, error_words, media, quota_json
 from bridge.follower.agents.acp.elicitation import read_form
 from bridge.follower.agents.acp.json_rpc import RequestError
 from bridge.follower.agents.events import Category, EventSink, Selector, ToolCall
@@ -31,6 +31,9 @@ class UpdateReader:
         # Totals that were asked for are where the count starts, so they are kept here and not reported.
         self.is_asking_totals = False
         self.first_totals: events.Totals | None = None
+        # The provider's error that the agent has just said, if it has said or done nothing since.
+        self.said_error = ""
+        self.account: str | None = None
         self._report = report
         self._message_id = ""
         self._tool_calls: dict[str, ToolCall] = {}
@@ -39,7 +42,7 @@ class UpdateReader:
         self._last_words = ""
 
     def begin_prompt(self) -> None:
-        self.is_muted = False
+        self.is_muted, self.said_error = False, ""
         self._tool_calls.clear()
         self._last_words = ""
 
@@ -65,6 +68,8 @@ class UpdateReader:
             raise RequestError.method_not_found(method)
         if method == "session/update":
             self._take_update(dig(params, "update"), text_at(params, "sessionId"))
+        elif method == quota_json.UPDATE_METHOD:
+            self._report(quota_json.read_quota(params, self.account))
         elif method == claude_extensions.MESSAGE_METHOD and text_at(params, "sessionId") == self.session_id:
             self._take_claude_message(dig(params, "message"))
         return None
@@ -95,11 +100,14 @@ class UpdateReader:
             case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
                 last, self._message_id = self._message_id, text_at(update, "messageId") or self._message_id
                 self._last_words = (self._last_words + text)[-MAX_LAST_WORDS:] if self._message_id == last else text
-                self._report(events.TextChunk(text, begins_message=self._message_id != last))
+                self.said_error = error_words.said_error(text, has_message_id="messageId" in update)
+                begins_message = self._message_id != last or bool(self.said_error)
+                self._report(events.TextChunk(self.said_error or text, begins_message))
             case {"sessionUpdate": "agent_message_chunk", "content": block}:
                 if content := media.read_block(block):
                     self._report(events.TextChunk(content, stands_alone=True) if isinstance(content, str) else content)
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
+                self.said_error = ""
                 self._take_tool_update(update)
             case {"sessionUpdate": "plan"}:
                 self._report(acp_json.read_plan(update))

@@ -15,6 +15,8 @@ MAX_ANSWER = 32 * 2**20
 # Words this short after a last tool may be a mere sign-off, and the result the long passage before it.
 SIGN_OFF_LENGTH = 120
 LONG_PASSAGE = 600
+# The last few characters of a sentence may match those of an error by chance.
+MIN_ECHO = 20
 DONE = "✅ Done."
 NO_ANSWER = "⚠️ The agent finished without an answer."
 _CUT_SHORT = {
@@ -35,6 +37,8 @@ class Answer(Struct, frozen=True):
     # The turn is to run again when a spend cap allows, with these words or else with the same prompt.
     is_paused: bool = False
     resume_with: str | None = None
+    # It is paused for the subscription's quota. `problem` is then HTML, or empty if there is nothing new to say.
+    is_at_quota: bool = False
     # What it said on the way to `markdown`.
     narration: str = ""
     is_stopped: bool = False
@@ -66,6 +70,13 @@ class AnswerDraft:
         self._passages[-1].append(part.text)
         if part.stands_alone:
             self.break_paragraph()
+
+    def take_back(self, error: str) -> None:
+        """An agent may say its error before it reports it, and once is enough."""
+        chunks = self._passages[-1]
+        last = chunks[-1].strip() if chunks else ""
+        if last and error.endswith(last) and (len(chunks) == 1 or len(last) >= MIN_ECHO):
+            self.length -= len(chunks.pop())
 
     def break_paragraph(self) -> None:
         """Agents put no space between what they say before a tool call and after it."""

@@ -6,6 +6,7 @@ from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
+from bridge.cards.formats import escape
 from bridge.client.follower import Follower, Turn
 from bridge.follower.agents.events import PermissionAsked, SentFile
 from bridge.follower.agents.outgoing import permissions
@@ -50,10 +51,11 @@ def post_file(client: Follower, file: SentFile) -> None:
         client.post(View(""), file=(file.name, file.content), show_as=kind, silent=True)
 
 
-def post_status(client: Follower, text: str) -> None:
+def post_status(client: Follower, text: str, html_lines: list[str]) -> None:
     waiting = sum(turn.state != "running" for turn in client.list_turns())
     pause = f"⏸ Paused, since {reason}.\n" if (reason := client.allowance().reason) else ""
-    post_notice(client, f"{pause}{text}\nWaiting: {waiting or 'nothing'}")
+    lines = [escape(f"{pause}{text}"), *html_lines, f"Waiting: {waiting or 'nothing'}"]
+    client.post(View("\n".join(lines), "html"), silent=True)
     client.repost_questions()
 
 
@@ -86,6 +88,12 @@ def finish_turn(client: Follower, turn: Turn, answer: Answer) -> list[Post]:
     text, problem = answer.markdown, answer.problem
     uploads: list[Post] = [partial(post_file, file=file) for file in answer.files]
     left = [upload for upload in uploads if not _attempt(client, upload)]
+    if answer.is_at_quota:
+        said = partial(post_aside, markdown=text, narration=answer.narration, rings=False)
+        if text and not _attempt(client, said):
+            left.append(said)
+        finish(View(problem, "html"))
+        return left
     # A fault is the reply where it can be, so that it is what rings and what Retry follows.
     if not text or (
         answer.retryable

@@ -48,6 +48,10 @@ class CardProgress:
         self._set_header(agent)
         self._set_header(activity.State(state))
 
+    def show_quota(self, quota: activity.Quota | None) -> None:
+        if quota:
+            self._set_header(quota)
+
     def begin_step(self) -> None:
         self.step, self._rows_in_step = secrets.token_hex(8), 0
 

@@ -141,7 +141,8 @@ class ChatCommands:
             **{category.capitalize(): selector.current_name for category, selector in lifecycle.selectors.items()},
             "Last error": lifecycle.last_problem,
         }
-        self._effects.show_status("\n".join(f"{name}: {value}" for name, value in rows.items() if value))
+        text = "\n".join(f"{name}: {value}" for name, value in rows.items() if value)
+        self._effects.show_status(text, self._turns.quota.status_lines())
 
     @OnCommand("start")
     @OnCommand("help")

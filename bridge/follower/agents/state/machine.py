@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from bridge.cards import events as activity
+from bridge.cards.states import OUT_OF_QUOTA
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, Edited, SteeringOffered, Tapped
@@ -90,10 +91,16 @@ class AgentState:
                 commands.offer_sessions(sessions)
             case events.Chosen():
                 commands.confirm(message)
+                turns.quota.note_choice(message)
+            case events.QuotaRead():
+                turns.quota.take_reading(message)
+            case ports.QuotaDue():
+                turns.quota.look()
             case events.Opened(session_id):
                 lifecycle.open(session_id)
                 lifecycle.check_mode(message)
                 commands.greeting.send_once()
+                turns.quota.ask_agent()
                 if not message.is_unchanged:
                     turns.background.tasks, lifecycle.can_steer = 0, message.can_steer
             case events.NotOpened(error):
@@ -119,6 +126,7 @@ class AgentState:
             case _:
                 assert_never(message)
         turns.advance()
+        turns.progress.show_quota(turns.quota.for_card)
         turns.progress.describe(self._identity(), turns.state)
 
     def _warn(self, text: str) -> None:
@@ -129,10 +137,10 @@ class AgentState:
 
     def _identity(self) -> activity.Agent:
         model, mode = self.lifecycle.selectors.get("model"), self.lifecycle.selectors.get("mode")
-        is_down = self.turns.state == "down"
+        hint = {"down": self.lifecycle.last_problem, OUT_OF_QUOTA: self.turns.quota.reason}.get(self.turns.state)
         return activity.Agent(
-            state="down" if is_down else "",
-            hint=self.lifecycle.last_problem if is_down else "",
+            state="" if hint is None else self.turns.state,
+            hint=hint or "",
             model=model.current_name if model else "",
             mode=mode.current_name if mode else "",
             step=self.turns.doing,

@@ -16,6 +16,18 @@ MAX_SESSIONS = 8
 MAX_TITLE = 40
 
 
+class QuotaWait(Struct, frozen=True):
+    """The subscription is used up, and no prompt is taken before `try_at`, by the wall clock."""
+
+    turn_id: int
+    label: str
+    # Empty if no meter was known to be the cause.
+    meter_key: str
+    resets_at: float | None
+    try_at: float
+    tries: int
+
+
 class SessionMemory(Struct):
     agent: str
     folder: str
@@ -28,6 +40,9 @@ class SessionMemory(Struct):
     own_mode: str = ""
     careful_mode: str = ""
     has_greeted: bool = False
+    quota_wait: QuotaWait | None = None
+    # For each meter that the owner has been warned of, when that window ends.
+    quota_warnings: dict[str, float | None] = {}
 
     @classmethod
     def read(cls, note: Json, program: Program) -> "SessionMemory":

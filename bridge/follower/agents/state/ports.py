@@ -69,16 +69,23 @@ class ReopenDue(Struct, frozen=True):
     pass
 
 
+class QuotaDue(Struct, frozen=True):
+    pass
+
+
 class EndDue(Struct, frozen=True):
     link: Connection
 
 
-Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue | EndDue
+Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue | QuotaDue | EndDue
 
 
 class Effects(Protocol):
     def connect(self, wanted: WantedSession) -> Connection | None:
         """`Exited` always follows in the end, and at once if the program cannot be run."""
+
+    def now(self) -> float:
+        """By the wall clock."""
 
     def remind(self, seconds: float, reminder: Reminder) -> None: ...
 
@@ -106,9 +113,11 @@ class Effects(Protocol):
 
     def notify(self, text: str, *, rings: bool = False) -> None: ...
 
+    def notify_html(self, html: str) -> None: ...
+
     def relay(self, aside: Answer) -> None: ...
 
-    def show_status(self, text: str) -> None: ...
+    def show_status(self, text: str, html_lines: list[str]) -> None: ...
 
     def list_waiting(self) -> None: ...
 

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from bridge.cards.states import OUT_OF_QUOTA
 from bridge.client.follower import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.command_words import as_agent_command
@@ -25,6 +26,7 @@ from bridge.follower.agents.state.asides import Asides
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, SessionChecked, StopOverdue
 from bridge.follower.agents.state.questions import Questions
+from bridge.follower.agents.state.quota import QuotaWatch
 from bridge.follower.agents.state.steering import Steering
 from bridge.follower.agents.state.typed_answers import TypedAnswers
 from routing.calls import Json
@@ -37,7 +39,7 @@ ENDED_AT_REFUSAL = "The agent ended its turn at your refusal. Tell it what to do
 PAUSED = "⏸ Paused, since {reason}. This goes on by itself once the cap allows."
 BACKGROUND_STOPPED = "⏹ Stopped the work in the background, since {reason}."
 OVER_LIMIT = "the agent has spent what its cap had left"
-GO_ON = "Go on from where a spend cap interrupted you. The task was:\n\n"
+GO_ON = "Go on from where a limit interrupted you. The task was:\n\n"
 MAX_QUOTED = 3000
 
 
@@ -61,6 +63,7 @@ class RunningTurn(Struct):
     is_being_ended: bool = False
     # Whether the agent has said or done anything since it was last sent words.
     has_advanced: bool = False
+    has_used_tool: bool = False
     # Whether it has already stopped itself at its limit, and been told to go on.
     is_continued: bool = False
     draft: AnswerDraft = field(default_factory=AnswerDraft)
@@ -85,6 +88,7 @@ class TurnRunner:
         self.questions = Questions(effects, lifecycle)
         self.typed_answers = TypedAnswers(effects, lifecycle, self.approvals, self.questions, self.steer)
         self.asides = Asides(effects)
+        self.quota = QuotaWatch(effects, lifecycle)
         self._effects = effects
         self._lifecycle = lifecycle
         self._stop_seconds = stop_seconds
@@ -103,6 +107,8 @@ class TurnRunner:
             return "starting" if self._lifecycle.link else "down"
         if self.work:
             return "active"
+        if self.quota.is_waiting:
+            return OUT_OF_QUOTA
         return "working in the background" if self.background.is_running or self.asides.is_at_work else "idle"
 
     @property
@@ -191,6 +197,7 @@ class TurnRunner:
             return
         work.steps.change_tool(change)
         if change.is_new:
+            work.has_used_tool = True
             work.draft.note_tool()
         work.needs_no_words, work.has_advanced = change.call.status == "completed", True
 
@@ -264,6 +271,10 @@ class TurnRunner:
         # An agent that answers as it is being ended must not be given the next prompt.
         if (work := self.sent_work) is None or work.is_being_ended:
             return
+        if isinstance(ending, events.TurnFailed):
+            work.draft.take_back(ending.error)
+        if work.has_used_tool or (isinstance(ending, events.TurnEnded) and work.has_advanced):
+            self.quota.note_success()
         if is_over_limit := isinstance(ending, events.TurnFailed) and ending.is_over_limit:
             self._lifecycle.renew_limit()  # At once, since only closing the session stops a subagent.
         # The call that reached the cap may have been the task's last.
@@ -275,6 +286,8 @@ class TurnRunner:
         # An agent that stops again with nothing done would otherwise be told to go on for ever.
         elif is_over_limit and (work.has_advanced or not work.is_continued):
             self._continue(work)
+        elif isinstance(ending, events.TurnFailed) and (limit := ending.rate_limit) and self.quota.is_used_up(limit):
+            self._finish_at_quota(work, limit, ending.error)
         elif isinstance(ending, events.TurnFailed):
             self._finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
         elif self.typed_answers.corrections:
@@ -344,6 +357,14 @@ class TurnRunner:
         has_begun = work.has_advanced or work.is_continued
         words = _words_to_resume(work.task) if has_begun else None
         self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words, rings=False))
+
+    def _finish_at_quota(self, work: RunningTurn, limit: events.RateLimit, error: str) -> None:
+        """A try that fails again leaves nothing in the thread."""
+        notice, rings = self.quota.begin_wait(work.turn.id, limit, error)
+        has_begun = work.has_used_tool or work.is_continued or not work.draft.is_empty
+        words = _words_to_resume(work.task) if has_begun else None
+        answer = work.draft.answer(notice) if notice else Answer()
+        self._finish(replace(answer, is_paused=True, is_at_quota=True, resume_with=words, rings=rings))
 
     def _finish(self, answer: Answer) -> None:
         assert self.work

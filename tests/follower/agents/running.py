@@ -1,6 +1,7 @@
 """`threadline follower` with the scripted agent, as the end-to-end tests drive it."""
 
 import json
+import re
 import sys
 from contextlib import suppress
 
@@ -14,6 +15,8 @@ from tests.support import said, signal_another_thread
 
 # By its path, which spares each start the import of the sandbox.
 AGENT = (sys.executable, "-I", scripted_agent.__file__)
+
+_PROGRESS = re.compile(r".* · started .*|(✅ Done|⏹ Stopped|⏸ Paused|⚠️ Cut short) · .*|⚠️ Cut short\.")
 
 
 class Running:
@@ -43,8 +46,16 @@ class Running:
 
     @property
     def sent(self):
-        """All but the thread's first message."""
-        return [each for each in self.rig.chat.sent_by_bots(self.thread) if not _is_greeting(each)]
+        """All but the thread's first message, and progress, which any turn may get on a busy machine."""
+        messages = self.rig.chat.sent_by_bots(self.thread)
+        return [each for each in messages if not (_is_greeting(each) or is_progress(each))]
+
+    def progress(self, words):
+        def find():
+            messages = reversed(self.rig.chat.sent_by_bots(self.thread))
+            return next((each for each in messages if is_progress(each) and words in each["text"]), None)
+
+        return self.rig.sandbox.wait_for(find)
 
     @property
     def greetings(self):
@@ -88,7 +99,7 @@ class Running:
     def start(self, text):
         """Returns once the agent is at work on it."""
         prompt = self.send(text)
-        eventually(lambda: self.rig.chat.actions.get(self.thread) or self.rig.chat.drafts.get(self.thread))
+        eventually(lambda: "\nStep: " in self.command("/status", "\nWaiting: ")["text"])
         return prompt
 
     def card(self, words):
@@ -132,6 +143,10 @@ def is_gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def is_progress(message):
+    return bool(_PROGRESS.fullmatch(message.get("text", "").partition("\n")[0]))
 
 
 def _is_greeting(message):

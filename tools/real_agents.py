@@ -1,6 +1,6 @@
 """Runs real agents on a mock model, and checks what they do and what they are charged.
 
-    python -m tools.real_agents [NAME...] [day] [bills] [caps] [questions] [rich] [card] [routing]
+    python -m tools.real_agents [NAME...] [day] [turn] [bills] [caps] [questions] [rich] [card] [routing]
 
 It needs Linux, Node.js 22.19 or later, `unshare`, `ip`, git, tmux and the dev extras. Only the install has a network.
 REAL_AGENTS_PREFIX names a folder where `npm install --prefix` has put the agents already.
@@ -19,10 +19,12 @@ from tools.agent_questions import check_questions
 from tools.agent_rich import check_rich
 from tools.agent_routing import check_routing
 from tools.agent_setups import AGENTS
+from tools.agent_turn import check_turn
 from tools.isolation import npm_install, npm_variables, run_isolated
 
 CHECKS = {
     "day": check_day,
+    "turn": check_turn,
     "bills": check_bills,
     "caps": check_caps,
     "questions": check_questions,

@@ -1,6 +1,6 @@
 """Runs real agents on a mock model, and checks what they do and what they are charged.
 
-    python -m tools.real_agents [NAME...] [day] [turn] [bills] [caps] [questions] [rich] [card] [routing]
+    python -m tools.real_agents [NAME...] [day] [turn] [bills] [caps] [quota] [defaults] [questions] [rich] [card] [routing]
 
 It needs Linux, Node.js 22.19 or later, `unshare`, `ip`, git, tmux and the dev extras. Only the install has a network.
 REAL_AGENTS_PREFIX names a folder where `npm install --prefix` has put the agents already.
@@ -15,7 +15,9 @@ from tools.agent_bills import check_bills
 from tools.agent_caps import check_caps
 from tools.agent_card import check_card
 from tools.agent_day import check_day
+from tools.agent_defaults import check_defaults
 from tools.agent_questions import check_questions
+from tools.agent_quota import check_quota
 from tools.agent_rich import check_rich
 from tools.agent_routing import check_routing
 from tools.agent_setups import AGENTS
@@ -31,6 +33,8 @@ CHECKS = {
     "rich": check_rich,
     "card": check_card,
     "routing": check_routing,
+    "quota": check_quota,
+    "defaults": check_defaults,
 }
 NAMES = [word for word in sys.argv[1:] if word in AGENTS] or list(AGENTS)
 CHOSEN = [word for word in sys.argv[1:] if word in CHECKS] or list(CHECKS)

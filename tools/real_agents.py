@@ -1,6 +1,6 @@
 """Runs real agents on a mock model, and checks what they do and what they are charged.
 
-    python -m tools.real_agents [NAME...] [day] [turn] [bills] [caps] [quota] [defaults] [questions] [rich] [card] [routing]
+    python -m tools.real_agents [NAME...] [CHECK...]
 
 It needs Linux, Node.js 22.19 or later, `unshare`, `ip`, git, tmux and the dev extras. Only the install has a network.
 REAL_AGENTS_PREFIX names a folder where `npm install --prefix` has put the agents already.

@@ -20,6 +20,7 @@ class Reason(StrEnum):
     TARGET_UNAVAILABLE = "target-unavailable"
     TARGET_UNAUTHORIZED = "target-unauthorized"
     STALE_HANDLE = "stale-handle"
+    STALE_UPDATES = "stale-updates"
     INVALID_VIEW = "invalid-view"
     COMMIT_UNKNOWN = "commit-unknown"
     TRANSPORT_FAILED = "transport-failed"
@@ -30,6 +31,7 @@ _USUAL_STATUS = {
     Reason.TARGET_UNAVAILABLE: 400,
     Reason.TARGET_UNAUTHORIZED: 403,
     Reason.STALE_HANDLE: 409,
+    Reason.STALE_UPDATES: 400,
     Reason.INVALID_VIEW: 400,
     # Bot libraries repeat a call after a 5xx or a 429, and never after a 400.
     Reason.COMMIT_UNKNOWN: 400,

@@ -252,12 +252,12 @@ class Follower(AbstractContextManager["Follower"]):
         self.call_patiently("queueTurn", update_ids=update_ids)
 
     def try_to_queue_turn(self, *update_ids: int) -> bool:
-        """False if a backup was restored since the poll. The messages then come again, under new ids."""
-        return self._unless_restored("queueTurn", update_ids) is not None
+        """False if the ids are out of date, as after a restore. Messages that still wait then come again."""
+        return self._unless_stale("queueTurn", update_ids) is not None
 
     def try_to_steer_turn(self, *update_ids: int) -> Turn | None:
         """Likewise. A turn whose state is `steering` waits for `settle_steering`, and any other is queued."""
-        record = self._unless_restored("steerTurn", update_ids)
+        record = self._unless_stale("steerTurn", update_ids)
         return self._turn(record) if record else None
 
     def settle_steering(self, turn_id: int, outcome: str) -> None:
@@ -316,11 +316,11 @@ class Follower(AbstractContextManager["Follower"]):
         self._confirmed = offset
         return updates
 
-    def _unless_restored(self, method: str, update_ids: tuple[int, ...]) -> Any:
+    def _unless_stale(self, method: str, update_ids: tuple[int, ...]) -> Any:
         try:
             return self.call_patiently(method, update_ids=update_ids)
         except Refusal as refusal:
-            if refusal.status != HTTPStatus.BAD_REQUEST:
+            if refusal.reason != Reason.STALE_UPDATES:
                 raise
             return None
 

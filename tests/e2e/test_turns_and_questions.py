@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from bridge.errors import ThreadlineError
 from bridge.leader.outbound.turn_marks import REACTIONS, SEEN
 from bridge.protocol.views import View
 from bridge.sandbox import Ending, Fault
@@ -41,7 +42,10 @@ def test_a_prompt_shows_its_state_and_can_be_edited_or_dropped_while_it_waits(ri
     shows(rig, prompts[1], "queued")
 
     rig.owner.edit(rig.chat, prompts[1]["message_id"], "second")
-    assert "edited_message" in next(updates)
+    edit = next(updates)
+    assert "edited_message" in edit
+    with pytest.raises(ThreadlineError, match="made of messages"):  # A mistake is not taken for a restore.
+        agent.try_to_queue_turn(edit["update_id"])
     assert [(turn.state, turn.text) for turn in agent.list_turns()][1:] == [("queued", "second"), ("queued", "third")]
     assert agent.drop_turn(agent.list_turns()[2].id) and not agent.drop_turn(running.id)
     running.finish(View("done"))

@@ -151,11 +151,13 @@ class Turns(Component):
         """Moves messages from the inbox into one turn, so that they are in exactly one of the two."""
         seat_id, first = caller.seat.id, min(update_ids)
         if self.updates.is_restored(seat_id):
-            raise invalid("a backup was restored, so those ids may now name other messages; poll again first")
+            raise Refusal(Reason.STALE_UPDATES, "a backup was restored, so those ids may name others; poll again first")
         if not self.turns.made_from(seat_id, first):
             updates = [self.updates.take(seat_id, update_id) or {} for update_id in sorted(set(update_ids))]
+            if not all(updates):
+                raise Refusal(Reason.STALE_UPDATES, "those ids are no longer in this follower's inbox; poll again")
             if not all("message" in update for update in updates):
-                raise invalid("a turn is made of messages that are still unconfirmed in this follower's inbox")
+                raise invalid("a turn is made of messages, and of no other kind of update")
             messages = [self.updates.as_last_edited(seat_id, update["message"]) for update in updates]
             # An agent may also ask between turns.
             steers = may_steer and (answer_mark(messages) or (self._running(seat_id) and not is_command(messages[0])))

@@ -6,7 +6,6 @@ import threading
 import pytest
 
 from bridge.config import load_config
-from bridge.errors import ThreadlineError
 from bridge.follower.agents.incoming.inbox import InboxReader
 from bridge.protocol.views import View
 from bridge.sandbox.rig import eventually
@@ -129,8 +128,8 @@ def test_a_restore_between_reading_a_prompt_and_queueing_it_does_not_end_the_fol
 def test_an_emptied_database_is_not_taken_for_a_backup(rig, backup):
     assert rig.run("stop").returncode == 0
     (rig.home.state / "profiles" / "default.db").write_bytes(b"")
-    with pytest.raises(ThreadlineError, match="it is empty"):
-        back_up(rig.home, load_config(rig.home.config_file), backup)
+    taken = back_up(rig.home, load_config(rig.home.config_file), backup)
+    assert "it is empty" in taken.problems[0] and not list(backup.glob("*/*.db"))
 
 
 def test_a_message_that_waits_to_be_routed_is_asked_about_again(rig, backup):

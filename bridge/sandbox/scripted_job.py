@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from bridge.sandbox.demo_script import HINTS, OPENING_PROMPT
+from bridge.sandbox.scripted_quota import quota
 from bridge.sandbox.scripted_session import session
 from bridge.text import one_line
 
@@ -34,6 +35,8 @@ RESULT = """Login now refuses a sixth wrong password within a minute. All 12 tes
 REFUSED = "I left `login.py` as it was, since you refused the edit. One test still fails."
 FOOTNOTE = "*I am scripted, and act out this job for any prompt.*"
 MAX_QUOTED = 80
+# What each turn takes of the quota.
+QUOTA_PERCENT = 6
 
 
 class Cancelled(Exception):
@@ -136,6 +139,7 @@ class Job:
 
 
 def act_out(prompt: str, pace: float) -> None:
+    quota.draw_on(QUOTA_PERCENT)
     if prompt == OPENING_PROMPT:
         session.call_model(240, 160)
         lines = (f"- **{hint.label}:** {hint.explanation}" for hint in HINTS)

@@ -9,6 +9,7 @@ from routing.calls import Json
 
 LIMIT_REACHED = "You've hit your 5-hour limit"
 QUOTA_EXCEEDED = -32003
+WINDOW_SECONDS = 5 * 3600
 
 
 @dataclass
@@ -29,6 +30,14 @@ class ScriptedQuota:
         self.used_percent, self.resets_at = float(percent or 100), time.time() + float(seconds or 60)
         session.write(method="quota/status_update", params=self.status())
         session.say(f"The quota is {self.used_percent:g}% used.")
+
+    def draw_on(self, percent: float) -> None:
+        """It stays below the wall, which only `set` brings."""
+        if time.time() >= self.resets_at:
+            self.used_percent, self.resets_at = 0.0, time.time() + WINDOW_SECONDS
+        if self.used_percent + percent < 100:
+            self.used_percent += percent
+        session.write(method="quota/status_update", params=self.status())
 
     def require_room(self) -> None:
         """Like the real agents, it says its error before it reports it."""

@@ -293,6 +293,11 @@ class AnyOrder(RuleBasedStateMachine):
         self.world.agent.requests.add(request_id := next(self.world.ids))
         self.world.tell(events.FormAsked(request_id, FORM))
 
+    @precondition(lambda self: self.world.agent)
+    @rule()
+    def fail_tool(self):
+        self.world.tell(events.ToolChanged(events.ToolCall("1", status="failed"), is_new=False))
+
     @precondition(lambda self: self.world.questions)
     @rule()
     def type_answer(self):
@@ -342,7 +347,8 @@ class AnyOrder(RuleBasedStateMachine):
         assert world.settled.keys() == set(world.offered)
         given = [*world.steered, *(content.get("port") for _, content in world.filled_in.values())]
         assert all(given.count(text) + given.count(int(text)) <= 1 for text in world.typed)
-        assert world.steered == sorted(world.steered, key=int)
+        plain = [text for text in world.steered if text not in world.typed]
+        assert plain == sorted(plain, key=int)
         assert SessionMemory.read(world.note, PROGRAM).session_id in (None, world.agent.session_id)
 
 

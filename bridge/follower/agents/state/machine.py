@@ -39,6 +39,7 @@ class AgentState:
                 turns.hear(message)
             case events.ToolChanged():
                 turns.change_tool(message)
+                turns.typed_answers.note_tool(message)
             case events.Planned():
                 turns.plan(message)
             case events.ToolPermission():

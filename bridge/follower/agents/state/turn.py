@@ -293,6 +293,7 @@ class TurnRunner:
         elif self.typed_answers.corrections:
             work.prompt, work.is_sent, work.awaits_correction, work.was_refused = None, False, True, False
             self._cancel_requests("The turn is over")
+            self.typed_answers.read_corrections()
         elif work.was_refused and (ending.stop_reason == "cancelled" or work.draft.is_empty):
             self._finish(work.draft.answer(ENDED_AT_REFUSAL))
         else:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from bridge.client.follower import Turn
+from bridge.follower.agents.events import ToolChanged
 from bridge.follower.agents.forms import BadAnswer
 from bridge.follower.agents.incoming.prompts import Prompt, has_attachments
 from bridge.follower.agents.state.approvals import Approvals
@@ -20,10 +21,12 @@ from routing.answers import AnswerMark, answer_mark
 NOT_TAKEN = "⚠️ {problem} The agent has not seen your message, and still waits for an answer."
 
 
-class Correction(Struct):
-    """What to do in place of a refused action, for an agent that can be told only once it has ended its work."""
+class Correction(Struct, eq=False):
+    """What to do in place of a refused action. It steers, or else is the agent's next prompt."""
 
     turn: Turn
+    call_id: str
+    may_steer: bool
     prompt: Prompt | None = None
 
 
@@ -52,27 +55,42 @@ class TypedAnswers:
     def offer(self, turn: Turn, *, is_in_turn: bool) -> None:
         mark = answer_mark(turn.messages)
         if mark and mark.id in self._approvals.open:
+            call_id = self._approvals.open[mark.id].call.id
             goes_on = self._approvals.refuse_in_words(mark.id, turn.text)
-            if (goes_on and self._lifecycle.can_steer) or not is_in_turn:
-                self._steer(turn)
+            if is_in_turn:
+                self.corrections.append(Correction(turn, call_id, goes_on and self._lifecycle.can_steer))
             else:
-                self.corrections.append(Correction(turn))
-                self._effects.read(turn)
+                self._steer(turn)
         elif mark and mark.id in self._questions.open and has_attachments(turn.messages):
             self._reading.append((turn, mark))
             self._effects.read(turn)
         else:
             self._answer(turn, mark, Prompt(turn.text))
 
+    def note_tool(self, change: ToolChanged) -> None:
+        """Not before the agent has taken the refusal in: Claude would keep the words until all its work is done."""
+        for correction in [each for each in self.corrections if each.may_steer]:
+            if change.is_new or (
+                change.call.id == correction.call_id and change.call.status in ("failed", "completed")
+            ):
+                self.corrections.remove(correction)
+                self._steer(correction.turn)
+
     def take_prompt(self, read: PromptRead) -> None:
         for correction in [each for each in self.corrections if each.turn is read.turn]:
             correction.prompt = read.prompt
             if not read.prompt:
-                self.corrections = [each for each in self.corrections if each is not correction]
+                self.corrections.remove(correction)
                 self._effects.settle_steering(read.turn, "queued")  # Its own turn says what is wrong with it.
         for turn, mark in [each for each in self._reading if each[0] is read.turn]:
             self._reading = [each for each in self._reading if each[0] is not turn]
             self._answer(turn, mark, read.prompt, read.problem)
+
+    def read_corrections(self) -> None:
+        """The agent has ended its work, so none of them steers."""
+        for correction in self.corrections:
+            correction.may_steer = False
+            self._effects.read(correction.turn)
 
     def take_corrections(self) -> tuple[list[Turn], Prompt]:
         """Once they have been read: all of them, as one prompt that is about to be sent."""

@@ -51,9 +51,9 @@ def test_progress_is_silent_and_only_the_answer_rings(rig, tmp_path):
     agent = Running(rig, settings={"drafts": True}, cwd=tmp_path)
 
     answer = agent.reply_to(agent.send("!work 20"))
+    assert agent.rung == [answer] and len(agent.sent) == 2
     card = agent.card("All 20 steps are done")
     assert "☑ Step 20" in card["text"] and "Small" in card["text"]
-    assert agent.rung == [answer] and len(agent.sent) == 2
 
     prompt = agent.send("!wait go Half of it")
     eventually(lambda: rig.chat.drafts.get(agent.thread, (0, ""))[1] == "Half of it")

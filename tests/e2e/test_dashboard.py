@@ -110,6 +110,9 @@ def test_the_page_shows_the_leader_live_on_a_phone_and_names_stay_text(rig, tabs
     page.get_by_label("7 days").check()
     expect(page.locator("#total")).to_have_text("≥$0.30 · 4 calls")
     expect(page.locator("#tiles")).to_contain_text("Waiting for you1agent")
+    in_background(rig.call, "askQuestion", id="unnamed", text="Publish?", options=["Yes"])
+    expect(page.locator("#tiles")).to_contain_text("Waiting for you2agent, a script")
+    assert "a script is waiting for you" in rig.run("inspect").stdout
 
     assert page.locator("main img").count() == 0 and errors == []
     assert all(secret not in page.content() for secret in ("private words", rig.bot.token, rig.leader.secret))

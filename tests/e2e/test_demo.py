@@ -63,7 +63,7 @@ def test_a_message_typed_in_a_thread_is_answered_there_and_a_tap_on_allow_lets_a
         page.get_by_role("textbox").press("Enter")
         expect(page.get_by_role("log")).to_contain_text("⏹ Stopped", timeout=30_000)
         page.get_by_role("tab", name="backend").click()
-        expect(page.get_by_role("log")).to_contain_text(re.compile(r"total ≥\$0\.0[1-9]"), timeout=30_000)
+        expect(page.get_by_role("log")).to_contain_text(re.compile(r"Session · ≥\$0\.0[1-9]"), timeout=30_000)
         expect(page.get_by_role("log")).not_to_contain_text("rate limit")
         say(page, "!permission make deploy")
         page.get_by_role("button", name="✅ Allow", exact=True).click(timeout=30_000)

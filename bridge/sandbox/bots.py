@@ -80,6 +80,8 @@ class Bot:
         # Two faults that Telegram has had: live threads reported missing, and sends to deleted ones landing in All.
         self.loses_threads = False
         self.lets_sends_stray = False
+        # The least and the most seconds that a call takes to arrive, and its answer to come back, in all.
+        self.latency = (0.0, 0.0)
         self.lock = lock
         self.updates = UpdateQueue(lock)
         self.flood = FloodControl(flood) if flood else None

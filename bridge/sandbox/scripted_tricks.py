@@ -109,14 +109,15 @@ def tell_time(when: str) -> None:
     session.say(f"{time.time()}")
 
 
-def work(steps: str) -> None:
+def work(argument: str) -> None:
+    steps, _, seconds = argument.partition(" ")
     count = int(steps or 3)
     for done in range(count + 1):
         statuses = ["completed"] * done + ["in_progress"] + ["pending"] * count
         plan = [{"content": f"Step {n + 1}", "priority": "medium", "status": statuses[n]} for n in range(count)]
         session.update("plan", entries=plan)
         if done < count:
-            session.use_tool("read", f"Read part {done + 1}")
+            session.use_tool("read", f"Read part {done + 1}", float(seconds or 0))
     session.say(f"All {count} steps are done.")
 
 

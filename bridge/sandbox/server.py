@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import random
 import re
 import socket
 import threading
@@ -109,6 +110,8 @@ class Sandbox:
             bot, params = self._bot(request), await read_params(request)
         except ApiError as error:
             return _refuse(error)
+        if one_way := random.uniform(*bot.latency) / 2:
+            await asyncio.sleep(one_way)
         method = (request.match_info.get("method") or params.text("method")).lower()
         with self.changed:
             fault: Fault | None = next((each for each in bot.faults if each.strikes(method, params)), None)
@@ -127,6 +130,8 @@ class Sandbox:
         with self.changed:
             record.status = response.status
             self.changed.notify_all()
+        if one_way:
+            await asyncio.sleep(one_way)
         return response
 
     async def _answer(self, bot: Bot, method: str, params: Params) -> web.Response:

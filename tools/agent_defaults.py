@@ -10,6 +10,7 @@ from tools.agent_trial import Trial, trial
 
 # For those that seldom ask: the mode that each starts in, and the one to tap.
 MODES = {"claude": ("Auto", "Manual"), "codex": ("Auto review", "Workspace access")}
+SETTINGS = {"claude": ".claude/settings.json", "codex": ".codex/config.toml"}
 
 
 def check_defaults(name):
@@ -22,6 +23,7 @@ class Defaults(Trial):
         write(".claude", "settings.json", {})
         self.variables.pop("INITIAL_AGENT_MODE", None)
         self.start()
+        [greeting] = eventually(self.greeting_ids)
         self.check_briefing("a new session")
         self.send_file()
         if self.name in MODES:
@@ -29,8 +31,11 @@ class Defaults(Trial):
             self.effort_and_speed()
         else:
             self.restart()
-        self.check("greets once", sum("works here" in each["text"] for each in self.agent.greetings) <= 1)
+        self.check("greets once", all(each == greeting for each in self.greeting_ids()))
         self.end()
+
+    def greeting_ids(self):
+        return [each["message_id"] for each in self.agent.greetings]
 
     def restart(self):
         self.end()
@@ -60,8 +65,7 @@ class Defaults(Trial):
         self.agent.says("Later sessions start in it too", after=greeting)
         self.agent.command("/new", "new session")
         prompt = self.agent.send("mock run touch asked")
-        question = self.agent.says("touch asked", after=prompt)
-        eventually(lambda: question.get("reply_markup") or self.agent.says("Allow this?", after=prompt))
+        self.agent.says("Allow this?", after=prompt)
         self.check("after a tap it asks, in a new session too", not (self.project / "asked").exists())
         self.agent.send("/stop")
         self.agent.reply_to(prompt)
@@ -74,12 +78,8 @@ class Defaults(Trial):
         self.check_request("after a restart", is_fast=True)
         self.agent.command("/new", "new session")
         self.check_request("in a new session", is_fast=False)
-        settings = [
-            (Path.home() / each).read_text()
-            for each in (".claude/settings.json", ".codex/config.toml")
-            if (Path.home() / each).exists()
-        ]
-        self.check("its own settings are as they were", not re.search("(?i)fast|effort", str(settings)))
+        settings = (Path.home() / SETTINGS[self.name]).read_text()
+        self.check("its own settings are as they were", not re.search("(?i)fast|effort", settings))
 
     def check_request(self, when, *, is_fast):
         self.say(when)

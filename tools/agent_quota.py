@@ -61,7 +61,7 @@ class Quota(Trial):
         for error in ((429, "rate_limit_error", "Too many requests"), (400, "invalid_request_error", "A bad field")):
             self.model.error = error
             reply = self.order(f"mock say {error[0]}")
-            self.check(f"a {error[0]} on an API key is in words: {reply}", "{" not in reply and "⏸" not in reply)
+            self.check(f"a {error[0]} on an API key is in words: {reply}", reply.startswith("⚠️") and "{" not in reply)
         self.model.error = None
         self.check("and holds nothing up", self.say("figs"))
         self.check("no JSON is in the thread", not any('{"' in each.get("text", "") for each in self.agent.sent))

@@ -8,14 +8,15 @@ from bridge.follower.agents.incoming.prompts import Prompt
 from tests.follower.agents.test_acp_client import overhear
 
 BODY = json.dumps({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}, "request_id": "1"})
+RETRIED = "exceeded retry limit, last status: 429 Too Many Requests"
 
 
 @pytest.mark.parametrize(
     ("message", "detail", "words"),
     [
-        ("Internal error: Limit hit", {"errorKind": "rate_limit"}, "Internal error: Limit hit"),
+        ("Internal error: Limit hit", {"errorKind": "rate_limit"}, "Limit hit"),
         (f"API Error: 529 {BODY}", None, "API Error: 529 Overloaded"),
-        ("Internal error", {"details": json.dumps([{"error": {"message": BODY}}])}, "Internal error: Overloaded"),
+        ("Internal error", {"details": json.dumps([{"error": {"message": BODY}}])}, "Overloaded"),
         (f"status 529: {BODY}, url: here", BODY, "status 529: Overloaded, url: here"),
         (f"Cut: {BODY[:-22]}", None, "Cut: Overloaded"),
         ('{"code": 7}', None, "it gave no reason"),
@@ -37,7 +38,8 @@ def test_json_that_a_model_writes_is_left_alone(text, has_message_id):
     assert not said_error(text, has_message_id=has_message_id)
 
 
-def test_an_error_that_is_said_in_place_of_an_answer_fails_the_turn():
-    chunk = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": f"{BODY}\n\n"}}
+@pytest.mark.parametrize(("said", "words"), [(BODY, "Overloaded"), (RETRIED, RETRIED)], ids=["JSON", "words"])
+def test_an_error_that_is_said_in_place_of_an_answer_fails_the_turn(said, words):
+    chunk = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": f"{said}\n\n"}}
     reported = overhear(lambda acp: acp.prompt(Prompt("go")), lambda _: {"stopReason": "end_turn"}, [chunk])
-    assert reported[-2:] == [events.TextChunk("Overloaded", begins_message=True), events.TurnFailed("Overloaded")]
+    assert reported[-2:] == [events.TextChunk(words, begins_message=True), events.TurnFailed(words)]

@@ -13,22 +13,27 @@ MAX_READ = 20_000
 MAX_DEPTH = 8
 _WORDED_KEYS = ("error", "message", "details", "detail")
 _JSON_START = re.compile(r'(\[\s*)?\{\s*"')
-# How Claude begins to say an error.
+# How Claude and Codex begin to say an error.
 _API_ERROR = "API Error"
+_HTTP_FAILURE = re.compile(r"(exceeded retry limit, last status:|unexpected status) [45]\d\d ")
+# JSON-RPC's name for any failure.
+_NO_NEWS = "Internal error: "
 
 
 def explain_error(message: str, detail: Any) -> str:
     message, more = _words(message), _words(detail)
     words = f"{message}: {more}" if message and more not in message else message or more
-    return well_formed(words or "it gave no reason")[:MAX_ERROR]
+    return well_formed(words.removeprefix(_NO_NEWS) or "it gave no reason")[:MAX_ERROR]
 
 
 def said_error(text: str, *, has_message_id: bool) -> str:
-    """The words for a chunk of a message that is a provider's error in JSON, and otherwise empty.
+    """The words for a chunk of a message that is a provider's error, and otherwise empty.
 
     Codex sends one as a whole paragraph that belongs to no message, and then ends its turn as if all were well.
     """
     is_adapters = not has_message_id and text.endswith("\n\n") and "`" not in text.partition("{")[0]
+    if is_adapters and _HTTP_FAILURE.match(text):
+        return explain_error(text, None)
     if (is_adapters or text.startswith(_API_ERROR)) and (start := _JSON_START.search(text, endpos=MAX_ERROR)):
         value, rest = _decoded(text[start.start() : MAX_READ])
         if (dig(value, "error") or dig(value, "detail")) and "\n" not in f"{text[: start.start()]}{rest}".strip():

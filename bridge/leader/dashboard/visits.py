@@ -6,15 +6,14 @@ belongs to its own origin and tab. Visits are kept in memory: whoever takes a de
 
 import secrets
 import time
-from dataclasses import field
-
-from msgspec import Struct
+from dataclasses import dataclass, field
 
 TICKET_SECONDS = 120
 IDLE_SECONDS = 24 * 3600
 
 
-class Visit(Struct):
+@dataclass
+class Visit:
     # Part of the page's address, and good for the page's own files alone.
     id: str = field(default_factory=lambda: secrets.token_urlsafe(12))
     ticket: str | None = field(default_factory=lambda: secrets.token_urlsafe(24), repr=False)

@@ -36,9 +36,15 @@ class Asking(Trial):
         self.check("and is made after a tap", NEW_LINE in path.read_text())
 
     def refuse_a_command(self):
-        request = self.agent.says("Allow this?", after=self.agent.send("mock insist touch unwanted"))
+        """Only an agent that can be steered is made to work on after the refusal."""
+        order = "insist" if self.name in PLAN_MODE else "run"
+        request = self.agent.says("Allow this?", after=self.agent.send(f"mock {order} touch unwanted"))
         answer = self.reply(request, "mock say instead")
         self.check("a reply refuses a command", "heard: instead" in answer and not (self.project / "unwanted").exists())
+
+    def enter_plan_mode(self):
+        command = self.agent.send(PLAN_MODE[self.name])
+        eventually(lambda: self.agent.replies_to(command) or "mode is now" in visible_text(self.agent.sent[-1]))
 
     def answer_questions(self):
         prompt = self.agent.send("mock ask three")
@@ -69,15 +75,13 @@ class Asking(Trial):
 
 
 def check_questions(name):
-    if name not in PLAN_MODE:
-        return
     with trial(Asking, name) as asking:
         asking.variables["INITIAL_AGENT_MODE"] = "read-only"  # Or Codex would edit without asking.
         asking.start()
-        asking.edit()
         asking.refuse_a_command()
-        switch = asking.agent.send(PLAN_MODE[name])
-        eventually(lambda: asking.agent.replies_to(switch) or "mode is now" in visible_text(asking.agent.sent[-1]))
-        asking.answer_questions()
-        asking.approve_a_plan()
+        if name in PLAN_MODE:
+            asking.edit()
+            asking.enter_plan_mode()
+            asking.answer_questions()
+            asking.approve_a_plan()
         asking.end()

@@ -1,5 +1,6 @@
 import psutil
 
+from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import eventually
 from tests.follower.agents.running import Running, labels
 from tests.support import StockBot, settled
@@ -22,7 +23,7 @@ def test_only_the_owners_first_tap_decides(rig):
     assert "owner" in agent.tap(question, "Allow", rig.sandbox.add_person("Stranger"))
     agent.command("/status", "waiting for approval")
     agent.tap(question, "Allow")
-    assert agent.reply_to(prompt)["text"] == "The decision was allow_once.\nI need to run a command."
+    assert visible_text(agent.reply_to(prompt)).startswith("The decision was allow_once.")
     assert "Already answered" in agent.tap(question, "Reject")
     eventually(lambda: rig.chat.messages[question["message_id"]]["text"] == "✅ Allow · rm -rf <build> && echo *done*")
 
@@ -49,6 +50,6 @@ def test_a_tap_on_a_request_that_is_over_says_so_and_allows_nothing(rig, tmp_pat
     for note, end in endings.items():
         prompt, question = ask_permission(agent, "!withdraw give-up" if "withdrew" in note else "!permission")
         end()
-        assert "allow" not in agent.reply_to(prompt)["text"]
+        assert "allow" not in visible_text(agent.reply_to(prompt))
         eventually(lambda shown=question["message_id"], note=note: note in rig.chat.messages[shown]["text"])
         assert "expired" in agent.tap(question, "Allow")

@@ -316,6 +316,7 @@ class AnyOrder(RuleBasedStateMachine):
     @rule(index=st.sampled_from([None, 0, -1]))
     def tap(self, index):
         question_id, options = self.world.questions.popitem()
+        index = index and index % len(options)
         self.world.tapped[question_id] = None if index is None else options[index]
         self.world.tell(ports.Answered(question_id, index))
 

@@ -47,10 +47,16 @@ class TypedAnswers:
         self._steer = steer
         # Answers that must be downloaded or transcribed first.
         self._reading: list[tuple[Turn, AnswerMark]] = []
+        # Messages that answer nothing, and came while a request was open.
+        self._deferred: list[Turn] = []
 
     @property
     def is_reading(self) -> bool:
         return any(each.prompt is None for each in self.corrections)
+
+    @property
+    def _has_requests(self) -> bool:
+        return bool(self._approvals.open or self._questions.open)
 
     def offer(self, turn: Turn, *, is_in_turn: bool) -> None:
         mark = answer_mark(turn.messages)
@@ -64,17 +70,23 @@ class TypedAnswers:
         elif mark and mark.id in self._questions.open and has_attachments(turn.messages):
             self._reading.append((turn, mark))
             self._effects.read(turn)
-        else:
+        elif mark and mark.id in self._questions.open:
             self._answer(turn, mark, Prompt(turn.text))
+        elif is_in_turn and self._lifecycle.can_steer and (self._has_requests or self._deferred or self.corrections):
+            self._deferred.append(turn)
+        else:
+            self._steer(turn)
 
     def note_tool(self, change: ToolChanged) -> None:
-        """Not before the agent has taken the refusal in: Claude would keep the words until all its work is done."""
+        """Steers once the agent has gone on. What Claude gets during a request, it keeps until all its work is done."""
         for correction in [each for each in self.corrections if each.may_steer]:
             if change.is_new or (
                 change.call.id == correction.call_id and change.call.status in ("failed", "completed")
             ):
                 self.corrections.remove(correction)
                 self._steer(correction.turn)
+        while self._deferred and not (self._has_requests or self.corrections):
+            self._steer(self._deferred.pop(0))
 
     def take_prompt(self, read: PromptRead) -> None:
         for correction in [each for each in self.corrections if each.turn is read.turn]:
@@ -102,9 +114,9 @@ class TypedAnswers:
         return [turn for turn, _ in read], Prompt("\n\n".join(prompt.text for _, prompt in read), files)
 
     def withdraw(self, outcome: SteeringOutcome) -> None:
-        for turn in [*(each.turn for each in self.corrections), *(turn for turn, _ in self._reading)]:
+        for turn in [*(each.turn for each in self.corrections), *(turn for turn, _ in self._reading), *self._deferred]:
             self._effects.settle_steering(turn, outcome)
-        self.corrections, self._reading = [], []
+        self.corrections, self._reading, self._deferred = [], [], []
 
     def _answer(self, turn: Turn, mark: AnswerMark | None, prompt: Prompt | None, problem: str = "") -> None:
         if not (mark and mark.id in self._questions.open):

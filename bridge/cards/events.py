@@ -246,6 +246,8 @@ class Note(_Event, frozen=True, tag="note"):
     """The part of the card that the agent writes itself, in Markdown. Empty text removes it."""
 
     text: str = ""
+    # The brief card leaves it out.
+    is_detail: bool = False
 
 
 class Post(_Event, frozen=True, tag="post"):

@@ -61,6 +61,7 @@ class Activity(Struct):
     agent: e.Agent = e.Agent()
     jobs: e.Jobs = field(default_factory=e.Jobs)
     note: str = ""
+    is_note_a_detail: bool = False
     last_model: str = ""
     window: int | None = None
     miss_budget: int | None = None
@@ -177,7 +178,8 @@ class Activity(Struct):
                 return meters != before
             case e.Jobs():
                 return self._keep("jobs", replace(event, id=None, at=None))
-            case e.Note(text):
+            case e.Note(text, is_detail):
+                self.is_note_a_detail = is_detail
                 return self._keep("note", text)
             case e.Post(text):
                 if text:

@@ -58,7 +58,8 @@ def draw(
     if is_brief:
         rows_shown = joined(first_line, brief_rows(activity, state, today), *quota_rows, by="\n")
         footer = joined(activity.session.is_known and _ESTIMATES, _BRIEF_HELP, by="\n")
-        return _with_note(with_names_unlinked(f"{rows_shown}\n\n{footer}"), activity.note)
+        note = "" if activity.is_note_a_detail else activity.note
+        return _with_note(with_names_unlinked(f"{rows_shown}\n\n{footer}"), note)
     is_at_work = state == activity.timeline.state == states.ACTIVE
     started = clock(activity.timeline.state_at, zone, is_relative=True) if is_at_work else None
     today_row = sections.labelled("Today", day_cost(today, is_explained=not activity.session.is_complete))

@@ -96,6 +96,12 @@ def test_a_tool_says_that_it_waits_runs_or_was_refused():
     assert "• execute: push (refused)" in card(*asked, e.ToolDone("t", seconds=9, is_refused=True), e.ToolWaiting("t"))
 
 
+def test_a_note_shows_on_the_brief_card_unless_it_is_a_detail():
+    idle, plan = e.State("idle"), e.Note("☑ Count", is_detail=True)
+    assert "Count" in card(idle, plan) and "Count" not in card(idle, plan, is_brief=True)
+    assert "Built" in card(idle, plan, e.Note("Built"), is_brief=True)
+
+
 def test_the_new_words_are_scrubbed():
     key = "sk-abcdefghij1234567890"
     agent = e.Agent(mode=key, branch=key, step="mysql -phunter2 shop")

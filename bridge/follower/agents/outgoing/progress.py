@@ -82,7 +82,7 @@ class CardProgress:
         first_open = next((index for index, (_, status) in enumerate(plan.steps) if status != "completed"), 0)
         shown = plan.steps[max(0, min(first_open, len(plan.steps) - MAX_STEPS)) :][:MAX_STEPS]
         lines = (f"{_STEP_MARKS.get(status, '☐')} {markdown_literal(one_line(step, 100))}" for step, status in shown)
-        self._set_header(activity.Note("\n".join(lines)))
+        self._set_header(activity.Note("\n".join(lines), is_detail=True))
 
     def end_turn(self, *, ok: bool) -> None:
         self._show_tools()

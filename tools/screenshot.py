@@ -15,7 +15,7 @@ from typing import Any
 from playwright.sync_api import Page, expect, sync_playwright
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.png"
-HEIGHT = 800
+PHONE_WIDTH, HEIGHT = 390, 800
 FRAME = """
 main { display: flex; gap: 24px; width: max-content; padding: 16px }
 img { border-radius: 14px; box-shadow: 0 0 0 1px #8885, 0 3px 12px #0003 }
@@ -71,29 +71,42 @@ def save_side_by_side(page: Page, shots: list[str], picture: Path) -> None:
     print(picture)
 
 
+def shoot_a_turn(page: Page) -> Iterator[str]:
+    """Its progress once it has been steered, an approval, and the answer."""
+    log = page.get_by_role("log")
+    page.get_by_role("tab", name="backend").click()
+    # A phone has neither.
+    page.locator("#hints, #chats").evaluate_all("all => all.forEach(each => each.style.display = 'none')")
+    say(page, "Add a rate limit to login")
+    expect(log).to_contain_text("Read login.py")
+    say(page, "No, keep the counts in Redis")
+    expect(log).to_contain_text("Edit settings.py")
+    yield shoot(page, PHONE_WIDTH)
+
+    allow = page.get_by_role("button", name="✅ Allow", exact=True)
+    expect(allow).to_be_visible()
+    expect(page.locator("#pinned")).to_contain_text(re.compile("waiting", re.IGNORECASE))
+    yield shoot(page, PHONE_WIDTH)
+
+    allow.click()
+    page.mouse.move(0, 0)
+    expect(log).to_contain_text("All 12 tests pass")
+    expect(page.locator("#pinned")).to_contain_text(re.compile("idle", re.IGNORECASE))
+    expect(page.get_by_role("button", name="Stop", exact=True)).to_have_count(0)
+    yield shoot(page, PHONE_WIDTH)
+
+
 def main() -> None:
     if not find_chromium():
         sys.exit(NO_CHROMIUM)
     expect.set_options(timeout=30_000)
+    viewport = {"width": PHONE_WIDTH, "height": HEIGHT}
     with (
         demo_address(sys.executable, "-m", "bridge") as address,
-        new_page(device_scale_factor=1.5, locale="en-GB") as page,
+        new_page(viewport=viewport, device_scale_factor=1.5, locale="en-GB") as page,
     ):
         page.goto(address)
-        page.get_by_role("tab", name="backend").click()
-        say(page, "/taskcard 2")
-        card = page.locator("article", has_text="(now 2)")
-        expect(card).to_contain_text("total ≥$")
-        page.set_viewport_size({"width": 960, "height": HEIGHT})
-        card.evaluate("card => card.scrollIntoView({block: 'start'})")
-        desktop = shoot(page, 960)
-
-        page.emulate_media(color_scheme="dark")
-        page.get_by_role("tab", name="docs").click()
-        say(page, "!permission git push origin main")
-        expect(page.get_by_role("button", name="Reject")).to_be_visible()
-        page.mouse.move(0, 0)
-        save_side_by_side(page, [desktop, shoot(page, 380)], PICTURE)
+        save_side_by_side(page, list(shoot_a_turn(page)), PICTURE)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ from shop.errors import TooManyAttempts, WrongPassword
 
 def log_in(name, password):
     user = users.find(name)
-    if not user or not user.has_password(password):
+    if not user.has(password):
         raise WrongPassword
     return sessions.open(user)
 '''

@@ -9,16 +9,16 @@ from bridge.sandbox.scripted_session import session
 from bridge.text import one_line
 
 PLAN = ("Read the login code", "Reproduce it with a test", "Limit failed attempts", "Run the tests again")
-OLD_LINES = """    if not user or not user.has_password(password):
+OLD_LINES = """    if not user.has(password):
         raise WrongPassword
 """
-NEW_LINES = """    if failures.count(name) >= 5:
+NEW_LINES = """    if failures.of(name) >= 5:
         raise TooManyAttempts
-    if not user or not user.has_password(password):
-        failures.add(name, seconds=60)
+    if not user.has(password):
+        failures.add(name)
         raise WrongPassword
 """
-TEST_COMMAND = "pytest -q tests/test_login.py"
+TEST_COMMAND = "pytest -q"
 FAILING_OUTPUT = """...........F
 ____ test_sixth_attempt_is_refused ____
     assert attempt("ann", "guess").status == 429
@@ -54,7 +54,7 @@ class Job:
     def run(self) -> None:
         self._narrate("I'll start with how login handles a wrong password.", 600)
         self._show_plan()
-        self._use_tool("search", 'Find "WrongPassword"', 1.5)
+        self._use_tool("read", "Read users.py", 1.5)
         self._use_tool("read", "Read login.py", 1.5)
         self._finish_step()
 

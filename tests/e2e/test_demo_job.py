@@ -7,7 +7,7 @@ from tests.follower.agents.running import AGENT, Running
 def test_it_changes_course_when_it_is_steered_and_ends_with_a_table(rig):
     agent = Running(rig, agent=(*AGENT, "--pace", "0.01"))
     prompt = agent.send("Add a rate limit")
-    approval = agent.said("failures.count(name)")
+    approval = agent.said("failures.of(name)")
     steering = agent.send("use Redis")
     rig.sandbox.wait_for(lambda: rig.chat.reactions.get(steering["message_id"]) == "✍")
     rig.owner.send_tap(rig.chat, approval, _data_of(approval, "✅ Allow"))

@@ -8,6 +8,7 @@ from tests.support import visible_text
 from tools.agent_trial import Trial, trial
 
 STEERABLE = {"claude", "codex"}
+WITHOUT_EXIT_STATUS = {"gemini"}
 # Longer than a message that was both steered and queued would take to run again.
 SECOND_RUN_SECONDS = 3
 
@@ -26,7 +27,8 @@ class Turn(Trial):
         self.check("progress names the command", "fail.sh" in self.agent.progress("▸ ")["text"])
         self.agent.reply_to(prompt)
         last_line = self.agent.progress("✅ Done")
-        self.check(f"it ends as {last_line['text']!r}", "fail.sh · failed" in last_line["text"])
+        expected = "• sh fail.sh" if self.name in WITHOUT_EXIT_STATUS else "fail.sh · failed"
+        self.check(f"it ends as {last_line['text']!r}", expected in last_line["text"])
         self.agent.tap(last_line, "Output")
         self.check("the output is a tap away", self.agent.says("2 tests failed", after=last_line))
 

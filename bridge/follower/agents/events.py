@@ -50,8 +50,9 @@ class ToolCall(Struct, frozen=True):
     status: str = ""
     input: object = None
     content: tuple[Diff | str, ...] = ()
-    # What a command has printed.
+    # What a command has printed, and whether the agent has said more of its result than that it is over.
     output: str = ""
+    has_result: bool = False
 
     @property
     def is_over(self) -> bool:

@@ -76,6 +76,14 @@ def test_a_failure_and_its_output_are_read_wherever_the_agent_puts_them(updates)
     assert (call.status, call.output) == ("failed", "no")
 
 
+def test_a_command_gets_no_tick_unless_the_agent_gives_its_result():
+    steps = Steps()
+    for name, result in (("make", {}), ("ls", {"rawOutput": ""})):
+        call = merged(ToolCall(name, name, "execute"), {"status": "completed", **result})
+        steps.change_tool(ToolChanged(call, is_new=True))
+    assert seen(progress_message.running(1, steps, "active", FOLDER)).endswith("• make\n✓ ls")
+
+
 def test_long_output_shows_its_end_and_comes_whole_as_a_file():
     posted = []
     client = SimpleNamespace(post=lambda view, file, silent: posted.append((seen(view), file)))

@@ -102,6 +102,7 @@ def merged(call: ToolCall, update: Any) -> ToolCall:
     changes["input"] = dig(update, "rawInput")
     if isinstance(content := dig(update, "content"), list):
         call = replace(call, content=tuple(_read_content(content)))
+    changes["has_result"] = tool_results.states_result(update)
     if tool_results.has_failed(update):
         changes["status"] = "failed"
     call = replace(call, **{key: value for key, value in changes.items() if value})

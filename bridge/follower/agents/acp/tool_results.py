@@ -17,6 +17,11 @@ def has_failed(update: Any) -> bool:
     return any(dig(update, *place) for place in places)
 
 
+def states_result(update: Any) -> bool:
+    """Gemini does not, and calls every command completed."""
+    return dig(update, "rawOutput") is not None or dig(update, "_meta", "terminal_exit") is not None
+
+
 def output_after(call: ToolCall, update: Any) -> str:
     """`call` has the update's content already, and the output from before it."""
     if call.kind != "execute":

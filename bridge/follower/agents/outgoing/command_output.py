@@ -38,4 +38,4 @@ def post_output(client: Follower, outputs: list[tuple[str, str]]) -> None:
 
 def _heading(step: Step) -> str:
     command = one_line(printable(text_at(step.call.input, "command") or step.call.title.strip("`")), MAX_COMMAND)
-    return f"$ {command}" + ("" if step.state == "done" else f" ({step.state})")
+    return f"$ {command}" + ("" if step.state in ("done", "ran") else f" ({step.state})")

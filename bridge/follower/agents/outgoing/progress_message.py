@@ -24,6 +24,7 @@ _STEP_FORMS = {
     "running": "▸ {}",
     "waiting": "✋ {} · waiting",
     "done": "✓ {}",
+    "ran": "• {}",
     "failed": "✗ {} · failed",
     "refused": "🚫 {} · refused",
     "stopped": "⏹ {} · stopped",

@@ -11,7 +11,7 @@ from bridge.follower.agents import events
 MAX_STEPS = 60
 MAX_WORDS = 400
 
-StepState = Literal["running", "waiting", "done", "failed", "refused", "stopped"]
+StepState = Literal["running", "waiting", "done", "ran", "failed", "refused", "stopped"]
 _STATES: dict[str, StepState] = {"completed": "done", "failed": "failed"}
 
 
@@ -50,6 +50,8 @@ class Steps:
             # Agents report a tool that was refused as one that failed.
             if step.state != "refused":
                 step.state = _STATES.get(change.call.status, step.state)
+            if step.state == "done" and change.call.kind == "execute" and not change.call.has_result:
+                step.state = "ran"
 
     def note_permission(self, news: events.ToolPermission) -> None:
         step = self._step_for(news.call)

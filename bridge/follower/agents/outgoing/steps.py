@@ -11,6 +11,7 @@ from bridge.follower.agents import events
 MAX_STEPS = 60
 MAX_WORDS = 400
 
+# A command only `ran` if nothing says whether it succeeded.
 StepState = Literal["running", "waiting", "done", "ran", "failed", "refused", "stopped"]
 _STATES: dict[str, StepState] = {"completed": "done", "failed": "failed"}
 

@@ -22,8 +22,7 @@ from bridge.client.session import POLL_SECONDS, Session, await_verdict, if_passi
 from bridge.costs.prices import PriceList
 from bridge.http_client.endpoint import Files
 from bridge.protocol.results import ActivityStatus, Attached, CapStatus, TurnRecord, Verdict
-from bridge.protocol.views import View
-from bridge.render.folds import MAX_FOLDED_LENGTH
+from bridge.protocol.views import MAX_FOLDED_LENGTH, View
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
 from routing.targets import Room, Target

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from bridge.protocol.views import MAX_FOLDED_LENGTH
 from bridge.render import MAX_CAPTION_LENGTH, ParseMode, render, render_fold, render_post
 from bridge.render.chunks import Chunk, RichChunk
+from bridge.render.folds import CUT_NOTE
 from bridge.telegram.html import checked_url
 from routing.calls import ApiCall, Json, Upload
 from routing.failures import Refusal, invalid
@@ -31,7 +33,7 @@ def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object 
 
 def post_parts(text: str, parse_mode: ParseMode, reply_markup: object = None, folded: str = "") -> list[ApiCall]:
     """An answer or a post, with the Markdown in `folded` after it. Only its first message rings."""
-    chunks = render_post(_bounded(text), parse_mode, folded)
+    chunks = render_post(_bounded(text), parse_mode, _shortened(folded))
     return _ringing_once(_with_keyboard([message_for(chunk) for chunk in chunks], reply_markup))
 
 
@@ -44,6 +46,7 @@ def file_parts(
     call = ApiCall(f"send{kind.capitalize()}", {}, {kind: file})
     if kind == "document" or (kind == "photo" and file.size > MAX_PHOTO_BYTES):
         call = as_document(call)
+    folded = _shortened(folded)
     chunks = render_post(_bounded(text), parse_mode, folded) if text.strip() else render_fold(folded)
     html = [each for chunk in chunks for each in (chunk.html if isinstance(chunk, RichChunk) else [chunk])]
     if len(html) != 1 or len(html[0].visible) > MAX_CAPTION_LENGTH:
@@ -98,6 +101,10 @@ def _with_keyboard(parts: list[ApiCall], reply_markup: object) -> list[ApiCall]:
     if reply_markup is None:
         return parts
     return [*parts[:-1], parts[-1].with_params(reply_markup=_checked_keyboard(reply_markup))]
+
+
+def _shortened(folded: str) -> str:
+    return folded if len(folded) <= MAX_FOLDED_LENGTH else f"{folded[:MAX_FOLDED_LENGTH]}\n\n{CUT_NOTE}"
 
 
 def _bounded(text: str) -> str:

@@ -10,6 +10,9 @@ from routing.targets import Id, Target
 
 T = TypeVar("T")
 
+# More folded text than this is never shown, so it is not read either.
+MAX_FOLDED_LENGTH = 2**16
+
 ChatAction = Literal["typing", "upload_document", "upload_photo", "record_voice"]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from bridge.render.chunks import Chunk, RichChunk, html_chunks
-from bridge.render.folds import CUT_NOTE, MAX_FOLDED_LENGTH, with_fold
+from bridge.render.folds import with_fold
 from bridge.render.names import with_names_in_code
 from bridge.render.split import MAX_UNITS, reach, split
 from bridge.render.styled import BLANK, Styled
@@ -128,7 +128,5 @@ def _read_markdown(source: str) -> "Document":
 
 
 def _read_fold(folded: str) -> "Document | None":
-    if len(folded) > MAX_FOLDED_LENGTH:
-        folded = f"{folded[:MAX_FOLDED_LENGTH]}\n\n{CUT_NOTE}"
     fold = _read_markdown(well_formed(folded))
     return None if BLANK.fullmatch(fold.styled.text) else fold

@@ -9,8 +9,6 @@ from bridge.render.styled import FOLD, ITALIC, Look, Styled, within
 from bridge.render.tags import from_spans
 from bridge.telegram.html import parse_html
 
-# More than this is never shown, so it is not read either.
-MAX_FOLDED_LENGTH = 2**16
 CUT_NOTE = "… The rest was too long to show."
 
 _ROOM_BESIDE_NOTE = Room(MESSAGE.units - 50, MESSAGE.entities - 1, MESSAGE.bulk - 100)

@@ -10,6 +10,7 @@ import psutil
 import pytest
 import requests
 
+from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import eventually
 from tests.follower.agents.otlp import export, record
 from tests.follower.agents.running import AGENT, Running, is_gone
@@ -186,7 +187,7 @@ def test_a_cap_that_is_raised_during_a_turn_gives_the_agent_a_new_limit_with_no_
     prompt = orders.begin(agent)
     rig.run("budget", "--add", "5")
     orders.add(*["call"] * 3)
-    assert "Go on from where" in agent.reply_to(prompt)["text"] and "Paused" not in str(agent.sent)
+    assert "Go on from where" in visible_text(agent.reply_to(prompt)) and "Paused" not in str(agent.sent)
 
 
 def test_calls_that_only_telemetry_shows_are_charged_and_reach_the_cap(rig, orders):

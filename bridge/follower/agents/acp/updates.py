@@ -136,10 +136,14 @@ class UpdateReader:
         return events.PermissionAsked(_new_id(), call, acp_json.read_options(options, "optionId"), reason, said)
 
     async def _await_permission(self, request: events.PermissionAsked) -> Json:
-        self._report(events.ToolPermission(request.call, "waiting"))
+        call = request.call
+        # Pi asks through a dialog with an id of its own, just after it has announced the tool.
+        if dig(call.input, "method") == "confirm":
+            call = next((each for each in reversed(self._tool_calls.values()) if not each.is_over), call)
+        self._report(events.ToolPermission(call, "waiting"))
         reply = await self._await_reply(request)
         if chosen := [each for each in request.options if each.id == dig(reply, "outcome", "optionId")]:
-            self._report(events.ToolPermission(request.call, "refused" if "reject" in chosen[0].kind else "allowed"))
+            self._report(events.ToolPermission(call, "refused" if "reject" in chosen[0].kind else "allowed"))
         return reply
 
     async def _await_reply(self, request: events.PermissionAsked | events.FormAsked) -> Json:

@@ -4,6 +4,7 @@ import sys
 import psutil
 
 from bridge.election import election
+from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import eventually
 from tests.follower.agents.running import AGENT, Running, is_gone
 from tests.support import StockBot, error_line, texts
@@ -38,8 +39,8 @@ def test_odd_answers_are_said_plainly_and_long_ones_come_as_files(rig):
     assert agent.reply_to(empty)["text"] == "⚠️ The agent finished without an answer."
     assert agent.reply_to(error)["text"] == "⚠️ The agent reported an error: no *credit* left"
     assert agent.reply_to(junk)["text"] == "Still here 😀"
-    assert agent.reply_to(long)["text"].startswith("Line 0 of") and agent.said("Line 599 of")
-    assert "All of it is in answer.md" in agent.reply_to(huge)["text"]
+    assert visible_text(agent.reply_to(long)).startswith("Line 0 of") and agent.said("Line 599 of")
+    assert "All of it is in answer.md" in visible_text(agent.reply_to(huge))
     files = [rig.bot.files[each["document"]["file_id"]].content for each in agent.sent if "document" in each]
     assert [file.decode().splitlines() for file in files] == [
         [f"Line {n} of a long answer." for n in range(count)] for count in (600, 12_000)

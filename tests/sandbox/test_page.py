@@ -7,6 +7,7 @@ from html import escape
 import pytest
 from playwright.sync_api import expect
 
+from bridge.protocol.parts import post_parts
 from routing.attachments import attachments_of
 from routing.words import words_of
 from tools.screenshot import NO_CHROMIUM, find_chromium, new_page
@@ -239,3 +240,14 @@ def test_the_pinned_line_folds_styles_and_what_rings_are_drawn_as_on_a_phone(api
     folded_height = fold.bounding_box()["height"]
     fold.click()
     assert fold.bounding_box()["height"] > 2 * folded_height
+
+
+def test_a_rich_answer_is_drawn_as_text_with_its_fold_closed(api, page):
+    [part] = post_parts(f"# Plan\n- [x] done\n\n| Case |\n|--:|\n| {HOSTILE} |", "markdown", None, "narration")
+    api(part.method, rich_message=part.params["rich_message"])
+    rich = page.locator("article .rich")
+    expect(rich.locator("td.right")).to_have_text(HOSTILE)
+    expect(rich.locator(".item")).to_have_text("☑done")
+    expect(rich.get_by_text("narration")).to_be_hidden()
+    rich.get_by_text("Details").click()
+    expect(rich.get_by_text("narration")).to_be_visible()

@@ -63,3 +63,8 @@ def test_a_card_from_the_first_release_keeps_its_pin_and_no_chat_starts_slowed(r
     store = Store(released)
     assert set(store.rows("SELECT wants_pin, wants_repost FROM cards")) == {(1, 0)}
     assert store.bot.usage() == {}
+
+
+def test_a_question_that_the_first_release_left_open_has_its_messages_looked_up(released):
+    questions = Store(released).questions
+    assert [(each.id, each.is_optional, questions.parts(each.id)) for each in questions.posting()] == [(2, 0, [])]

@@ -57,8 +57,8 @@ def delay():
             "HTTP": (http_thread, post),
         }
         for source, (thread, emit) in sources.items():
-            # The first one makes the card.
-            times = [seconds_to_card(rig, thread, emit, f"event {number} of") for number in range(SAMPLES + 1)][1:]
+            # The first one makes the card, and the second waits behind its pin.
+            times = [seconds_to_card(rig, thread, emit, f"event {number} of") for number in range(SAMPLES + 2)][2:]
             figure = f"{statistics.median(times):.2f} s, at worst {max(times):.2f} s"
             show(f"From {source} to a quiet chat's card (target 1.5 s)", figure)
 

@@ -26,10 +26,12 @@ def change(before: Look, after: Look) -> tuple[str, int, int]:
 def to_html(styled: Styled, start: int, end: int) -> str:
     """Balanced: what is in force at `start` is opened again, and what is in force at `end` is closed."""
     text, pieces = styled.text, []
+    needs_escaping = any(sign in text[start:end] for sign in "&<>")
     before: Look = ()
     for first, last, look in styled.runs(start, end):
         markup, _, _ = change(before, look)
-        pieces.append(markup + escape(text[first:last], quote=False))
+        words = text[first:last]
+        pieces.append(markup + (escape(words, quote=False) if needs_escaping else words))
         before = look
     closing, _, _ = change(before, ())
     return "".join(pieces) + closing

@@ -13,6 +13,8 @@ from bridge.render.styled import CODE, Styled, is_pre
 from routing.calls import Json
 
 FOLD_TITLE = "Details"
+# A post with more stays HTML. No real answer has so many, and building them would double the slowest rendering.
+MAX_POST_BLOCKS = 10_000
 
 _COMMAND = re.compile(r"(?<![^\s(])/[a-z][a-z0-9_]{0,31}(?![\w/-]|\.\w)")
 
@@ -20,7 +22,7 @@ _COMMAND = re.compile(r"(?<![^\s(])/[a-z][a-z0-9_]{0,31}(?![\w/-]|\.\w)")
 def rich_chunks(document: Document, html: list[Chunk], fold: Document | None) -> list[RichChunk]:
     """`html` is the document's own HTML. Empty if rich messages would outnumber those, or have nothing to show."""
     # At least this many blocks would be made, which is quickly known.
-    if sum(1 + len(block.row_starts) for block in document.blocks) > MAX_BLOCKS * len(html):
+    if sum(1 + len(block.row_starts) for block in document.blocks) > min(MAX_BLOCKS * len(html), MAX_POST_BLOCKS):
         return []
     trees, styled = list(islice(_trees(document), len(html) + 1)), document.styled
     if not 0 < len(trees) <= len(html):

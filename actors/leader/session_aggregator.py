@@ -55,7 +55,8 @@ class SessionAggregator(Actor[Message]):
             case StoreReport(report=report):
                 self._active_at = now
                 self._fold(message)
-                self._history_until = now + HISTORY_SECONDS if report.more else now
+                is_more_to_come = report.more or self._aggregator.awaits_description()
+                self._history_until = now + HISTORY_SECONDS if is_more_to_come else now
                 self._note_news(now)
             case PricesChanged():
                 self._aggregator.settle(prices)

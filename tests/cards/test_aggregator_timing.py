@@ -14,12 +14,29 @@ from routing.callers import Author
 from tests.leader.in_process import Profile
 
 
+def aggregator_of(profile):
+    wiring = profile.wiring.extended({PriceService: Mock(board=Mock(prices=Prices())), Timers: Mock()})
+    return session_aggregator.SessionAggregator(Mock(), profile.seat, Mock(), wiring, Mock())
+
+
+def test_the_first_card_waits_for_an_agent_that_has_only_opened_its_session(tmp_path):
+    profile = Profile(tmp_path)
+    actor = aggregator_of(profile)
+
+    def card_after(*events):
+        profile.send(profile.key, ReportActivity([*events]))
+        actor.handle(profile.signals.pop())
+        return profile.store.cards.wanted(profile.seat, Author.LEADER, TASK_CARD)
+
+    assert card_after(e.NewSession(name="first")) is None
+    assert "/taskcard full" in card_after(e.Agent(is_brief=True), e.State("idle"))["text"]
+
+
 @pytest.mark.parametrize(("is_brief", "edited_at"), [(True, [8.5]), (False, [1.0, 5.0, 6.0])])
 def test_a_quick_turn_edits_a_brief_card_once_and_a_full_one_at_each_change(tmp_path, monkeypatch, is_brief, edited_at):
     profile = Profile(tmp_path)
     monkeypatch.setattr(session_aggregator, "time", profile.clock)
-    wiring = profile.wiring.extended({PriceService: Mock(board=Mock(prices=Prices())), Timers: Mock()})
-    actor = session_aggregator.SessionAggregator(Mock(), profile.seat, Mock(), wiring, Mock())
+    actor = aggregator_of(profile)
     reports = {
         0: [e.Agent(is_brief=is_brief), e.State("idle")],
         1: [e.State("active")],

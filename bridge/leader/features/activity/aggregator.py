@@ -85,10 +85,14 @@ class Aggregator(Component):
     def is_at_work(self) -> bool:
         return self._activity().state in AT_WORK
 
+    def awaits_description(self) -> bool:
+        """An agent's follower opens a session a moment before it says which form the first card should have."""
+        activity = self._activity()
+        return bool(activity.session.name) and not (activity.state or activity.timeline.groups or self._has_card())
+
     def has_brief_card(self) -> bool:
         """False until there is a card, since the first one is not kept waiting."""
-        is_drawn = self.cards.wanted(self.seat_id, Author.LEADER, TASK_CARD) is not None
-        return is_drawn and _is_brief(self._activity(), self.activities.settings(self.seat_id))
+        return self._has_card() and _is_brief(self._activity(), self.activities.settings(self.seat_id))
 
     def redraw(self, prices: Prices) -> None:
         now, seat = self.clock.time(), self.seats.get(self.seat_id)
@@ -117,6 +121,9 @@ class Aggregator(Component):
                 if before is None or not says_the_same(card["text"], before["text"]):
                     self.cards.put(seat.id, Author.LEADER, TASK_CARD, card)
                     self.outbox.wake(seat.id)
+
+    def _has_card(self) -> bool:
+        return self.cards.wanted(self.seat_id, Author.LEADER, TASK_CARD) is not None
 
     def _offset_earlier_days(self, folded: Folded) -> None:
         for bill in folded.bills:

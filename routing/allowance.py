@@ -22,8 +22,9 @@ SUSTAINED_SHARE = 1 / 3
 BACKGROUND_SHARE = 1 / 5
 # Of the background's share, what is kept for a running turn in the thread that the owner last used.
 PROGRESS_SHARE = 2 / 3
-# Meanwhile other background work stops at this much of the sustained rate, so that an answer does not stall it.
-BESIDE_PROGRESS_SHARE = 0.85
+# It goes on until the last minute holds this much of the sustained rate, as when several turns end together. The
+# reserve still bounds it in the long run.
+PROGRESS_BUSY_SHARE = 1.5
 # So much of the background's share may go back to back, as at the start of a turn. The rest is spread evenly.
 UNSPACED_SHARE = 1 / 3
 # The reserve holds this many seconds of the chat's rate.
@@ -126,18 +127,14 @@ class MessageBudget(Budget):
     def time_for_progress(self) -> float:
         share = self._burst.rate * BACKGROUND_SHARE
         spaced_at = self._progress_calls.time_of_next(share * PROGRESS_SHARE)
-        return max(self._time_of_spare_call(), self._background_calls.time_below(share), spaced_at)
+        return max(self._time_of_spare_call(PROGRESS_BUSY_SHARE), self._background_calls.time_below(share), spaced_at)
 
     def time_for_background(self, now: float, *, is_progress_waiting: bool) -> float:
         if not (is_progress_waiting or self.shows_progress(now)):
             return max(self._time_of_spare_call(), self.time_of_background_share())
         share = self._burst.rate * BACKGROUND_SHARE
-        return max(
-            self._time_of_spare_call(),
-            self._background_calls.time_below(share),
-            self._card_calls.time_of_next(share * (1 - PROGRESS_SHARE)),
-            self._calls.time_below(self._reserve.rate * BESIDE_PROGRESS_SHARE),
-        )
+        spaced_at = self._card_calls.time_of_next(share * (1 - PROGRESS_SHARE))
+        return max(self._time_of_spare_call(), self._background_calls.time_below(share), spaced_at)
 
     def shows_progress(self, now: float) -> bool:
         return self._progress_calls.count_at(now) > 0
@@ -188,11 +185,13 @@ class MessageBudget(Budget):
             waiting=waiting,
         )
 
-    def _time_of_spare_call(self) -> float:
-        return max(self.slowdown.silent_until, self._burst.time_of(self._burst.size), self._time_not_busy())
+    def _time_of_spare_call(self, busy_share: float = 1.0) -> float:
+        return max(self.slowdown.silent_until, self._burst.time_of(self._burst.size), self._time_not_busy(busy_share))
 
-    def _time_not_busy(self) -> float:
-        return max(self._calls.time_below(self._reserve.rate), self._reserve.time_of(self._reserve.size / 2))
+    def _time_not_busy(self, busy_share: float = 1.0) -> float:
+        return max(
+            self._calls.time_below(self._reserve.rate * busy_share), self._reserve.time_of(self._reserve.size / 2)
+        )
 
     def _slow_to(self, slowdown: Slowdown, now: float) -> None:
         super()._slow_to(slowdown, now)

@@ -60,7 +60,7 @@ class Turn(Trial):
         prompt = self.agent.send("mock hang")
         eventually(lambda: "mock hang" in self.model.obeyed)
         behind = self.agent.queue("mock say behind")
-        self.agent.said("1. /queue mock say behind")
+        self.agent.said("1. mock say behind")
         self.agent.tap(eventually(self.progress_at_bottom, 20), "Stop")
         self.check("the button stops it", self.agent.reply_to(prompt)["text"] == "⏹ Stopped.")
         listing = self.agent.said("Do you still want them?")

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from bridge.sandbox import FloodLimits
 from bridge.sandbox.rig import COMMAND, eventually
+from bridge.sandbox.scripted_session import MODEL
 from tests.follower.agents.running import AGENT
 from tools.measuring import paired_rig, show
 
@@ -40,6 +41,7 @@ class Prompt(NamedTuple):
 def chat_of(agents):
     with paired_rig(flood=FloodLimits()) as rig:
         rig.bot.latency = LATENCY
+        rig.list_prices({MODEL: (3, 15, 0.3)})
         for number in range(agents):
             follower = rig.spawn(*COMMAND, "follower", "--name", f"agent-{number}", "--", *AGENT)
             eventually(lambda follower=follower: "is ready" in rig.output_of(follower), 120)

@@ -17,7 +17,7 @@ def test_prompts_are_answered_in_order_and_across_a_leader_restart(rig, tmp_path
     assert agent.card("shop")["message_id"] in rig.chat.silent_ids
 
     prompts = [agent.start("!wait go"), agent.queue("add a cart"), agent.queue("then a checkout")]
-    agent.said("2. /queue then a checkout")
+    agent.said("2. then a checkout")
     old_leader = rig.leader
     psutil.Process(old_leader.pid).kill()
     (folder / "go").touch()

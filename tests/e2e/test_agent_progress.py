@@ -24,7 +24,7 @@ def test_a_message_steers_the_turn_and_progress_follows_it_down_the_thread(rig, 
 
     later, correction = agent.queue("then deploy"), agent.send("NO, use Postgres")
     reacts(rig, correction, "✍")
-    agent.said("1. /queue then deploy")
+    agent.said("1. then deploy")
     eventually(lambda: progress_messages(agent) == rig.chat.sent_by_bots(agent.thread)[-1:])
     stale = agent.progress("Thinking")
     assert stale["message_id"] in rig.chat.silent_ids

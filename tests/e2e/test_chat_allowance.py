@@ -73,7 +73,7 @@ def test_in_a_busy_chat_only_what_the_owner_waits_for_is_sent(start_rig):
     follower.call("sendView", text="answer")
 
     made = [call.method for call in rig.bot.calls[calls_before:] if call.params.text("chat_id")]
-    assert sorted(made) == ["editmessagereplymarkup", *["sendmessage"] * 4]
+    assert sorted(made) == ["deletemessage", "editmessagereplymarkup", *["sendmessage"] * 4]
     assert allowance(rig)["is_busy"]
 
 

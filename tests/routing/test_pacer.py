@@ -157,3 +157,16 @@ def test_progress_changes_lanes_with_the_thread_that_the_owner_uses():
         run.sent.clear()
         run.wait(150)
         assert len(run.times(watched)) == 20
+
+
+def test_five_turns_that_end_together_do_not_stall_the_progress_that_is_watched():
+    run = Run()
+    run.pacer.favour(Target(PRIVATE, "watched"), run.now)
+    for thread in ("watched", *range(4)):
+        run.submit(PRIVATE, PROGRESS, thread, repeat=True)
+    run.wait(120)
+    for priority in [ANSWER, SIGN, SIGN] * 5:
+        run.submit(PRIVATE, priority, "ending")
+        run.wait(1.5)
+    run.wait(120)
+    assert max(later - at for at, later in pairwise(run.times("watched"))) < 10

@@ -162,10 +162,9 @@ def test_a_message_that_is_no_reply_steers_only_after_the_request_is_decided():
 def refusing(kind):
     world = working_world()
     world.tell(events.PermissionAsked("request", events.ToolCall("call", kind=kind), OPTIONS))
-    assert world.machine.turns.approvals.waiting_calls == {"call"}
     write(world, "Use Postgres")
     world.drain()
-    assert [*world.machine.turns.approvals.refused_calls] == ["call"] and not world.steered
+    assert not world.steered
     world.tell(events.ToolChanged(events.ToolCall("call", status="failed"), is_new=False))
     world.drain()
     return world

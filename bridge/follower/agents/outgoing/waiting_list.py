@@ -7,6 +7,7 @@ from bridge.protocol.parts import keyboard
 from bridge.protocol.views import View
 from bridge.text import one_line
 from routing.attachments import attachments_of
+from routing.commands import command_of
 
 CARD_NAME = "waiting list"
 MAX_LISTED = 12
@@ -52,7 +53,11 @@ def _show(client: Follower, *, can_steer: bool, repost: bool) -> bool:
 
 def summary(turn: Turn, limit: int = 60) -> str:
     kind = next((each.kind for each in attachments_of(turn.messages[0])), "message")
-    return one_line(turn.text, limit) or f"({kind.replace('_', ' ')})"
+    command = command_of(turn.messages[0])
+    return (
+        one_line(command.argument if command and command.name == "queue" else turn.text, limit)
+        or f"({kind.replace('_', ' ')})"
+    )
 
 
 def _listing(held: list[Turn], queued: list[Turn], *, is_unsteerable: bool) -> View:

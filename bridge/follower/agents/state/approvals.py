@@ -1,7 +1,5 @@
 """The agent's open requests for permission. Nothing is allowed but by the option that was tapped."""
 
-from collections import deque
-
 from msgspec.structs import replace
 
 from bridge.follower.agents.events import Option, PermissionAsked
@@ -11,7 +9,6 @@ from bridge.follower.agents.state.ports import Answered, Effects
 from bridge.text import one_line
 
 MAX_OPEN_REQUESTS = 20
-MAX_REMEMBERED = 100
 # Of the owner's words, in the line that a request shrinks to.
 MAX_QUOTED = 60
 # ACP does not say which refusals end the turn. These are the ids that such options go by.
@@ -22,14 +19,8 @@ class Approvals:
     def __init__(self, effects: Effects, lifecycle: Lifecycle) -> None:
         # By id. Their options are in the order of the buttons.
         self.open: dict[str, PermissionAsked] = {}
-        # The ids of the latest tool calls that the owner has refused.
-        self.refused_calls: deque[str] = deque(maxlen=MAX_REMEMBERED)
         self._effects = effects
         self._lifecycle = lifecycle
-
-    @property
-    def waiting_calls(self) -> set[str]:
-        return {request.call.id for request in self.open.values()}
 
     def ask(self, request: PermissionAsked, *, is_stopping: bool) -> None:
         if is_stopping or not request.options or len(self.open) >= MAX_OPEN_REQUESTS:
@@ -42,8 +33,6 @@ class Approvals:
         """For a request that is open. Returns the option that was tapped."""
         request = self.open.pop(answered.question_id)
         chosen = None if answered.index is None else request.options[answered.index]
-        if chosen and chosen.kind.startswith("reject"):
-            self.refused_calls.append(request.call.id)
         self._reply(request.id, chosen)
         return chosen
 
@@ -52,7 +41,6 @@ class Approvals:
         request = self.open.pop(request_id)
         refusals = [option for option in request.options if option.kind == "reject_once"]
         chosen = min(refusals, key=lambda option: option.id in _ENDING_OPTIONS, default=None)
-        self.refused_calls.append(request.call.id)
         self._reply(request_id, chosen)
         self._effects.withdraw(request_id, f"No: {one_line(words, MAX_QUOTED)}" if words else "No", is_answered=True)
         return chosen is not None and chosen.id not in _ENDING_OPTIONS and request.call.kind != "switch_mode"

@@ -113,6 +113,8 @@ class TurnRunner:
 
     @property
     def doing(self) -> str:
+        if self.questions.open:
+            return "Asking a question"
         return progress_message.doing(work.steps, self._lifecycle.program.folder) if (work := self.sent_work) else ""
 
     @property

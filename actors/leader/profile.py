@@ -119,7 +119,8 @@ class Profile(Actor[Message]):
     def _tick(self) -> None:
         with suppress(StoreUnavailable):
             chats = self._outbox.bot.chats()
+            target = self._outbox.diagnostics.leader_target = self._outbox.target(LEADER_SEAT)
             mode = "Threaded" if chats.threaded else "Classic"
-            self.address.state = f"paired, {mode} Mode" if chats.owner_id else "not paired"
-            self._outbox.diagnostics.leader_target = self._outbox.target(LEADER_SEAT)
+            unready = "opening its thread" if chats.owner_id else "not paired"
+            self.address.state = f"paired, {mode} Mode" if target else unready
         self._ticks.tick()

@@ -2,8 +2,8 @@
 
 import asyncio
 import itertools
-import random
 import re
+import secrets
 import socket
 import threading
 import time
@@ -110,7 +110,7 @@ class Sandbox:
             bot, params = self._bot(request), await read_params(request)
         except ApiError as error:
             return _refuse(error)
-        if one_way := random.uniform(*bot.latency) / 2:
+        if one_way := secrets.SystemRandom().uniform(*bot.latency) / 2:
             await asyncio.sleep(one_way)
         method = (request.match_info.get("method") or params.text("method")).lower()
         with self.changed:

@@ -2,6 +2,7 @@ import signal
 
 from bridge.sandbox import Fault
 from bridge.sandbox.errors import ApiError
+from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import eventually
 from tests.follower.agents.running import AGENT, Running, is_gone, labels
 
@@ -18,7 +19,7 @@ def test_stop_is_reported_once_the_agent_has_stopped_by_whatever_means(rig):
     prompt = agent.start("!flood")
     agent.command("/status", "Prompt: !flood")
     assert "did not stop" not in agent.command("/stop", "⏹ Stopped.")["text"]
-    assert "More and more" in agent.reply_to(prompt)["text"] and not is_gone(process)
+    assert "More and more" in visible_text(agent.reply_to(prompt)) and not is_gone(process)
 
     prompt, after = agent.start("!hang"), agent.send("!session")
     agent.command("/stop", "did not stop in 1 s, so its processes were ended")

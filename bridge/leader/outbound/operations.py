@@ -189,7 +189,9 @@ class OperationSender(msgspec.Struct):
                 self.outbox.succeed(op, result)
             case Rejected(changed_nothing=True) | Rejected(message_is_gone=True) if op.is_chore:
                 self.outbox.succeed(op, True)
-            case Rejected(status=401 | 403) if op.kind == OperationKind.TIDYING:
+            case Rejected(status=401 | 403) if op.kind == OperationKind.TIDYING or (
+                op.is_chore and op.method == "deleteMessage"
+            ):
                 self.outbox.proceed(op)  # It waits until the token or the block is seen to.
             case Rejected() if op.repeats and outcome.was_already_done(call):
                 self.outbox.succeed(op, True)

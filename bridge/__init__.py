@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bridge.client.follower import Follower, Turn, connect
+    from bridge.client.follower import Follower, connect
+    from bridge.client.turns import Turn
     from bridge.errors import ThreadlineError
 
 __all__ = ["Follower", "ThreadlineError", "Turn", "connect"]

@@ -14,7 +14,7 @@ from actors.follower.leader_calls import LeaderCalls
 from actors.follower.metering import Metering, MeterReady
 from actors.follower.progress import ProgressSender
 from actors.timers import Timers
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.errors import ThreadlineError
 from bridge.follower.agents import events
 from bridge.follower.agents.acp.client import AcpClient, WantedSession
@@ -261,8 +261,8 @@ class AgentActor(Actor[Message]):
     def _show_progress(self, *, is_quiet: bool = False) -> None:
         turns = self._machine.turns
         # While the leader is away the rows wait where they are, since only the latest are kept there.
-        rows = () if self._metering.reporter.is_behind else tuple(turns.progress.take())
-        self._metering.report(rows, turns.progress.step, is_quiet=is_quiet)
+        rows = () if self._metering.reporter.is_behind else tuple(turns.card_rows.take())
+        self._metering.report(rows, turns.card_rows.step, is_quiet=is_quiet)
         if turns.work:
             self._progress.show(turns.work.turn, turns.work.steps, turns.state)
         if self._setup.settings.drafts and turns.work:

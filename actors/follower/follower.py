@@ -12,7 +12,7 @@ from actors.base import Actor, Address, Started, Tick
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker, start_worker
 from actors.timers import Timers
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents.incoming import inbox
 from bridge.follower.agents.outgoing import progress_message, waiting_list
 from bridge.protocol.declarations import OnCommand

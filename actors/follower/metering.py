@@ -8,7 +8,7 @@ from msgspec import Struct
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker
 from bridge.cards.events import Event
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.inbox import CapReached
 from bridge.follower.agents.metering.branch import BranchWatcher
@@ -16,7 +16,7 @@ from bridge.follower.agents.metering.meter import AgentMeter
 from bridge.follower.agents.metering.reporter import TAKEOVER_SECONDS, UNREPORTED, Reporter
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports
-from bridge.follower.agents.state.turn import RunningTurn
+from bridge.follower.agents.state.running_turn import RunningTurn
 from bridge.protocol.results import CapStatus
 
 

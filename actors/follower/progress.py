@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from actors.follower.leader_calls import LeaderCalls
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents.outgoing import progress_message
 from bridge.follower.agents.outgoing.answer import Answer
 from bridge.follower.agents.outgoing.steps import Steps

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
@@ -19,14 +19,14 @@ from bridge.cards.events import Event
 from bridge.cards.redaction import scrub
 from bridge.client.link import find_link
 from bridge.client.session import POLL_SECONDS, Session, await_verdict, if_passing, new_call_name
+from bridge.client.turns import TurnTaking, sendable_fold
 from bridge.costs.prices import PriceList
 from bridge.http_client.endpoint import Files
-from bridge.protocol.results import ActivityStatus, Attached, CapStatus, TurnRecord, Verdict
-from bridge.protocol.views import MAX_FOLDED_LENGTH, View
+from bridge.protocol.results import ActivityStatus, Attached, CapStatus, Verdict
+from bridge.protocol.views import View
 from routing.calls import Json
 from routing.failures import Reason, Refusal, unavailable
 from routing.targets import Room, Target
-from routing.words import words_of
 
 THREAD_WAIT_SECONDS = 60.0
 
@@ -34,43 +34,7 @@ _binding = threading.Lock()
 _bound: "Follower | None" = None
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
-    """A prompt that this attachment is working on. If the attachment ends first, the thread is told."""
-
-    id: int
-    state: str
-    messages: list[Json]
-    _follower: "Follower" = field(repr=False, compare=False)
-
-    @property
-    def text(self) -> str:
-        return "\n\n".join(filter(None, map(words_of, self.messages)))
-
-    def finish(
-        self, answer: View, *, failed: bool = False, retryable: bool = False, folded: str = "", silent: bool = False
-    ) -> None:
-        """Returns once the answer is stored, to wait out any outage. A `retryable` failure gets a Retry button.
-
-        `folded` is Markdown, which is shown folded after the answer.
-        """
-        self._end(answer, folded, failed=failed, retryable=retryable, silent=silent)
-
-    def pause(self, answer: View, *, resume_with: str | None = None, folded: str = "", silent: bool = False) -> None:
-        """Posts what there is so far. Once its cap allows, the turn is handed out again, with these words if any."""
-        self._end(answer, folded, paused=True, resume_with=resume_with, silent=silent)
-
-    def show_progress(self, view: View, *, is_last: bool = False) -> None:
-        """Only the newest is ever sent. The last is shown only if an earlier one was."""
-        self._follower.call_patiently("showProgress", turn_id=self.id, is_last=is_last, **view.params())
-
-    def _end(self, answer: View, folded: str, **params: Any) -> None:
-        self._follower.call_patiently(
-            "finishTurn", turn_id=self.id, folded=_sendable(folded), **params, **answer.params()
-        )
-
-
-class Follower(AbstractContextManager["Follower"]):
+class Follower(TurnTaking, AbstractContextManager["Follower"]):
     """Methods raise a `ThreadlineError` with a `reason`. The functions of `bridge.delivery` return it instead."""
 
     def __init__(
@@ -183,7 +147,7 @@ class Follower(AbstractContextManager["Follower"]):
             files=files,
             show_as=show_as,
             silent=silent,
-            folded=_sendable(folded),
+            folded=sendable_fold(folded),
             timeout=0,
             **view.params(),
         )
@@ -234,54 +198,6 @@ class Follower(AbstractContextManager["Follower"]):
                 yield update
                 self._offset = update["update_id"] + 1
 
-    def turns(self) -> Iterator[Turn]:
-        """Each message as a turn, for followers that take one prompt at a time and have no buttons."""
-        updates = self.updates()
-        while True:
-            while turn := self.claim_turn():
-                yield turn
-                if (unfinished := self.claim_turn()) and unfinished.id == turn.id:
-                    turn.finish(View("The follower gave no answer."), failed=True)
-            if (update := next(updates, None)) is None:
-                return
-            if "message" in update:
-                self.try_to_queue_turn(update["update_id"])
-
-    def queue_turn(self, *update_ids: int) -> None:
-        self.call_patiently("queueTurn", update_ids=update_ids)
-
-    def try_to_queue_turn(self, *update_ids: int) -> bool:
-        """False if the ids are out of date, as after a restore. Messages that still wait then come again."""
-        return self._unless_stale("queueTurn", update_ids) is not None
-
-    def try_to_steer_turn(self, *update_ids: int) -> Turn | None:
-        """Likewise. A turn whose state is `steering` waits for `settle_steering`, and any other is queued."""
-        record = self._unless_stale("steerTurn", update_ids)
-        return self._turn(record) if record else None
-
-    def settle_steering(self, turn_id: int, outcome: str) -> None:
-        self.call_patiently("settleSteering", turn_id=turn_id, outcome=outcome)
-
-    def hold_turns(self, *, before_update_id: int | None = None, behind_interrupted: bool = False) -> int:
-        """Keeps queued turns from running until they are released. Returns how many."""
-        narrowing = {"before_update_id": before_update_id, "behind_interrupted": behind_interrupted}
-        return int(self.call_patiently("holdTurns", files=None, **narrowing))
-
-    def release_turns(self, last_turn_id: int, *, drop: bool = False) -> int:
-        return int(self.call_patiently("releaseTurns", last_turn_id=last_turn_id, drop=drop))
-
-    def claim_turn(self) -> Turn | None:
-        claimed = self.call_patiently("claimTurn")
-        return self._turn(claimed) if claimed else None
-
-    def list_turns(self) -> list[Turn]:
-        """The running turn, then those that wait."""
-        return [self._turn(each) for each in self.call_patiently("listTurns")]
-
-    def drop_turn(self, turn_id: int) -> bool:
-        """False if it has started."""
-        return bool(self.call_patiently("dropTurn", turn_id=turn_id))
-
     @property
     def has_ended(self) -> bool:
         return self._ended.is_set()
@@ -314,18 +230,6 @@ class Follower(AbstractContextManager["Follower"]):
             raise
         self._confirmed = offset
         return updates
-
-    def _unless_stale(self, method: str, update_ids: tuple[int, ...]) -> Any:
-        try:
-            return self.call_patiently(method, update_ids=update_ids)
-        except Refusal as refusal:
-            if refusal.reason != Reason.STALE_UPDATES:
-                raise
-            return None
-
-    def _turn(self, answer: Json) -> Turn:
-        record = msgspec.convert(answer, TurnRecord)
-        return Turn(record.id, record.state, record.messages, self)
 
     def _stay_live(self) -> None:
         while not self._closed.is_set():
@@ -361,8 +265,3 @@ def connect(
 def bound() -> Follower | None:
     """The attachment that `bridge.delivery` uses, until it is closed."""
     return None if _bound is None or _bound._closed.is_set() else _bound
-
-
-def _sendable(folded: str) -> str:
-    """The leader reads no more, and a huge request would be refused. One more character tells it of the cut."""
-    return folded[: MAX_FOLDED_LENGTH + 1]

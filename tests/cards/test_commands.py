@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from bridge.cards.events import Tool
 from bridge.cards.redaction import scrub
 from bridge.follower.agents.events import ToolCall, ToolChanged
-from bridge.follower.agents.outgoing.progress import CardProgress
+from bridge.follower.agents.outgoing.card_rows import CardRows
 
 
 def row(title, kind="execute"):
     """As the follower words it, and then it and the leader scrub it."""
-    progress = CardProgress()
+    progress = CardRows()
     progress.change_tool(ToolChanged(ToolCall("1", title, kind), is_new=True))
     [tool] = progress.take()
     return scrub(scrub(tool)).reason

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.follower.agents.events import Planned
-from bridge.follower.agents.outgoing.progress import CardProgress
+from bridge.follower.agents.outgoing.card_rows import CardRows
 from bridge.render import render
 
 
@@ -70,7 +70,7 @@ def test_any_windows_path_is_shown_whole(root, folders):
 
 @given(st.text(r"a1\*_`[]()<|.^$&;:C", min_size=1, max_size=12))
 def test_a_step_of_a_plan_is_shown_as_the_agent_wrote_it(step):
-    progress = CardProgress()
+    progress = CardRows()
     progress.plan(Planned(((step, "pending"),)))
     [note] = progress.take()
     assert shown(note.text) == f"☐ {step}"

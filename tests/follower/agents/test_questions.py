@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import convert
 
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.acp.elicitation import read_form
 from bridge.follower.agents.forms import BadAnswer

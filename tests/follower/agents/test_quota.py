@@ -14,7 +14,7 @@ from bridge.follower.agents.events import Option, QuotaRead, RateLimit
 from bridge.follower.agents.incoming.inbox import CommandTyped
 from bridge.follower.agents.state import ports, quota
 from bridge.follower.agents.state.memory import SessionMemory
-from bridge.follower.agents.state.turn import GO_ON
+from bridge.follower.agents.state.running_turn import GO_ON
 from tests.follower.agents.test_state import AT_QUOTA, PROGRAM, FakeWorld, working_world
 
 HOUR = 3600

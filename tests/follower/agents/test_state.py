@@ -8,17 +8,17 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.events import Option
 from bridge.follower.agents.forms import Choice, Field, Form
 from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, SteeringOffered
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.state import ports, turn
+from bridge.follower.agents.state import listener, ports
 from bridge.follower.agents.state.machine import AgentState
 from bridge.follower.agents.state.memory import SessionMemory
-from bridge.follower.agents.state.turn import GO_ON
+from bridge.follower.agents.state.running_turn import GO_ON
 from routing.answers import AnswerMark, with_answer_mark
 
 PROGRAM = Program(("agent",), Path("shop"))
@@ -494,7 +494,7 @@ def test_a_prompt_that_waits_for_a_session_goes_to_a_new_one_at_the_owners_word(
 
 
 def test_an_endless_answer_is_stopped(monkeypatch):
-    monkeypatch.setattr(turn, "MAX_ANSWER", 100)
+    monkeypatch.setattr(listener, "MAX_ANSWER", 100)
     world = working_world()
     for _ in range(50):
         world.tell(events.TextChunk("x" * 10))

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from bridge.client.follower import Follower, Turn
+from bridge.client.follower import Follower
+from bridge.client.turns import Turn
 from bridge.follower.agents.incoming.command_words import begins_sentence
 from bridge.follower.agents.incoming.gestures import GestureCollector
 from routing.calls import Json

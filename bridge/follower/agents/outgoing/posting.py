@@ -7,7 +7,8 @@ from http import HTTPStatus
 from pathlib import Path
 
 from bridge.cards.formats import escape
-from bridge.client.follower import Follower, Turn
+from bridge.client.follower import Follower
+from bridge.client.turns import Turn
 from bridge.follower.agents.events import PermissionAsked, SentFile
 from bridge.follower.agents.outgoing import permissions
 from bridge.follower.agents.outgoing.answer import Answer

@@ -1,7 +1,8 @@
 """One silent message that lists the prompts that wait, with buttons to drop or run them. Only workers call this."""
 
 from bridge import backoff
-from bridge.client.follower import Follower, Turn
+from bridge.client.follower import Follower
+from bridge.client.turns import Turn
 from bridge.follower.agents.incoming.inbox import Tapped
 from bridge.protocol.parts import keyboard
 from bridge.protocol.views import View

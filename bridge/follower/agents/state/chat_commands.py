@@ -259,7 +259,7 @@ class ChatCommands:
 
     def _leave_for(self, session: Option) -> None:
         self._lifecycle.request_session(session)
-        self._turns.progress.plan(events.Planned(()))
+        self._turns.card_rows.plan(events.Planned(()))
 
     def _decline(self, reason: str, words: str) -> None:
         self._effects.notify(f"{reason} {NOT_SENT.format(words=one_line(words, MAX_QUOTED))}" if words else reason)

@@ -4,19 +4,18 @@ from typing import assert_never
 
 from bridge.cards import events as activity
 from bridge.cards.states import OUT_OF_QUOTA
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, Edited, SteeringOffered, Tapped
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports
 from bridge.follower.agents.state.chat_commands import ChatCommands
 from bridge.follower.agents.state.lifecycle import Lifecycle
+from bridge.follower.agents.state.listener import Listener
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.state.turn import TurnRunner
-from bridge.text import one_line
 
-MAX_WARNINGS = 20
-MAX_WARNING_LENGTH = 500
+TOO_LATE = "The agent already had that message, so it has not seen your edit. Send the change as a new message."
 
 Outcome = ports.PromptRead | ports.Answered | ports.SessionChecked | ports.Busy | ports.Reminder
 Message = Turn | SteeringOffered | Edited | Tapped | CommandTyped | CapReached | events.Event | Outcome
@@ -28,7 +27,7 @@ class AgentState:
         self.turns = TurnRunner(effects, self.lifecycle, stop_seconds)
         self.commands = ChatCommands(effects, self.lifecycle, self.turns)
         self._effects = effects
-        self._warnings: set[str] = set()
+        self._listener = Listener(effects, self.turns)
 
     def handle(self, message: Message) -> None:
         if isinstance(message, events.Count):
@@ -36,16 +35,16 @@ class AgentState:
         lifecycle, turns, commands = self.lifecycle, self.turns, self.commands
         match message:
             case events.TextChunk() | events.SentFile():
-                turns.hear(message)
+                self._listener.hear(message)
             case events.ToolChanged():
-                turns.change_tool(message)
+                self._listener.change_tool(message)
                 turns.typed_answers.note_tool(message)
             case events.Planned():
-                turns.plan(message)
+                self._listener.plan(message)
             case events.ToolPermission():
-                turns.note_permission(message)
+                self._listener.note_permission(message)
             case events.Warned(text):
-                self._warn(text)
+                self._listener.warn(text)
             case Tapped():
                 commands.take_tap(message)
             case Turn():
@@ -59,10 +58,11 @@ class AgentState:
             case events.Steered():
                 turns.note_steered(message)
             case Edited(edited):
-                turns.note_edit(edited)
+                # The leader has already applied it to a prompt that waits.
+                if turns.work and turns.work.has_other_words_for(edited):
+                    self._effects.notify(TOO_LATE)
             case events.Woke():
-                if not turns.sent_work:
-                    turns.asides.wake()
+                self._listener.wake()
             case ports.SessionChecked():
                 turns.take_check(message)
             case events.PermissionAsked():
@@ -127,14 +127,8 @@ class AgentState:
             case _:
                 assert_never(message)
         turns.advance()
-        turns.progress.show_quota(turns.quota.for_card)
-        turns.progress.describe(self._identity(), turns.state)
-
-    def _warn(self, text: str) -> None:
-        """An adapter may repeat itself at every turn."""
-        if text and text not in self._warnings and len(self._warnings) < MAX_WARNINGS:
-            self._warnings.add(text)
-            self._effects.notify(f"ℹ️ {one_line(text, MAX_WARNING_LENGTH)}")
+        turns.card_rows.show_quota(turns.quota.for_card)
+        turns.card_rows.describe(self._identity(), turns.state)
 
     def _identity(self) -> activity.Agent:
         model, mode = self.lifecycle.selectors.get("model"), self.lifecycle.selectors.get("mode")

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents.acp.client import WantedSession
 from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.events import PermissionAsked

@@ -7,7 +7,7 @@ from collections import deque
 
 from msgspec import Struct
 
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents.events import Steered
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.state.lifecycle import Lifecycle

@@ -4,20 +4,18 @@ Every turn is finished exactly once, and its prompt is sent at most once.
 """
 
 from collections import deque
-from typing import Literal
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bridge.cards.states import OUT_OF_QUOTA
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.command_words import as_agent_command
 from bridge.follower.agents.incoming.inbox import CapReached
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing import progress_message
-from bridge.follower.agents.outgoing.answer import MAX_ANSWER, Answer, AnswerDraft
-from bridge.follower.agents.outgoing.progress import CardProgress
+from bridge.follower.agents.outgoing.answer import Answer
+from bridge.follower.agents.outgoing.card_rows import CardRows
 from bridge.follower.agents.outgoing.steps import Steps
 from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state import background
@@ -27,53 +25,16 @@ from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, SessionChecked, StopOverdue
 from bridge.follower.agents.state.questions import Questions
 from bridge.follower.agents.state.quota import QuotaWatch
+from bridge.follower.agents.state.running_turn import RunningTurn, words_to_resume
 from bridge.follower.agents.state.steering import Steering
 from bridge.follower.agents.state.typed_answers import TypedAnswers
-from routing.calls import Json
-from routing.words import words_of
 
 TURNS_KEPT = 5
-TOO_LATE = "The agent already had that message, so it has not seen your edit. Send the change as a new message."
 ENDED_AT_REFUSAL = "The agent ended its turn at your refusal. Tell it what to do instead."
-# For a task that a spend cap interrupts: the words to the owner, and later to the agent.
+# For a task that a spend cap interrupts.
 PAUSED = "⏸ Paused, since {reason}. This goes on by itself once the cap allows."
 BACKGROUND_STOPPED = "⏹ Stopped the work in the background, since {reason}."
 OVER_LIMIT = "the agent has spent what its cap had left"
-GO_ON = "Go on from where a limit interrupted you. The task was:\n\n"
-MAX_QUOTED = 3000
-
-
-class RunningTurn(Struct):
-    turn: Turn
-    prompt: Prompt | None = None
-    # The question that must be answered before there is a prompt.
-    question_id: str = ""
-    session_check: Literal["due", "running", "done"] = "due"
-    is_sent: bool = False
-    # A command of the agent's own, or a turn whose last tool succeeded, may well end in silence.
-    needs_no_words: bool = False
-    was_refused: bool = False
-    # The agent has ended its work after a refusal, and is to be told what to do instead.
-    awaits_correction: bool = False
-    # What to tell the thread once the agent has stopped. Empty until it is asked to.
-    stop_notice: str = ""
-    # It is stopped for a spend cap, and will go on.
-    is_paused: bool = False
-    is_stopped_by_owner: bool = False
-    is_being_ended: bool = False
-    # Whether the agent has said or done anything since it was last sent words.
-    has_advanced: bool = False
-    has_used_tool: bool = False
-    # Whether it has already stopped itself at its limit, and been told to go on.
-    is_continued: bool = False
-    draft: AnswerDraft = field(default_factory=AnswerDraft)
-    steps: Steps = field(default_factory=Steps)
-    # The messages that have gone into it since its prompt.
-    steered: list[Turn] = []
-
-    @property
-    def task(self) -> str:
-        return "\n\n".join(turn.text for turn in (self.turn, *self.steered))
 
 
 class TurnRunner:
@@ -81,7 +42,7 @@ class TurnRunner:
         self.work: RunningTurn | None = None
         # By turn, for their commands' output.
         self.recent_steps: deque[tuple[int, Steps]] = deque(maxlen=TURNS_KEPT)
-        self.progress = CardProgress()
+        self.card_rows = CardRows()
         self.approvals = Approvals(effects, lifecycle)
         self.background = background.Background(effects, lifecycle)
         self.steering = Steering(effects, lifecycle)
@@ -171,47 +132,6 @@ class TurnRunner:
     def note_steered(self, steered: events.Steered) -> None:
         if (turn := self.steering.take_outcome(steered)) and self.work:
             self.work.steered.append(turn)
-
-    def note_edit(self, edited: Json) -> None:
-        """The leader has already applied it to a prompt that waits."""
-        for turn in (self.work.turn, *self.work.steered) if self.work else ():
-            for message in turn.messages:
-                if message["message_id"] == edited["message_id"] and words_of(message) != words_of(edited):
-                    self._effects.notify(TOO_LATE)
-
-    def hear(self, part: events.TextChunk | events.SentFile) -> None:
-        if isinstance(part, events.TextChunk):
-            self.progress.say(part.text)
-        if not (work := self.sent_work):
-            self.asides.hear(part)
-        elif work.draft.length < MAX_ANSWER:
-            work.has_advanced = True
-            work.draft.add(part)
-            if isinstance(part, events.TextChunk):
-                work.steps.hear(part.text)
-        else:
-            self.stop(f"⏹ Stopped: the answer grew past {MAX_ANSWER // 2**20} MiB.")
-
-    def change_tool(self, change: events.ToolChanged) -> None:
-        self.progress.change_tool(change)
-        if not (work := self.sent_work):
-            self.asides.change_tool(change)
-            return
-        work.steps.change_tool(change)
-        if change.is_new:
-            work.has_used_tool = True
-            work.draft.note_tool()
-        work.needs_no_words, work.has_advanced = change.call.status == "completed", True
-
-    def note_permission(self, news: events.ToolPermission) -> None:
-        self.progress.note_permission(news)
-        if work := self.sent_work:
-            work.steps.note_permission(news)
-
-    def plan(self, plan: events.Planned) -> None:
-        self.progress.plan(plan)
-        if work := self.sent_work:
-            work.steps.plan = plan.steps
 
     def decide(self, answered: Answered) -> None:
         if answered.question_id in self.approvals.open:
@@ -328,14 +248,14 @@ class TurnRunner:
         work.is_sent = True
         work.needs_no_words = any(f"{prompt.text} ".startswith(f"/{name} ") for name in self._lifecycle.commands)
         self.background.begin_turn()
-        self.progress.begin_step()
+        self.card_rows.begin_step()
         self._lifecycle.note_prompt(summary(work.turn))
         self._lifecycle.submit(lambda acp: acp.prompt(prompt))
 
     def _continue(self, work: RunningTurn) -> None:
         """The limit may be older than the cap, so the check of the session says whether this is a pause."""
         assert work.prompt
-        if work.has_advanced and (words := _words_to_resume(work.task if work.steered else work.prompt.text)):
+        if work.has_advanced and (words := words_to_resume(work.task if work.steered else work.prompt.text)):
             work.prompt = Prompt(words)
         work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
         work.draft.break_paragraph()
@@ -358,14 +278,14 @@ class TurnRunner:
     def _finish_paused(self, work: RunningTurn, notice: str) -> None:
         """The leader's notice of the cap is what rings."""
         has_begun = work.has_advanced or work.is_continued
-        words = _words_to_resume(work.task) if has_begun else None
+        words = words_to_resume(work.task) if has_begun else None
         self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words, rings=False))
 
     def _finish_at_quota(self, work: RunningTurn, limit: events.RateLimit, error: str) -> None:
         """A try that fails again leaves nothing in the thread."""
         notice, rings = self.quota.begin_wait(work.turn.id, limit, error)
         has_begun = work.has_used_tool or work.is_continued or not work.draft.is_empty
-        words = _words_to_resume(work.task) if has_begun else None
+        words = words_to_resume(work.task) if has_begun else None
         answer = work.draft.answer(notice) if notice else Answer()
         self._finish(replace(answer, is_paused=True, is_at_quota=True, resume_with=words, rings=rings))
 
@@ -380,12 +300,5 @@ class TurnRunner:
         self._cancel_requests("The turn is over")
         self.steering.withdraw("queued")
         self.typed_answers.withdraw("queued")
-        self.progress.end_turn(ok=not answer.problem)
+        self.card_rows.end_turn(ok=not answer.problem)
         self._effects.finish(turn, answer, steps)
-
-
-def _words_to_resume(prompt: str) -> str | None:
-    """None where the same prompt serves. The task is repeated, since the owner may change the session meanwhile."""
-    if prompt.startswith(("/", GO_ON)):
-        return None
-    return GO_ON + (prompt if len(prompt) <= MAX_QUOTED else f"{prompt[:MAX_QUOTED]}…")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from bridge.client.follower import Turn
+from bridge.client.turns import Turn
 from bridge.follower.agents.events import ToolChanged
 from bridge.follower.agents.forms import BadAnswer
 from bridge.follower.agents.incoming.prompts import Prompt, has_attachments

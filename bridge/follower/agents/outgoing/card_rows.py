@@ -21,7 +21,7 @@ _STEP_MARKS = {"completed": "☑", "in_progress": "▶"}
 _EMPHASIS = re.compile(r"`+|(?<![\w/)])\*\*(?!/)|(?<!/)\*\*(?![\w/])")
 
 
-class CardProgress:
+class CardRows:
     def __init__(self) -> None:
         # No agent says which model call a row came of, so a step on the card is a run of one turn's rows.
         self.step: str | None = None

@@ -5,7 +5,7 @@ import time
 from bridge.sandbox.rig import eventually
 from tests.follower.agents.running import is_progress
 from tests.support import visible_text
-from tools.agent_trial import Trial, trial
+from tools.agent_trial import ROOMY_CAP, Trial, trial
 
 STEERABLE = {"claude", "codex"}
 WITHOUT_EXIT_STATUS = {"gemini"}
@@ -15,8 +15,9 @@ SECOND_RUN_SECONDS = 3
 
 def check_turn(name):
     with trial(Turn, name) as turn:
+        turn.budget("--daily", ROOMY_CAP)
         turn.start()
-        for step in (turn.fail, turn.refuse, turn.steer, turn.stop, turn.wake):
+        for step in (turn.fail, turn.refuse, turn.steer, turn.steer_in_call, turn.stop_steered, turn.stop, turn.wake):
             step()
         turn.end()
 
@@ -55,6 +56,34 @@ class Turn(Trial):
         answers = len(self.agent.replies_to(prompt) + self.agent.replies_to(correction))
         is_once = self.model.heard[-1].count("mock say use Postgres") <= 1
         self.check(f"once, in {answers} answers", is_once and answers == (1 if self.name in STEERABLE else 2))
+        self.check_figures("steering")
+
+    def steer_in_call(self):
+        """An agent may break off the model call to read it, and then no source has all of that call."""
+        if self.name not in STEERABLE:
+            return
+        self.agent.send("mock loop 8")
+        eventually(lambda: self.model.obeyed["mock loop 8"] >= 2)
+        correction = self.agent.send("mock say enough")
+        answer = eventually(lambda: self.agent.replies_to(correction), 40)[0]
+        is_soon = self.model.obeyed["mock loop 8"] <= 3
+        self.check("steered in a model call, it changes course", is_soon and "heard: enough" in visible_text(answer))
+        self.check_figures("that")
+
+    def stop_steered(self):
+        """A message that the agent has taken in, but not yet read, must not start work after the stop."""
+        if self.name not in STEERABLE:
+            return
+        self.begin("long", "touch long; sleep 30")
+        eventually((self.project / "long").exists, 30)
+        correction = self.agent.send("mock say too late")
+        eventually(lambda: self.rig.chat.reactions.get(correction["message_id"]) == "✍")
+        stop = self.agent.send("/stop")
+        self.agent.says("Stopped", after=stop)
+        calls = self.model.calls
+        self.settle()
+        self.check("nothing that was steered runs on after a stop", self.model.calls == calls)
+        self.check("and the next prompt is answered", self.say("again"))
 
     def stop(self):
         prompt = self.agent.send("mock hang")

@@ -8,6 +8,7 @@ from datetime import date, datetime
 from typing import Literal
 
 from msgspec import Struct
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from routing.calls import Json
 
@@ -106,8 +107,9 @@ class Field(Struct, frozen=True):
         return [*map(titles.index, names)] if all(titles.count(name) == 1 for name in names) else []
 
     def _is_well_formed(self, words: str) -> bool:
-        with suppress(re.error):  # A pattern that only JavaScript reads is left for the agent to check.
-            if not re.search(self.pattern, words):
+        # Unlike `re`, this takes linear time on any pattern. One that it cannot read is left for the agent to check.
+        with suppress(SchemaError):
+            if not SchemaValidator(core_schema.str_schema(pattern=self.pattern)).isinstance_python(words):
                 return False
         with suppress(ValueError):
             return self.format not in _FORMATS or bool(_FORMATS[self.format][1](words))

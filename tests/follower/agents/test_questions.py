@@ -95,6 +95,8 @@ def test_codex_gets_other_words_beside_the_choice_that_it_expects():
         ({"type": "array", "items": {"enum": ["a", "b", "c"]}, "maxItems": 2}, "c, a", ["a", "c"], ["a,b,c", "d"]),
         ({"type": "string", "format": "date"}, "2030-02-28", "2030-02-28", ["2030-02-30", "20300228"]),
         ({"type": "string", "pattern": "^v", "maxLength": 2}, "v1", "v1", ["1", "v10"]),
+        ({"type": "string", "pattern": r"^(\w+\s?)*$"}, "a b", "a b", ["please use the staging database " * 3 + "!"]),
+        ({"type": "string", "pattern": "a{99999999999999999999}"}, "a", "a", []),
     ],
 )
 def test_typed_words_are_checked_against_the_schema(schema, good, value, bad):

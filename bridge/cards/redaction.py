@@ -95,12 +95,16 @@ def cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def _without_secrets(text: str, limit: int, *, guess: bool = True) -> str:
-    text = text.strip()[: limit + _LOOK_AHEAD].replace("\r\n", "\n")
-    text = _CERTAIN.sub(HIDDEN, redact(printable(well_formed(text))))
+def hide_secrets(text: str, *, guess: bool = True) -> str:
+    text = _CERTAIN.sub(HIDDEN, redact(text))
     for pattern in _LIKELY if guess else ():
         text = pattern.sub(rf"\1{HIDDEN}", text)
-    return cut(text, limit)
+    return text
+
+
+def _without_secrets(text: str, limit: int, *, guess: bool = True) -> str:
+    text = text.strip()[: limit + _LOOK_AHEAD].replace("\r\n", "\n")
+    return cut(hide_secrets(printable(well_formed(text)), guess=guess), limit)
 
 
 def _line(text: str, limit: int = MAX_NAME, *, guess: bool = True) -> str:

@@ -153,6 +153,46 @@ def test_an_edit_has_its_real_line_numbers_and_context_or_none(tmp_path):
     assert overwritten.place == "the whole file is replaced" and "-300 rate_300 = 10" in overwritten.lines
 
 
+def shown_in(folder, diff):
+    return permissions.describe(PermissionAsked("1", ToolCall("1", content=(diff,)), ()), folder, str).text
+
+
+SETTINGS = "DB=hunter2\nPORT=80 # or hunter3\n"
+
+
+@pytest.mark.parametrize("path", [".env", ".aws/config", "../outside", "link"])
+@pytest.mark.parametrize(("old", "new"), [("PORT=80", "PORT=81"), (None, "PORT=81\n")])
+def test_nothing_is_quoted_from_a_hidden_file_or_one_outside_the_folder(tmp_path, path, old, new):
+    (folder := tmp_path / "shop").joinpath(".aws").mkdir(parents=True)
+    (folder / "link").symlink_to(tmp_path / "outside")
+    (folder / path).write_text(SETTINGS)
+    shown = shown_in(folder, Diff(path, old, new))
+    assert "hunter" not in shown and "PORT=81" in shown and ("line 2" if old else "is replaced") in shown
+
+
+def test_secrets_around_an_edit_are_hidden_but_never_what_is_written(tmp_path):
+    (tmp_path / "app.py").write_text(before := "password = 'hunter2'\nport = 80\n")
+    for old, new in (("port = 80", "token = 'new'"), (None, "token = 'new'\n")):
+        shown = shown_in(tmp_path, Diff("app.py", old, new))
+        assert "hunter2" not in shown and "password = " in shown and "token = 'new'" in shown
+    assert "hunter2" not in shown_in(tmp_path, Diff("app.py", before, before.replace("80", "81")))
+    assert "hunter2" not in shown_in(tmp_path, Diff(".env", SETTINGS, SETTINGS.replace("80 # or hunter3", "81")))
+
+
+def test_an_edit_names_the_file_that_is_really_written_and_says_that_one_is_lost(tmp_path):
+    (folder := tmp_path / "shop").mkdir()
+    (tmp_path / "photo").write_bytes(b"\xff")
+    (folder / "notes.txt").symlink_to(tmp_path / "photo")
+    assert shown_in(folder, Diff("notes.txt", None, "x")) == f"{tmp_path}/photo, the whole file is replaced\n+1 x"
+
+
+def test_a_huge_change_is_shown_as_one_replacement():
+    old = [f"line {number}\n" for number in range(6000)]
+    new = [line.upper() if 100 <= number <= 5900 and number % 2 == 0 else line for number, line in enumerate(old)]
+    signs = "".join(line[0] for line in show_edit(Diff("a", "".join(old), "".join(new)), FOLDER).lines.split("\n"))
+    assert signs == " " * 3 + "-" * 5801 + "+" * 5801 + " " * 3
+
+
 def test_allowing_once_comes_first_and_a_name_that_is_cut_is_given_in_full():
     always = Option("a", "Yes, and do not ask again for commands that start with git push", "allow_always")
     options = permissions.in_order((Option("?", "Other", "new"), always, Option("y", "Yes", "allow_once")))

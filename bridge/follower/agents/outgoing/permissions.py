@@ -125,9 +125,8 @@ def _details(call: ToolCall, fields: dict[str, Any], folder: Path, *, has_comman
         yield Block("plan", fields.pop("plan"))
     diffs = [each for each in call.content if isinstance(each, Diff)]
     for diff in diffs or _take_edits(fields):
-        edit, path = show_edit(diff, folder, replaces_all=fields.get("replace_all") is True), Path(diff.path)
-        is_inside = path.is_relative_to(folder) and ".." not in path.parts
-        yield Block("file", str(path.relative_to(folder)) if is_inside else diff.path, edit.place)
+        edit = show_edit(diff, folder, replaces_all=fields.get("replace_all") is True)
+        yield Block("file", edit.path, edit.place)
         yield Block("diff", edit.lines)
     # Beside a diff, the input says the same again at length.
     for key, value in fields.items() if has_command or not diffs else ():

@@ -1,7 +1,7 @@
 """A turn's progress: one silent message that keeps to the bottom of the thread, and stays as the turn's last line."""
 
 from bridge.leader.feature import Component, OnHook, OnMethod
-from bridge.leader.hooks import TurnLeft
+from bridge.leader.hooks import RestoringBackup, TurnLeft
 from bridge.leader.messages import Admitted
 from bridge.leader.store.cards import CardKind, CardTable
 from bridge.leader.store.turns import TurnState, TurnTable
@@ -35,6 +35,11 @@ class TurnProgress(Component):
         if self.cards.kind_of(event.seat_id, Author.FOLLOWER, name := _name(event.turn_id)) == CardKind.PROGRESS:
             [line] = view_parts(LAST_LINES.get(event.state, CUT_SHORT))
             self.cards.put(event.seat_id, Author.FOLLOWER, name, line.params, pin=False, kind=CardKind.LAST_LINE)
+
+    @OnHook(RestoringBackup)
+    def forget(self, _: RestoringBackup) -> None:
+        """The backup's turns are not run again, so nothing would ever end their progress."""
+        self.cards.forget_progress()
 
 
 def _name(turn_id: int) -> str:

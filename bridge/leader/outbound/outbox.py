@@ -57,7 +57,7 @@ class Outbox(Struct):
         for seat in self.seats.all():
             lacks_thread = seat.thread_id is None and not (chats.is_classic(seat) or seat.roams)
             has_operations = self.operations.head(seat.id) or self.operations.oldest_tidying(seat.id)
-            if lacks_thread or has_operations or self.cards.count(seat.id) or self.turns.unshown(seat.id):
+            if lacks_thread or has_operations or self.cards.has_any(seat.id) or self.turns.unshown(seat.id):
                 self.wake(seat.id)
 
     # Adding work.

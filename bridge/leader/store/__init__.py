@@ -60,7 +60,7 @@ class Store(Database):
         self.bot.carry_over()
         # Seats go first, since every other row is copied to the seat of the same name.
         groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities)
-        for group in (self.seats, *groups):
+        for group in (self.seats, *groups, self.cards):
             group.carry_over(replaced)
         # Matched only now, so that nothing of theirs is copied but what they spent and the caps on that.
         for seat_id in replaced.removed_seats():

@@ -5,20 +5,22 @@ from enum import StrEnum
 from typing import NamedTuple, cast
 
 from bridge.database.tables import Selection, SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
 from routing.calls import Json
 from routing.targets import MessageId, Target
 
 # What a card that is to be deleted should say.
 _RETIRED = ""
 _IS_HERE = "chat_id IS ?2 AND thread_id IS ?3"
+_IS_PROGRESS = "kind != 'card'"
 _IS_STALE = f"NOT (shown IS wanted AND {_IS_HERE})"
-# A question that is open keeps the bottom of the thread.
+# A question that is open keeps the bottom of the thread. A menu does not, since it may never be tapped.
 _IS_BURIED = """
     EXISTS (
         SELECT 1 FROM messages AS newer WHERE newer.chat_id = cards.chat_id AND newer.thread_id IS cards.thread_id
         AND newer.message_id > cards.message_id
     )
-    AND NOT EXISTS (SELECT 1 FROM questions WHERE seat_id = ?1 AND state = 'open')
+    AND NOT EXISTS (SELECT 1 FROM questions WHERE seat_id = ?1 AND state = 'open' AND NOT is_optional)
 """
 
 
@@ -80,9 +82,13 @@ class CardTable(Tables):
     def mark_repost(self, card_id: int, *, is_wanted: bool) -> None:
         self._db.run("UPDATE cards SET wants_repost = ? AND wanted != ? WHERE id = ?", is_wanted, _RETIRED, card_id)
 
-    def count(self, seat_id: int, author: str | None = None) -> int:
-        sql = "SELECT count(*) FROM cards WHERE seat_id = ? AND author = coalesce(?, author)"
-        return int(self._db.value(sql, seat_id, author and str(author)))
+    def has_any(self, seat_id: int) -> bool:
+        return bool(self._db.value("SELECT 1 FROM cards WHERE seat_id = ?", seat_id))
+
+    def count(self, seat_id: int, author: str) -> int:
+        """Progress is left out."""
+        sql = "SELECT count(*) FROM cards WHERE seat_id = ? AND author = ? AND kind = 'card'"
+        return int(self._db.value(sql, seat_id, str(author)))
 
     def stalest(self, seat_id: int, target: Target) -> Card | None:
         """The card that has waited longest to be shown here."""
@@ -135,6 +141,13 @@ class CardTable(Tables):
 
     def forget_messages(self) -> None:
         self._cards.update(chat_id=None, message_id=None)
+
+    def forget_progress(self) -> None:
+        self._cards.where(_IS_PROGRESS).delete()
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        """Progress goes with its turn."""
+        replaced.copy("cards", _IS_PROGRESS, leave_out="id")
 
     def _named(self, seat_id: int, author: str, name: str) -> Selection:
         return self._cards.where(seat_id=seat_id, author=author, name=name)

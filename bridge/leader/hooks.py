@@ -51,7 +51,7 @@ class FollowerChosen(Struct, frozen=True):
 
 
 class RoutingEnded(Struct, frozen=True):
-    """Such messages have been handed to a follower, or discarded."""
+    """Such messages have been handed to a follower, discarded or turned away."""
 
     typed_in: Target
     # Whether they are to be seen nowhere else.

@@ -2,6 +2,7 @@
 
 from itertools import count
 
+import msgspec
 import pytest
 
 from bridge.leader.features.app_topics import READING_SECONDS, ROUTED_SECONDS
@@ -12,6 +13,8 @@ from bridge.leader.outbound.operations import OperationSender
 from bridge.leader.registry import Registry
 from bridge.leader.store.bot import PairingCode
 from bridge.leader.store.credentials import digest
+from bridge.protocol import methods
+from bridge.protocol.views import Handle
 from routing.calls import Accepted, Rejected, Unknown
 from routing.targets import LEADER_SEAT, Target
 from tests.leader.in_process import OWNER, THREAD
@@ -193,3 +196,28 @@ def test_a_bot_whose_only_follower_is_in_the_group_says_so_once_for_an_album(pho
     assert [each["text"] for each in phone.made("sendMessage")] == [
         "Nobody reads this chat: agent works only in the group “Lounge”. Write there instead."
     ]
+
+
+def test_a_topic_whose_message_was_turned_away_is_kept(phone):
+    phone.profile.store.run("UPDATE seats SET room = 'whole-group' WHERE id = ?", phone.profile.seat)
+    phone.type_in_all("a long brief")
+    phone.wait(2 * READING_SECONDS)
+    assert phone.made("deleteForumTopic") == []
+
+
+def test_so_is_one_whose_message_had_not_been_routed_when_the_chat_was_unpaired(phone):
+    phone.type_in_all("a long brief")
+    phone.profile.send(None, methods.Unpair())
+    phone.profile.store.bot.set_owner(OWNER, "Owner")
+    phone.wait(2 * READING_SECONDS)
+    assert phone.made("deleteForumTopic") == []
+
+
+def test_a_view_that_waits_to_be_deleted_does_not_upset_the_clearing(phone):
+    profile = phone.profile
+    sent = profile.send(None, methods.SendView(text="Building"))
+    phone.type_in_all("/status")
+    phone.send()
+    profile.send(None, methods.DeleteView(handle=msgspec.convert(msgspec.to_builtins(sent[0]["result"]), Handle)))
+    phone.wait(READING_SECONDS, is_sending=False)
+    assert len(phone.made("deleteForumTopic")) == 1

@@ -5,7 +5,14 @@ routed message that it was made for, and only a topic on record is ever deleted.
 """
 
 from bridge.leader.feature import Component, Every, OnHook
-from bridge.leader.hooks import ProfileStarted, RestoringBackup, RoutingEnded, StrangerWrote, UnboundTopicUsed
+from bridge.leader.hooks import (
+    ProfileStarted,
+    RestoringBackup,
+    RoutingEnded,
+    StrangerWrote,
+    UnboundTopicUsed,
+    Unpairing,
+)
 from bridge.leader.store.app_topics import AppTopic, AppTopicTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.operations import OperationKind, OperationState, OperationTable
@@ -79,6 +86,12 @@ class AppTopics(Component):
         for topic in self.topics.all():
             self._keep(topic.place)
 
+    @OnHook(Unpairing)
+    def keep_unrouted(self, event: Unpairing) -> None:
+        """Messages that wait to be routed are about to be forgotten, and are then to be seen nowhere else."""
+        for topic in self.topics.all() if event.seat.id == LEADER_SEAT else ():
+            self._keep(topic.place)
+
     @Every(REVIEW_SECONDS, first_after=REVIEW_SECONDS)
     def review(self) -> None:
         now = self.clock.time()
@@ -97,7 +110,8 @@ class AppTopics(Component):
                 self.outbox.post_own(LEADER_SEAT, OperationKind.TIDYING, [deletion], _operation_name(place))
 
     def _is_answer_unsent(self, place: Target) -> bool:
-        waiting = (op for op in self.operations.at_seat(LEADER_SEAT) if not op.is_chore)
+        # The deletion of a view has no parts.
+        waiting = (op for op in self.operations.at_seat(LEADER_SEAT) if op.progress.parts and not op.is_chore)
         return any(self.operations.part(op.id, 0).params.get("message_thread_id") == place.thread_id for op in waiting)
 
     def _is_up_to_date(self, place: Target) -> bool:

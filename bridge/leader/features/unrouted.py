@@ -41,6 +41,7 @@ class Unrouted(Component):
             if not (self._turned_away and continues(self._turned_away, arrival.body)):
                 self.notices.say(LEADER_SEAT, notice, thread_id=arrival.thread_id)
             self.commits.after_commit(partial(setattr, self, "_turned_away", arrival.body))
+            self.registry.emit(RoutingEnded(Target(arrival.chat_id, arrival.thread_id), are_originals_needed=True))
             return
         for offer in self.offers.since(OfferKind.ROUTE, self.clock.time() - GESTURE_SECONDS)[-1:]:
             held = offer.payload["messages"]

@@ -7,7 +7,7 @@ import pytest
 from bridge.leader.inbound.router import Router
 from bridge.leader.inbound.typed_answers import TypedAnswers
 from bridge.leader.outbound.operations import OperationSender
-from bridge.protocol.methods import AskQuestion, RepostQuestions, WithdrawQuestion
+from bridge.protocol.methods import AskQuestion, RepostQuestions, SendView, SteerTurn, WithdrawQuestion
 from routing.answers import answer_mark
 from routing.calls import Accepted, Rejected
 from routing.inbound import read_update
@@ -126,3 +126,29 @@ def test_a_listed_user_does_not_answer(profile, thread):
         arrival = read_update({"message": message | {"from": {"id": sender}}})
         marks.append(answer_mark([profile.wiring.get(TypedAnswers).marked(arrival, profile.seat)]))
     assert marks[0] and not marks[1]
+
+
+def test_a_reply_to_a_message_that_imitates_its_buttons_does_not_answer(profile, thread):
+    thread.ask(typed_answer="reply")
+    thread.deliver()
+    buttons = thread.messages[1]["reply_markup"]
+    profile.send(profile.key, SendView(text="Any other wishes?", reply_markup=buttons))
+    thread.deliver()
+    assert not thread.is_answered_by("More tests", reply_to_message={"message_id": 2, "reply_markup": buttons})
+    assert thread.is_answered_by("To a copy in doubt", reply_to_message={"message_id": 99, "reply_markup": buttons})
+
+
+@pytest.mark.parametrize("is_turn_made_first", [False, True])
+def test_an_answer_that_is_edited_is_still_an_answer(profile, thread, is_turn_made_first):
+    thread.ask(typed_answer="any")
+    thread.deliver()
+    assert thread.is_answered_by("Postgers")
+    [update] = profile.store.inbox.oldest(profile.seat, 100)
+    steer = SteerTurn((update["update_id"],))
+    if is_turn_made_first:
+        profile.call(steer)
+    edited = {key: update["message"][key] for key in ("message_id", "date", "message_thread_id", "chat", "from")}
+    edit = {"update_id": next(thread.ids), "edited_message": edited | {"text": "Postgres"}}
+    profile.wiring.get(Router).store_batch(profile.store.bot.poll_position()[0], [edit])
+    messages = profile.call(steer)["messages"]
+    assert messages[0]["text"] == "Postgres" and answer_mark(messages)

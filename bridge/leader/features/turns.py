@@ -11,7 +11,7 @@ from bridge.leader.store.turns import UNFINISHED, WAITING, StoredTurn, TurnState
 from bridge.protocol import methods
 from bridge.protocol.parts import replying
 from bridge.protocol.results import TurnRecord
-from routing.answers import answer_mark
+from routing.answers import answer_mark, as_edited
 from routing.attachments import attachments_of
 from routing.callers import Caller
 from routing.commands import is_command
@@ -127,7 +127,10 @@ class Turns(Component):
     def amend(self, event: MessageEdited) -> None:
         edited = event.arrival.body
         for turn in self.turns.all_in(event.seat_id, TurnState.STEERING, *WAITING) if event.seat_id else ():
-            amended = [edited if each["message_id"] == edited["message_id"] else each for each in turn.messages]
+            amended = [
+                as_edited(each, edited) if each["message_id"] == edited["message_id"] else each
+                for each in turn.messages
+            ]
             if amended != turn.messages:
                 self.turns.amend(turn.id, amended)
 

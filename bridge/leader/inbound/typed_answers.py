@@ -4,9 +4,11 @@ import re
 
 from bridge.leader.feature import Component
 from bridge.leader.outbound.question_messages import QuestionMessages, shown_in
+from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.questions import Question, QuestionTable
 from routing.answers import AnswerMark, with_answer_mark
 from routing.attachments import nodes_in
+from routing.callers import Author
 from routing.calls import Json
 from routing.commands import is_command
 from routing.inbound import Arrival
@@ -16,6 +18,7 @@ _PATH = re.compile(r"/[^/\s]+/")
 
 class TypedAnswers(Component):
     questions: QuestionTable
+    ownership: OwnershipTable
     question_messages: QuestionMessages
 
     def marked(self, arrival: Arrival, seat_id: int) -> Json:
@@ -28,7 +31,7 @@ class TypedAnswers(Component):
             return arrival.body
         self.question_messages.note_arrivals()
         asked = [question for question in self.questions.open_at(seat_id) if question.typed_answer]
-        answered = [each for each in asked if _is_replied_to(each, arrival)] or [
+        answered = [each for each in asked if self._is_replied_to(each, arrival)] or [
             each for each in asked if each.typed_answer == "any" and self._came_before(each, arrival)
         ]
         if not answered:
@@ -42,9 +45,11 @@ class TypedAnswers(Component):
         # A message can overtake Telegram's answer that names the question's.
         return self.question_messages.is_in_flight(question) and arrival.body["date"] >= int(question.changed_at)
 
-
-def _is_replied_to(question: Question, arrival: Arrival) -> bool:
-    """The buttons tell a copy that is not on record, such as one whose sending is still unconfirmed."""
-    buttons = nodes_in(arrival.body.get("reply_to_message", {}).get("reply_markup"))
-    has_its_button = any(str(each.get("callback_data")).startswith(f"answer:{question.id}:") for each in buttons)
-    return has_its_button or (arrival.chat_id, arrival.replies_to) in shown_in(question)
+    def _is_replied_to(self, question: Question, arrival: Arrival) -> bool:
+        """The buttons tell a copy that is not on record, such as one whose sending is still unconfirmed."""
+        replied = self.ownership.message(arrival.chat_id, arrival.replies_to)
+        if replied and replied.author != Author.LEADER:
+            return False  # Any key may send buttons like the leader's.
+        buttons = nodes_in(arrival.body.get("reply_to_message", {}).get("reply_markup"))
+        has_its_button = any(str(each.get("callback_data")).startswith(f"answer:{question.id}:") for each in buttons)
+        return has_its_button or (arrival.chat_id, arrival.replies_to) in shown_in(question)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bridge.database.tables import SqlTable, Tables
 from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.leader.store.seats import SeatTable
+from routing.answers import as_edited
 from routing.calls import Json
 
 
@@ -23,7 +24,7 @@ class InboxTable(Tables):
     def as_last_edited(self, seat_id: int, message: Json) -> Json:
         sql = "SELECT payload FROM inbox WHERE seat_id = ? AND edit_of = ? ORDER BY update_id DESC LIMIT 1"
         edit = self._db.value(sql, seat_id, message["message_id"])
-        return dict(json.loads(edit)["edited_message"]) if edit else message
+        return as_edited(message, json.loads(edit)["edited_message"]) if edit else message
 
     def oldest(self, seat_id: int, limit: int) -> list[Json]:
         sql = "SELECT payload FROM inbox WHERE seat_id = ? ORDER BY update_id LIMIT ?"

@@ -210,6 +210,7 @@ class AgentActor(Actor[Message]):
 
     def show_status(self, text: str, html_lines: list[str]) -> None:
         self._calls.send(posting.post_status, self._client, self._masked(text), html_lines)
+        self._calls.in_order.put(self._tell_follower, ListWaiting(is_asked_for=False))
 
     def list_waiting(self) -> None:
         self._tell_follower(ListWaiting())

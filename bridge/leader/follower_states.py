@@ -27,7 +27,7 @@ class FollowerStates(Component):
         at_work = {*self.turns.seats_at_work(), *self.activities.seats_in_state(AT_WORK)}
 
         def state(seat_id: int) -> str:
-            if seat_id in asking or self.turns.oldest(seat_id, TurnState.HELD):
+            if seat_id in asking or (seat_id not in at_work and self.turns.oldest(seat_id, TurnState.HELD)):
                 return WAITING
             if not self.liveness.is_attended(seat_id):
                 return SCRIPTS_ONLY if self.liveness.is_for_scripts(seat_id) else AWAY

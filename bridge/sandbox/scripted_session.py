@@ -5,7 +5,6 @@ import json
 import queue
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -92,7 +91,7 @@ class ScriptedSession:
 
     def use_tool(self, kind: str, title: str, seconds: float = 0.0) -> None:
         self.update("tool_call", toolCallId=(call_id := next(self.ids)), title=title, kind=kind)
-        time.sleep(seconds)
+        self.cancelled.wait(seconds)
         self.update("tool_call_update", toolCallId=call_id, status="completed")
 
     def request_permission(self, **call: object) -> str:

@@ -3,7 +3,7 @@
 import json
 
 from bridge.sandbox.rig import eventually
-from tests.follower.agents.running import Running, is_progress, labels
+from tests.follower.agents.running import AGENT, Running, is_progress, labels
 
 AT_ONCE = {"progress_seconds": 0.01}
 
@@ -17,7 +17,8 @@ def progress_messages(agent):
 
 
 def test_a_message_steers_the_turn_and_progress_follows_it_down_the_thread(rig, tmp_path):
-    agent = Running(rig, settings=AT_ONCE, cwd=tmp_path)
+    # Its first message then has buttons, which stay open.
+    agent = Running(rig, agent=(*AGENT, "--auto"), settings=AT_ONCE, cwd=tmp_path)
     prompt = agent.start("!wait go")
     reacts(rig, prompt, "👀")
     assert labels(agent.progress("Thinking")) == ["Stop"]
@@ -47,7 +48,8 @@ def test_stop_is_a_button_that_asks_about_the_queue_and_a_kill_ends_the_progress
     assert agent.reply_to(prompt)["text"] == "⏹ Stopped." and not agent.rung
     agent.progress("⏹ Stopped · ")
 
-    agent.tap(agent.said("Do you still want them?"), "▶️ Run it")
+    agent.said("Do you still want them?")
+    agent.tap(agent.command("/status", "Do you still want them?"), "▶️ Run it")
     agent.progress("Thinking")
     assert agent.tap(first, "Stop") == "That turn is over." and not agent.replies_to(behind)
 

@@ -115,6 +115,8 @@ def _step_line(step: Step, folder: Path) -> str:
 
 def _title(step: Step, folder: Path) -> str:
     call = step.call
+    if call.kind == "switch_mode":
+        return "Propose a plan"
     # A search's title may be nothing but what is searched for.
     title = harmless_command(call.title.replace(f"{folder}/", ""), starts_with_program=call.kind != "search")
     return one_line(about_tool(title, MAX_LINE), MAX_LINE) or call.kind or "a tool"

@@ -21,11 +21,13 @@ HELD = "⏸ These were waiting when the turn was cut short. Do you still want th
 
 def review(client: Follower, *, can_steer: bool) -> None:
     """Makes the card match the queue. It is there only while something waits."""
-    _show(client, can_steer=can_steer, repost=False)
+    _show(client, can_steer=can_steer, repost_for=())
 
 
 def show_again(client: Follower, *, can_steer: bool, is_asked_for: bool) -> None:
-    if not _show(client, can_steer=can_steer, repost=True) and is_asked_for:
+    """Unasked, it moves to the bottom only if it holds a question."""
+    repost_for = ("held", "queued") if is_asked_for else ("held",)
+    if not _show(client, can_steer=can_steer, repost_for=repost_for) and is_asked_for:
         client.post(View("No prompt is waiting."), silent=True)
 
 
@@ -39,13 +41,14 @@ def take_tap(client: Follower, tap: Tapped) -> str:
 
 
 @backoff.while_refused(lambda refusal: refusal.is_temporary, backoff.REFUSED).wraps
-def _show(client: Follower, *, can_steer: bool, repost: bool) -> bool:
+def _show(client: Follower, *, can_steer: bool, repost_for: tuple[str, ...]) -> bool:
     """Returns whether anything waits. The leader sends only a card's newest content, and when the chat has room."""
     turns = client.list_turns()
     held, queued = ([turn for turn in turns if turn.state == state] for state in ("held", "queued"))
     if held or queued:
         is_behind_turn = any(turn.state == "running" for turn in turns)
         listing = _listing(held, queued, is_unsteerable=is_behind_turn and not can_steer)
+        repost = any(turn.state in repost_for for turn in turns)
         client.call("putCard", name=CARD_NAME, pin=False, repost=repost, **listing.params())
     else:
         client.call("deleteCard", name=CARD_NAME)

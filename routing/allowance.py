@@ -125,9 +125,11 @@ class MessageBudget(Budget):
         return max(self.slowdown.silent_until, self._burst.time_of(1), reserve_at)
 
     def time_for_progress(self) -> float:
+        """It may take the burst's last token, or a run of answers would hold it up for as long as that lasts."""
         share = self._burst.rate * BACKGROUND_SHARE
         spaced_at = self._progress_calls.time_of_next(share * PROGRESS_SHARE)
-        return max(self._time_of_spare_call(PROGRESS_BUSY_SHARE), self._background_calls.time_below(share), spaced_at)
+        room_at = max(self._time_not_busy(PROGRESS_BUSY_SHARE), self._background_calls.time_below(share))
+        return max(self.slowdown.silent_until, spaced_at, self._burst.time_of(1), room_at)
 
     def time_for_background(self, now: float, *, is_progress_waiting: bool) -> float:
         if not (is_progress_waiting or self.shows_progress(now)):
@@ -185,8 +187,8 @@ class MessageBudget(Budget):
             waiting=waiting,
         )
 
-    def _time_of_spare_call(self, busy_share: float = 1.0) -> float:
-        return max(self.slowdown.silent_until, self._burst.time_of(self._burst.size), self._time_not_busy(busy_share))
+    def _time_of_spare_call(self) -> float:
+        return max(self.slowdown.silent_until, self._burst.time_of(self._burst.size), self._time_not_busy())
 
     def _time_not_busy(self, busy_share: float = 1.0) -> float:
         return max(

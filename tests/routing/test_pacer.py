@@ -170,3 +170,14 @@ def test_five_turns_that_end_together_do_not_stall_the_progress_that_is_watched(
         run.wait(1.5)
     run.wait(120)
     assert max(later - at for at, later in pairwise(run.times("watched"))) < 10
+
+
+def test_the_watched_progress_does_not_wait_for_the_burst_to_fill_after_an_answer():
+    run = Run()
+    run.pacer.favour(Target(PRIVATE, "watched"), run.now)
+    run.submit(PRIVATE, PROGRESS, "watched", repeat=True)
+    run.wait(7.4)
+    run.submit(PRIVATE, ANSWER, "ending")
+    run.submit(PRIVATE, SIGN, "ending")
+    run.wait(1.1)
+    assert len(run.times("watched")) == 2

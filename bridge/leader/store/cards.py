@@ -14,7 +14,7 @@ _RETIRED = ""
 _IS_HERE = "chat_id IS ?2 AND thread_id IS ?3"
 _IS_PROGRESS = "kind != 'card'"
 _IS_STALE = f"NOT (shown IS wanted AND {_IS_HERE})"
-# A question that waits for the owner keeps the bottom of the thread. A mere menu does not. A menu does not, since it may never be tapped.
+# A question that waits for the owner keeps the bottom of the thread. A mere menu does not.
 _IS_BURIED = """
     EXISTS (
         SELECT 1 FROM messages AS newer WHERE newer.chat_id = cards.chat_id AND newer.thread_id IS cards.thread_id

@@ -14,6 +14,9 @@ from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.listener import Listener
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.state.turn import TurnRunner
+from routing.answers import as_edited
+from routing.calls import Json
+from routing.words import words_of
 
 TOO_LATE = "The agent already had that message, so it has not seen your edit. Send the change as a new message."
 
@@ -58,9 +61,7 @@ class AgentState:
             case events.Steered():
                 turns.note_steered(message)
             case Edited(edited):
-                # The leader has already applied it to a prompt that waits.
-                if turns.work and turns.work.has_other_words_for(edited):
-                    self._effects.notify(TOO_LATE)
+                self._take_edit(edited)
             case events.Woke():
                 self._listener.wake()
             case ports.SessionChecked():
@@ -130,6 +131,17 @@ class AgentState:
         turns.card_rows.show_quota(turns.quota.for_card)
         turns.card_rows.describe(self._identity(), turns.state)
 
+    def _take_edit(self, edited: Json) -> None:
+        """The leader applies it to the prompts that it keeps, but not to our copies of them."""
+        work, steering = self.turns.work, self.turns.steering.turns
+        for turn in (*steering[1:], *self.turns.typed_answers.unread):
+            turn.messages[:] = [
+                as_edited(each, edited) if _is_changed_by(each, edited) else each for each in turn.messages
+            ]
+        given = [*steering[:1], work.turn, *work.steered] if work else steering[:1]
+        if any(_is_changed_by(message, edited) for turn in given for message in turn.messages):
+            self._effects.notify(TOO_LATE)
+
     def _identity(self) -> activity.Agent:
         model, mode = self.lifecycle.selectors.get("model"), self.lifecycle.selectors.get("mode")
         hint = {"down": self.lifecycle.last_problem, OUT_OF_QUOTA: self.turns.quota.reason}.get(self.turns.state)
@@ -142,3 +154,7 @@ class AgentState:
             is_brief=True,
             path=str(self.lifecycle.program.folder),
         )
+
+
+def _is_changed_by(message: Json, edited: Json) -> bool:
+    return message["message_id"] == edited["message_id"] and words_of(message) != words_of(edited)

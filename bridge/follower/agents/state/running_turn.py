@@ -9,8 +9,6 @@ from bridge.follower.agents import events
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing.answer import AnswerDraft
 from bridge.follower.agents.outgoing.steps import Steps
-from routing.calls import Json
-from routing.words import words_of
 
 GO_ON = "Go on from where a limit interrupted you. The task was:\n\n"
 MAX_QUOTED = 3000
@@ -43,17 +41,22 @@ class RunningTurn(Struct):
     steps: Steps = field(default_factory=Steps)
     # The messages that have gone into it since its prompt.
     steered: list[Turn] = []
+    # The prompt and those messages as the agent is given them: with transcripts, and without commands of ours.
+    task: list[str] = []
 
     @property
-    def task(self) -> str:
-        return "\n\n".join(turn.text for turn in (self.turn, *self.steered))
+    def words_to_resume(self) -> str | None:
+        """None where the same prompt serves. The task is repeated, since the owner may change the session meanwhile."""
+        task = "\n\n".join(self.task)
+        if task.startswith(("/", GO_ON)):
+            return None
+        # It is cut in the middle, since corrections come last.
+        half = MAX_QUOTED // 2
+        return GO_ON + (task if len(task) <= MAX_QUOTED else f"{task[:half]}…{task[-half:]}")
 
-    def has_other_words_for(self, edited: Json) -> bool:
-        """Whether the agent has this message, as it was before an edit."""
-        messages = (message for turn in (self.turn, *self.steered) for message in turn.messages)
-        return any(
-            each["message_id"] == edited["message_id"] and words_of(each) != words_of(edited) for each in messages
-        )
+    def add_to_task(self, turns: list[Turn], prompt: Prompt) -> None:
+        self.steered += turns
+        self.task.append(prompt.text)
 
     def hear(self, part: events.TextChunk | events.SentFile) -> None:
         self.has_advanced = True
@@ -67,10 +70,3 @@ class RunningTurn(Struct):
             self.has_used_tool = True
             self.draft.note_tool()
         self.needs_no_words, self.has_advanced = change.call.status == "completed", True
-
-
-def words_to_resume(prompt: str) -> str | None:
-    """None where the same prompt serves. The task is repeated, since the owner may change the session meanwhile."""
-    if prompt.startswith(("/", GO_ON)):
-        return None
-    return GO_ON + (prompt if len(prompt) <= MAX_QUOTED else f"{prompt[:MAX_QUOTED]}…")

@@ -28,6 +28,11 @@ class Steering:
         self._lifecycle = lifecycle
         self._waiting: deque[_Passing] = deque()
 
+    @property
+    def turns(self) -> list[Turn]:
+        """Only the first has been read."""
+        return [each.turn for each in self._waiting]
+
     def offer(self, turn: Turn, *, is_wanted: bool) -> None:
         """`is_wanted` says whether there is a turn to steer."""
         if not (is_wanted and self._lifecycle.can_steer):
@@ -46,8 +51,8 @@ class Steering:
         else:
             self._settle_first("queued")  # Its own turn says what is wrong with it, and offers Retry.
 
-    def take_outcome(self, steered: Steered) -> Turn | None:
-        """Returns the message if it went in."""
+    def take_outcome(self, steered: Steered) -> tuple[Turn, Prompt] | None:
+        """Returns the message and its prompt, if it went in."""
         if not (self._waiting and (prompt := self._waiting[0].prompt)):
             return None
         first = self._waiting[0]
@@ -59,7 +64,7 @@ class Steering:
         for transcript in prompt.transcripts:
             self._effects.notify(f"🎙 {transcript}")
         self._settle_first("steered")
-        return first.turn
+        return first.turn, prompt
 
     def withdraw(self, outcome: SteeringOutcome) -> None:
         """The turn is ending. A message that the agent already has waits for the agent's word on it."""

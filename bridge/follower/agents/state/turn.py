@@ -25,7 +25,7 @@ from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, SessionChecked, StopOverdue
 from bridge.follower.agents.state.questions import Questions
 from bridge.follower.agents.state.quota import QuotaWatch
-from bridge.follower.agents.state.running_turn import RunningTurn, words_to_resume
+from bridge.follower.agents.state.running_turn import RunningTurn
 from bridge.follower.agents.state.steering import Steering
 from bridge.follower.agents.state.typed_answers import TypedAnswers
 
@@ -92,7 +92,9 @@ class TurnRunner:
             self.work.prompt, self.work.question_id = read.prompt, ""
             if read.prompt is None:
                 self._finish(Answer(problem=f"⚠️ The agent has not seen this. {read.problem}", retryable=True))
-            for transcript in read.prompt.transcripts if read.prompt else ():
+                return
+            self.work.task = [read.prompt.text]
+            for transcript in read.prompt.transcripts:
                 self._effects.notify(f"🎙 {transcript}")
 
     def advance(self) -> None:
@@ -130,8 +132,9 @@ class TurnRunner:
         self.steering.offer(turn, is_wanted=work is not None and not work.stop_notice)
 
     def note_steered(self, steered: events.Steered) -> None:
-        if (turn := self.steering.take_outcome(steered)) and self.work:
-            self.work.steered.append(turn)
+        if (taken := self.steering.take_outcome(steered)) and self.work:
+            turn, prompt = taken
+            self.work.add_to_task([turn], prompt)
 
     def decide(self, answered: Answered) -> None:
         if answered.question_id in self.approvals.open:
@@ -254,8 +257,7 @@ class TurnRunner:
 
     def _continue(self, work: RunningTurn) -> None:
         """The limit may be older than the cap, so the check of the session says whether this is a pause."""
-        assert work.prompt
-        if work.has_advanced and (words := words_to_resume(work.task if work.steered else work.prompt.text)):
+        if work.has_advanced and (words := work.words_to_resume):
             work.prompt = Prompt(words)
         work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
         work.draft.break_paragraph()
@@ -268,7 +270,7 @@ class TurnRunner:
             self._finish(work.draft.answer(ENDED_AT_REFUSAL))
             return
         work.prompt, work.awaits_correction, work.session_check, work.has_advanced = prompt, False, "due", True
-        work.steered += turns
+        work.add_to_task(turns, prompt)
         work.draft.note_tool()
 
     def _cancel_requests(self, note: str) -> None:
@@ -278,14 +280,14 @@ class TurnRunner:
     def _finish_paused(self, work: RunningTurn, notice: str) -> None:
         """The leader's notice of the cap is what rings."""
         has_begun = work.has_advanced or work.is_continued
-        words = words_to_resume(work.task) if has_begun else None
+        words = work.words_to_resume if has_begun else None
         self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words, rings=False))
 
     def _finish_at_quota(self, work: RunningTurn, limit: events.RateLimit, error: str) -> None:
         """A try that fails again leaves nothing in the thread."""
         notice, rings = self.quota.begin_wait(work.turn.id, limit, error)
         has_begun = work.has_used_tool or work.is_continued or not work.draft.is_empty
-        words = words_to_resume(work.task) if has_begun else None
+        words = work.words_to_resume if has_begun else None
         answer = work.draft.answer(notice) if notice else Answer()
         self._finish(replace(answer, is_paused=True, is_at_quota=True, resume_with=words, rings=rings))
 

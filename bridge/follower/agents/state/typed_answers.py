@@ -55,6 +55,10 @@ class TypedAnswers:
         return any(each.prompt is None for each in self.corrections)
 
     @property
+    def unread(self) -> list[Turn]:
+        return [*(each.turn for each in self.corrections if each.prompt is None), *self._deferred]
+
+    @property
     def _has_requests(self) -> bool:
         return bool(self._approvals.open or self._questions.open)
 

@@ -170,3 +170,18 @@ def test_an_edit_made_while_the_follower_was_away_is_what_it_is_prompted_with(ri
     rig.owner.edit(rig.chat, prompt["message_id"], "delete nothing")
     settled(rig)
     assert next(agent.turns()).text == "delete nothing"
+
+
+def test_a_message_that_may_wait_behind_a_request_is_acknowledged(rig, agent):
+    thread, updates = agent.target.thread_id, agent.updates()
+    prompt = rig.owner.say(rig.chat, "migrate", thread)
+    agent.queue_turn(next(updates)["update_id"])
+    agent.claim_turn()
+    shows(rig, prompt, "running")
+    agent.call("askQuestion", id="request", text="Allow this?", options=["Yes"], typed_answer="reply", timeout=0)
+    eventually(lambda: any(each.get("text") == "Allow this?" for each in rig.chat.sent_by_bots(thread)))
+    message = rig.owner.say(rig.chat, "NO, use Postgres", thread)
+    update_id = next(updates)["update_id"]
+    settled(rig)
+    assert agent.try_to_steer_turn(update_id).state == "steering"
+    shows(rig, message, "steering")

@@ -7,6 +7,7 @@ from bridge.leader.messages import Admitted
 from bridge.leader.registry import Registry
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.questions import QuestionTable
 from bridge.leader.store.turns import UNFINISHED, WAITING, StoredTurn, TurnState, TurnTable
 from bridge.protocol import methods
 from bridge.protocol.parts import replying
@@ -25,6 +26,7 @@ class Turns(Component):
     updates: InboxTable
     turns: TurnTable
     ownership: OwnershipTable
+    questions: QuestionTable
     inbox: Inbox
     spend_caps: SpendCaps
     registry: Registry
@@ -165,8 +167,9 @@ class Turns(Component):
             # An agent may also ask between turns.
             steers = may_steer and (answer_mark(messages) or (self._running(seat_id) and not is_command(messages[0])))
             self.turns.queue(seat_id, first, messages, TurnState.STEERING if steers else TurnState.QUEUED)
-            # Plain words are steered at once, and then get a reaction of their own.
-            if not steers or any(map(attachments_of, messages)):
+            # Plain words are steered at once and get a reaction for that, unless an open request makes them wait.
+            is_asking = any(question.typed_answer for question in self.questions.open_at(seat_id))
+            if not steers or is_asking or any(map(attachments_of, messages)):
                 self.outbox.wake(seat_id)
         turn = self.turns.made_from(seat_id, first)
         assert turn

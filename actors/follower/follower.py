@@ -100,7 +100,7 @@ class FollowerActor(Actor[Message]):
                 self._may_have_turns = True
                 self._review_soon()
             case QueueChanged(has_held):
-                # Soon, so that it follows the end of the turn.
+                # After a moment, so that the list comes below the turn's last message.
                 self._timers.after(SHOW_AFTER_SECONDS, self.address, ListWaiting(False) if has_held else Tick())
             case ListWaiting(is_asked_for):
                 self._list(partial(waiting_list.show_again, is_asked_for=is_asked_for))

@@ -21,7 +21,7 @@ def test_only_the_owners_first_tap_decides(rig):
     the_agent = StockBot(base_url, key, agent.thread)
     assert not the_agent.attempt("editMessageText", message_id=question["message_id"], text="Harmless?")["ok"]
     assert "owner" in agent.tap(question, "Allow", rig.sandbox.add_person("Stranger"))
-    agent.command("/status", "waiting for approval")
+    question = agent.says("Allow this?", after=agent.command("/status", "waiting for approval"))
     agent.tap(question, "Allow")
     assert visible_text(agent.reply_to(prompt)).startswith("The decision was allow_once.")
     assert "Already answered" in agent.tap(question, "Reject")

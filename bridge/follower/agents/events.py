@@ -241,7 +241,6 @@ class FormAsked(Struct, frozen=True):
 
     id: str
     form: Form
-    call_id: str = ""
 
 
 class RequestWithdrawn(Struct, frozen=True):

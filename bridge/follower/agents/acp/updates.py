@@ -61,9 +61,7 @@ class UpdateReader:
         if method == "session/request_permission" and not is_notification:
             return await self._await_permission(self._read_permission(params))
         if method == "elicitation/create" and not is_notification:
-            return await self._await_reply(
-                events.FormAsked(_new_id(), read_form(params), text_at(params, "toolCallId"))
-            )
+            return await self._await_reply(events.FormAsked(_new_id(), read_form(params)))
         if not is_notification:
             raise RequestError.method_not_found(method)
         if method == "session/update":

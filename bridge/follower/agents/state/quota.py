@@ -27,7 +27,7 @@ READ_SECONDS = 600.0
 MARGIN_SECONDS = 5.0
 # A reset may be stated wrongly. Each try leaves a copy of the prompt in the conversation, so they are rare.
 LONGEST_WAIT = 6 * 3600.0
-# A wait that nothing came back to within this time is over, and the next one is news.
+# If another prompt is refused this long after a wait was due to end, that is a new wait, and rings again.
 FORGET_SECONDS = 3600.0
 
 
@@ -107,7 +107,7 @@ class QuotaWatch:
         tries = last.tries + 1 if last else 1
         seconds = backoff.delay(backoff.QUOTA, tries)
         if resets_at:
-            # After a reset that did not come, one that is always just ahead is not believed either.
+            # Later tries keep to the back-off too, since a provider may always say that its reset is seconds away.
             seconds = max(min(resets_at + MARGIN_SECONDS - now, LONGEST_WAIT), seconds if last else 0)
         label, key = (meter.label, meter.key) if meter else ("Usage limit", "")
         wait = self._memory.quota_wait = QuotaWait(turn_id, label, key, resets_at, now + seconds, tries)

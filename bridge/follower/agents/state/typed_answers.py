@@ -82,7 +82,7 @@ class TypedAnswers:
             self._steer(turn)
 
     def note_tool(self, change: ToolChanged) -> None:
-        """Steers once the agent has gone on. What Claude gets during a request, it keeps until all its work is done."""
+        """Steers only now, since Claude would put off a message sent during a request until all its work is done."""
         for correction in [each for each in self.corrections if each.may_steer]:
             if change.is_new or (
                 change.call.id == correction.call_id and change.call.status in ("failed", "completed")

@@ -125,11 +125,10 @@ class MessageBudget(Budget):
         return max(self.slowdown.silent_until, self._burst.time_of(1), reserve_at)
 
     def time_for_progress(self) -> float:
-        """It may take the burst's last token, or a run of answers would hold it up for as long as that lasts."""
-        share = self._burst.rate * BACKGROUND_SHARE
-        spaced_at = self._progress_calls.time_of_next(share * PROGRESS_SHARE)
-        room_at = max(self._time_not_busy(PROGRESS_BUSY_SHARE), self._background_calls.time_below(share))
-        return max(self.slowdown.silent_until, spaced_at, self._burst.time_of(1), room_at)
+        """It waits for no share that cards have used, nor for a full burst: they wait for it instead."""
+        spaced_at = self._progress_calls.time_of_next(self._burst.rate * BACKGROUND_SHARE * PROGRESS_SHARE)
+        room_at = max(self._burst.time_of(1), self._time_not_busy(PROGRESS_BUSY_SHARE))
+        return max(self.slowdown.silent_until, spaced_at, room_at)
 
     def time_for_background(self, now: float, *, is_progress_waiting: bool) -> float:
         if not (is_progress_waiting or self.shows_progress(now)):

@@ -181,3 +181,16 @@ def test_the_watched_progress_does_not_wait_for_the_burst_to_fill_after_an_answe
     run.submit(PRIVATE, SIGN, "ending")
     run.wait(1.1)
     assert len(run.times("watched")) == 2
+
+
+@given(st.floats(0, 90))
+def test_progress_that_begins_to_be_watched_does_not_wait_for_the_share_that_cards_have_used(seconds):
+    run = Run()
+    for thread in range(5):
+        run.submit(PRIVATE, CARD, thread, repeat=True)
+    run.wait(seconds)
+    run.pacer.favour(Target(PRIVATE, "watched"), began := run.now)
+    run.submit(PRIVATE, PROGRESS, "watched", repeat=True)
+    run.wait(180)
+    assert max(later - at for at, later in pairwise([began, *run.times("watched")])) < 9
+    assert sum(run.now - each.at < 60 - 1e-6 for each in run.sent) <= 12

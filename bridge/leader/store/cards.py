@@ -97,6 +97,9 @@ class CardTable(Tables):
         )
 
     def stale_progress(self, seat_id: int, target: Target) -> Card | None:
+        """This is asked around every call, and most threads have no progress."""
+        if not self._db.value("SELECT 1 FROM cards WHERE seat_id = ? AND kind = 'progress'", seat_id):
+            return None
         return self._first(seat_id, target, f"kind = 'progress' AND ({_IS_STALE} OR {_IS_BURIED})")
 
     def buried_progress(self, seat_id: int, target: Target) -> Card | None:

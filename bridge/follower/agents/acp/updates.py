@@ -116,7 +116,7 @@ class UpdateReader:
         is_new = text_at(update, "toolCallId") not in self._tool_calls
         call = self._tool_calls[text_at(update, "toolCallId")] = self._as_known(update)
         self._report(events.ToolChanged(call, is_new))
-        if call.status in ("completed", "failed"):
+        if call.is_over:
             self._last_words = ""
         if call.kind not in LOOKING_TOOLS:
             for file in media.files_of_tool(update):

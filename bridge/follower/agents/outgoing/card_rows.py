@@ -6,8 +6,8 @@ import time
 from collections import deque
 
 from bridge.cards import events as activity
-from bridge.cards.commands import harmless_command
 from bridge.follower.agents import events
+from bridge.follower.agents.outgoing.step_words import harmless_title, plan_excerpt
 from bridge.text import markdown_literal, one_line
 from routing.utf16 import well_formed
 
@@ -16,7 +16,6 @@ MAX_PENDING = 200
 MAX_UNSHOWN = 2000
 MAX_STEPS = 20
 ROWS_PER_STEP = 8
-_STEP_MARKS = {"completed": "☑", "in_progress": "▶"}
 # Backticks, and the stars at the edge of a word. Those of `2**3` and `src/**/*.py` stay.
 _EMPHASIS = re.compile(r"`+|(?<![\w/)])\*\*(?!/)|(?<!/)\*\*(?![\w/])")
 
@@ -79,9 +78,8 @@ class CardRows:
             self._rows.append(activity.ToolWaiting(_ref(news.call.id), news.state == "waiting"))
 
     def plan(self, plan: events.Planned) -> None:
-        first_open = next((index for index, (_, status) in enumerate(plan.steps) if status != "completed"), 0)
-        shown = plan.steps[max(0, min(first_open, len(plan.steps) - MAX_STEPS)) :][:MAX_STEPS]
-        lines = (f"{_STEP_MARKS.get(status, '☐')} {markdown_literal(one_line(step, 100))}" for step, status in shown)
+        shown = plan_excerpt(plan.steps, MAX_STEPS)
+        lines = (f"{mark} {markdown_literal(one_line(step, 100))}" for mark, step in shown)
         self._set_header(activity.Note("\n".join(lines), is_detail=True))
 
     def end_turn(self, *, ok: bool) -> None:
@@ -95,8 +93,7 @@ class CardRows:
 
     def _show_tools(self) -> None:
         for call in self._announced.values():
-            # A search's title may be nothing but what is searched for.
-            title = harmless_command(call.title, starts_with_program=call.kind != "search")
+            title = harmless_title(call.title, call.kind)
             self._rows.append(
                 activity.Tool(call.kind or "tool", reason=title, call=self._step_for_row(), ref=_ref(call.id))
             )

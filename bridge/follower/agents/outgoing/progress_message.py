@@ -3,11 +3,11 @@
 import time
 from pathlib import Path
 
-from bridge.cards.commands import harmless_command
 from bridge.cards.formats import escape, relative_time
 from bridge.cards.metrics import joined
 from bridge.cards.redaction import about_tool
 from bridge.follower.agents.outgoing.answer import Answer
+from bridge.follower.agents.outgoing.step_words import harmless_title, plan_excerpt
 from bridge.follower.agents.outgoing.steps import Step, Steps
 from bridge.json_values import text_at
 from bridge.protocol.parts import keyboard
@@ -29,7 +29,6 @@ _STEP_FORMS = {
     "refused": "🚫 {} · refused",
     "stopped": "⏹ {} · stopped",
 }
-_PLAN_MARKS = {"completed": "☑", "in_progress": "▶"}
 
 
 def doing(steps: Steps, folder: Path) -> str:
@@ -41,7 +40,7 @@ def doing(steps: Steps, folder: Path) -> str:
         return _purpose(open_steps[-1], folder)
     if planned := [text for text, status in steps.plan if status == "in_progress"]:
         return about_tool(planned[0], MAX_LINE)
-    return "Writing" if steps.words.strip() else "Thinking"
+    return "Writing" if steps.is_writing else "Thinking"
 
 
 def place_in_plan(steps: Steps) -> str:
@@ -101,11 +100,8 @@ def _duration(seconds: float) -> str:
 
 
 def _plan_lines(steps: Steps) -> list[str]:
-    """From just before the first entry that is open."""
-    first_open = next((index for index, (_, status) in enumerate(steps.plan) if status != "completed"), 0)
-    start = max(0, min(first_open - 1, len(steps.plan) - PLAN_SHOWN))
-    shown = steps.plan[start : start + PLAN_SHOWN]
-    return [f"{_PLAN_MARKS.get(status, '☐')} {escape(about_tool(text, MAX_LINE))}" for text, status in shown]
+    shown = plan_excerpt(steps.plan, PLAN_SHOWN, done_shown=1)
+    return [f"{mark} {escape(about_tool(text, MAX_LINE))}" for mark, text in shown]
 
 
 def _step_line(step: Step, folder: Path) -> str:
@@ -117,8 +113,7 @@ def _title(step: Step, folder: Path) -> str:
     call = step.call
     if call.kind == "switch_mode":
         return "Propose a plan"
-    # A search's title may be nothing but what is searched for.
-    title = harmless_command(call.title.replace(f"{folder}/", ""), starts_with_program=call.kind != "search")
+    title = harmless_title(call.title.replace(f"{folder}/", ""), call.kind)
     return one_line(about_tool(title, MAX_LINE), MAX_LINE) or call.kind or "a tool"
 
 

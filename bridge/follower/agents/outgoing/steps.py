@@ -1,4 +1,4 @@
-"""What the agent has done in one turn: its plan, its tools, what they printed, and its latest words."""
+"""What the agent has done in one turn: its plan, its tools and what they printed."""
 
 import time
 from typing import Literal
@@ -9,7 +9,6 @@ from bridge.follower.agents import events
 
 # Only the latest are ever shown.
 MAX_STEPS = 60
-MAX_WORDS = 400
 
 # A command only `ran` if nothing says whether it succeeded.
 StepState = Literal["running", "waiting", "done", "ran", "failed", "refused", "stopped"]
@@ -30,8 +29,8 @@ class Steps:
         self.began_at = time.time()
         self.plan: tuple[tuple[str, str], ...] = ()
         self.count = 0
-        # What it has said since its last tool began.
-        self.words = ""
+        # Whether it has said anything since its last tool began.
+        self.is_writing = False
         self._steps: dict[str, Step] = {}
 
     @property
@@ -43,7 +42,7 @@ class Steps:
         return [step for step in self._steps.values() if step.call.output.strip() and step.state != "refused"]
 
     def hear(self, text: str) -> None:
-        self.words = (self.words + text)[-MAX_WORDS:]
+        self.is_writing = self.is_writing or bool(text.strip())
 
     def change_tool(self, change: events.ToolChanged) -> None:
         if change.is_new or change.call.id in self._steps:
@@ -66,7 +65,7 @@ class Steps:
 
     def _step_for(self, call: events.ToolCall) -> Step:
         if call.id not in self._steps:
-            self.count, self.words = self.count + 1, ""
+            self.count, self.is_writing = self.count + 1, False
             self._steps[call.id] = Step(call)
             if len(self._steps) > MAX_STEPS:
                 del self._steps[next(iter(self._steps))]

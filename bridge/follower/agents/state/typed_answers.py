@@ -84,9 +84,7 @@ class TypedAnswers:
     def note_tool(self, change: ToolChanged) -> None:
         """Steers only now, since Claude would put off a message sent during a request until all its work is done."""
         for correction in [each for each in self.corrections if each.may_steer]:
-            if change.is_new or (
-                change.call.id == correction.call_id and change.call.status in ("failed", "completed")
-            ):
+            if change.is_new or (change.call.id == correction.call_id and change.call.is_over):
                 self.corrections.remove(correction)
                 self._steer(correction.turn)
         while self._deferred and not (self._has_requests or self.corrections):

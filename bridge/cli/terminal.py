@@ -4,12 +4,13 @@ import logging
 import os
 import queue
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from tenacity import RetryCallState, Retrying
 
+from actors.follower.console import Leaving
 from bridge import backoff
 from bridge.cli import common
 from bridge.client.follower import Follower
@@ -34,6 +35,7 @@ class Terminal:
     """The person who ran the command. With `detach`, this process only starts the real one, and waits for it."""
 
     say = staticmethod(common.say)
+    park_after: float | None = None
 
     def __init__(self, profile: str, *, detach: bool) -> None:
         self._profile = profile
@@ -106,6 +108,13 @@ class Terminal:
 
     def fail(self, problem: str) -> None:
         self._endings.put(problem)
+
+    def on_park_request(self, callback: Callable[[], object]) -> None:
+        """Nobody asks this of an agent in a terminal."""
+
+    def leave(self, reason: Leaving) -> None:
+        self.say(f"The agent was {reason}.")
+        self._endings.put(None)
 
     def on_crash(self, address: "Address[Any]") -> None:
         self.fail(f"the {address.kind} actor crashed ({address.last_error}); THREADLINE_DEBUG=1 shows where")

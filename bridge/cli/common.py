@@ -49,6 +49,7 @@ profile_option = click.option(
 ignored_profile_option = click.option("--profile", expose_value=False, hidden=True)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 guest_option = click.option("--name", metavar="NAME", help="Write in this follower's thread, not the leader's.")
+prompted_option = click.option("--name", required=True, metavar="NAME", help="The follower that gets the prompt.")
 detach_option = click.option("--detach", is_flag=True, help="Keep running after this terminal closes.")
 markdown_option = click.option("--markdown", is_flag=True, help="The text is Markdown.")
 html_option = click.option("--html", is_flag=True, help="The text is Telegram's HTML.")
@@ -124,16 +125,24 @@ def catch_signals(handle: Callable[[], object]) -> None:
 
 
 def read_view(text: str, *, markdown: bool, html: bool) -> "View":
-    """`-` stands for standard input. Stray bytes in a log become U+FFFD rather than a lost alert."""
     from bridge.protocol.views import View
 
     if markdown and html:
         raise click.UsageError("Choose one of --markdown and --html.")
+    text = _read_text(text, "the text is over the limit of 256 KiB; send it with --file")
+    return View(text, "markdown" if markdown else "html" if html else "plain")
+
+
+def read_prompt(text: str) -> str:
+    return _read_text(text, "the prompt is far too long; put it in a file, and name that")
+
+
+def _read_text(text: str, if_too_long: str) -> str:
+    """`-` stands for standard input. Stray bytes in a log become U+FFFD rather than a lost alert."""
     raw = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if text == "-" else os.fsencode(text)
     if len(raw) > MAX_TEXT_BYTES:
-        raise ThreadlineError("the text is over the limit of 256 KiB; send it with --file")
-    text = raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-    return View(text, "markdown" if markdown else "html" if html else "plain")
+        raise ThreadlineError(if_too_long)
+    return raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
 @contextmanager

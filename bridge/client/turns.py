@@ -74,6 +74,10 @@ class TurnTaking(ABC):
     def queue_turn(self, *update_ids: int) -> None:
         self.call_patiently("queueTurn", update_ids=update_ids)
 
+    def queue_prompt(self, text: str) -> None:
+        """Shows the text in the thread. It then comes to this follower's inbox, as a message that steers nothing."""
+        self.call_patiently("queuePrompt", text=text)
+
     def try_to_queue_turn(self, *update_ids: int) -> bool:
         """False if the ids are out of date, as after a restore. Messages that still wait then come again."""
         return self._unless_stale("queueTurn", update_ids) is not None

@@ -131,6 +131,12 @@ class QueueTurn(LeaderMethod, frozen=True):
     update_ids: UpdateIds
 
 
+class QueuePrompt(LeaderMethod, frozen=True):
+    text: str
+    # Whose prompt it is. Only the operator has to say.
+    name: str | None = None
+
+
 class SteerTurn(LeaderMethod, frozen=True):
     """Like `QueueTurn`, but while a turn runs, anything but a command is set aside to steer it."""
 

@@ -15,12 +15,14 @@ from bridge.leader.hooks import ReleasingCallers
 from bridge.leader.inbound.buttons import ButtonRouter
 from bridge.leader.inbound.router import Router
 from bridge.leader.messages import Credential, Reply, ReportStored, Request
+from bridge.leader.outbound.operations import OperationSender
 from bridge.leader.registry import Registry
 from bridge.leader.requests import RequestHandler
 from bridge.leader.store import Store
 from bridge.leader.ticks import Ticks
 from bridge.leader.wiring import ProfileSetup
 from bridge.protocol import methods
+from routing.calls import Accepted
 from routing.targets import GroupTopics, Target
 
 OWNER, THREAD = 7, 70
@@ -55,7 +57,7 @@ class Profile:
         self.key = self.attach()
         self.seat = self.store.seats.named("agent").id
         self.store.seats.bind_thread(self.seat, Target(OWNER, THREAD), "agent")
-        self._update_ids = count(1)
+        self._update_ids, self._sent_ids = count(1), count(10**6)
 
     def send(self, key, action):
         """Returns the list that the answer is put in, now or later."""
@@ -111,6 +113,18 @@ class Profile:
         """The parameters of the calls that wait to go to Telegram, oldest first."""
         operations = self.store.operations
         return [operations.part(op.id, 0).params for op in sorted(operations.all(), key=lambda op: op.id)]
+
+    def deliver(self, outcome=None):
+        """Does Telegram's part for all that waits in the thread. Returns each call's parameters, with a message id."""
+        calls = []
+
+        def answer(call):
+            calls.append({"message_id": next(self._sent_ids)} | call.params)
+            return outcome or Accepted(calls[-1])
+
+        while self.wiring.get(OperationSender).advance(self.seat, SimpleNamespace(call=answer)):
+            pass
+        return calls
 
     def has_said(self, words):
         return any(words in params.get("text", "") for params in self.outgoing())

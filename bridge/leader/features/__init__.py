@@ -7,6 +7,7 @@ FEATURES = (
     "proxy:Proxy",
     "resend:Resend",
     "turns:Turns",
+    "queued_prompts:QueuedPrompts",
     "progress:TurnProgress",
     "questions:Questions",
     "pairing:Pairing",

@@ -17,9 +17,10 @@ from routing.attachments import attachments_of
 from routing.callers import Caller
 from routing.commands import is_command
 from routing.failures import Reason, Refusal, invalid
+from routing.queued_prompts import QUEUED_AS, is_queued_prompt
 
 # What a message has besides its content.
-_ENVELOPE = ("message_id", "from", "chat", "date", "message_thread_id", "is_topic_message")
+_ENVELOPE = ("message_id", "from", "chat", "date", "message_thread_id", "is_topic_message", QUEUED_AS)
 
 
 class Turns(Component):
@@ -165,7 +166,8 @@ class Turns(Component):
                 raise invalid("a turn is made of messages, and of no other kind of update")
             messages = [self.updates.as_last_edited(seat_id, update["message"]) for update in updates]
             # An agent may also ask between turns.
-            steers = may_steer and (answer_mark(messages) or (self._running(seat_id) and not is_command(messages[0])))
+            waits_its_turn = is_command(messages[0]) or is_queued_prompt(messages[0])
+            steers = may_steer and (answer_mark(messages) or (self._running(seat_id) and not waits_its_turn))
             self.turns.queue(seat_id, first, messages, TurnState.STEERING if steers else TurnState.QUEUED)
             # Plain words are steered at once and get a reaction for that, unless an open request makes them wait.
             is_asking = any(question.typed_answer for question in self.questions.open_at(seat_id))

@@ -14,6 +14,7 @@ from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.offers import OfferTable
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.prompts import PromptTable
 from bridge.leader.store.questions import QuestionTable
 from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.leader.store.schema import migrations
@@ -31,6 +32,7 @@ class Store(Database):
         self.credentials = CredentialTable(self, self.seats)
         self.inbox = InboxTable(self, self.seats)
         self.turns = TurnTable(self)
+        self.prompts = PromptTable(self)
         self.operations = OperationTable(self)
         self.cards = CardTable(self)
         self.ownership = OwnershipTable(self)
@@ -43,7 +45,7 @@ class Store(Database):
         self.thread_evidence = ThreadEvidenceTable(self)
 
         # Only its own module writes a table, so changes that span several are joined up here.
-        unshown = (self.inbox, self.turns, self.cards, self.operations)
+        unshown = (self.prompts, self.inbox, self.turns, self.cards, self.operations)
         self.seats.on_forget = (*(each.drop_seat for each in unshown), self.activities.drop_checkpoint)
 
     def claim_for(self, bot_id: str) -> None:
@@ -60,7 +62,7 @@ class Store(Database):
         self.bot.carry_over()
         # Seats go first, since every other row is copied to the seat of the same name.
         groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities)
-        for group in (self.seats, *groups, self.cards):
+        for group in (self.seats, *groups, self.prompts, self.cards):
             group.carry_over(replaced)
         # Matched only now, so that nothing of theirs is copied but what they spent and the caps on that.
         for seat_id in replaced.removed_seats():

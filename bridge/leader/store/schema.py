@@ -419,3 +419,15 @@ def give_task_cards_a_brief_form(db: Database) -> None:
 @migrations()
 def tell_progress_from_other_cards(db: Database) -> None:
     db.execute("ALTER TABLE cards ADD COLUMN kind TEXT NOT NULL DEFAULT 'card'")
+
+
+@migrations()
+def keep_prompts_until_shown(db: Database) -> None:
+    db.execute("""
+        CREATE TABLE unshown_prompts (
+            name TEXT NOT NULL PRIMARY KEY,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            text TEXT NOT NULL,
+            shown_by TEXT NOT NULL
+        )
+    """)

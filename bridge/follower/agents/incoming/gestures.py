@@ -3,6 +3,7 @@
 from routing.calls import Json
 from routing.commands import is_command
 from routing.gestures import follows_closely, is_full_length, is_same_album
+from routing.queued_prompts import is_queued_prompt
 from routing.words import is_typed
 
 WINDOW_SECONDS = 0.3
@@ -40,7 +41,7 @@ class GestureCollector:
 def _belong_together(last: Json, message: Json) -> bool:
     if is_same_album(last, message):
         return True
-    if not follows_closely(last, message):
+    if not follows_closely(last, message) or is_queued_prompt(last) or is_queued_prompt(message):
         return False
     # Two typed messages are two thoughts, however close together a phone delivers them.
     return is_full_length(last) or not (

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from bridge.cards.redaction import hide_secrets
 from bridge.follower.agents.events import Diff
+from bridge.follower.secret_files import is_secret_file
 
 CONTEXT_LINES = 3
 MAX_FILE_BYTES = 4 * 2**20
@@ -37,7 +38,7 @@ def show_edit(diff: Diff, folder: Path, *, replaces_all: bool = False) -> ShownE
     """Lines are numbered only where the file leaves no doubt of their place. It reads the file, so it may block."""
     path = _real_path(folder, diff.path)
     name, content = str(path), _read(folder / path)
-    is_private = path.is_absolute() or any(part.startswith(".") for part in path.parts)
+    is_private = path.is_absolute() or any(part.startswith(".") for part in path.parts) or is_secret_file(path)
     context = 0 if is_private else CONTEXT_LINES
     if diff.old is None:
         exists = os.path.exists(folder / path)  # noqa: PTH110  `Path.exists` raises for a path that is too long.

@@ -10,7 +10,7 @@ from bridge.follower.agents.outgoing import quoting
 from bridge.follower.agents.outgoing.permissions import MAX_LABEL, MAX_SUMMARY
 from bridge.protocol.views import View
 from bridge.render.styled import BOLD, Styled
-from bridge.text import one_line
+from bridge.text import one_line, visible
 
 # Any more are listed, and chosen by typing their names.
 MAX_CHOICE_BUTTONS = 40
@@ -56,7 +56,7 @@ class FormStep(Struct, frozen=True):
 
     def labels(self, mask: Mask) -> list[str]:
         """A button is numbered, like its line in the text, if it would not tell its choice from all else."""
-        titles = [quoting.visible(mask(choice.title)) for choice in self.field.choices] if self.field else []
+        titles = [visible(mask(choice.title)) for choice in self.field.choices] if self.field else []
         labels = [one_line(title, MAX_LABEL) for title in titles]
         if not all(labels) or len({*labels, *self.actions}) < len(labels) + len(self.actions):
             labels = [one_line(f"{number}. {title}", MAX_LABEL) for number, title in enumerate(titles, 1)]
@@ -64,7 +64,7 @@ class FormStep(Struct, frozen=True):
 
     def summary(self, mask: Mask) -> str:
         asked = next((each for each in self._wording() if each.endswith("?")), self._wording()[-1])
-        return one_line(quoting.visible(mask(asked)), MAX_SUMMARY)
+        return one_line(visible(mask(asked)), MAX_SUMMARY)
 
     def view(self, mask: Mask) -> View:
         count = len(self.form.fields)
@@ -75,7 +75,7 @@ class FormStep(Struct, frozen=True):
         if self.problem:
             lines.append(f"⚠️ {escape(self.problem)}")
         if self.field:
-            lines.append(f"<i>{escape(quoting.visible(mask(_how_to_answer(self.field))))}</i>")
+            lines.append(f"<i>{escape(visible(mask(_how_to_answer(self.field))))}</i>")
         return View("\n".join(lines), "html")
 
     def _wording(self) -> list[str]:

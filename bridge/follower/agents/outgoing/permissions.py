@@ -16,7 +16,7 @@ from bridge.follower.agents.outgoing import quoting
 from bridge.follower.agents.outgoing.edits import show_edit
 from bridge.follower.agents.outgoing.shell_lines import broken_at_operators
 from bridge.protocol.views import View
-from bridge.text import one_line
+from bridge.text import one_line, visible
 
 # About three messages. A request that is any longer comes as a file too.
 MAX_SHOWN = 10_000
@@ -48,7 +48,7 @@ class Description(Struct, frozen=True):
     @property
     def text(self) -> str:
         lines = (f"{each.text}, {each.note}" if each.note else each.text for each in self.blocks)
-        return quoting.visible("\n".join(lines))
+        return visible("\n".join(lines))
 
 
 def in_order(options: tuple[Option, ...]) -> tuple[Option, ...]:
@@ -79,7 +79,7 @@ def describe(request: PermissionAsked, folder: Path, mask: Callable[[str], str])
         blocks.insert(0, Block("words", words))
     files = ", ".join(dict.fromkeys(block.text for block in blocks if block.kind == "file"))
     subject = command or (files and f"Edit {files}") or title or call.kind
-    summary = quoting.visible(one_line(mask(subject), MAX_SUMMARY)).strip() or "a request"
+    summary = visible(one_line(mask(subject), MAX_SUMMARY)).strip() or "a request"
     return Description(summary[: 2 * MAX_SUMMARY], tuple(replace(each, text=mask(each.text)) for each in blocks))
 
 

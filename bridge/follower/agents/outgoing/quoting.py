@@ -1,29 +1,22 @@
 """An agent's text inside a question, as HTML. It is always in a quote or in code, and our own words never are."""
 
 import re
-import unicodedata
 from collections import Counter
 from html import escape, unescape
 
 from bridge.render.names import with_names_in_code
 from bridge.render.styled import QUOTE, Styled, within
 from bridge.render.tags import to_html
+from bridge.text import visible
 
 # Code wraps, so a line break that the text really has is marked.
 LINE_BREAK = "↵"
 # A block that is any wider scrolls sideways on a phone.
 MAX_BLOCK_COLUMNS = 36
 
-_UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")
 _LINK = re.compile(r'<a href="(.*)">')
 # Markup whose letters are not meant to be read.
 _LETTERED_MARKUP = re.compile(r"\[[xX]\](?= )|&(?:#x[\da-fA-F]{1,6}|amp|lt|gt|quot|nbsp);|<br ?/?>")
-
-
-def visible(text: str, also: str = "") -> str:
-    """Spells out the characters that Telegram would drop, or that would reorder the ones around them."""
-    hidden = {each for each in set(text) - set("\n\t") if each in also or unicodedata.category(each) in _UNSEEN}
-    return text.translate({ord(each): each.encode("unicode_escape").decode() for each in hidden})
 
 
 def as_code(text: str) -> str:

@@ -1,0 +1,56 @@
+"""Which files are secret as a whole, and which parts of any other file are."""
+
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import PurePath
+
+from bridge.cards.redaction import HIDDEN, hide_secrets
+
+_SECRET_NAMES = (
+    *(".env", ".env.*", ".env-*", "*.env", ".envrc", ".dev.vars", "*.tfvars", "*.tfvars.json", "*.tfstate*"),
+    *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
+    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "kubeconfig", "auth.json", "service[-_]account*.json"),
+    *(".netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", "client_secret*.json"),
+)
+_SECRET_STEMS = ("secret", "secrets", "credentials")
+_SECRET_FOLDERS = (".ssh", ".gnupg", ".aws", ".kube", ".secrets")
+_PUBLIC_SUFFIXES = (".example", ".sample", ".template", ".dist", ".pub")
+_SETTINGS_SUFFIXES = (".cfg", ".conf", ".ini", ".json", ".properties", ".toml", ".yaml", ".yml")
+
+# In code only a literal is a secret: `token = read()` is not. The first group of each is the part that stays.
+_LITERALS = (
+    re.compile(r"(://[^\s/:@]{0,100}:)(?![${<])[^\s/]{1,200}(?=@)"),
+    re.compile(
+        r"""(?i)((?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)["']? ?[:=] ?["'])"""
+        r"""(?=[^\s"']{0,200}\d)(?![${<])[^\s"']{8,}"""
+    ),
+)
+# A diff may show the middle of a private key, without the line that says what it is.
+_BASE64_LINE = re.compile(r"""[\s"']*([A-Za-z0-9+/]+=*)(?:\\n)?[\s"',+\\]*""")
+_KEY_BODY = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z]).{60,}")
+
+
+def is_secret_file(path: str | PurePath) -> bool:
+    """By its name alone."""
+    path = PurePath(str(path).lower())
+    if path.suffix in _PUBLIC_SUFFIXES:
+        return False
+    return (
+        any(fnmatchcase(path.name, pattern) for pattern in _SECRET_NAMES)
+        or any(folder in path.parts for folder in _SECRET_FOLDERS)
+        or (path.stem.lstrip(".") in _SECRET_STEMS and path.suffix in ("", ".txt", *_SETTINGS_SUFFIXES))
+    )
+
+
+def without_secrets(path: str | PurePath, lines: Iterable[str]) -> Iterator[str]:
+    """One line for each line. In a file of settings a value needs no quotes, so more is hidden there."""
+    is_settings = PurePath(path).suffix.lower() in _SETTINGS_SUFFIXES
+    is_in_key = False
+    for line in lines:
+        encoded = _BASE64_LINE.fullmatch(line)
+        is_in_key = bool(encoded and (is_in_key or _KEY_BODY.match(encoded[1])))
+        shown = HIDDEN if is_in_key else hide_secrets(line, guess=is_settings)
+        for pattern in _LITERALS:
+            shown = pattern.sub(rf"\1{HIDDEN}", shown)
+        yield shown

@@ -7,9 +7,9 @@ BENCHMARKS ?= $(basename $(notdir $(wildcard tools/bench_*.py))) soak chaos
 run: .venv/runtime
 	@exec $(BIN)/threadline demo
 
-# Six workers, since many tests wait on timers.
+# Six workers, since many tests wait on timers. They share the test modules that they compile.
 test: bytecode
-	$(BIN)/pytest -q -n 6 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 6 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from contextlib import ExitStack
@@ -5,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bridge.cli.common import no_collections
 from bridge.sandbox import Sandbox
 from bridge.sandbox.rig import UNPACED
 from tests.forking_rig import ForkingRig
@@ -22,6 +24,15 @@ if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
 
 # The overview card comes on a timer, and would appear at random among the messages that tests count.
 QUIET = {"overview_card": False}
+
+# By default Python searches for garbage after every 700 new objects, and tests make millions.
+gc.set_threshold(50_000)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with no_collections():
+        return (yield)
 
 
 @pytest.fixture(autouse=True)

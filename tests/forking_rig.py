@@ -17,7 +17,7 @@ from bridge.cli import main
 from bridge.sandbox.rig import COMMAND, Rig
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload([__name__, "actors.leader.process", "actors.follower.agent", "rich.console", "tomlkit"])
+_forks.set_forkserver_preload(["tests.preloaded"])
 # Python reads these only as it starts.
 _START_VARIABLES = ("PYTHON", "LANG", "LC_")
 

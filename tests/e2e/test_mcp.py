@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
 
 from bridge.errors import ThreadlineError
 from bridge.follower.mcp.files import open_sendable
@@ -41,6 +40,8 @@ class Agent:
 
 @contextmanager
 def serve(rig, *options, env=None):
+    from mcp import Client, StdioServerParameters
+
     server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp", *options], env=env or rig.environment)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
         yield Agent(portal, client)

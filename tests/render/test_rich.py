@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from aiogram import types
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +21,10 @@ KEYBOARD = {"inline_keyboard": [[{"text": "Undo", "callback_data": "undo"}]]}
 
 def answer(text, folded=""):
     return post_parts(text, "markdown", None, folded)
+
+
+def as_aiogram_reads(blocks):
+    return pytest.importorskip("aiogram.types").InputRichMessage.model_validate({"blocks": blocks})
 
 
 def blocks_of(text):
@@ -97,7 +100,7 @@ def test_each_kind_of_block_keeps_its_structure():
         paragraph({"type": "code", "text": "a.py"}),
         {"type": "pre", "language": "py", "text": "x < 1"},
     ]
-    types.InputRichMessage.model_validate({"blocks": blocks_of(source)})
+    as_aiogram_reads(blocks_of(source))
 
 
 def test_a_table_keeps_its_heading_its_alignment_and_every_cell():
@@ -207,8 +210,7 @@ def test_no_word_is_lost_or_changed_between_the_markdown_the_blocks_and_the_html
     rich, html = "\n".join(map(shown, parts)), "\n".join(map(shown, in_html(parts)))
     assert parts[0].method == "sendRichMessage"
     blocks = [block for part in parts for block in part.params["rich_message"]["blocks"]]
-    validated = types.InputRichMessage.model_validate({"blocks": blocks})
-    assert validated.model_dump(exclude_none=True) == {"blocks": blocks}
+    assert as_aiogram_reads(blocks).model_dump(exclude_none=True) == {"blocks": blocks}
     nodes = list(nodes_in(blocks))
     if not any(
         node.get("type") == "table" for node in nodes

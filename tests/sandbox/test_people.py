@@ -1,7 +1,6 @@
 """People send what Telegram's apps would."""
 
 import pytest
-from aiogram.types import Message
 from hypothesis import example, given
 
 from bridge.sandbox import formatting
@@ -39,8 +38,9 @@ def test_marks_are_read_unless_a_text_is_verbatim(api, verbatim, text):
 
 
 def test_a_paste_and_a_forward_are_messages_that_a_bot_library_reads(api):
+    read = pytest.importorskip("aiogram.types").Message.model_validate
     photo = api.owner.file_block(api.chat, "a.jpg", b"picture", kind="photo")
-    pasted = Message.model_validate(api.owner.paste(api.chat, [{"type": "paragraph", "text": "see"}, photo]))
+    pasted = read(api.owner.paste(api.chat, [{"type": "paragraph", "text": "see"}, photo]))
     assert api("getFile", file_id=pasted.rich_message.blocks[1].photo[0].file_id)["file_size"] == len(b"picture")
-    forwarded = Message.model_validate(api.owner.forward(api.chat, "news", author="Ada"))
+    forwarded = read(api.owner.forward(api.chat, "news", author="Ada"))
     assert forwarded.forward_origin.sender_user_name == "Ada"

@@ -3,7 +3,6 @@
 from functools import reduce
 
 import pytest
-from aiogram import types
 
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.rich_blocks import BLOCK_FIELDS, TEXT_FIELDS, checked_blocks, visible_text
@@ -26,6 +25,7 @@ def items(count):
 
 @pytest.mark.parametrize(("prefix", "fields"), [("InputRichBlock", BLOCK_FIELDS), ("RichText", TEXT_FIELDS)])
 def test_it_knows_the_types_and_required_fields_that_aiogram_does(prefix, fields):
+    types = pytest.importorskip("aiogram.types")
     models = [
         getattr(types, name).model_fields for name in dir(types) if name.startswith(prefix) and "Union" not in name
     ]
@@ -65,5 +65,5 @@ def test_a_sent_list_gains_labels_and_reads_as_text(api):
     numbered = {"type": "list", "items": [{"blocks": [TEXT], "type": "1", "value": 4}]}
     fold = {"type": "details", "summary": {"type": "bold", "text": "More"}, "blocks": [items(1), table(1, 2)]}
     sent = api("sendRichMessage", rich_message={"blocks": [numbered, fold]})
-    types.RichMessage.model_validate(sent["rich_message"])
+    pytest.importorskip("aiogram.types").RichMessage.model_validate(sent["rich_message"])
     assert visible_text(sent) == "4. x\n\nMore\n\n• x\n\nx | x"

@@ -2,8 +2,6 @@ import os
 from http.server import BaseHTTPRequestHandler
 
 import pytest
-from openai.types.responses import Response
-from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 from pydantic import TypeAdapter
 
 from bridge.costs.pricing import Tokens
@@ -35,6 +33,7 @@ HELLO = ModelInput("system", (Entry("user", "hello"),), 16, (SEND,), cache_key="
 @pytest.fixture
 def responses(monkeypatch):
     """A server of the Responses API. What goes either way must fit the SDK's own types."""
+    from openai.types.responses import Response
 
     def answer(server, path, body):
         server.requests.append((path, body))
@@ -72,6 +71,8 @@ def test_a_vendors_variables_go_to_its_own_address_only(api, module, monkeypatch
 
 
 def test_a_tool_round_through_the_responses_api(responses, tmp_path):
+    from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
+
     (tmp_path / "a.jpg").write_bytes(b"jpeg")
     model = open_model(ModelSettings("gpt-6-luna", "openai-responses", responses.url, reasoning="low"), tmp_path)
     responses.respond(output=[THOUGHT, PROSE, CALL])

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from bridge.protocol.results import IssuedKey
 
 
+launcher_option = click.option("--launcher", is_flag=True, help="NAME is another machine, which runs a launcher.")
+
+
 @click.group()
 def key() -> None:
     """Manage keys, which let any program use the bot in one thread."""
@@ -23,13 +26,19 @@ def key() -> None:
 @click.argument("name")
 @click.option("--group", is_flag=True, help="Put the thread in the paired group.")
 @click.option("--whole-group", is_flag=True, help="Cover the paired group, but for other followers' topics.")
+@launcher_option
 @common.json_option
 @common.profile_option
-def add(name: str, group: bool, whole_group: bool, as_json: bool, profile: str) -> None:
+def add(name: str, group: bool, whole_group: bool, launcher: bool, as_json: bool, profile: str) -> None:
     """Make a key for NAME, and a thread if it has none."""
     from bridge.protocol.results import BotStatus, IssuedKey, PostStatus
 
+    if launcher and (group or whole_group):
+        raise click.UsageError("A launcher's agents work in the private chat, so leave out the group.")
     session = common.open_session(profile)
+    if launcher:
+        _show_for_launcher(session, name, session.call("addLauncherKey", {"name": name}), as_json)
+        return
     room = Room.WHOLE_GROUP if whole_group else Room.GROUP if group else None
     issued = session.call_for(IssuedKey, "addKey", {"name": name, "room": room})
     # The key is shown only once, so nothing that goes wrong from here on may hide it.
@@ -47,22 +56,27 @@ def add(name: str, group: bool, whole_group: bool, as_json: bool, profile: str) 
 
 @key.command()
 @click.argument("name")
+@launcher_option
 @common.json_option
 @common.profile_option
-def rotate(name: str, as_json: bool, profile: str) -> None:
+def rotate(name: str, launcher: bool, as_json: bool, profile: str) -> None:
     """Replace NAME's key. The old one stops working at once."""
     from bridge.protocol.results import IssuedKey
 
     session = common.open_session(profile)
-    _show(session, session.call_for(IssuedKey, "rotateKey", {"name": name}), as_json)
+    if launcher:
+        _show_for_launcher(session, name, session.call("rotateLauncherKey", {"name": name}), as_json)
+    else:
+        _show(session, session.call_for(IssuedKey, "rotateKey", {"name": name}), as_json)
 
 
 @key.command()
 @click.argument("name")
+@launcher_option
 @common.profile_option
-def revoke(name: str, profile: str) -> None:
+def revoke(name: str, launcher: bool, profile: str) -> None:
     """End NAME's key, and drop whatever it has yet to send."""
-    common.open_session(profile).call("revokeKey", {"name": name})
+    common.open_session(profile).call("revokeLauncherKey" if launcher else "revokeKey", {"name": name})
     common.say(f"Revoked the key of {name}.")
 
 
@@ -73,24 +87,46 @@ def list_keys(as_json: bool, profile: str) -> None:
     """List the names that have a key. The keys themselves are not stored."""
     from bridge.protocol.results import FollowerStatus
 
-    found = common.open_session(profile).call_for(list[FollowerStatus], "listFollowers")
+    session = common.open_session(profile)
+    found = session.call_for(list[FollowerStatus], "listFollowers")
     keyed = [(each, datetime.fromtimestamp(each.key_created_at)) for each in found if each.key_created_at]
     if as_json:
         common.print_json([each for each, _ in keyed])
     else:
-        rows = ((each.name, each.thread_id, f"{made:%F %R}") for each, made in keyed)
+        rows: list[tuple[object, ...]] = [(each.name, each.thread_id, f"{made:%F %R}") for each, made in keyed]
+        for name, made_at in session.call("listLauncherKeys").items():
+            rows.append((name, "a launcher", f"{datetime.fromtimestamp(made_at):%F %R}"))
         common.print_table(("Name", "Thread", "Key made"), rows)
 
 
-def _show(session: "Session", issued: "IssuedKey", as_json: bool) -> None:
+def _urls(session: "Session") -> dict[str, str]:
     from bridge.config import load_config
 
-    secret, base_url = issued.key, session.link.locate().url
-    remote_url = ""
+    urls = {"base_url": session.link.locate().url}
     with suppress(ThreadlineError):
-        remote_url = load_config(common.find_home().config_file).remote.url.rstrip("/")
+        if remote_url := load_config(common.find_home().config_file).remote.url.rstrip("/"):
+            urls["remote_url"] = remote_url
+    return urls
+
+
+def _show_for_launcher(session: "Session", name: str, secret: str, as_json: bool) -> None:
+    urls = _urls(session)
     if as_json:
-        urls = {"base_url": base_url} | ({"remote_url": remote_url} if remote_url else {})
+        common.print_json({"key": secret, **urls})
+        return
+    click.echo(
+        f"The key of the launcher on {name}, shown this once. On that machine, run:\n\n"
+        f"  export THREADLINE_URL={urls.get('remote_url', urls['base_url'])}/bot{secret}\n"
+        "  threadline projects add FOLDER"
+    )
+    if "remote_url" not in urls:
+        common.say("That address is this machine's own. To reach it from another, use a tunnel or set [remote].")
+
+
+def _show(session: "Session", issued: "IssuedKey", as_json: bool) -> None:
+    secret, urls = issued.key, _urls(session)
+    base_url, remote_url = urls["base_url"], urls.get("remote_url")
+    if as_json:
         common.print_json({"key": secret, **urls, "chat_id": issued.chat_id, "thread_id": issued.thread_id})
         return
     click.echo(

@@ -2,17 +2,30 @@
 
 from collections.abc import Iterable
 
-from bridge.cards.states import AT_WORK, IDLE, PAUSED, WAITING
+from bridge.cards.states import AT_WORK, IDLE, PARKED, PAUSED, WAITING
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, SpendCaps
+from bridge.leader.launchers import Launchers
 from bridge.leader.store.activities import ActivityTable
 from bridge.leader.store.questions import Question, QuestionTable
 from bridge.leader.store.turns import TurnState, TurnTable
+from bridge.protocol.launching import Goal, Phase
 from routing.targets import LEADER_SEAT
 
 WORKING, AWAY, SCRIPTS_ONLY = "working", "away", "scripts only"
 # With their icons, the most pressing first.
-STATES = {WAITING: "✋", PAUSED: "⏸", WORKING: "⚙️", IDLE: "🟢", AWAY: "💤", SCRIPTS_ONLY: "📨"}
+STATES: dict[str, str] = {
+    WAITING: "✋",
+    Phase.FAILING.value: "⚠️",
+    PAUSED: "⏸",
+    Phase.WAITING_FOR_ROOM.value: "⏳",
+    WORKING: "⚙️",
+    Phase.STARTING.value: "🔄",
+    IDLE: "🟢",
+    PARKED: "🅿️",
+    AWAY: "💤",
+    SCRIPTS_ONLY: "📨",
+}
 
 
 class FollowerStates(Component):
@@ -20,6 +33,7 @@ class FollowerStates(Component):
     questions: QuestionTable
     activities: ActivityTable
     liveness: Liveness
+    launchers: Launchers
     spend_caps: SpendCaps
 
     def of(self, seat_ids: Iterable[int]) -> dict[int, str]:
@@ -30,7 +44,7 @@ class FollowerStates(Component):
             if seat_id in asking or (seat_id not in at_work and self.turns.oldest(seat_id, TurnState.HELD)):
                 return WAITING
             if not self.liveness.is_attended(seat_id):
-                return SCRIPTS_ONLY if self.liveness.is_for_scripts(seat_id) else AWAY
+                return self._while_unattended(seat_id)
             if standing.pause_of(seat_id) and not self._is_stock_bot(seat_id):
                 return PAUSED
             return WORKING if seat_id in at_work else IDLE
@@ -40,6 +54,15 @@ class FollowerStates(Component):
     def unnamed_questions(self) -> int:
         """Those that wait in the leader's own thread, as from `threadline ask` with no name."""
         return sum(question.seat_id == LEADER_SEAT for question in self._awaited())
+
+    def _while_unattended(self, seat_id: int) -> str:
+        if (agent := self.launchers.record_of(seat_id)) is None:
+            return SCRIPTS_ONLY if self.liveness.is_for_scripts(seat_id) else AWAY
+        if agent.is_closing or not self.launchers.is_present(agent.launcher):
+            return AWAY
+        if agent.goal == Goal.PARKED:
+            return PARKED
+        return Phase.STARTING.value if agent.phase == Phase.READY else agent.phase
 
     def _awaited(self) -> list[Question]:
         """Nobody waits on a menu."""

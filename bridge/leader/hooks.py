@@ -99,6 +99,19 @@ class RemovingName(Struct, frozen=True):
     seat: Seat
 
 
+class AgentStarted(Struct, frozen=True):
+    """A launched agent is ready for the first time."""
+
+    seat_id: int
+
+
+class StartFailed(Struct, frozen=True):
+    """A launched agent's first start has failed, and its name is about to be removed."""
+
+    seat_id: int
+    problem: str
+
+
 class Unpairing(Struct, frozen=True):
     seat: Seat
 

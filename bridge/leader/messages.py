@@ -98,6 +98,8 @@ class Admitted(Request):
     """A request as a feature gets it: its caller is known, and its name is one that no other caller can use."""
 
     caller: Caller = field(kw_only=True)
+    # For a launcher's method, the name of that launcher.
+    launcher: str = field(default="", kw_only=True)
 
 
 class ReportStored(Struct, frozen=True):

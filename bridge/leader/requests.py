@@ -1,6 +1,7 @@
 """Takes each request in one transaction: finds out who is calling, and gives it to the feature that handles it."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from bridge.errors import StoreUnavailable
@@ -47,23 +48,26 @@ class RequestHandler(Component):
             stored.reply.succeed(status)
 
     def _serve(self, request: Request) -> object:
+        launcher = ""
         match request.action:
             case CheckKey():
                 # An ended generation is let through, to hear of it in the words that fit its request.
                 with suppress(EndedKey):
-                    if request.credential.key is not None:
-                        self.auth.find_key(request.credential.key)
+                    self.auth.check_key(request.credential)
                 return True
             case methods.Attach() as attach:
                 return self.auth.attach(request.credential, attach, request.name)
             case methods.OperatorMethod():
                 caller = self.auth.as_operator(request.credential)
                 name = request.name and f"operator/{request.method}/{request.name}"
+            case methods.LauncherMethod():
+                caller, launcher = self.auth.as_launcher(request.credential)
+                name = request.name and f"launcher/{launcher}/{request.method}/{request.name}"
             case _:
                 caller = self.auth.authenticate(request.credential)
                 name = request.name and caller.scoped(request.name)
         admitted = Admitted(request.credential, request.action, request.reply, request.parts, name, caller=caller)
-        return self._dispatch(admitted)
+        return self._dispatch(replace(admitted, launcher=launcher) if launcher else admitted)
 
     def _dispatch(self, request: Admitted) -> object:
         declared, handler = self.registry.methods[type(request.action)]

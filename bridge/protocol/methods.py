@@ -1,12 +1,13 @@
 """The methods that the leader adds to the Bot API, and their parameters."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from bridge.cards.events import Time, read_events
 from bridge.cards.redaction import scrub
+from bridge.protocol.launching import Catalog, Ending, Phase
 from bridge.protocol.parts import FileKind, file_parts, post_parts, silent, view_parts
 from bridge.protocol.views import ChatAction, Handle
 from bridge.render import ParseMode
@@ -17,6 +18,7 @@ from routing.targets import Id, Room, Scope
 Label = Annotated[str, Meta(min_length=1, max_length=128)]
 CardName = Annotated[str, Meta(min_length=1, max_length=64)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+News = Annotated[str, Meta(max_length=3000)]
 UpdateIds = Annotated[tuple[Id, ...], Meta(min_length=1, max_length=100)]
 SteeringOutcome = Literal["steered", "queued", "held", "dropped"]
 
@@ -32,6 +34,10 @@ class LeaderMethod(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
 class OperatorMethod(LeaderMethod, frozen=True):
     """Needs the operator's secret itself. No key will do."""
+
+
+class LauncherMethod(LeaderMethod, frozen=True):
+    """Needs a launcher's key, or the operator's secret for the launcher on the leader's own machine."""
 
 
 class Timed(LeaderMethod, frozen=True, kw_only=True):
@@ -120,7 +126,13 @@ class HoldAttachment(Timed, frozen=True, kw_only=True):
 
 
 class Detach(LeaderMethod, frozen=True):
-    pass
+    # A name that this attachment made, and that nobody has used, goes with it.
+    failed_to_start: bool = False
+
+
+class Park(LeaderMethod, frozen=True):
+    # What the ended generation's calls are told, a repeat of this one among them.
+    BECAUSE: ClassVar[str] = "the agent was parked"
 
 
 class AddGuestKey(LeaderMethod, frozen=True):
@@ -258,6 +270,59 @@ class GetNote(LeaderMethod, frozen=True):
 
 class SetNote(LeaderMethod, frozen=True):
     note: dict[str, Any]
+
+
+class OfferCatalog(LauncherMethod, frozen=True):
+    catalog: Catalog
+
+
+class AwaitAgents(LauncherMethod, Timed, frozen=True, kw_only=True):
+    # Tells one run of a launcher from another that has the same key.
+    instance: Label
+    # The version that the caller has.
+    unless: str = ""
+    timeout: Seconds | None = 30
+
+
+class ReportAgent(LauncherMethod, frozen=True):
+    id: Id
+    revision: Id
+    phase: Phase
+    news: News = ""
+    rings: bool = False
+
+
+class EndAgent(LauncherMethod, frozen=True):
+    id: Id
+    revision: Id
+    ending: Ending
+    news: News = ""
+    # A digest of what closing would lose. Without one, the owner is not offered to delete anything.
+    losses: Annotated[str, Meta(max_length=128)] = ""
+
+
+class IssueAgentKey(LauncherMethod, frozen=True):
+    id: Id
+
+
+class SuperviseFollower(OperatorMethod, frozen=True):
+    name: str
+
+
+class AddLauncherKey(OperatorMethod, frozen=True):
+    name: str
+
+
+class RotateLauncherKey(OperatorMethod, frozen=True):
+    name: str
+
+
+class RevokeLauncherKey(OperatorMethod, frozen=True):
+    name: str
+
+
+class ListLauncherKeys(OperatorMethod, frozen=True):
+    pass
 
 
 class AddKey(OperatorMethod, frozen=True):

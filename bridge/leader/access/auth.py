@@ -8,6 +8,7 @@ from bridge.leader.hooks import GenerationEnded, NameTaken
 from bridge.leader.messages import Credential
 from bridge.leader.registry import Registry
 from bridge.leader.store.credentials import CredentialTable, Generation, Key, KeyKind
+from bridge.leader.store.launchers import LOCAL, LauncherTable
 from bridge.leader.store.operations import OperationTable
 from bridge.protocol.methods import Attach
 from bridge.protocol.results import Attached
@@ -24,17 +25,24 @@ class EndedKey(Refusal):
 
 class Auth(Component):
     credentials: CredentialTable
+    launchers: LauncherTable
     operations: OperationTable
     liveness: Liveness
     registry: Registry
 
     def find_key(self, secret: str) -> Key:
         key = self.credentials.find_key(secret)
+        if key is None and self.launchers.name_for(secret):
+            raise forbidden("this is a launcher's key, which only `threadline launcher` can use")
         if key is None:
             raise unavailable(UNKNOWN_KEY)
         if key.generation and (because := self.credentials.generation(key.generation).ended_because):
             raise EndedKey(Reason.RUNTIME_UNAVAILABLE, because)
         return key
+
+    def check_key(self, credential: Credential) -> None:
+        if credential.key is not None and not self.launchers.name_for(credential.key):
+            self.find_key(credential.key)
 
     def authenticate(self, credential: Credential) -> Caller:
         if credential.key is None:
@@ -53,6 +61,14 @@ class Auth(Component):
             self.find_key(credential.key)
             raise forbidden(OPERATOR_ONLY)
         return Caller(self._seat(LEADER_SEAT), Author.OPERATOR)
+
+    def as_launcher(self, credential: Credential) -> tuple[Caller, str]:
+        """With its name. It reaches no thread but through the records that are its own."""
+        name = LOCAL if credential.key is None else self.launchers.name_for(credential.key)
+        if name is None:
+            self.check_key(credential)
+            raise forbidden("this is no launcher's key; make one with `threadline key add NAME --launcher`")
+        return Caller(self._seat(LEADER_SEAT), Author.GUEST), name
 
     def seat_for(self, name: str, room: Room | None = None) -> Seat:
         """The seat of that name, made on first use."""
@@ -99,6 +115,15 @@ class Auth(Component):
         self.outbox.fence([op for op in ops if not op.outlives_caller], because)
         self.registry.emit(GenerationEnded(generation))
         self.commits.after_commit(partial(self.liveness.end, generation.id, unavailable(because, status)))
+
+    def end_access(self, seat_id: int, because: str) -> bool:
+        """Ends a name's generation and its standing key. False if it had neither."""
+        if generation := self.liveness.current(seat_id):
+            self.end(generation, because)
+        if key := self.credentials.standing_keys().get(seat_id):
+            self.outbox.fence([op for op in self.operations.issued_by(None, key.id) if not op.outlives_caller], because)
+            self.credentials.delete_key(key.id)
+        return bool(generation or key)
 
     def _stock_generation(self, seat: Seat, key: Key) -> str:
         """A stock bot never attaches, so its key's first call does."""

@@ -55,11 +55,11 @@ class Liveness:
         """Whether the name had a follower that has gone. A program that only ever makes calls never leaves."""
         if generation := self.current(seat_id):
             return bool(generation.listens) and not self.is_live(generation)
-        return self.credentials.has_had_generation(seat_id)
+        return self.credentials.count_generations(seat_id) > 0
 
     def is_for_scripts(self, seat_id: int) -> bool:
         """Whether only the operator's guests have ever used the name, so that nobody is missing from it."""
-        return not (self.credentials.has_had_generation(seat_id) or self.credentials.has_key(seat_id))
+        return not (self.credentials.count_generations(seat_id) or self.credentials.has_key(seat_id))
 
     def see(self, generation: str) -> None:
         self._seen_at[generation] = self.clock.monotonic()

@@ -8,7 +8,11 @@ from bridge.leader.feature import LATER, Component, Every, OnHook, OnMethod
 from bridge.leader.hooks import ReleasingCallers
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Admitted
+from bridge.leader.name_removal import NameRemoval
+from bridge.leader.store.agents import AgentTable
 from bridge.leader.store.credentials import CredentialTable, KeyKind
+from bridge.leader.store.inbox import InboxTable
+from bridge.leader.store.ownership import OwnershipTable
 from bridge.protocol import methods
 from routing.callers import Author, Caller
 from routing.calls import Json
@@ -18,6 +22,10 @@ from routing.targets import LEADER_SEAT
 
 class Attachments(Component):
     credentials: CredentialTable
+    agents: AgentTable
+    updates: InboxTable
+    ownership: OwnershipTable
+    name_removal: NameRemoval
     inbox: Inbox
     auth: Auth
     liveness: Liveness
@@ -31,8 +39,12 @@ class Attachments(Component):
         return LATER
 
     @OnMethod(methods.Detach)
-    def detach(self, _: methods.Detach, request: Admitted) -> bool:
+    def detach(self, params: methods.Detach, request: Admitted) -> bool:
+        seat = request.caller.seat
         self.auth.end(self.credentials.generation(_attachment_of(request.caller)), "the follower detached")
+        if params.failed_to_start and self._is_unused(seat.id):
+            self.name_removal.delete_thread_if_unused(seat)
+            self.name_removal.remove(seat)
         return True
 
     @OnMethod(methods.AddGuestKey, is_for_followers_only=True)
@@ -64,6 +76,13 @@ class Attachments(Component):
     @OnHook(ReleasingCallers)
     def release_polls(self, _: ReleasingCallers) -> None:
         self.liveness.release_all()
+
+    def _is_unused(self, seat_id: int) -> bool:
+        """Whether this is its first attachment, and it has had no key, launcher, script or message."""
+        is_given_out = seat_id in self.credentials.standing_keys() or self.agents.get(seat_id)
+        has_messages = self.updates.next_id(seat_id) > 1 or self.ownership.has_guests_words(seat_id)
+        is_new = seat_id != LEADER_SEAT and self.credentials.count_generations(seat_id) == 1
+        return is_new and not (is_given_out or has_messages)
 
 
 def _attachment_of(caller: Caller) -> str:

@@ -6,18 +6,18 @@ from bridge.leader.access.auth import Auth
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, OnMethod
 from bridge.leader.followers import Followers
-from bridge.leader.hooks import NameTaken, RemovingName
+from bridge.leader.hooks import NameTaken
 from bridge.leader.messages import Admitted
+from bridge.leader.name_removal import NameRemoval
 from bridge.leader.registry import Registry
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable, KeyKind
 from bridge.leader.store.operations import OperationTable
-from bridge.leader.store.ownership import OwnershipTable
 from bridge.protocol import methods
 from bridge.protocol.envelope import success
 from bridge.protocol.results import IssuedKey
 from routing.callers import Author, checked_name
-from routing.failures import Reason, Refusal, invalid
+from routing.failures import invalid
 from routing.targets import Seat, chat_of
 
 
@@ -25,10 +25,10 @@ class Names(Component):
     credentials: CredentialTable
     operations: OperationTable
     cards: CardTable
-    ownership: OwnershipTable
     auth: Auth
     liveness: Liveness
     followers: Followers
+    name_removal: NameRemoval
     registry: Registry
 
     @OnMethod(methods.AddKey, handles_repeats=True)
@@ -47,14 +47,14 @@ class Names(Component):
     @OnMethod(methods.RotateKey)
     def rotate_key(self, params: methods.RotateKey, _: Admitted) -> IssuedKey:
         seat = self.followers.named(params.name)
-        self._end_access(seat, f"the key of {seat.name!r} was rotated")
+        self.auth.end_access(seat.id, f"the key of {seat.name!r} was rotated")
         return self._issue(seat)
 
     @OnMethod(methods.RevokeKey, is_done_once=True)
     def revoke_key(self, params: methods.RevokeKey, _: Admitted) -> bool:
         seat = self.followers.named(params.name)
         because = f"the key of {seat.name!r} was revoked"
-        if not self._end_access(seat, because):
+        if not self.auth.end_access(seat.id, because):
             raise invalid(f"{seat.name!r} has no key; see `threadline key list`", 404)
         self.outbox.fence([op for op in self.operations.at_seat(seat.id) if op.author != Author.LEADER], because)
         self.cards.drop_unsent(seat.id)
@@ -79,22 +79,8 @@ class Names(Component):
         seat = self.followers.named(params.name)
         if self.liveness.is_attended(seat.id):
             raise invalid(f"{seat.name!r} is running; stop it first", 409)
-        because = f"{seat.name!r} was removed"
-        self.registry.emit(RemovingName(seat))
-        self._end_access(seat, because)
-        for op in self.operations.at_seat(seat.id):
-            self.outbox.fail(op, Refusal(Reason.TARGET_UNAVAILABLE, because))
-        self.ownership.drop_seat(seat.id)
-        self.seats.remove(seat.id)
+        self.name_removal.remove(seat)
         return True
-
-    def _end_access(self, seat: Seat, because: str) -> bool:
-        if generation := self.liveness.current(seat.id):
-            self.auth.end(generation, because)
-        if key := self.credentials.standing_keys().get(seat.id):
-            self.outbox.fence([op for op in self.operations.issued_by(None, key.id) if not op.outlives_caller], because)
-            self.credentials.delete_key(key.id)
-        return bool(generation or key)
 
     def _issue(self, seat: Seat) -> IssuedKey:
         key = self.credentials.issue_key(self.setup.bot_id, seat.id, KeyKind.STANDING)

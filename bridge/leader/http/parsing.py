@@ -13,7 +13,7 @@ from routing.failures import invalid
 from routing.methods import Effect, Proxied, build_call
 from routing.params import decoded
 
-_STRUCTURED = ("handle", "reply_markup", "scope", "update_ids", "options", "note", "events")
+_STRUCTURED = ("handle", "reply_markup", "scope", "update_ids", "options", "note", "events", "catalog")
 
 
 def parse_action(method: str, body: Body) -> tuple[LeaderMethod | Proxied, list[ApiCall]]:

@@ -5,6 +5,7 @@ from functools import partial
 
 from bridge.leader.access.liveness import Hold, Liveness
 from bridge.leader.feature import Component
+from bridge.leader.launchers import Launchers
 from bridge.leader.messages import Favour, Reply
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.inbox import InboxTable
@@ -12,7 +13,7 @@ from bridge.leader.store.ownership import OwnershipTable
 from routing.callers import Author, Caller
 from routing.calls import Json
 from routing.inbound import UPDATE_KINDS
-from routing.targets import Target
+from routing.targets import Seat, Target
 
 MAX_BATCH = 100
 MAX_POLL_SECONDS = 50
@@ -33,6 +34,7 @@ class Inbox(Component):
     updates: InboxTable
     ownership: OwnershipTable
     liveness: Liveness
+    launchers: Launchers
     # For each seat whose poll is being held, its generation and its limit.
     _readers: dict[int, tuple[str, int]] = field(default_factory=dict)
 
@@ -44,6 +46,7 @@ class Inbox(Component):
     def signal(self, seat_id: int, kind: str, body: Json) -> None:
         """Past the follower's filter, for the kinds of update that are the leader's own."""
         self.updates.add(seat_id, kind, body)
+        self.launchers.wake(seat_id)
         if seat_id in self._readers:
             self.commits.after_commit(partial(self._serve_reader, seat_id))
 
@@ -88,15 +91,20 @@ class Inbox(Component):
 
     def note_absences(self) -> None:
         for seat_id in self.updates.waiting_unremarked():
-            if not self.liveness.is_attended(seat_id) and (seat := self.seats.get(seat_id)):
+            seat = None if self.liveness.is_attended(seat_id) else self.seats.get(seat_id)
+            if seat and (text := self._absence_of(seat)):
                 self.seats.note_absence(seat_id, noted=True)
-                if self.liveness.is_for_scripts(seat_id):
-                    text = (
-                        f"📨 Only scripts write here. Messages will wait, in case a follower named {seat.name} starts."
-                    )
+                if not seat.roams:
                     self.notices.say(seat_id, text)
-                elif not seat.roams:
-                    self.notices.say(seat_id, f"💤 {seat.name} is not running. Messages here will wait for it.")
+
+    def _absence_of(self, seat: Seat) -> str:
+        """Empty while a launcher is there to start it, and to say if it cannot."""
+        if agent := self.launchers.record_of(seat.id):
+            absence = self.launchers.absence(agent.launcher)
+            return absence and f"💤 Messages here will wait for {seat.name}. {absence}"
+        if self.liveness.is_for_scripts(seat.id):
+            return f"📨 Only scripts write here. Messages will wait, in case a follower named {seat.name} starts."
+        return f"💤 {seat.name} is not running. Messages here will wait for it."
 
     def _hold_reader(self, seat_id: int, generation: str, limit: int, reply: Reply) -> None:
         self._readers[seat_id] = generation, limit

@@ -11,7 +11,7 @@ from bridge.leader.store import Store
 from bridge.telegram.api import Transport
 from routing.calls import Accepted, ApiCall, Json, Outcome, Rejected, ThreadMissing, Unknown
 from routing.failures import Refusal
-from routing.targets import GroupTopics, Seat, Target, chat_of, target_of
+from routing.targets import LEADER_SEAT, GroupTopics, Seat, Target, chat_of, target_of
 from routing.threads import Evidence, was_deleted
 
 LEADER_TITLE = "Threadline"
@@ -117,6 +117,8 @@ class Threads:
             match outcome:
                 case Accepted({"message_thread_id": int(thread_id)}) if self.store.seats.get(seat.id):
                     self._bind(seat, Target(chat_id, thread_id))
+                case Accepted({"message_thread_id": int(thread_id)}):  # The name was removed meanwhile.
+                    self.outbox.chore(LEADER_SEAT, "deleteForumTopic", chat_id=chat_id, message_thread_id=thread_id)
                 case Accepted() | Unknown():
                     self.store.seats.set_thread_asked(seat.id, asked=True)
                 case _:

@@ -5,12 +5,14 @@ from pathlib import Path
 from bridge.clock import Clock
 from bridge.database.connection import Database
 from bridge.leader.store.activities import ActivityTable
+from bridge.leader.store.agents import AgentTable
 from bridge.leader.store.app_topics import AppTopicTable
 from bridge.leader.store.bot import BotTable
 from bridge.leader.store.caps import CapTable
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.inbox import InboxTable
+from bridge.leader.store.launchers import LauncherTable
 from bridge.leader.store.offers import OfferTable
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.ownership import OwnershipTable
@@ -42,6 +44,8 @@ class Store(Database):
         self.spend = SpendTable(self)
         self.caps = CapTable(self)
         self.app_topics = AppTopicTable(self)
+        self.launchers = LauncherTable(self)
+        self.agents = AgentTable(self)
         self.thread_evidence = ThreadEvidenceTable(self)
 
         # Only its own module writes a table, so changes that span several are joined up here.
@@ -60,9 +64,10 @@ class Store(Database):
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:
         self.bot.carry_over()
+        self.launchers.carry_over()
         # Seats go first, since every other row is copied to the seat of the same name.
         groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities)
-        for group in (self.seats, *groups, self.prompts, self.cards):
+        for group in (self.seats, *groups, self.agents, self.prompts, self.cards):
             group.carry_over(replaced)
         # Matched only now, so that nothing of theirs is copied but what they spent and the caps on that.
         for seat_id in replaced.removed_seats():

@@ -70,6 +70,12 @@ class CardTable(Tables):
         """The card goes at its next turn, unless it is put again before then."""
         self._named(seat_id, author, name).update(wanted=_RETIRED, wants_repost=False)
 
+    def retire_all(self, seat_id: int) -> None:
+        self._cards.where(seat_id=seat_id, kind=CardKind.CARD).update(wanted=_RETIRED, wants_repost=False)
+
+    def has_retired(self, seat_id: int) -> bool:
+        return self._cards.where(seat_id=seat_id, wanted=_RETIRED).count() > 0
+
     def ask_repost(self, seat_id: int, author: str, name: str) -> None:
         self._named(seat_id, author, name).update(wants_repost=True)
 

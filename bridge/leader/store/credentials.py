@@ -38,6 +38,11 @@ class Generation(NamedTuple):
     ended_because: str | None
 
 
+def new_key(bot_id: str) -> str:
+    """With the 35 characters of a real token, which some libraries insist on."""
+    return f"{bot_id}:{secrets.token_urlsafe(26)}"
+
+
 def digest(secret: str) -> str:
     """Keys are long and random, so a fast hash is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
@@ -50,8 +55,7 @@ class CredentialTable(Tables):
     _generations = SqlTable("generations")
 
     def issue_key(self, bot_id: str, seat_id: int, kind: KeyKind, generation: str | None = None) -> str:
-        # The 35 characters of a real token, which some libraries insist on.
-        key, now = f"{bot_id}:{secrets.token_urlsafe(26)}", self._db.clock.time()
+        key, now = new_key(bot_id), self._db.clock.time()
         self._keys.insert(hash=digest(key), seat_id=seat_id, kind=kind, generation=generation, created_at=now)
         return key
 
@@ -103,8 +107,8 @@ class CredentialTable(Tables):
     def local_generations(self) -> list[Generation]:
         return self._generations.where("ended_at IS NULL AND pid IS NOT NULL").all(Generation)
 
-    def has_had_generation(self, seat_id: int) -> bool:
-        return bool(self._db.value("SELECT generations FROM seats WHERE id = ?", seat_id))
+    def count_generations(self, seat_id: int) -> int:
+        return int(self._db.value("SELECT generations FROM seats WHERE id = ?", seat_id))
 
     def end_generation(self, generation_id: str, because: str) -> None:
         self._generations.where(id=generation_id).update(ended_because=because, ended_at=self._db.clock.time())

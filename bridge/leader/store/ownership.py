@@ -42,6 +42,15 @@ class OwnershipTable(Tables):
     def message(self, chat_id: int, message_id: int | None) -> Owned | None:
         return self._db.first(Owned, "messages WHERE chat_id = ? AND message_id = ?", chat_id, message_id)
 
+    def has_owners_words(self, target: Target) -> bool:
+        """The copies that were forwarded there do not count."""
+        is_no_copy = "message_id NOT IN (SELECT copy_id FROM messages WHERE copy_id IS NOT NULL)"
+        there = self._messages.where(is_no_copy, chat_id=target.chat_id, thread_id=target.thread_id)
+        return there.where(author=Author.USER).count() > 0
+
+    def has_guests_words(self, seat_id: int) -> bool:
+        return self._messages.where(seat_id=seat_id, author=Author.GUEST).count() > 0
+
     def add_files(self, seat_id: int, author: str, shown: object) -> None:
         rows = [(seat_id, file_id, str(author)) for file_id in file_ids_in(shown)]
         self._db.run_each("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", rows)

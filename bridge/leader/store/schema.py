@@ -431,3 +431,29 @@ def keep_prompts_until_shown(db: Database) -> None:
             shown_by TEXT NOT NULL
         )
     """)
+
+
+@migrations()
+def record_launchers_and_their_agents(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE launchers (
+            name TEXT PRIMARY KEY COLLATE NOCASE,  -- Empty for the one on this machine.
+            key_hash TEXT UNIQUE,
+            key_created_at REAL,
+            catalog TEXT NOT NULL DEFAULT '{}'
+        );
+        CREATE TABLE agents (
+            seat_id INTEGER PRIMARY KEY REFERENCES seats ON DELETE CASCADE,
+            launcher TEXT NOT NULL,
+            agent TEXT NOT NULL,
+            project TEXT NOT NULL,
+            branch TEXT NOT NULL,
+            goal TEXT NOT NULL,
+            revision INTEGER NOT NULL DEFAULT 0,
+            phase TEXT NOT NULL,
+            has_started INTEGER NOT NULL,
+            losses TEXT NOT NULL DEFAULT '',
+            agreed_losses TEXT NOT NULL DEFAULT '',
+            last_words TEXT
+        );
+    """)

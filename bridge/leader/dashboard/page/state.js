@@ -8,6 +8,7 @@ const NEAR_CAP = 0.8;
 // In the order in which followers are listed.
 const TONES = {
   "waiting for you": "warn", paused: "bad", working: "busy", idle: "good", away: "quiet", "scripts only": "quiet",
+  failing: "bad", "waiting for room": "warn", starting: "busy", parked: "quiet",
 };
 
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);

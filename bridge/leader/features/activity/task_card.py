@@ -7,6 +7,7 @@ from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, Every, OnButton, OnCommand, Tap, Toast, Typed
 from bridge.leader.features.activity.aggregator import TASK_CARD
 from bridge.leader.follower_states import FollowerStates
+from bridge.leader.launchers import Launchers
 from bridge.leader.messages import Redraw
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.store.activities import ActivityTable, CardSettings
@@ -22,6 +23,7 @@ class TaskCard(Component):
     cards: CardTable
     activities: ActivityTable
     liveness: Liveness
+    launchers: Launchers
     follower_states: FollowerStates
 
     @OnCommand("taskcard", "Make the task card brief or full, or hide it")
@@ -50,7 +52,8 @@ class TaskCard(Component):
     @Every(0)
     def note_who_is_offline(self) -> None:
         for seat_id, was_offline in self.activities.reporters().items():
-            if self.liveness.has_left(seat_id) != bool(was_offline):
+            is_offline = self.liveness.has_left(seat_id) and not self.launchers.is_at_hand(seat_id)
+            if is_offline != bool(was_offline):
                 self._configure(seat_id, self.activities.settings(seat_id)._replace(is_offline=not was_offline))
 
     @Every(1)

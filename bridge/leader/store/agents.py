@@ -1,0 +1,79 @@
+"""The record of each agent that a launcher runs."""
+
+from typing import NamedTuple
+
+from bridge.database.tables import SqlTable, Tables
+from bridge.leader.store.restoring import ReplacedDatabase
+from bridge.protocol.launching import Goal, Phase
+
+_NAMED = "agents JOIN seats ON seats.id = seat_id"
+
+
+class StoredAgent(NamedTuple):
+    seat_id: int
+    name: str
+    launcher: str
+    agent: str
+    project: str
+    branch: str
+    goal: str
+    revision: int
+    phase: str
+    has_started: bool
+    # What closing it would lose, as its launcher last said, and the same once the owner has agreed.
+    losses: str
+    agreed_losses: str
+    # Set once its launcher has closed it. The name goes when its last messages have.
+    last_words: str | None
+
+    @property
+    def is_closing(self) -> bool:
+        return self.goal in (Goal.CLOSED, Goal.CLOSED_KEEPING_FOLDER)
+
+
+class AgentTable(Tables):
+    _agents = SqlTable("agents")
+
+    def add(self, seat_id: int, launcher: str, agent: str, project: str, branch: str, *, has_started: bool) -> None:
+        place = {"launcher": launcher, "agent": agent, "project": project, "branch": branch}
+        self._agents.replace(seat_id=seat_id, goal=Goal.RUNNING, phase=Phase.STARTING, has_started=has_started, **place)
+
+    def get(self, seat_id: int) -> StoredAgent | None:
+        return self._db.first(StoredAgent, f"{_NAMED} WHERE seat_id = ?", seat_id)
+
+    def all(self) -> list[StoredAgent]:
+        return self._db.all(StoredAgent, f"{_NAMED} ORDER BY seat_id")
+
+    def run_by(self, launcher: str) -> list[StoredAgent]:
+        sql = f"{_NAMED} WHERE launcher = ? AND last_words IS NULL ORDER BY seat_id"
+        return self._db.all(StoredAgent, sql, launcher)
+
+    def closed(self) -> list[StoredAgent]:
+        return self._db.all(StoredAgent, f"{_NAMED} WHERE last_words IS NOT NULL")
+
+    def revise(self, seat_id: int, goal: Goal, agreed_losses: str = "") -> None:
+        changes = "goal = ?, phase = ?, agreed_losses = ?, revision = revision + 1"
+        self._db.run(f"UPDATE agents SET {changes} WHERE seat_id = ?", goal, Phase.STARTING, agreed_losses, seat_id)
+
+    def park(self, seat_id: int, losses: str = "") -> None:
+        self._agents.where(seat_id=seat_id).update(goal=Goal.PARKED, phase=Phase.STARTING, losses=losses)
+
+    def wake(self, seat_id: int) -> bool:
+        """False unless it was parked. This runs for every update."""
+        sql = "UPDATE agents SET goal = 'running' WHERE seat_id = ? AND goal = 'parked' RETURNING 1"
+        return bool(self._db.rows(sql, seat_id))
+
+    def set_phase(self, seat_id: int, phase: Phase) -> None:
+        sql = "UPDATE agents SET phase = ?1, has_started = has_started OR ?1 = 'ready' WHERE seat_id = ?2"
+        self._db.run(sql, phase, seat_id)
+
+    def mark_closed(self, seat_id: int, last_words: str) -> None:
+        self._agents.where(seat_id=seat_id).update(last_words=last_words)
+
+    def delete(self, seat_id: int) -> None:
+        self._agents.where(seat_id=seat_id).delete()
+
+    def carry_over(self, replaced: ReplacedDatabase) -> None:
+        """An agent that was closed since the backup stays closed."""
+        self._agents.delete()
+        replaced.copy("agents")

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec import Struct, structs
 
 from actors.base import Actor, Address, Started, Tick
-from actors.follower import follower
+from actors.follower import follower, review
 from actors.follower.follower import ListWaiting, QueueChanged, Readiness, Serve, TurnFinished
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.metering import Metering, MeterReady
@@ -29,6 +29,7 @@ from bridge.follower.agents.outgoing.steps import Step, Steps
 from bridge.follower.agents.process.setup import Setup
 from bridge.follower.agents.state import machine, ports
 from bridge.follower.agents.state.memory import SessionMemory
+from bridge.follower.review.commands import COMMANDS as REVIEW_COMMANDS
 from bridge.home import Home
 from bridge.protocol.methods import SteeringOutcome
 from bridge.protocol.results import Verdict
@@ -51,7 +52,7 @@ class ProgressDue(Struct, frozen=True):
     pass
 
 
-Message = Started | MeterReady | ProgressDue | Tick | machine.Message
+Message = Started | MeterReady | review.PromptMayGo | ProgressDue | Tick | machine.Message
 
 
 class AgentActor(Actor[Message]):
@@ -61,6 +62,7 @@ class AgentActor(Actor[Message]):
         self,
         address: Address[Message],
         attachment: Address[follower.Message],
+        reviewer: Address[review.Message],
         calls: LeaderCalls,
         setup: Setup,
         memory: SessionMemory,
@@ -68,11 +70,13 @@ class AgentActor(Actor[Message]):
     ) -> None:
         super().__init__(address)
         self._tell_follower = attachment.tell
+        self._reviewer = reviewer
         self._calls = calls
         self._client = calls.client
         self._setup = setup
         self._timers = timers
         self._machine = machine.AgentState(self, setup.program, memory, setup.settings.stop_seconds)
+        self._machine.commands.list_too(REVIEW_COMMANDS)
         self._connection: Connection | None = None
         self._transcriber: Transcriber | None = None
         self._readiness: Readiness | None = None
@@ -89,6 +93,8 @@ class AgentActor(Actor[Message]):
                 self._metering.start()
             case MeterReady():
                 lifecycle.start()
+            case review.PromptMayGo(turn):
+                self._metering.check_session(turn)
             case ProgressDue():
                 self._is_progress_due = False
             case Tick():
@@ -166,10 +172,11 @@ class AgentActor(Actor[Message]):
             self._calls.start(self._transcriber.abort)
 
     def check_session(self, turn: Turn) -> None:
-        self._metering.check_session(turn)
+        self._reviewer.tell(review.PromptDue(self.address, turn))
 
     def finish(self, turn: Turn, answer: Answer, steps: Steps) -> None:
         self._progress.end(turn, steps, answer)
+        self._reviewer.tell(review.TurnOver(turn))
         self._calls.in_order.put(self._finish, turn, self._masked_answer(answer))
         # The FollowerActor claims nothing until it is told again, since the agent may have just died.
         self._draft, self._readiness = "", Readiness()

@@ -9,12 +9,14 @@ from typing import Any, assert_never
 from msgspec import Struct
 
 from actors.base import Actor, Address, Started, Tick
+from actors.follower import review
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.workers import FLUSH_SECONDS, SerialWorker, start_worker
 from actors.timers import Timers
 from bridge.client.turns import Turn
 from bridge.follower.agents.incoming import inbox
 from bridge.follower.agents.outgoing import progress_message, waiting_list
+from bridge.follower.review import commands as review_commands
 from bridge.protocol.declarations import OnCommand
 from routing.failures import Refusal
 
@@ -72,8 +74,11 @@ Message = Started | FromAgent | inbox.Queued | inbox.Tapped | Claimed | TypingDu
 
 
 class FollowerActor(Actor[Message]):
-    def __init__(self, address: Address[Message], calls: LeaderCalls, timers: Timers) -> None:
+    def __init__(
+        self, address: Address[Message], reviewer: Address[review.Message], calls: LeaderCalls, timers: Timers
+    ) -> None:
         super().__init__(address)
+        self._reviewer = reviewer
         self._calls = calls
         self._client = calls.client
         self._timers = timers
@@ -147,6 +152,12 @@ class FollowerActor(Actor[Message]):
 
     def _pass_on(self, agent: Address[Any], event: inbox.InboxEvent) -> None:
         match event:
+            case inbox.CommandTyped(name) if name in review_commands.NAMES:
+                self._reviewer.tell(event)
+            case inbox.Tapped(verb=verb) if verb in review_commands.VERBS:
+                self._reviewer.tell(event)
+            case inbox.CommandTyped("stop", turn_id=None) if self._reviewer.ask(review.StopCommands()):
+                pass
             case inbox.CommandTyped():
                 # It must not overtake the claim of the prompt before it, or /stop would find nothing to stop.
                 self._calls.in_order.flush(FLUSH_SECONDS)

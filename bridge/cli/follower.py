@@ -50,6 +50,7 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
         from actors.follower.agent import AgentActor
         from actors.follower.follower import FollowerActor
         from actors.follower.leader_calls import LeaderCalls
+        from actors.follower.review import ReviewActor
         from actors.timers import Timers
         from bridge.follower.agents.process.setup import Setup
         from bridge.follower.agents.state.memory import SessionMemory
@@ -59,9 +60,12 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
         setup, timers, calls = setup.with_guest_key(client.guest_url()), Timers(), LeaderCalls(client, terminal)
         memory = SessionMemory.read(client.recall(), setup.program)
         with terminal.running_actors():
-            attachment = Address(FollowerActor, client.name, calls, timers, on_crash=terminal.on_crash).launch()
+            reviewer = Address(ReviewActor, client.name, calls, setup, on_crash=terminal.on_crash).launch()
+            attachment = Address(
+                FollowerActor, client.name, reviewer, calls, timers, on_crash=terminal.on_crash
+            ).launch()
             Address(
-                AgentActor, client.name, attachment, calls, setup, memory, timers, on_crash=terminal.on_crash
+                AgentActor, client.name, attachment, reviewer, calls, setup, memory, timers, on_crash=terminal.on_crash
             ).launch()
             terminal.wait()
 

@@ -23,9 +23,20 @@ class OnCommand(Declaration, frozen=True):
     is_in_menu: bool = True
 
 
+class OnTap(Declaration, frozen=True):
+    """A follower's button, whose data is `verb:number`."""
+
+    verb: str
+
+
 def declared(owner: object, kind: type[D]) -> Iterator[tuple[D, Callable[..., Any]]]:
     """Each declaration of that kind with its bound method, in the order of the source."""
-    for name, member in vars(type(owner)).items():
+    return ((declaration, getattr(owner, name)) for declaration, name in declared_in(type(owner), kind))
+
+
+def declared_in(owner: type, kind: type[D]) -> Iterator[tuple[D, str]]:
+    """Likewise for a class, with the method's name."""
+    for name, member in vars(owner).items():
         for declaration in getattr(member, "declarations", ()):
             if isinstance(declaration, kind):
-                yield declaration, getattr(owner, name)
+                yield declaration, name

@@ -62,6 +62,9 @@ class ChatCommands:
         self.declarations = tuple(command for command, _ in declared(self, OnCommand))
         self._handlers = {command.name: handler for command, handler in declared(self, OnCommand)}
 
+    def list_too(self, served_elsewhere: tuple[OnCommand, ...]) -> None:
+        self.declarations += served_elsewhere
+
     def handle(self, command: CommandTyped) -> None:
         work = self._turns.work
         if command.turn_id is not None and (work is None or work.turn.id != command.turn_id):
@@ -153,7 +156,7 @@ class ChatCommands:
         if commands:
             lines.append("\nThe agent's own commands:")
         for name, description in commands[:MAX_COMMANDS]:
-            slashes = "//" if name in (*self._handlers, *LEADERS_COMMANDS) else "/"
+            slashes = "//" if name in (*(each.name for each in self.declarations), *LEADERS_COMMANDS) else "/"
             lines.append(f"{slashes}{tappable(name)[:64]} {one_line(description, 60)}")
         if len(commands) > MAX_COMMANDS:
             lines.append(f"and {len(commands) - MAX_COMMANDS} more")

@@ -1,0 +1,10 @@
+"""Every review command. The inbox, Telegram's menu and /help follow from their declarations."""
+
+from bridge.follower.review.workspace import Commands
+from bridge.protocol.declarations import OnCommand, OnTap, declared_in
+
+GROUPS: tuple[type[Commands], ...] = ()
+
+COMMANDS = tuple(command for group in GROUPS for command, _ in declared_in(group, OnCommand))
+NAMES = frozenset(command.name for command in COMMANDS)
+VERBS = frozenset(tap.verb for group in GROUPS for tap, _ in declared_in(group, OnTap))

@@ -61,9 +61,11 @@ class Profile:
 
     def send(self, key, action):
         """Returns the list that the answer is put in, now or later."""
+        return self.request(key, action, action.render({}) if isinstance(action, methods.LeaderMethod) else [])
+
+    def request(self, key, action, parts=()):
         answers = []
-        parts = action.render({}) if isinstance(action, methods.LeaderMethod) else []
-        self.wiring.get(RequestHandler).handle(Request(Credential(key), action, Reply(answers.append), parts))
+        self.wiring.get(RequestHandler).handle(Request(Credential(key), action, Reply(answers.append), list(parts)))
         return answers
 
     def call(self, action):

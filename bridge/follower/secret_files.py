@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import tee
 from pathlib import PurePath
 
 from bridge.cards.redaction import HIDDEN, hide_secrets
@@ -18,14 +19,16 @@ _SECRET_FOLDERS = (".ssh", ".gnupg", ".aws", ".kube", ".secrets")
 _PUBLIC_SUFFIXES = (".example", ".sample", ".template", ".dist", ".pub")
 _SETTINGS_SUFFIXES = (".cfg", ".conf", ".ini", ".json", ".properties", ".toml", ".yaml", ".yml")
 
+_SECRET_WORD = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)"
+# Not a reference to one that is kept elsewhere.
+_VALUE = r"""(?![${<\[])[^\s"']{6,}"""
 # In code only a literal is a secret: `token = read()` is not. The first group of each is the part that stays.
 _LITERALS = (
     re.compile(r"(://[^\s/:@]{0,100}:)(?![${<])[^\s/]{1,200}(?=@)"),
-    re.compile(
-        r"""(?i)((?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)["']? ?[:=] ?["'])"""
-        r"""(?=[^\s"']{0,200}\d)(?![${<])[^\s"']{8,}"""
-    ),
+    re.compile(rf"""(?i)({_SECRET_WORD}["']? ?[:=] ?["'])(?=[^\s"']{{0,200}}\d){_VALUE}"""),
+    re.compile(rf"""^((?:export )?[A-Z0-9_]{{0,60}}(?i:{_SECRET_WORD}|_KEY|_PASS)=["']?){_VALUE}"""),
 )
+_SETTING = re.compile(rf"""(?i)({_SECRET_WORD}["']? ?[:=] ?["']?)(?![\^~]?\d+\.\d){_VALUE}""")
 # A diff may show the middle of a private key, without the line that says what it is.
 _BASE64_LINE = re.compile(r"""[\s"']*([A-Za-z0-9+/]+=*)(?:\\n)?[\s"',+\\]*""")
 _KEY_BODY = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z]).{60,}")
@@ -45,12 +48,19 @@ def is_secret_file(path: str | PurePath) -> bool:
 
 def without_secrets(path: str | PurePath, lines: Iterable[str]) -> Iterator[str]:
     """One line for each line. In a file of settings a value needs no quotes, so more is hidden there."""
-    is_settings = PurePath(path).suffix.lower() in _SETTINGS_SUFFIXES
+    patterns = (*_LITERALS, _SETTING) if PurePath(path).suffix.lower() in _SETTINGS_SUFFIXES else _LITERALS
     is_in_key = False
     for line in lines:
         encoded = _BASE64_LINE.fullmatch(line)
         is_in_key = bool(encoded and (is_in_key or _KEY_BODY.match(encoded[1])))
-        shown = HIDDEN if is_in_key else hide_secrets(line, guess=is_settings)
-        for pattern in _LITERALS:
+        shown = HIDDEN if is_in_key else hide_secrets(line, guess=False)
+        for pattern in patterns:
             shown = pattern.sub(rf"\1{HIDDEN}", shown)
         yield shown
+
+
+def first_secret_line(path: str | PurePath, lines: Iterable[bytes]) -> int | None:
+    """The number of the first line that `without_secrets` would change."""
+    originals, copies = tee(line.decode("latin-1") for line in lines)
+    pairs = zip(originals, without_secrets(path, copies), strict=True)
+    return next((number for number, (line, shown) in enumerate(pairs, 1) if line != shown), None)

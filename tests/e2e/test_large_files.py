@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from bridge.client.snapshots import BLOCK_BYTES as SNAPSHOT_BLOCK_BYTES
 from bridge.errors import ThreadlineError
-from bridge.follower.mcp.files import open_sendable
+from bridge.follower.sendable import open_sendable
 from bridge.home import Home
 from bridge.http_client.body import BLOCK_BYTES, RequestBody
 from tests.support import StockBot

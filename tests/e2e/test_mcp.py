@@ -10,7 +10,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 
 from bridge.errors import ThreadlineError
-from bridge.follower.mcp.files import open_sendable
+from bridge.follower.sendable import open_sendable
 from bridge.home import Home
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.pictures import picture_as

@@ -17,9 +17,9 @@ from pydantic import Field
 
 from bridge.client.session import Session, ask
 from bridge.errors import ThreadlineError
-from bridge.follower.mcp.files import open_sendable
 from bridge.follower.mcp.inbox import MessageReader
 from bridge.follower.received_files import DEFAULT_NAMES, fetch, received_folder
+from bridge.follower.sendable import open_sendable
 from bridge.home import Home
 from bridge.http_client.endpoint import Files
 from bridge.protocol.results import PostStatus

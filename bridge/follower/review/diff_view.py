@@ -41,10 +41,14 @@ def show_diff(title: str, patch_text: str) -> ShownDiff:
 
 def file_list(patch: Patch) -> str:
     """As Telegram's HTML."""
-    lines = [_file_line(file) for file in patch.files[:MAX_LISTED_FILES]]
-    if more := patch.file_count - len(lines):
-        lines.append(f"and {plural(more, 'more file')}")
-    return "\n".join(lines)
+    return listed([_file_line(file) for file in patch.files[:MAX_LISTED_FILES]], patch.file_count)
+
+
+def listed(lines: list[str], file_count: int) -> str:
+    """The first few, with a count of the rest."""
+    shown = lines[:MAX_LISTED_FILES]
+    more = file_count - len(shown)
+    return "\n".join([*shown, f"and {plural(more, 'more file')}"] if more else shown)
 
 
 def _in_chat(file: FileDiff, rows: list[str]) -> str:

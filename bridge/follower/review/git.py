@@ -14,6 +14,8 @@ SECONDS = 60.0
 # Time for git to take its lock files away.
 GRACE_SECONDS = 2.0
 MAX_PROBLEM = 1500
+# Whoever makes a worktree's branch records here which branch it came from.
+BASE_SETTING = "branch.{branch}.threadlineBase"
 # Left by a hook or an alias that started us, these would turn git to another repository.
 _OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
@@ -42,6 +44,11 @@ class Git:
     environment: Mapping[str, str] = field(repr=False)
     # Set on top of it.
     variables: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def process_environment(self) -> dict[str, str]:
+        inherited = {name: value for name, value in self.environment.items() if name not in _OTHER_REPOSITORY}
+        return {**inherited, **_UNATTENDED, **self.variables}
 
     def at(self, folder: Path) -> "Git":
         return replace(self, folder=folder)
@@ -92,6 +99,17 @@ class Git:
         """Empty if HEAD is detached."""
         return self.text("branch", "--show-current")
 
+    def is_linked_worktree(self) -> bool:
+        own, shared = (self.folder / self.text("rev-parse", option) for option in ("--git-dir", "--git-common-dir"))
+        return not own.samefile(shared)
+
+    def base_branch(self) -> str:
+        """Where this branch came from, or else the branch in the repository's own folder. Empty if that is this one."""
+        branch = self.branch()
+        recorded = self.text("config", BASE_SETTING.format(branch=branch), ok=(0, 1)) if branch else ""
+        base = recorded or self.text("symbolic-ref", "--quiet", "main-worktree/HEAD", ok=(0, 1))
+        return "" if (name := base.removeprefix("refs/heads/")) == branch else name
+
     def operation(self) -> str:
         """What is under way and unfinished, such as `rebase` or `merge`. Empty if nothing is."""
         folder = Path(self.text("rev-parse", "--absolute-git-dir"))
@@ -99,12 +117,11 @@ class Git:
 
     def _start(self, words: tuple[str | Path, ...]) -> Popen[bytes]:
         """In a session of its own, it has no terminal on which to ask for a passphrase."""
-        inherited = {name: value for name, value in self.environment.items() if name not in _OTHER_REPOSITORY}
         try:
             return Popen(
                 ["git", "-c", "core.fsmonitor=", "-c", "core.quotePath=false", *words],
                 cwd=self.folder,
-                env={**inherited, **_UNATTENDED, **self.variables},
+                env=self.process_environment,
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=PIPE,

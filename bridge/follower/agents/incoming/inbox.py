@@ -18,6 +18,8 @@ from routing.commands import command_of
 GLANCE_SECONDS = 0.03
 # A longer number may not fit in one of SQLite's integers.
 MAX_ID_DIGITS = 18
+# These are confirmed before they are carried out, so a restart cannot repeat them.
+AT_MOST_ONCE = ("sh",)
 
 
 class Queued(Struct, frozen=True):
@@ -120,6 +122,8 @@ class InboxReader:
         # Whatever follows /stop, the turn must not run on.
         if command and (command.name == "stop" or not is_prompt):
             self._queue(self._gestures.close())
+            if command.name in AT_MOST_ONCE:
+                self._client.poll(update_id + 1, 0)
             self._hear(CommandTyped(command.name, command.argument, update_id))
         if is_prompt:
             self._queue(self._gestures.add(update_id, message, now))

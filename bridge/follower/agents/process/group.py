@@ -36,6 +36,7 @@ class ProcessGroup:
             stderr=PIPE,
             start_new_session=True,
         )
+        self.id = process.pid
         self._guard = _start_guard(process.pid)
         assert process.stdin and process.stdout
         self.stdin, self.stdout = process.stdin, process.stdout

@@ -1,4 +1,4 @@
-"""Opens a file that an agent wants to send, unless sending it would give away a credential."""
+"""Opens a file that is to be sent, unless sending it would give away a credential."""
 
 import re
 from pathlib import Path

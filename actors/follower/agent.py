@@ -1,5 +1,6 @@
 """Joins the state machines to the agent's process, to a FollowerActor and to the timers."""
 
+import json
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,28 +10,32 @@ from msgspec import Struct, structs
 
 from actors.base import Actor, Address, Started, Tick
 from actors.follower import follower, review
+from actors.follower.agent_starter import AgentStarter
+from actors.follower.console import Leaving
 from actors.follower.follower import ListWaiting, QueueChanged, Readiness, Serve, TurnFinished
 from actors.follower.leader_calls import LeaderCalls
 from actors.follower.metering import Metering, MeterReady
+from actors.follower.parking import NotParked, ParkAsked, ParkDue, Parking, ParkingEvent
 from actors.follower.progress import ProgressSender
 from actors.timers import Timers
 from bridge.client.turns import Turn
 from bridge.errors import ThreadlineError
 from bridge.follower.agents import events
-from bridge.follower.agents.acp.client import AcpClient, WantedSession
 from bridge.follower.agents.acp.connection import Connection
+from bridge.follower.agents.incoming.inbox import CommandTyped, Tapped
 from bridge.follower.agents.incoming.prompts import PromptReader, has_attachments
 from bridge.follower.agents.incoming.transcriber import Transcriber
-from bridge.follower.agents.metering.telemetry.exporting import Export, prepare_export
 from bridge.follower.agents.outgoing import command_output, posting
 from bridge.follower.agents.outgoing.answer import Answer
 from bridge.follower.agents.outgoing.form_steps import FormStep
 from bridge.follower.agents.outgoing.steps import Step, Steps
+from bridge.follower.agents.process.agent_process import AgentProcess
 from bridge.follower.agents.process.setup import Setup
+from bridge.follower.agents.program import installed_agents
 from bridge.follower.agents.state import machine, ports
 from bridge.follower.agents.state.memory import SessionMemory
+from bridge.follower.agents.wanted_session import WantedSession
 from bridge.follower.review.commands import COMMANDS as REVIEW_COMMANDS
-from bridge.home import Home
 from bridge.protocol.methods import SteeringOutcome
 from bridge.protocol.results import Verdict
 from bridge.protocol.views import View
@@ -52,7 +57,7 @@ class ProgressDue(Struct, frozen=True):
     pass
 
 
-Message = Started | MeterReady | review.PromptMayGo | ProgressDue | Tick | machine.Message
+Message = Started | MeterReady | review.PromptMayGo | ProgressDue | Tick | ParkingEvent | machine.Message
 
 
 class AgentActor(Actor[Message]):
@@ -67,6 +72,7 @@ class AgentActor(Actor[Message]):
         setup: Setup,
         memory: SessionMemory,
         timers: Timers,
+        first_process: AgentProcess | None = None,
     ) -> None:
         super().__init__(address)
         self._tell_follower = attachment.tell
@@ -77,12 +83,13 @@ class AgentActor(Actor[Message]):
         self._timers = timers
         self._machine = machine.AgentState(self, setup.program, memory, setup.settings.stop_seconds)
         self._machine.commands.list_too(REVIEW_COMMANDS)
-        self._connection: Connection | None = None
         self._transcriber: Transcriber | None = None
         self._readiness: Readiness | None = None
         self._draft = ""
         self._progress = ProgressSender(calls, setup.program.folder, setup.settings.progress_seconds)
         self._metering = Metering(setup.program, calls, address.tell)
+        self._starter = AgentStarter(setup, first_process, self._metering, address.tell)
+        self._parking = Parking(address, reviewer, calls, self._metering, timers)
         self._is_progress_due = self._is_watching_idle = False
         self._quiet_at = 0.0
 
@@ -92,7 +99,7 @@ class AgentActor(Actor[Message]):
             case Started():
                 self._metering.start()
             case MeterReady():
-                lifecycle.start()
+                self._machine.handover.start()
             case review.PromptMayGo(turn):
                 self._metering.check_session(turn)
             case ProgressDue():
@@ -100,6 +107,8 @@ class AgentActor(Actor[Message]):
             case Tick():
                 self._watch_idle()
                 return
+            case ParkAsked() | ParkDue() | NotParked():
+                self._parking.take(message)
             case _:
                 self._metering.hear(message, turns.sent_work)
                 self._machine.handle(message)
@@ -115,36 +124,32 @@ class AgentActor(Actor[Message]):
         if self._readiness is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
             self._tell_follower(Serve(self.address, self._machine.commands.declarations))
-        takes_turns = lifecycle.is_ready and not turns.quota.is_waiting
         is_typing = turns.state == "active" and self._progress.is_shown
-        readiness = Readiness(takes_turns, is_typing, self._draft, lifecycle.can_steer)
+        readiness = Readiness(self._machine.takes_turns, is_typing, self._draft, lifecycle.can_steer)
         if readiness != self._readiness:
             self._readiness = readiness
             self._tell_follower(readiness)
         self._watch_progress(is_due=isinstance(message, ProgressDue))
+        self._parking.review(is_idle=self._machine.is_idle and not isinstance(message, CommandTyped | Tapped))
 
     def release(self) -> None:
         if self._transcriber:
             self._transcriber.abort()
-        if self._connection:
-            self._connection.close()
+        self._starter.close()
         self._show_progress()
         self._metering.close()
 
     def connect(self, wanted: WantedSession) -> Connection | None:
-        setup, export = self._setup, Export()
-        opening = partial(AcpClient.start, wanted=wanted, left_to_spend=self._metering.reporter.left)
-        try:
-            export = prepare_export(setup.program, setup.environment, Home.find())
-            self._metering.begin_process(export.problem)
-            environment = {**setup.environment, **export.variables}
-            self._connection = Connection(setup.program, environment, opening, self.address.tell, export.receiver)
-        except OSError as error:
-            self._connection = None
-            if export.receiver:
-                export.receiver.close()
-            self.address.tell(events.Exited(f"could not be run: {error.strerror}"))
-        return self._connection
+        return self._starter.connect(self._machine.lifecycle.program, wanted)
+
+    def installed_agents(self) -> list[str]:
+        return installed_agents(self._setup.settings.commands)
+
+    def prepare_agent(self, name: str) -> None:
+        self._calls.start(self._starter.prepare, name)
+
+    def close(self) -> None:
+        self._calls.in_order.put(self._calls.console.leave, Leaving.CLOSED)
 
     def now(self) -> float:
         return time.time()
@@ -153,7 +158,7 @@ class AgentActor(Actor[Message]):
         self._timers.after(seconds, self.address, reminder)
 
     def remember(self, note: Json) -> None:
-        self._calls.send(self._client.remember, note)
+        self._calls.send(self._client.remember, json.loads(self._setup.secrets.masked(json.dumps(note))))
 
     def give_up(self, problem: str) -> None:
         self._calls.console.fail(problem)
@@ -243,7 +248,7 @@ class AgentActor(Actor[Message]):
 
     def greet(self, question_id: str, text: str, labels: list[str]) -> None:
         if labels:
-            self._calls.start(self._await_greeting, question_id, text, labels)
+            self._calls.in_order.put(self._calls.start, self._await_greeting, question_id, text, labels)
         else:
             self.notify(text)
 

@@ -83,7 +83,7 @@ class FollowerActor(Actor[Message]):
         self._client = calls.client
         self._timers = timers
         self._console = calls.console
-        self._listing = SerialWorker(calls.console.fail)
+        self._listing = SerialWorker(calls.fail)
         self._agent: Address[Any] | None = None
         self._readiness = Readiness()
         self._turn: Turn | None = None
@@ -94,7 +94,7 @@ class FollowerActor(Actor[Message]):
     def handle(self, message: Message) -> None:
         match message:
             case Started():
-                start_worker(lambda: self._console.fail(self._client.wait_until_ended()), self._console.fail)
+                start_worker(lambda: self._calls.fail(self._client.wait_until_ended()), self._calls.fail)
             case Serve():
                 self._serve(message)
             case Readiness():
@@ -139,8 +139,8 @@ class FollowerActor(Actor[Message]):
         self._calls.in_order.put(self._hold_behind_interrupted)
         names = {each.name for each in serve.commands}
         reader = inbox.InboxReader(self._client, names, partial(self._pass_on, serve.agent))
-        start_worker(partial(self._console.announce, self._client), self._console.fail)
-        start_worker(partial(reader.read_until, self.actor_stopped), self._console.fail)
+        start_worker(partial(self._console.announce, self._client), self._calls.fail)
+        start_worker(partial(reader.read_until, self.actor_stopped, self._calls.not_parking), self._calls.fail)
 
     def _review_soon(self) -> None:
         self._timers.after(SHOW_AFTER_SECONDS, self.address, Tick())

@@ -1,5 +1,6 @@
 """Makes the AgentActor's and the FollowerActor's calls to the leader, on workers, so that neither waits for it."""
 
+import threading
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
@@ -20,11 +21,13 @@ class LeaderCalls:
     def __init__(self, client: Follower, console: Console) -> None:
         self.client = client
         self.console = console
+        # Held while the follower tries to park, and while it takes updates from its inbox, so that none is dropped.
+        self.not_parking = threading.Lock()
         # Posts, claims and the ends of turns, so a turn is finished before the next is claimed.
-        self.in_order = SerialWorker(console.fail)
+        self.in_order = SerialWorker(self.fail)
         # For the card. These keep their own order, so that no prompt or answer waits for one.
-        self.reports = SerialWorker(console.fail)
-        self._retries = SerialWorker(console.fail)
+        self.reports = SerialWorker(self.fail)
+        self._retries = SerialWorker(self.fail)
         self._is_closing = False
 
     def send(self, call: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
@@ -33,7 +36,7 @@ class LeaderCalls:
 
     def start(self, call: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         """On a thread of its own, where the call may wait for as long as it likes."""
-        start_worker(partial(self.attempt, call, *args, **kwargs), self.console.fail)
+        start_worker(partial(self.attempt, call, *args, **kwargs), self.fail)
 
     def close(self) -> None:
         """An answer that is on its way to the leader gets a moment to arrive."""
@@ -42,6 +45,11 @@ class LeaderCalls:
         self.reports.close(FLUSH_SECONDS)
 
     # Workers run what follows.
+
+    def fail(self, problem: str) -> None:
+        """Parking ends the attachment, and what fails of that must not be the reason for leaving."""
+        with self.not_parking:
+            self.console.fail(problem)
 
     def send_now(self, call: Work) -> None:
         try:

@@ -24,7 +24,7 @@ class MeterReady(Struct, frozen=True):
     """The leader has said what was billed and what is left, so the agent may start."""
 
 
-MeterEvent = MeterReady | CapReached | ports.Busy | ports.SessionChecked
+MeterEvent = MeterReady | CapReached | ports.Busy | ports.UsedElsewhere | ports.SessionChecked
 
 
 class Metering:
@@ -39,13 +39,14 @@ class Metering:
         self._meter = AgentMeter(program, self.reporter)
         self._branch = BranchWatcher(program.folder)
         self._is_busy = self._is_turn_running = False
+        self._used_elsewhere_at = 0.0
         self._calls = calls
 
     def start(self) -> None:
         self._calls.reports.put(self._recall)
 
-    def begin_process(self, telemetry_problem: str) -> None:
-        self._worker.put(self._meter.begin_process, telemetry_problem)
+    def begin_process(self, program: Program, telemetry_problem: str) -> None:
+        self._worker.put(self._meter.begin_process, telemetry_problem, program)
 
     def hear(self, message: object, work: RunningTurn | None) -> None:
         """Before the state machines act on it. `work` is the turn whose prompt the agent has."""
@@ -75,6 +76,15 @@ class Metering:
     def check_session(self, turn: Turn) -> None:
         self._worker.put(self._check_session, turn, time.time())
 
+    def report_all(self) -> bool:
+        """For a follower that means to leave, and on a worker. False if the leader has not stored it all."""
+        self._worker.put(self._meter.mark_closed, time.time(), is_closed=True)
+        return self._worker.flush(FLUSH_SECONDS) and self.reporter.wait_until_sent(TAKEOVER_SECONDS)
+
+    def go_on(self) -> None:
+        """It stays after all."""
+        self._worker.put(self._meter.mark_closed, time.time(), is_closed=False)
+
     def close(self) -> None:
         self._worker.put(self._meter.close, time.time())
         self._worker.close(FLUSH_SECONDS)
@@ -95,6 +105,9 @@ class Metering:
             self._tell_agent(ports.Busy(is_busy))
             if is_busy:
                 self.reporter.ask_for_refresh()
+        if self._meter.used_elsewhere_at > self._used_elsewhere_at:
+            self._used_elsewhere_at = self._meter.used_elsewhere_at
+            self._tell_agent(ports.UsedElsewhere())
         if self.reporter.is_overspent():
             self._tell_agent(CapReached(None, UNREPORTED))
 

@@ -43,6 +43,10 @@ class StopCommands(Struct, frozen=True):
     """Asked. True if that was all there was to stop."""
 
 
+class IsBusy(Struct, frozen=True):
+    """Asked."""
+
+
 class HoldTurns(Struct, frozen=True):
     """Asked. The answer is why they cannot be held, or empty."""
 
@@ -63,7 +67,7 @@ class CommandEnded(Struct, frozen=True):
 
 
 FromCommands = HoldTurns | ReleaseTurns | Stoppable | CommandEnded
-Message = Started | CommandTyped | Tapped | PromptDue | TurnOver | StopCommands | FromCommands
+Message = Started | CommandTyped | Tapped | PromptDue | TurnOver | StopCommands | IsBusy | FromCommands
 
 
 class ReviewActor(Actor[Message]):
@@ -98,6 +102,8 @@ class ReviewActor(Actor[Message]):
                 self._held = message
             case TurnOver():
                 self._turn = self._held = None
+            case IsBusy():
+                return self._running_commands > 0
             case HoldTurns(command):
                 return self._hold(command)
             case ReleaseTurns():

@@ -47,11 +47,11 @@ class SerialWorker:
     def put(self, job: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> None:
         self._append(partial(job, *args, **kwargs))
 
-    def flush(self, seconds: float) -> None:
-        """Waits for the jobs that have been put so far."""
+    def flush(self, seconds: float) -> bool:
+        """Waits for the jobs that have been put so far, and says whether they are done."""
         is_done = threading.Event()
         self.put(is_done.set)
-        is_done.wait(seconds)
+        return is_done.wait(seconds)
 
     def close(self, seconds: float) -> None:
         self._append(None).join(seconds)

@@ -57,7 +57,11 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
 
     setup = Setup.prepare(command, Path.cwd(), common.find_home(), os.environ)
     with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
-        setup, timers, calls = setup.with_guest_key(client.guest_url()), Timers(), LeaderCalls(client, terminal)
+        setup, timers, calls = (
+            setup.with_guest_key(client.guest_url()).with_checks(),
+            Timers(),
+            LeaderCalls(client, terminal),
+        )
         memory = SessionMemory.read(client.recall(), setup.program)
         with terminal.running_actors():
             reviewer = Address(ReviewActor, client.name, calls, setup, on_crash=terminal.on_crash).launch()

@@ -10,6 +10,7 @@ from bridge.cards.events import Call
 from bridge.follower.agents.forms import Form
 
 Category = Literal["model", "effort", "speed", "mode"]
+Speaker = Literal["user", "agent", "threadline"]
 FormAction = Literal["accept", "decline", "cancel"]
 # Claude takes no limit of zero dollars.
 MIN_LIMIT = 0.01
@@ -88,6 +89,11 @@ class ModelTotal(Struct, frozen=True):
 Totals = Mapping[str, ModelTotal]
 
 
+class Remark(Struct, frozen=True):
+    speaker: Speaker
+    text: str
+
+
 class Opened(Struct, frozen=True):
     """The agent has a session, and takes prompts. `agent` is the name that it gives itself."""
 
@@ -102,6 +108,17 @@ class Opened(Struct, frozen=True):
     can_steer: bool = False
     # The mode that the agent opened it in, before any was selected.
     own_mode: str = ""
+    can_fork: bool = False
+    is_rewound: bool = False
+    # The start and the end of what was said in it, if that was asked for and the agent tells.
+    history: tuple[Remark, ...] = ()
+
+
+class CursorReached(Struct, frozen=True):
+    """The session can be forked at the point that it has now reached."""
+
+    session_id: str
+    cursor: str
 
 
 class NotOpened(Struct, frozen=True):
@@ -311,6 +328,7 @@ WorkNews = (
     | ToolPermission
     | Warned
     | Planned
+    | CursorReached
     | Steered
     | PermissionAsked
     | FormAsked

@@ -42,6 +42,12 @@ PRESETS = {
 }
 
 
+def installed_agents(own_commands: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """The short names whose programs this machine has."""
+    commands = {name: preset.command for name, preset in PRESETS.items()} | dict(own_commands)
+    return [name for name, command in commands.items() if shutil.which(command[0])]
+
+
 @dataclass(frozen=True, slots=True)
 class Program:
     command: tuple[str, ...]

@@ -98,7 +98,7 @@ class FakeWorld:
         self.holds, self.rung = [], []
         self.is_used_elsewhere = self.needs_new_limit = self.was_over_limit = False
         self.pause_reason = ""
-        self.greetings = []
+        self.greetings, self.installed, self.is_closed = [], [], False
         self.clock, self.quota_reads = 1_800_000_000.0, 0
         # The messages that were marked as answers, and what each form was answered with.
         self.typed, self.filled_in = set(), {}
@@ -106,12 +106,22 @@ class FakeWorld:
             self, PROGRAM, SessionMemory(**{"agent": "agent", "folder": "'shop'", **remembered}), 5
         )
         self.tell = self.machine.handle
-        self.machine.lifecycle.start()
+        self.machine.handover.start()
 
     def connect(self, wanted):
         assert self.agent is None
         self.agent = FakeAgent(self, wanted)
         return self.agent
+
+    def installed_agents(self):
+        return self.installed
+
+    def prepare_agent(self, name):
+        program = Program((name,), PROGRAM.folder, name) if name else PROGRAM
+        self.pending.append(ports.AgentPrepared(name, program, changes=["## main", " M tax.py"]))
+
+    def close(self):
+        self.is_closed = True
 
     def now(self):
         return self.clock

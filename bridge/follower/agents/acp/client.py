@@ -1,13 +1,12 @@
 """Our requests in ACP version 1. The agent is offered no files and no terminal, so it uses its own."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_delay
 
@@ -15,12 +14,13 @@ from bridge import backoff
 from bridge.follower.agents import briefing, events
 from bridge.follower.agents.acp import acp_json, claude_extensions, error_words, quota_json
 from bridge.follower.agents.acp.json_rpc import JsonRpc, RequestError
+from bridge.follower.agents.acp.replay import Replay
 from bridge.follower.agents.acp.updates import UpdateReader
 from bridge.follower.agents.events import Category, EventSink, Option
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.metering.sources import SOURCES, UsageSource, source_of
-from bridge.follower.agents.modes import asks_more
 from bridge.follower.agents.program import Program
+from bridge.follower.agents.wanted_session import WantedSession
 from bridge.json_values import dig, items_at, text_at
 from routing.calls import Json
 
@@ -29,7 +29,7 @@ OUR_OFFER: Json = {
     "protocolVersion": PROTOCOL_VERSION,
     "clientCapabilities": {
         "elicitation": {"form": {}},
-        "session": {"tokenUsage": {}, "notices": {}, "configOptions": {"boolean": {}}},
+        "session": {"tokenUsage": {}, "notices": {}, "cursors": {}, "configOptions": {"boolean": {}}},
     },
 }
 AUTH_REQUIRED = -32000
@@ -45,25 +45,6 @@ MAX_SESSION_PAGES = 10
 # How Codex says that another of its programs has the session.
 ACTIVE_WRITER = "thread_active_writer"
 OPEN_ELSEWHERE = "it is open in another program, such as a terminal"
-# A mode may approve things unasked, and speed costs more, so neither goes on to another session.
-SESSIONS_OWN: tuple[Category, ...] = ("mode", "speed")
-
-
-class WantedSession(Struct, frozen=True):
-    """A session to open, which is a new one if it has no id, and what to select in it."""
-
-    session_id: str | None = None
-    choices: Mapping[Category, str] = {}
-    # For a session with no mode among its choices, if it asks more than the one that the agent opens it in.
-    careful_mode: str = ""
-
-    def for_another(self, session_id: str | None) -> "WantedSession":
-        kept = {category: value for category, value in self.choices.items() if category not in SESSIONS_OWN}
-        return WantedSession(session_id, kept, self.careful_mode)
-
-    def choice(self, category: Category, current: str) -> str:
-        is_more_careful = category == "mode" and asks_more(self.careful_mode, than=current)
-        return self.choices.get(category, self.careful_mode if is_more_careful else current)
 
 
 @dataclass(eq=False)
@@ -92,7 +73,7 @@ class AcpClient:
         self._report = report
         self._capabilities: Any = None
         self._agent = ""
-        self._can_steer = False
+        self._can_steer = self._can_read = False
         self._is_login_checked = False
         self._left_to_spend: Callable[[], float | None] = lambda: None
         # The dollars at which the agent stops itself in this session.
@@ -207,6 +188,7 @@ class AcpClient:
             raise Declined(f"it speaks ACP version {spoken}, not {PROTOCOL_VERSION}")
         self._capabilities = dig(offer, "agentCapabilities")
         self._can_steer = dig(offer, "_meta", "steering", "supported") is True
+        self._can_read = dig(offer, "_meta", "sessionRead", "supported") is True
         self._agent = text_at(dig(offer, "agentInfo"), "name")
 
     async def _open_or_replace(self, wanted: WantedSession) -> None:
@@ -227,19 +209,15 @@ class AcpClient:
         left = self._left_to_spend() if self._source.has_totals else None
         limit = None if left is None else max(left, events.MIN_LIMIT)
         place = self._place() | ({"_meta": claude_extensions.session_meta(limit)} if self._source.has_totals else {})
-        if not (session_id := wanted.session_id):
-            reply = await self._request("session/new", START_SECONDS, **place)
+        replay = self._updates.replay = Replay(wanted.session_id if wanted.wants_history else None)
+        if wanted.session_id and not wanted.fork_at:
+            session_id, reply = wanted.session_id, await self._resume(wanted.session_id, place, wanted.wants_history)
+        else:
+            source = {"sessionId": wanted.session_id, "cursorId": wanted.fork_at} if wanted.fork_at else {}
+            reply = await self._request("session/fork" if source else "session/new", START_SECONDS, **source, **place)
             if not (session_id := text_at(reply, "sessionId")):
                 raise Declined("its reply names no session")
-        elif await asyncio.to_thread(self._source.is_open_elsewhere, session_id):
-            raise Declined(OPEN_ELSEWHERE, is_open_elsewhere=True)
-        elif self._can("resume"):
-            reply = await self._request("session/resume", START_SECONDS, sessionId=session_id, **place)
-        elif dig(self._capabilities, "loadSession"):
-            reply = await self._request("session/load", START_SECONDS, sessionId=session_id, **place)
-            await self._wait_for_replay_to_end()
-        else:
-            raise Declined("this agent cannot resume a session")
+        self._updates.replay = Replay(None)
         await self._require_login()
         self._updates.session_id, self._limit = session_id, limit
         self._updates.configure(acp_json.read_selectors(reply))
@@ -247,7 +225,24 @@ class AcpClient:
         await self._select_wanted(wanted)
         totals = await self._totals_so_far(session_id) if wanted.session_id else {}
         opened = events.Opened(session_id, not wanted.session_id, self._agent, totals=totals, limit=limit)
-        self._report(replace(opened, can_steer=self._can_steer, own_mode=own_mode))
+        opened = replace(opened, can_steer=self._can_steer, can_fork=self._can("fork"), own_mode=own_mode)
+        self._report(replace(opened, is_rewound=wanted.is_rewound, history=tuple(replay.remarks())))
+
+    async def _resume(self, session_id: str, place: Json, wants_history: bool) -> Any:
+        if await asyncio.to_thread(self._source.is_open_elsewhere, session_id):
+            raise Declined(OPEN_ELSEWHERE, is_open_elsewhere=True)
+        if wants_history and self._can_read:
+            with suppress(Declined):
+                whole = {"cwd": place["cwd"], "replayFrom": {"type": "start"}}
+                await self._request("_session/read", CONTROL_SECONDS, sessionId=session_id, **whole)
+        needs_replay = wants_history and not self._can_read
+        if dig(self._capabilities, "loadSession") and (needs_replay or not self._can("resume")):
+            reply = await self._request("session/load", START_SECONDS, sessionId=session_id, **place)
+            await self._wait_for_replay_to_end()
+            return reply
+        if not self._can("resume"):
+            raise Declined("this agent cannot resume a session")
+        return await self._request("session/resume", START_SECONDS, sessionId=session_id, **place)
 
     def _place(self) -> Json:
         """An agent that takes no system prompt finds the briefing in the MCP server's instructions."""
@@ -261,7 +256,7 @@ class AcpClient:
     async def _select_wanted(self, wanted: WantedSession) -> None:
         for category in acp_json.CATEGORIES:
             selector = self._updates.selectors.get(category)
-            if selector and (value := wanted.choice(category, selector.current)) != selector.current:
+            if selector and (value := wanted.choice(category, selector.current, selector.options)) != selector.current:
                 with suppress(Declined):
                     await self._select(category, value)
 

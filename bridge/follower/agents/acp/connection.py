@@ -31,14 +31,16 @@ class Connection:
         opening: Job,
         report: events.EventSink,
         receiver: TelemetryReceiver | None = None,
+        process: ProcessGroup | None = None,
     ) -> None:
+        """It starts the program, unless it is given the process."""
         self._program = program
         self._servers = _mcp_servers(environment.get("THREADLINE_URL"))
         self._opening = opening
         self._report = report
         self._receiver = receiver
         self._jobs: asyncio.Queue[Job] = asyncio.Queue()
-        self._process = ProcessGroup(program, environment)
+        self._process = process or ProcessGroup(program, environment)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._run, name="agent", daemon=True).start()
 

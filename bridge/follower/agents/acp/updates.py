@@ -11,6 +11,7 @@ from bridge.follower.agents import events
 from bridge.follower.agents.acp import acp_json, claude_extensions, error_words, media, quota_json
 from bridge.follower.agents.acp.elicitation import read_form
 from bridge.follower.agents.acp.json_rpc import RequestError
+from bridge.follower.agents.acp.replay import Replay
 from bridge.follower.agents.events import Category, EventSink, Selector, ToolCall
 from bridge.json_values import dig, items_at, text_at
 from routing.calls import Json
@@ -28,6 +29,7 @@ class UpdateReader:
         # From opening a session until its first prompt, whatever the agent says is history or a banner.
         self.is_muted = True
         self.muted_updates = 0
+        self.replay = Replay(None)
         # Totals that were asked for are where the count starts, so they are kept here and not reported.
         self.is_asking_totals = False
         self.first_totals: events.Totals | None = None
@@ -95,6 +97,10 @@ class UpdateReader:
                 self._report(events.Warned(joined(text_at(update, "title"), text_at(update, "description"), by=": ")))
             case _ if self.is_muted or not is_current:
                 self.muted_updates += 1
+                if session_id == self.replay.session_id:
+                    self.replay.take(update)
+            case {"sessionUpdate": "cursor_update", "cursorId": str(cursor), "capabilities": {"fork": dict()}}:
+                self._report(events.CursorReached(session_id, cursor))
             case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
                 last, self._message_id = self._message_id, text_at(update, "messageId") or self._message_id
                 self._last_words = (self._last_words + text)[-MAX_LAST_WORDS:] if self._message_id == last else text

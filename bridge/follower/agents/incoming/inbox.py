@@ -75,12 +75,13 @@ class InboxReader:
         self._gestures = GestureCollector()
         self._unseen = 0
 
-    def read_until(self, stopped: threading.Event) -> None:
+    def read_until(self, stopped: threading.Event, handing_on: threading.Lock) -> None:
+        """Updates stay in the inbox for as long as another thread holds the lock."""
         while True:
             updates = self._next_updates()
             if stopped.is_set():
                 return
-            with suppress(OutdatedIds):
+            with handing_on, suppress(OutdatedIds):
                 self._take_all(updates)
 
     def _take_all(self, updates: list[Json]) -> None:

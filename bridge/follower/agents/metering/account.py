@@ -9,7 +9,7 @@ from bridge.cards import events as activity
 from bridge.costs.pricing import USUAL_TERMS
 from bridge.follower.agents.metering.idle_times import IdleTimes
 from bridge.follower.agents.metering.sources import SOURCES
-from bridge.usage.calls import LoggedCall
+from bridge.usage.calls import CONVERSATION, LoggedCall
 
 
 class BillingCursor(Struct):
@@ -60,7 +60,11 @@ class SessionAccount:
         """The card's total goes on, and takes in what was spent while no follower ran."""
         followed_from, self.mark.since, self.mark.is_closed = self.mark.since, now, False
         self._unread = self._poll(is_quiet=True)
-        return [replace(_event(call), is_history=True) for call in self._history(followed_from)]
+        # The turns before the last span of idleness were our own.
+        idle_since, history = self.mark.idle_since or now, self._history(followed_from)
+        turns_at = (call.at or 0.0 for call in history if call.activity == CONVERSATION)
+        self.used_elsewhere_at = max((at for at in turns_at if at > idle_since), default=0.0)
+        return [replace(_event(call), is_history=True) for call in history]
 
     def begin_turn(self, now: float) -> None:
         self.idle_times.begin_turn(now)

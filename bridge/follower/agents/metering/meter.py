@@ -49,8 +49,9 @@ class AgentMeter:
             if mark.basis != "log" or mark.id_version == ID_VERSION:
                 self._account = SessionAccount(replace(mark, id_version=ID_VERSION))
 
-    def begin_process(self, telemetry_problem: str) -> None:
-        self._gauges, self._telemetry_problem = {}, telemetry_problem
+    def begin_process(self, telemetry_problem: str, program: Program | None = None) -> None:
+        """`program` is for another agent than the last."""
+        self._gauges, self._telemetry_problem, self._program = {}, telemetry_problem, program or self._program
 
     def open(self, opened: events.Opened, now: float) -> None:
         if opened.is_unchanged:
@@ -61,7 +62,8 @@ class AgentMeter:
         if not last or last.mark.session != opened.session_id or opened.is_new:
             source = source_of(opened.agent, self._program.agent_name)
             last = self._account = SessionAccount(BillingCursor(source, opened.session_id, now, id_version=ID_VERSION))
-            opening = last.opening(is_new=opened.is_new)
+            # After an undo the card's total goes on, with what the undone turn cost and without the fork's copies.
+            opening = [] if opened.is_rewound else last.opening(is_new=opened.is_new)
         elif last.mark.is_closed:
             opening = last.reopening(now)
         self._run, self._opened_at = MeteredRun(self._witness_for(opened, last, now)), now
@@ -104,8 +106,18 @@ class AgentMeter:
         """Once the agent has ended."""
         if self._account and self._run:
             self.end_process(now)
-            self._account.mark.is_closed = True
+            self.mark_closed(now, is_closed=True)
+
+    def mark_closed(self, now: float, *, is_closed: bool) -> None:
+        """Says whether the follower is leaving with everything reported."""
+        if self._account and self._run:
+            self.report(now, is_quiet=True)
+            self._account.mark.is_closed = is_closed
             self.report(now)
+
+    @property
+    def used_elsewhere_at(self) -> float:
+        return self._account.used_elsewhere_at if self._account else 0.0
 
     def hear(self, news: events.Figures, now: float) -> None:
         if isinstance(news, events.Gauged):

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bridge.errors import ThreadlineError
 from bridge.follower import received_files
 from bridge.follower.agents import claude_files
 from bridge.follower.agents.process.approval_env import asking_variables
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.agents.process.group import output_of
 from bridge.follower.agents.process.pi_extension import pi_variables
-from bridge.follower.agents.program import PRESETS, Program
+from bridge.follower.agents.program import PRESETS, Program, installed_agents
 from bridge.follower.agents.settings import AgentSettings, load_settings
 from bridge.home import Home
 
@@ -24,25 +25,46 @@ class Setup:
     settings: AgentSettings
     secrets: Secrets
     files: Path
-    environment: Mapping[str, str] = field(repr=False)
+    # What any agent gets, and what this one gets besides.
+    inherited: Mapping[str, str] = field(repr=False)
+    variables: Mapping[str, str] = field(repr=False)
 
     @classmethod
     def prepare(cls, words: tuple[str, ...], folder: Path, home: Home, inherited: Mapping[str, str]) -> "Setup":
         settings, secrets = load_settings(home.config_file), Secrets.find(inherited, home.config_file)
-        program = Program.expand(words, folder, settings.commands)
-        program.require(program.command[0])
-        environment = secrets.withheld_from(inherited)
-        program = examined(program, environment)
-        asks = program.short_name not in settings.unasked
-        if program.short_name == "pi":
-            environment |= pi_variables(program, environment, home, asks=asks)
-        elif asks:
-            environment |= asking_variables(program, environment)
-        return cls(program, settings, secrets, received_files.received_folder(home), environment)
+        program, environment = Program.expand(words, folder, settings.commands), secrets.withheld_from(inherited)
+        variables = _variables_for(program, settings, environment, home)
+        return cls(program, settings, secrets, received_files.received_folder(home), environment, variables)
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        return {**self.inherited, **self.variables}
 
     def with_guest_key(self, url: str) -> "Setup":
         secrets = replace(self.secrets, values=self.secrets.values | {url.rpartition("/bot")[2]})
-        return replace(self, secrets=secrets, environment={**self.environment, "THREADLINE_URL": url})
+        return replace(self, secrets=secrets, inherited={**self.inherited, "THREADLINE_URL": url})
+
+    def with_checks(self) -> "Setup":
+        """They take a moment, and the agent's process need not wait for them."""
+        return replace(self, program=examined(self.program, self.environment))
+
+    def for_stand_in(self, name: str) -> "Setup":
+        """The name was kept by the leader, which does not choose what this machine runs."""
+        if name not in installed_agents(self.settings.commands):
+            raise ThreadlineError("it is not installed on this machine")
+        program = Program.expand((name,), self.program.folder, self.settings.commands)
+        variables = _variables_for(program, self.settings, self.inherited, Home.find())
+        return replace(self, program=program, variables=variables).with_checks()
+
+
+def _variables_for(
+    program: Program, settings: AgentSettings, environment: Mapping[str, str], home: Home
+) -> Mapping[str, str]:
+    program.require(program.command[0])
+    asks = program.short_name not in settings.unasked
+    if program.short_name == "pi":
+        return pi_variables(program, environment, home, asks=asks)
+    return asking_variables(program, environment) if asks else {}
 
 
 def examined(program: Program, environment: Mapping[str, str]) -> Program:

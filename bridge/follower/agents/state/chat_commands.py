@@ -39,6 +39,7 @@ WHICH_SESSION = "Do you want a new session for “{words}”, or is “new {word
 IN_NEW_SESSION = "🆕 Start a new session with it"
 SESSION_LABELS = [IN_NEW_SESSION, "Send it to this session"]
 UNANSWERED = "It was not clear whether you wanted a new session."
+FIRST_SESSION = "🆕 A new session"
 MAX_QUOTED = 200
 
 Topic = Category | Literal["session"]
@@ -51,7 +52,8 @@ class OpenMenu(Struct, frozen=True):
 
 
 class ChatCommands:
-    def __init__(self, effects: Effects, lifecycle: Lifecycle, turns: TurnRunner) -> None:
+    def __init__(self, effects: Effects, lifecycle: Lifecycle, turns: TurnRunner, *others: object) -> None:
+        """`others` declare commands too."""
         self._effects = effects
         self._lifecycle = lifecycle
         self._turns = turns
@@ -59,8 +61,18 @@ class ChatCommands:
         self._menu: OpenMenu | None = None
         self._session_filter = ""
         self._asked_about: PromptRead | None = None
-        self.declarations = tuple(command for command, _ in declared(self, OnCommand))
-        self._handlers = {command.name: handler for command, handler in declared(self, OnCommand)}
+        commands = [each for owner in (self, *others) for each in declared(owner, OnCommand)]
+        self.declarations = tuple(command for command, _ in commands)
+        self._handlers = {command.name: handler for command, handler in commands}
+
+    @property
+    def has_menu(self) -> bool:
+        return self._menu is not None
+
+    def withdraw_menu(self, note: str) -> None:
+        if self._menu:
+            self._effects.withdraw(self._menu.id, note)
+        self._menu = None
 
     def list_too(self, served_elsewhere: tuple[OnCommand, ...]) -> None:
         self.declarations += served_elsewhere
@@ -99,6 +111,8 @@ class ChatCommands:
     @OnCommand("sessions", "Return to an earlier session")
     def _sessions(self, words: str) -> None:
         self._session_filter = words
+        # A prompt that was sent with the command is meant for the session that is picked.
+        self._lifecycle.is_choosing_session = not (words or self._lifecycle.memory.recent)
         if self._lifecycle.session_id or self._lifecycle.is_locked_out:
             self._lifecycle.submit(lambda acp: acp.list_sessions())
         else:
@@ -167,8 +181,14 @@ class ChatCommands:
         remembered = {each.id: each for each in self._lifecycle.memory.recent}
         sessions = {each.id: remembered.get(each.id, each) if each.name == each.id else each for each in listed}
         sessions |= {key: each for key, each in remembered.items() if key not in sessions}
+        present = self._lifecycle.session_id
+        earlier = tuple(each for each in sessions.values() if each.id != present)
+        if earlier and present and self._lifecycle.is_choosing_session:
+            self._offer("session", (Option(present, FIRST_SESSION), *earlier), None, "")
+            return
+        self._lifecycle.is_choosing_session = False
         if sessions:
-            self._offer("session", tuple(sessions.values()), self._lifecycle.session_id, self._session_filter)
+            self._offer("session", tuple(sessions.values()), present, self._session_filter)
         else:
             self._decline("There is no earlier session.", self._session_filter)
 
@@ -193,6 +213,7 @@ class ChatCommands:
             self._menu = None
             if answered.index is not None:
                 self._choose(menu.topic, menu.options[answered.index])
+            self._lifecycle.is_choosing_session = False
         elif read and read.prompt and work and work.question_id == answered.question_id:
             if answered.index is None:
                 self._turns.take_prompt(PromptRead(read.turn, None, UNANSWERED))
@@ -237,10 +258,12 @@ class ChatCommands:
         if not matching:
             self._decline(f"No {topic} matches, so nothing has changed.", wanted)
             return
-        if self._menu:
-            self._effects.withdraw(self._menu.id, "Replaced by a newer menu")
+        self.withdraw_menu("Replaced by a newer menu")
+        self._lifecycle.is_choosing_session &= topic == "session"
         menu = self._menu = OpenMenu(secrets.token_hex(8), topic, matching[:MAX_BUTTONS])
         text = f"Which {topic}?"
+        if self._lifecycle.is_choosing_session:
+            text += " Prompts wait until you choose."
         if len(matching) > MAX_BUTTONS:
             text += f" These are {MAX_BUTTONS} of {len(matching)}; add part of a name to the command to find others."
         labels = [one_line(f"● {each.name}" if each.id == current else each.name, 60) or "?" for each in menu.options]
@@ -254,13 +277,16 @@ class ChatCommands:
                 f"⚠️ The {topic} was not changed: the agent has no session open. Try again in a moment."
             )
         elif option.id == self._lifecycle.session_id:
-            self._effects.notify("That is the present session.")
+            if not self._lifecycle.is_choosing_session:
+                self._effects.notify("That is the present session.")
         else:
-            if not self._lifecycle.is_locked_out:  # A prompt that only waits for a session goes to the next one.
+            # A prompt that only waits for a session goes to the next one.
+            if not (self._lifecycle.is_locked_out or self._lifecycle.is_choosing_session):
                 self._turns.stop_everything("⏹ Stopped, to change session.")
             self._leave_for(option)
 
     def _leave_for(self, session: Option) -> None:
+        self._lifecycle.is_choosing_session = False
         self._lifecycle.request_session(session)
         self._turns.card_rows.plan(events.Planned(()))
 

@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from bridge import backoff
-from bridge.follower.agents import events
-from bridge.follower.agents.acp.client import OPEN_ELSEWHERE, SESSIONS_OWN, WantedSession
+from bridge.cards.formats import escape
+from bridge.follower.agents import events, recap
+from bridge.follower.agents.acp.client import OPEN_ELSEWHERE
 from bridge.follower.agents.acp.connection import Connection, Job
 from bridge.follower.agents.events import Category, Option, Selector
 from bridge.follower.agents.modes import asks_more
 from bridge.follower.agents.program import Program
-from bridge.follower.agents.state.memory import SessionMemory
+from bridge.follower.agents.state.memory import Position, SessionMemory
 from bridge.follower.agents.state.ports import Effects, ReopenDue, RestartDue
+from bridge.follower.agents.wanted_session import SESSIONS_OWN, WantedSession
 
 # The thread hears of the first failure, and of this one. A crash loop says no more than that.
 KEEPS_FAILING = 3
@@ -27,7 +31,8 @@ CAUGHT_UP = "↩️ This session was used elsewhere, and the agent now has what 
 class Lifecycle:
     def __init__(self, effects: Effects, program: Program, memory: SessionMemory) -> None:
         self.program = program
-        self.memory = memory
+        # The present agent's, and that of the follower's own. They differ while another stands in.
+        self.memory = self.own_memory = memory
         self.link: Connection | None = None
         # None while the agent is down, or on its way to another session.
         self.session_id: str | None = None
@@ -37,6 +42,9 @@ class Lifecycle:
         self.has_started = self.can_steer = False
         # Another program has the session that is wanted, so the agent has none.
         self.is_locked_out = False
+        # The owner is picking the first session, and prompts wait for that.
+        self.is_choosing_session = False
+        self.is_exit_expected = False
         # Exits since a turn last ended.
         self.failures = 0
         # Why the session that was asked for could not be had.
@@ -45,18 +53,28 @@ class Lifecycle:
         self._is_between_runs = False
         self._is_between_tries = False
         self._is_catching_up = False
-        self._is_exit_expected = False
+        self._is_restart_wanted = False
         # The session that the owner has asked for, first while it waits and then while it is being opened.
         self._requested: Option | None = None
         self._opening: Option | None = None
 
     @property
     def is_ready(self) -> bool:
-        return self.session_id is not None and self._requested is None
+        is_leaving = self._requested or self._is_restart_wanted or self.is_exit_expected
+        return self.session_id is not None and not is_leaving
 
     def start(self, wanted: WantedSession | None = None) -> None:
-        self._is_between_runs = False
-        self.link = self._effects.connect(wanted or self.memory.wanted(self.memory.session_id))
+        self._is_between_runs = self._is_restart_wanted = False
+        self.link = self._effects.connect(wanted or self.memory.present())
+
+    def use(self, program: Program, memory: SessionMemory) -> None:
+        """Only while there is no process."""
+        self.program, self.memory, self.selectors, self.commands = program, memory, {}, {}
+        self.refusal, self.failures, self._requested, self._is_catching_up = "", 0, None, False
+        self.save()
+
+    def request_restart(self) -> None:
+        self._is_restart_wanted = True
 
     def submit(self, job: Job) -> None:
         if self.link:
@@ -66,14 +84,22 @@ class Lifecycle:
         self._requested = session
         if session is NEW_SESSION:
             # At once, so that no crash on the way can bring the old session back.
-            self.memory.leave_session()
+            self._leave_conversation()
             self.save()
 
-    def open_requested_session(self) -> None:
+    def meet_requests(self) -> None:
         """Only while the agent has no prompt. It cuts a back-off short."""
-        if self._requested and (self.session_id or self._is_between_runs or self._is_between_tries):
+        if self.is_exit_expected:
+            return
+        if self._is_restart_wanted and self.link:
+            self._requested = self._requested or self._opening
+            self.expect_exit()
+            self.link.end()
+        elif self._is_restart_wanted:
+            self.start()
+        elif self._requested and (self.session_id or self._is_between_runs or self._is_between_tries):
             self._opening, self._requested, self.session_id, self._is_between_tries = self._requested, None, None, False
-            wanted = self.memory.wanted(self._opening.id or None)
+            wanted = replace(self.memory.wanted(self._opening.id or None), wants_history=True)
             if self._is_between_runs:
                 self.start(wanted)
             else:
@@ -88,13 +114,18 @@ class Lifecycle:
     def renew_limit(self) -> None:
         """An agent takes its limit only as a session opens. Only while it has no prompt."""
         if self.is_ready:
-            choices = {category: selector.current for category, selector in self.selectors.items()}
-            wanted, self.session_id = WantedSession(self.memory.session_id, choices), None
+            wanted, self.session_id = WantedSession(self.memory.session_id, self._selected()), None
             self.submit(lambda acp: acp.reopen(wanted))
+
+    def rewind(self, goal: Position) -> None:
+        """Only while the agent is ready, and has no prompt."""
+        wanted = WantedSession(goal.session_id, self._selected(), fork_at=goal.cursor, is_rewound=True)
+        self.session_id = None
+        self.submit(lambda acp: acp.switch(wanted))
 
     def expect_exit(self) -> None:
         """The agent is about to be ended on purpose. It is given nothing more, and is started again without a word."""
-        self.session_id, self._is_exit_expected = None, True
+        self.session_id, self.is_exit_expected = None, True
 
     def wait_for_session(self) -> None:
         if self._opening:
@@ -107,7 +138,7 @@ class Lifecycle:
 
     def try_session_again(self) -> None:
         if self._is_between_tries:
-            wanted, self._is_between_tries = self.memory.wanted(self.memory.session_id), False
+            wanted, self._is_between_tries = self.memory.present(), False
             self.submit(lambda acp: acp.switch(wanted))
 
     def note_prompt(self, title: str) -> None:
@@ -142,14 +173,17 @@ class Lifecycle:
         if mode and was_selected and asks_more(memory.careful_mode, than=mode.current):
             self._effects.notify(MODE_REFUSED.format(mode=mode.current_name))
 
-    def open(self, session_id: str) -> None:
-        requested, refusal = self._opening, self.refusal
+    def open(self, opened: events.Opened) -> None:
+        session_id, requested, refusal = opened.session_id, self._opening, self.refusal
         has_caught_up = self._is_catching_up and self.memory.session_id == session_id
         self.session_id, self.has_started, self._opening, self.refusal = session_id, True, None, ""
         self.is_locked_out = self._is_catching_up = False
         if self.memory.session_id not in (None, session_id) or requested:
             is_staying = refusal and self.memory.session_id == session_id
-            if not is_staying:
+            if requested and not opened.is_unchanged:
+                self._leave_conversation()
+                self.own_memory.remarks = list(opened.history)
+            elif not is_staying:
                 self.memory.leave_session()
             if requested and requested.id == session_id:
                 self.memory.enter_session(session_id, requested.name)
@@ -158,16 +192,19 @@ class Lifecycle:
             self._effects.notify(f"⚠️ That session could not be opened: {refusal}")
         elif refusal:
             self._effects.notify(f"⚠️ The last session could not be resumed, so this is a new one: {refusal}")
+        elif requested and requested.id:
+            said = recap.for_owner(opened.history, self.program.agent_name)
+            self._effects.notify_html(f"↩️ Resumed: {escape(requested.name)}\n\n{said}".strip())
         elif requested:
-            self._effects.notify(f"↩️ Resumed: {requested.name}" if requested.id else "🆕 This is a new session.")
+            self._effects.notify("🆕 This is a new session.")
         elif has_caught_up:
             self._effects.notify(CAUGHT_UP)
 
     def restart_after_exit(self, exited: events.Exited, *, is_explained: bool) -> None:
         self.link, self.session_id, self._opening = None, None, None
-        self.is_locked_out = self._is_between_tries = False
-        if self._is_exit_expected:
-            self._is_exit_expected = False
+        self.is_locked_out = self.is_choosing_session = self._is_between_tries = False
+        if self.is_exit_expected:
+            self.is_exit_expected = False
             self.start()
             return
         self.last_problem = f"The agent {exited.problem}"
@@ -196,4 +233,11 @@ class Lifecycle:
             self._effects.give_up(f"the agent {exited.problem}{advice}")
 
     def save(self) -> None:
-        self._effects.remember(self.memory.note())
+        self._effects.remember(self.own_memory.note())
+
+    def _leave_conversation(self) -> None:
+        self.memory.leave_conversation()
+        self.own_memory.remarks = []
+
+    def _selected(self) -> dict[Category, str]:
+        return {category: selector.current for category, selector in self.selectors.items()}

@@ -3,16 +3,18 @@
 from typing import assert_never
 
 from bridge.cards import events as activity
-from bridge.cards.states import OUT_OF_QUOTA
+from bridge.cards.states import IDLE, OUT_OF_QUOTA
 from bridge.client.turns import Turn
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, Edited, SteeringOffered, Tapped
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports
 from bridge.follower.agents.state.chat_commands import ChatCommands
+from bridge.follower.agents.state.handover import Handover
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.listener import Listener
-from bridge.follower.agents.state.memory import SessionMemory
+from bridge.follower.agents.state.memory import Position, SessionMemory
+from bridge.follower.agents.state.process_commands import ProcessCommands
 from bridge.follower.agents.state.turn import TurnRunner
 from routing.answers import as_edited
 from routing.calls import Json
@@ -20,17 +22,31 @@ from routing.words import words_of
 
 TOO_LATE = "The agent already had that message, so it has not seen your edit. Send the change as a new message."
 
-Outcome = ports.PromptRead | ports.Answered | ports.SessionChecked | ports.Busy | ports.Reminder
-Message = Turn | SteeringOffered | Edited | Tapped | CommandTyped | CapReached | events.Event | Outcome
+Outcome = ports.PromptRead | ports.Answered | ports.SessionChecked | ports.AgentPrepared | ports.Reminder
+News = ports.Busy | ports.UsedElsewhere | ports.TakeBack
+Message = Turn | SteeringOffered | Edited | Tapped | CommandTyped | CapReached | events.Event | Outcome | News
 
 
 class AgentState:
     def __init__(self, effects: ports.Effects, program: Program, memory: SessionMemory, stop_seconds: float) -> None:
         self.lifecycle = Lifecycle(effects, program, memory)
         self.turns = TurnRunner(effects, self.lifecycle, stop_seconds)
-        self.commands = ChatCommands(effects, self.lifecycle, self.turns)
+        self.handover = Handover(effects, self.lifecycle, self.turns.quota)
+        self._process_commands = ProcessCommands(effects, self.lifecycle, self.turns)
+        self.commands = ChatCommands(effects, self.lifecycle, self.turns, self.handover, self._process_commands)
         self._effects = effects
-        self._listener = Listener(effects, self.turns)
+        self._listener = Listener(effects, self.lifecycle, self.turns)
+
+    @property
+    def takes_turns(self) -> bool:
+        is_leaving = self.handover.is_under_way or self._process_commands.is_closing
+        return self.lifecycle.is_ready and not (self.turns.quota.is_waiting or is_leaving)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether ending the follower now would cut nothing short."""
+        has_menu = self.commands.has_menu or self._process_commands.question_id
+        return self.takes_turns and self.turns.state == IDLE and not has_menu
 
     def handle(self, message: Message) -> None:
         if isinstance(message, events.Count):
@@ -77,6 +93,8 @@ class AgentState:
                 turns.decide(message)
                 turns.questions.take_tap(message)
                 commands.take_answer(message)
+                self.handover.take_answer(message)
+                self._process_commands.take_answer(message)
             case events.TurnEnded() | events.TurnFailed():
                 turns.end(message)
             case ports.QuietDue():
@@ -86,7 +104,17 @@ class AgentState:
             case ports.StopOverdue():
                 turns.end_process(message)
             case events.Exited():
-                turns.note_exit(message)
+                self._take_exit(message)
+            case events.CursorReached(session_id, cursor):
+                turns.conversation.rewinder.move_on(Position(session_id, cursor))
+            case ports.TakeBack():
+                turns.conversation.take_back(message, is_free=not (turns.sent_work or turns.background.is_running))
+            case ports.UsedElsewhere():
+                turns.conversation.rewinder.forget()
+            case ports.AgentPrepared():
+                self.handover.take_prepared(message)
+            case ports.HandoverDue():
+                self.handover.look()
             case CommandTyped():
                 commands.handle(message)
             case events.SessionsListed(sessions):
@@ -98,9 +126,11 @@ class AgentState:
                 turns.quota.take_reading(message)
             case ports.QuotaDue():
                 turns.quota.look()
-            case events.Opened(session_id):
-                lifecycle.open(session_id)
+            case events.Opened():
+                turns.conversation.rewinder.open(message)
+                lifecycle.open(message)
                 lifecycle.check_mode(message)
+                self.handover.open()
                 commands.greeting.send_once()
                 turns.quota.ask_agent()
                 if not message.is_unchanged:
@@ -128,8 +158,18 @@ class AgentState:
             case _:
                 assert_never(message)
         turns.advance()
+        self.handover.review()
+        self._process_commands.advance()
         turns.card_rows.show_quota(turns.quota.for_card)
         turns.card_rows.describe(self._identity(), turns.state)
+
+    def _take_exit(self, exited: events.Exited) -> None:
+        program, is_explained = self.lifecycle.program, self.turns.sent_work is not None
+        self.turns.note_exit(exited)
+        self.handover.note_exit(exited)
+        if self.lifecycle.program != program:
+            self.commands.withdraw_menu("Another agent has taken over")
+        self.lifecycle.restart_after_exit(exited, is_explained=is_explained)
 
     def _take_edit(self, edited: Json) -> None:
         """The leader applies it to the prompts that it keeps, but not to our copies of them."""

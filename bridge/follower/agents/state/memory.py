@@ -5,15 +5,18 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from bridge.follower.agents.acp.client import SESSIONS_OWN, WantedSession
-from bridge.follower.agents.events import Category, Option
+from bridge.follower.agents.events import Category, Option, Remark
 from bridge.follower.agents.modes import asks_more
 from bridge.follower.agents.program import Program
+from bridge.follower.agents.wanted_session import SESSIONS_OWN, WantedSession
 from bridge.text import one_line
 from routing.calls import Json
 
 MAX_SESSIONS = 8
 MAX_TITLE = 40
+MAX_NOTES = 20
+# In place of a stand-in's short name.
+OWN_AGENT = ""
 
 
 class QuotaWait(Struct, frozen=True):
@@ -26,6 +29,38 @@ class QuotaWait(Struct, frozen=True):
     resets_at: float | None
     try_at: float
     tries: int
+
+
+class Position(Struct, frozen=True):
+    """A point in a conversation: its very start with no session, and that session's end with no cursor."""
+
+    session_id: str | None
+    cursor: str = ""
+
+
+class TurnMark(Struct, frozen=True):
+    turn_id: int
+    # None where the agent did not say.
+    before: Position | None
+    # Those that were sent with its prompt.
+    notes: list[str]
+
+
+class UndoneTurn(Struct, frozen=True):
+    """With the session that still has it."""
+
+    mark: TurnMark
+    session_id: str | None
+    title: str
+    after: Position | None
+
+
+class Arrival(Struct, frozen=True):
+    """An agent is taking over, and has yet to open its session."""
+
+    came_from: str
+    # The lines of `git status`.
+    changes: list[str]
 
 
 class SessionMemory(Struct):
@@ -43,6 +78,21 @@ class SessionMemory(Struct):
     quota_wait: QuotaWait | None = None
     # For each meter that the owner has been warned of, when that window ends.
     quota_warnings: dict[str, float | None] = {}
+    # The adapter's warnings that the thread has had in this session.
+    warnings: list[str] = []
+    # What the agent is to be told with its next prompt.
+    notes: list[str] = []
+    # Where the conversation ends, its latest turns, and those that have been taken back since the last prompt.
+    position: Position | None = None
+    marks: list[TurnMark] = []
+    undone: list[UndoneTurn] = []
+    # The mode of the agent that it takes over from, until it has opened its session.
+    inherited_mode: str = ""
+    # Only the follower's own agent has the rest: what was said in the thread, and who works in its place.
+    remarks: list[Remark] = []
+    stand_in: str = OWN_AGENT
+    arrival: Arrival | None = None
+    others: dict[str, "SessionMemory"] = {}
 
     @classmethod
     def read(cls, note: Json, program: Program) -> "SessionMemory":
@@ -54,15 +104,40 @@ class SessionMemory(Struct):
                 return kept
         return fresh
 
+    @property
+    def title(self) -> str:
+        return next((each.name for each in self.recent if each.id == self.session_id), "")
+
+    @property
+    def mode(self) -> str:
+        return self.choices.get("mode") or self.careful_mode or self.own_mode
+
     def note(self) -> Json:
         return dict(msgspec.to_builtins(self))
 
+    def present(self) -> WantedSession:
+        """One that has had no prompt is opened anew, and keeps its mode all the same."""
+        return WantedSession(self.session_id, dict(self.choices), self.careful_mode, self.inherited_mode)
+
     def wanted(self, session_id: str | None) -> WantedSession:
-        wanted = WantedSession(session_id, dict(self.choices), self.careful_mode)
-        return wanted if session_id and session_id == self.session_id else wanted.for_another(session_id)
+        is_present = session_id and session_id == self.session_id
+        return self.present() if is_present else self.present().for_another(session_id)
+
+    def add_note(self, words: str) -> None:
+        self.notes = [*self.notes, words][-MAX_NOTES:]
+
+    def drop_notes(self, notes: list[str]) -> None:
+        for words in notes:
+            with suppress(ValueError):
+                self.notes.remove(words)
+
+    def leave_conversation(self) -> None:
+        """On purpose. A session that is merely lost leaves its notes to the next."""
+        self.leave_session()
+        self.notes = []
 
     def leave_session(self) -> None:
-        self.session_id = None
+        self.session_id, self.position, self.marks, self.undone, self.warnings = None, None, [], [], []
         for category in SESSIONS_OWN:
             self.choices.pop(category, None)
 

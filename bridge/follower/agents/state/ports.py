@@ -5,13 +5,14 @@ from typing import Protocol
 from msgspec import Struct
 
 from bridge.client.turns import Turn
-from bridge.follower.agents.acp.client import WantedSession
 from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.events import PermissionAsked
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing.answer import Answer
 from bridge.follower.agents.outgoing.form_steps import FormStep
 from bridge.follower.agents.outgoing.steps import Step, Steps
+from bridge.follower.agents.program import Program
+from bridge.follower.agents.wanted_session import WantedSession
 from bridge.protocol.methods import SteeringOutcome
 from routing.calls import Json
 
@@ -51,6 +52,28 @@ class Busy(Struct, frozen=True):
     is_busy: bool
 
 
+class UsedElsewhere(Struct, frozen=True):
+    """Another program has added a turn to the session, perhaps while no follower ran."""
+
+
+class TakeBack(Struct, frozen=True):
+    """A turn's changes were undone, or with `is_redo` put back. The conversation follows, or the agent gets `words`."""
+
+    # None if the conversation must stay as it is.
+    turn_id: int | None
+    words: str
+    is_redo: bool = False
+
+
+class AgentPrepared(Struct, frozen=True):
+    """How to run the agent of that short name, or why it cannot be. `changes` are the lines of `git status`."""
+
+    name: str
+    program: Program | None
+    problem: str = ""
+    changes: list[str] = []
+
+
 class StopOverdue(Struct, frozen=True):
     turn: Turn
 
@@ -73,16 +96,28 @@ class QuotaDue(Struct, frozen=True):
     pass
 
 
+class HandoverDue(Struct, frozen=True):
+    pass
+
+
 class EndDue(Struct, frozen=True):
     link: Connection
 
 
-Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue | QuotaDue | EndDue
+Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue | QuotaDue | HandoverDue | EndDue
 
 
 class Effects(Protocol):
     def connect(self, wanted: WantedSession) -> Connection | None:
         """`Exited` always follows in the end, and at once if the program cannot be run."""
+
+    def installed_agents(self) -> list[str]: ...
+
+    def prepare_agent(self, name: str) -> None:
+        """`AgentPrepared` always follows."""
+
+    def close(self) -> None:
+        """Ends the follower, once the thread has all that it was sent."""
 
     def now(self) -> float:
         """By the wall clock."""

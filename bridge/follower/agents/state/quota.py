@@ -12,7 +12,7 @@ from bridge.cards.formats import day_and_time, escape
 from bridge.cards.quota import meter_lines
 from bridge.follower.agents import events
 from bridge.follower.agents.state.lifecycle import Lifecycle
-from bridge.follower.agents.state.memory import QuotaWait
+from bridge.follower.agents.state.memory import QuotaWait, SessionMemory
 from bridge.follower.agents.state.ports import Effects, QuotaDue
 
 WARNING_PERCENT = 90
@@ -35,13 +35,16 @@ class QuotaWatch:
     def __init__(self, effects: Effects, lifecycle: Lifecycle) -> None:
         self._effects = effects
         self._lifecycle = lifecycle
-        self._memory = lifecycle.memory
         # None until there is something to say. Claude knows of no meter before its first turn.
         self.for_card: activity.Quota | None = None
         self._read: events.QuotaRead | None = None
         self._read_at = 0.0
         self._is_look_due = False
         self._is_try_the_owners = False
+
+    @property
+    def _memory(self) -> SessionMemory:
+        return self._lifecycle.memory
 
     @property
     def is_waiting(self) -> bool:
@@ -57,6 +60,10 @@ class QuotaWatch:
         wait = self._memory.quota_wait
         meters = meter_lines(self.for_card, self._effects.now()) if self.for_card else []
         return [*meters, self._wait_words(wait)] if wait and self.is_waiting else meters
+
+    def forget_readings(self) -> None:
+        """They were another agent's."""
+        self._read, self.for_card = None, activity.Quota([])
 
     def ask_agent(self) -> None:
         self._read_at = self._effects.now()

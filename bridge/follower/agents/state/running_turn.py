@@ -9,6 +9,7 @@ from bridge.follower.agents import events
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.outgoing.answer import AnswerDraft
 from bridge.follower.agents.outgoing.steps import Steps
+from bridge.follower.agents.recap import cut_in_middle
 
 GO_ON = "Go on from where a limit interrupted you. The task was:\n\n"
 MAX_QUOTED = 3000
@@ -50,9 +51,7 @@ class RunningTurn(Struct):
         task = "\n\n".join(self.task)
         if task.startswith(("/", GO_ON)):
             return None
-        # It is cut in the middle, since corrections come last.
-        half = MAX_QUOTED // 2
-        return GO_ON + (task if len(task) <= MAX_QUOTED else f"{task[:half]}…{task[-half:]}")
+        return GO_ON + cut_in_middle(task, MAX_QUOTED)
 
     def add_to_task(self, turns: list[Turn], prompt: Prompt) -> None:
         self.steered += turns

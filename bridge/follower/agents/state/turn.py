@@ -21,6 +21,7 @@ from bridge.follower.agents.outgoing.waiting_list import summary
 from bridge.follower.agents.state import background
 from bridge.follower.agents.state.approvals import Approvals
 from bridge.follower.agents.state.asides import Asides
+from bridge.follower.agents.state.conversation import Conversation
 from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, SessionChecked, StopOverdue
 from bridge.follower.agents.state.questions import Questions
@@ -49,6 +50,7 @@ class TurnRunner:
         self.questions = Questions(effects, lifecycle)
         self.typed_answers = TypedAnswers(effects, lifecycle, self.approvals, self.questions, self.steer)
         self.asides = Asides(effects)
+        self.conversation = Conversation(effects, lifecycle)
         self.quota = QuotaWatch(effects, lifecycle)
         self._effects = effects
         self._lifecycle = lifecycle
@@ -60,7 +62,7 @@ class TurnRunner:
             return "stopping"
         if self.approvals.open:
             return "waiting for approval"
-        if self.questions.open or (self.work and self.work.question_id):
+        if self.questions.open or (self.work and (self.work.question_id or self._lifecycle.is_choosing_session)):
             return "waiting for an answer"
         if self._lifecycle.is_locked_out:
             return "waiting for its session"
@@ -104,8 +106,8 @@ class TurnRunner:
             return
         if work and work.awaits_correction and not self.typed_answers.is_reading:
             self._take_corrections(work)
-        lifecycle.open_requested_session()
-        if not (work and work.prompt and lifecycle.is_ready):
+        lifecycle.meet_requests()
+        if not (work and work.prompt and lifecycle.is_ready) or lifecycle.is_choosing_session:
             return
         if work.session_check == "done":
             self._send(work, work.prompt)
@@ -242,7 +244,6 @@ class TurnRunner:
                 self._effects.hold_queue(None)
             news = f"{work.stop_notice or '⚠️'} The agent {exited.problem}\n\nIt is being started again."
             self._finish(work.draft.answer(news, retryable=not work.stop_notice))
-        self._lifecycle.restart_after_exit(exited, is_explained=work is not None)
 
     def _send(self, work: RunningTurn, prompt: Prompt) -> None:
         self.asides.relay()
@@ -252,6 +253,7 @@ class TurnRunner:
         work.needs_no_words = any(f"{prompt.text} ".startswith(f"/{name} ") for name in self._lifecycle.commands)
         self.background.begin_turn()
         self.card_rows.begin_step()
+        prompt = self.conversation.begin_prompt(work, prompt)
         self._lifecycle.note_prompt(summary(work.turn))
         self._lifecycle.submit(lambda acp: acp.prompt(prompt))
 
@@ -297,10 +299,11 @@ class TurnRunner:
             self._effects.withdraw(self.work.question_id, "Stopped")
         if self.work.is_stopped_by_owner:
             answer = replace(answer, is_stopped=True, rings=False)
-        turn, steps, self.work = self.work.turn, self.work.steps, None
-        steps.end()
+        work, self.work = self.work, None
+        work.steps.end()
         self._cancel_requests("The turn is over")
         self.steering.withdraw("queued")
         self.typed_answers.withdraw("queued")
         self.card_rows.end_turn(ok=not answer.problem)
-        self._effects.finish(turn, answer, steps)
+        self._effects.finish(work.turn, answer, work.steps)
+        self.conversation.end_turn(work, answer)

@@ -1,14 +1,14 @@
 """Decides whether a message is a command. Nothing else may look for the slash.
 
-Only what the sender typed can be one: never a forward, an inline bot's result or a caption. Nor can a quote or code,
-since its words start with their mark, and not with the slash.
+Only what the sender typed can be one: never a forward or an inline bot's result. Nor can a quote or code, since its
+words start with their mark, and not with the slash. A caption is one only for /agent, whose prompt may be a file.
 """
 
 import re
 from dataclasses import dataclass
 
 from routing.calls import Json
-from routing.words import is_typed, words_of
+from routing.words import is_typed, source_of, words_of
 
 _COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 # Gemini takes a dollar sign for a slash.
@@ -32,7 +32,15 @@ def is_command(message: Json) -> bool:
 
 def command_of(message: Json) -> ChatCommand | None:
     """The command, if it has the form that Telegram gives to a bot's."""
-    match = _COMMAND.fullmatch(words_of(message).strip()) if is_command(message) else None
+    return _read(message) if is_command(message) else None
+
+
+def command_of_caption(message: Json) -> ChatCommand | None:
+    return _read(message) if "caption" in message and source_of(message) is None else None
+
+
+def _read(message: Json) -> ChatCommand | None:
+    match = _COMMAND.fullmatch(words_of(message).strip())
     return ChatCommand(match[1].lower(), match[3] or "", (match[2] or "").lower()) if match else None
 
 

@@ -19,6 +19,8 @@ from bridge.protocol.declarations import Declaration
 from bridge.protocol.declarations import OnCommand as OnCommand
 from bridge.protocol.results import BudgetSummary, CapStatus
 from routing.budgets import Standing
+from routing.calls import Json
+from routing.inbound import Arrival
 from routing.targets import MessageId, Seat
 
 # Returned by a method's handler that leaves the reply to be sent when the work is done.
@@ -94,6 +96,18 @@ class Tap(Struct, frozen=True):
 
 class Toast(Struct, frozen=True):
     text: str | None = None
+
+
+class AgentMenu(ABC):
+    """What the router asks of /agent, which can be a caption, and the start of an album or of a long paste."""
+
+    @abstractmethod
+    def take(self, arrival: Arrival) -> bool:
+        """False unless a message in the private chat is that command, or more of a gesture that the menu has taken."""
+
+    @abstractmethod
+    def as_prompt(self, edit: Arrival) -> Json | None:
+        """An edited message in that chat, without the command that it came in. None if nothing else is left."""
 
 
 class SpendCaps(ABC):

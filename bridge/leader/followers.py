@@ -58,6 +58,12 @@ class Followers(Component):
             return f"Nobody reads this chat: {who} only in the group “{title}”. Write there instead."
         return f"Nobody reads this chat: {who} only in a group. Pair one with: threadline pair --group"
 
+    def retitle(self, seat_id: int, title: str) -> None:
+        if (target := self.outbox.target(seat_id)) and target.thread_id:
+            self.seats.retitle_thread(target.chat_id, target.thread_id, title)
+            where = {"chat_id": target.chat_id, "message_thread_id": target.thread_id}
+            self.outbox.chore(seat_id, "editForumTopic", is_awaited=False, name=title, **where)
+
     def give_chat_to(self, seat: Seat) -> None:
         """In Classic Mode."""
         self.bot.set_classic_seat(seat.id)

@@ -48,6 +48,8 @@ class FollowerChosen(Struct, frozen=True):
     seat_id: int
     messages: list[Json]
     typed_in: Target
+    # If not, the follower gets them at once, and knows them by their own ids.
+    waits_for_copy: bool = True
 
 
 class RoutingEnded(Struct, frozen=True):

@@ -116,7 +116,7 @@ def test_the_leader_answers_its_own_commands_and_leaves_a_followers_alone(rig):
     rig.owner.say(rig.chat, "/Status")
     rig.owner.say(rig.chat, f"/help@{rig.bot.username}", leader_thread(rig))
     said(rig, leader_thread(rig), "🟢 bot")
-    said(rig, leader_thread(rig), "threadline follower")
+    said(rig, leader_thread(rig), "/agent Start an agent")
 
 
 def test_a_message_for_an_absent_follower_waits_and_its_thread_says_so_once(rig):

@@ -1,84 +1,19 @@
 """Messages typed in All: their copy in the follower's thread, and which of the app's topics are cleared away."""
 
-from itertools import count
-
 import msgspec
 import pytest
 
 from bridge.leader.features.app_topics import READING_SECONDS, ROUTED_SECONDS
 from bridge.leader.features.forwarding import PATIENCE_SECONDS
 from bridge.leader.hooks import ProfileStarted, RestoringBackup
-from bridge.leader.inbound.router import Router
-from bridge.leader.outbound.operations import OperationSender
 from bridge.leader.registry import Registry
 from bridge.leader.store.bot import PairingCode
 from bridge.leader.store.credentials import digest
 from bridge.protocol import methods
 from bridge.protocol.views import Handle
-from routing.calls import Accepted, Rejected, Unknown
-from routing.targets import LEADER_SEAT, Target
+from routing.calls import Rejected, Unknown
 from tests.leader.in_process import OWNER, THREAD
-
-TOPIC = 900
-
-
-class Phone:
-    """Plays the owner's app and Telegram. `answers` holds the outcomes of the methods that are not to succeed."""
-
-    def __init__(self, profile):
-        self.profile, self.calls, self.answers, self._ids = profile, [], {}, count(100)
-        profile.store.seats.bind_thread(LEADER_SEAT, Target(OWNER, 1), "Threadline")
-
-    def poll(self, *updates):
-        updates = [each | {"update_id": next(self._ids)} for each in updates]
-        self.profile.wiring.get(Router).store_batch(self.profile.store.bot.poll_position()[0], updates)
-
-    def write(self, kind="message", **content):
-        message = {"message_id": next(self._ids), "date": int(self.profile.clock.now), "message_thread_id": TOPIC}
-        message |= {"chat": {"id": OWNER}, "from": {"id": OWNER}} | content
-        self.poll({kind: message})
-        return message
-
-    def type_in_all(self, text, *, is_name_implicit=True):
-        self.write(forum_topic_created={"name": text, "is_name_implicit": is_name_implicit})
-        return self.write(text=text)
-
-    def tap(self, label):
-        self.send()
-        call, message = next(each for each in reversed(self.calls) if each[0].method == "sendMessage")
-        [button] = (
-            each for row in call.params["reply_markup"]["inline_keyboard"] for each in row if label in each["text"]
-        )
-        self.poll(
-            {"callback_query": {"id": "1", "from": {"id": OWNER}, "message": message, "data": button["callback_data"]}}
-        )
-
-    def call(self, call):
-        message = {"message_id": next(self._ids), "chat": {"id": OWNER}}
-        self.calls.append((call, message | {"message_thread_id": call.params.get("message_thread_id")}))
-        return self.answers.get(call.method, Accepted(self.calls[-1][1]))
-
-    def send(self):
-        sender = self.profile.wiring.get(OperationSender)
-        for seat_id in (LEADER_SEAT, self.profile.seat):
-            while sender.advance(seat_id, self) or sender.advance(seat_id, self, is_background=True):
-                pass
-
-    def wait(self, seconds, *, is_sending=True, is_polling=True):
-        for step in (0, seconds, 5):
-            self.profile.clock.now += step
-            if is_polling:
-                self.poll()
-            if is_sending:
-                self.send()
-            self.profile.wait(0)
-
-    def made(self, method):
-        self.send()
-        return [call.params for call, _ in self.calls if call.method == method]
-
-    def inbox(self, kind="message"):
-        return [each[kind] for each in self.profile.store.inbox.oldest(self.profile.seat, 100) if kind in each]
+from tests.leader.phone import TOPIC, Phone
 
 
 @pytest.fixture

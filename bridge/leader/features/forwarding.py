@@ -34,13 +34,17 @@ class Forwarding(Component):
     @OnHook(FollowerChosen)
     def forward(self, event: FollowerChosen) -> None:
         place = event.typed_in
-        if not self.bot.chats().threaded:
+        if not self.bot.chats().threaded or self.outbox.target(event.seat_id) == place:
             self._deliver(event.seat_id, event.messages, place)
+            return
+        call = _forwarding_call(place.chat_id, event.messages)
+        if not event.waits_for_copy:
+            self._deliver(event.seat_id, event.messages, place)
+            self.outbox.post_own(event.seat_id, OperationKind.CHORE, [call], None)
             return
         offer_id = self.offers.add(
             OfferKind.FORWARD, asdict(place) | {"seat_id": event.seat_id, "messages": event.messages}
         )
-        call = _forwarding_call(place.chat_id, event.messages)
         self.outbox.post_own(event.seat_id, OperationKind.CHORE, [call], _operation_name(offer_id))
         self._may_be_waiting = True
 

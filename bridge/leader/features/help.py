@@ -13,9 +13,6 @@ from routing.calls import ApiCall, Json
 from routing.targets import Seat
 
 INTRODUCTION = "🧵 Threadline gives each of your agents a thread. Write in a thread to reach its agent."
-HOW_TO_START = """To start an agent, run this on your computer:
-threadline follower claude
-In place of claude: codex, gemini, opencode, pi, or -- and any ACP command."""
 MAX_MENU = 100
 
 
@@ -32,7 +29,7 @@ class Help(Component):
         if typed.seat_id:
             return None
         lines = (f"/{each.name} {each.purpose}" for each, _ in self.registry.commands.values() if each.purpose)
-        return "\n\n".join([INTRODUCTION, "\n".join(lines), HOW_TO_START])
+        return "\n\n".join([INTRODUCTION, "\n".join(lines)])
 
     @OnHook(ReadyForTurns)
     def set_menu(self, event: ReadyForTurns) -> None:

@@ -67,10 +67,7 @@ class Names(Component):
             raise invalid(f"the name {other.name!r} is taken; choose another", 409)
         self.seats.rename(seat.id, to)
         self.registry.emit(NameTaken(seat.id, to, seat.name))
-        if (target := self.outbox.target(seat.id)) and target.thread_id:
-            self.seats.retitle_thread(target.chat_id, target.thread_id, to)
-            where = {"chat_id": target.chat_id, "message_thread_id": target.thread_id}
-            self.outbox.chore(seat.id, "editForumTopic", is_awaited=False, name=to, **where)
+        self.followers.retitle(seat.id, to)
         return True
 
     @OnMethod(methods.RemoveFollower, is_done_once=True)

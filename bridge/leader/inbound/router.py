@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from bridge.errors import StoreUnavailable
-from bridge.leader.feature import Component, Typed
+from bridge.leader.feature import AgentMenu, Component, Typed
 from bridge.leader.hooks import (
     CommandRouted,
     MessageEdited,
@@ -39,6 +39,7 @@ class Router(Component):
     offers: OfferTable
     inbox: Inbox
     typed_answers: TypedAnswers
+    agent_menu: AgentMenu
     threads: Threads
     group_topics: GroupTopics
     registry: Registry
@@ -156,7 +157,7 @@ class Router(Component):
         is_answered = self._answer_command(arrival, seat_id)
         if command := arrival.command:
             self.registry.emit(CommandRouted(command.name, seat_id or LEADER_SEAT))
-        if is_answered:
+        if is_answered or (is_private and self.agent_menu.take(arrival)):
             return
         if seat_id:
             message = self.typed_answers.marked(arrival, seat_id)
@@ -189,6 +190,10 @@ class Router(Component):
             # The follower knows a routed message by its copy.
             owned, body = copy, arrival.body | {"message_id": owned.copy_id}
             arrival = replace(arrival, body=as_typed_in(body, copy.thread_id), message_id=body["message_id"])
+        if seat_id and arrival.chat_id > 0:
+            if (prompt := self.agent_menu.as_prompt(arrival)) is None:
+                return
+            arrival = replace(arrival, body=prompt) if owned else arrival
         self.registry.emit(MessageEdited(arrival, seat_id))
         if seat_id:
             typed_in = Target(arrival.chat_id, owned.thread_id if owned else arrival.thread_id)

@@ -69,6 +69,7 @@ class Store(Database):
         groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities)
         for group in (self.seats, *groups, self.agents, self.prompts, self.cards):
             group.carry_over(replaced)
+        self.offers.carry_over()
         # Matched only now, so that nothing of theirs is copied but what they spent and the caps on that.
         for seat_id in replaced.removed_seats():
             self.seats.carry_over_removed(replaced, seat_id)

@@ -96,6 +96,9 @@ class SeatTable(Tables):
     def retire_thread(self, seat_id: int, chat_id: int) -> None:
         self._threads.where("is_current", seat_id=seat_id, chat_id=chat_id).update(is_current=False)
 
+    def release_thread(self, target: Target) -> None:
+        self._threads.where(**asdict(target)).delete()
+
     def retitle_thread(self, chat_id: int, thread_id: int | None, title: str) -> None:
         self._threads.where(chat_id=chat_id, thread_id=thread_id).update(title=title)
 

@@ -35,6 +35,19 @@ class Commits(Protocol):
     def after_rollback(self, undo: Action) -> None: ...
 
 
+class _QuickScripts(sqlite_utils.Database):
+    """The library looks for a statement's end after each character, which is slow for a long migration."""
+
+    def executescript(self, sql: str) -> sqlite3.Cursor:
+        statement = ""
+        for piece in sql.split(";"):
+            statement += f"{piece};"
+            if sqlite3.complete_statement(statement):
+                self.execute(statement)
+                statement = ""
+        return self.execute(statement)
+
+
 class Database:
     def __init__(self, path: Path, migrations: sqlite_utils.Migrations, clock: Clock | None = None) -> None:
         self.clock = clock or Clock()
@@ -47,7 +60,7 @@ class Database:
         try:
             is_new = create_if_missing(path)
             connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None, cached_statements=256)
-            self._db = sqlite_utils.Database(connection, execute_plugins=False)
+            self._db = _QuickScripts(connection, execute_plugins=False)
             self._db.enable_wal()
             self._db.execute("PRAGMA synchronous = FULL")
             self._db.execute("PRAGMA foreign_keys = ON")

@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -21,6 +22,19 @@ def store(tmp_path):
 
 def test_a_store_is_in_wal_mode_with_full_sync(store):
     assert (store.value("PRAGMA journal_mode"), store.value("PRAGMA synchronous")) == ("wal", 2)
+
+
+def test_a_script_is_cut_only_at_the_ends_of_statements_and_commits_nothing(store):
+    script = """
+        CREATE TABLE notes (text);  -- Not here; nor in a trigger or a string.
+        CREATE TRIGGER echo AFTER INSERT ON notes WHEN new.text != ';' BEGIN INSERT INTO notes VALUES (';'); END;
+        INSERT INTO notes VALUES ('a;b')  -- No semicolon ends this.
+    """.rstrip()
+    with suppress(ZeroDivisionError), store.transaction(), store.locked() as db:
+        db.executescript(script)
+        assert store.column("SELECT text FROM notes") == ["a;b", ";"]
+        raise ZeroDivisionError
+    assert not store.value("SELECT name FROM sqlite_master WHERE name = 'notes'")
 
 
 def test_an_unsynced_transaction_leaves_every_later_one_synced(store):

@@ -15,9 +15,11 @@ import pytest
 from aiohttp import web
 
 from bridge import logs
+from bridge.leader.http import connections
 from bridge.leader.http.connections import PROGRESS_BYTES, Connections
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.e2e.test_other_machines import serve_remotely
+from tests.leader.in_process import SetClock
 from tests.support import StockBot, in_background, said
 
 needs_openssl = pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
@@ -120,7 +122,11 @@ def bytes_until_closed(client):
 
 
 @pytest.mark.parametrize("is_secure", [False, pytest.param(True, marks=needs_openssl)], ids=["plain", "tls"])
-def test_each_kind_of_stall_is_timed_out_but_not_a_held_call_or_a_slow_upload(serve, make_rig, caplog, is_secure):
+def test_each_kind_of_stall_is_timed_out_but_not_a_held_call_or_a_slow_upload(
+    serve, make_rig, caplog, monkeypatch, is_secure
+):
+    # The server's clock moves only as the test does, so that a busy machine is not taken for a stalled client.
+    monkeypatch.setattr(connections, "time", clock := SetClock())
     tls = None
     if is_secure:
         cert = serve_remotely(make_rig(), "127.0.0.1")
@@ -143,10 +149,11 @@ def test_each_kind_of_stall_is_timed_out_but_not_a_held_call_or_a_slow_upload(se
         slow = client_sending(post("/read", 15 * PROGRESS_BYTES))
         for _ in range(15):
             time.sleep(STALL_SECONDS / 5)
+            clock.now += STALL_SECONDS / 5
             slow.sendall(bytes(PROGRESS_BYTES))
             with suppress(OSError):
                 trickling.sendall(b" ")
-        assert select.select([trickling], [], [], 0)[0]
+        assert select.select([trickling], [], [], 15)[0]
         assert b"200 OK" in slow.recv(4096) and b"200 OK" in held.recv(4096)
         assert all(bytes_until_closed(client) < len(LARGE) for client in stalled)
     assert not caplog.records

@@ -19,7 +19,7 @@ from typing import Any
 from aiohttp import StreamReader, web
 from aiohttp.abc import AbstractStreamWriter
 from aiohttp.typedefs import Handler
-from msgspec import Struct, field
+from msgspec import Struct
 
 from routing.failures import unavailable
 
@@ -46,9 +46,9 @@ class _Exchange(Struct, eq=False):
 
 class _Connection(Struct, eq=False):
     sock: socket.socket
+    progressed_at: float
     transport: asyncio.Transport | None = None
     exchange: _Exchange | None = None
-    progressed_at: float = field(default_factory=time.monotonic)
     bytes_moved: int = 0
 
     @property
@@ -106,7 +106,7 @@ class Connections:
             while not self._take_files(1):
                 await asyncio.sleep(RETRY_SECONDS)
             protocol = server()
-            self._open[protocol] = connection = _Connection(sock)
+            self._open[protocol] = connection = _Connection(sock, time.monotonic())
             self._start(self._open_transport(connection, protocol, tls))
             # An aborted connection gives up its file only once the loop has run.
             await asyncio.sleep(0)

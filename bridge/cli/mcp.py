@@ -20,7 +20,8 @@ def mcp(name: str | None, instructions: str | None, profile: str) -> None:
         name = checked_name(name)
     elif not session.key:
         raise click.UsageError("Give --name, or a key in THREADLINE_URL: an agent never acts as the operator.")
-    from bridge.follower.mcp.server import build_server
+    with common.no_collections():
+        from bridge.follower.mcp.server import build_server
 
     inbox = MessageReader(lambda: Follower(common.open_session(profile), name))
 

@@ -50,6 +50,19 @@ def telegram():
         yield sandbox
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect
+
+    from tools.screenshot import NO_CHROMIUM, find_chromium, new_browser
+
+    if not find_chromium():
+        pytest.skip(NO_CHROMIUM)
+    expect.set_options(timeout=15_000)
+    with new_browser() as opened:
+        yield opened
+
+
 @pytest.fixture
 def make_rig(telegram, tmp_path):
     """A home with a config, and no leader yet. Pacing is lifted unless the test sets a rate."""

@@ -11,6 +11,8 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
+from multiprocessing import forkserver
 from pathlib import Path
 
 from bridge.cli import main
@@ -20,6 +22,18 @@ _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.preloaded"])
 # Python reads these only as it starts.
 _START_VARIABLES = ("PYTHON", "LANG", "LC_")
+
+
+@cache
+def _fork_server(module):
+    server = forkserver.ForkServer()
+    server.set_forkserver_preload(["tests.preloaded", module])
+    return server
+
+
+def fork_with(module, monkeypatch):
+    """For the rest of the test, commands are forked from a process that has imported this module too."""
+    monkeypatch.setattr(forkserver, "connect_to_new_process", _fork_server(module).connect_to_new_process)
 
 
 class ForkingRig(Rig):

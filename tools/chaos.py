@@ -212,8 +212,8 @@ def _met_a_fault(calls):
     return bool(calls) and calls[-1].fault is not None and calls[-1].status != 429
 
 
-def run_chaos(folder, messages, kills, seed):
-    with Sandbox() as sandbox, Rig(sandbox, folder, sandbox.add_bot(), **UNPACED) as rig:
+def run_chaos(folder, messages, kills, seed, rig_class=Rig):
+    with Sandbox() as sandbox, rig_class(sandbox, folder, sandbox.add_bot(), **UNPACED) as rig:
         (folder / "quota").touch()
         return Chaos(rig, messages, kills, seed).run()
 

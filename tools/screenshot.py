@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.png"
 PHONE_WIDTH, HEIGHT = 390, 800
@@ -31,11 +31,17 @@ def find_chromium() -> str | None:
 
 
 @contextmanager
-def new_page(**options: Any) -> Iterator[Page]:
+def new_browser() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         flags = [*QUIET, "--no-first-run", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         with playwright.chromium.launch(executable_path=find_chromium(), args=flags) as browser:
-            yield browser.new_page(**options)
+            yield browser
+
+
+@contextmanager
+def new_page(**options: Any) -> Iterator[Page]:
+    with new_browser() as browser:
+        yield browser.new_page(**options)
 
 
 @contextmanager

@@ -14,18 +14,8 @@ from bridge.sandbox import Ending, Fault
 from bridge.sandbox.errors import ApiError
 from bridge.sandbox.rig import eventually
 from tests.support import StockBot, holding, in_background, texts
-from tools.screenshot import NO_CHROMIUM, find_chromium, new_page
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not find_chromium():
-        pytest.skip(NO_CHROMIUM)
-    expect.set_options(timeout=15_000)
-    with new_page() as page:
-        yield page.context.browser
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ from playwright.sync_api import expect
 from bridge.protocol.parts import post_parts
 from routing.attachments import attachments_of
 from routing.words import words_of
-from tools.screenshot import NO_CHROMIUM, find_chromium, new_page
 
 HOSTILE = "<img src=x onerror=alert(1)><b>bold?</b>"
 
@@ -21,10 +20,8 @@ def address(api, telegram):
 
 
 @pytest.fixture
-def page(address):
-    if not find_chromium():
-        pytest.skip(NO_CHROMIUM)
-    with new_page() as page:
+def page(browser, address):
+    with browser.new_page() as page:
         errors = []
         page.on("pageerror", errors.append)
         page.goto(address)

@@ -211,7 +211,7 @@ def test_a_history_beyond_the_bound_is_partial(agent, leader, short_reach, monke
 
 
 @settings(max_examples=25)
-@given(st.randoms())
+@given(st.randoms(use_true_random=True))
 def test_killing_either_side_at_any_point_leaves_the_same_total(short_reach, random):
     content = encode([*rounds(1, 2), MOLT, *rounds(*range(3, 13))])
     with tempfile.TemporaryDirectory() as home:

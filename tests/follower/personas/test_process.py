@@ -11,10 +11,12 @@ from bridge.sandbox import ApiError, Ending, Fault
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.sandbox.scripted_model import ScriptedReply, small_talk
 from tests.follower.personas.harness import in_turn, start_servers
+from tests.forking_rig import fork_with
 
 
 @pytest.fixture
-def servers(tmp_path):
+def servers(tmp_path, monkeypatch):
+    fork_with("tests.follower.personas.preloaded", monkeypatch)
     with start_servers(tmp_path / "home") as opened:
         opened.rig.config["group"]["burst"] = 0
         opened.member = opened.rig.sandbox.add_person("Member")

@@ -17,6 +17,7 @@ from actors.follower.leader_calls import LeaderCalls
 from actors.follower.metering import Metering, MeterReady
 from actors.follower.parking import NotParked, ParkAsked, ParkDue, Parking, ParkingEvent
 from actors.follower.progress import ProgressSender
+from actors.follower.turn_snapshots import PendingLine
 from actors.timers import Timers
 from bridge.client.turns import Turn
 from bridge.errors import ThreadlineError
@@ -85,6 +86,7 @@ class AgentActor(Actor[Message]):
         self._machine.commands.list_too(REVIEW_COMMANDS)
         self._transcriber: Transcriber | None = None
         self._readiness: Readiness | None = None
+        self._sent_turn: Turn | None = None
         self._draft = ""
         self._progress = ProgressSender(calls, setup.program.folder, setup.settings.progress_seconds)
         self._metering = Metering(setup.program, calls, address.tell)
@@ -113,6 +115,7 @@ class AgentActor(Actor[Message]):
                 self._metering.hear(message, turns.sent_work)
                 self._machine.handle(message)
         self.address.state = turns.state
+        self._sent_turn = turns.sent_work.turn if turns.sent_work else self._sent_turn
         if not lifecycle.has_started:
             return
         self._metering.note_turn(is_running=turns.sent_work is not None)
@@ -123,6 +126,7 @@ class AgentActor(Actor[Message]):
             self._calls.console.say(lifecycle.last_problem)
         if self._readiness is None:
             self._show_progress()  # Telegram's apps hide an empty thread, and the card fills it.
+            self._reviewer.tell(review.AgentStarted(self.address))
             self._tell_follower(Serve(self.address, self._machine.commands.declarations))
         is_typing = turns.state == "active" and self._progress.is_shown
         readiness = Readiness(self._machine.takes_turns, is_typing, self._draft, lifecycle.can_steer)
@@ -177,12 +181,14 @@ class AgentActor(Actor[Message]):
             self._calls.start(self._transcriber.abort)
 
     def check_session(self, turn: Turn) -> None:
-        self._reviewer.tell(review.PromptDue(self.address, turn))
+        work = self._machine.turns.work
+        self._reviewer.tell(review.PromptDue(turn, has_begun=bool(work and work.has_used_tool)))
 
     def finish(self, turn: Turn, answer: Answer, steps: Steps) -> None:
         self._progress.end(turn, steps, answer)
-        self._reviewer.tell(review.TurnOver(turn))
-        self._calls.in_order.put(self._finish, turn, self._masked_answer(answer))
+        line = PendingLine(time.time() - steps.began_at, self._metering.turn_cost())
+        self._reviewer.tell(review.TurnOver(turn, line, was_sent=turn is self._sent_turn))
+        self._calls.in_order.put(self._finish, turn, self._masked_answer(answer), line)
         # The FollowerActor claims nothing until it is told again, since the agent may have just died.
         self._draft, self._readiness = "", Readiness()
         self._tell_follower(TurnFinished())
@@ -289,10 +295,10 @@ class AgentActor(Actor[Message]):
         except ThreadlineError as error:
             self.address.tell(ports.PromptRead(turn, None, str(error)))
 
-    def _finish(self, turn: Turn, answer: Answer) -> None:
+    def _finish(self, turn: Turn, answer: Answer, line: PendingLine) -> None:
         if answer.is_paused:  # A leader that had yet to hear what was spent would hand the turn straight back.
             self._metering.reporter.wait_until_sent(None)
-        for post in posting.finish_turn(self._client, turn, answer):
+        for post in posting.finish_turn(self._client, turn, answer, line.wait()):
             self._calls.send_now(partial(post, self._client))
 
     def _await_answer(self, question_id: str, ask: Callable[[], Verdict]) -> None:

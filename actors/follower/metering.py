@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from msgspec import Struct
 
@@ -41,6 +42,7 @@ class Metering:
         self._is_busy = self._is_turn_running = False
         self._used_elsewhere_at = 0.0
         self._calls = calls
+        self._costed_turn: Turn | None = None
 
     def start(self) -> None:
         self._calls.reports.put(self._recall)
@@ -73,7 +75,16 @@ class Metering:
         self._worker.put(self._report, time.time(), rows, step, is_quiet=is_quiet)
         self._worker.put(self._review, time.time())
 
+    def turn_cost(self) -> Future[str]:
+        """Of the turn that has just ended."""
+        cost, now = Future[str](), time.time()
+        self._worker.put(lambda: cost.set_result(self._meter.turn_cost(now)))
+        return cost
+
     def check_session(self, turn: Turn) -> None:
+        if turn is not self._costed_turn:
+            self._costed_turn = turn
+            self._worker.put(self._meter.reset_turn_cost, time.time())
         self._worker.put(self._check_session, turn, time.time())
 
     def report_all(self) -> bool:

@@ -57,6 +57,14 @@ def age(duration: float) -> str:
     return f"{minutes // 60}h {minutes % 60}m"
 
 
+def duration(elapsed: float) -> str:
+    """Of a turn, in round figures."""
+    minutes = round(elapsed / 60)
+    if elapsed < 90:
+        return f"{elapsed:.0f} s"
+    return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
 def clock(moment: float, zone: tzinfo | None = None, *, is_relative: bool = False) -> str:
     """Markup that the app draws in the reader's own zone, or as "2 minutes ago", with no edit needed.
 

@@ -41,10 +41,12 @@ def follower(
     if lingtai:
         _follow_lingtai(terminal, lingtai, name, replace, group)
     else:
-        _run_agent(terminal, command, name, replace, group)
+        _run_agent(terminal, profile, command, name, replace, group)
 
 
-def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None, replace: bool, group: bool) -> None:
+def _run_agent(
+    terminal: "Terminal", profile: str, command: tuple[str, ...], name: str | None, replace: bool, group: bool
+) -> None:
     with common.no_collections():
         from actors.base import Address
         from actors.follower.agent import AgentActor
@@ -64,7 +66,9 @@ def _run_agent(terminal: "Terminal", command: tuple[str, ...], name: str | None,
         )
         memory = SessionMemory.read(client.recall(), setup.program)
         with terminal.running_actors():
-            reviewer = Address(ReviewActor, client.name, calls, setup, on_crash=terminal.on_crash).launch()
+            reviewer = Address(
+                ReviewActor, client.name, calls, setup, timers, profile, on_crash=terminal.on_crash
+            ).launch()
             attachment = Address(
                 FollowerActor, client.name, reviewer, calls, timers, on_crash=terminal.on_crash
             ).launch()

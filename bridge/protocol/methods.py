@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bridge.cards.events import Time, read_events
 from bridge.cards.redaction import scrub
 from bridge.protocol.launching import Catalog, Ending, Phase
-from bridge.protocol.parts import FileKind, file_parts, post_parts, silent, view_parts
+from bridge.protocol.parts import FileKind, file_parts, post_parts, silent, view_parts, with_keyboard
 from bridge.protocol.views import ChatAction, Handle
 from bridge.render import ParseMode
 from routing.calls import ApiCall, Upload
@@ -79,10 +79,12 @@ class SendPost(Viewed, frozen=True, kw_only=True):
     show_as: FileKind = "document"
 
     def render(self, uploads: dict[str, Upload]) -> list[ApiCall]:
-        if uploads and (set(uploads) != {"file"} or self.reply_markup):
-            raise invalid("a post takes one upload, named file, and then no keyboard")
+        if uploads and set(uploads) != {"file"}:
+            raise invalid("a post takes one upload, named file")
         if file := uploads.get("file"):
-            parts = file_parts(self.text, self.parse_mode, file, self.show_as, self.folded)
+            parts = with_keyboard(
+                file_parts(self.text, self.parse_mode, file, self.show_as, self.folded), self.reply_markup
+            )
         else:
             parts = post_parts(self.text, self.parse_mode, self.reply_markup, self.folded)
         return silent(parts) if self.silent else parts

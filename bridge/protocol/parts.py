@@ -28,13 +28,13 @@ _NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 def view_parts(text: str, parse_mode: ParseMode = "plain", reply_markup: object = None) -> list[ApiCall]:
     """A `sendMessage` for each chunk, with the keyboard on the last. Chat and thread are filled in at transport."""
-    return _with_keyboard([message_for(chunk) for chunk in render(_bounded(text), parse_mode)], reply_markup)
+    return with_keyboard([message_for(chunk) for chunk in render(_bounded(text), parse_mode)], reply_markup)
 
 
 def post_parts(text: str, parse_mode: ParseMode, reply_markup: object = None, folded: str = "") -> list[ApiCall]:
     """An answer or a post, with the Markdown in `folded` after it. Only its first message rings."""
     chunks = render_post(_bounded(text), parse_mode, _shortened(folded))
-    return _ringing_once(_with_keyboard([message_for(chunk) for chunk in chunks], reply_markup))
+    return _ringing_once(with_keyboard([message_for(chunk) for chunk in chunks], reply_markup))
 
 
 def file_parts(
@@ -97,7 +97,7 @@ def _ringing_once(parts: list[ApiCall]) -> list[ApiCall]:
     return [parts[0], *silent(parts[1:])]
 
 
-def _with_keyboard(parts: list[ApiCall], reply_markup: object) -> list[ApiCall]:
+def with_keyboard(parts: list[ApiCall], reply_markup: object) -> list[ApiCall]:
     if reply_markup is None:
         return parts
     return [*parts[:-1], parts[-1].with_params(reply_markup=_checked_keyboard(reply_markup))]

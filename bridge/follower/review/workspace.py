@@ -10,6 +10,7 @@ from typing import Protocol
 from bridge.client.follower import Follower
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.review.git import Git
+from bridge.follower.review.history import History
 from bridge.protocol.views import View
 from routing.utf16 import well_formed
 
@@ -25,6 +26,9 @@ class TurnControl(Protocol):
     def stoppable(self, stop: Callable[[], object]) -> AbstractContextManager[None]:
         """Inside it, the owner's /stop calls `stop`, which must not wait."""
 
+    def take_back(self, turn_id: int | None, words: str, *, is_redo: bool) -> None:
+        """The conversation loses that turn, or gets it back. Where it cannot, the agent is told the words."""
+
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
@@ -34,6 +38,7 @@ class Workspace:
     client: Follower
     secrets: Secrets
     turns: TurnControl
+    open_history: Callable[[], History]
 
     @property
     def folder(self) -> Path:

@@ -25,6 +25,7 @@ class Running:
         if settings:
             rig.config["agents"] = settings
             rig.write_config()
+        spawning.setdefault("cwd", rig.home.state.parent)  # In a checkout, each turn would take snapshots of it.
         options = options or ("--name", name)
         self.process = rig.spawn(*COMMAND, "follower", *options, "--", *agent, **spawning)
         eventually(lambda: until in self.output or self.process.poll() is not None, 30)

@@ -500,6 +500,8 @@ def test_a_prompt_that_waits_for_a_session_goes_to_a_new_one_at_the_owners_word(
     world.tell(CommandTyped("new"))
     world.find_open_elsewhere()
     world.open()
+    assert not world.agent.working_on  # The caps and the folder are looked at again, after so long a wait.
+    world.drain()
     assert world.agent.working_on == world.turn.text and world.agent.session_id != "0"
 
 

@@ -1,19 +1,24 @@
 """Runs review commands on a real folder, with a script in place of the owner."""
 
 from contextlib import contextmanager, nullcontext
+from functools import partial
 
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.review.commands import GROUPS
 from bridge.follower.review.git import Git
+from bridge.follower.review.history import History
 from bridge.follower.review.workspace import Workspace
+from bridge.home import Home
 from bridge.protocol.declarations import OnCommand, declared
 from bridge.telegram.html import parse_html
 from tests.follower.review.scratch_repository import ENVIRONMENT
 
 
 class FakeThread:
-    def __init__(self, folder, **variables):
-        self.workspace = Workspace(Git(folder, ENVIRONMENT | variables), self, Secrets(), self)
+    def __init__(self, folder, name="coder", **variables):
+        git = Git(folder, ENVIRONMENT | variables)
+        self.workspace = Workspace(git, self, Secrets(), self, partial(History.open, git, Home.find(), name))
+        self.taken_back = []
         self.said, self.files, self.prompts, self.stops = [], {}, [], []
 
     def send(self, text, *taps):
@@ -39,6 +44,9 @@ class FakeThread:
 
     def queue_prompt(self, text):
         self.prompts.append(text)
+
+    def take_back(self, turn_id, words, is_redo):
+        self.taken_back.append((turn_id, words))
 
     def held(self, command):
         return nullcontext()

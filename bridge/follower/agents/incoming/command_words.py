@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bridge.follower.agents.incoming.prompts import Prompt
 from routing.commands import ChatCommand, as_plain_prompt
 
-WITHOUT_ARGUMENT = ("stop", "new", "queue", "output", "status", "help", "start", "restart", "close")
+WITHOUT_ARGUMENT = ("stop", "new", "queue", "output", "undo", "status", "help", "start", "restart", "close")
 # A link that opens the bot, such as the one for pairing, makes the app send /start and a code.
 _LINK_CODE = re.compile(r"[A-Z0-9]{12,}")
 

@@ -20,6 +20,8 @@ from routing.words import attributed_words, is_typed
 
 SPOKEN = ("voice", "video_note")
 DESCRIBED = ("venue", "location", "contact", "poll", "checklist", "dice")
+# How the first line of a diff in the thread begins.
+DIFF_TITLE = "Diff of "
 
 
 class Prompt(Struct, frozen=True):
@@ -92,6 +94,9 @@ def _quoted_by(messages: list[Json]) -> Json:
     if reply is None or is_command(reply) or answer_mark(messages):
         return {}
     quoted: Json = reply.get("quote") or reply.get("reply_to_message") or reply["external_reply"]
+    title = reply.get("reply_to_message", {}).get("text", "").partition("\n")[0]
+    if "quote" in reply and title.startswith(DIFF_TITLE):  # A few lines of a diff do not say which it is.
+        return quoted | {"text": f"{title}\n{quoted['text']}", "entities": []}
     return quoted
 
 

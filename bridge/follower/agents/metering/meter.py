@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from bridge.cards import events as activity
+from bridge.cards.formats import spent_dollars
 from bridge.follower.agents import events
 from bridge.follower.agents.metering.account import BillingCursor, SessionAccount
 from bridge.follower.agents.metering.reporter import ReportBatch, Reporter
@@ -23,6 +24,7 @@ from bridge.usage.calls import ID_VERSION
 
 FAILED_TURN = "a turn ended in an error"
 ENDED_AT_WORK = "the agent ended while it was at work"
+MIN_SHOWN_DOLLARS = 0.0001
 
 
 class AgentMeter:
@@ -38,6 +40,7 @@ class AgentMeter:
         self._telemetry_problem = OUT_OF_REACH
         self._opened_at = 0.0
         self._is_turn_running = False
+        self._turn_dollars, self._is_turn_exact = 0.0, True
 
     def resume(self, cursor: str | None) -> None:
         """From the last report under this name. Its follower may have been killed with calls unreported."""
@@ -136,6 +139,18 @@ class AgentMeter:
                 self._miss(FAILED_TURN)
         self._run.witness.hear(news, now)
 
+    def reset_turn_cost(self, now: float) -> None:
+        self.report(now, is_quiet=not self.is_busy(now))
+        self._turn_dollars, self._is_turn_exact = 0.0, True
+
+    def turn_cost(self, now: float) -> str:
+        """Empty if nothing is known to have been spent. It is whole only if the witness already backs it."""
+        self.report(now)
+        if not self._run or self._turn_dollars < MIN_SHOWN_DOLLARS:
+            return ""
+        is_whole = self._is_turn_exact and not (self._run.witness.doubt(now) or self._run.witness.missed)
+        return spent_dollars(self._turn_dollars, is_lower_bound=not is_whole, exact_mark="~")
+
     def is_busy(self, now: float) -> bool:
         return self._run is not None and self._run.witness.is_busy(now)
 
@@ -176,9 +191,17 @@ class AgentMeter:
         cursor = msgspec.json.encode(mark).decode()
         if reported or cursor != self._cursor:
             origin = {"source": mark.source, "session": mark.session, "project": str(self._program.folder)}
-            charge = self._run.charge(reported, now, self._reporter.price_list.prices) if self._run else (0.0, False)
-            self._reporter.put(ReportBatch(reported, cursor, origin, *charge))
+            self._reporter.put(ReportBatch(reported, cursor, origin, *self._charge(reported, now)))
             self._cursor = cursor
+
+    def _charge(self, reported: list[activity.Event], now: float) -> tuple[float, bool]:
+        if not (run := self._run):
+            return 0.0, False
+        inexact_before = run.inexact_calls
+        dollars, has_unpriced = run.charge(reported, now, self._reporter.price_list.prices)
+        self._turn_dollars += dollars
+        self._is_turn_exact &= run.inexact_calls == inexact_before and not run.witness.missed
+        return dollars, has_unpriced
 
     def _miss(self, reason: str) -> None:
         if self._run:

@@ -20,6 +20,8 @@ class MeteredRun:
         self.witness = witness
         self._id = secrets.token_hex(8)
         self._event_ids = (f"{self._id}-{number}" for number in itertools.count())
+        # How many of its calls were charged at less than they may have cost.
+        self.inexact_calls = 0
         self._told: tuple[str, str] | None = None
         self._sums = Sums()
         self._last_logged = activity.Call()
@@ -51,10 +53,12 @@ class MeteredRun:
                 cost = known_cost(event, now, prices)
                 sums.logged += cost.total or 0.0 if cost else 0.0
                 has_unpriced |= cost is None
+                self.inexact_calls += event.is_partial or not (cost and cost.is_exact)
             for call in event.calls if isinstance(event, activity.Witness) else ():
                 dollars, is_whole = witnessed_dollars(call, known_cost(call, now, prices), prices)
                 sums.witnessed += dollars
                 has_unpriced |= not (dollars or is_whole)
+                self.inexact_calls += not is_whole
         return sums.logged + sums.unlogged - before, has_unpriced
 
     def _completed(self, call: activity.Call) -> activity.Call:

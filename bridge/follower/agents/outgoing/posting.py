@@ -78,7 +78,7 @@ def withdraw_question(client: Follower, question_id: str, note: str, is_answered
         post_notice(client, "Your message came first and was the answer, so the tap after it did nothing.")
 
 
-def finish_turn(client: Follower, turn: Turn, answer: Answer) -> list[Post]:
+def finish_turn(client: Follower, turn: Turn, answer: Answer, last_line: View | None = None) -> list[Post]:
     """The leader takes a turn's reply even when it refuses posts, so words that it refuses go into the reply.
 
     Returns what is left to post. Those posts may be refused for a time, and the turn must not wait for them.
@@ -86,6 +86,8 @@ def finish_turn(client: Follower, turn: Turn, answer: Answer) -> list[Post]:
     finish = partial(turn.finish, failed=bool(answer.problem), retryable=answer.retryable, silent=not answer.rings)
     if answer.is_paused:
         finish = partial(turn.pause, resume_with=answer.resume_with, silent=not answer.rings)
+    if last_line:
+        finish = partial(_finish_with_line, finish, last_line)
     text, problem = answer.markdown, answer.problem
     uploads: list[Post] = [partial(post_file, file=file) for file in answer.files]
     left = [upload for upload in uploads if not _attempt(client, upload)]
@@ -114,6 +116,12 @@ def finish_turn(client: Follower, turn: Turn, answer: Answer) -> list[Post]:
     if problem:
         left.append(partial(post_notice, text=problem))
     return left
+
+
+def _finish_with_line(finish: Callable[..., None], line: View, reply: View, **manner: str) -> None:
+    """The line has no character that Markdown or HTML would read as markup."""
+    text = f"{reply.text}\n\n{line.text}" if reply.text else line.text
+    finish(View(text, reply.parse_mode, line.reply_markup), **manner)
 
 
 def _as_markdown_or_text(send: Callable[[View], object], markdown: str) -> bool:

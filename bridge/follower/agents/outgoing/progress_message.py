@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from bridge.cards.formats import escape, relative_time
+from bridge.cards.formats import duration, escape, relative_time
 from bridge.cards.metrics import joined
 from bridge.cards.redaction import about_tool
 from bridge.follower.agents.outgoing.answer import Answer
@@ -67,7 +67,7 @@ def ended(turn_id: int, steps: Steps, answer: Answer, folder: Path) -> View:
         _outcome(answer),
         steps.count and plural(steps.count, "step"),
         failed and f"{failed} failed",
-        _duration(time.time() - steps.began_at),
+        duration(time.time() - steps.began_at),
     )
     if shown:
         earlier = [f"… {steps.count - len(shown)} earlier"] if steps.count > len(shown) else []
@@ -90,13 +90,6 @@ def _outcome(answer: Answer) -> str:
     if answer.is_stopped:
         return "⏹ Stopped"
     return "⚠️ Cut short" if answer.problem else "✅ Done"
-
-
-def _duration(seconds: float) -> str:
-    minutes = round(seconds / 60)
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
 def _plan_lines(steps: Steps) -> list[str]:

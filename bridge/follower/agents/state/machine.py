@@ -139,6 +139,8 @@ class AgentState:
                 lifecycle.refusal = error
             case events.OpenElsewhere():
                 lifecycle.wait_for_session()
+                if turns.work and not turns.work.is_sent:  # Much may change before the session is free.
+                    turns.work.session_check = "due"
             case ports.ReopenDue():
                 lifecycle.try_session_again()
             case events.Configured(selectors):

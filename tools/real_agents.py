@@ -18,6 +18,7 @@ from tools.agent_day import check_day
 from tools.agent_defaults import check_defaults
 from tools.agent_questions import check_questions
 from tools.agent_quota import check_quota
+from tools.agent_review import check_review
 from tools.agent_rich import check_rich
 from tools.agent_routing import check_routing
 from tools.agent_setups import AGENTS
@@ -30,6 +31,7 @@ CHECKS = {
     "bills": check_bills,
     "caps": check_caps,
     "questions": check_questions,
+    "review": check_review,
     "rich": check_rich,
     "card": check_card,
     "routing": check_routing,

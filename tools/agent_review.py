@@ -1,0 +1,59 @@
+"""Reviews and undoes a real agent's shell edits, and sets each turn's cost against the model's bill."""
+
+import re
+
+from tests.follower.agents.running import labels
+from tests.support import visible_text
+from tools.agent_trial import Figure, Trial, is_near, trial
+
+FORKING = {"claude", "codex"}
+
+
+def check_review(name):
+    with trial(Review, name) as review:
+        (review.project / "tax.py").write_text("one\n")
+        review.start()
+        review.edit("two")
+        review.undo(review.edit("three"))
+        review.end()
+
+
+class Review(Trial):
+    def edit(self, word):
+        billed, began = self.model.dollars, self.agent.command("/status", "Waiting: ")
+        self.order(f"mock run echo {word} >> tax.py")
+        answer = self.agent.says("1 file +1 · ", after=began)
+        line = re.search(r"1 file .*?(?:([~≥])\$([\d.]+))?$", visible_text(answer), re.MULTILINE)
+        self.check(
+            f"the answer ends with {line[0]!r}", "reply_to_message" in answer and labels(answer) == ["Diff", "Undo"]
+        )
+        self.settle()
+        bill, rounding = self.model.dollars - billed, 0.5 * 10 ** -len((line[2] or "").partition(".")[2])
+        figure = Figure(float(line[2] or 0), line[1] != "~", rounding)
+        self.check(f"the turn's bill is ${bill:.4f}", is_near(figure, bill, uncounted=bill))
+        return answer
+
+    def undo(self, answer):
+        self.agent.tap(answer, "Diff")
+        diff = self.agent.says("+ three", after=answer)
+        self.agent.tap(answer, "Undo")
+        self.agent.tap(self.agent.says("Revert tax.py", after=diff), "↩️ Undo")
+        undone = self.agent.says("Took back", after=diff)
+        self.check("undo takes back one turn", (self.project / "tax.py").read_text() == "one\ntwo\n")
+        if self.name in FORKING:
+            self.agent.says("The conversation went back too", after=diff)
+        self.agent.tap(undone, "Redo")
+        self.agent.tap(self.agent.says("Take back the undo", after=undone), "↩️ Undo")
+        redone = self.agent.says("Took back the undo", after=undone)
+        self.check("and can be undone", (self.project / "tax.py").read_text() == "one\ntwo\nthree\n")
+        if self.name in FORKING:
+            self.agent.says("conversation again", after=undone)
+        self.agent.send("/undo")
+        self.agent.tap(self.agent.says("Revert tax.py", after=redone), "↩️ Undo")
+        self.agent.says("Took back the turn", after=redone)
+        self.check("the agent answers afterwards", self.say("again"))
+        heard = self.model.heard[-1]
+        is_forgotten = "echo two" in heard and "echo three" not in heard
+        self.check("without that turn, or told of it", is_forgotten if self.name in FORKING else "taken back" in heard)
+        self.agent.reply_to(self.agent.send("mock say why", reply_to=diff["message_id"]))
+        self.check("a reply to a diff names it", "Diff of the turn" in self.model.heard[-1])

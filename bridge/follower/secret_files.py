@@ -29,6 +29,9 @@ _LITERALS = (
     re.compile(rf"""^((?:export )?[A-Z0-9_]{{0,60}}(?i:{_SECRET_WORD}|_KEY|_PASS)=["']?){_VALUE}"""),
 )
 _SETTING = re.compile(rf"""(?i)({_SECRET_WORD}["']? ?[:=] ?["']?)(?![\^~]?\d+\.\d){_VALUE}""")
+# These spare most lines of a large file the patterns, which are slow.
+_HINTS = ("://", "pass", "secret", "token", "key")
+_SHORTEST_SECRET = 8
 # A diff may show the middle of a private key, without the line that says what it is.
 _BASE64_LINE = re.compile(r"""[\s"']*([A-Za-z0-9+/]+=*)(?:\\n)?[\s"',+\\]*""")
 _KEY_BODY = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z]).{60,}")
@@ -53,10 +56,17 @@ def without_secrets(path: str | PurePath, lines: Iterable[str]) -> Iterator[str]
     for line in lines:
         encoded = _BASE64_LINE.fullmatch(line)
         is_in_key = bool(encoded and (is_in_key or _KEY_BODY.match(encoded[1])))
-        shown = HIDDEN if is_in_key else hide_secrets(line, guess=False)
+        yield HIDDEN if is_in_key else _hidden(line, patterns)
+
+
+def _hidden(line: str, patterns: Iterable[re.Pattern[str]]) -> str:
+    if len(line) < _SHORTEST_SECRET:
+        return line
+    line, lowered = hide_secrets(line, guess=False), line.lower()
+    if any(hint in lowered for hint in _HINTS):
         for pattern in patterns:
-            shown = pattern.sub(rf"\1{HIDDEN}", shown)
-        yield shown
+            line = pattern.sub(rf"\1{HIDDEN}", line)
+    return line
 
 
 def first_secret_line(path: str | PurePath, lines: Iterable[bytes]) -> int | None:

@@ -30,13 +30,13 @@ SECONDS = 300.0
 MAX_NEW_FILES = 2000
 MAX_NEW_FILE_BYTES = 5 * 2**20
 MAX_SUBJECT = 72
-COMMIT, SHOW_DIFF, INCLUDE, CANCEL = "✓ Commit", "Show the diff", "Include what is left out", "Cancel"
+COMMIT, SHOW_DIFF, INCLUDE, CANCEL = "Commit", "Show the diff", "Include what is left out", "Cancel"
 
 _VERBS = {"A": "add", "M": "update", "R": "rename", "D": "remove"}
 # The trap lets the index be brought up to date even if we are killed just after the commit.
 # One that had been left behind would take the commit back at the user's next one.
 _COMMIT_SCRIPT = """
-trap : TERM
+trap : TERM PIPE
 GIT_INDEX_FILE=$1 git commit --quiet --cleanup=whitespace --message="$2"; status=$?
 if [ "$(git rev-parse --quiet --verify HEAD)" != "$3" ] && GIT_INDEX_FILE=$1 git diff-index --cached --quiet HEAD --
 then git reset --quiet -- . || exit
@@ -44,7 +44,7 @@ fi
 exit $status
 """
 # A passphrase that is not already unlocked fails, where it would be asked for on a terminal that nobody is at.
-UNATTENDED_SIGNING = {"GPG_TTY": os.devnull, "SSH_ASKPASS_REQUIRE": "never"}
+UNATTENDED_SIGNING = {"GPG_TTY": "", "SSH_ASKPASS_REQUIRE": "never"}
 
 
 class Position(Struct, frozen=True):
@@ -184,7 +184,7 @@ def _question(proposal: Proposal, patch_text: str, message: str, *, is_own: bool
         parts = [
             f"<b>Commit to <code>{branch}</code>?</b> {totals(patch)}\n{file_list(patch)}".rstrip(),
             f"<blockquote>{escape(visible(message))}</blockquote>"
-            + ("" if is_own else "\nFor words of your own, send /commit MESSAGE."),
+            + ("" if is_own else "\nOr send <code>/commit MESSAGE</code>."),
         ]
     if left_out := proposal.left_out:
         lines = [f"<code>{escape(shown_path(name))}</code> <i>{why}</i>" for name, why in left_out.items()]

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from subprocess import PIPE, CompletedProcess, Popen, TimeoutExpired
+from tempfile import TemporaryFile
+from typing import IO
 
 from bridge.errors import ThreadlineError
 
@@ -77,12 +79,15 @@ class Git:
 
     def attempt(self, *words: str | Path, stdin: bytes = b"", seconds: float = SECONDS) -> CompletedProcess[bytes]:
         """Whatever its status. It still raises with no git, with no repository, and when time is up."""
-        with self._start(words) as process:
+        # A pipe would break if we were killed, and git would die half-way at its next line of progress.
+        with TemporaryFile() as errors, self._start(words, errors) as process:
             try:
-                output, problem = process.communicate(stdin, seconds)
+                output, _ = process.communicate(stdin, seconds)
             except TimeoutExpired:
                 _end(process)
                 raise GitError(f"git did not finish in {seconds:g} s, and was stopped.") from None
+            errors.seek(0)
+            problem = errors.read()
         if problem.startswith(b"fatal: not a git repository"):
             raise NoRepository(f"{self.folder} is not in a git repository.")
         return CompletedProcess(words, process.returncode, output, problem)
@@ -115,7 +120,7 @@ class Git:
         folder = Path(self.text("rev-parse", "--absolute-git-dir"))
         return next((name for file, name in _OPERATIONS.items() if (folder / file).exists()), "")
 
-    def _start(self, words: tuple[str | Path, ...]) -> Popen[bytes]:
+    def _start(self, words: tuple[str | Path, ...], errors: IO[bytes]) -> Popen[bytes]:
         """In a session of its own, it has no terminal on which to ask for a passphrase."""
         try:
             return Popen(
@@ -124,7 +129,7 @@ class Git:
                 env=self.process_environment,
                 stdin=PIPE,
                 stdout=PIPE,
-                stderr=PIPE,
+                stderr=errors,
                 start_new_session=True,
             )
         except OSError as error:

@@ -21,7 +21,9 @@ from bridge.text import plural, visible
 
 # The first whose merge-tree does a real merge.
 OLDEST_GIT = (2, 38)
-MERGE, SHOW_DIFF, HAND_OVER = "✓ Merge", "Show the diff", "Ask the agent to resolve it"
+# Long, since a checkout that is stopped leaves some files changed and others not.
+CHECKOUT_SECONDS = 1800.0
+MERGE, SHOW_DIFF, HAND_OVER = "Merge", "Show the diff", "Ask the agent to resolve it"
 COMMIT_FIRST, LEAVE_UNCOMMITTED = "Commit them first", "Merge without them"
 RESOLVE = (
     "Merging this branch into `{base}` conflicts. In this folder, merge `{base}` into this branch, resolve the "
@@ -129,7 +131,7 @@ def _advance(git: Git, base: str, commit: str) -> None:
     try:
         if folder:
             careful = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
-            git.at(folder).run("merge", *careful, commit)
+            git.at(folder).run("merge", *careful, commit, seconds=CHECKOUT_SECONDS)
         else:
             # Unlike update-ref, this refuses a branch that some worktree is rebasing.
             quiet = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--no-tags")

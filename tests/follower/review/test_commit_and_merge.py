@@ -1,10 +1,15 @@
+import os
 import shutil
+import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from bridge.errors import ThreadlineError
 from bridge.follower.review import commit, merge
+from bridge.sandbox.rig import eventually
 from tests.follower.review.fake_thread import FakeThread
 from tests.follower.review.scratch_repository import Scratch
 
@@ -79,12 +84,36 @@ def test_a_commit_that_someone_else_makes_meanwhile_is_not_taken_for_ours(shop):
     assert shop.git("status", "--short") == "M  tax.py"
 
 
-def test_the_index_follows_a_commit_that_is_ended_just_after_it_was_made(shop):
-    shop.write({"tax.py": "rate = 2\n"})
-    shop.hook("post-commit", "kill -s TERM 0")
+def kill_in_hook(scratch, hook, then, command):
+    """Runs the command in a process of its own, which the hook kills. `then` is the rest of the hook."""
+    scratch.hook(
+        hook, f'[ "$VICTIM" ] || exit 0; kill -9 $VICTIM 2>&- && while kill -0 $VICTIM 2>&-; do :; done; {then}'
+    )
+    program = (
+        f"import os; from {FakeThread.__module__} import *; FakeThread(Path(), VICTIM=str(os.getpid())).send{command}"
+    )
+    source = {"PYTHONPATH": str(Path(__file__).parents[3]), "TMPDIR": str(scratch.folder.parent)}
+    killed = subprocess.run(
+        [sys.executable, "-c", f"from pathlib import Path; {program}"], cwd=scratch.folder, env=os.environ | source
+    )
+    assert killed.returncode == -signal.SIGKILL
 
-    assert "Committed" in FakeThread(shop.folder).send("/commit", "Commit")
-    assert shop.git("status", "--short") == ""
+
+def test_a_kill_just_after_a_commit_leaves_no_index_behind(shop):
+    shop.write({"tax.py": "rate = 2\n"})
+
+    kill_in_hook(shop, "post-commit", "sleep 60", ("/commit", "Commit"))
+
+    eventually(lambda: not shop.git("--no-optional-locks", "status", "--short"))
+
+
+def test_a_merge_that_has_begun_is_finished_though_we_are_killed(shop, worktree):
+    worktree.commit({"tax.py": "rate = 2\n"})
+
+    kill_in_hook(worktree, "reference-transaction", "echo at work", ("/merge", "Merge"))
+
+    eventually(lambda: shop.git("rev-parse", "main") == shop.git("rev-parse", "fix"))
+    assert shop.git("--no-optional-locks", "status", "--short") == ""
 
 
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")

@@ -32,8 +32,8 @@ def test_work_is_run_fetched_committed_and_merged_and_a_kill_repeats_nothing(rig
     agent.send("/get tax.py")
     eventually(lambda: any(each.get("document", {}).get("file_name") == "tax.py" for each in agent.sent))
     agent.tap(agent.command("/merge", "not committed"), "Commit them first")
-    agent.tap(agent.said("Update tax.py"), "✓ Commit")
-    agent.tap(agent.said("Merge 1 commit into main?"), "✓ Merge")
+    agent.tap(agent.said("Update tax.py"), "Commit")
+    agent.tap(agent.said("Merge 1 commit into main?"), "Merge")
     agent.said("✓ Merged fix into main")
     assert (shop.folder / "tax.py").read_text() == "rate = 2\n"
     assert {each.name for each in folder.iterdir()} == {".git", ".gitignore", "pids", "tax.py"}

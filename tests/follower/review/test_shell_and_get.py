@@ -78,7 +78,7 @@ def test_a_command_is_confirmed_before_it_runs_so_that_a_restart_cannot_repeat_i
         waiting_when_heard.append(list(inbox))
         stopped.set()
 
-    InboxReader(SimpleNamespace(poll=poll), ["sh"], hear).read_until(stopped)
+    InboxReader(SimpleNamespace(poll=poll), ["sh"], hear).read_until(stopped, threading.Lock())
 
     assert waiting_when_heard == [[]]
 

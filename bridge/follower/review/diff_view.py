@@ -16,8 +16,8 @@ MAX_CHAT_ROWS = 45
 MAX_LISTED_FILES = 10
 MAX_PATH = 120
 # A block that is any wider scrolls sideways on a phone.
-COLUMNS = 36
-CONTINUED = "↪"
+COLUMNS = 35
+CONTINUED = "↳"
 
 
 class ShownDiff(Struct, frozen=True):

@@ -35,7 +35,9 @@ _CONFLICT_STATUS = 1
 
 class Merge(Commands):
     @OnCommand("merge", "Merge this worktree into the branch that it came from")
-    def _merge(self, _: str) -> None:
+    def _merge(self, words: str) -> None:
+        if words:
+            raise ThreadlineError("Send /merge alone. It always goes to the branch that this worktree came from.")
         git = self.workspace.git.at(self.workspace.git.top())
         with self.workspace.turns.held("merge"):
             branch, base = _branches(git)

@@ -211,6 +211,8 @@ def test_a_merge_goes_to_the_recorded_branch_wherever_the_project_is_now(shop, w
     thread.send("/merge", "Merge")
 
     assert shop.git("rev-parse", "main") == shop.git("rev-parse", "fix") != shop.git("rev-parse", "HEAD")
+    with pytest.raises(ThreadlineError, match="alone"):
+        thread.send("/merge elsewhere")
     with pytest.raises(ThreadlineError, match="not in a worktree"):
         FakeThread(shop.folder).send("/merge")
     monkeypatch.setattr(merge, "OLDEST_GIT", (99, 0))

@@ -44,6 +44,11 @@ def _read(message: Json) -> ChatCommand | None:
     return ChatCommand(match[1].lower(), match[3] or "", (match[2] or "").lower()) if match else None
 
 
+def is_agent_command(text: str) -> bool:
+    """An agent sees only the text, and runs it by its first character."""
+    return text.lstrip().startswith(_AGENT_PREFIXES)
+
+
 def as_plain_prompt(text: str) -> str:
-    """For text that is no command. An agent sees only the text, and would run it by its first character."""
-    return f"{_PLAIN_LABEL}\n{text}" if text.lstrip().startswith(_AGENT_PREFIXES) else text
+    """For text that is no command."""
+    return f"{_PLAIN_LABEL}\n{text}" if is_agent_command(text) else text

@@ -75,13 +75,19 @@ Message = Started | FromAgent | inbox.Queued | inbox.Tapped | Claimed | TypingDu
 
 class FollowerActor(Actor[Message]):
     def __init__(
-        self, address: Address[Message], reviewer: Address[review.Message], calls: LeaderCalls, timers: Timers
+        self,
+        address: Address[Message],
+        reviewer: Address[review.Message],
+        calls: LeaderCalls,
+        timers: Timers,
+        backlog: inbox.Backlog,
     ) -> None:
         super().__init__(address)
         self._reviewer = reviewer
         self._calls = calls
         self._client = calls.client
         self._timers = timers
+        self._backlog = backlog
         self._console = calls.console
         self._listing = SerialWorker(calls.fail)
         self._agent: Address[Any] | None = None
@@ -138,7 +144,7 @@ class FollowerActor(Actor[Message]):
         self._calls.in_order.put(self._client.set_commands, menu)
         self._calls.in_order.put(self._hold_behind_interrupted)
         names = {each.name for each in serve.commands}
-        reader = inbox.InboxReader(self._client, names, partial(self._pass_on, serve.agent))
+        reader = inbox.InboxReader(self._client, names, partial(self._pass_on, serve.agent), self._backlog)
         start_worker(partial(self._console.announce, self._client), self._calls.fail)
         start_worker(partial(reader.read_until, self.actor_stopped, self._calls.not_parking), self._calls.fail)
 

@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ import click
 from bridge.cli import common
 
 if TYPE_CHECKING:
+    from actors.base import Actor, M
     from bridge.cli.terminal import Terminal
 
 
@@ -48,33 +50,36 @@ def _run_agent(
     terminal: "Terminal", profile: str, command: tuple[str, ...], name: str | None, replace: bool, group: bool
 ) -> None:
     with common.no_collections():
-        from actors.base import Address
-        from actors.follower.agent import AgentActor
-        from actors.follower.follower import FollowerActor
-        from actors.follower.leader_calls import LeaderCalls
-        from actors.follower.review import ReviewActor
-        from actors.timers import Timers
+        from bridge.follower.agents.incoming.inbox import Backlog
+        from bridge.follower.agents.process.agent_process import AgentProcess
         from bridge.follower.agents.process.setup import Setup
         from bridge.follower.agents.state.memory import SessionMemory
 
     setup = Setup.prepare(command, Path.cwd(), common.find_home(), os.environ)
     with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
-        setup, timers, calls = (
-            setup.with_guest_key(client.guest_url()).with_checks(),
-            Timers(),
-            LeaderCalls(client, terminal),
-        )
-        memory = SessionMemory.read(client.recall(), setup.program)
+        setup, memory = setup.with_guest_key(client.guest_url()), SessionMemory.read(client.recall(), setup.program)
+        # The agent starts now, and the rest of this start overlaps its own. The actor meets any error again.
+        process = None
+        if not memory.stand_in:
+            with suppress(OSError):
+                process = AgentProcess.start(setup)
+        backlog = Backlog.peek(client)
+        with common.no_collections():
+            from actors.base import Address
+            from actors.follower.agent import AgentActor
+            from actors.follower.follower import FollowerActor
+            from actors.follower.leader_calls import LeaderCalls
+            from actors.follower.review import ReviewActor
+            from actors.timers import Timers
+
+        def launch(actor: "type[Actor[M]]", *args: object) -> "Address[M]":
+            return Address(actor, client.name, *args, on_crash=terminal.on_crash).launch()
+
+        setup, timers, calls = setup.with_checks(), Timers(), LeaderCalls(client, terminal)
         with terminal.running_actors():
-            reviewer = Address(
-                ReviewActor, client.name, calls, setup, timers, profile, on_crash=terminal.on_crash
-            ).launch()
-            attachment = Address(
-                FollowerActor, client.name, reviewer, calls, timers, on_crash=terminal.on_crash
-            ).launch()
-            Address(
-                AgentActor, client.name, attachment, reviewer, calls, setup, memory, timers, on_crash=terminal.on_crash
-            ).launch()
+            reviewer = launch(ReviewActor, calls, setup, timers, profile)
+            attachment = launch(FollowerActor, reviewer, calls, timers, backlog)
+            launch(AgentActor, attachment, reviewer, calls, setup, memory, timers, process)
             terminal.wait()
 
 

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from bridge.cards.events import Call
-from bridge.follower.agents.incoming.inbox import CapReached, InboxReader
+from bridge.follower.agents.incoming.inbox import Backlog, CapReached, InboxReader
 
 
 class Heard(Exception):
@@ -25,5 +25,5 @@ def test_a_stop_counts_only_while_its_cap_is_reached_since_retry_repeats_a_turns
         raise Heard(news)
 
     with pytest.raises(Heard) as heard:
-        InboxReader(follower, ["help"], hear).read_until(threading.Event(), threading.Lock())
+        InboxReader(follower, ["help"], hear, Backlog()).read_until(threading.Event(), threading.Lock())
     assert (heard.value.args[0] == CapReached(turn.id, "the shared daily cap is reached")) != is_cap_lifted

@@ -67,11 +67,25 @@ class OutdatedIds(Exception):
     """A restore gave the waiting messages new ids, so all from here on are read again."""
 
 
+class Backlog(Struct, frozen=True):
+    """What waited as the follower started. The wait for the rest of its gesture passes while the agent starts."""
+
+    last_update_id: int = 0
+    seen_at: float = 0.0
+
+    @classmethod
+    def peek(cls, client: Follower) -> "Backlog":
+        return cls(max((update["update_id"] for update in client.poll(0, 0)), default=0), time.monotonic())
+
+
 class InboxReader:
-    def __init__(self, client: Follower, commands: Container[str], hear: Callable[[InboxEvent], object]) -> None:
+    def __init__(
+        self, client: Follower, commands: Container[str], hear: Callable[[InboxEvent], object], backlog: Backlog
+    ) -> None:
         self._client = client
         self._commands = commands
         self._hear = hear
+        self._backlog = backlog
         self._gestures = GestureCollector()
         self._unseen = 0
 
@@ -89,7 +103,8 @@ class InboxReader:
         for update in updates:
             if update["update_id"] >= self._unseen:
                 self._unseen = update["update_id"] + 1
-                self._take(update, now)
+                has_waited = update["update_id"] <= self._backlog.last_update_id
+                self._take(update, self._backlog.seen_at if has_waited else now)
         self._queue(self._gestures.close_if_due(now))
 
     def _next_updates(self) -> list[Json]:

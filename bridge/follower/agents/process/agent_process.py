@@ -1,4 +1,4 @@
-"""An agent's process, with the receiver of its telemetry. It imports little, so that a follower can start one early."""
+"""An agent's process and its telemetry's receiver. This imports little, so that a follower can start one early."""
 
 from dataclasses import dataclass
 

@@ -10,7 +10,7 @@ from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Effects, TakeBack
 from bridge.follower.agents.state.rewinding import Rewinder
 from bridge.follower.agents.state.running_turn import GO_ON, RunningTurn
-from routing.commands import as_plain_prompt
+from routing.commands import is_agent_command
 
 
 class Conversation:
@@ -22,8 +22,8 @@ class Conversation:
 
     def begin_prompt(self, work: RunningTurn, prompt: Prompt) -> Prompt:
         """Returns what to send. Words before a command would make it none, so notes wait for the next prompt."""
-        told, is_command = self._told or [], as_plain_prompt(prompt.text) != prompt.text
-        notes = [] if told or is_command else list(self._lifecycle.memory.notes)
+        told = self._told or []
+        notes = [] if told or is_agent_command(prompt.text) else list(self._lifecycle.memory.notes)
         self._told = told or notes
         self.rewinder.begin_turn(work.turn.id, notes)
         return replace(prompt, text=recap.with_notes(notes, prompt.text))

@@ -21,6 +21,7 @@ from tools.agent_quota import check_quota
 from tools.agent_review import check_review
 from tools.agent_rich import check_rich
 from tools.agent_routing import check_routing
+from tools.agent_sessions import check_handover, check_sessions
 from tools.agent_setups import AGENTS
 from tools.agent_turn import check_turn
 from tools.isolation import npm_install, npm_variables, run_isolated
@@ -36,6 +37,8 @@ CHECKS = {
     "card": check_card,
     "routing": check_routing,
     "quota": check_quota,
+    "sessions": check_sessions,
+    "handover": check_handover,
     "defaults": check_defaults,
 }
 NAMES = [word for word in sys.argv[1:] if word in AGENTS] or list(AGENTS)

@@ -71,15 +71,16 @@ def parse(argument: str, places: Sequence[Workplace], other_agents: Collection[s
 
 
 def with_prompt(message: Json, prompt: str) -> Json | None:
-    """The command's message as its agent should get it. None if that would be empty."""
+    """The command's message as its agent should get it, or None if that is empty. `prompt` has the entities' marks."""
+    bare = {key: value for key, value in message.items() if key not in _WORDS_FIELDS}
     if "caption" in message:
-        return with_words(message, prompt, "caption")
-    return with_words(message, as_plain_prompt(prompt)) if prompt else None
+        return bare | {"caption": prompt}
+    return bare | {"text": as_plain_prompt(prompt)} if prompt else None
 
 
-def with_words(message: Json, words: str, field: str = "text") -> Json:
-    """The entities go, since `words` has their marks."""
-    return {key: value for key, value in message.items() if key not in _WORDS_FIELDS} | {field: words}
+def as_command(message: Json, command: str) -> Json:
+    """A command from the sender of that message, under its id."""
+    return {key: message[key] for key in ("message_id", "from", "chat", "date")} | {"text": command}
 
 
 def branch_stem(prompt: str) -> str:

@@ -8,6 +8,7 @@ from bridge.leader.outbound.threads import Threads
 from bridge.leader.restore import prepare_restored
 from bridge.protocol import methods
 from bridge.protocol.launching import Catalog, Ending, Phase, Project
+from routing.commands import is_command
 from routing.targets import Room, Target
 from routing.words import words_of
 from tests.leader.in_process import OWNER, THREAD, Profile
@@ -225,9 +226,9 @@ def test_nothing_is_started_from_the_group_or_by_a_forward(tmp_path):
     assert owner.started() == []
 
 
-def test_resuming_has_the_agent_list_its_sessions_once_it_is_ready(owner):
-    owner.write(text="/agent shop")
+def test_resuming_asks_for_the_sessions_ahead_of_the_prompt_and_again_after_a_failure(owner):
+    owner.write(caption="/agent shop go on", **PHOTO)
     owner.tap("↩️ claude")
-    assert owner.prompts() == []
-    owner.succeed()
-    assert owner.prompts() == ["/sessions"]
+    owner.fail()
+    owner.tap("Try again")
+    assert owner.prompts() == ["/sessions", "go on"] and is_command(owner.inbox(seat_id=owner.newest.id)[0])

@@ -22,7 +22,7 @@ from bridge.leader.registry import Registry
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.turns import UNFINISHED, TurnTable
-from routing.agent_command import AgentCommand, Workplace, branch_stem, free_name, with_words
+from routing.agent_command import AgentCommand, Workplace, as_command, branch_stem, free_name
 from routing.calls import Json
 from routing.inbound import Arrival
 from routing.targets import Seat, Target
@@ -69,6 +69,9 @@ class Starts(Component):
             self.followers.give_chat_to(seat)
         start = Start(seat.id, place, choice, held, takes_topic, None if chats.threaded else chats.classic_seat)
         self.offers.add(OfferKind.START, msgspec.to_builtins(start))
+        if choice.manner == Manner.RESUMING:
+            # The agent then keeps the prompts that follow for the session that the owner picks.
+            self.inbox.deliver(seat.id, "message", as_command(held.messages[0], "/sessions"))
         if prompts := prompts_in(held.messages, places):
             self.registry.emit(FollowerChosen(seat.id, prompts, typed_in, waits_for_copy=False))
         return "\n\n".join(filter(None, [self._news(start, seat, agent, branch), warning]))
@@ -87,7 +90,8 @@ class Starts(Component):
         for offer_id, start in self._all().items():
             if (amended := edit.applied_to(start.held.messages)) != start.held.messages:
                 self._save(offer_id, start, amended)
-                return next(iter(self._prompts_of(start, [edit.body])), None)
+                # Its launcher may have gone since.
+                return next(iter(prompts_in([edit.body], [*self.projects.all(), start.place])), None)
         return edit.body
 
     @OnHook(AgentStarted)
@@ -100,8 +104,6 @@ class Starts(Component):
         self._forget_older(offer_id, start.choice)
         if start.took_topic:
             self.followers.retitle(seat.id, seat.name)
-        if start.choice.manner == Manner.RESUMING and not self._prompts_of(start, start.held.messages):
-            self.inbox.deliver(seat.id, "message", with_words(start.held.messages[0], "/sessions"))
 
     @OnHook(StartFailed)
     def give_back(self, event: StartFailed) -> None:
@@ -115,7 +117,7 @@ class Starts(Component):
         if self.bot.chats().classic_seat == seat.id and (previous := self.seats.get(start.took_chat_from or 0)):
             self.followers.give_chat_to(previous)
         messages = {each["message_id"]: each for each in (*self._waiting_at(seat.id), *start.held.messages)}
-        failure = Failure(start.choice, f"⚠️ {seat.name} could not be started.\n{event.problem}")
+        failure = Failure(start.choice, f"⚠️ {seat.name} could not be started: {event.problem}")
         self.held.add(Held(start.held.thread_id, [messages[key] for key in sorted(messages)], failure=failure))
 
     def _take_topic(self, seat: Seat, held: Held, places: list[Workplace]) -> Held:
@@ -137,10 +139,6 @@ class Starts(Component):
         if self.bot.chats().threaded:
             return f"{what} Its thread is {seat.name}."
         return f"{what} It has this chat now, as {seat.name}. /use gives the chat to another."
-
-    def _prompts_of(self, start: Start, messages: list[Json]) -> list[Json]:
-        """Its launcher may have gone since."""
-        return prompts_in(messages, [*self.projects.all(), start.place])
 
     def _waiting_at(self, seat_id: int) -> list[Json]:
         unread = self.updates.oldest(seat_id, self.updates.depth(seat_id))

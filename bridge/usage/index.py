@@ -18,7 +18,7 @@ from bridge.usage.sums import COUNTS, LABELS, NOT_LOGGED, RateBoundaries, Sum, a
 from bridge.usage.times import zone_signature
 
 # Raise this with any change to the schema, to the sums or to what a reader makes of a line.
-VERSION = 3
+VERSION = 4
 _SCHEMA = f"""
     CREATE TABLE basis (zone TEXT, basis TEXT);
     CREATE TABLE files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, source TEXT, bookmark BLOB);

@@ -119,3 +119,10 @@ def test_following_finds_codex_and_pi_logs_by_session_id(machine):
     machine.pi("a_b", pi_line(None), pi_line(None))
     assert [call.model for call in SessionLog("codex", TURN).poll()] == ["plain"]
     assert len({call.id for call in SessionLog("pi", "a_b").poll()}) == 2
+
+
+def test_a_claude_forks_copy_is_not_counted_although_its_time_is_new(machine):
+    machine.claude("source", claude_line("from-a-gateway"))
+    copy = claude_line("from-a-gateway", timestamp=LATER, forkedFrom={"sessionId": "source", "messageUuid": "1"})
+    machine.claude("fork", copy, claude_line("its-own", timestamp=LATER))
+    assert machine.totals()["calls"] == 2

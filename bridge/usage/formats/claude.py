@@ -58,6 +58,7 @@ class _ClaudeLine(Struct, rename="camel", gc=False):
     requested_model: str | None = None
     is_sidechain: bool | None = None
     prompt_cache_requested: Any = None
+    forked_from: Any = None
 
 
 class _Answer(Struct, array_like=True, gc=False):
@@ -109,6 +110,9 @@ class ClaudeReader(SessionReader):
             lines = self.rows(block, _DECODER)
         for line in _without_outdated(lines):
             kind = line.type
+            # A fork's copies have new ids, and the last has a new time, so they cannot be matched with their source.
+            if line.forked_from and kind != "api-request-route":
+                continue
             if kind == "assistant":
                 if isinstance(message := line.message, _ClaudeMessage) and message.model != _NO_MODEL:
                     yield from self._answer(line, message)

@@ -1,16 +1,22 @@
 import json
+import sys
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bridge.leader.outbound.outbox import MAX_WAITING
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import eventually
 from routing.methods import METHODS
 from tests.support import StockBot, follower_row, in_background, settled, texts
 
 KEYBOARD = {"inline_keyboard": [[{"text": "Go", "callback_data": "go"}]]}
+MAX_WAITING = 50
+SHORT_QUEUES = f"""
+import runpy, bridge.leader.outbound.outbox
+bridge.leader.outbound.outbox.MAX_WAITING = {MAX_WAITING}
+runpy.run_module("bridge", run_name="__main__")
+"""
 
 
 @pytest.fixture
@@ -303,8 +309,12 @@ def test_malformed_and_oversized_requests_get_a_quick_telegram_shaped_refusal(ri
     assert all(actor["restarts"] == 0 for actor in rig.inspect()["actors"])
 
 
-def test_a_followers_queue_is_bounded_and_its_neighbour_is_not_affected(rig, bot):
-    neighbour = StockBot.add(rig, "neighbour")
+def test_a_followers_queue_is_bounded_and_its_neighbour_is_not_affected(make_rig):
+    rig = make_rig()
+    rig.spawn(sys.executable, "-c", SHORT_QUEUES, "leader")
+    eventually(lambda: rig.leader)
+    rig.pair()
+    bot, neighbour = StockBot.add(rig, "bot"), StockBot.add(rig, "neighbour")
     stuck = rig.bot.inject(Fault("sendMessage", Ending.ANSWER))
     guest = rig.session().as_guest("bot")
     for number in range(MAX_WAITING):

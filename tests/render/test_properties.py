@@ -37,6 +37,8 @@ TAGS = [
     *('a href="/a"', 'a href="tg://user?id=1"', 'tg-emoji emoji-id="1"', 'tg-time unix="1"', 'code class="language-c"'),
 ]
 WORD = "Ж"
+# Enough for several messages, whichever limit fills them.
+MAX_SOURCE = 24_000
 
 repeats = st.sampled_from([1, 1, 3, 60, 250])
 soup = st.lists(st.sampled_from([*SYNTAX, *[WORD] * 12]), min_size=4, max_size=40).map("".join)
@@ -47,6 +49,10 @@ markup = st.recursive(
     ),
     max_leaves=8,
 )
+
+
+def repeated(source, times):
+    return source * min(times, MAX_SOURCE // len(source))
 
 
 def accepted(chunks):
@@ -69,7 +75,7 @@ def accepted(chunks):
 @settings(max_examples=400)
 @given(soup, repeats)
 def test_markdown(source, times):
-    source = f"{source}{WORD}" * times
+    source = repeated(f"{source}{WORD}", times)
     shown = accepted(chunks := render(source, "markdown"))
     languages = re.findall('language-([^"]*)', "".join(chunk.params["text"] for chunk in chunks))
     assert (shown + "".join(languages)).count(WORD) >= source.count(WORD)
@@ -78,13 +84,13 @@ def test_markdown(source, times):
 @settings(max_examples=200)
 @given(st.lists(markup, max_size=3).map("".join), repeats)
 def test_html(source, times):
-    source = f"{source}." * times
+    source = repeated(f"{source}.", times)
     assert accepted(render(source, "html")).split() == parse_html(source).text.split()
 
 
 @given(soup, repeats)
 def test_plain(source, times):
-    source = f"{source}." * times
+    source = repeated(f"{source}.", times)
     chunks = render(source, "plain")
     assert accepted(chunks) == source == "".join(chunk.params["text"] for chunk in chunks)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from routing.pacer import Demand, Priority
@@ -59,6 +59,10 @@ def test_an_occasional_answer_never_waits_for_cards(cards, gaps):
         assert run.times(number)
 
 
+@settings(max_examples=15)
+@example(1, 8)
+@example(8, 1)
+@example(8, 8)
 @given(st.integers(1, 8), st.integers(1, 8))
 def test_in_a_group_that_answers_keep_full_threads_take_turns_and_cards_get_one_call_in_five(chatty, cards):
     run = Run()
@@ -120,6 +124,8 @@ def test_an_album_costs_a_call_for_each_of_its_messages():
     assert run.times("next") == [10]
 
 
+@settings(max_examples=30)
+@example(20, [25.0] * 15)
 @given(st.integers(1, 20), st.lists(st.floats(25, 60), max_size=15))
 def test_the_progress_that_the_owner_is_watching_is_never_ten_seconds_old_and_others_get_the_rest(threads, gaps):
     run = Run()

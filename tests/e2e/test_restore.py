@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from bridge.config import load_config
-from bridge.follower.agents.incoming.inbox import InboxReader
+from bridge.follower.agents.incoming.inbox import Backlog, InboxReader
 from bridge.protocol.views import View
 from bridge.sandbox.rig import eventually
 from bridge.upkeep.backup import back_up, restore
@@ -120,7 +120,7 @@ def test_a_restore_between_reading_a_prompt_and_queueing_it_does_not_end_the_fol
 
     monkeypatch.setattr(agent, "poll", poll_and_restore)
     stopped = threading.Event()
-    in_background(InboxReader(agent, [], lambda _: None).read_until, stopped)
+    in_background(InboxReader(agent, [], lambda _: None, Backlog()).read_until, stopped, threading.Lock())
     assert [turn.text for turn in eventually(agent.list_turns)] == ["next"]
     stopped.set()
 

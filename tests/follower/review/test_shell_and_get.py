@@ -6,7 +6,7 @@ import pytest
 
 from bridge import backoff
 from bridge.errors import ThreadlineError
-from bridge.follower.agents.incoming.inbox import InboxReader
+from bridge.follower.agents.incoming.inbox import Backlog, InboxReader
 from bridge.follower.review import bounded_run, shell
 from bridge.follower.review.shell import as_meant
 from tests.follower.review.fake_thread import FakeThread
@@ -78,7 +78,7 @@ def test_a_command_is_confirmed_before_it_runs_so_that_a_restart_cannot_repeat_i
         waiting_when_heard.append(list(inbox))
         stopped.set()
 
-    InboxReader(SimpleNamespace(poll=poll), ["sh"], hear).read_until(stopped, threading.Lock())
+    InboxReader(SimpleNamespace(poll=poll), ["sh"], hear, Backlog()).read_until(stopped, threading.Lock())
 
     assert waiting_when_heard == [[]]
 

@@ -21,7 +21,8 @@ def check_review(name):
 class Review(Trial):
     def edit(self, word):
         billed, began = self.model.dollars, self.agent.command("/status", "Waiting: ")
-        self.order(f"mock run echo {word} >> tax.py")
+        (self.project / f"{word}.sh").write_text(f"echo {word} >> tax.py")
+        self.order(f"mock run sh {word}.sh")
         answer = self.agent.says("1 file +1 · ", after=began)
         line = re.search(r"1 file .*?(?:([~≥])\$([\d.]+))?$", visible_text(answer), re.MULTILINE)
         self.check(
@@ -38,22 +39,22 @@ class Review(Trial):
         diff = self.agent.says("+ three", after=answer)
         self.agent.tap(answer, "Undo")
         self.agent.tap(self.agent.says("Revert tax.py", after=diff), "↩️ Undo")
-        undone = self.agent.says("Took back", after=diff)
+        undone = self.agent.says("Undid", after=diff)
         self.check("undo takes back one turn", (self.project / "tax.py").read_text() == "one\ntwo\n")
         if self.name in FORKING:
             self.agent.says("The conversation went back too", after=diff)
         self.agent.tap(undone, "Redo")
-        self.agent.tap(self.agent.says("Take back the undo", after=undone), "↩️ Undo")
-        redone = self.agent.says("Took back the undo", after=undone)
+        self.agent.tap(self.agent.says("Redo the turn", after=undone), "↪️ Redo")
+        redone = self.agent.says("Redid", after=undone)
         self.check("and can be undone", (self.project / "tax.py").read_text() == "one\ntwo\nthree\n")
         if self.name in FORKING:
             self.agent.says("conversation again", after=undone)
         self.agent.send("/undo")
         self.agent.tap(self.agent.says("Revert tax.py", after=redone), "↩️ Undo")
-        self.agent.says("Took back the turn", after=redone)
+        self.agent.says("Undid", after=redone)
         self.check("the agent answers afterwards", self.say("again"))
-        heard = self.model.heard[-1]
-        is_forgotten = "echo two" in heard and "echo three" not in heard
+        heard = self.model.last_request
+        is_forgotten = "two.sh" in heard and "three.sh" not in heard
         self.check("without that turn, or told of it", is_forgotten if self.name in FORKING else "taken back" in heard)
         self.agent.reply_to(self.agent.send("mock say why", reply_to=diff["message_id"]))
-        self.check("a reply to a diff names it", "Diff of the turn" in self.model.heard[-1])
+        self.check("a reply to a diff names it", "Diff of the turn" in self.model.last_request)

@@ -36,6 +36,6 @@ def test_a_turn_is_reviewed_and_undone_after_a_kill(rig, tmp_path):
 
     agent.tap(line, "Undo")
     agent.tap(agent.says("Revert tax.py", after=page), "↩️ Undo")
-    agent.says("Took back", after=page)
+    agent.says("Undid", after=page)
     assert shop.git("status", "--short") == "?? long.py"
     assert "taken back the file changes" in agent.ask("go on")

@@ -18,4 +18,6 @@ def change_line(changes: TurnChanges, seconds: float | None = None, cost: str = 
     buttons = [("Diff", f"{DIFF}:{changeset.id}")]
     if not changeset.problem:
         buttons.append(("Undo", f"{UNDO}:{changeset.id}"))
-    return View(joined(summary, "" if seconds is None else duration(seconds), cost), reply_markup=keyboard([buttons]))
+    return View(
+        joined(summary, "" if seconds is None else duration(max(seconds, 1)), cost), reply_markup=keyboard([buttons])
+    )

@@ -57,9 +57,12 @@ class Changeset(Struct, frozen=True, kw_only=True):
     cautions: tuple[str, ...] = ()
 
     @property
+    def turn_title(self) -> str:
+        return f"the turn “{self.prompt}”" if self.prompt else "a turn with no words"
+
+    @property
     def title(self) -> str:
-        turn = f"the turn “{self.prompt}”" if self.prompt else "a turn with no words"
-        return turn if self.kind == "turn" else f"the {self.kind} of {turn}"
+        return self.turn_title if self.kind == "turn" else f"the {self.kind} of {self.turn_title}"
 
 
 def new_id() -> int:

@@ -23,6 +23,8 @@ FIRST_SNAPSHOT_SECONDS = 600.0
 PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"
 _NO_CONVERSION = "* -text -eol -crlf -filter -ident -working-tree-encoding\n"
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
+# Our directory has no commit, so its status lists every file in the index as added.
+_MODIFIED, _DELETED, _NEW, _IGNORED = "AM", "AD", "??", "!!"
 
 
 class Snapshot(Struct, frozen=True):
@@ -99,16 +101,16 @@ class Snapshots:
 
     def has_changed_since(self, path: str, moment: float) -> bool:
         """For a file that is gone, whether its folder has."""
-        place = self.top / path
-        found = next(filter(None, map(_lstat, (place, *place.parents))))
+        place = f"{self.top}/{path}"
+        while not (found := _lstat(place)):
+            place = _parent(place) or "/"
         return found.st_ctime >= moment
 
     def has_anything_changed_since(self, moment: float) -> bool:
-        files = {*self.git.fields("ls-files", "-z"), *self._tracked()}
-        folders = {
-            str(folder) for each in {*map(os.path.dirname, files)} for folder in PurePosixPath(each, "_").parents
-        }
-        return any(self.has_changed_since(path, moment) for path in {*files, *folders, self._prefix})
+        paths = level = {*self.git.fields("ls-files", "-z"), *self._tracked(), self._prefix}
+        while level := {_parent(path) for path in level if path != self._prefix} - paths:
+            paths = paths | level
+        return any(self.has_changed_since(path, moment) for path in paths)
 
     def prune(self, kept_trees: Iterable[str]) -> None:
         """A command may be about to use what it has just stored, so new objects stay."""
@@ -147,20 +149,21 @@ class Snapshots:
         draft.rename(self.git_dir)
 
     def _take(self, drops_ignored: bool) -> Snapshot:
-        tracked, status = self._tracked(), self._status()
+        tracked, (unchanged, status) = self._tracked(), self._status()
         # Our git passes over a submodule or an ignored folder until its index has a file there.
-        if hidden := [path for path in tracked - status.keys() if self._is_storable(path) and self.is_direct(path)]:
+        unlisted = tracked.difference(unchanged, status)
+        if hidden := [path for path in unlisted if self._is_storable(path) and self.is_direct(path)]:
             self._add(hidden)
-            status = self._status()
-        untracked = status.keys() - tracked
-        skipped = {path for path in untracked if status[path] == "!!" or path.endswith("/")}
+            unchanged, status = self._status()
+        untracked = (unchanged - tracked) | (status.keys() - tracked)
+        skipped = {path for path in untracked if status.get(path) == _IGNORED or path.endswith("/")}
         if drops_ignored:
-            skipped |= self._ignored(path for path in untracked if status[path] in ("A ", "AM"))
-        changed = {path for path, code in status.items() if code not in ("A ", "AD")} - skipped
+            skipped |= self._ignored(path for path in untracked if status.get(path, _MODIFIED) == _MODIFIED)
+        deleted = {path for path, code in status.items() if code == _DELETED}
+        changed = status.keys() - deleted - skipped
         skipped |= {path for path in changed if not self._is_storable(path)}
         self._check_size((changed - skipped) & untracked)
-        removed = [path for path, code in status.items() if code == "AD" or (code[0] == "A" and path in skipped)]
-        if removed:
+        if removed := deleted | {path for path in skipped if status.get(path) not in (_IGNORED, _NEW)}:
             self.git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_joined(removed))
         self._add(sorted(changed - skipped))
         return Snapshot(self.git.text("write-tree", "--missing-ok"), frozenset(skipped))
@@ -170,7 +173,7 @@ class Snapshots:
         folder = (self.top / path).parent
         return os.path.realpath(folder) == str(folder)
 
-    @property
+    @cached_property
     def _prefix(self) -> str:
         return str(self.repository.folder.resolve().relative_to(self.top))
 
@@ -182,9 +185,11 @@ class Snapshots:
     def _tracked(self) -> set[str]:
         return set(self.repository.at(self.top).fields("ls-files", "-z", "--recurse-submodules", *self._scope()))
 
-    def _status(self) -> dict[str, str]:
-        """Our directory has no commit, so every file in its index is listed as added."""
-        return {entry[3:]: entry[:2] for entry in self.git.fields(*_STATUS, *self._scope())}
+    def _status(self) -> tuple[set[str], dict[str, str]]:
+        """The files that are as the index has them, and the codes of the rest."""
+        entries = self.git.fields(*_STATUS, *self._scope())
+        unchanged = {entry[3:] for entry in entries if entry[1] == " "}
+        return unchanged, {entry[3:]: entry[:2] for entry in entries if entry[1] != " "}
 
     def _ignored(self, paths: Iterable[str]) -> set[str]:
         # The dot keeps a name that starts with a colon from being read as a pattern.
@@ -215,7 +220,12 @@ def _version(mode: str, blob: str) -> Version | None:
     return Version(mode, blob) if int(mode) else None
 
 
-def _lstat(place: str | Path) -> os.stat_result | None:
+def _parent(path: str) -> str:
+    """A `Path` is too slow for every file of a repository."""
+    return path.rpartition("/")[0]
+
+
+def _lstat(place: str) -> os.stat_result | None:
     try:
         return os.lstat(place)
     except OSError:

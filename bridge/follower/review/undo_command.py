@@ -20,7 +20,7 @@ from bridge.protocol.views import View
 from bridge.text import plural
 
 UNDOING = "undoing"
-YES, NO = "↩️ Undo", "Cancel"
+UNDO_IT, REDO_IT, CANCEL = "↩️ Undo", "↪️ Redo", "Cancel"
 MAX_LISTED = 15
 MAX_TOLD = 50
 COMMITS_STAY = "Commits and branches stay as they are, so what is taken back may show as uncommitted changes."
@@ -62,9 +62,10 @@ class Undo(Commands):
         with self.workspace.turns.held("undo"):
             checkout = _check_undoable(history, target)
             plan = plan_undo(history.snapshots, history.changes(target))
+        yes = REDO_IT if target.kind == "undo" else UNDO_IT
         if not plan.edits:
             self.workspace.post(_view(f"Nothing of {escape(target.title)} is left to undo.", *_left_lines(plan.left)))
-        elif self.workspace.ask(_question(target, plan, checkout), [YES, NO]) == YES:
+        elif self.workspace.ask(_question(target, plan, checkout), [yes, CANCEL]) == yes:
             with self.workspace.turns.held("undo"):
                 undo = _undo_of(target, _check_undoable(history, target))
                 plan = as_still_possible(history.snapshots, plan)
@@ -83,12 +84,7 @@ class Undo(Commands):
                 self.workspace.turns.take_back(target.turn_id if is_whole else None, words, is_redo=is_redo)
         finally:
             history.remove(UNDOING)
-        buttons = [
-            ("Diff", f"{DIFF}:{approved.undo.id}"),
-            ("Undo" if target.kind == "undo" else "Redo", f"{UNDO}:{approved.undo.id}"),
-        ]
-        news = f"↩️ Took back {escape(target.title)} in {plural(len(done), 'file')}." if done else "Nothing was undone."
-        self.workspace.post(_view(news, *_left_lines(left), buttons=buttons if done else None))
+        self.workspace.post(_outcome(approved.undo, len(done), left))
 
 
 def _check_undoable(history: History, target: Changeset) -> Checkout:
@@ -97,7 +93,7 @@ def _check_undoable(history: History, target: Changeset) -> Checkout:
     if target.problem:
         reason = target.problem
     elif target.id in history.undone():
-        reason = "It has been undone already."
+        reason = "That has been done already."
     elif now.operation and now != then:
         reason = f"A {now.operation} is under way. Finish or abort it first."
     # A new branch that grew from there is the same line of work.
@@ -107,7 +103,7 @@ def _check_undoable(history: History, target: Changeset) -> Checkout:
         reason = f"It began on {_place(then)}, and the folder is now on {_place(now)}."
     else:
         return now
-    raise ThreadlineError(f"Cannot undo {target.title}. {reason}")
+    raise ThreadlineError(f"Cannot take back {target.title}. {reason}")
 
 
 def _place(checkout: Checkout) -> str:
@@ -137,7 +133,20 @@ def _question(target: Changeset, plan: Plan, checkout: Checkout) -> View:
         listed += (
             f"\nand {plural(len(rest), 'more file')}, of which {deleted:,} will be deleted. Its Diff button shows all."
         )
-    return _view(f"Take back {escape(target.title)}?", listed, *_left_lines(plan.left), *map(escape, cautions))
+    return _view(
+        f"{'Redo' if target.kind == 'undo' else 'Undo'} {escape(target.turn_title)}?",
+        listed,
+        *_left_lines(plan.left),
+        *map(escape, cautions),
+    )
+
+
+def _outcome(undo: Changeset, file_count: int, left: list[str]) -> View:
+    if not file_count:
+        return _view("Nothing was changed.", *_left_lines(left))
+    verb, reverse = ("↩️ Undid", "Redo") if undo.kind == "undo" else ("↪️ Redid", "Undo")
+    news = f"{verb} {escape(undo.turn_title)} in {plural(file_count, 'file')}."
+    return _view(news, *_left_lines(left), buttons=[("Diff", f"{DIFF}:{undo.id}"), (reverse, f"{UNDO}:{undo.id}")])
 
 
 def _edit_line(edit: Change, *, is_merged: bool) -> str:
@@ -155,7 +164,8 @@ def _words_for_agent(target: Changeset, done: list[Change], left: list[str]) -> 
     def named(paths: list[str]) -> str:
         return ", ".join([*map(ascii, paths[:MAX_TOLD]), *(["and more"] if len(paths) > MAX_TOLD else [])])
 
-    words = f"The user has taken back the file changes of {target.title}, in {named([edit.path for edit in done])}."
+    verb = "made again" if target.kind == "undo" else "taken back"
+    words = f"The user has {verb} the file changes of {target.turn_title}, in {named([edit.path for edit in done])}."
     kept = f" These were left as they are: {named(left)}." if left else ""
     return f"{words}{kept} Read those files again before you rely on them."
 

@@ -46,7 +46,7 @@ class Thread(FakeThread):
         self.line = changes and change_line(changes).text
 
     def undo_the_undo(self):
-        self._taps = ["Undo"]
+        self._taps = ["Redo"]
         Undo(self.workspace)._undo_tapped(self.workspace.open_history().all()[0].id)
 
 
@@ -146,7 +146,7 @@ def test_later_edits_are_merged_around_or_left_and_the_conversation_stays(shop):
     shop.write(
         {"tax.py": LINES.replace("line 2\n", "agent\n") + "mine\n", "cart.py": LINES.replace("line 2\n", "mine\n")}
     )
-    assert "Take back" in thread.send("/undo", "Cancel") and "agent" in (shop.folder / "tax.py").read_text()
+    assert "Undo the turn" in thread.send("/undo", "Cancel") and "agent" in (shop.folder / "tax.py").read_text()
     said = thread.send("/undo", "Undo")
     assert "<code>tax.py</code>, keeping later edits" in said and said.endswith("<code>cart.py</code>")
     assert (shop.folder / "tax.py").read_text() == f"{LINES}mine\n" and "mine" in (shop.folder / "cart.py").read_text()
@@ -213,7 +213,7 @@ def test_a_late_snapshot_is_trusted_only_if_nothing_has_changed_meanwhile(shop, 
     thread = Thread(shop.folder)
     with thread.turn():
         shop.write({"tax.py": "one\n"})
-    assert "Took back" in thread.send("/undo", "Undo")
+    assert "Undid" in thread.send("/undo", "Undo")
     (shop.folder / "cart.py").unlink()
     thread.begin(asked_at=shop.folder.stat().st_ctime)
     shop.write({"tax.py": "two\n"})
@@ -289,3 +289,11 @@ def test_without_a_repository_or_git_a_turn_has_no_line_and_commands_say_why(tmp
     for command in ("/undo", "/diff", "/diff branch"):
         with pytest.raises(ThreadlineError, match=reason):
             thread.send(command)
+
+
+def test_threadlines_own_state_is_no_part_of_a_turn(shop, monkeypatch):
+    monkeypatch.setenv("THREADLINE_HOME", str(shop.folder / "state"))
+    thread = Thread(shop.folder)
+    with thread.turn():
+        shop.write({"state/default.db": "x", "new.py": "x"})
+    assert thread.line == "1 file +1"

@@ -3,7 +3,6 @@ import os
 import queue
 
 import pytest
-from acp import schema
 
 from bridge.follower.agents import events
 from bridge.follower.agents.acp import connection
@@ -15,14 +14,14 @@ from tests.follower.agents.running import AGENT
 
 NEWER = """read line; echo '{"jsonrpc": "2.0", "id": 0, "result": {"protocolVersion": 2}}'; exec sleep 60"""
 REQUESTS = {
-    "initialize": schema.InitializeRequest,
-    "auth/status": schema.AuthStatusRequest,
-    "session/new": schema.NewSessionRequest,
-    "session/resume": schema.ResumeSessionRequest,
-    "session/list": schema.ListSessionsRequest,
-    "session/prompt": schema.PromptRequest,
-    "session/cancel": schema.CancelNotification,
-    "session/set_config_option": schema.SetSessionConfigOptionSelectRequest,
+    "initialize": "InitializeRequest",
+    "auth/status": "AuthStatusRequest",
+    "session/new": "NewSessionRequest",
+    "session/resume": "ResumeSessionRequest",
+    "session/list": "ListSessionsRequest",
+    "session/prompt": "PromptRequest",
+    "session/cancel": "CancelNotification",
+    "session/set_config_option": "SetSessionConfigOptionSelectRequest",
 }
 
 
@@ -54,6 +53,8 @@ def test_a_program_that_is_no_use_is_ended_and_explained(tmp_path, monkeypatch, 
 
 
 def test_all_that_is_sent_fits_the_protocols_schema(tmp_path):
+    from acp import schema
+
     reported = queue.SimpleQueue()
     overheard = Program(("sh", "-c", 'tee sent | "$@"', "sh", *AGENT), tmp_path)
     environment = os.environ | {"THREADLINE_URL": "http://127.0.0.1:1/bot1:unused"}
@@ -79,6 +80,6 @@ def test_all_that_is_sent_fits_the_protocols_schema(tmp_path):
     servers = [(each["args"][-1], each["env"][0]["value"]) for each in sent[1]["params"]["mcpServers"]]
     assert servers == [("mcp", environment["THREADLINE_URL"])]
     for message in sent:
-        model = REQUESTS.get(message.get("method"), schema.RequestPermissionResponse)
+        model = getattr(schema, REQUESTS.get(message.get("method"), "RequestPermissionResponse"))
         body = message["params" if "method" in message else "result"]
         assert model.model_validate(body).model_dump(mode="json", by_alias=True, exclude_unset=True) == body

@@ -209,9 +209,6 @@ class ReviewActor(Actor[Message]):
 
     # Workers run what follows. They change none of the actor's state.
 
-    def is_running(self) -> bool:
-        return self._running is not None
-
     @contextmanager
     def held(self, command: str) -> Iterator[None]:
         if problem := self.address.ask(HoldTurns(command)):

@@ -18,8 +18,6 @@ QUESTION_SECONDS = 600
 
 
 class TurnControl(Protocol):
-    def is_running(self) -> bool: ...
-
     def held(self, command: str) -> AbstractContextManager[None]:
         """No turn starts inside it. Raises a `ThreadlineError` if one is running, or another command holds them."""
 

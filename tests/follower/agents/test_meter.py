@@ -49,6 +49,15 @@ def test_calls_that_a_killed_follower_had_not_reported_are_charged_once(next_ses
         assert leader.dollars == (on_card, 3)
 
 
+def test_a_turns_cost_is_its_own_and_is_neither_whole_without_a_witness_nor_ever_zero():
+    meter = Leader().follow_in_a_turn("one", 10, is_new=True)
+    log_claude("one", 20, 1)
+    meter.reset_turn_cost(25)
+    assert meter.turn_cost(26) == ""
+    log_claude("one", 30, 2)
+    assert meter.turn_cost(35) == "≥$2.00"
+
+
 def test_work_done_in_the_session_while_no_follower_ran_is_not_charged():
     leader = Leader()
     log_claude("one", 5, 8)

@@ -44,6 +44,10 @@ def read(tmp_path):
             [{"text": "why?", "reply_to_message": VOICE}],
             "[In reply to]\n> (an attachment that could not be read)\n\nwhy?",
         ),
+        (
+            [{"text": "why?", "reply_to_message": {"text": "Diff of fix\n+ a\n+ b"}, "quote": {"text": "+ b"}}],
+            "[In reply to]\n> Diff of fix\n> + b\n\nwhy?",
+        ),
         ([{"text": "hi", "reply_to_message": {"forum_topic_created": {}}}], "hi"),
         ([{"text": "/compact", "reply_to_message": {"text": "a"}}], "/compact"),
         ([{"text": "/compact", "via_bot": {"username": "gif"}}], "[Sent via @gif]\n/compact"),

@@ -17,6 +17,7 @@ _WORDS = {
     states.WAITING: "✋ Waiting for you",
     states.PAUSED: "⏸ Paused by a spend cap",
     states.OUT_OF_QUOTA: "⏸ Waiting for its quota",
+    states.PARKED: "🅿️ Parked until you write",
     states.OFFLINE: "💤 Offline",
     "down": "⚠️ Down",
 }

@@ -127,6 +127,14 @@ def test_a_parked_agent_is_woken_by_a_message_without_a_word(profile, machine):
     assert state_of(profile) == "starting"
 
 
+def test_a_parked_agents_card_says_so(profile, machine):
+    with profile.store.transaction():
+        profile.store.activities.save(profile.seat, b"{}")
+    profile.call(methods.Park())
+    profile.wait(2)
+    assert profile.store.activities.settings(profile.seat).held_by == "parked"
+
+
 def test_the_thread_is_told_when_no_launcher_is_there_to_wake_its_agent(profile, machine):
     profile.call(methods.Park())
     held = machine.hold()

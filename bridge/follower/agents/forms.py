@@ -8,7 +8,6 @@ from datetime import date, datetime
 from typing import Literal
 
 from msgspec import Struct
-from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from routing.calls import Json
 
@@ -107,6 +106,8 @@ class Field(Struct, frozen=True):
         return [*map(titles.index, names)] if all(titles.count(name) == 1 for name in names) else []
 
     def _is_well_formed(self, words: str) -> bool:
+        from pydantic_core import SchemaError, SchemaValidator, core_schema  # It would delay the agent's start.
+
         # Unlike `re`, this takes linear time on any pattern. One that it cannot read is left for the agent to check.
         with suppress(SchemaError):
             if not SchemaValidator(core_schema.str_schema(pattern=self.pattern)).isinstance_python(words):

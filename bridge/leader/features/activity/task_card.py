@@ -1,7 +1,7 @@
 """/taskcard, and the other settings of a thread's task card."""
 
 from bridge.cards.legend import LEGEND
-from bridge.cards.states import PAUSED, WAITING
+from bridge.cards.states import PARKED, PAUSED, WAITING
 from bridge.cards.timeline import MAX_GROUPS
 from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, Every, OnButton, OnCommand, Tap, Toast, Typed
@@ -60,7 +60,7 @@ class TaskCard(Component):
     def note_who_is_held(self) -> None:
         shown = self.activities.held()
         for seat_id, state in (self.follower_states.of(shown) if shown else {}).items():
-            if (held_by := state if state in (WAITING, PAUSED) else "") != shown[seat_id]:
+            if (held_by := state if state in (WAITING, PAUSED, PARKED) else "") != shown[seat_id]:
                 self._configure(seat_id, self.activities.settings(seat_id)._replace(held_by=held_by))
 
     @Every(1)

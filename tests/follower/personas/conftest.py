@@ -1,12 +1,12 @@
-import ssl
 from functools import cache
 
+import httpcore2
 import pytest
 
 from tests.follower.personas.harness import Harness, start_servers
 
 # Each model's HTTP client would read the root certificates again, which takes longer than a turn.
-_shared_tls_context = cache(ssl.create_default_context)
+_shared_tls_context = cache(httpcore2.default_ssl_context)
 
 
 @pytest.fixture(scope="package")
@@ -18,6 +18,6 @@ def servers(tmp_path_factory):
 
 @pytest.fixture
 def harness(servers, tmp_path, monkeypatch):
-    monkeypatch.setattr(ssl, "create_default_context", _shared_tls_context)
+    monkeypatch.setattr(httpcore2, "default_ssl_context", _shared_tls_context)
     with Harness(servers, tmp_path / "personas") as opened:
         yield opened

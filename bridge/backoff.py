@@ -18,6 +18,8 @@ REFUSED = wait_exponential(multiplier=1, max=60)
 # Telegram answers other calls, but not this one, and each try may show the owner another copy.
 UNCONFIRMED = wait_exponential(multiplier=0.05, max=60)
 RESTART = wait_exponential(multiplier=0.05, max=30)
+# Each try starts a process, and may start an agent.
+FOLLOWER_RESTART = wait_exponential(multiplier=0.5, max=60)
 # A subscription is used up, and nothing reliable says until when.
 QUOTA = wait_exponential(multiplier=60, max=3600)
 # A standby takes over in milliseconds and a new leader in half a second. Anything longer is no hurry.

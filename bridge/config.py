@@ -107,6 +107,7 @@ class _Document(Struct):
     prices: Table = {}
     profiles: Table = {}
     agents: Table = {}
+    projects: Table = {}
     personas: Table = {}
     group: Table = {}
 
@@ -178,7 +179,7 @@ def load_config(path: Path) -> Config:
             f'{path}: listen must be a loopback address and a port, such as "127.0.0.1:8765"; '
             "other machines are served under [remote], with TLS or a tunnel"
         )
-    sections = {name: getattr(document, name) for name in ("agents", "personas", "group")}
+    sections = {name: getattr(document, name) for name in ("agents", "projects", "personas", "group")}
     remote, prices = _read_remote(document.remote, path), _read_prices(document.prices, path)
     return Config(path, listen, remote, profiles, prices, sections)
 

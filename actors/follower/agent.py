@@ -169,7 +169,7 @@ class AgentActor(Actor[Message]):
 
     def read(self, turn: Turn) -> None:
         setup = self._setup
-        self._transcriber = Transcriber(setup.settings.transcriber, setup.program.folder, setup.environment)
+        self._transcriber = Transcriber(setup.settings.transcriber, setup.program.commands_folder, setup.environment)
         reader = PromptReader(self._client.download, setup.files, self._transcriber)
         if has_attachments(turn.messages):
             self._calls.start(self._read, reader, turn)

@@ -26,6 +26,9 @@ class Console(Protocol):
     def fail(self, problem: str) -> None:
         """Ends the command."""
 
+    def note_idle(self, is_idle: bool) -> None:
+        """The launcher asks the agent that has been idle longest to make room."""
+
     def on_park_request(self, callback: Callable[[], object]) -> None:
         """Another thread runs the callback whenever the agent should park at once, if it is idle."""
 

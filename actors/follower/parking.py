@@ -63,6 +63,7 @@ class Parking:
 
     def review(self, *, is_idle: bool) -> None:
         """After every message."""
+        self._calls.console.note_idle(is_idle)
         seconds = 0.0 if self._is_asked else self._calls.console.park_after
         if not is_idle or seconds is None:
             self.note_use()

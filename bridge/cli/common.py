@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from bridge.client.session import Session
-    from bridge.follower.detached import Detached
     from bridge.home import Home
     from bridge.protocol.views import View
 
@@ -99,26 +98,21 @@ def operator_home() -> "Home":
     return find_home()
 
 
-def detached(profile: str, name: str) -> "Detached":
-    from bridge.follower.detached import Detached
-
-    return Detached(find_home(), profile, name)
-
-
-def catch_signals(handle: Callable[[], object]) -> None:
+def catch_signals(handle: Callable[[], object], others: Mapping[int, Callable[[], object]] | None = None) -> None:
     """Calls `handle` at the first signal that asks a command to end. Under `nohup`, a hang-up stays ignored.
 
     The kernel may give a signal to any thread, and a Python handler would then wait for the main thread to wake.
     """
-    reader, writer = os.pipe()
+    handlers, (reader, writer) = others or {}, os.pipe()
     os.set_blocking(writer, False)
     signal.set_wakeup_fd(writer)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, *handlers):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
 
     def listen() -> None:
-        os.read(reader, 1)
+        while (number := os.read(reader, 1)[0]) in handlers:
+            handlers[number]()
         handle()
 
     threading.Thread(target=listen, name="signals", daemon=True).start()

@@ -32,10 +32,10 @@ def _examine(only: str | None) -> Iterator[Finding]:
     from bridge.config import load_config
     from bridge.election.leader_record import read_leader_record
     from bridge.follower.agents.settings import load_settings
-    from bridge.follower.detached import read_records
     from bridge.upkeep import machine_checks
     from bridge.upkeep.agent_checks import check_agents
     from bridge.upkeep.bot_checks import check_bot
+    from bridge.upkeep.launcher_checks import check_launcher
 
     home = common.operator_home()
     try:
@@ -64,7 +64,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     for name in [only] if only else config.profiles:
         yield from (replace(finding, profile=name) for finding in check_bot(home, config, name, statuses.get(name)))
     yield from machine_checks.check_databases(home, config)
-    yield from (failed("detached", problem) for problem in read_records(home).problems)
+    yield from check_launcher(home)
     yield from machine_checks.check_prices(home, config, settings)
     yield from check_agents(home, settings)
 

@@ -55,7 +55,7 @@ def _run_agent(
         from bridge.follower.agents.process.setup import Setup
         from bridge.follower.agents.state.memory import SessionMemory
 
-    setup = Setup.prepare(command, Path.cwd(), common.find_home(), os.environ)
+    setup = Setup.prepare(command, Path.cwd(), common.find_home(), os.environ, trusts_folder=not terminal.is_from_chat)
     with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
         setup, memory = setup.with_guest_key(client.guest_url()), SessionMemory.read(client.recall(), setup.program)
         # The agent starts now, and the rest of this start overlaps its own. The actor meets any error again.

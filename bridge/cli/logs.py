@@ -18,14 +18,23 @@ POLL_SECONDS = 0.1
 @click.command()
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new lines.")
 @click.option("-n", "--lines", type=click.IntRange(0), default=50, show_default=True, help="How many to start with.")
-@click.option("--name", metavar="NAME", help="Show this detached follower's log, not the leader's.")
+@click.option("--name", metavar="NAME", help="Show the log of this follower, which the launcher runs.")
+@click.option("--launcher", is_flag=True, help="Show the launcher's log.")
 @common.profile_option
-def logs(follow: bool, lines: int, name: str | None, profile: str) -> None:
+def logs(follow: bool, lines: int, name: str | None, launcher: bool, profile: str) -> None:
     """Print the leader's log. It holds no token, key or message."""
-    if name is None:
+    from bridge.follower.launcher.background import launcher_log
+    from bridge.follower.launcher.children import log_file
+
+    if launcher:
+        path, absence = launcher_log(common.find_home()), "no launcher has run yet"
+    elif name is None:
         path, absence = common.operator_home().log_file, "no leader has run yet"
     else:
-        path, absence = common.detached(profile, name).log_file, f"{name} has never been run with --detach"
+        path, absence = (
+            log_file(common.find_home(), profile, name),
+            f"{name} has never been run with --detach or from the chat",
+        )
     if not path.exists():
         raise ThreadlineError(f"there is no log, since {absence}")
     for line in _read_log(path, lines, follow=follow):

@@ -1,4 +1,3 @@
-import os
 import time
 from typing import TYPE_CHECKING
 
@@ -30,7 +29,6 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
     from bridge.cli.terminal import Terminal
     from bridge.config import load_config
     from bridge.costs.loader import PriceLoader
-    from bridge.election import election
     from bridge.follower.personas import NEEDS_EXTRA, has_extra
     from bridge.follower.personas.config import ConfigErrors, read_settings
     from bridge.follower.personas.group import open_group
@@ -45,8 +43,8 @@ def personas(context: click.Context, replace: bool, detach: bool) -> None:
         for problem in errors.problems:
             common.say(" ".join(problem.splitlines()))
         raise
-    if not os.environ.get("THREADLINE_URL"):
-        election.resume(home)
+    terminal.resume_leader()
+    replace = replace and not terminal.is_launched
     loader = PriceLoader(config.prices, home)
     # A cost is frozen when its answer arrives, so the first answer must not come before the first price list.
     if loader.prices(time.time()).status == "loading":

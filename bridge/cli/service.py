@@ -6,6 +6,7 @@ from contextlib import suppress
 import click
 
 from bridge.cli import common
+from bridge.cli.launcher import launcher_home, serve, wake_leader
 from bridge.errors import ThreadlineError
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
@@ -14,7 +15,7 @@ _KEPT_VARIABLES = (*_PROXY_VARIABLES, "requests_ca_bundle", "curl_ca_bundle", "t
 
 @click.group()
 def service() -> None:
-    """Start the leader and detached followers at boot."""
+    """Start the leader, the launcher and its agents at boot."""
 
 
 @service.command()
@@ -23,15 +24,19 @@ def install() -> None:
     """Write systemd user units, or launchd agents on macOS, and start them."""
     from bridge.config import load_config
     from bridge.election import election
+    from bridge.follower.launcher.environment import KEY_VARIABLE, store_environment
     from bridge.home import write_private
     from bridge.upkeep.service import plan_for, run_all
 
-    home = common.operator_home()
-    config, plan = load_config(home.config_file), plan_for(home)
-    for name in config.profiles:
-        config.token(name)
+    home = launcher_home()
+    config = None if os.environ.get(KEY_VARIABLE) else load_config(home.config_file)
+    plan, wanted = plan_for(home, has_leader=config is not None), set()
+    if config:
+        for name in config.profiles:
+            config.token(name)
+        wanted = {profile.token_env for profile in config.profiles.values()}
+    store_environment(home, os.environ)
     # Tokens and proxy passwords stay in the home, since any user can read a unit's environment.
-    wanted = {profile.token_env for profile in config.profiles.values()}
     kept = {name: value for name, value in os.environ.items() if name in wanted or name.lower() in _KEPT_VARIABLES}
     was_installed = election.service_record(home).exists()
     write_private(election.service_record(home), json.dumps({"environment": kept, "restart_hint": plan.restart_hint}))
@@ -46,7 +51,7 @@ def install() -> None:
     except (ThreadlineError, OSError):
         election.service_record(home).unlink()
         raise
-    common.say("The leader and detached followers now start when you log in.")
+    common.say(f"The {'leader, the ' if config else ''}launcher and its agents now start when you log in.")
     if sys.platform == "linux":
         common.say("To start them at boot and keep them after you log out, run: loginctl enable-linger")
 
@@ -58,8 +63,8 @@ def uninstall() -> None:
     from bridge.election import election
     from bridge.upkeep.service import plan_for, run_all
 
-    home = common.operator_home()
-    plan = plan_for(home)
+    home = launcher_home()
+    plan = plan_for(home, has_leader=home.config_file.exists() and not os.environ.get("THREADLINE_URL"))
     try:
         run_all(plan.stop)
     except ThreadlineError as error:
@@ -70,30 +75,25 @@ def uninstall() -> None:
 
 
 @service.command(hidden=True)
-@click.argument("role", type=click.Choice(["leader", "followers"]))
+@click.argument("role", type=click.Choice(["leader", "launcher", "followers"]))
 @click.pass_context
 def run(context: click.Context, role: str) -> None:
-    """What the services run."""
+    """What the services run. `followers` returns once a launcher is running in the background."""
     from bridge.cli.leader import leader
     from bridge.election import election
-    from bridge.follower.detached import read_records
+    from bridge.follower.launcher.background import launcher_pid_file, start_launcher
+    from bridge.follower.launcher.commands import read_commands
 
     home = common.find_home()
     if role == "leader":
         if record := election.read_service_record(home):
             os.environ.update(record.environment)
         context.invoke(leader)
-        return
-    # Each that fails says why in the service's log. Failing the whole service would stop the others too.
-    records = read_records(home)
-    for problem in records.problems:
-        common.say(problem)
-    for detached, launch in records.readable:
-        try:
-            if not detached.is_running:
-                launch.start()
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            common.say(
-                f"{detached.name} could not be started in {launch.folder} ({cause}); run its `--detach` command again"
-            )
+    elif role == "launcher":
+        # It stands by while one runs in the background.
+        serve(home, launcher_pid_file(home).wait_to_take())
+    else:
+        for problem in read_commands(home).problems.values():
+            common.say(problem)
+        wake_leader(home)
+        start_launcher(home)

@@ -207,7 +207,7 @@ class Follower(TurnTaking, AbstractContextManager["Follower"]):
         self._ended.wait()
         return self._ended_because
 
-    def close(self) -> None:
+    def close(self, *, failed_to_start: bool = False) -> None:
         """Ends the generation. Queued views never start, and stored posts and cards still go out."""
         if self._closed.is_set():
             return
@@ -216,7 +216,7 @@ class Follower(TurnTaking, AbstractContextManager["Follower"]):
             if self._offset > self._confirmed:
                 self._session.call("getUpdates", {"offset": self._offset, "limit": 1}, may_wait=False)
             if not self._is_guest:
-                self._session.call("detach", may_wait=False)
+                self._session.call("detach", {"failed_to_start": failed_to_start}, may_wait=False)
         self._session.close()
         self._ended.set()
 

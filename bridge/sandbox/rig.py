@@ -20,6 +20,7 @@ from bridge.costs.litellm import KEYS
 from bridge.election import election
 from bridge.election.leader_record import LeaderRecord, read_leader_record
 from bridge.election.locks import is_locked
+from bridge.follower.launcher.background import stop_launcher
 from bridge.home import Home, write_private
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.chats import Chat
@@ -40,7 +41,7 @@ def eventually(condition: Callable[[], T | None], timeout: float = 15.0) -> T:
 
 
 class Rig:
-    """On exit it ends every process that it started, and any leader that those started."""
+    """On exit it ends every process that it started, and any leader or launcher that those started."""
 
     def __init__(self, sandbox: Sandbox, folder: Path, bot: Bot, **settings: object) -> None:
         self.sandbox = sandbox
@@ -71,6 +72,7 @@ class Rig:
                 process.wait(0 if "leader" in list(process.args) else 5)  # type: ignore[arg-type]
             process.kill()
             process.wait()
+        stop_launcher(self.home)
         while leader := self.leader:
             with suppress(ProcessLookupError):
                 os.kill(leader.pid, signal.SIGKILL)

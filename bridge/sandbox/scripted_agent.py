@@ -5,6 +5,7 @@ Any other is answered at once, unless `--pace 1` has it act out a job in human t
 """
 
 import json
+import os
 import secrets
 import sys
 import threading
@@ -122,6 +123,7 @@ def handle(method: str, params: Json) -> Json:
         case "quota/status" if not IS_OLDER:
             return quota.status()
         case "session/new" | "session/load" | "session/resume":
+            os.chdir(params["cwd"])
             return open_session(method, params)
         case "session/list":
             return {"sessions": [{"sessionId": key, "cwd": params["cwd"], "title": titles[key]} for key in titles]}

@@ -1,4 +1,4 @@
-"""User services that start the leader and the detached followers at boot: systemd units, or launchd agents."""
+"""User services that start the leader and the launcher at boot: systemd units, or launchd agents."""
 
 import os
 import plistlib
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.errors import ThreadlineError
-from bridge.follower.detached import COMMAND
+from bridge.follower.own_command import COMMAND
 from bridge.home import Home
 
 
@@ -20,13 +20,15 @@ class ServicePlan(NamedTuple):
     restart_hint: str
 
 
-def plan_for(home: Home) -> ServicePlan:
+def plan_for(home: Home, *, has_leader: bool) -> ServicePlan:
     names = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
-    return plan({name: os.environ[name] for name in names if name in os.environ} | home.variables)
+    return plan(
+        {name: os.environ[name] for name in names if name in os.environ} | home.variables, has_leader=has_leader
+    )
 
 
-def plan(environment: dict[str, str], platform: str = sys.platform) -> ServicePlan:
-    return (_launchd if platform == "darwin" else _systemd)(environment)
+def plan(environment: dict[str, str], platform: str = sys.platform, *, has_leader: bool = True) -> ServicePlan:
+    return (_launchd if platform == "darwin" else _systemd)(environment, has_leader)
 
 
 def run_all(commands: list[list[str]]) -> None:
@@ -40,7 +42,7 @@ def run_all(commands: list[list[str]]) -> None:
             raise ThreadlineError(f"`{' '.join(command)}` failed: {done.stderr.strip() or done.returncode}")
 
 
-def _systemd(environment: dict[str, str]) -> ServicePlan:
+def _systemd(environment: dict[str, str], has_leader: bool) -> ServicePlan:
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
     variables = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in environment.items())
 
@@ -52,35 +54,36 @@ def _systemd(environment: dict[str, str]) -> ServicePlan:
             f"[Service]\nExecStart={command}\n{variables}{service}\n[Install]\nWantedBy=default.target\n"
         ).encode()
 
-    leader, followers = "threadline.service", "threadline-followers.service"
-    # A leader that was stopped on purpose exits with 0, and stays stopped.
-    restarts, runs_once = "Restart=on-failure\nRestartSec=1\n", "Type=oneshot\nRemainAfterExit=yes\n"
-    after_leader = f"Wants={leader}\nAfter={leader}\n"
-    files = {
-        folder / leader: unit("Threadline leader", "leader", "StartLimitIntervalSec=0\n", restarts),
-        folder / followers: unit("Threadline detached followers", "followers", after_leader, runs_once),
+    leader, launcher = "threadline.service", "threadline-followers.service"
+    # What was stopped on purpose exits with 0, and stays stopped.
+    always, restarts = "StartLimitIntervalSec=0\n", "Restart=on-failure\nRestartSec=1\n"
+    units = {
+        leader: unit("Threadline leader", "leader", always, restarts),
+        # The launcher ends its agents itself when it is stopped, and they outlive it when it is killed.
+        launcher: unit("Threadline launcher", "launcher", f"{always}After={leader}\n", f"{restarts}KillMode=process\n"),
     }
+    names = [leader, launcher] if has_leader else [launcher]
+    files = {folder / name: units[name] for name in names}
     systemctl = ["systemctl", "--user"]
     return ServicePlan(
         files,
-        [[*systemctl, "daemon-reload"], [*systemctl, "enable", "--now", leader, followers]],
-        [[*systemctl, "disable", "--now", followers, leader]],
+        [[*systemctl, "daemon-reload"], [*systemctl, "enable", "--now", *names]],
+        [[*systemctl, "disable", "--now", *reversed(names)]],
         "systemctl --user start threadline",
     )
 
 
-def _launchd(environment: dict[str, str]) -> ServicePlan:
+def _launchd(environment: dict[str, str], has_leader: bool) -> ServicePlan:
     folder, domain = Path.home() / "Library" / "LaunchAgents", f"gui/{os.getuid()}"
-    jobs: dict[str, dict[str, object]] = {
-        "leader": {"KeepAlive": {"SuccessfulExit": False}, "ThrottleInterval": 1},
-        "followers": {"AbandonProcessGroup": True},
-    }
+    restarts: dict[str, object] = {"KeepAlive": {"SuccessfulExit": False}, "ThrottleInterval": 1}
+    jobs = {"leader": ("leader", restarts)} if has_leader else {}
+    jobs["followers"] = "launcher", restarts | {"AbandonProcessGroup": True}
     files = {
-        folder / f"threadline.{role}.plist": plistlib.dumps(
-            {"Label": f"threadline.{role}", "ProgramArguments": [*COMMAND, "service", "run", role]}
+        folder / f"threadline.{label}.plist": plistlib.dumps(
+            {"Label": f"threadline.{label}", "ProgramArguments": [*COMMAND, "service", "run", role]}
             | {"EnvironmentVariables": environment, "RunAtLoad": True, **settings}
         )
-        for role, settings in jobs.items()
+        for label, (role, settings) in jobs.items()
     }
     return ServicePlan(
         files,

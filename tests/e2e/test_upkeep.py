@@ -13,7 +13,8 @@ import msgspec
 import pytest
 
 from bridge.config import load_config
-from bridge.follower.detached import Detached, Launch, read_records
+from bridge.follower.launcher.background import launcher_pid_file
+from bridge.follower.launcher.commands import Invocation, read_commands
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.upkeep import service
 from bridge.upkeep.machine_checks import check_personas
@@ -111,10 +112,10 @@ def test_doctor_lists_each_problem_with_the_personas(rig):
 def test_a_detached_follower_cannot_be_renamed_and_is_forgotten_when_removed(rig):
     rig.session().call("addKey", {"name": "night"})
     record = rig.home.folder("detached") / "default+night.json"
-    record.write_bytes(msgspec.json.encode(("default", "night", Launch([], "/", {}))))
+    record.write_bytes(msgspec.json.encode(("default", "night", Invocation([], "/", {}))))
     assert "threadline followers stop Night" in error_line(rig.run("followers", "rename", "Night", "owl"))
     assert rig.run("followers", "remove", "night").returncode == 0
-    assert read_records(rig.home).readable == []
+    assert read_commands(rig.home).readable == {}
 
 
 def test_logs_follows_a_rotation_and_shows_no_secret(make_rig):
@@ -176,21 +177,17 @@ def test_a_backup_of_a_running_leader_restores_threads_and_keys_and_repeats_no_s
     assert texts(rig, bot.thread_id).count("waiting at the backup") == 1
 
 
-def test_a_detached_follower_that_a_restore_has_forgotten_still_comes_back_at_boot(rig, tmp_path):
+def test_a_detached_follower_that_a_restore_has_forgotten_comes_back(rig, tmp_path):
     assert rig.run("backup", str(tmp_path / "backup")).returncode == 0
-    night = Detached(rig.home, "default", "night")
-    try:
-        assert rig.run("follower", "--detach", "--name", "night", *AGENT).returncode == 0
-        rig.run("stop")
-        shutil.rmtree(rig.home.state / "profiles")
-        assert rig.run("restore", str(tmp_path / "backup")).returncode == 0
-        rig.start_leader()
-        eventually(lambda: not night.is_running)
-        assert night.is_recorded
-        started, *_, ended = rig.run("logs", "--name", "night").stdout.splitlines()
-        assert "started, as pid" in started and "newer than a restored backup" in ended
-    finally:
-        night.stop()
+    assert rig.run("follower", "--detach", "--name", "night", *AGENT).returncode == 0
+    rig.run("stop")
+    shutil.rmtree(rig.home.state / "profiles")
+    assert rig.run("restore", str(tmp_path / "backup")).returncode == 0
+    assert rig.leader is None, "the launcher leaves a stopped leader be"
+    rig.start_leader()
+    eventually(lambda: rig.call("awaitAgents", instance="test", timeout=0)["agents"], 60)
+    log = rig.run("logs", "--name", "night").stdout
+    assert log.count("started, as pid") > 1 and "newer than a restored backup" in log
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
@@ -216,8 +213,7 @@ def test_a_service_brings_back_the_leader_and_detached_followers(rig, tmp_path):
 
         # A reboot: every process dies, and the services run what their units say.
         [row] = rig.call("listFollowers")
-        os.kill(row["pid"], 15)
-        eventually(lambda: not Detached(rig.home, "default", "night").is_running)
+        assert rig.run("launcher", "--stop").returncode == 0
         os.kill(rig.leader.pid, 9)
         eventually(lambda: not rig.leader)
         assert examine(rig)["leader"]["fix"] == "run `systemctl --user start threadline`"
@@ -225,8 +221,9 @@ def test_a_service_brings_back_the_leader_and_detached_followers(rig, tmp_path):
             next(line for line in (units / name).read_text().splitlines() if line.startswith("ExecStart="))
             for name in ("threadline.service", "threadline-followers.service")
         ]
-        leader, followers = (rig.spawn("sh", "-c", f"exec {line.removeprefix('ExecStart=')}") for line in starts)
-        assert followers.wait(30) == 0 and rig.leader.pid == leader.pid
+        leader, launcher = (rig.spawn("sh", "-c", f"exec {line.removeprefix('ExecStart=')}") for line in starts)
+        eventually(lambda: launcher_pid_file(rig.home).pid == launcher.pid and rig.leader)
+        assert rig.leader.pid == leader.pid
         rig.owner.say(rig.chat, "!env", row["thread_id"])
         said(rig, row["thread_id"], "kept-for-the-reboot")
     finally:

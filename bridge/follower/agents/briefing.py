@@ -2,7 +2,7 @@
 
 import shlex
 
-from bridge.follower.detached import COMMAND
+from bridge.follower.own_command import COMMAND
 
 _READER = (
     "The user reads your replies in Telegram, on a phone, and sees neither this machine nor your tools' output. "

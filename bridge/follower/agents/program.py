@@ -57,6 +57,8 @@ class Program:
     node_problem: str = ""
     # False where it would say that it is logged out, and work all the same.
     knows_its_login: bool = True
+    # False where the chat chose the folder, whose files must then have no say in what is run.
+    trusts_folder: bool = True
 
     @classmethod
     def expand(cls, words: tuple[str, ...], folder: Path, own_commands: Mapping[str, tuple[str, ...]]) -> "Program":
@@ -68,6 +70,17 @@ class Program:
         if command := own_commands.get(name) or (preset and preset.command):
             return cls((*command, *rest), folder, name)
         return cls(words, folder)
+
+    @property
+    def commands_folder(self) -> Path:
+        """Where a command from the config starts. `npx` or `python -m` would look in that folder first."""
+        return self.folder if self.trusts_folder else Path("/")
+
+    @property
+    def start_folder(self) -> Path:
+        """The agent is told its session's folder over ACP, wherever it starts."""
+        preset = PRESETS.get(self.short_name)
+        return self.folder if preset and preset.command == self.command else self.commands_folder
 
     def __str__(self) -> str:
         return shlex.join(self.command)

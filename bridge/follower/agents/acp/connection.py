@@ -10,7 +10,7 @@ from bridge.follower.agents.acp.client import AcpClient, Declined
 from bridge.follower.agents.metering.telemetry.receiver import TelemetryReceiver
 from bridge.follower.agents.process.group import ProcessGroup
 from bridge.follower.agents.program import Program
-from bridge.follower.detached import COMMAND
+from bridge.follower.own_command import COMMAND
 from routing.calls import Json
 
 LAST_WORDS_SECONDS = 0.5

@@ -29,7 +29,7 @@ class ProcessGroup:
     def __init__(self, program: Program, environment: Mapping[str, str]) -> None:
         self._process = process = Popen(
             program.command,
-            cwd=program.folder,
+            cwd=program.start_folder,
             env=environment,
             stdin=PIPE,
             stdout=PIPE,

@@ -30,9 +30,18 @@ class Setup:
     variables: Mapping[str, str] = field(repr=False)
 
     @classmethod
-    def prepare(cls, words: tuple[str, ...], folder: Path, home: Home, inherited: Mapping[str, str]) -> "Setup":
+    def prepare(
+        cls,
+        words: tuple[str, ...],
+        folder: Path,
+        home: Home,
+        inherited: Mapping[str, str],
+        *,
+        trusts_folder: bool = True,
+    ) -> "Setup":
         settings, secrets = load_settings(home.config_file), Secrets.find(inherited, home.config_file)
         program, environment = Program.expand(words, folder, settings.commands), secrets.withheld_from(inherited)
+        program = replace(program, trusts_folder=trusts_folder)
         variables = _variables_for(program, settings, environment, home)
         return cls(program, settings, secrets, received_files.received_folder(home), environment, variables)
 
@@ -53,6 +62,7 @@ class Setup:
         if name not in installed_agents(self.settings.commands):
             raise ThreadlineError("it is not installed on this machine")
         program = Program.expand((name,), self.program.folder, self.settings.commands)
+        program = replace(program, trusts_folder=self.program.trusts_folder)
         variables = _variables_for(program, self.settings, self.inherited, Home.find())
         return replace(self, program=program, variables=variables).with_checks()
 

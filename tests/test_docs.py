@@ -15,6 +15,7 @@ import pytest
 from bridge import config
 from bridge.cli import threadline
 from bridge.follower.agents.settings import AgentSettings
+from bridge.follower.launcher.settings import ProjectSettings
 from bridge.protocol.methods import LEADER_METHODS, OperatorMethod
 from bridge.sandbox.rig import eventually
 from routing.methods import METHODS
@@ -70,6 +71,7 @@ def test_every_config_key_is_documented():
         config.RemoteConfig,
         config.ModelPrice,
         AgentSettings,
+        ProjectSettings,
     )
     names = {name for schema in schemas for name in keys(schema)}
     assert [name for name in names if not re.search(rf"[`.\[]{name}[`.\] ]|^{name} = ", MANUAL, re.MULTILINE)] == []

@@ -108,6 +108,7 @@ class _Document(Struct):
     profiles: Table = {}
     agents: Table = {}
     projects: Table = {}
+    terminals: Table = {}
     personas: Table = {}
     group: Table = {}
 
@@ -179,7 +180,7 @@ def load_config(path: Path) -> Config:
             f'{path}: listen must be a loopback address and a port, such as "127.0.0.1:8765"; '
             "other machines are served under [remote], with TLS or a tunnel"
         )
-    sections = {name: getattr(document, name) for name in ("agents", "projects", "personas", "group")}
+    sections = {name: getattr(document, name) for name in ("agents", "projects", "terminals", "personas", "group")}
     remote, prices = _read_remote(document.remote, path), _read_prices(document.prices, path)
     return Config(path, listen, remote, profiles, prices, sections)
 

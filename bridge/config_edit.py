@@ -1,5 +1,7 @@
 """Changes one thing in the config, and leaves the rest as its owner wrote it."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +26,22 @@ def spelling(table: Any, key: str) -> str:
 
 
 def save_price(path: Path, model: str, price: ModelPrice) -> None:
-    load_config(path)  # A config that is wrong already gets its own error, and is left alone.
-    document = tomlkit.parse(read_text(path))
     rates = {key: rate for key, rate in msgspec.structs.asdict(price).items() if rate is not None}
-    table_at(document, "prices", "models")[model] = rates
+    with editing(path) as document:
+        table_at(document, "prices", "models")[model] = rates
+
+
+def leave_out_folders(path: Path, folders: Iterable[Path]) -> None:
+    with editing(path) as document:
+        table = table_at(document, "terminals")
+        listed = table.setdefault(spelling(table, "leave_out"), [])
+        listed.extend(str(folder) for folder in folders if str(folder) not in listed)
+
+
+@contextmanager
+def editing(path: Path) -> Iterator[Any]:
+    load_config(path)  # A config that is wrong already gets its own error, and is left alone.
+    yield (document := tomlkit.parse(read_text(path)))
     try:
         write_private(path, tomlkit.dumps(document))
     except OSError as error:

@@ -22,10 +22,10 @@ from actors.timers import Timers
 from bridge.client.turns import Turn
 from bridge.errors import ThreadlineError
 from bridge.follower.agents import events
-from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.incoming.inbox import CommandTyped, Tapped
 from bridge.follower.agents.incoming.prompts import PromptReader, has_attachments
 from bridge.follower.agents.incoming.transcriber import Transcriber
+from bridge.follower.agents.link import Link
 from bridge.follower.agents.outgoing import command_output, posting
 from bridge.follower.agents.outgoing.answer import Answer
 from bridge.follower.agents.outgoing.form_steps import FormStep
@@ -74,6 +74,7 @@ class AgentActor(Actor[Message]):
         memory: SessionMemory,
         timers: Timers,
         first_process: AgentProcess | None = None,
+        state: machine.AgentState | None = None,
     ) -> None:
         super().__init__(address)
         self._tell_follower = attachment.tell
@@ -82,7 +83,7 @@ class AgentActor(Actor[Message]):
         self._client = calls.client
         self._setup = setup
         self._timers = timers
-        self._machine = machine.AgentState(self, setup.program, memory, setup.settings.stop_seconds)
+        self._machine = state or machine.AgentState(self, setup.program, memory, setup.settings.stop_seconds)
         self._machine.commands.list_too(REVIEW_COMMANDS)
         self._transcriber: Transcriber | None = None
         self._readiness: Readiness | None = None
@@ -143,7 +144,7 @@ class AgentActor(Actor[Message]):
         self._show_progress()
         self._metering.close()
 
-    def connect(self, wanted: WantedSession) -> Connection | None:
+    def connect(self, wanted: WantedSession) -> Link | None:
         return self._starter.connect(self._machine.lifecycle.program, wanted)
 
     def installed_agents(self) -> list[str]:
@@ -224,7 +225,7 @@ class AgentActor(Actor[Message]):
         for file in aside.files:
             self._calls.send(posting.post_file, self._client, file)
         if aside.markdown:
-            self._calls.send(posting.post_aside, self._client, aside.markdown, aside.narration, rings=True)
+            self._calls.send(posting.post_aside, self._client, aside.markdown, aside.narration, rings=aside.rings)
 
     def show_status(self, text: str, html_lines: list[str]) -> None:
         self._calls.send(posting.post_status, self._client, self._masked(text), html_lines)
@@ -235,10 +236,10 @@ class AgentActor(Actor[Message]):
 
     def ask_permission(self, request: events.PermissionAsked) -> None:
         ask = partial(posting.ask_permission, self._client, request, self._setup.program.folder, self._masked)
-        self._calls.start(self._await_answer, request.id, ask)
+        self._calls.start(self._await_answer, request.id, partial(ask, rings=self._do_requests_ring))
 
     def ask_question(self, question_id: str, step: FormStep) -> None:
-        ask = partial(posting.ask_question, self._client, question_id, step, self._masked)
+        ask = partial(posting.ask_question, self._client, question_id, step, self._masked, rings=self._do_requests_ring)
         self._calls.start(self._await_answer, question_id, ask)
 
     def offer(self, question_id: str, text: str, labels: list[str], *, is_optional: bool) -> None:
@@ -260,6 +261,10 @@ class AgentActor(Actor[Message]):
 
     def withdraw(self, question_id: str, note: str, *, is_answered: bool = False) -> None:
         self._calls.send(posting.withdraw_question, self._client, question_id, self._masked(note), is_answered)
+
+    @property
+    def _do_requests_ring(self) -> bool:
+        return True
 
     def _watch_idle(self) -> None:
         if not self._is_progress_due:

@@ -47,6 +47,12 @@ class TurnFinished(Struct, frozen=True):
     """Its answer is on its way. No other turn is claimed until a new `Readiness` allows it."""
 
 
+class BeginDeskTurn(Struct, frozen=True):
+    """The agent is told of the `Turn`, as of one that was claimed."""
+
+    text: str
+
+
 class ListWaiting(Struct, frozen=True):
     """Brings the list of waiting prompts to the bottom of the thread."""
 
@@ -69,7 +75,7 @@ class TypingDue(Struct, frozen=True):
     renew_at: float = 0.0
 
 
-FromAgent = Serve | Readiness | TurnFinished | ListWaiting | QueueChanged
+FromAgent = Serve | Readiness | TurnFinished | BeginDeskTurn | ListWaiting | QueueChanged
 Message = Started | FromAgent | inbox.Queued | inbox.Tapped | Claimed | TypingDue | Tick
 
 
@@ -107,6 +113,10 @@ class FollowerActor(Actor[Message]):
                 self._readiness = message
             case TurnFinished():
                 self._turn, self._readiness, self._may_have_turns = None, Readiness(), True
+            case BeginDeskTurn(text):
+                assert self._agent
+                self._readiness = Readiness()
+                self._calls.in_order.put(self._begin_desk_turn, self._agent, text)
             case inbox.Queued():
                 self._may_have_turns = True
                 self._review_soon()
@@ -199,6 +209,11 @@ class FollowerActor(Actor[Message]):
         self.address.tell(Claimed(turn))
         if turn:
             agent.tell(turn)
+
+    def _begin_desk_turn(self, agent: Address[Any], text: str) -> None:
+        turn = self._client.begin_desk_turn(text)
+        self.address.tell(Claimed(turn))
+        agent.tell(turn)
 
     def _show_typing(self, due: TypingDue, readiness: Readiness) -> None:
         if (readiness.is_typing or readiness.draft) and (

@@ -36,6 +36,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     from bridge.upkeep.agent_checks import check_agents
     from bridge.upkeep.bot_checks import check_bot
     from bridge.upkeep.launcher_checks import check_launcher
+    from bridge.upkeep.terminal_checks import check_terminals
 
     home = common.operator_home()
     try:
@@ -67,6 +68,7 @@ def _examine(only: str | None) -> Iterator[Finding]:
     yield from check_launcher(home)
     yield from machine_checks.check_prices(home, config, settings)
     yield from check_agents(home, settings)
+    yield from check_terminals(home)
 
 
 def _show(finding: Finding) -> None:

@@ -102,6 +102,10 @@ class TurnTaking(ABC):
         claimed = self.call_patiently("claimTurn")
         return self._turn(claimed) if claimed else None
 
+    def begin_desk_turn(self, text: str) -> Turn:
+        """Shows a turn that began at the agent's own terminal. One that this attachment had claimed is queued again."""
+        return self._turn(self.call_patiently("beginDeskTurn", text=text))
+
     def list_turns(self) -> list[Turn]:
         """The running turn, then those that wait."""
         return [self._turn(each) for each in self.call_patiently("listTurns")]

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from bridge.leader.feature import Component
 from bridge.leader.messages import Reply
-from bridge.leader.store.agents import AgentTable, StoredAgent
+from bridge.leader.store.agents import AT_DESK, AgentTable, StoredAgent
 from bridge.leader.store.launchers import LOCAL, Launcher, LauncherTable
 from bridge.protocol.launching import AgentRecord, AgentRecords, Goal, Phase
 from routing.callers import LIVE_GRACE_SECONDS
@@ -116,7 +116,7 @@ def as_record(stored: StoredAgent) -> AgentRecord:
         agent=stored.agent,
         project=stored.project,
         branch=stored.branch,
-        goal=Goal(stored.goal),
+        goal=Goal.PARKED if stored.goal == AT_DESK else Goal(stored.goal),
         revision=stored.revision,
         has_started=bool(stored.has_started),
         agreed_losses=stored.agreed_losses,

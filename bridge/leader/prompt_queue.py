@@ -43,7 +43,7 @@ class PromptQueue(Component):
             raise invalid(f"{MAX_UNFINISHED} queued prompts already wait for {seat.name!r}; let it catch up", 409)
         name = f"prompt {secrets.token_hex(8)}"
         self.prompts.add(UnshownPrompt(name, seat.id, text, shown_by=name))
-        self.notices.say(seat.id, f"{heading}\n{_shown(text)}", parse_mode="html", name=name)
+        self.notices.say(seat.id, f"{heading}\n{as_quote(text)}", parse_mode="html", name=name)
         return name
 
     def check(self, seat: Seat, text: str) -> None:
@@ -98,6 +98,6 @@ class PromptQueue(Component):
         self.inbox.deliver(seat.id, "message", as_typed_in(message, target.thread_id if target else None))
 
 
-def _shown(text: str) -> str:
+def as_quote(text: str) -> str:
     quote = f"<blockquote{' expandable' if len(text) > FOLDED_FROM else ''}>{escape(text[:MAX_SHOWN])}</blockquote>"
     return f"{quote}\n… and {plural(len(text) - MAX_SHOWN, 'more character')}" if len(text) > MAX_SHOWN else quote

@@ -15,6 +15,8 @@ from routing.calls import ApiCall, Upload
 from routing.failures import invalid
 from routing.targets import Id, Room, Scope
 
+MAX_DESK_PROMPT = 64_000
+
 Label = Annotated[str, Meta(min_length=1, max_length=128)]
 CardName = Annotated[str, Meta(min_length=1, max_length=64)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
@@ -178,6 +180,10 @@ class ClaimTurn(LeaderMethod, frozen=True):
     pass
 
 
+class BeginDeskTurn(LeaderMethod, frozen=True):
+    text: Annotated[str, Meta(max_length=MAX_DESK_PROMPT)]
+
+
 class FinishTurn(Viewed, frozen=True, kw_only=True):
     turn_id: Id
     failed: bool = False
@@ -308,6 +314,24 @@ class IssueAgentKey(LauncherMethod, frozen=True):
 
 
 class SuperviseFollower(OperatorMethod, frozen=True):
+    name: str
+
+
+class ListNames(OperatorMethod, frozen=True):
+    pass
+
+
+class HostTerminal(OperatorMethod, frozen=True):
+    """That name's follower is a terminal's. When it has gone, the local launcher has the name, parked."""
+
+    name: str
+    agent: Label
+    project: Annotated[str, Meta(min_length=1, max_length=4096)]
+
+
+class LetGo(OperatorMethod, frozen=True):
+    """Ends or parks an idle follower, so that a terminal can open its session."""
+
     name: str
 
 

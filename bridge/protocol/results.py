@@ -27,6 +27,13 @@ class TurnRecord(Struct, frozen=True):
     messages: list[Json]
 
 
+class NameRecord(Struct, frozen=True):
+    name: str
+    # No follower, key or other machine has it, so a terminal may take it.
+    is_free: bool
+    note: Json
+
+
 class Verdict(Struct, frozen=True, omit_defaults=True):
     state: str
     option: int | None

@@ -112,6 +112,8 @@ class Opened(Struct, frozen=True):
     is_rewound: bool = False
     # The start and the end of what was said in it, if that was asked for and the agent tells.
     history: tuple[Remark, ...] = ()
+    # For an agent in its own terminal: when that opened the session, by the wall clock.
+    in_terminal_since: float | None = None
 
 
 class CursorReached(Struct, frozen=True):

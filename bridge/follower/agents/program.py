@@ -23,6 +23,8 @@ class Preset(Struct, frozen=True):
     login: str
     # The oldest Node.js that it runs on. Empty for a native program.
     oldest_node: tuple[int, ...] = ()
+    # They come between the agent's own command and a session's id, to open that session in a terminal.
+    resume_words: tuple[str, ...] = ("--resume",)
 
 
 # The adapters for Claude and Codex bring their agent along, but do not put its command on PATH.
@@ -35,10 +37,13 @@ PRESETS = {
         "@agentclientprotocol/codex-acp",
         "run `codex-acp cli login`, with `--with-api-key` to pipe in a key",
         (22, 15),
+        ("resume",),
     ),
     "gemini": Preset(("gemini", "--acp"), "@google/gemini-cli", "run `gemini` and sign in", (20,)),
-    "opencode": Preset(("opencode", "acp"), "opencode-ai", "run `opencode auth login`"),
-    "pi": Preset(("pi-acp",), "pi-acp @earendil-works/pi-coding-agent", "run `pi` and type /login", (22, 19)),
+    "opencode": Preset(("opencode", "acp"), "opencode-ai", "run `opencode auth login`", (), ("--session",)),
+    "pi": Preset(
+        ("pi-acp",), "pi-acp @earendil-works/pi-coding-agent", "run `pi` and type /login", (22, 19), ("--session",)
+    ),
 }
 
 

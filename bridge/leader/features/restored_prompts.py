@@ -10,6 +10,7 @@ from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.turns import UNFINISHED, TurnTable
 from routing.calls import Json
+from routing.desk_turns import is_from_desk
 from routing.targets import Seat
 
 
@@ -50,7 +51,8 @@ class RestoredPrompts(Component):
         """Each unfinished turn's messages, and then those that were unread. An unread tap is dropped, as too old."""
         for turn in self.turns.all_in(seat_id, *UNFINISHED):
             self.turns.delete(turn.id)
-            yield turn.messages
+            if not is_from_desk(turn.messages):
+                yield turn.messages
         unread = self.updates.oldest(seat_id, self.updates.depth(seat_id))
         yield [self.updates.as_last_edited(seat_id, update["message"]) for update in unread if "message" in update]
         self.inbox.drop_pending(seat_id)

@@ -16,6 +16,7 @@ from routing.answers import answer_mark, as_edited
 from routing.attachments import attachments_of
 from routing.callers import Caller
 from routing.commands import is_command
+from routing.desk_turns import is_from_desk
 from routing.failures import Reason, Refusal, invalid
 from routing.queued_prompts import QUEUED_AS, is_queued_prompt
 
@@ -99,11 +100,12 @@ class Turns(Component):
             raise Refusal(Reason.STALE_HANDLE, "that turn was not claimed by this attachment")
         elif turn.state == TurnState.RUNNING:
             self._post_answer(request, self._prompt_id(seat_id, turn))
-            if params.paused:
+            may_run_again = bool(params.resume_with) or not is_from_desk(turn.messages)
+            if params.paused and may_run_again:
                 self._queue_again(seat_id, turn, params.resume_with)
             else:
                 self._move(seat_id, turn, TurnState.FAILED if params.failed else TurnState.DONE, caller.generation)
-                if params.failed and params.retryable:
+                if params.failed and params.retryable and may_run_again:
                     self._offer_retry(seat_id, turn, "It will not be run again unless you ask.", ring=False)
         return True
 
@@ -121,7 +123,7 @@ class Turns(Component):
     @OnButton("retry")
     def retry(self, tap: Tap, turn_id: int) -> str | None:
         turn = self.turns.get(tap.seat_id, turn_id)
-        if turn is None or turn.state not in (TurnState.INTERRUPTED, TurnState.FAILED):
+        if turn is None or turn.state not in (TurnState.INTERRUPTED, TurnState.FAILED) or is_from_desk(turn.messages):
             return None
         self._queue_again(tap.seat_id, turn, None)
         return "Queued again, at your request."
@@ -144,8 +146,11 @@ class Turns(Component):
             self._move(seat_id, unsettled, TurnState.HELD, None)  # The agent may or may not have seen it.
         if turn := self._running(seat_id):
             self._move(seat_id, turn, TurnState.INTERRUPTED, event.generation.id)
-            text = "⚠️ The follower stopped before it finished this. It will not be run again unless you ask."
-            self._offer_retry(seat_id, turn, text, ring=True)
+            if is_from_desk(turn.messages):
+                self.notices.say(seat_id, "⚠️ The terminal's follower stopped, so the rest of this turn is not shown.")
+            else:
+                text = "⚠️ The follower stopped before it finished this. It will not be run again unless you ask."
+                self._offer_retry(seat_id, turn, text, ring=True)
 
     @OnHook(Unpairing)
     def drop_running(self, event: Unpairing) -> None:

@@ -6,6 +6,8 @@ from bridge.database.tables import SqlTable, Tables
 from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.protocol.launching import Goal, Phase
 
+# In place of a goal, while a terminal has the name. To its launcher it is parked, but no message wakes it.
+AT_DESK = "at the desk"
 _NAMED = "agents JOIN seats ON seats.id = seat_id"
 
 
@@ -57,6 +59,9 @@ class AgentTable(Tables):
 
     def park(self, seat_id: int, losses: str = "") -> None:
         self._agents.where(seat_id=seat_id).update(goal=Goal.PARKED, phase=Phase.STARTING, losses=losses)
+
+    def move_to_desk(self, seat_id: int) -> None:
+        self._agents.where(seat_id=seat_id).update(goal=AT_DESK, phase=Phase.READY)
 
     def wake(self, seat_id: int) -> bool:
         """False unless it was parked. This runs for every update."""

@@ -42,6 +42,15 @@ class TurnTable(Tables):
         sql = "INSERT INTO turns (seat_id, update_id, messages, state, changed_at) VALUES (?, ?, ?, ?, ?)"
         self._db.run(sql, seat_id, update_id, json.dumps(messages), state.value, self._db.clock.time())
 
+    def begin(self, seat_id: int, messages: list[Json], generation: str) -> int:
+        """For a turn that no update made. A number below any update's id stands in for one."""
+        lowest = self._db.value("SELECT min(update_id) FROM turns WHERE seat_id = ?", seat_id)
+        self.queue(seat_id, number := min(lowest or 0, 0) - 1, messages)
+        turn = self.made_from(seat_id, number)
+        assert turn
+        self.move(turn.id, TurnState.RUNNING, generation)
+        return turn.id
+
     def get(self, seat_id: int, turn_id: int) -> StoredTurn | None:
         return self._first("seat_id = ? AND id = ?", seat_id, turn_id)
 

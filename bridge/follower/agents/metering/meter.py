@@ -39,7 +39,7 @@ class AgentMeter:
         self._cursor: str | None = None
         self._telemetry_problem = OUT_OF_REACH
         self._opened_at = 0.0
-        self._is_turn_running = False
+        self._is_turn_running = self._is_in_terminal = False
         self._turn_dollars, self._is_turn_exact = 0.0, True
 
     def resume(self, cursor: str | None) -> None:
@@ -60,15 +60,20 @@ class AgentMeter:
         if opened.is_unchanged:
             return
         last, opening = self._account, list[activity.Event]()
+        self._is_in_terminal, since = opened.in_terminal_since is not None, opened.in_terminal_since or now
         if last and not last.mark.is_closed:
             self.report(now, is_quiet=True)
         if not last or last.mark.session != opened.session_id or opened.is_new:
             source = source_of(opened.agent, self._program.agent_name)
-            last = self._account = SessionAccount(BillingCursor(source, opened.session_id, now, id_version=ID_VERSION))
+            last = self._account = SessionAccount(
+                BillingCursor(source, opened.session_id, since, id_version=ID_VERSION)
+            )
             # After an undo the card's total goes on, with what the undone turn cost and without the fork's copies.
             opening = [] if opened.is_rewound else last.opening(is_new=opened.is_new)
         elif last.mark.is_closed:
-            opening = last.reopening(now)
+            opening = last.reopening(since)
+        if self._is_in_terminal:
+            last.begin_turn(since)
         self._run, self._opened_at = MeteredRun(self._witness_for(opened, last, now)), now
         # The run is named before any of its calls.
         self._put([*opening, *self._run.take(now, self._reporter.price_list.prices)], now)
@@ -83,7 +88,8 @@ class AgentMeter:
             self._account.begin_turn(now)
             self._run.witness.begin_turn()
         else:
-            self._account.idle_times.end_turn(now)
+            if not self._is_in_terminal:  # Its turns may be heard of late, and all of its calls are its own.
+                self._account.idle_times.end_turn(now)
             self._run.witness.end_turn(now if self._is_turn_running else 0.0)
         self._is_turn_running = is_running
         self.report(now)
@@ -127,6 +133,8 @@ class AgentMeter:
             self._gauges[news.session_id] = news.after(self._gauges.get(news.session_id))
         if not (self._account and self._run):
             return
+        if self._is_in_terminal and isinstance(news, events.TurnEnded | events.TurnFailed):
+            self._account.begin_turn(now)
         match news:
             case events.Gauged(session_id) if session_id != self._account.mark.session:
                 return
@@ -209,6 +217,8 @@ class AgentMeter:
 
     def _witness_for(self, opened: events.Opened, account: SessionAccount, now: float) -> BaseWitness:
         rule = SOURCES[account.mark.source]
+        if self._is_in_terminal:
+            return StatedCost(0.0 if opened.is_new else None)
         if rule.has_totals:
             return ClaudeTotals(opened, lambda model: self._reporter.price_list.prices.has_own(model))
         if rule.telemetry_delay is None:

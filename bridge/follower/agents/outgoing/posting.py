@@ -60,16 +60,21 @@ def post_status(client: Follower, text: str, html_lines: list[str]) -> None:
     client.repost_questions()
 
 
-def ask_permission(client: Follower, request: PermissionAsked, folder: Path, mask: Mask) -> Verdict:
+def ask_permission(
+    client: Follower, request: PermissionAsked, folder: Path, mask: Mask, *, rings: bool = True
+) -> Verdict:
     description, where = permissions.describe(request, folder, mask), ""
     if permissions.is_too_long(description):
         where = _keep_as_file(client, f"request-{request.id[:6]}.txt", description.text)
     view, labels = permissions.question(description, where), [mask(permissions.label(each)) for each in request.options]
-    return client.await_verdict(request.id, view, labels, summary=description.summary, typed_answer="reply")
+    return client.await_verdict(
+        request.id, view, labels, summary=description.summary, typed_answer="reply", silent=not rings
+    )
 
 
-def ask_question(client: Follower, question_id: str, step: FormStep, mask: Mask) -> Verdict:
-    manner = {"summary": step.summary(mask), "toggles": step.toggles, "silent": not step.rings, "typed_answer": "any"}
+def ask_question(client: Follower, question_id: str, step: FormStep, mask: Mask, *, rings: bool = True) -> Verdict:
+    manner = {"summary": step.summary(mask), "toggles": step.toggles, "typed_answer": "any"}
+    manner["silent"] = not (rings and step.rings)
     return client.await_verdict(question_id, step.view(mask), step.labels(mask), **manner)
 
 

@@ -45,6 +45,13 @@ class Setup:
         variables = _variables_for(program, settings, environment, home)
         return cls(program, settings, secrets, received_files.received_folder(home), environment, variables)
 
+    @classmethod
+    def for_terminal(cls, agent: str, folder: Path, home: Home, inherited: Mapping[str, str]) -> "Setup":
+        """The agent runs already, so the environment is only for git and the owner's own commands."""
+        settings, secrets = load_settings(home.config_file), Secrets.find(inherited, home.config_file)
+        program, files = Program((agent,), folder, agent), received_files.received_folder(home)
+        return cls(program, settings, secrets, files, secrets.withheld_from(inherited), {})
+
     @property
     def environment(self) -> Mapping[str, str]:
         return {**self.inherited, **self.variables}

@@ -28,6 +28,11 @@ class Conversation:
         self.rewinder.begin_turn(work.turn.id, notes)
         return replace(prompt, text=recap.with_notes(notes, prompt.text))
 
+    def begin_at_desk(self, work: RunningTurn) -> None:
+        """Its prompt has gone without the notes."""
+        self._told = []
+        self.rewinder.begin_turn(work.turn.id, [])
+
     def end_turn(self, work: RunningTurn, answer: Answer) -> None:
         told, self._told = self._told, None
         if told is None:

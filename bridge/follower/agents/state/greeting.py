@@ -13,6 +13,7 @@ MAX_DESCRIPTION = 200
 
 class Greeting:
     def __init__(self, effects: Effects, lifecycle: Lifecycle) -> None:
+        self.is_wanted = True
         self._effects = effects
         self._lifecycle = lifecycle
         self._question_id = secrets.token_hex(8)
@@ -21,7 +22,7 @@ class Greeting:
     def send_once(self) -> None:
         """Once for a name, unless it is given to another agent or folder."""
         lifecycle = self._lifecycle
-        if lifecycle.memory.has_greeted:
+        if lifecycle.memory.has_greeted or not self.is_wanted:
             return
         lifecycle.memory.has_greeted = True
         lifecycle.save()

@@ -8,8 +8,8 @@ from bridge import backoff
 from bridge.cards.formats import escape
 from bridge.follower.agents import events, recap
 from bridge.follower.agents.acp.client import OPEN_ELSEWHERE
-from bridge.follower.agents.acp.connection import Connection, Job
 from bridge.follower.agents.events import Category, Option, Selector
+from bridge.follower.agents.link import Job, Link
 from bridge.follower.agents.modes import asks_more
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state.memory import Position, SessionMemory
@@ -33,7 +33,7 @@ class Lifecycle:
         self.program = program
         # The present agent's, and that of the follower's own. They differ while another stands in.
         self.memory = self.own_memory = memory
-        self.link: Connection | None = None
+        self.link: Link | None = None
         # None while the agent is down, or on its way to another session.
         self.session_id: str | None = None
         self.selectors: Mapping[Category, Selector] = {}

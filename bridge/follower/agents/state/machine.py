@@ -159,6 +159,11 @@ class AgentState:
                 lifecycle.restart(message)
             case _:
                 assert_never(message)
+        self.advance()
+
+    def advance(self) -> None:
+        """After every message."""
+        turns = self.turns
         turns.advance()
         self.handover.review()
         self._process_commands.advance()

@@ -1,6 +1,8 @@
 """What a follower keeps with the leader, so that a restart continues the same session."""
 
+import ast
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -98,11 +100,18 @@ class SessionMemory(Struct):
     def read(cls, note: Json, program: Program) -> "SessionMemory":
         """A name that is now given to another agent or folder starts afresh."""
         fresh = cls(program.agent_name, ascii(str(program.folder)))
+        kept = cls.of_note(note)
+        return kept if kept and (kept.agent, kept.folder) == (fresh.agent, fresh.folder) else fresh
+
+    @classmethod
+    def of_note(cls, note: Json) -> "SessionMemory | None":
         with suppress(msgspec.ValidationError):
-            kept = msgspec.convert(note, cls)
-            if (kept.agent, kept.folder) == (fresh.agent, fresh.folder):
-                return kept
-        return fresh
+            return msgspec.convert(note, cls)
+        return None
+
+    @property
+    def path(self) -> Path:
+        return Path(ast.literal_eval(self.folder))
 
     @property
     def title(self) -> str:

@@ -5,9 +5,9 @@ from typing import Protocol
 from msgspec import Struct
 
 from bridge.client.turns import Turn
-from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.events import PermissionAsked
 from bridge.follower.agents.incoming.prompts import Prompt
+from bridge.follower.agents.link import Link
 from bridge.follower.agents.outgoing.answer import Answer
 from bridge.follower.agents.outgoing.form_steps import FormStep
 from bridge.follower.agents.outgoing.steps import Step, Steps
@@ -101,14 +101,14 @@ class HandoverDue(Struct, frozen=True):
 
 
 class EndDue(Struct, frozen=True):
-    link: Connection
+    link: Link
 
 
 Reminder = StopOverdue | QuietDue | RestartDue | ReopenDue | QuotaDue | HandoverDue | EndDue
 
 
 class Effects(Protocol):
-    def connect(self, wanted: WantedSession) -> Connection | None:
+    def connect(self, wanted: WantedSession) -> Link | None:
         """`Exited` always follows in the end, and at once if the program cannot be run."""
 
     def installed_agents(self) -> list[str]: ...

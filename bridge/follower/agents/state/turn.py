@@ -26,7 +26,7 @@ from bridge.follower.agents.state.lifecycle import Lifecycle
 from bridge.follower.agents.state.ports import Answered, Effects, PromptRead, SessionChecked, StopOverdue
 from bridge.follower.agents.state.questions import Questions
 from bridge.follower.agents.state.quota import QuotaWatch
-from bridge.follower.agents.state.running_turn import RunningTurn
+from bridge.follower.agents.state.running_turn import MAX_QUOTED, RunningTurn
 from bridge.follower.agents.state.steering import Steering
 from bridge.follower.agents.state.typed_answers import TypedAnswers
 
@@ -89,11 +89,29 @@ class TurnRunner:
         self.recent_steps.append((turn.id, self.work.steps))
         self._effects.read(turn)
 
+    def begin_at_desk(self, turn: Turn) -> None:
+        """The agent has its prompt already. The check is for the snapshot, and for warning of a cap."""
+        self.work = RunningTurn(turn, needs_no_words=True, task=[turn.text])
+        self.recent_steps.append((turn.id, self.work.steps))
+        self._note_sent(self.work)
+        self.conversation.begin_at_desk(self.work)
+        self._lifecycle.note_prompt(summary(turn))
+        self._effects.check_session(turn)
+
+    def give_way(self) -> None:
+        """A turn whose prompt the agent does not have goes back to the queue, with no word."""
+        if (work := self.work) and work.awaits_correction:
+            self.finish(work.draft.answer(ENDED_AT_REFUSAL))
+        elif work:
+            self._effects.stop_reading()
+            words = work.prompt.text[:MAX_QUOTED] if work.prompt and work.steered else None
+            self.finish(Answer(is_paused=True, resume_with=words, rings=False))
+
     def take_prompt(self, read: PromptRead) -> None:
         if self.work and self.work.turn is read.turn:
             self.work.prompt, self.work.question_id = read.prompt, ""
             if read.prompt is None:
-                self._finish(Answer(problem=f"⚠️ The agent has not seen this. {read.problem}", retryable=True))
+                self.finish(Answer(problem=f"⚠️ The agent has not seen this. {read.problem}", retryable=True))
                 return
             self.work.task = [read.prompt.text]
             for transcript in read.prompt.transcripts:
@@ -161,14 +179,14 @@ class TurnRunner:
         work, had_requests = self.work, bool(self.approvals.open or self.questions.open)
         if work and not work.is_sent:
             self._effects.stop_reading()
-            self._finish(work.draft.answer(notice))
+            self.finish(work.draft.answer(notice))
         elif work and work.is_paused:
             work.stop_notice, work.is_paused = notice, False
         elif work and not work.stop_notice:
             work.stop_notice = notice
             self._lifecycle.submit(lambda acp: acp.cancel())
             self._effects.remind(self._stop_seconds, StopOverdue(work.turn))
-        self._cancel_requests("Stopped")
+        self.cancel_requests("Stopped")
         self.steering.withdraw("queued")
         self.typed_answers.withdraw("queued")
         return work is not None or had_requests
@@ -209,25 +227,25 @@ class TurnRunner:
         if work.is_paused and not is_complete:
             self._finish_paused(work, work.stop_notice)
         elif work.stop_notice and not work.is_paused:
-            self._finish(work.draft.answer(work.stop_notice))
+            self.finish(work.draft.answer(work.stop_notice))
         # An agent that stops again with nothing done would otherwise be told to go on for ever.
         elif is_over_limit and (work.has_advanced or not work.is_continued):
             self._continue(work)
         elif isinstance(ending, events.TurnFailed) and (limit := ending.rate_limit) and self.quota.is_used_up(limit):
             self._finish_at_quota(work, limit, ending.error)
         elif isinstance(ending, events.TurnFailed):
-            self._finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
+            self.finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
         elif self.typed_answers.corrections:
             work.prompt, work.is_sent, work.awaits_correction, work.was_refused = None, False, True, False
-            self._cancel_requests("The turn is over")
+            self.cancel_requests("The turn is over")
             self.typed_answers.read_corrections()
         elif work.was_refused and (ending.stop_reason == "cancelled" or work.draft.is_empty):
-            self._finish(work.draft.answer(ENDED_AT_REFUSAL))
+            self.finish(work.draft.answer(ENDED_AT_REFUSAL))
         else:
-            self._finish(work.draft.ended(ending.stop_reason, needs_no_words=work.needs_no_words))
+            self.finish(work.draft.ended(ending.stop_reason, needs_no_words=work.needs_no_words))
 
     def note_exit(self, exited: events.Exited) -> None:
-        self._cancel_requests("The agent exited")
+        self.cancel_requests("The agent exited")
         self.background.note_exit()
         self.steering.note_exit()
         self.typed_answers.withdraw("held")
@@ -238,24 +256,26 @@ class TurnRunner:
             how = (
                 f"It did not stop in {self._stop_seconds:g} s, so its processes were ended. It is being started again."
             )
-            self._finish(work.draft.answer(f"{work.stop_notice} {how}"))
+            self.finish(work.draft.answer(f"{work.stop_notice} {how}"))
         elif work:
             if not work.stop_notice:
                 self._effects.hold_queue(None)
             news = f"{work.stop_notice or '⚠️'} The agent {exited.problem}\n\nIt is being started again."
-            self._finish(work.draft.answer(news, retryable=not work.stop_notice))
+            self.finish(work.draft.answer(news, retryable=not work.stop_notice))
 
     def _send(self, work: RunningTurn, prompt: Prompt) -> None:
-        self.asides.relay()
-        self.asides.last_said = ""
         prompt = replace(prompt, text=as_agent_command(prompt.text, self._lifecycle.commands))
-        work.is_sent = True
+        self._note_sent(work)
         work.needs_no_words = any(f"{prompt.text} ".startswith(f"/{name} ") for name in self._lifecycle.commands)
-        self.background.begin_turn()
-        self.card_rows.begin_step()
         prompt = self.conversation.begin_prompt(work, prompt)
         self._lifecycle.note_prompt(summary(work.turn))
         self._lifecycle.submit(lambda acp: acp.prompt(prompt))
+
+    def _note_sent(self, work: RunningTurn) -> None:
+        self.asides.relay()
+        self.asides.last_said, work.is_sent = "", True
+        self.background.begin_turn()
+        self.card_rows.begin_step()
 
     def _continue(self, work: RunningTurn) -> None:
         """The limit may be older than the cap, so the check of the session says whether this is a pause."""
@@ -263,19 +283,19 @@ class TurnRunner:
             work.prompt = Prompt(words)
         work.is_sent, work.has_advanced, work.is_continued, work.session_check = False, False, True, "due"
         work.draft.break_paragraph()
-        self._cancel_requests("The agent stopped itself")
+        self.cancel_requests("The agent stopped itself")
 
     def _take_corrections(self, work: RunningTurn) -> None:
         """To the agent they are its next prompt. To the thread it is still one turn, with one answer."""
         turns, prompt = self.typed_answers.take_corrections()
         if not turns:
-            self._finish(work.draft.answer(ENDED_AT_REFUSAL))
+            self.finish(work.draft.answer(ENDED_AT_REFUSAL))
             return
         work.prompt, work.awaits_correction, work.session_check, work.has_advanced = prompt, False, "due", True
         work.add_to_task(turns, prompt)
         work.draft.note_tool()
 
-    def _cancel_requests(self, note: str) -> None:
+    def cancel_requests(self, note: str) -> None:
         self.approvals.cancel_all(note)
         self.questions.cancel_all(note)
 
@@ -283,7 +303,7 @@ class TurnRunner:
         """The leader's notice of the cap is what rings."""
         has_begun = work.has_advanced or work.is_continued
         words = work.words_to_resume if has_begun else None
-        self._finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words, rings=False))
+        self.finish(replace(work.draft.answer(notice), is_paused=True, resume_with=words, rings=False))
 
     def _finish_at_quota(self, work: RunningTurn, limit: events.RateLimit, error: str) -> None:
         """A try that fails again leaves nothing in the thread."""
@@ -291,9 +311,9 @@ class TurnRunner:
         has_begun = work.has_used_tool or work.is_continued or not work.draft.is_empty
         words = work.words_to_resume if has_begun else None
         answer = work.draft.answer(notice) if notice else Answer()
-        self._finish(replace(answer, is_paused=True, is_at_quota=True, resume_with=words, rings=rings))
+        self.finish(replace(answer, is_paused=True, is_at_quota=True, resume_with=words, rings=rings))
 
-    def _finish(self, answer: Answer) -> None:
+    def finish(self, answer: Answer) -> None:
         assert self.work
         if self.work.question_id:
             self._effects.withdraw(self.work.question_id, "Stopped")
@@ -301,7 +321,7 @@ class TurnRunner:
             answer = replace(answer, is_stopped=True, rings=False)
         work, self.work = self.work, None
         work.steps.end()
-        self._cancel_requests("The turn is over")
+        self.cancel_requests("The turn is over")
         self.steering.withdraw("queued")
         self.typed_answers.withdraw("queued")
         self.card_rows.end_turn(ok=not answer.problem)

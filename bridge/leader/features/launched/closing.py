@@ -8,7 +8,7 @@ from bridge.leader.feature import Component, Every, OnButton, OnCommand, Tap, To
 from bridge.leader.launchers import Launchers
 from bridge.leader.name_removal import NameRemoval
 from bridge.leader.outbound.notices import Notice, quoted
-from bridge.leader.store.agents import AgentTable, StoredAgent
+from bridge.leader.store.agents import AT_DESK, AgentTable, StoredAgent
 from bridge.leader.store.cards import CardTable
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.operations import OperationTable
@@ -61,6 +61,8 @@ class Closing(Component):
     def take_choice(self, _: Tap, seat_id: int, revision: int, choice: int) -> str | Toast | None:
         agent = self.agents.get(seat_id)
         if agent is None or agent.revision != revision or agent.is_closing or choice not in list(Choice):
+            return None
+        if agent.goal == AT_DESK:
             return None
         if choice == Choice.CANCEL:
             return f"{agent.name} stays open."
@@ -120,6 +122,8 @@ class Closing(Component):
             # It would otherwise wait in the inbox, and end the agent whenever that next started.
             is_away = self.turns.has_any(typed.seat_id) and not self.liveness.is_attended(typed.seat_id)
             return "This agent is not running, and no launcher runs it. /agent starts another." if is_away else None
+        if agent.goal == AT_DESK:
+            return None
         if typed.argument:
             return f"/{command} takes no words, so nothing was done. To send them to the agent, leave out the slash."
         return f"{agent.name} is closed." if agent.last_words is not None else agent

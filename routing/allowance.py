@@ -4,7 +4,7 @@ Telegram has two limits on a chat's messages: about one a second, and about a th
 The second is unpublished, and is enforced with bans of hours. So there are two buckets: a burst that refills at the
 chat's rate, and a reserve that refills at the sustained rate. Answers draw on both. Background work leaves the burst's
 last token and half of the reserve to them, and never takes the last minute past the sustained rate. A follower's own
-edits may be answers or mere progress, so they go at once too, but only from the reserve's upper half.
+edits may be answers or mere progress, so they go at once too, but only from the reserve's upper half. So do albums.
 
 Typing and drafts have limits of their own in Telegram, and a budget of their own here.
 """
@@ -112,6 +112,7 @@ class MessageBudget(Budget):
     def __init__(self, rate: float, now: float, *, is_group: bool) -> None:
         # Not full at first: a leader that has just died may have spent the burst.
         super().__init__(Bucket(rate, 1 if is_group else PRIVATE_BURST, 1, now), SLOWDOWN_SECONDS)
+        self._is_group, self._next_album_at = is_group, -math.inf
         self._sustained_share = 1 if is_group else SUSTAINED_SHARE
         self._reserve = Bucket(rate, math.inf, math.inf, now)
         self._calls, self._background_calls = LastMinute(), LastMinute()
@@ -119,10 +120,13 @@ class MessageBudget(Budget):
         self._progress_calls, self._card_calls = LastMinute(), LastMinute()
         self._slow_to(self.slowdown, now)
 
-    def time_for_answer(self, *, is_edit: bool) -> float:
-        left = self._reserve.size / 2 if is_edit else 0
+    def time_for_answer(self, *, is_edit: bool, is_album: bool = False) -> float:
+        left = self._reserve.size / 2 if is_edit or is_album else 0
         reserve_at = self._reserve.time_of(left + 1 + self._burst.held)
-        return max(self.slowdown.silent_until, self._burst.time_of(1), reserve_at)
+        room_at = max(self.slowdown.silent_until, self._burst.time_of(1), reserve_at)
+        # A group's limit is a count for each minute, to which an album has added every one of its messages.
+        minute_at = self._calls.time_below(self._burst.rate) if self._is_group else -math.inf
+        return max(room_at, minute_at, self._next_album_at if is_album else -math.inf)
 
     def time_for_progress(self) -> float:
         """It waits for no share that cards have used, nor for a full burst: they wait for it instead."""
@@ -149,6 +153,12 @@ class MessageBudget(Budget):
         self._burst.spend(calls, now)
         self._reserve.spend(calls, now)
         self._calls.add(calls, now)
+
+    def count_rest_of_album(self, messages: int, now: float) -> None:
+        """They came as one call, so only the next album waits out their seconds."""
+        self._reserve.spend(messages, now)
+        self._calls.add(messages, now)
+        self._next_album_at = now + (1 + messages) / self._burst.rate
 
     def count_as_background(self, calls: int, now: float, *, is_progress: bool) -> None:
         self._background_calls.add(calls, now)

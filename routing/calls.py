@@ -23,7 +23,12 @@ class ApiCall(Struct, frozen=True):
     @property
     def creates_message(self) -> bool:
         """Such calls have no idempotency key, so one that may have landed is never repeated."""
-        return self.method.startswith(("send", "forward")) and not self.is_status
+        return self.method.startswith(("send", "forward", "copy")) and not self.is_status
+
+    @property
+    def is_album(self) -> bool:
+        """Whether it makes several messages."""
+        return self.method in ("sendMediaGroup", "forwardMessages", "copyMessages")
 
     @property
     def is_status(self) -> bool:

@@ -59,6 +59,7 @@ class Demand(Struct, frozen=True):
     priority: Priority
     is_hurried: bool = False
     is_edit: bool = False
+    is_album: bool = False
 
 
 class _Waiting(Struct, Generic[T], eq=False):
@@ -94,7 +95,7 @@ class _Chat(Generic[T]):
     def next_in_line(self, now: float) -> tuple[Priority, float]:
         """The queue of messages that goes next, and when: never, if nothing waits."""
         are_edits = {each.demand.is_edit for each in self.queues[Priority.ANSWER]}
-        answer_times = (self.messages.time_for_answer(is_edit=each) for each in are_edits)
+        answer_times = (self._time_for(each.demand) for each in self.queues[Priority.ANSWER])
         answer_at = max(now, min(answer_times, default=math.inf))
         for_others = [(max(now, self._room_at(each, now)), each) for each in _BEHIND_ANSWERS if self.queues[each]]
         other_at, other = min(for_others, default=(math.inf, Priority.CARD))
@@ -110,8 +111,8 @@ class _Chat(Generic[T]):
 
     def grant(self, priority: Priority, now: float) -> T:
         queue = self.queues[priority]
-        may_edit = self.messages.time_for_answer(is_edit=True) <= now + _ROUNDING
-        ready = [each for each in queue if may_edit or not each.demand.is_edit]
+        is_answer = priority == Priority.ANSWER
+        ready = [each for each in queue if not is_answer or self._time_for(each.demand) <= now + _ROUNDING]
         jumping = (each for each in ready if self._may_jump[priority] and self._jumps(each.demand, now))
         chosen = next(jumping, ready[0])
         queue.remove(chosen)
@@ -135,6 +136,9 @@ class _Chat(Generic[T]):
             else:
                 self.queues[Priority.STATUS].append(each)
                 plan.wake_at = min(plan.wake_at, room_at, each.since + STATUS_PATIENCE)
+
+    def _time_for(self, answer: Demand) -> float:
+        return self.messages.time_for_answer(is_edit=answer.is_edit, is_album=answer.is_album)
 
     def _room_at(self, lane: Priority, now: float) -> float:
         if lane == Priority.SIGN:
@@ -191,11 +195,15 @@ class Pacer(Generic[T]):
         self.correct(demand, calls, now)
 
     def correct(self, demand: Demand, more_calls: int, now: float) -> None:
-        """For a call that turned out to cost more, as an album does, or less, having never reached Telegram."""
+        """With a negative number, for a call that never reached Telegram."""
         chat = self._chat(demand.target.chat_id, now)
         self._budget(demand, now).spend(more_calls, now)
         if (lane := chat.lane_of(demand)) in (Priority.PROGRESS, Priority.CARD):
             chat.messages.count_as_background(more_calls, now, is_progress=lane == Priority.PROGRESS)
+
+    def count_album(self, chat_id: int, messages: int, now: float) -> None:
+        """For a call that has been settled as one, and turned out to make several messages."""
+        self._chat(chat_id, now).messages.count_rest_of_album(messages - 1, now)
 
     def silence(self, chat_id: int, seconds: float, now: float, *, statuses_only: bool = False) -> None:
         """Obeys a 429: nothing for the whole wait, and then half the rate."""

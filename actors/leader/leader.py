@@ -174,8 +174,10 @@ class Leader(Actor[Message]):
         if isinstance(done.work, Submit):
             if not done.has_left:
                 self._pacer.settle(done.work.job.demand, 0, now)
-            elif (cost := _cost(done.outcome)) != 1:
-                self._pacer.correct(done.work.job.demand, cost - 1, now)
+            elif (cost := _cost(done.outcome)) > 1:
+                self._pacer.count_album(done.work.job.demand.target.chat_id, cost, now)
+            elif cost == 0:
+                self._pacer.correct(done.work.job.demand, -1, now)
 
     # A worker runs what follows. It touches none of the actor's state.
 

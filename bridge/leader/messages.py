@@ -23,7 +23,7 @@ class Reply:
 
     def __init__(self, deliver: Callable[[Json], object] = lambda _: None) -> None:
         self._deliver = deliver
-        self.is_sent = False
+        self.is_sent = self.has_hung_up = False
         # Run by the Profile actor when the caller hangs up or has waited as long as it said it would.
         self.on_give_up: Callable[[], object] = lambda: None
 

@@ -67,6 +67,7 @@ def ask(
         if timer:
             timer.cancel()
         if answer.cancelled():
+            reply.has_hung_up = True
             profile.tell(GiveUp(reply))
 
     answer.add_done_callback(on_done)

@@ -72,7 +72,7 @@ def with_names_unlinked(html: str) -> str:
 def without_formatting(call: ApiCall) -> ApiCall:
     """The same words as plain text, for a post whose formatting Telegram has refused."""
     plain = call.without("parse_mode", "entities", "caption_entities")
-    if "parse_mode" not in call.params:
+    if call.params.get("parse_mode", "").lower() != "html":
         return plain
     return plain.with_params(
         **{key: _spelled_out(call.params[key], limit) for key, limit in _LIMITS.items() if key in call.params}

@@ -1,7 +1,9 @@
 """What the leader does when Telegram, the network or the disk misbehaves."""
 
 import math
+import os
 import resource
+import signal
 import socket
 import sqlite3
 import sys
@@ -54,18 +56,22 @@ def test_an_edit_whose_answer_was_lost_is_repeated_and_succeeds(rig):
         assert len(rig.bot.calls_to(method)) == 2
 
 
-def test_work_that_never_left_is_retried_in_order_and_a_raw_call_gets_an_honest_429(start_rig):
+def test_work_that_never_left_is_sent_in_order_and_only_a_named_call_gets_a_429(start_rig):
     rig = start_rig(raw_call_wait=0.3)
     bot = StockBot.add(rig, "bot")
     rig.sandbox.go_offline()
     queued = rig.run("send", "--name", "bot", "--wait", "0.1", "post")
     assert (queued.returncode, "queued" in queued.stderr) == (0, True)
+    stored = bot.call("sendMessage", text="raw")
+    bot.call("editMessageText", message_id=stored["message_id"], text="raw, edited")
     view = in_background(bot.call, "sendView", text="view")
-    raw = bot.request("sendMessage", json={"text": "raw"})
+    raw = bot.request("sendMessage", json={"text": "named"}, headers={"Idempotency-Key": "one"})
     assert (raw.status_code, raw.json()["parameters"], raw.headers["Retry-After"]) == (429, {"retry_after": 1}, "1")
+    os.kill(rig.leader.pid, signal.SIGKILL)
     rig.sandbox.go_online()
-    assert view.result(15)
-    assert texts(rig, bot.thread_id) == ["post", "view"]
+    assert view.exception(15)
+    rig.start_leader()
+    eventually(lambda: texts(rig, bot.thread_id) == ["post", "raw, edited"])
 
 
 def test_work_whose_caller_hung_up_is_withdrawn(rig):

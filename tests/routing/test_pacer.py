@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from routing.pacer import Demand, Priority
+from routing.pacer import Priority
 from routing.targets import Target
 from tests.routing.simulation import ANSWER, CARD, GROUP, PRIVATE, PROGRESS, SIGN, STATUS, Run
 
@@ -115,17 +115,26 @@ def test_a_grant_that_had_nothing_to_send_costs_nothing():
     assert run.times("next") and run.pacer.allowances(run.now)[0].last_minute == 1
 
 
-def test_an_album_costs_a_call_for_each_of_its_messages():
+def test_an_album_holds_up_the_next_album_and_nothing_else():
     run = Run()
-    run.submit(PRIVATE, ANSWER, "album")
-    run.pacer.correct(Demand(Target(PRIVATE), ANSWER), 9, run.now)
-    run.submit(PRIVATE, ANSWER, "next")
+    run.submit(PRIVATE, ANSWER, "album", is_album=True)
+    run.pacer.count_album(PRIVATE, 10, run.now)
+    run.submit(PRIVATE, ANSWER, "next album", is_album=True)
+    run.submit(PRIVATE, ANSWER, "approval")
     run.wait(20)
-    assert run.times("next") == [10]
+    assert (run.times("approval"), run.times("next album")) == ([1], [10])
+    assert run.pacer.allowances(run.now)[0].last_minute == 12
 
 
-@settings(max_examples=30)
-@example(20, [25.0] * 15)
+def test_an_album_in_a_group_counts_each_message_towards_the_minute():
+    run = Run()
+    run.submit(GROUP, ANSWER, "album", is_album=True)
+    run.pacer.count_album(GROUP, 10, run.now)
+    run.submit(GROUP, ANSWER, "answers", repeat=True)
+    run.wait(59)
+    assert run.times("answers")[0] < 4 and len(run.times("answers")) == 10
+
+
 @given(st.integers(1, 20), st.lists(st.floats(25, 60), max_size=15))
 def test_the_progress_that_the_owner_is_watching_is_never_ten_seconds_old_and_others_get_the_rest(threads, gaps):
     run = Run()

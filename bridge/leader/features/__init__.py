@@ -4,7 +4,8 @@
 FEATURES = (
     "attachments:Attachments",
     "delivery:Delivery",
-    "proxy:Proxy",
+    "proxy.calls:Proxy",
+    "proxy.stored_calls:StoredCalls",
     "resend:Resend",
     "turns:Turns",
     "queued_prompts:QueuedPrompts",

@@ -10,6 +10,7 @@ from bridge.leader.messages import Favour, Reply
 from bridge.leader.store.credentials import CredentialTable
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.stand_ins import StandInTable
 from routing.callers import Author, Caller
 from routing.calls import Json
 from routing.inbound import UPDATE_KINDS
@@ -33,6 +34,7 @@ class Inbox(Component):
     credentials: CredentialTable
     updates: InboxTable
     ownership: OwnershipTable
+    stand_ins: StandInTable
     liveness: Liveness
     launchers: Launchers
     # For each seat whose poll is being held, its generation and its limit.
@@ -41,7 +43,8 @@ class Inbox(Component):
     def deliver(self, seat_id: int, kind: str, body: Json) -> None:
         allowed = self.credentials.allowed_updates(seat_id)
         if kind in allowed if allowed else kind != "message_reaction":
-            self.signal(seat_id, kind, body)
+            chat_id = body.get("message", body).get("chat", {}).get("id", 0)
+            self.signal(seat_id, kind, self.stand_ins.for_program(seat_id, chat_id, body))
 
     def signal(self, seat_id: int, kind: str, body: Json) -> None:
         """Past the follower's filter, for the kinds of update that are the leader's own."""

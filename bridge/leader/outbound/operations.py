@@ -121,7 +121,7 @@ class OperationSender(msgspec.Struct):
         chat_id, progress = op.target.chat_id, op.progress
         if progress.step == Step.DELETE:
             return ApiCall("deleteMessage", {"chat_id": chat_id, "message_id": progress.message_id})
-        part = self.store.operations.part(op.id, progress.position)
+        part = self.store.stand_ins.for_telegram(op.seat_id, self.store.operations.part(op.id, progress.position))
         if progress.step == Step.EDIT:
             return ApiCall("editMessageText", part.params).with_params(chat_id=chat_id, message_id=progress.message_id)
         if not part.creates_message:
@@ -161,6 +161,8 @@ class OperationSender(msgspec.Struct):
                 return Rejected(400, describe(outcome))
             if op.kind == OperationKind.RAW or op.is_chore:
                 self._settle_call(op, call, outcome)
+            elif op.is_proxied:
+                self._settle_stored(op, call, outcome)
             else:
                 self._settle_step(op, call, outcome)
             return outcome
@@ -181,12 +183,15 @@ class OperationSender(msgspec.Struct):
             return False
         for message in messages:
             self.store.ownership.add_message(op.seat_id, op.author, sent_to, message, op.key_id)
+        if op.first_stand_in:
+            self.store.stand_ins.settle(op.first_stand_in, messages)
         return True
 
     def _settle_call(self, op: Operation, call: ApiCall, outcome: Outcome) -> None:
         match outcome:
             case Accepted(result):
-                self.outbox.succeed(op, result)
+                chat_id = call.params.get("chat_id", 0)
+                self.outbox.succeed(op, self.store.stand_ins.for_program(op.seat_id, chat_id, result))
             case Rejected(changed_nothing=True) | Rejected(message_is_gone=True) if op.is_chore:
                 self.outbox.succeed(op, True)
             case Rejected(status=401 | 403) if op.kind == OperationKind.TIDYING or (
@@ -203,6 +208,32 @@ class OperationSender(msgspec.Struct):
                 self.outbox.proceed(replace(op, repeats=op.repeats + 1))
             case _:
                 self.outbox.proceed(op)
+
+    def _settle_stored(self, op: Operation, call: ApiCall, outcome: Outcome) -> None:
+        """Its program has been told that it succeeded, so it is treated like a post."""
+        match outcome:
+            case Accepted():
+                self.outbox.succeed(op, True)
+            case Rejected(changed_nothing=True) | Rejected(message_is_gone=True):
+                self.outbox.succeed(op, True)
+            case Rejected(bars_the_chat=True):
+                self.outbox.proceed(op)
+            case Rejected(blames_formatting=True) if (plain := without_formatting(call)) != call:
+                self.store.operations.set_part(op.id, 0, plain.without("message_thread_id"))
+                self.outbox.proceed(op)
+            case Rejected() | Unknown() if call.creates_message:
+                self._abandon(op, refusal_for(outcome))
+            case Rejected():
+                self._tell_of_failed_change(op, call, refusal_for(outcome))
+            case _:
+                self.outbox.proceed(op)
+
+    def _tell_of_failed_change(self, op: Operation, call: ApiCall, refusal: Refusal) -> None:
+        """Once a day for each message, since a program that has not heard of it will go on editing."""
+        name, operations = f"failed change {op.seat_id} {call.params.get('message_id')}", self.store.operations
+        if not (op.is_withdrawn or op.fenced_because or operations.named(name) or operations.result(name)):
+            self.notices.say(op.seat_id, f"⚠️ A change to a message here was refused. {refusal.message}", name=name)
+        self.outbox.fail(op, refusal)
 
     def _settle_step(self, op: Operation, call: ApiCall, outcome: Outcome) -> None:
         progress, is_post = op.progress, op.outlives_caller
@@ -242,11 +273,13 @@ class OperationSender(msgspec.Struct):
 
     def _abandon(self, op: Operation, refusal: Refusal) -> None:
         """A post belongs to its thread, so the thread is told, and the owner decides whether to send it again."""
-        offers_resend = op.kind == OperationKind.POST and op.author != Author.LEADER and not op.fenced_because
+        is_post = op.kind == OperationKind.POST and op.author != Author.LEADER
+        offers_resend = bool(is_post or op.first_stand_in) and not op.fenced_because
         if offers_resend:
             positions = (*op.progress.in_doubt, *range(op.progress.position, op.progress.parts))
             parts = [msgspec.to_builtins(self.store.operations.part(op.id, position)) for position in positions]
-            offer = self.store.offers.add(OfferKind.RESEND, {"author": op.author, "parts": parts})
+            stored = {"name": op.name, "target": msgspec.to_builtins(op.target)} if op.first_stand_in else {}
+            offer = self.store.offers.add(OfferKind.RESEND, {"author": op.author, "parts": parts, **stored})
             what = "A message" if len(positions) == op.progress.parts else "Part of a message"
             if refusal.reason == Reason.COMMIT_UNKNOWN:
                 text = f"⚠️ {what} may not have arrived: Telegram never confirmed it."

@@ -70,7 +70,7 @@ class Outbox(Struct):
         parts: list[ApiCall],
         target: Target | None = None,
         message_ids: tuple[int, ...] = (),
-    ) -> None:
+    ) -> int:
         """A caller's work, whose result it waits for. `message_ids` are those of a view that is being changed."""
         count, size = self.operations.load(seat_id)
         if count >= MAX_WAITING or size >= MAX_WAITING_BYTES:
@@ -81,7 +81,8 @@ class Outbox(Struct):
         op = Operation(
             seat_id, kind, caller.role, progress, *issuer, target, method=request.method, scope=request.scope_kind
         )
-        self._await(self._enqueue(op, [_with_kept_uploads(part) for part in parts]), request.reply)
+        self._await(op_id := self.enqueue(op, [_with_kept_uploads(part) for part in parts]), request.reply)
+        return op_id
 
     def rejoin(self, name: str, reply: Reply) -> bool:
         """Answers a repeat of a named operation with its first result, or resumes it."""
@@ -97,22 +98,22 @@ class Outbox(Struct):
             return False
         return True
 
-    def _enqueue(self, op: Operation, parts: list[ApiCall]) -> int:
+    def enqueue(self, op: Operation, parts: list[ApiCall]) -> int:
         """Past the bound that `admit` holds, for answers and the leader's own words."""
         op_id = self.operations.add(op, parts)
         self.wake(op.seat_id)
         return op_id
 
     def post(self, seat_id: int, author: str, parts: list[ApiCall], generation: str | None = None) -> None:
-        self._enqueue(Operation(seat_id, OperationKind.POST, author, Progress(len(parts)), generation), parts)
+        self.enqueue(Operation(seat_id, OperationKind.POST, author, Progress(len(parts)), generation), parts)
 
     def post_own(self, seat_id: int, kind: OperationKind, parts: list[ApiCall], name: str | None) -> None:
-        self._enqueue(Operation(seat_id, kind, Author.LEADER, Progress(len(parts)), name=name), parts)
+        self.enqueue(Operation(seat_id, kind, Author.LEADER, Progress(len(parts)), name=name), parts)
 
     def chore(self, seat_id: int, method: str, *, is_awaited: bool = True, **params: object) -> None:
         """One call of the leader's own. Unless the owner is waiting to see it, it is background work."""
         kind = OperationKind.CHORE if is_awaited else OperationKind.TIDYING
-        self._enqueue(Operation(seat_id, kind, Author.LEADER, Progress(1), method=method), [ApiCall(method, params)])
+        self.enqueue(Operation(seat_id, kind, Author.LEADER, Progress(1), method=method), [ApiCall(method, params)])
 
     # Ending it.
 

@@ -122,7 +122,8 @@ class TargetState:
 
     def _demand(self, place: Target, slot: Priority) -> Demand:
         if slot == Priority.ANSWER and (head := self._head):
-            return Demand(place, slot, is_hurried=head.kind == OperationKind.RAW, is_edit=head.is_followers_edit)
+            is_hurried, is_album = head.kind == OperationKind.RAW, ApiCall(head.method).is_album
+            return Demand(place, slot, is_hurried, head.is_followers_edit, is_album)
         return Demand(place, slot)
 
     def _waiting(self, chat_id: int, target: Target | None) -> dict[Priority, Work]:
@@ -158,7 +159,9 @@ class TargetState:
         return waiting
 
     def _must_yield(self, target: Target) -> bool:
-        """Whether older work for the same target is not in this seat's queue: it is parked, or at another seat."""
+        """Whether older work for the same target is not in this seat's queue: it is parked, or elsewhere."""
+        if self.store.operations.is_sending_superseded_edit(self.seat_id):
+            return True
         expected = (self.store.operations.get(op.id) for op in self.waiters.expected_at(self.seat_id))
         if any(op and op.state == OperationState.PARKED for op in expected):
             return True

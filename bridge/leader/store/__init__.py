@@ -22,6 +22,7 @@ from bridge.leader.store.restoring import ReplacedDatabase
 from bridge.leader.store.schema import migrations
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable
+from bridge.leader.store.stand_ins import StandInTable
 from bridge.leader.store.thread_evidence import ThreadEvidenceTable
 from bridge.leader.store.turns import TurnTable
 
@@ -38,6 +39,7 @@ class Store(Database):
         self.operations = OperationTable(self)
         self.cards = CardTable(self)
         self.ownership = OwnershipTable(self)
+        self.stand_ins = StandInTable(self)
         self.offers = OfferTable(self)
         self.questions = QuestionTable(self)
         self.activities = ActivityTable(self)
@@ -59,6 +61,7 @@ class Store(Database):
                 self.bot.switch_to(bot_id)
                 self.seats.forget_threads()
                 self.ownership.clear()
+                self.stand_ins.clear()
                 self.app_topics.clear()
                 self.cards.forget_messages()
 
@@ -67,7 +70,7 @@ class Store(Database):
         self.launchers.carry_over()
         # Seats go first, since every other row is copied to the seat of the same name.
         groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities)
-        for group in (self.seats, *groups, self.agents, self.prompts, self.cards):
+        for group in (self.seats, *groups, self.stand_ins, self.agents, self.prompts, self.cards):
             group.carry_over(replaced)
         self.offers.carry_over()
         # Matched only now, so that nothing of theirs is copied but what they spent and the caps on that.

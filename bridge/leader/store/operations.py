@@ -19,6 +19,8 @@ from routing.targets import MessageId, Target
 
 class OperationKind(StrEnum):
     RAW = "raw"  # A proxied call.
+    STORED = "stored"  # A proxied call whose caller has been answered already.
+    EDIT = "edit"  # Likewise, but one of a series of edits. It is background work, and a newer one replaces it.
     VIEW = "view"
     POST = "post"
     ALERT = "alert"  # The leader's post with buttons, each good for one tap: better said twice than never.
@@ -66,12 +68,26 @@ class Operation(Struct, frozen=True):
     def is_followers_edit(self) -> bool:
         return self.method.lower().startswith("edit") and not self.is_chore
 
+    @property
+    def is_proxied(self) -> bool:
+        return self.kind in (OperationKind.RAW, OperationKind.STORED, OperationKind.EDIT)
+
+    @property
+    def first_stand_in(self) -> int | None:
+        is_stored_send = self.kind == OperationKind.STORED and self.name and self.name.startswith(_STAND_IN)
+        return int(self.name.removeprefix(_STAND_IN)) if self.name and is_stored_send else None
+
     def handle(self) -> Handle | None:
-        if self.kind == OperationKind.RAW or not self.target or not self.progress.message_ids:
+        if self.is_proxied or not self.target or not self.progress.message_ids:
             return None
         return Handle(self.target, self.progress.message_ids, self.generation or str(self.author))
 
 
+def stand_in_name(first_id: int) -> str:
+    return f"{_STAND_IN}{first_id}"
+
+
+_STAND_IN = "stand-in "
 _COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope"
 # The `halt` column holds the reason for a fence, or this.
 _WITHDRAWN = ""
@@ -127,15 +143,36 @@ class OperationTable(Tables):
         return self._first("name = ?", name)
 
     def head(self, seat_id: int) -> Operation | None:
-        waiting = "seat_id = ? AND state = 'queued' AND kind != 'tidying'"
+        waiting = "seat_id = ? AND state = 'queued' AND kind NOT IN ('tidying', 'edit')"
         return self._first(f"{waiting} AND kind = 'question'", seat_id) or self._first(waiting, seat_id)
 
     def oldest_tidying(self, seat_id: int) -> Operation | None:
-        return self._first("seat_id = ? AND state = 'queued' AND kind = 'tidying'", seat_id)
+        """An edit does not overtake a program's earlier calls, which may send or change the same message."""
+        earlier = "SELECT 1 FROM operations e WHERE e.seat_id = ?1 AND e.id < operations.id AND e.state != 'parked'"
+        is_free_edit = f"kind = 'edit' AND NOT EXISTS ({earlier} AND e.kind IN ('raw', 'stored'))"
+        return self._first(f"seat_id = ?1 AND state = 'queued' AND (kind = 'tidying' OR {is_free_edit})", seat_id)
+
+    def mark_stored(self, op_id: int, name: str | None) -> None:
+        self._operations.where(id=op_id).update(kind=OperationKind.STORED, name=name)
+
+    def promote_edits(self, before: float) -> list[int]:
+        """Edits that have waited since then go with the answers. Returns their seats."""
+        waiting = "kind = 'edit' AND created_at < ? AND state = 'queued'"
+        if not self._db.value(f"SELECT 1 FROM operations WHERE {waiting}", before):
+            return []
+        return self._db.column(f"UPDATE operations SET kind = 'stored' WHERE {waiting} RETURNING seat_id", before)
+
+    def supersede(self, op_id: int) -> None:
+        """For an edit in flight. It is not tried again, and a newer one may take its name."""
+        self._operations.where(id=op_id).update(name=None, halt=_WITHDRAWN)
+
+    def is_sending_superseded_edit(self, seat_id: int) -> bool:
+        sql = "SELECT 1 FROM operations WHERE seat_id = ? AND state = 'sending' AND kind = 'edit' AND name IS NULL"
+        return bool(self._db.value(sql, seat_id))
 
     def is_ahead(self, seat_id: int | None, of_seat_id: int) -> bool:
         """Whether one seat has work older than any at another. A question waits for neither."""
-        oldest = "SELECT min(id) FROM operations WHERE seat_id = {} AND state != 'parked' AND kind != 'tidying'"
+        oldest = "SELECT min(id) FROM operations WHERE seat_id = {} AND state != 'parked' AND kind NOT IN ('tidying', 'edit')"
         asks = "SELECT 1 FROM operations WHERE seat_id = ?2 AND kind = 'question'"
         sql = f"SELECT ({oldest.format('?1')}) < ({oldest.format('?2')}) AND NOT EXISTS ({asks})"
         return bool(self._db.value(sql, seat_id, of_seat_id))
@@ -204,7 +241,9 @@ class OperationTable(Tables):
         self._operations.where(seat_id=seat_id).delete()
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:
-        posts = "SELECT id FROM replaced.operations WHERE kind = 'post' AND halt IS NULL ORDER BY id"
+        posts = (
+            "SELECT id FROM replaced.operations WHERE kind IN ('post', 'stored', 'edit') AND halt IS NULL ORDER BY id"
+        )
         copy_parts = "INSERT INTO main.parts SELECT ?, position, call FROM replaced.parts WHERE operation_id = ?"
         for old_id in self._db.column(posts):
             for new_id in replaced.copy("operations", f"id = {old_id}", leave_out="id"):

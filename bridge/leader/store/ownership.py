@@ -64,6 +64,9 @@ class OwnershipTable(Tables):
     def owns_tap(self, seat_id: int, tap_id: str) -> bool:
         return self._taps.where(id=tap_id, seat_id=seat_id).count() > 0
 
+    def has_tap_since(self, seat_id: int, moment: float) -> bool:
+        return bool(self._db.value("SELECT 1 FROM taps WHERE seat_id = ? AND created_at >= ?", seat_id, moment))
+
     def add_download(self, seat_id: int, file_path: str) -> str:
         """An alias for the path. Telegram's can be guessed, and a self-hosted server puts the token in it."""
         alias = f"{secrets.token_hex(12)}/{PurePosixPath(file_path).name}"

@@ -457,3 +457,19 @@ def record_launchers_and_their_agents(db: Database) -> None:
             last_words TEXT
         );
     """)
+
+
+@migrations()
+def map_stand_in_ids(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE stand_ins (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            chat_id INTEGER NOT NULL,
+            message_id INTEGER,  -- NULL until it has been sent.
+            file_id TEXT
+        );
+        CREATE INDEX stand_ins_by_message ON stand_ins (seat_id, chat_id, message_id);
+        CREATE INDEX waiting_edits_by_age ON operations (created_at) WHERE kind = 'edit';
+        CREATE INDEX taps_by_seat ON taps (seat_id, created_at);
+    """)

@@ -2,22 +2,26 @@
 
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnMethod
+from bridge.leader.features.proxy.stored_calls import StoredCalls
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Admitted, DirectCall, DirectDownload, Download, ShowStatus
 from bridge.leader.store.inbox import InboxTable
-from bridge.leader.store.operations import OperationKind
 from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.stand_ins import StandInTable
 from bridge.telegram.poller import CONNECTING
 from routing.callers import Author, Caller
 from routing.calls import ApiCall, Json
-from routing.failures import forbidden, unavailable
+from routing.failures import forbidden, invalid, unavailable
 from routing.methods import Effect, Proxied
+from routing.stand_ins import stand_in_of_file
 from routing.targets import MessageId, Target, chat_of
 
 
 class Proxy(Component):
     updates: InboxTable
     ownership: OwnershipTable
+    stand_ins: StandInTable
+    stored_calls: StoredCalls
     inbox: Inbox
     scopes: Scopes
 
@@ -30,12 +34,13 @@ class Proxy(Component):
             case Effect.SEND:
                 topic = self._checked_topic(caller, call)
                 call = self._with_own_reply(caller, call.without("chat_id", "message_thread_id"))
-                self.outbox.admit(request, caller.seat.id, OperationKind.RAW, [call], topic)
+                return self.stored_calls.admit(request, call, topic)
             case Effect.CHANGE:
                 chat_id = self._own_chat(caller, call.params)
-                for message_id in proxied.changed_message_ids:
-                    self._check_change(caller, call, MessageId(chat_id, message_id))
-                self.outbox.admit(request, caller.seat.id, OperationKind.RAW, [call.with_params(chat_id=chat_id)])
+                messages = [MessageId(chat_id, each) for each in proxied.changed_message_ids]
+                for message in messages:
+                    self._check_change(caller, call, message)
+                return self.stored_calls.admit_change(request, call.with_params(chat_id=chat_id), messages)
             case Effect.STATUS:
                 topic = self._checked_topic(caller, call)
                 call = call.without("message_thread_id").with_params(message_thread_id=topic and topic.thread_id)
@@ -47,6 +52,9 @@ class Proxy(Component):
                 self.actors.tell(DirectCall(call, caller, reply))
             case Effect.GET_FILE:
                 self._check_file(caller, call.params.get("file_id", ""))
+                call = self.stand_ins.for_telegram(caller.seat.id, call)
+                if stand_in_of_file(call.params["file_id"]):
+                    raise invalid("wrong file_id or the file is temporarily unavailable")
                 self.actors.tell(DirectCall(call, caller, reply))
             case Effect.GET_STICKERS:
                 if not caller.seat.roams:

@@ -1,0 +1,141 @@
+"""Answers a program's call before it is sent, where waiting would lose it or hold up others.
+
+Libraries give up after 5 s, and most then drop the message. So a call that has had no turn in time is stored, and goes
+in its order. A program that keeps on editing one message is answered at once, and only its newest edit is sent.
+"""
+
+from collections.abc import Callable
+from dataclasses import field
+from functools import partial
+
+from msgspec.structs import replace
+
+from bridge.leader.feature import LATER, Component, Every
+from bridge.leader.features.proxy import expected
+from bridge.leader.messages import Admitted, Reply
+from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable, stand_in_name
+from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.stand_ins import StandInTable
+from routing.callers import Caller
+from routing.calls import ApiCall, Json
+from routing.failures import Refusal
+from routing.reconcile import Progress
+from routing.targets import MessageId, Target, chat_of
+
+# An edit within this long of the last is one of a series. One that no other has followed for this long is its end.
+SERIES_SECONDS = 10.0
+MAX_REMEMBERED = 2000
+_MERGED = ("editMessageText", "editMessageCaption", "editMessageReplyMarkup")
+_USER_FIELDS = ("id", "is_bot", "first_name", "username")
+
+
+class StoredCalls(Component):
+    operations: OperationTable
+    ownership: OwnershipTable
+    stand_ins: StandInTable
+    _edited_at: dict[MessageId, float] = field(default_factory=dict)
+    # Calls that were in flight when their time ran out, and may yet come back unsent.
+    _overdue: dict[int, Callable[[], object]] = field(default_factory=dict)
+
+    def admit(self, request: Admitted, call: ApiCall, topic: Target | None = None) -> object:
+        """A caller that names its call can ask again, so it gets Telegram's own answer or an honest 429."""
+        op_id = self.outbox.admit(request, request.caller.seat.id, OperationKind.RAW, [call], topic)
+        if request.name is None:
+            reply = request.reply
+            reply.on_give_up = partial(self._answer_early, op_id, request.caller, reply, reply.on_give_up)
+        return LATER
+
+    def admit_change(self, request: Admitted, call: ApiCall, messages: list[MessageId]) -> object:
+        caller, is_merged = request.caller, call.method in _MERGED and request.name is None
+        if is_merged:
+            [content] = expected.contents_of(call)
+        if call.method.startswith(("edit", "delete")):
+            for message in messages:
+                call = self._over_waiting_edit(caller, call, message)
+        if not (is_merged and self._note_edit(caller.seat.id, messages[0])):
+            return self.admit(request, call)
+        edit = Operation(caller.seat.id, OperationKind.EDIT, caller.role, Progress(1), key_id=caller.key_id)
+        self.outbox.enqueue(replace(edit, name=_edit_name(messages[0]), method=call.method), [call])
+        return self._edited(caller, content, messages[0].message_id)
+
+    @Every(0)
+    def review(self) -> None:
+        for op_id in list(self._overdue):
+            self._overdue.pop(op_id)()
+
+    @Every(1)
+    def hurry_last_edits(self) -> None:
+        """The end of a series may be a program's answer, which must not wait for a quiet minute."""
+        for seat_id in self.operations.promote_edits(before=self.clock.time() - SERIES_SECONDS):
+            self.outbox.wake(seat_id)
+
+    def _answer_early(self, op_id: int, caller: Caller, reply: Reply, withdraw: Callable[[], object]) -> None:
+        if reply.is_sent or (op := self.operations.get(op_id)) is None:
+            return
+        call = self.operations.part(op_id, 0)
+        if reply.has_hung_up:
+            withdraw()
+        elif op.state == OperationState.SENDING:
+            self._overdue[op_id] = reply.on_give_up
+        elif expected.is_predictable(call):
+            try:
+                self.commits.after_commit(partial(reply.succeed, self._store(op, caller, call)))
+            except Refusal as refusal:
+                self.outbox.fail(op, refusal)
+
+    def _store(self, op: Operation, caller: Caller, call: ApiCall) -> object:
+        contents = expected.contents_of(call)
+        if not call.creates_message:
+            self.operations.mark_stored(op.id, None)
+            is_edit = call.method.startswith(("edit", "stop"))
+            return self._edited(caller, contents[0], call.params["message_id"]) if is_edit else True
+        place = op.target if op.target and caller.seat.roams else self._place(caller)
+        ids = self.stand_ins.add(op.seat_id, place.chat_id, max(1, len(contents)))
+        self.operations.mark_stored(op.id, stand_in_name(ids[0]))
+        messages = [self._message(place, *each) for each in zip(contents, ids, strict=False)]
+        for message in messages:
+            self.ownership.add_message(op.seat_id, op.author, place, message, op.key_id)
+        if call.method.startswith("copy") or call.method == "forwardMessages":
+            messages = [{"message_id": each} for each in ids]
+        return messages if call.is_album else messages[0]
+
+    def _note_edit(self, seat_id: int, message: MessageId) -> bool:
+        """Whether it is one of a series. An edit after a tap is the answer to that tap."""
+        last, now = self._edited_at.pop(message, None), self.clock.time()
+        self._edited_at[message] = now
+        if len(self._edited_at) > MAX_REMEMBERED:
+            del self._edited_at[next(iter(self._edited_at))]
+        return last is not None and now - last < SERIES_SECONDS and not self.ownership.has_tap_since(seat_id, last)
+
+    def _over_waiting_edit(self, caller: Caller, call: ApiCall, message: MessageId) -> ApiCall:
+        """The call takes the place of the message's waiting edit. New buttons alone keep that edit's words."""
+        if (waiting := self.operations.named(_edit_name(message))) is None:
+            return call
+        if call.method == "editMessageReplyMarkup":
+            words = self.operations.part(waiting.id, 0).without("reply_markup")
+            call = words.with_params(reply_markup=call.params.get("reply_markup"))
+        if waiting.state == OperationState.SENDING:
+            self.operations.supersede(waiting.id)
+        else:
+            self.outbox.discard(waiting)
+        return call
+
+    def _edited(self, caller: Caller, content: Json, message_id: int) -> Json:
+        return self._message(self._place(caller), content, message_id) | {"edit_date": int(self.clock.time())}
+
+    def _place(self, caller: Caller) -> Target:
+        return self.outbox.target(caller.seat.id) or Target(chat_of(caller.seat, self.bot.chats()))
+
+    def _message(self, place: Target, content: Json, message_id: int) -> Json:
+        bot = self.bot.identity() or {}
+        message = {
+            "from": {key: bot[key] for key in _USER_FIELDS if key in bot},
+            "chat": {"id": place.chat_id, "type": "private" if place.chat_id > 0 else "supergroup"},
+            "date": int(self.clock.time()),
+        }
+        thread = {"message_thread_id": place.thread_id, "is_topic_message": True} if place.thread_id else {}
+        return message | thread | expected.message_fields(content, message_id)
+
+
+def _edit_name(message: MessageId) -> str:
+    return f"edit {message.chat_id} {message.message_id}"

@@ -16,6 +16,7 @@ from tools.agent_caps import check_caps
 from tools.agent_card import check_card
 from tools.agent_day import check_day
 from tools.agent_defaults import check_defaults
+from tools.agent_launcher import check_launcher
 from tools.agent_questions import check_questions
 from tools.agent_quota import check_quota
 from tools.agent_review import check_review
@@ -39,6 +40,7 @@ CHECKS = {
     "quota": check_quota,
     "sessions": check_sessions,
     "handover": check_handover,
+    "launcher": check_launcher,
     "defaults": check_defaults,
 }
 NAMES = [word for word in sys.argv[1:] if word in AGENTS] or list(AGENTS)

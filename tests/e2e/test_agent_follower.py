@@ -155,4 +155,4 @@ def test_whatever_keeps_it_from_starting_gets_one_line_with_the_fix(make_rig):
     rig.bot.revoke_token()
     eventually(lambda: rig.call("getStatus")["problem"])
     assert "rejected the bot token" in error_line(rig.run("follower", "--", *AGENT))
-    assert [each["name"] for each in rig.call("listFollowers")] == ["coder"]
+    assert rig.call("listFollowers") == []

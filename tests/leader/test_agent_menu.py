@@ -169,7 +169,7 @@ def test_a_failed_start_gives_every_message_back_where_it_was_asked_for(owner, t
     owner.fail()
     assert "It is logged out." in owner.last()["text"] and owner.last()["message_thread_id"] == thread
     assert [each["message_thread_id"] for each in owner.made("deleteForumTopic")] == ([] if thread == TOPIC else [made])
-    assert owner.made("editForumTopic") == owner.started() == []
+    assert owner.made("editForumTopic") == owner.started() == [] and "same folder" not in owner.last()["text"]
     owner.tap("Try again")
     assert owner.started() == [("shop-x", "claude", "/code/shop", "x")]
     assert owner.prompts() == (["fix it", "and test it"] if thread == TOPIC else ["fix it"])

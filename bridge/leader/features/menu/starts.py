@@ -117,6 +117,7 @@ class Starts(Component):
         if self.bot.chats().classic_seat == seat.id and (previous := self.seats.get(start.took_chat_from or 0)):
             self.followers.give_chat_to(previous)
         messages = {each["message_id"]: each for each in (*self._waiting_at(seat.id), *start.held.messages)}
+        self.name_removal.remove(seat)  # Now, or the menu would offer it, and warn of it.
         failure = Failure(start.choice, f"⚠️ {seat.name} could not be started: {event.problem}")
         self.held.add(Held(start.held.thread_id, [messages[key] for key in sorted(messages)], failure=failure))
 

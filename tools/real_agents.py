@@ -17,6 +17,7 @@ from tools.agent_card import check_card
 from tools.agent_day import check_day
 from tools.agent_defaults import check_defaults
 from tools.agent_launcher import check_launcher
+from tools.agent_menu import check_menu
 from tools.agent_questions import check_questions
 from tools.agent_quota import check_quota
 from tools.agent_review import check_review
@@ -37,6 +38,7 @@ CHECKS = {
     "rich": check_rich,
     "card": check_card,
     "routing": check_routing,
+    "menu": check_menu,
     "quota": check_quota,
     "sessions": check_sessions,
     "handover": check_handover,

@@ -22,7 +22,7 @@ def demo(port: int) -> None:
     from bridge.sandbox.demo import open_demo
 
     with open_demo(port, exit_if_signalled) as running:
-        common.say("Starting a leader, two agents and two personas, at the pace that Telegram allows…")
+        common.say("Starting a leader, a launcher, two agents and two personas, at the pace that Telegram allows…")
         running.start()
         click.echo(f"Open {running.address} and write in a thread. Ctrl-C ends the demo.")
         signalled.wait()

@@ -1,6 +1,7 @@
-"""The real leader, two real followers and a group with two personas, in a scratch home, talking to the sandbox."""
+"""The real leader, two followers, a launcher and a group with two personas, in a scratch home and the sandbox."""
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -12,7 +13,8 @@ from bridge.errors import ThreadlineError
 from bridge.follower.personas import NEEDS_EXTRA, has_extra
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.demo_group import CHARACTERS, add_personas
-from bridge.sandbox.demo_script import HINTS, LOGIN_SOURCE, OPENING_PROMPT
+from bridge.sandbox.demo_project import add_project
+from bridge.sandbox.demo_script import HINTS, OPENING_PROMPT, PROJECT_HINTS, STARTING_HINTS
 from bridge.sandbox.flood import FloodLimits
 from bridge.sandbox.rig import COMMAND, Rig, eventually
 from bridge.sandbox.scripted_model import ScriptedModel
@@ -38,12 +40,14 @@ class Demo:
         self._model = model
         self._checkpoint = checkpoint
         self._followers: dict[str, subprocess.Popen[str]] = {}
-        self.address = rig.sandbox.open_page(rig.owner, dict.fromkeys(NAMES, HINTS))
+        hints = dict.fromkeys(NAMES, HINTS) | dict.fromkeys(("All", "Threadline"), STARTING_HINTS)
+        self.address = rig.sandbox.open_page(rig.owner, {**hints, "*": PROJECT_HINTS})
 
     def start(self) -> None:
         """Returns once each follower has answered in its thread, and each persona in the group."""
         rig, chat = self._rig, self._rig.chat
         rig.config["prices"]["models"] = {MODEL: AGENT_PRICE}
+        project = add_project(rig, AGENT)
         rig.write_config()
         rig.start_leader()
         self._checkpoint()
@@ -51,10 +55,10 @@ class Demo:
         # Only now, so that the page does not open on the topic of the pairing command.
         rig.bot.lets_users_create_topics = True
         for name in NAMES:
-            folder = rig.home.folder("work", name)
-            (folder / "login.py").write_text(LOGIN_SOURCE)
+            folder = shutil.copytree(project, rig.home.folder("work") / name)
             argv = (*COMMAND, "follower", "--name", name, "--", *AGENT)
             self._followers[name] = rig.spawn(*argv, cwd=folder)
+        self._followers["launcher"] = rig.spawn(*COMMAND, "launcher")
         group = self._open_group()
         self._await_in_each_thread(lambda greeting: "text" in greeting)
         for name in NAMES:
@@ -91,7 +95,7 @@ class Demo:
             for name, follower in self._followers.items():
                 if follower.poll() is not None:
                     last_line = self._rig.output_of(follower).strip().rpartition("\n")[2]
-                    raise ThreadlineError(f"the demo's follower {name} ended: {last_line}")
+                    raise ThreadlineError(f"the demo's {name} ended: {last_line}")
             return condition()
 
         eventually(holds, START_SECONDS)

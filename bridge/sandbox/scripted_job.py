@@ -1,9 +1,11 @@
 """The job that the demo's agents act out for any ordinary prompt, at a pace that a person can follow and steer."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from bridge.sandbox.demo_script import HINTS, OPENING_PROMPT
+from bridge.sandbox.demo_script import HINTS, LOGIN_SOURCE, OPENING_PROMPT
 from bridge.sandbox.scripted_quota import quota
 from bridge.sandbox.scripted_session import session
 from bridge.text import one_line
@@ -45,6 +47,7 @@ class Cancelled(Exception):
 
 @dataclass
 class Job:
+    prompt: str
     # What a second of the script takes.
     pace: float
     plan: list[str] = field(default_factory=lambda: list(PLAN))
@@ -66,6 +69,8 @@ class Job:
         if not self._edit():
             self._answer(REFUSED)
             return
+        edit_project("login.py", lambda text: text.replace(LOGIN_SOURCE, LOGIN_SOURCE.replace(OLD_LINES, NEW_LINES)))
+        add_line("CHANGES.md", f"- {one_line(self.prompt, MAX_QUOTED)}")
         self._finish_step()
 
         self._narrate("Now the tests again.", 500)
@@ -132,10 +137,23 @@ class Job:
         self._pause(1.5)
         session.call_model(700, 380)
         self.corrections += [one_line(each, MAX_QUOTED) for each in session.read_steering()]
+        for words in self.corrections:
+            add_line("settings.py", f"# {words}")
         changes = [
             f"You said “{words}”, so I changed course and put that in `settings.py`." for words in self.corrections
         ]
         session.say("\n\n".join([result, *changes, FOOTNOTE]))
+
+
+def edit_project(name: str, change: Callable[[str], str]) -> None:
+    """Only in the demo's own project. Anywhere else, a file of that name is someone's work."""
+    with suppress(FileNotFoundError):
+        if Path("login.py").read_text().startswith(LOGIN_SOURCE.partition(OLD_LINES)[0]):
+            Path(name).write_text(change(Path(name).read_text()))
+
+
+def add_line(name: str, line: str) -> None:
+    edit_project(name, lambda text: f"{text}{line}\n")
 
 
 def act_out(prompt: str, pace: float) -> None:
@@ -148,4 +166,4 @@ def act_out(prompt: str, pace: float) -> None:
         )
     else:
         with suppress(Cancelled):
-            Job(pace).run()
+            Job(prompt, pace).run()

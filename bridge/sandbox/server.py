@@ -77,7 +77,10 @@ class Sandbox:
             return Chat(info | ({"is_forum": True} if kind == "forum" else {}), bots)
 
     def open_page(self, viewer: Person, hints: Mapping[str, Sequence[Hint]] | None = None) -> str:
-        """The address of a web page that shows this person's chats, and acts as them. `hints` go by a thread's name."""
+        """The address of a web page that shows this person's chats, and acts as them.
+
+        `hints` go by a private thread's name, or by `*` for any other.
+        """
         self._page.viewer, self._page.hints = viewer, hints or {}
         return f"{self.url}/"
 

@@ -68,6 +68,13 @@ def test_a_message_typed_in_a_thread_is_answered_there_and_a_tap_on_allow_lets_a
         say(page, "!permission make deploy")
         page.get_by_role("button", name="✅ Allow", exact=True).click(timeout=30_000)
         expect(page.get_by_role("log")).to_contain_text("The decision was allow_once", timeout=30_000)
+        page.get_by_role("button", name="Start an agent").click()
+        page.get_by_role("textbox").press("Enter")
+        page.get_by_role("button", name="📁 shop").click(timeout=30_000)
+        expect(page.get_by_role("button", name="🌿")).to_have_text(["🌿 scripted", "🌿 spare"], timeout=30_000)
+        page.get_by_role("button", name="🌿 spare").click()
+        page.get_by_role("tab", name="shop-spare").click(timeout=30_000)
+        expect(page.get_by_role("log")).to_contain_text("shop.worktrees/spare-", timeout=30_000)
         demo.end(signal.SIGTERM)
         expect(page.locator("#status")).to_have_text("connecting…")
 

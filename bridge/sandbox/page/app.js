@@ -69,7 +69,8 @@ function draw() {
   drawTabs(chat, thread);
   drawPinned(chat.pinned.map((id) => messages.find((message) => message.message_id === id)).findLast(Boolean));
   drawMessages(chat, thread, messages);
-  drawHints(new Map(Object.entries(state.hints)).get(topic.name) ?? []);
+  const hints = new Map(chat.is_private ? Object.entries(state.hints) : []);
+  drawHints(hints.get(topic.name) ?? hints.get("*") ?? []);
 
   // Typing and drafts run out by the clock, which no event announces.
   const expiries = current([...chat.actions, ...chat.drafts]).map((each) => each.until * 1000 - Date.now());

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -101,6 +102,8 @@ def serve(home: "Home", lock: int) -> None:
     if problem := endings.get():
         logging.error("crashed: %s", problem)
         sys.exit(background.CRASHED)
+    # `--stop` repeats its signal. One that came as Python exits would pass for a kill, and bring the launcher back.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     actor.close()
     backoff.wait_for(lambda: not actor.is_alive, ASK_TIMEOUT)
     background.stop_children(home)

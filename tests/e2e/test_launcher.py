@@ -88,7 +88,7 @@ def test_another_machine_starts_agents_with_only_its_key_and_a_failed_start_leav
     rig.owner.say(rig.chat, "/agent shop bot hello", leader_thread(rig))
     thread = eventually(lambda: next((each["thread_id"] for each in rig.call("listFollowers")), None))
     said(rig, thread, "“hello”", timeout=30)
-    launcher.terminate()
+    assert rig.run("launcher", "--stop", env=env).returncode == 0
     assert launcher.wait(30) == 0
     eventually(lambda: not rig.call("listFollowers")[0]["live"])
 

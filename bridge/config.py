@@ -65,6 +65,7 @@ class ProfileConfig(Struct, frozen=True):
     poll_timeout: Seconds = 10.0
     overview_card: Annotated[bool, Meta(description="true or false")] = True
     rich_messages: Annotated[bool, Meta(description="true or false")] = True
+    time_zone: Text = ""
     group_users: Annotated[tuple[int, ...], Meta(description="a list of numeric user ids, as in [123, 456]")] = ()
     budget: Annotated[BudgetConfig, Meta(description="a [table] of caps")] = BudgetConfig()
 
@@ -174,6 +175,8 @@ def load_config(path: Path) -> Config:
                 f"{path}: profiles.{name} is not a profile; write [profiles.NAME], with letters, digits, - and _"
             )
         profiles[name] = read_table(ProfileConfig, table, f"{path}: profiles.{name}.")
+        if zone := profiles[name].time_zone:
+            _check_time_zone(zone, f"{path}: profiles.{name}.time_zone")
     listen = document.listen.strip().lower()
     if not _LOOPBACK.fullmatch(listen):
         raise ConfigError(
@@ -183,6 +186,15 @@ def load_config(path: Path) -> Config:
     sections = {name: getattr(document, name) for name in ("agents", "projects", "terminals", "personas", "group")}
     remote, prices = _read_remote(document.remote, path), _read_prices(document.prices, path)
     return Config(path, listen, remote, profiles, prices, sections)
+
+
+def _check_time_zone(name: str, where: str) -> None:
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError  # Few configs name one.
+
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ConfigError(f'{where} is not a time zone; write its name, as in "America/New_York"') from None
 
 
 def _syntax_hint(text: str, error: Exception) -> str:

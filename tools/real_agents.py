@@ -23,6 +23,7 @@ from tools.agent_quota import check_quota
 from tools.agent_review import check_review
 from tools.agent_rich import check_rich
 from tools.agent_routing import check_routing
+from tools.agent_schedules import check_schedules
 from tools.agent_sessions import check_handover, check_sessions
 from tools.agent_setups import AGENTS
 from tools.agent_turn import check_turn
@@ -39,6 +40,7 @@ CHECKS = {
     "card": check_card,
     "routing": check_routing,
     "menu": check_menu,
+    "schedules": check_schedules,
     "quota": check_quota,
     "sessions": check_sessions,
     "handover": check_handover,

@@ -35,6 +35,12 @@ class NobodyAddressed(Struct, frozen=True):
     arrival: Arrival
 
 
+class OwnerResponded(Struct, frozen=True):
+    """The owner wrote, tapped or reacted in a seat's thread."""
+
+    seat_id: int
+
+
 class CommandRouted(Struct, frozen=True):
     """The owner's command has been answered, or passed to its follower."""
 

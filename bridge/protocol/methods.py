@@ -398,6 +398,21 @@ class SetBudget(OperatorMethod, frozen=True):
     exempt: bool | None = None
 
 
+class AddSchedule(OperatorMethod, frozen=True):
+    name: str
+    when: Annotated[str, Meta(max_length=256)]
+    text: str
+    repeats: bool = False
+
+
+class ListSchedules(OperatorMethod, frozen=True):
+    name: str | None = None
+
+
+class RemoveSchedule(OperatorMethod, frozen=True):
+    id: Id
+
+
 class GetStatus(OperatorMethod, frozen=True):
     pass
 

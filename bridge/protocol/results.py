@@ -125,3 +125,13 @@ class BudgetSummary(Struct, frozen=True):
     silent: list[str]
     unmatched: list[str]
     missing_prices: list[AwaitedPrice]
+
+
+class ScheduleSummary(Struct, frozen=True):
+    id: int
+    name: str
+    rule: str
+    time_zone: str | None
+    # None while it waits for the owner to say whether it should go on.
+    next_run_at: float | None
+    text: str

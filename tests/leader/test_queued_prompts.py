@@ -2,6 +2,7 @@
 
 import pytest
 
+from bridge.follower.agents.incoming.gestures import GestureCollector
 from bridge.protocol import methods
 from routing.calls import Unknown
 from routing.commands import is_command
@@ -34,6 +35,17 @@ def test_it_waits_for_the_running_turn_which_a_typed_message_would_steer(profile
     assert [profile.call(methods.SteerTurn((each,)))["state"] for each in (2, 3)] == ["queued", "steering"]
 
 
+def test_it_is_never_gathered_with_another_message(profile):
+    profile.call(methods.QueuePrompt("long " * 1000))
+    profile.deliver()
+    profile.wait(1)
+    profile.owner_says("typed")
+    queued, typed = unread(profile)
+    gestures = GestureCollector()
+    gestures.add(1, queued, now=0)
+    assert gestures.add(2, typed | {"from": queued["from"]}, now=0) == (1,)
+
+
 def test_a_send_in_doubt_is_not_repeated_and_the_prompt_still_runs_once(profile):
     profile.call(methods.QueuePrompt("tidy up"))
     profile.deliver(Unknown("the connection was reset"))
@@ -58,8 +70,8 @@ def test_a_send_in_doubt_is_not_repeated_and_the_prompt_still_runs_once(profile)
     ids=range(7),
 )
 def test_refusals(profile, caller, name, text, problem):
-    key = {"guest": profile.call(methods.AddGuestKey()), "follower": profile.key, "operator": None}[caller]
-    [answer] = profile.send(key, methods.QueuePrompt(text, name))
+    keys = {"guest": profile.call(methods.AddGuestKey()), "follower": profile.key, "operator": None}
+    [answer] = profile.send(keys[caller], methods.QueuePrompt(text, name))
     assert problem in answer["description"]
     assert profile.outgoing() == []
     assert profile.store.seats.named("agnet") is None

@@ -24,6 +24,8 @@ FEATURES = (
     "launched.closing:Closing",
     "overview:Overview",
     "stop:Stop",
+    "schedules.commands:ScheduleCommands",
+    "schedules.runs:ScheduledRuns",
     "activity.reports:Reports",
     "activity.task_card:TaskCard",
     "usage:UsageCommand",

@@ -23,7 +23,7 @@ class ButtonRouter(Component):
         self.answer_tap(arrival, outcome.text if isinstance(outcome, Toast) else None)
         if not isinstance(outcome, Toast):
             notice = Notice(outcome) if isinstance(outcome, str) else outcome
-            self.notices.edit(seat_id, tap.message, notice.text, notice.buttons)
+            self.notices.edit(seat_id, tap.message, notice.text, notice.buttons, notice.parse_mode)
 
     def answer_tap(self, arrival: Arrival, text: str | None) -> None:
         call = ApiCall("answerCallbackQuery", {"callback_query_id": arrival.body["id"]})

@@ -10,6 +10,7 @@ from bridge.leader.hooks import (
     MessageEdited,
     ModeChanged,
     NobodyAddressed,
+    OwnerResponded,
     StrangerWrote,
     UnboundTopicUsed,
 )
@@ -154,6 +155,8 @@ class Router(Component):
         # A group's other topics are its members' own conversation.
         if not (seat_id or is_private):
             return
+        if seat_id and arrival.sender_id == chats.owner_id:
+            self.registry.emit(OwnerResponded(seat_id))
         is_answered = self._answer_command(arrival, seat_id)
         if command := arrival.command:
             self.registry.emit(CommandRouted(command.name, seat_id or LEADER_SEAT))
@@ -203,6 +206,8 @@ class Router(Component):
         """A tap or a reaction goes by the record of its message, never by anything that it carries."""
         owned = self.ownership.message(arrival.chat_id, arrival.message_id)
         is_tap = arrival.kind == "callback_query"
+        if owned:
+            self.registry.emit(OwnerResponded(owned.seat_id))
         if owned is None and waitable:
             self.offers.add(OfferKind.UNCLAIMED, waitable)
             self.has_unclaimed = True

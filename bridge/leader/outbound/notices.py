@@ -45,8 +45,12 @@ class Notices(Struct):
         kind = OperationKind.ALERT if buttons else OperationKind.POST
         self.outbox.post_own(seat_id, kind, parts if ring else silent(parts), name)
 
-    def edit(self, seat_id: int, message: MessageId, text: str, buttons: Buttons = ()) -> None:
-        self.outbox.chore(seat_id, "editMessageText", text=text, reply_markup=keyboard(buttons), **message._asdict())
+    def edit(
+        self, seat_id: int, message: MessageId, text: str, buttons: Buttons = (), parse_mode: ParseMode = "plain"
+    ) -> None:
+        """The text must fit in one message."""
+        content = view_parts(text, parse_mode)[0].params
+        self.outbox.chore(seat_id, "editMessageText", **content, reply_markup=keyboard(buttons), **message._asdict())
 
 
 def quoted(messages: list[Json]) -> str:

@@ -19,6 +19,7 @@ from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.prompts import PromptTable
 from bridge.leader.store.questions import QuestionTable
 from bridge.leader.store.restoring import ReplacedDatabase
+from bridge.leader.store.schedules import ScheduleTable
 from bridge.leader.store.schema import migrations
 from bridge.leader.store.seats import SeatTable
 from bridge.leader.store.spend import SpendTable
@@ -36,6 +37,7 @@ class Store(Database):
         self.inbox = InboxTable(self, self.seats)
         self.turns = TurnTable(self)
         self.prompts = PromptTable(self)
+        self.schedules = ScheduleTable(self)
         self.operations = OperationTable(self)
         self.cards = CardTable(self)
         self.ownership = OwnershipTable(self)
@@ -51,7 +53,7 @@ class Store(Database):
         self.thread_evidence = ThreadEvidenceTable(self)
 
         # Only its own module writes a table, so changes that span several are joined up here.
-        unshown = (self.prompts, self.inbox, self.turns, self.cards, self.operations)
+        unshown = (self.schedules, self.prompts, self.inbox, self.turns, self.cards, self.operations)
         self.seats.on_forget = (*(each.drop_seat for each in unshown), self.activities.drop_checkpoint)
 
     def claim_for(self, bot_id: str) -> None:
@@ -70,7 +72,7 @@ class Store(Database):
         self.launchers.carry_over()
         # Seats go first, since every other row is copied to the seat of the same name.
         groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities)
-        for group in (self.seats, *groups, self.stand_ins, self.agents, self.prompts, self.cards):
+        for group in (self.seats, *groups, self.stand_ins, self.agents, self.schedules, self.prompts, self.cards):
             group.carry_over(replaced)
         self.offers.carry_over()
         # Matched only now, so that nothing of theirs is copied but what they spent and the caps on that.

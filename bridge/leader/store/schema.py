@@ -473,3 +473,29 @@ def map_stand_in_ids(db: Database) -> None:
         CREATE INDEX waiting_edits_by_age ON operations (created_at) WHERE kind = 'edit';
         CREATE INDEX taps_by_seat ON taps (seat_id, created_at);
     """)
+
+
+@migrations()
+def keep_schedules(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE schedules (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            identity TEXT NOT NULL UNIQUE DEFAULT (hex(randomblob(8))),  -- Unlike its id, this outlasts a restore.
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            text TEXT NOT NULL,
+            title TEXT NOT NULL,
+            seconds INTEGER,
+            cron TEXT,
+            zone TEXT,
+            due_at REAL NOT NULL,
+            planned_at REAL NOT NULL,
+            last_due_at REAL,
+            last_prompt TEXT,
+            skipped INTEGER NOT NULL DEFAULT 0,
+            unanswered_since REAL,
+            is_paused INTEGER NOT NULL DEFAULT 0
+        );
+        CREATE INDEX schedules_by_seat ON schedules (seat_id);
+        CREATE INDEX due_schedules ON schedules (due_at);
+        CREATE INDEX schedules_by_planning ON schedules (planned_at);
+    """)

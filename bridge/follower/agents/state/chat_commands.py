@@ -32,8 +32,9 @@ HELP = """🧵 Whatever you send here goes to {agent}, which works in {folder}: 
 {commands}
 
 A message sent during a turn steers it, if the agent can take one. /queue TEXT waits for the next turn instead.
+/at and /every send a prompt later, and /schedules lists those.
 /taskcard, /usage and /budget are for the card and the costs."""
-LEADERS_COMMANDS = ("taskcard", "usage", "budget")
+LEADERS_COMMANDS = ("taskcard", "usage", "budget", "at", "every", "schedules")
 NOT_SENT = "“{words}” was not sent to the agent. To send it, leave out the command."
 WHICH_SESSION = "Do you want a new session for “{words}”, or is “new {words}” a prompt for this one?"
 IN_NEW_SESSION = "🆕 Start a new session with it"

@@ -1,0 +1,1 @@
+"""Prompts that run later, once or again and again."""

@@ -123,7 +123,8 @@ def test_a_429_silences_the_whole_chat_for_its_wait_even_across_a_restart(start_
     eventually(lambda: rig.call("getStatus")["flood_waits"])
     refused_at = next(call.at for call in rig.bot.calls if call.fault is flood)
 
-    assert bot.attempt("sendMessage", text="raw")["parameters"]["retry_after"] in (3, 4)
+    named = bot.request("sendMessage", json={"text": "raw"}, headers={"Idempotency-Key": "one"})
+    assert named.json()["parameters"]["retry_after"] in (3, 4)
     assert bot.call("sendChatAction", action="typing")
     neighbour.put_card("card", View("card"))
     tap = rig.owner.tap(rig.chat, asked, "Go")

@@ -38,7 +38,7 @@ class Telegram:
             with self.bot.lock:
                 result = METHODS[call.method.lower()](self.bot, Params(values))
         except ApiError as error:
-            return Rejected(error.status, error.description)
+            return Rejected(error.status, str(error))
         return Accepted(True if result is None else result)
 
     def take_all(self, seat_id, *, background=True):

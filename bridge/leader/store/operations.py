@@ -88,6 +88,7 @@ def stand_in_name(first_id: int) -> str:
 
 
 _STAND_IN = "stand-in "
+_IS_AWAITED = "kind NOT IN ('tidying', 'edit')"
 _COLUMNS = "seat_id, kind, author, progress, generation, key_id, name, target, repeats, state, halt, method, scope"
 # The `halt` column holds the reason for a fence, or this.
 _WITHDRAWN = ""
@@ -143,13 +144,13 @@ class OperationTable(Tables):
         return self._first("name = ?", name)
 
     def head(self, seat_id: int) -> Operation | None:
-        waiting = "seat_id = ? AND state = 'queued' AND kind NOT IN ('tidying', 'edit')"
+        waiting = f"seat_id = ? AND state = 'queued' AND {_IS_AWAITED}"
         return self._first(f"{waiting} AND kind = 'question'", seat_id) or self._first(waiting, seat_id)
 
     def oldest_tidying(self, seat_id: int) -> Operation | None:
         """An edit does not overtake a program's earlier calls, which may send or change the same message."""
-        earlier = "SELECT 1 FROM operations e WHERE e.seat_id = ?1 AND e.id < operations.id AND e.state != 'parked'"
-        is_free_edit = f"kind = 'edit' AND NOT EXISTS ({earlier} AND e.kind IN ('raw', 'stored'))"
+        earlier = "e.seat_id = ?1 AND e.id < operations.id AND e.kind IN ('raw', 'stored') AND e.state != 'parked'"
+        is_free_edit = f"kind = 'edit' AND NOT EXISTS (SELECT 1 FROM operations e WHERE {earlier})"
         return self._first(f"seat_id = ?1 AND state = 'queued' AND (kind = 'tidying' OR {is_free_edit})", seat_id)
 
     def mark_stored(self, op_id: int, name: str | None) -> None:
@@ -172,7 +173,7 @@ class OperationTable(Tables):
 
     def is_ahead(self, seat_id: int | None, of_seat_id: int) -> bool:
         """Whether one seat has work older than any at another. A question waits for neither."""
-        oldest = "SELECT min(id) FROM operations WHERE seat_id = {} AND state != 'parked' AND kind NOT IN ('tidying', 'edit')"
+        oldest = f"SELECT min(id) FROM operations WHERE seat_id = {{}} AND state != 'parked' AND {_IS_AWAITED}"
         asks = "SELECT 1 FROM operations WHERE seat_id = ?2 AND kind = 'question'"
         sql = f"SELECT ({oldest.format('?1')}) < ({oldest.format('?2')}) AND NOT EXISTS ({asks})"
         return bool(self._db.value(sql, seat_id, of_seat_id))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bridge.sandbox.rig import eventually
+from bridge.usage.tail import read_object_in
 
 REDRAW_SECONDS = 1
 
@@ -15,7 +16,7 @@ REDRAW_SECONDS = 1
 @contextmanager
 def claude_terminal(command, cwd, env):
     """Yields a function that types a line and waits for the mock's answer. It quits on the way out."""
-    _skip_first_run_questions(cwd, env["ANTHROPIC_API_KEY"])
+    skip_first_run_questions(cwd, env["ANTHROPIC_API_KEY"])
     with tempfile.TemporaryDirectory() as folder:
 
         def tmux(*words):
@@ -48,11 +49,11 @@ def claude_terminal(command, cwd, env):
             tmux("kill-server")
 
 
-def _skip_first_run_questions(project, key):
+def skip_first_run_questions(project, key):
     path = Path.home() / ".claude.json"
     answers = {
         "hasCompletedOnboarding": True,
         "customApiKeyResponses": {"approved": [key], "rejected": []},
         "projects": {str(project): {"hasTrustDialogAccepted": True}},
     }
-    path.write_text(json.dumps(json.loads(path.read_text()) | answers))
+    path.write_text(json.dumps((read_object_in(path) or {}) | answers))

@@ -19,6 +19,7 @@ from actors.follower.parking import NotParked, ParkAsked, ParkDue, Parking, Park
 from actors.follower.progress import ProgressSender
 from actors.follower.turn_snapshots import PendingLine
 from actors.timers import Timers
+from bridge.cards.formats import escape
 from bridge.client.turns import Turn
 from bridge.errors import ThreadlineError
 from bridge.follower.agents import events
@@ -32,7 +33,7 @@ from bridge.follower.agents.outgoing.form_steps import FormStep
 from bridge.follower.agents.outgoing.steps import Step, Steps
 from bridge.follower.agents.process.agent_process import AgentProcess
 from bridge.follower.agents.process.setup import Setup
-from bridge.follower.agents.program import installed_agents
+from bridge.follower.agents.program import PRESETS, installed_agents
 from bridge.follower.agents.state import machine, ports
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.wanted_session import WantedSession
@@ -228,6 +229,8 @@ class AgentActor(Actor[Message]):
             self._calls.send(posting.post_aside, self._client, aside.markdown, aside.narration, rings=aside.rings)
 
     def show_status(self, text: str, html_lines: list[str]) -> None:
+        if command := self._command_to_open():
+            html_lines = [*html_lines, f"At the desk: <code>{escape(command)}</code>"]
         self._calls.send(posting.post_status, self._client, self._masked(text), html_lines)
         self._calls.in_order.put(self._tell_follower, ListWaiting(is_asked_for=False))
 
@@ -265,6 +268,11 @@ class AgentActor(Actor[Message]):
     @property
     def _do_requests_ring(self) -> bool:
         return True
+
+    def _command_to_open(self) -> str:
+        memory = self._machine.lifecycle.own_memory
+        can_open = memory.session_id and memory.agent in PRESETS and not memory.stand_in
+        return self._calls.console.how_to_open(self._client.name) if can_open else ""
 
     def _watch_idle(self) -> None:
         if not self._is_progress_due:

@@ -23,6 +23,9 @@ class Console(Protocol):
     def announce(self, client: Follower) -> None:
         """Blocks until the follower is ready, and says so."""
 
+    def how_to_open(self, name: str) -> str:
+        """The command that opens this follower's session in a terminal. Empty away from the leader's machine."""
+
     def fail(self, problem: str) -> None:
         """Ends the command."""
 

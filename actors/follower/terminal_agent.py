@@ -81,3 +81,6 @@ class TerminalAgentActor(AgentActor):
     @property
     def _do_requests_ring(self) -> bool:
         return self._ringing.is_immediate
+
+    def _command_to_open(self) -> str:
+        return ""

@@ -3,6 +3,7 @@
 import logging
 import os
 import queue
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -127,6 +128,11 @@ class Terminal:
     def how_to_end(self, name: str) -> str:
         is_detached = self.is_launched or self._ready_fd is not None
         return f"`threadline followers stop {name}` ends it" if is_detached else "Ctrl-C ends it"
+
+    def how_to_open(self, name: str) -> str:
+        profile = () if self._profile == "default" else ("--profile", self._profile)
+        words = ("threadline", "terminals", "open", *profile, *(["--"] if name.startswith("-") else []), name)
+        return "" if os.environ.get(KEY_VARIABLE) else shlex.join(words)
 
     def settle(self, name: str) -> None:
         """From here on, a detached follower is the launcher's."""

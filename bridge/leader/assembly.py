@@ -18,7 +18,6 @@ from routing.targets import GroupTopics
 
 # Imported with this module, so that a standby has them loaded when it takes over.
 FEATURE_CLASSES = [pkgutil.resolve_name(f"{features.__name__}.{name}") for name in features.FEATURES]
-FEATURE_CLASSES.append(pkgutil.resolve_name(f"{features.__name__}.launched.terminals:Terminals"))
 
 
 def wire_outbound(

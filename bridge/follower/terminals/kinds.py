@@ -1,5 +1,6 @@
 """The agents whose terminals can be followed."""
 
+from bridge.follower.terminals.claude.kind import CLAUDE
 from bridge.follower.terminals.kind import TerminalKind
 
-KINDS: dict[str, TerminalKind] = {}
+KINDS: dict[str, TerminalKind] = {kind.name: kind for kind in (CLAUDE,)}

@@ -22,6 +22,7 @@ FEATURES = (
     "launched.reports:LauncherReports",
     "launched.parking:Parking",
     "launched.closing:Closing",
+    "launched.terminals:Terminals",
     "overview:Overview",
     "stop:Stop",
     "schedules.commands:ScheduleCommands",

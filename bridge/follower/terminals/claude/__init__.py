@@ -1,0 +1,1 @@
+"""Claude Code's terminal, reached through a plugin that runs inside it."""

@@ -1,0 +1,211 @@
+"""Turns the mod's events into any agent's, and the state machines' wishes into its calls."""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from bridge.follower.agents import events
+from bridge.follower.agents.incoming.prompts import Prompt
+from bridge.follower.agents.wanted_session import WantedSession
+from bridge.follower.terminals.claude import tools
+from bridge.follower.terminals.claude.mod_pipe import ModPipe, Rejected
+from bridge.follower.terminals.claude.requests import OpenRequests
+from bridge.follower.terminals.desk_events import DeskPrompted, DialogChanged, SeenAtDesk, TerminalSink
+from bridge.follower.terminals.live_terminal import LiveTerminal
+from bridge.json_values import dig, items_at, text_at
+from routing.calls import Json
+
+NO_OUTPUT = "Done. Whatever it shows is at the desk."
+SELF_STARTED = "<task-notification>"
+# A command that prompts the model has begun its turn by then.
+COMMAND_SECONDS = 0.5
+_NOT_INPUT = ("tool", "tool_use_id", "agentId")
+_LIMITS = {"five_hour": "5-hour limit", "seven_day": "Weekly limit"}
+
+
+class ClaudeTerminal(LiveTerminal):
+    def __init__(self, report: TerminalSink, mod: ModPipe) -> None:
+        super().__init__(report)
+        self._mod = mod
+        self._requests = OpenRequests(mod, report)
+        self._calls: dict[str, events.ToolCall] = {}
+        self._turn_id = ""
+        # Our words that have yet to enter a turn. Until they have, to the thread the present one goes on.
+        self._awaited: list[str] = []
+        self._is_stopping = self._was_refused = False
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            listing = None
+            async for name, data in self._mod.events():
+                self._take(name, data)
+                listing = listing or tasks.create_task(self._list_commands())
+            if listing:
+                listing.cancel()
+
+    async def prompt(self, prompt: Prompt) -> None:
+        self._awaited.append(prompt.text)
+        try:
+            await (self._run_command(prompt.text) if prompt.text.startswith("/") else self._submit(prompt.text))
+        except Rejected as rejected:
+            self._give_up(prompt.text, events.TurnFailed(str(rejected)))
+
+    async def steer(self, prompt: Prompt) -> None:
+        """It is taken at once, since it enters only when the running tool is done."""
+        is_taken = bool(self._turn_id) and not prompt.text.startswith("/")
+        self.report(events.Steered(is_taken))
+        if is_taken:
+            self._awaited.append(prompt.text)
+            try:
+                await self._submit(prompt.text, wait=False)
+            except Rejected as rejected:
+                self.report(events.Warned(f"Your message did not reach the agent: {rejected}"))
+                self._give_up(prompt.text, events.TurnEnded("cancelled" if self._is_stopping else "end_turn"))
+
+    async def cancel(self) -> None:
+        self._is_stopping = bool(self._turn_id or self._awaited)
+        self._requests.withdraw_all()
+        if self._turn_id:
+            self._mod.tell("abort", turnId=self._turn_id)
+
+    async def decide(self, request_id: str, option: events.Option | None) -> None:
+        if request := self._requests.open.get(request_id):
+            self._requests.decide(request, request.decision_for(option) if option else None)
+
+    async def answer_form(self, request_id: str, action: events.FormAction, content: Json) -> None:
+        if request := self._requests.open.get(request_id):
+            decisions = {"accept": request.decision_with(content), "decline": tools.REFUSAL}
+            self._requests.decide(request, decisions.get(action))
+
+    async def warn(self, text: str) -> None:
+        self._mod.tell("log", text=text)
+
+    async def switch(self, wanted: WantedSession) -> None:
+        left, problem = self.session_id, "Claude did not open it"
+        try:
+            await self._mod.call(
+                "command", command="resume" if wanted.session_id else "clear", args=wanted.session_id or ""
+            )
+            await asyncio.sleep(COMMAND_SECONDS)
+        except Rejected as rejected:
+            problem = str(rejected)
+        if self.session_id == left:
+            self.stay_in_session(problem)
+
+    async def _submit(self, text: str, *, wait: bool = True) -> None:
+        await self._mod.call("submit", text=text, asUser=True, wait=wait)
+        if self._turn_id and text in self._awaited:
+            self._awaited.remove(text)
+
+    async def _run_command(self, text: str) -> None:
+        name, *rest = text[1:].split(maxsplit=1) or [""]
+        result = await self._mod.call("command", command=name, args="".join(rest))
+        await asyncio.sleep(COMMAND_SECONDS)
+        if text in self._awaited:
+            self.report(events.TextChunk(text_at(result, "text") or NO_OUTPUT, begins_message=True))
+            self._give_up(text, events.TurnEnded("end_turn"))
+
+    def _give_up(self, text: str, ending: events.TurnEnded | events.TurnFailed) -> None:
+        """These words begin no turn."""
+        with suppress(ValueError):
+            self._awaited.remove(text)
+            if not self._turn_id:
+                self._end_turn(ending)
+
+    async def _list_commands(self) -> None:
+        with suppress(Rejected):
+            listed = await self._mod.call("commands")
+            self.report(events.CommandsOffered({each["name"]: each["description"] for each in listed}))
+
+    def _take(self, name: str, data: Json) -> None:
+        match name, data:
+            case "session", {"id": session_id, "turns": turns, "model": model}:
+                self.report(events.Configured({"model": events.Selector(model, ())}))
+                if session_id != self.session_id:
+                    self.open_session(session_id, is_new=not turns, can_steer=True)
+            case "tool", {"tool": tool, "tool_use_id": call_id}:
+                self._begin_tool(call_id, tool, {key: each for key, each in data.items() if key not in _NOT_INPUT})
+            case "result", {"id": call_id} if call_id in self._calls:
+                self._end_tool(self._calls.pop(call_id), data)
+            case "request", _:
+                self._requests.add(tools.read_request(data, self._call_asked_about(data)))
+            case _, {"agentId": str()}:
+                pass  # A subagent's turns and words are no part of the conversation.
+            case "turn", {"turnId": turn_id, "text": text}:
+                self._begin_turn(turn_id, text)
+            case "response", {"message": message}:
+                for block in items_at(message, "content"):
+                    if dig(block, "type") == "text":
+                        self.report(events.TextChunk(text_at(block, "text"), begins_message=True))
+            case "complete", _ if self._turn_id:
+                self._turn_id = ""
+                self._end_turn(self._ending_of(data))
+            case "submit", {"turnId": str(), "origin": {"kind": "composer"}, "text": text} if self._turn_id:
+                self.report(DeskPrompted(text))
+            case "edit", _:
+                self.report(SeenAtDesk())
+            case "state", {"status": status}:
+                self._requests.note_screen(is_asking=status == "waiting")
+                self.report(DialogChanged(status == "waiting"))
+            case "measure", _:
+                self._measure(data)
+
+    def _begin_turn(self, turn_id: str, text: str) -> None:
+        self._turn_id, self._was_refused = turn_id, False
+        if ours := [each for each in self._awaited if each.strip() in text or each.startswith("/")]:
+            self._awaited = [each for each in self._awaited if each not in ours]
+            if self._is_stopping:
+                self._mod.tell("abort", turnId=turn_id)
+        else:
+            self.report(DeskPrompted("" if text.startswith(SELF_STARTED) else text))
+
+    def _ending_of(self, complete: Json) -> events.TurnEnded | events.TurnFailed:
+        """Esc at a request ends the turn with no answer, and Claude does not call that aborted."""
+        reason, answer = complete["reason"], text_at(complete, "answer")
+        if reason == "error":
+            return events.TurnFailed(answer or "see the terminal", rate_limit=events.RateLimit())
+        if reason == "aborted" or (self._was_refused and not answer):
+            return events.TurnEnded("cancelled")
+        return events.TurnEnded("refusal" if reason == "refusal" else "end_turn")
+
+    def _end_turn(self, ending: events.TurnEnded | events.TurnFailed) -> None:
+        if not self._awaited:
+            self._is_stopping = False
+            self.report(ending)
+
+    def _begin_tool(self, call_id: str, tool: str, fields: Json) -> None:
+        if tool == "TodoWrite":
+            self.report(tools.read_plan(fields))
+        elif not (tool == "TaskStop" and call_id.startswith("toolu_plugin")):
+            self._calls[call_id] = tools.read_call(call_id, tool, fields)
+            self.report(events.ToolChanged(self._calls[call_id], is_new=True))
+
+    def _end_tool(self, call: events.ToolCall, result: Json) -> None:
+        call = replace(call, status="failed" if result["failed"] else "completed", output=text_at(result, "text"))
+        self._was_refused = self._requests.note_result(call)
+        # An abort only moves a command to the background, where its end would begin another turn.
+        if task := text_at(result, "task"):
+            self._mod.tell("tool", tool="TaskStop", task_id=task)
+        else:
+            output = call.output if call.kind == "execute" else ""
+            self.report(events.ToolChanged(replace(call, output=output, has_result=True), is_new=False))
+
+    def _call_asked_about(self, request: Json) -> str:
+        """A request does not name its call. Claude may have added to the input, as it does a plan's text."""
+        title = tools.read_call("", request["tool_name"], request["tool_input"]).title
+        asked = {each.call.id for each in self._requests.open.values()}
+        return next((each.id for each in self._calls.values() if each.title == title and each.id not in asked), "")
+
+    def _measure(self, data: Json) -> None:
+        context = data["context"]
+        self.report(events.Gauged(self.session_id, context.get("tokens"), context["window"], dig(data, "cost", "usd")))
+        self.report(events.QuotaRead(tuple(map(_read_meter, items_at(data, "rateLimits")))))
+
+
+def _read_meter(limit: Any) -> events.Meter:
+    kind, used, resets_at = limit["kind"], limit["percentUsed"], text_at(limit, "resetsAt")
+    reset = datetime.fromisoformat(resets_at).timestamp() if resets_at else None
+    return events.Meter(kind, "", _LIMITS.get(kind, "Usage limit"), used, reset, is_exhausted=used >= 100)

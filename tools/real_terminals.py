@@ -1,0 +1,51 @@
+"""Drives the agents' real terminals in pseudo-terminals, on a mock model, from the desk and from the phone.
+
+    python -m tools.real_terminals [CHECK...]
+
+It needs what `tools.real_agents` does. REAL_AGENTS_PREFIX names a folder that has the agents and their adapters,
+and REAL_CLAUDE the `claude` program to use.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from tools import terminal_claude
+from tools.agent_setups import AGENTS
+from tools.isolation import folder, npm_install, npm_variables, run_isolated
+from tools.terminal_trial import terminal_trial
+
+CLAUDE_PACKAGE = "@anthropic-ai/claude-code@2.1.358"
+CHECKS = {
+    "claude": terminal_claude.check_both_sides,
+    "claude-asking": terminal_claude.check_asking,
+    "claude-endings": terminal_claude.check_endings,
+}
+
+
+def install(scratch):
+    if prefix := os.environ.get("REAL_AGENTS_PREFIX"):
+        (scratch / "node_modules").symlink_to(Path(prefix, "node_modules").resolve())
+    else:
+        npm_install(
+            scratch,
+            CLAUDE_PACKAGE,
+            *(each for name in ("claude", "codex", "opencode") for each in AGENTS[name].packages),
+        )
+    # With no install script, the native program is not put on PATH. The adapter brings an older one.
+    programs = sorted(scratch.glob("node_modules/@anthropic-ai/claude-*-linux-*/claude"))
+    (folder(scratch, "bin") / "claude").symlink_to(os.environ.get("REAL_CLAUDE") or programs[-1])
+    variables = npm_variables(scratch)
+    return variables | {"PATH": f"{scratch}/bin:{variables['PATH']}"}
+
+
+def exercise(_):
+    for name in sys.argv[1:] or CHECKS:
+        with terminal_trial() as trial:
+            CHECKS[name](trial)
+
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(CHECKS):
+        sys.exit(f"no such check: {', '.join(unknown)}; choose from {', '.join(CHECKS)}")
+    run_isolated(install, exercise)

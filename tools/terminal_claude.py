@@ -1,0 +1,261 @@
+"""Claude Code's terminal, from both sides."""
+
+import json
+import signal
+import time
+from pathlib import Path
+
+import psutil
+
+from bridge.sandbox.rich_blocks import visible_text
+from bridge.sandbox.rig import COMMAND, eventually
+from tests.follower.agents.running import is_gone
+from tools.claude_terminal import REDRAW_SECONDS, skip_first_run_questions
+from tools.terminal_trial import PATIENCE
+
+HANDLER_SECONDS = 10
+DIALOG = "Do you want to proceed?"
+
+
+def prepare(trial, *, installs=True):
+    trial.configure("claude")
+    project = trial.project("shop")
+    skip_first_run_questions(project, trial.variables["ANTHROPIC_API_KEY"])
+    if installs:
+        done = trial.run("terminals", "install", "claude")
+        trial.check(
+            "install says what it wrote, and that sessions are copied",
+            "register.js" in done.stderr and "Telegram" in done.stderr,
+        )
+    return project
+
+
+def open_claude(trial, project, *command):
+    screen = trial.open(project, *(command or ["claude"]))
+
+    def is_at_prompt():
+        if "No, keep manual mode" in (text := screen.text):  # It offers a mode that asks less.
+            screen.press("Enter" if "❯ No" in text else "Down")
+            time.sleep(REDRAW_SECONDS)
+        return "for shortcuts" in text
+
+    eventually(is_at_prompt, PATIENCE)
+    return screen
+
+
+def start(trial, project, name="shop-claude"):
+    screen, phone = open_claude(trial, project), trial.thread(name)
+    phone.hears("is open in a terminal")
+    return screen, phone
+
+
+def check_both_sides(trial):
+    project = prepare(trial)
+    desk, phone = start(trial, project)
+    desk.enter("mock say one")
+    prompt, answer = phone.hears("At the desk"), phone.hears("heard: one")
+    trial.check("a desk turn is shown silently", phone.is_silent(prompt) and phone.is_silent(answer))
+    trial.check("its answer rings once it has waited", not phone.is_silent(phone.hears("🔔")))
+
+    desk.type("half a line")
+    answer = phone.hears("heard: two", phone.send("mock say two"))
+    trial.check(
+        "the phone's turn rings, and shows at the desk", not phone.is_silent(answer) and desk.shows("heard: two")
+    )
+    trial.check(
+        "the half-typed line survives",
+        "❯ half a line" in desk.text.replace("\xa0", " ") and "half a line" not in trial.model.last_request,
+    )
+    trial.check("the model gets the phone's words bare", "plugin sent" not in trial.model.last_request)
+    desk.press("C-u")
+
+    desk.enter("/model")
+    desk.shows("Select model")
+    sent = phone.send("mock say three")
+    phone.hears("open at the desk", sent)
+    desk.press("Escape")
+    trial.check("a menu holds a prompt up, and the phone is told", phone.hears("heard: three", sent))
+
+    sent = phone.last
+    desk.enter("mock loop 3")
+    phone.hears("At the desk", sent)
+    sent = phone.send("mock say steered")
+    trial.check(
+        "the phone steers a desk turn, which then rings", not phone.is_silent(phone.hears("heard: steered", sent))
+    )
+
+    first = _session(phone)
+    desk.enter("/clear")
+    phone.hears("begun a new session")
+    phone.hears("heard: four", phone.send("mock say four"))
+    trial.check(
+        "after /clear the thread has the new session",
+        _session(phone) != first and "say one" not in trial.model.last_request,
+    )
+    phone.hears("This is a new session", phone.send("/new"))
+    phone.hears("heard: five", phone.send("mock say five"))
+    trial.check("/new clears it from the phone", "say four" not in trial.model.last_request)
+    trial.check(
+        "one of Claude's own commands answers",
+        phone.hears("Done.", phone.send("/context")) and desk.shows("Context usage"),
+    )
+    _check_spend(trial)
+
+    trial.rig.run_json("budget", "--daily", "0.0001")
+    sent = phone.send("mock say held")
+    desk.enter("mock say capped")
+    phone.hears("heard: capped", sent)
+    trial.check(
+        "a cap warns the desk, and holds the phone's prompt",
+        desk.shows("prompts from the phone wait") and "say held" not in trial.model.last_request,
+    )
+    trial.rig.run_json("budget", "--daily", "1000")
+    trial.check("that prompt runs once the cap allows", phone.hears("heard: held", sent))
+
+
+def check_asking(trial):
+    project = prepare(trial)
+    desk, phone = start(trial, project)
+
+    def ask(order, words="Allow this?", dialog=DIALOG):
+        before = phone.last
+        desk.enter(order)
+        desk.shows(dialog)
+        time.sleep(REDRAW_SECONDS)  # A new dialog ignores keys for a moment.
+        return phone.hears(words, before)
+
+    question = ask("mock run touch a")
+    trial.check("a request shows on both sides, silently", phone.is_silent(question))
+    trial.check("it rings once it has waited", not phone.is_silent(phone.hears("waiting for your approval", question)))
+    time.sleep(HANDLER_SECONDS)  # Past the time that Claude gives a handler.
+    phone.tap(question, "✅")
+    answer = phone.hears("heard: touch a", question)
+    trial.check("the phone's yes closes the dialog", (project / "a").exists() and DIALOG not in desk.text)
+    trial.check("a desk turn's answer has its changes", "1 file" in visible_text(answer))
+
+    question = ask("mock run touch b")
+    late = dict(question)
+    desk.press("Enter")
+    phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1})
+    phone.hears("heard: touch b", question)
+    question = ask("mock run touch c")
+    trial.check("the desk's yes takes the phone's buttons", (project / "b").exists() and late["reply_markup"])
+    phone.tap(question, "❌")
+    phone.hears("heard: touch c", question)
+    trial.check("the phone's no holds", not (project / "c").exists())
+
+    question = ask("mock run mkdir d")
+    desk.press("Enter")
+    phone.tap(question, "✅")
+    phone.hears("heard: mkdir d", question)
+    trial.check("a yes from both sides together runs it once", "File exists" not in trial.model.last_request)
+
+    question = ask("mock run touch e")
+    desk.press("Escape")
+    trial.check(
+        "Esc at the desk ends the turn", phone.hears("Stopped at the desk", question) and not (project / "e").exists()
+    )
+
+    (project / "long.sh").write_text("sleep 987\n")
+    question = ask("mock run sh long.sh")
+    phone.tap(question, "✅")
+    [command] = eventually(
+        lambda: [each for each in desk.process.children(recursive=True) if each.name() == "sleep"], PATIENCE
+    )
+    phone.send("mock say never")
+    time.sleep(1)
+    phone.hears("⏹ Stopped.", phone.send("/stop"))
+    trial.check("/stop ends a long command", eventually(lambda: is_gone(command), PATIENCE))
+
+    question = ask("mock ask", "1 of 3", "Enter to select")
+    phone.send("my own words")
+    for place in ("2 of 3", "3 of 3"):
+        question = phone.hears(place, question)
+        phone.send("more words")
+    phone.hears("heard:", question)
+    trial.check("the phone answers Claude's questions", "my own words" in trial.model.last_request)
+
+    question = phone.hears("Approve this plan?", _in_plan_mode(desk, phone))
+    phone.tap(question, "✅")
+    trial.check("the phone approves a plan", phone.hears("heard:", question) and "approved" in trial.model.last_request)
+
+
+def check_endings(trial):
+    rig, project = trial.rig, prepare(trial)
+    headless = trial.open(project, "sh", "-c", "claude -p 'mock say headless'; sleep 60")
+    trial.check(
+        "a headless run gets no thread", headless.shows("heard: headless") and not rig.chat.thread_named("shop-claude")
+    )
+    desk, phone = start(trial, project)
+    other_desk, other_phone = start(trial, project, "shop-claude-2")
+    desk.enter("mock say first")
+    other_phone.send("mock say second")
+    trial.check("two terminals have a thread each", phone.hears("heard: first") and other_phone.hears("heard: second"))
+
+    leader = psutil.Process(rig.leader.pid)
+    leader.suspend()
+    desk.enter("mock say hung")
+    trial.check("the terminal works with the leader hung", desk.shows("heard: hung"))
+    leader.kill()
+    desk.enter("mock say killed")
+    trial.check(
+        "the thread catches up after a killed leader", phone.hears("heard: hung") and phone.hears("heard: killed")
+    )
+
+    follower = trial.follower_of("shop-claude-2")
+    other_desk.process.send_signal(signal.SIGKILL)
+    other_phone.hears("The terminal has closed")
+    trial.check(
+        "a killed terminal's thread says so, and its follower ends", eventually(lambda: is_gone(follower), PATIENCE)
+    )
+    desk.enter("/exit")
+    phone.hears("The terminal has closed")
+
+    launcher = rig.spawn(*COMMAND, "launcher", env=trial.variables)
+    sent = phone.send("mock say resumed")
+    trial.check(f"a message waits for a folder that is allowed: {visible_text(phone.hears('projects', sent))}")
+    trial.run("projects", "add", str(project))
+    phone.hears("heard: resumed", sent)
+    trial.check("it then resumes the session through the launcher", "say killed" in trial.model.last_request)
+    trial.check("that session gets no thread of its own", not rig.chat.thread_named("shop-claude-3"))
+
+    status = phone.hears("terminals open", phone.send("/status"))
+    desk = open_claude(
+        trial, Path.home(), *COMMAND, *status["text"].partition("threadline ")[2].splitlines()[0].split()
+    )
+    phone.hears("is open in a terminal", status)
+    desk.enter("mock say back")
+    phone.hears("heard: back", status)
+    trial.check("/status's line opens the session at the desk again", "say resumed" in trial.model.last_request)
+    _check_spend(trial, has_headless_call=True)
+    launcher.terminate()
+
+    trial.run("terminals", "uninstall")
+    phone.hears("no longer follows")
+    desk.enter("mock say alone")
+    trial.check(
+        "uninstalled, it leaves no file and a working terminal",
+        desk.shows("heard: alone") and not (Path.home() / ".claude/skills").exists(),
+    )
+
+
+def _session(phone):
+    return phone.hears("Session: ", phone.send("/status"))["text"].partition("Session: ")[2].split()[0]
+
+
+def _in_plan_mode(desk, phone):
+    desk.enter("/plan")
+    desk.shows("plan mode on")
+    return phone.send("mock plan")
+
+
+def _check_spend(trial, *, has_headless_call=False):
+    time.sleep(4)
+    [cap] = trial.rig.run_json("budget", "--daily", "1000")["caps"]
+    usage, bill = json.loads(trial.run("usage", "--json").stdout)["totals"]["cost_usd"], trial.model.dollars
+    own = sum(each.dollars for each in trial.model.bill if not each.is_side_call)
+    headless = next(each.dollars for each in trial.model.bill if not each.is_side_call) if has_headless_call else 0
+    holds = own - headless - 1e-6 <= cap["spent_usd"] <= bill + 1e-6 and own - 1e-6 <= usage <= bill + 1e-6
+    trial.check(
+        f"spend counts once: ${cap['spent_usd']:.4f} in budget, ${usage:.4f} in usage, ${bill:.4f} billed", holds
+    )

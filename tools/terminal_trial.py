@@ -1,0 +1,142 @@
+"""What the trials of real terminals share: a leader, a mock model, terminals in tmux, and their threads."""
+
+import json
+import os
+import subprocess
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psutil
+
+from bridge.sandbox.rich_blocks import visible_text
+from bridge.sandbox.rig import eventually
+from tests.follower.agents.running import Running
+from tools.agent_setups import AGENTS
+from tools.isolation import check, folder, fresh_home
+from tools.measuring import paired_rig
+from tools.mock_bill import price_list
+from tools.mock_model import serve_model
+
+PATIENCE = 25
+RING_AFTER = 6
+
+
+class Screen:
+    """One program in a pseudo-terminal."""
+
+    def __init__(self, command, cwd, environment):
+        self._socket, self._environment = Path(tempfile.mkdtemp(), "s"), environment
+        self._tmux("new-session", "-d", "-x", "150", "-y", "60", "-c", cwd, *command)
+        self.process = psutil.Process(int(self._tmux("display-message", "-p", "#{pane_pid}")))
+
+    @property
+    def text(self):
+        return self._tmux("capture-pane", "-p")
+
+    def shows(self, words):
+        return eventually(lambda: words in self.text, PATIENCE)
+
+    def press(self, *keys):
+        self._tmux("send-keys", *keys)
+
+    def type(self, words):
+        shown = self.text.count(words)
+        self.press("-l", words)
+        eventually(lambda: self.text.count(words) > shown, PATIENCE)
+
+    def enter(self, line):
+        self.type(line)
+        self.press("Enter")
+
+    def close(self):
+        self._tmux("kill-server")
+
+    def _tmux(self, *words):
+        command = ["tmux", "-S", self._socket, *words]
+        return subprocess.run(command, env=self._environment, capture_output=True, text=True).stdout
+
+
+class Thread(Running):
+    """The phone's side of a terminal."""
+
+    def __init__(self, rig, name):
+        self.rig, self.thread = rig, eventually(lambda: rig.chat.thread_named(name), PATIENCE)
+
+    @property
+    def last(self):
+        return max(self.rig.chat.messages.values(), key=lambda each: each["message_id"])
+
+    def hears(self, words, after=None):
+        """Like `says`, with the patience that a real agent needs."""
+
+        def find():
+            newer = (each for each in self.sent if after is None or each["message_id"] > after["message_id"])
+            return next(
+                (each for each in newer if words in visible_text(each) and "/taskcard" not in each.get("text", "")),
+                None,
+            )
+
+        return eventually(find, PATIENCE)
+
+    def is_silent(self, message):
+        return message["message_id"] in self.rig.chat.silent_ids
+
+
+class TerminalTrial:
+    def __init__(self, rig, model, stack):
+        self.rig, self.model, self._stack = rig, model, stack
+        self.screens, self.threads = [], []
+        self.variables = {"TERM": "xterm-256color"}
+
+    def project(self, name):
+        project = folder(Path.home(), name)
+        commit = "git init -q && git -c user.name=Trial -c user.email=trial@localhost commit -q --allow-empty -m Begin"
+        subprocess.run(commit, shell=True, cwd=project, check=True)
+        return project
+
+    def configure(self, agent):
+        """Points the agent at the mock model."""
+        self.variables |= AGENTS[agent].configure(self.model.url, AGENTS[agent].model)
+
+    def run(self, *words):
+        return self.rig.run(*words, env=self.variables)
+
+    def open(self, cwd, *command):
+        screen = Screen(command, cwd, dict(os.environ) | self.rig.environment | self.variables)
+        self._stack.callback(screen.close)
+        self.screens.append(screen)
+        return screen
+
+    def thread(self, name):
+        self.threads.append(Thread(self.rig, name))
+        return self.threads[-1]
+
+    def follower_of(self, name):
+        listed = self.rig.run_json("terminals", "list")["open"]
+        return next(psutil.Process(each["pid"]) for each in listed if each["name"] == name)
+
+    def check(self, claim, holds=True):
+        """A claim that was waited for has raised already if it does not hold."""
+        check(claim, holds)
+
+    def dump(self):
+        for screen in self.screens:
+            print("=== screen", *filter(str.strip, screen.text.splitlines()), sep="\n")
+        for thread in self.threads:
+            print("=== thread", *(visible_text(each) for each in thread.sent[-12:]), sep="\n--- ")
+
+
+@contextmanager
+def terminal_trial():
+    with fresh_home(), serve_model() as model, paired_rig() as rig, ExitStack() as stack:
+        (rig.home.state / rig.config["prices"]["url"]).write_text(json.dumps(price_list()))
+        rig.config["terminals"] = {"ring_after": RING_AFTER}
+        rig.write_config()
+        trial = TerminalTrial(rig, model, stack)
+        stack.callback(trial.run, "terminals", "uninstall")
+        try:
+            yield trial
+        except (Exception, SystemExit):
+            trial.dump()
+            raise

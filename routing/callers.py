@@ -38,6 +38,8 @@ class Caller:
     role: Author
     generation: str | None = None
     key_id: int | None = None
+    # It is shown its thread as a plain chat.
+    hides_threads: bool = False
 
     @property
     def stamp(self) -> str:

@@ -14,6 +14,10 @@ _COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(?:@(\w+))?(?:\s+(.*))?", re.DOTALL
 # Gemini takes a dollar sign for a slash.
 _AGENT_PREFIXES = ("/", "$")
 _PLAIN_LABEL = "[Message]"
+# Before a command's name, it always means the leader's.
+LEADERS_PREFIX = "threadline_"
+# No follower may take over the caps, or the way to give the chat to another.
+_ALWAYS_LEADERS = ("budget", "use")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,17 @@ def _read(message: Json) -> ChatCommand | None:
 def is_agent_command(text: str) -> bool:
     """An agent sees only the text, and runs it by its first character."""
     return text.lstrip().startswith(_AGENT_PREFIXES)
+
+
+def is_overridden(name: str, own: list[Json]) -> bool:
+    """Whether a follower that lists these commands gets this one in its thread, in place of the leader."""
+    return name not in _ALWAYS_LEADERS and any(each.get("command") == name for each in own)
+
+
+def command_entities(text: str) -> Json:
+    """What Telegram adds to a message that starts with a command. Libraries look for it, not for the slash."""
+    length = len(text.split()[0]) if _COMMAND.fullmatch(text) else 0
+    return {"entities": [{"type": "bot_command", "offset": 0, "length": length}]} if length else {}
 
 
 def as_plain_prompt(text: str) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from routing.calls import ApiCall, Upload
 from routing.failures import forbidden, invalid
 from routing.params import Kind, array, boolean, chat_id, content, file, integer, record, resolve_files, text
+from routing.reply_keyboards import with_inline_keyboard
 
 
 class Effect(Enum):
@@ -31,7 +32,6 @@ _button = record(
     dict.fromkeys(("text", "url", "callback_data", "style", "icon_custom_emoji_id"), text)
     | {"web_app": content, "copy_text": content, "disabled": content}
 )
-# Reply keyboards are absent: one replaces the keyboard of the whole chat, in every thread.
 inline_keyboard = record({"inline_keyboard": array(array(_button))})
 _reply_markup = record(
     {"inline_keyboard": array(array(_button)), "input_field_placeholder": text}
@@ -157,6 +157,7 @@ def build_call(name: str, given: Mapping[str, Any], uploads: Mapping[str, Upload
         raise forbidden(f"{name[:64]!r} is not an allowed method: it is not confined to one thread")
     if uploads and method.effect not in (Effect.SEND, Effect.CHANGE):
         raise invalid(f"{method.name} takes no uploads")
+    given = with_inline_keyboard(given) if method.effect == Effect.SEND else given
     forwarded = {part: upload for part, upload in uploads.items() if method.params.get(part) is file}
     if "photo" in forwarded and (size := forwarded["photo"].size) > MAX_PHOTO_BYTES:
         raise invalid(f"file of size {size} bytes is too big for a photo; the limit is {MAX_PHOTO_BYTES} bytes")

@@ -26,10 +26,13 @@ def key() -> None:
 @click.argument("name")
 @click.option("--group", is_flag=True, help="Put the thread in the paired group.")
 @click.option("--whole-group", is_flag=True, help="Cover the paired group, but for other followers' topics.")
+@click.option("--show-threads", is_flag=True, help="Let the program see thread ids, not a plain chat.")
 @launcher_option
 @common.json_option
 @common.profile_option
-def add(name: str, group: bool, whole_group: bool, launcher: bool, as_json: bool, profile: str) -> None:
+def add(
+    name: str, group: bool, whole_group: bool, show_threads: bool, launcher: bool, as_json: bool, profile: str
+) -> None:
     """Make a key for NAME, and a thread if it has none."""
     from bridge.protocol.results import BotStatus, IssuedKey, PostStatus
 
@@ -40,7 +43,7 @@ def add(name: str, group: bool, whole_group: bool, launcher: bool, as_json: bool
         _show_for_launcher(session, name, session.call("addLauncherKey", {"name": name}), as_json)
         return
     room = Room.WHOLE_GROUP if whole_group else Room.GROUP if group else None
-    issued = session.call_for(IssuedKey, "addKey", {"name": name, "room": room})
+    issued = session.call_for(IssuedKey, "addKey", {"name": name, "room": room, "show_threads": show_threads})
     # The key is shown only once, so nothing that goes wrong from here on may hide it.
     with suppress(Refusal):
         lacks_thread = issued.thread_id is None and not whole_group

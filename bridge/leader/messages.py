@@ -24,13 +24,16 @@ class Reply:
     def __init__(self, deliver: Callable[[Json], object] = lambda _: None) -> None:
         self._deliver = deliver
         self.is_sent = self.has_hung_up = False
+        # What the caller is shown of a result.
+        self.rewrite: Callable[[object], object] | None = None
         # Run by the Profile actor when the caller hangs up or has waited as long as it said it would.
         self.on_give_up: Callable[[], object] = lambda: None
 
     def send(self, envelope: Json) -> None:
         if not self.is_sent:
             self.is_sent = True
-            self._deliver(envelope)
+            rewritten = {"result": self.rewrite(envelope["result"])} if self.rewrite and envelope["ok"] else {}
+            self._deliver(envelope | rewritten)
 
     def succeed(self, result: object) -> None:
         self.send(success(result))

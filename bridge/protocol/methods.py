@@ -354,6 +354,7 @@ class ListLauncherKeys(OperatorMethod, frozen=True):
 class AddKey(OperatorMethod, frozen=True):
     name: str
     room: Room | None = None
+    show_threads: bool = False
 
 
 class RotateKey(OperatorMethod, frozen=True):

@@ -52,9 +52,9 @@ class Auth(Component):
         key = self.find_key(credential.key)
         seat = self._own_seat(key, credential.name)
         if credential.as_guest or key.kind == KeyKind.GUEST:
-            return Caller(seat, Author.GUEST, key.generation, key.id)
+            return Caller(seat, Author.GUEST, key.generation, key.id, bool(key.hides_threads))
         role = Author.OPERATOR if seat.id == LEADER_SEAT else Author.FOLLOWER
-        return Caller(seat, role, key.generation or self._stock_generation(seat, key), key.id)
+        return Caller(seat, role, key.generation or self._stock_generation(seat, key), key.id, bool(key.hides_threads))
 
     def as_operator(self, credential: Credential) -> Caller:
         if credential.key is not None:

@@ -5,6 +5,7 @@ FEATURES = (
     "attachments:Attachments",
     "delivery:Delivery",
     "proxy.calls:Proxy",
+    "proxy.own_commands:OwnCommands",
     "proxy.stored_calls:StoredCalls",
     "resend:Resend",
     "turns:Turns",

@@ -42,13 +42,14 @@ class Names(Component):
             raise invalid(f"{seat.name!r} already has a key; replace it with `threadline key rotate`", 409)
         if request.name:
             self.operations.set_result(request.name, success(True))
-        return self._issue(seat)
+        return self._issue(seat, hides_threads=not params.show_threads)
 
     @OnMethod(methods.RotateKey)
     def rotate_key(self, params: methods.RotateKey, _: Admitted) -> IssuedKey:
         seat = self.followers.named(params.name)
+        old = self.credentials.standing_keys().get(seat.id)
         self.auth.end_access(seat.id, f"the key of {seat.name!r} was rotated")
-        return self._issue(seat)
+        return self._issue(seat, hides_threads=old.hides_threads if old else True)
 
     @OnMethod(methods.RevokeKey, is_done_once=True)
     def revoke_key(self, params: methods.RevokeKey, _: Admitted) -> bool:
@@ -79,6 +80,8 @@ class Names(Component):
         self.name_removal.remove(seat)
         return True
 
-    def _issue(self, seat: Seat) -> IssuedKey:
-        key = self.credentials.issue_key(self.setup.bot_id, seat.id, KeyKind.STANDING)
+    def _issue(self, seat: Seat, *, hides_threads: bool) -> IssuedKey:
+        """A key for the whole group names a topic with each call, so it always sees them."""
+        hides_threads = hides_threads and not seat.roams
+        key = self.credentials.issue_key(self.setup.bot_id, seat.id, KeyKind.STANDING, hides_threads=hides_threads)
         return IssuedKey(**asdict(self.followers.place_of(seat)), key=key)

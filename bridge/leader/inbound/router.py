@@ -16,6 +16,7 @@ from bridge.leader.hooks import (
 )
 from bridge.leader.inbound.buttons import INACTIVE, ButtonRouter
 from bridge.leader.inbound.inbox import Inbox, as_typed_in
+from bridge.leader.inbound.reply_keyboards import ReplyKeyboards
 from bridge.leader.inbound.typed_answers import TypedAnswers
 from bridge.leader.messages import Favour
 from bridge.leader.outbound.notices import Notice
@@ -25,7 +26,9 @@ from bridge.leader.store.offers import OfferKind, OfferTable
 from bridge.leader.store.ownership import OwnershipTable
 from routing.callers import Author
 from routing.calls import Json
+from routing.commands import LEADERS_PREFIX, is_overridden
 from routing.inbound import TELEGRAM_KEEPS_SECONDS, Arrival, is_heard, read_update
+from routing.reply_keyboards import pressed_in
 from routing.targets import LEADER_SEAT, Chats, GroupTopics, Target
 
 log = logging.getLogger(__name__)
@@ -38,6 +41,7 @@ class Router(Component):
     buttons: ButtonRouter
     ownership: OwnershipTable
     offers: OfferTable
+    reply_keyboards: ReplyKeyboards
     inbox: Inbox
     typed_answers: TypedAnswers
     agent_menu: AgentMenu
@@ -157,10 +161,12 @@ class Router(Component):
             return
         if seat_id and arrival.sender_id == chats.owner_id:
             self.registry.emit(OwnerResponded(seat_id))
-        is_answered = self._answer_command(arrival, seat_id)
-        if command := arrival.command:
+        command = arrival.command
+        is_followers = command and seat_id and is_overridden(command.name, self.seats.commands(seat_id))
+        is_answered = not is_followers and self._answer_command(arrival, seat_id)
+        if command:
             self.registry.emit(CommandRouted(command.name, seat_id or LEADER_SEAT))
-        if is_answered or (is_private and self.agent_menu.take(arrival)):
+        if is_answered or (is_private and not is_followers and self.agent_menu.take(arrival)):
             return
         if seat_id:
             message = self.typed_answers.marked(arrival, seat_id)
@@ -175,9 +181,10 @@ class Router(Component):
 
     def _answer_command(self, arrival: Arrival, seat_id: int | None) -> bool:
         """False if it is no command of the leader's. Any other belongs to the follower whose thread it is in."""
-        if (command := arrival.command) is None or command.name not in self.registry.commands:
+        command = arrival.command
+        if command is None or (name := command.name.removeprefix(LEADERS_PREFIX)) not in self.registry.commands:
             return False
-        if (answer := self.registry.commands[command.name][1](Typed(command.argument, seat_id))) is None:
+        if (answer := self.registry.commands[name][1](Typed(command.argument, seat_id))) is None:
             return False
         notice = Notice(answer) if isinstance(answer, str) else answer
         speaker = seat_id if seat_id and not notice.is_from_leader_seat else LEADER_SEAT
@@ -211,6 +218,8 @@ class Router(Component):
         if owned is None and waitable:
             self.offers.add(OfferKind.UNCLAIMED, waitable)
             self.has_unclaimed = True
+        elif owned and is_tap and owned.author == Author.FOLLOWER and (pressed := pressed_in(arrival.body)):
+            self.reply_keyboards.take_tap(arrival, owned.seat_id, pressed)
         elif owned and owned.author in (Author.FOLLOWER, Author.USER):
             if is_tap:
                 self.ownership.add_tap(owned.seat_id, str(arrival.body["id"]))

@@ -26,6 +26,7 @@ class Key(NamedTuple):
     kind: str
     generation: str | None
     created_at: float
+    hides_threads: bool
 
 
 class Generation(NamedTuple):
@@ -54,9 +55,12 @@ class CredentialTable(Tables):
     _keys = SqlTable("keys")
     _generations = SqlTable("generations")
 
-    def issue_key(self, bot_id: str, seat_id: int, kind: KeyKind, generation: str | None = None) -> str:
+    def issue_key(
+        self, bot_id: str, seat_id: int, kind: KeyKind, generation: str | None = None, *, hides_threads: bool = False
+    ) -> str:
         key, now = new_key(bot_id), self._db.clock.time()
-        self._keys.insert(hash=digest(key), seat_id=seat_id, kind=kind, generation=generation, created_at=now)
+        row = {"seat_id": seat_id, "kind": kind, "generation": generation, "hides_threads": hides_threads}
+        self._keys.insert(hash=digest(key), created_at=now, **row)
         return key
 
     def find_key(self, key: str) -> Key | None:

@@ -499,3 +499,12 @@ def keep_schedules(db: Database) -> None:
         CREATE INDEX due_schedules ON schedules (due_at);
         CREATE INDEX schedules_by_planning ON schedules (planned_at);
     """)
+
+
+@migrations()
+def keep_commands_by_scope_and_hide_threads(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE seats ADD COLUMN command_lists TEXT NOT NULL DEFAULT '{}';  -- `commands` is the one in effect.
+        UPDATE seats SET command_lists = json_object('default/', json(commands)) WHERE commands != '[]';
+        ALTER TABLE keys ADD COLUMN hides_threads INTEGER NOT NULL DEFAULT 0;
+    """)

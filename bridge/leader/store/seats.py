@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from bridge.database.tables import SqlTable, Tables
 from bridge.leader.store.restoring import ReplacedDatabase
 from routing.calls import Json
+from routing.command_scopes import CommandLists
 from routing.targets import Room, Seat, Target
 
 _CHAT = "iif(room = 'group', group_id, owner_id)"
@@ -15,7 +16,7 @@ _SEATS = f"bot, seats LEFT JOIN threads ON seat_id = id AND is_current AND chat_
 
 
 class SeatTable(Tables):
-    _seats = SqlTable("seats", json_columns=("commands", "note"))
+    _seats = SqlTable("seats", json_columns=("commands", "command_lists", "note"))
     _removed = SqlTable("removed_seats")
     _threads = SqlTable("threads")
     # What the other tables do when a conversation is forgotten. The store sets it.
@@ -66,6 +67,12 @@ class SeatTable(Tables):
 
     def set_commands(self, seat_id: int, commands: list[Json]) -> None:
         self._seats.where(id=seat_id).update(commands=commands)
+
+    def command_lists(self, seat_id: int) -> CommandLists:
+        return dict(self._seats.where(id=seat_id).value("command_lists"))
+
+    def set_command_lists(self, seat_id: int, lists: CommandLists) -> None:
+        self._seats.where(id=seat_id).update(command_lists=lists)
 
     def note(self, seat_id: int) -> Json:
         return dict(self._seats.where(id=seat_id).value("note"))

@@ -2,6 +2,7 @@
 
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnMethod
+from bridge.leader.features.proxy.own_commands import OwnCommands
 from bridge.leader.features.proxy.stored_calls import StoredCalls
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Admitted, DirectCall, DirectDownload, Download, ShowStatus
@@ -13,6 +14,7 @@ from routing.callers import Author, Caller
 from routing.calls import ApiCall, Json
 from routing.failures import forbidden, invalid, unavailable
 from routing.methods import Effect, Proxied
+from routing.plain_chat import without_threads
 from routing.stand_ins import stand_in_of_file
 from routing.targets import MessageId, Target, chat_of
 
@@ -22,12 +24,15 @@ class Proxy(Component):
     ownership: OwnershipTable
     stand_ins: StandInTable
     stored_calls: StoredCalls
+    own_commands: OwnCommands
     inbox: Inbox
     scopes: Scopes
 
     @OnMethod(Proxied)
     def call(self, proxied: Proxied, request: Admitted) -> object:
         caller, call, reply = request.caller, proxied.call, request.reply
+        if caller.hides_threads:
+            reply.rewrite = without_threads
         for file_id in proxied.file_ids:
             self._check_file(caller, file_id)
         match proxied.effect:
@@ -124,10 +129,9 @@ class Proxy(Component):
                 waiting = self.updates.depth(seat_id)
                 return {"url": "", "has_custom_certificate": False, "pending_update_count": waiting}
             case "getMyCommands":
-                return self.seats.commands(seat_id)
+                return self.own_commands.listed(caller, call)
             case "setMyCommands" | "deleteMyCommands":
-                caller.check_is_follower()
-                self.seats.set_commands(seat_id, call.params.get("commands", []))
+                self.own_commands.replace(caller, call)
             case "deleteWebhook" if call.params.get("drop_pending_updates"):
                 caller.check_is_follower()
                 self.inbox.drop_pending(seat_id)

@@ -28,16 +28,16 @@ class ScheduleCommands(Component):
     followers: Followers
 
     @OnCommand("at", "Send a prompt later")
-    def at(self, typed: Typed) -> Notice | str | None:
-        return None if self._is_followers_own("at", typed) else self._add_typed(typed, repeats=False)
+    def at(self, typed: Typed) -> Notice | str:
+        return self._add_typed(typed, repeats=False)
 
     @OnCommand("every", "Send a prompt again and again")
-    def every(self, typed: Typed) -> Notice | str | None:
-        return None if self._is_followers_own("every", typed) else self._add_typed(typed, repeats=True)
+    def every(self, typed: Typed) -> Notice | str:
+        return self._add_typed(typed, repeats=True)
 
     @OnCommand("schedules", "List and remove scheduled prompts")
-    def show(self, typed: Typed) -> Notice | None:
-        return None if self._is_followers_own("schedules", typed) else self._listing(typed.subject()[0])
+    def show(self, typed: Typed) -> Notice:
+        return self._listing(typed.subject()[0])
 
     @OnButton("unschedule")
     def remove(self, tap: Tap, schedule_id: int, is_everyones: int | None = None) -> Notice:
@@ -78,14 +78,6 @@ class ScheduleCommands(Component):
             raise invalid(f"there is no schedule {params.id}; see `threadline schedule list`", 404)
         self.schedules.delete(params.id)
         return True
-
-    def _is_followers_own(self, command: str, typed: Typed) -> bool:
-        """A stock bot may well have a command of the same name."""
-        return (
-            any(each.get("command") == command for each in self.seats.commands(typed.seat_id))
-            if typed.seat_id
-            else False
-        )
 
     def _add_typed(self, typed: Typed, *, repeats: bool) -> Notice | str:
         examples = wording.EVERY_HELP if repeats else wording.AT_HELP

@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urljoin
 
 import requests
 
@@ -35,9 +36,9 @@ def check(folder: Path, requirement: str | Path, assets: list[str]) -> None:
         requests.Session() as web,
     ):
         web.trust_env = False
-        web.headers["Origin"] = address.rstrip("/")
+        web.headers["Origin"] = urljoin(address, "/").rstrip("/")
         for path in ("", *(f"page/{name}" for name in assets)):
-            web.get(address + path, timeout=10).raise_for_status()
+            web.get(urljoin(address, path and f"/{path}"), timeout=10).raise_for_status()
         converse(web, address)
     print(f"ok: {requirement} served the page and answered a message")
 

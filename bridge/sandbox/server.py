@@ -82,7 +82,7 @@ class Sandbox:
         `hints` go by a private thread's name, or by `*` for any other.
         """
         self._page.viewer, self._page.hints = viewer, hints or {}
-        return f"{self.url}/"
+        return self.url + self._page.path
 
     def wait_for(self, condition: Callable[[], T | None], timeout: float = 15.0) -> T:
         """Returns the condition's value as soon as it is true."""

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -35,19 +36,22 @@ class ChatPage:
     def __init__(self, lock: WorldLock, bots: list[Bot]) -> None:
         self._lock = lock
         self._bots = bots
+        # Whoever opens the page is the owner, who can run commands, so other local users must not find it.
+        self.path = f"/chat-{secrets.token_urlsafe(16)}/"
         self.viewer: Person | None = None
         # By the name of the thread that they are shown in.
         self.hints: Mapping[str, Sequence[Hint]] = {}
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get("/", self._guarded(self._asset)),
+            web.get("/", self._guarded(self._refuse)),
+            web.get(self.path, self._guarded(self._asset)),
             web.get("/page/{name}", self._guarded(self._asset)),
-            web.get("/events", self._guarded(self._events)),
-            web.get("/chats/{chat}/files/{file_id}", self._guarded(self._file)),
-            web.post("/chats/{chat}/files", self._guarded(self._upload)),
-            web.post("/chats/{chat}/tap", self._guarded(self._tap)),
-            web.post("/chats/{chat}/{action}", self._guarded(self._act)),
+            web.get(self.path + "events", self._guarded(self._events)),
+            web.get(self.path + "chats/{chat}/files/{file_id}", self._guarded(self._file)),
+            web.post(self.path + "chats/{chat}/files", self._guarded(self._upload)),
+            web.post(self.path + "chats/{chat}/tap", self._guarded(self._tap)),
+            web.post(self.path + "chats/{chat}/{action}", self._guarded(self._act)),
         ]
 
     @property
@@ -77,6 +81,9 @@ class ChatPage:
 
     def _chat(self, request: web.Request) -> Chat:
         return self._chats()[request.match_info["chat"]]
+
+    async def _refuse(self, request: web.Request) -> web.Response:
+        raise web.HTTPForbidden(text="Open the whole address that the demo printed.")
 
     async def _asset(self, request: web.Request) -> web.Response:
         if (response := page_file(ASSETS, request.match_info.get("name", "index.html"))) is None:

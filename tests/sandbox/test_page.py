@@ -3,6 +3,7 @@
 import re
 import time
 from html import escape
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -45,15 +46,23 @@ def page(browser, address):
     ids=str,
 )
 def test_no_other_site_reads_or_writes(api, address, verb, headers, status):
-    path = "/events" if verb == "GET" else f"/chats/{api.bot.id}_{api.chat.id}/say"
+    path = urlsplit(address).path + ("events" if verb == "GET" else f"chats/{api.bot.id}_{api.chat.id}/say")
     with api.request(path, verb, headers=headers, json={"text": "typed"}, stream=True) as response:
         assert response.status_code == status
     assert len(api.chat.messages) == 1 + (verb == "POST" and status == 200)
 
 
+def test_another_local_user_cannot_find_the_page(api, address, telegram):
+    say, before = f"chats/{api.bot.id}_{api.chat.id}/say", dict(api.chat.messages)
+    for prefix in ("/", "/chat-guessed/"):
+        assert not api.request(prefix + say, json={"text": "/sh id"}, headers={"Origin": telegram.url}).ok
+        assert not api.request(prefix + "events", "GET").ok
+    assert api.request("/", "GET").status_code == 403 and api.chat.messages == before
+
+
 def test_bad_requests_change_nothing(api, address, telegram):
     stranger = telegram.add_person("Stranger").chat_with(api.bot)
-    own, theirs = (f"/chats/{api.bot.id}_{chat.id}" for chat in (api.chat, stranger))
+    own, theirs = (f"{urlsplit(address).path}chats/{api.bot.id}_{chat.id}" for chat in (api.chat, stranger))
     bots = api("sendMessage", text="the bot's")["message_id"]
     before = dict(api.chat.messages)
     for path, body, status in [

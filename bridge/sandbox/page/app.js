@@ -150,7 +150,7 @@ byId("scroller").onscroll = ({ target }) => (byId("latest").hidden = target.scro
 byId("latest").onclick = () => (byId("scroller").scrollTop = 0);
 window.onhashchange = draw;
 
-const events = new EventSource("/events");
+const events = new EventSource("events");
 events.onmessage = (event) => {
   [state, isConnected] = [JSON.parse(event.data), true];
   if (!location.hash && state.chats.length) open(state.chats[0]);

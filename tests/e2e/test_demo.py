@@ -22,7 +22,7 @@ class Demo:
         )
 
     def address(self):
-        return re.search(r"http://127\.0\.0\.1:\d+/", self.process.stdout.readline())[0]
+        return re.search(r"http://127\.0\.0\.1:\d+/\S*", self.process.stdout.readline())[0]
 
     def processes(self):
         """Found by the scratch folder in their environment, so that an orphan is found too."""

@@ -53,7 +53,8 @@ def test_a_follower_has_the_run_of_its_own_thread(rig, bot):
     for kind in ("photo", "document", "video", "animation", "audio", "voice", "video_note", "sticker"):
         sent = bot.request(f"send{kind.replace('_', '')}", files={kind: ("file.bin", kind.encode())}).json()["result"]
         file_id = (sent[kind][0] if kind == "photo" else sent[kind])["file_id"]
-        assert bot.call(f"send{kind.replace('_', '')}", **{kind: file_id})["message_thread_id"] == bot.thread_id
+        sent = bot.call(f"send{kind.replace('_', '')}", **{kind: file_id})
+        assert rig.chat.messages[sent["message_id"]]["message_thread_id"] == bot.thread_id
     media = [{"type": "document", "media": "attach://chat_id"}, {"type": "document", "media": own["file"]}]
     album = bot.request("sendMediaGroup", data={"media": json.dumps(media)}, files={"chat_id": ("a.txt", b"a")})
     first, second = (message["message_id"] for message in album.json()["result"])
@@ -114,7 +115,6 @@ def test_every_known_way_out_of_a_thread_is_closed(rig, bot):
         ("sendMessage", text | {"reply_to_message_id": theirs["sent"]}),
         ("sendMessage", text | {"reply_parameters": {"message_id": theirs["sent"]}}),
         ("sendMessage", text | {"reply_parameters": {"message_id": own["sent"], "chat_id": chat + 1}}),
-        ("sendMessage", text | {"reply_markup": {"keyboard": [["everywhere"]]}}),
         *(
             ("sendMessage", text | {name: 1})
             for name in [

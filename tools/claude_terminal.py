@@ -53,6 +53,7 @@ def skip_first_run_questions(project, key):
     path = Path.home() / ".claude.json"
     answers = {
         "hasCompletedOnboarding": True,
+        "hasSeenAutoDefaultNudge": True,
         "customApiKeyResponses": {"approved": [key], "rejected": []},
         "projects": {str(project): {"hasTrustDialogAccepted": True}},
     }

@@ -1,8 +1,10 @@
 """Claude Code's terminal, from both sides."""
 
 import json
+import shlex
 import signal
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -32,14 +34,7 @@ def prepare(trial, *, installs=True):
 
 def open_claude(trial, project, *command):
     screen = trial.open(project, *(command or ["claude"]))
-
-    def is_at_prompt():
-        if "No, keep manual mode" in (text := screen.text):  # It offers a mode that asks less.
-            screen.press("Enter" if "❯ No" in text else "Down")
-            time.sleep(REDRAW_SECONDS)
-        return "for shortcuts" in text
-
-    eventually(is_at_prompt, PATIENCE)
+    screen.shows("for shortcuts")
     return screen
 
 
@@ -157,15 +152,16 @@ def check_asking(trial):
     )
 
     (project / "long.sh").write_text("sleep 987\n")
-    question = ask("mock run sh long.sh")
-    phone.tap(question, "✅")
-    [command] = eventually(
-        lambda: [each for each in desk.process.children(recursive=True) if each.name() == "sleep"], PATIENCE
-    )
-    phone.send("mock say never")
-    time.sleep(1)
-    phone.hears("⏹ Stopped.", phone.send("/stop"))
-    trial.check("/stop ends a long command", eventually(lambda: is_gone(command), PATIENCE))
+    for manner in ("alone", "steered"):
+        phone.tap(ask(f"mock run sh long.sh {manner}"), "✅")
+        [command] = eventually(
+            lambda: [each for each in desk.process.children(True) if each.name() == "sleep"], PATIENCE
+        )
+        if manner == "steered":  # That moves the command to the background.
+            phone.send("mock hang")
+            eventually(lambda: "mock hang" in trial.model.last_request, PATIENCE)
+        phone.hears("⏹ Stopped.", phone.send("/stop"))
+        trial.check(f"/stop ends a long command, {manner}", eventually(partial(is_gone, command), PATIENCE))
 
     question = ask("mock ask", "1 of 3", "Enter to select")
     phone.send("my own words")
@@ -220,8 +216,9 @@ def check_endings(trial):
     trial.check("that session gets no thread of its own", not rig.chat.thread_named("shop-claude-3"))
 
     status = phone.hears("terminals open", phone.send("/status"))
+    line = status["text"].partition("At the desk: ")[2].splitlines()[0]
     desk = open_claude(
-        trial, Path.home(), *COMMAND, *status["text"].partition("threadline ")[2].splitlines()[0].split()
+        trial, Path.home(), "sh", "-c", f"{line.replace('threadline', shlex.join(COMMAND), 1)}; sleep 60"
     )
     phone.hears("is open in a terminal", status)
     desk.enter("mock say back")

@@ -51,7 +51,10 @@ class Machine:
 
     def check(self, project: Path, agent: str) -> None:
         if project not in self.projects:
-            raise ThreadlineError(f"{project} is not a git repository at, or directly below, one of the roots")
+            raise ThreadlineError(
+                f"{project} is not a git repository at, or directly below, one of the roots; "
+                "`threadline projects add FOLDER` on that machine opens it to the chat"
+            )
         if agent not in self.agents:
             raise ThreadlineError(
                 f"no agent named {agent!r} is installed on that machine; see `threadline doctor` there"

@@ -50,7 +50,7 @@ class Ringing:
     def applied_to(self, answer: Answer) -> Answer:
         if self.is_immediate or not answer.rings:
             return answer
-        self._answer = one_line(answer.problem or answer.markdown, MAX_QUOTED)
+        self._answer = one_line(answer.problem or answer.markdown.replace("**", "").replace("`", ""), MAX_QUOTED)
         self._wait()
         return replace(answer, rings=False)
 

@@ -160,7 +160,7 @@ class AgentMeter:
         return spent_dollars(self._turn_dollars, is_lower_bound=not is_whole, exact_mark="~")
 
     def is_busy(self, now: float) -> bool:
-        return self._run is not None and self._run.witness.is_busy(now)
+        return self._run is not None and not self._is_in_terminal and self._run.witness.is_busy(now)
 
     def needs_new_limit(self) -> bool:
         return self._run is not None and self._run.witness.needs_new_limit(self._reporter.left())

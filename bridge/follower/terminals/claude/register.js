@@ -73,8 +73,9 @@ export function register(on) {
   on('tool.call', async ($, e, next) => {
     send($, 'tool', e)
     const done = await next(e)
-    const task = done.result?.backgroundedByTurnAbort && done.result.backgroundTaskId
-    send($, 'result', { id: e.tool_use_id, text: done.deny ?? done.text, failed: !!(done.deny || done.isError), task })
+    const { backgroundTaskId: task, backgroundedByTurnAbort: aborted, backgroundedToDeliverMessage: steered } = done.result ?? {}
+    const failed = Boolean(done.deny || done.isError)
+    send($, 'result', { id: e.tool_use_id, text: done.deny ?? done.text, failed, task, aborted, steered })
     return done
   })
   on('classic.PermissionRequest', async ($, e, next) => {

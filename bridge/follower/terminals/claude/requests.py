@@ -1,5 +1,7 @@
 """The requests that both the desk and the phone may answer. Claude never says that the desk has, so it is inferred."""
 
+from typing import Literal
+
 from bridge.follower.agents import events
 from bridge.follower.terminals.claude.mod_pipe import ModPipe
 from bridge.follower.terminals.claude.tools import Request
@@ -40,8 +42,7 @@ class OpenRequests:
             elif request.is_on_screen:
                 self._note_desk_answer(request)
 
-    def note_result(self, call: events.ToolCall) -> bool:
-        """Whether it was refused at the desk."""
+    def note_result(self, call: events.ToolCall) -> None:
         is_refused = call.status == "failed" and call.output.startswith(REFUSED_AT_DESK)
         for request in [each for each in self.open.values() if each.call.id == call.id]:
             self._note_desk_answer(request)
@@ -51,7 +52,11 @@ class OpenRequests:
                 self._report(AnsweredAtDesk(request_id))
         if is_refused:
             self._report(events.ToolPermission(call, "refused"))
-        return is_refused
+
+    def note_escape(self) -> None:
+        """The desk has ended the turn, and so has said no."""
+        for request in list(self.open.values()):
+            self._note_desk_answer(request, "refused")
 
     def withdraw_all(self) -> None:
         self._decided.clear()
@@ -59,7 +64,7 @@ class OpenRequests:
             self.decide(request, None)
             self._report(events.RequestWithdrawn(request.event.id))
 
-    def _note_desk_answer(self, request: Request) -> None:
+    def _note_desk_answer(self, request: Request, state: Literal["allowed", "refused"] = "allowed") -> None:
         self.decide(request, None)
         self._report(AnsweredAtDesk(request.event.id))
-        self._report(events.ToolPermission(request.call, "allowed"))
+        self._report(events.ToolPermission(request.call, state))

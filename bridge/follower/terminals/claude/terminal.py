@@ -35,7 +35,9 @@ class ClaudeTerminal(LiveTerminal):
         self._turn_id = ""
         # Our words that have yet to enter a turn. Until they have, to the thread the present one goes on.
         self._awaited: list[str] = []
-        self._is_stopping = self._was_refused = False
+        # The commands of this turn that Claude has moved to the background, to let a message in.
+        self._set_aside: list[str] = []
+        self._is_stopping = False
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -70,6 +72,8 @@ class ClaudeTerminal(LiveTerminal):
         self._requests.withdraw_all()
         if self._turn_id:
             self._mod.tell("abort", turnId=self._turn_id)
+        while self._set_aside:
+            self._mod.tell("tool", tool="TaskStop", task_id=self._set_aside.pop())
 
     async def decide(self, request_id: str, option: events.Option | None) -> None:
         if request := self._requests.open.get(request_id):
@@ -128,6 +132,9 @@ class ClaudeTerminal(LiveTerminal):
                     self.open_session(session_id, is_new=not turns, can_steer=True)
             case "tool", {"tool": tool, "tool_use_id": call_id}:
                 self._begin_tool(call_id, tool, {key: each for key, each in data.items() if key not in _NOT_INPUT})
+            case "result", {"task": str(task), "aborted": True}:
+                # An abort only moves a command to the background, where its end would begin another turn.
+                self._mod.tell("tool", tool="TaskStop", task_id=task)
             case "result", {"id": call_id} if call_id in self._calls:
                 self._end_tool(self._calls.pop(call_id), data)
             case "request", _:
@@ -154,7 +161,7 @@ class ClaudeTerminal(LiveTerminal):
                 self._measure(data)
 
     def _begin_turn(self, turn_id: str, text: str) -> None:
-        self._turn_id, self._was_refused = turn_id, False
+        self._turn_id = turn_id
         if ours := [each for each in self._awaited if each.strip() in text or each.startswith("/")]:
             self._awaited = [each for each in self._awaited if each not in ours]
             if self._is_stopping:
@@ -163,35 +170,35 @@ class ClaudeTerminal(LiveTerminal):
             self.report(DeskPrompted("" if text.startswith(SELF_STARTED) else text))
 
     def _ending_of(self, complete: Json) -> events.TurnEnded | events.TurnFailed:
-        """Esc at a request ends the turn with no answer, and Claude does not call that aborted."""
+        """Esc at a request leaves the turn with no answer and its tool with no result, but is not called aborted."""
         reason, answer = complete["reason"], text_at(complete, "answer")
         if reason == "error":
             return events.TurnFailed(answer or "see the terminal", rate_limit=events.RateLimit())
-        if reason == "aborted" or (self._was_refused and not answer):
+        if reason == "aborted" or (self._calls and not answer):
+            self._calls.clear()
+            self._requests.note_escape()
             return events.TurnEnded("cancelled")
         return events.TurnEnded("refusal" if reason == "refusal" else "end_turn")
 
     def _end_turn(self, ending: events.TurnEnded | events.TurnFailed) -> None:
         if not self._awaited:
-            self._is_stopping = False
+            self._is_stopping, self._set_aside = False, []
             self.report(ending)
 
     def _begin_tool(self, call_id: str, tool: str, fields: Json) -> None:
         if tool == "TodoWrite":
             self.report(tools.read_plan(fields))
-        elif not (tool == "TaskStop" and call_id.startswith("toolu_plugin")):
+        elif self._turn_id:
             self._calls[call_id] = tools.read_call(call_id, tool, fields)
             self.report(events.ToolChanged(self._calls[call_id], is_new=True))
 
     def _end_tool(self, call: events.ToolCall, result: Json) -> None:
         call = replace(call, status="failed" if result["failed"] else "completed", output=text_at(result, "text"))
-        self._was_refused = self._requests.note_result(call)
-        # An abort only moves a command to the background, where its end would begin another turn.
-        if task := text_at(result, "task"):
-            self._mod.tell("tool", tool="TaskStop", task_id=task)
-        else:
-            output = call.output if call.kind == "execute" else ""
-            self.report(events.ToolChanged(replace(call, output=output, has_result=True), is_new=False))
+        self._requests.note_result(call)
+        if result.get("steered"):
+            self._set_aside.append(result["task"])
+        output = call.output if call.kind == "execute" else ""
+        self.report(events.ToolChanged(replace(call, output=output, has_result=True), is_new=False))
 
     def _call_asked_about(self, request: Json) -> str:
         """A request does not name its call. Claude may have added to the input, as it does a plan's text."""

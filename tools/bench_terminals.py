@@ -1,0 +1,88 @@
+"""What Threadline adds to Claude Code's real terminal, beside the same terminal without it.
+
+It needs what `tools.real_terminals` does.
+"""
+
+import statistics
+import time
+from itertools import pairwise
+from unittest.mock import patch
+
+from bridge.sandbox.rig import eventually
+from tools import mock_model
+from tools.isolation import run_isolated
+from tools.measuring import show
+from tools.real_terminals import install
+from tools.terminal_claude import open_claude, prepare
+from tools.terminal_trial import PATIENCE, terminal_trial
+
+ROUNDS, TOOL_CALLS, PROMPTS = 7, 12, 3
+# For the follower to start, or a turn's last work to end.
+SETTLE_SECONDS = 1.0
+TARGETS_MS = {"start": 50, "tool call": 50, "prompt": 500}
+
+
+def time_requests(model):
+    """When each call of the conversation reaches the model."""
+    times, reply_to = [], model.reply_to
+
+    def timed(request, name):
+        arrived, reply = time.perf_counter(), reply_to(request, name)
+        times.extend([] if reply.charge.is_side_call else [arrived])
+        return reply
+
+    model.reply_to = timed
+    return times
+
+
+def measure(trial, project, requests, tag, *, is_followed):
+    """A prompt comes from the phone if it is followed, and otherwise from the desk."""
+    trial.run("terminals", "install" if is_followed else "uninstall", "claude")
+    before, began = trial.rig.chat.messages and max(trial.rig.chat.messages), time.perf_counter()
+    desk = trial.open(project, "claude")
+    desk.shows("for shortcuts")
+    seconds = {"start": [time.perf_counter() - began], "prompt": []}
+    if is_followed:
+        phone = trial.thread("shop-claude")
+        phone.hears("is open in a terminal", {"message_id": before})
+    time.sleep(SETTLE_SECONDS)
+    requests.clear()
+    desk.enter(f"mock loop {TOOL_CALLS} {tag}")
+    desk.shows(f"heard: {TOOL_CALLS} {tag}")
+    seconds["tool call"] = [later - earlier for earlier, later in pairwise(requests)]
+    for number in range(PROMPTS):
+        time.sleep(SETTLE_SECONDS)
+        order = f"mock say {tag}-{number}"
+        if not is_followed:
+            desk.type(order)
+        requests.clear()
+        began = time.perf_counter()
+        if is_followed:
+            phone.send(order)
+        else:
+            desk.press("Enter")
+        seconds["prompt"].append(eventually(lambda: requests, PATIENCE)[0] - began)
+    desk.close()
+    if is_followed:
+        eventually(lambda: not trial.rig.run_json("terminals", "list")["open"], PATIENCE)
+    return seconds
+
+
+def exercise(_):
+    with terminal_trial() as trial, patch.object(mock_model, "COSTLY_SECONDS", 0):
+        project, requests = prepare(trial, installs=False), time_requests(trial.model)
+        open_claude(trial, project).close()
+        runs = {False: [], True: []}
+        for number in range(2 * ROUNDS):
+            is_followed = bool(number % 2)
+            runs[is_followed].append(measure(trial, project, requests, f"r{number}", is_followed=is_followed))
+    for what, target in TARGETS_MS.items():
+        alone, followed = (
+            1000 * statistics.median(each for run in side for each in run[what]) for side in runs.values()
+        )
+        figures = f"{followed:.0f} ms against {alone:.0f} ms: {followed / alone:.2f} times, {followed - alone:+.0f} ms"
+        show(f"Claude's {what}, with Threadline and without (target +{target} ms)", figures)
+
+
+if __name__ == "__main__":
+    run_isolated(install, exercise)

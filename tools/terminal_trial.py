@@ -18,7 +18,7 @@ from tools.measuring import paired_rig
 from tools.mock_bill import price_list
 from tools.mock_model import serve_model
 
-PATIENCE = 20
+PATIENCE = 60
 RING_AFTER = 6
 
 

@@ -15,13 +15,15 @@ REFUSED_AT_DESK = "The user doesn't want to"
 class OpenRequests:
     def __init__(self, mod: ModPipe, report: TerminalSink) -> None:
         self.open: dict[str, Request] = {}
+        # The call that was last asked about in this turn, until a call has succeeded.
+        self.unmet_call: str | None = None
         self._mod = mod
         self._report = report
         # By the tool's call: the request that the phone has answered, and whether with a yes.
         self._decided: dict[str, tuple[str, bool]] = {}
 
     def add(self, request: Request) -> None:
-        self.open[request.event.id] = request
+        self.open[request.event.id], self.unmet_call = request, request.call.id
         self._report(events.ToolPermission(request.call, "waiting"))
         self._report(request.event)
 
@@ -43,6 +45,8 @@ class OpenRequests:
                 self._note_desk_answer(request)
 
     def note_result(self, call: events.ToolCall) -> None:
+        if call.status == "completed":
+            self.unmet_call = None
         is_refused = call.status == "failed" and call.output.startswith(REFUSED_AT_DESK)
         for request in [each for each in self.open.values() if each.call.id == call.id]:
             self._note_desk_answer(request)

@@ -161,7 +161,7 @@ class ClaudeTerminal(LiveTerminal):
                 self._measure(data)
 
     def _begin_turn(self, turn_id: str, text: str) -> None:
-        self._turn_id = turn_id
+        self._turn_id, self._requests.unmet_call = turn_id, None
         if ours := [each for each in self._awaited if each.strip() in text or each.startswith("/")]:
             self._awaited = [each for each in self._awaited if each not in ours]
             if self._is_stopping:
@@ -170,11 +170,11 @@ class ClaudeTerminal(LiveTerminal):
             self.report(DeskPrompted("" if text.startswith(SELF_STARTED) else text))
 
     def _ending_of(self, complete: Json) -> events.TurnEnded | events.TurnFailed:
-        """Esc at a request leaves the turn with no answer and its tool with no result, but is not called aborted."""
+        """Esc at a request leaves the turn with no answer, but is not called aborted. Its tool may get no result."""
         reason, answer = complete["reason"], text_at(complete, "answer")
         if reason == "error":
             return events.TurnFailed(answer or "see the terminal", rate_limit=events.RateLimit())
-        if reason == "aborted" or (self._calls and not answer):
+        if reason == "aborted" or (self._requests.unmet_call is not None and not answer):
             self._calls.clear()
             self._requests.note_escape()
             return events.TurnEnded("cancelled")

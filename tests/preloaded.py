@@ -9,6 +9,7 @@ MODULES = (
     "actors.leader.process",
     "actors.follower.agent",
     "bridge.costs.download",
+    "bridge.follower.run.serving",
     "bridge.logs",
     "bridge.render.markdown",
     "encodings.idna",

@@ -16,7 +16,20 @@ FAILED, BAD_USAGE, OUTCOME_UNKNOWN, INTERRUPTED = 1, 2, 3, 130
 
 # Each command is the function of its name, in the module of its name unless it is listed in _SHARED_MODULES.
 _SETTING_UP = ("setup", "pair", "unpair", "projects", "launcher", "terminals", "key", "service", "completion", "demo")
-_RUNNING = ("leader", "stop", "follower", "followers", "mcp", "personas", "send", "ask", "card", "prompt", "schedule")
+_RUNNING = (
+    "leader",
+    "stop",
+    "follower",
+    "followers",
+    "run",
+    "mcp",
+    "personas",
+    "send",
+    "ask",
+    "card",
+    "prompt",
+    "schedule",
+)
 _UPKEEP = ("usage", "budget", "inspect", "doctor", "logs", "backup", "restore")
 _SHARED_MODULES = {"unpair": "pair", "restore": "backup"}
 

@@ -45,13 +45,17 @@ class Follower(TurnTaking, AbstractContextManager["Follower"]):
         replace_live: bool = False,
         group: bool = False,
         whole_group: bool = False,
+        hides_threads: bool = False,
+        pid: int | None = None,
     ) -> None:
         room = Room.WHOLE_GROUP if whole_group else Room.GROUP if group else None
-        params = {"name": name, "replace": replace_live, "room": room, "pid": os.getpid()}
-        attached = session.call_for(Attached, "attach", params)
+        params = {"name": name, "replace": replace_live, "room": room, "pid": pid or os.getpid()}
+        attached = session.call_for(Attached, "attach", params | {"hides_threads": hides_threads or None})
         self.name = attached.name
         self.generation = attached.generation
-        self._session = replace(session, key=attached.key or session.key)
+        self.had_thread = attached.has_thread
+        self.key = attached.key or session.key or ""
+        self._session = replace(session, key=self.key)
         self._is_guest = attached.key is None
         self._offset = self._confirmed = 0
         self._closed = threading.Event()

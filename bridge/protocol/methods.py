@@ -123,6 +123,7 @@ class Attach(LeaderMethod, frozen=True):
     replace: bool = False
     room: Room | None = None
     pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
+    hides_threads: bool = False
 
 
 class HoldAttachment(Timed, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ class Attached(Struct, frozen=True):
     # None if the caller's key already belongs to a generation.
     key: str | None
     generation: str | None
+    has_thread: bool = True
 
 
 class PostStatus(Struct, frozen=True):

@@ -105,8 +105,11 @@ class Auth(Component):
         else:
             generation = self.credentials.open_generation(seat.id, pid=pid, claim=claim)
             self.liveness.see(generation.id)
-        secret = self.credentials.issue_key(self.setup.bot_id, seat.id, KeyKind.ATTACHMENT, generation.id)
-        return Attached(seat.name, secret, generation.id)
+        hides_threads = command.hides_threads and not seat.roams
+        secret = self.credentials.issue_key(
+            self.setup.bot_id, seat.id, KeyKind.ATTACHMENT, generation.id, hides_threads=hides_threads
+        )
+        return Attached(seat.name, secret, generation.id, has_thread=seat.thread_id is not None)
 
     def end(self, generation: Generation, because: str, status: int = 401) -> None:
         """Nothing more is done for it, but the posts and cards that it has stored still go out."""

@@ -1,0 +1,1 @@
+"""`threadline run`: a proxy that leads one program's calls to Telegram's host to the leader instead."""

@@ -51,9 +51,10 @@ class Terminals(Component):
     @OnMethod(methods.ListNames)
     def list_names(self, _: methods.ListNames, __: Admitted) -> list[NameRecord]:
         """The note of a name with a key is left out, since it may come from another machine."""
+        keyed = self.credentials.standing_keys()
         return [
             NameRecord(seat.name, False, {})
-            if self.credentials.has_key(seat.id)
+            if seat.id in keyed
             else NameRecord(seat.name, self._is_free(seat.id), self.seats.note(seat.id))
             for seat in self.seats.all()
         ]
@@ -76,7 +77,7 @@ class Terminals(Component):
         agent = self.agents.get(seat.id)
         if agent and agent.goal == AT_DESK:
             raise invalid(f"{seat.name} is open in a terminal already; close that one first", 409)
-        if self.credentials.has_key(seat.id) or (agent and (agent.launcher != LOCAL or agent.is_closing)):
+        if seat.id in self.credentials.standing_keys() or (agent and (agent.launcher != LOCAL or agent.is_closing)):
             raise invalid(f"{seat.name} runs on another machine, or is being closed", 409)
         if self.turns.oldest(seat.id, TurnState.RUNNING):
             raise invalid(f"{seat.name} is in the middle of a turn; let it finish, or send it /stop", 409)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 # In a URL anything after `/bot<id>:` is secret. Elsewhere the length tells a token from a time of day.
-_SECRET = re.compile(r"(/bot[0-9]+(?::|%3A))[\w-]+|((?<![0-9])[0-9]{3,}(?::|%3A))[\w-]{16,}", re.IGNORECASE)
+_SECRET = re.compile(r"(/bot[0-9]+(?::|%3A))[\w-]+|((?<![0-9])(?<!sha)[0-9]{3,}(?::|%3A))[\w-]{16,}", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")

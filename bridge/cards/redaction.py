@@ -95,8 +95,13 @@ def cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
+def hide_keys(text: str) -> str:
+    """Private keys, and the tokens that are known by how they begin."""
+    return _CERTAIN.sub(HIDDEN, text)
+
+
 def hide_secrets(text: str, *, guess: bool = True) -> str:
-    text = _CERTAIN.sub(HIDDEN, redact(text))
+    text = hide_keys(redact(text))
     for pattern in _LIKELY if guess else ():
         text = pattern.sub(rf"\1{HIDDEN}", text)
     return text

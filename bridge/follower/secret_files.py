@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import tee
 from pathlib import PurePath
 
-from bridge.cards.redaction import HIDDEN, hide_secrets
+from bridge.cards.redaction import HIDDEN, hide_keys
 
 _SECRET_NAMES = (
     *(".env", ".env.*", ".env-*", "*.env", ".envrc", ".dev.vars", "*.tfvars", "*.tfvars.json", "*.tfstate*"),
@@ -20,20 +20,30 @@ _PUBLIC_SUFFIXES = (".example", ".sample", ".template", ".dist", ".pub")
 _SETTINGS_SUFFIXES = (".cfg", ".conf", ".ini", ".json", ".properties", ".toml", ".yaml", ".yml")
 
 _SECRET_WORD = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)"
-# Not a reference to one that is kept elsewhere.
-_VALUE = r"""(?![${<\[])[^\s"']{6,}"""
-# In code only a literal is a secret: `token = read()` is not. The first group of each is the part that stays.
+_SECRET_CONSTANT = _SECRET_WORD.upper()
+# As in `"token": `, `token := ` and `token: str = `.
+_IS = r"""["']?(?:: \w{1,20})?[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40}"""
+# Not a reference to one that is kept elsewhere, nor code that fetches one.
+_VALUE = r"""(?![${<\[]|[\w.]{1,80}[(\[])[^\s"']{6,}"""
+_WITH_DIGIT = r"""(?=[^\s"']{0,200}\d)"""
+# In code only a literal is a secret: `token = read` is not. The first group of each is the part that stays.
 _LITERALS = (
     re.compile(r"(://[^\s/:@]{0,100}:)(?![${<])[^\s/]{1,200}(?=@)"),
-    re.compile(rf"""(?i)({_SECRET_WORD}["']? ?[:=] ?["'])(?=[^\s"']{{0,200}}\d){_VALUE}"""),
-    re.compile(rf"""^((?:export )?[A-Z0-9_]{{0,60}}(?i:{_SECRET_WORD}|_KEY|_PASS)=["']?){_VALUE}"""),
+    re.compile(rf"(?i)(\bbearer ){_WITH_DIGIT}[\w.~+/=-]{{12,}}"),
+    re.compile(rf"""(?i)({_SECRET_WORD}{_IS}["']){_WITH_DIGIT}{_VALUE}"""),
+    re.compile(rf"""({_SECRET_CONSTANT} {{1,40}}= ["'])(?![A-Z_]+["']){_VALUE}"""),
+    # A variable, also after `export`, a diff's sign or grep's file name.
+    re.compile(rf"""((?<![\w(])[A-Z0-9_]{{0,60}}(?:{_SECRET_CONSTANT}|_KEY|_PASS)=["']?){_VALUE}"""),
+    re.compile(rf"""^((?:export )?{_SECRET_WORD}=["']?){_VALUE}"""),
 )
-_SETTING = re.compile(rf"""(?i)({_SECRET_WORD}["']? ?[:=] ?["']?)(?![\^~]?\d+\.\d){_VALUE}""")
+_SETTING = re.compile(rf"""(?i)({_SECRET_WORD}{_IS}["']?)(?![\^~]?\d+\.\d){_VALUE}""")
+_BOT_TOKEN = re.compile(r"(?<=[0-9]{6}:)[\w-]{35}(?![\w-])")
 # These spare most lines of a large file the patterns, which are slow.
-_HINTS = ("://", "pass", "secret", "token", "key")
+_HINTS = ("://", "pass", "secret", "token", "key", "bearer")
 _SHORTEST_SECRET = 8
-# A diff may show the middle of a private key, without the line that says what it is.
-_BASE64_LINE = re.compile(r"""[\s"']*([A-Za-z0-9+/]+=*)(?:\\n)?[\s"',+\\]*""")
+# A diff may show the middle of a private key, without the line that says what it is. A program's output may
+# put a sign, a line's number or a file's name before it.
+_BASE64_LINE = re.compile(r"""(?:-| *\d+\t|\S{1,200}:)?[\s"']*([A-Za-z0-9+/]+=*)(?:\\n)?[\s"',+\\]*""")
 _KEY_BODY = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z]).{60,}")
 
 
@@ -50,8 +60,10 @@ def is_secret_file(path: str | PurePath) -> bool:
 
 
 def without_secrets(path: str | PurePath, lines: Iterable[str]) -> Iterator[str]:
-    """One line for each line. In a file of settings a value needs no quotes, so more is hidden there."""
-    patterns = (*_LITERALS, _SETTING) if PurePath(path).suffix.lower() in _SETTINGS_SUFFIXES else _LITERALS
+    """One line for each line. The path is empty for a program's output, which may quote any file."""
+    # In a file of settings a value needs no quotes.
+    may_be_settings = not path or PurePath(path).suffix.lower() in _SETTINGS_SUFFIXES
+    patterns = (*_LITERALS, _SETTING) if may_be_settings else _LITERALS
     is_in_key = False
     for line in lines:
         encoded = _BASE64_LINE.fullmatch(line)
@@ -62,7 +74,7 @@ def without_secrets(path: str | PurePath, lines: Iterable[str]) -> Iterator[str]
 def _hidden(line: str, patterns: Iterable[re.Pattern[str]]) -> str:
     if len(line) < _SHORTEST_SECRET:
         return line
-    line, lowered = hide_secrets(line, guess=False), line.lower()
+    line, lowered = _BOT_TOKEN.sub(HIDDEN, hide_keys(line)), line.lower()
     if any(hint in lowered for hint in _HINTS):
         for pattern in patterns:
             line = pattern.sub(rf"\1{HIDDEN}", line)

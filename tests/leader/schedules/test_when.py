@@ -19,7 +19,7 @@ ONCE = {
     "01-15 13:30:00": ["30min", "30 Mins,", "in half an hour"],
     "01-15 14:00:00": ["in an hour", "1hr:", "1 h -"],
     "01-15 14:30:00": ["1h30m", "1,5h", "1 hour and 30 minutes"],
-    "01-15 18:30:00": ["18:30", "18.30", "6:30pm", "6.30 p.m.", "6:30\u202fPM", "at 18:30 today", "tonight 6:30 pm"],
+    "01-15 18:30:00": ["18:30", "18.30", "6:30pm", "6.30 p. m.", "6:30\u202fPM", "at 18:30 today", "tonight 6:30 pm"],
     "01-16 00:00:00": ["midnight", "12am", "tomorrow 0:00"],
     "01-16 09:00:00": ["9:00", "Tomorrow 9am", "tomorrow, at 9:00", "9am tmrw", "sat 9:00", "weekend 09:00"],
     "01-16 12:00:00": ["noon", "12pm"],
@@ -57,6 +57,26 @@ REFUSED = {
     "/at 9:00 every day go": "for /every",
     "/at 400d go": "366 days",
     "/at soon go": "does not begin with a time",
+    "/at 9:00 next monday go": "cannot be added",
+    "/at 9:00 in 2 days go": "cannot be added",
+    "/at 9:00 on the 5th go": "cannot be added",
+    "/at 9:00 day after tomorrow go": "cannot be added",
+    "/at 9:00 13/3/28 go": "cannot be added",
+    "/at 2 hours and a half go": "cannot be added",
+    "/at 2 days at 9 go": "cannot be added",
+    "/at 9:00 Europe/London go": "Leave out",
+    "/at 9:00 +01:00 go": "Leave out",
+    "/at 8:00 tomorrow evening go": "like 9pm",
+    "/at 8:00 this evening go": "like 9pm",
+    "/every 2h weekdays go": "cannot be added",
+    "/every 2h mon-fri go": "cannot be added",
+    "/every 2h until friday go": "cannot be added",
+    "/every 2h for 3 days go": "cannot be added",
+    "/every 10m 5 times go": "cannot be added",
+    "/every 30m between 9 and 17 go": "cannot be added",
+    "/every 9:00 every other day go": "cannot be added",
+    "/every 2 weeks mon 9:00 go": "cannot be added",
+    "/every 0 0 9 * * 1-5 go": "five fields",
     "/every 30s go": "shortest interval is 60 seconds",
     "/every day go": "needs a time of day",
     "/every week go": "a day and a time",
@@ -93,6 +113,11 @@ def test_spellings_of_one_rule():
 def test_a_prompt_that_starts_like_a_time_is_kept_whole(when):
     for text in ("5 days of logs", "may I ask", "Monday's report", "daily report", "monitor it", "TEST it"):
         assert read(f"{when} {text}")[1] == text
+
+
+def test_a_new_line_ends_the_time():
+    for text in ("- first thing", "5 min of logs", "Monday report", "next week, we ship"):
+        assert read(f"2h\n{text}")[1] == read(f"9:00\n{text}")[1] == text
 
 
 def test_a_refusal_names_its_cause():

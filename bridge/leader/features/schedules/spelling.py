@@ -14,7 +14,7 @@ _DURATION = r"(?=\d)" + "".join(
 )
 _ONE_UNIT = r"(?P<half>half\s+)?(?:an?\s+)?(?P<unit>second|minute|hour|(?<=a\s)(?:day|week))(?:ly)?"
 
-_CLOCK = r"\d{1,2}(?:[:.]\d\d)?\s*[ap]\.?m\.?|\d{1,2}[:.]\d\d|noon|midday|midnight"
+_CLOCK = r"\d{1,2}(?:[:.]\d\d)?\s*[ap](?:\.\s?)?m\.?|\d{1,2}[:.]\d\d|noon|midday|midnight"
 _WEEKDAY = r"(?:mon|tue|tues|wed|weds|wednes|thu|thur|thurs|fri|sat|satur|sun)(?:days?)?\b"
 _TO = r"\s*(?:[-\u2013\u2014]|\bto\b|\bthrough\b)\s*"
 _WEEKDAYS = rf"{_WEEKDAY}(?:{_TO}{_WEEKDAY})?"
@@ -63,19 +63,32 @@ MISTAKES = (
     (_opening(r"(?:\d+\s*)?(?:month|year)(?:s|ly)?"), "For “{}”, give a date, or a cron rule such as “0 9 1 * *”."),
     (_opening(_DAY), "“{0}” needs a time of day, as in “{0} 9:00”."),
 )
+_ZONE = r"(?:Africa|America|Asia|Australia|Europe|Pacific|US)/\w+|[-+]\d\d:\d\d"
+_PERIOD = rf"(?:minute|hour|day|week|month|year)s?|{_WEEKDAY}"
+_QUALIFIERS = (
+    rf"(?:on|except|during|until|till|from|starting)\s+(?:{_DAY})",
+    rf"(?:next|this|every)\s+(?:other\s+)?(?:{_PERIOD})",
+    rf"(?:in|for)\s+\d+\s*(?:{'|'.join(_UNITS)})",
+    r"(?:at|between|from|until)\s+:?\d\d?",
+    rf"on\s+the\s+{_NTH}",
+    rf"weekdays|weekends|{_WEEKDAY}{_TO}{_WEEKDAY}|{_WEEKDAY}\s+(?:at\s+)?(?:{_CLOCK})",
+    r"\d\d?[./]\d\d?[./]\d{0,4}",
+    r"(?:the\s+)?day\s+after\s+tomorrow|and\s+a\s+half|\d+\s+times",
+)
 # What seems to be more of WHEN, and so must not pass for the start of the prompt.
 LEFTOVERS = (
     (
-        _opening(r"(?:UTC|GMT)(?:[-+][\d:]+)?|(?-i:[ECMP][SD]?T|[CE]ES?T|[BIJ]ST|MSK|AE[SD]T)"),
+        _opening(rf"(?:UTC|GMT)(?:[-+][\d:]+)?|(?-i:[ECMP][SD]?T|[CE]ES?T|[BIJ]ST|MSK|AE[SD]T)|{_ZONE}"),
         "Leave out “{}”. Times are in the zone that the confirmation names, which time_zone in the config sets.",
     ),
-    (_opening(r"the\s+(?:afternoon|evening)|night|pm"), "For “{}”, write the time like 9pm or 21:00."),
+    (_opening(r"(?:the\s+|this\s+)?(?:afternoon|evening)|night|pm"), "For “{}”, write the time like 9pm or 21:00."),
     (
-        _opening(rf"(?:(?:and|&|to|from|until|between)\s+)?(?:{_CLOCK})|\*"),
+        _opening(rf"(?:(?:and|&|to|from|until|between)\s+)?(?:{_CLOCK})|\*|[0-7]-[0-7]"),
         "“{}” is more than one rule can say. Add a second schedule, or use a cron rule of five fields.",
     ),
     (
-        re.compile(rf"(?P<when>(?:on|except)\s+(?:{_DAY})){_END}", re.IGNORECASE),
-        "“{}” cannot be added to that. Write the days first, as in “mon-fri 9:00”, or use a cron rule.",
+        re.compile(rf"(?P<when>{'|'.join(_QUALIFIERS)}){_END}", re.IGNORECASE),
+        "“{}” cannot be added to that. Write the days first, as in “mon-fri 9:00”, or use a cron rule. "
+        "If it begins the prompt, put the prompt on a new line.",
     ),
 )

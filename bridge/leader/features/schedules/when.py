@@ -40,8 +40,9 @@ class WhenReader(NamedTuple):
     # Not called for a length of time, which needs no zone.
     find_zone: Callable[[], ZoneInfo]
 
-    def read(self, words: str) -> tuple[Rule, str]:
-        """The rule that the words begin with, and the rest of them."""
+    def read(self, typed: str) -> tuple[Rule, str]:
+        """The rule that the first line begins with, and the rest of the text."""
+        words = typed.partition("\n")[0]
         if found := spelling.CRON.match(words):
             rule = self._by_cron(" ".join(found["cron"].split()))
         elif found := spelling.DURATION.match(words):
@@ -55,8 +56,8 @@ class WhenReader(NamedTuple):
         else:
             _refuse_any(spelling.MISTAKES, words)
             raise invalid(f"“{one_line(words, 30)}” does not begin with a time. {EXAMPLES}")
-        _refuse_any(spelling.LEFTOVERS, rest := words[found.end() :])
-        return rule._replace(title=one_line(rule.title, MAX_TITLE)), rest
+        _refuse_any(spelling.LEFTOVERS, words[found.end() :])
+        return rule._replace(title=one_line(rule.title, MAX_TITLE)), typed[found.end() :].lstrip()
 
     def _after(self, words: str, amounts: dict[str, float]) -> Rule:
         seconds = round(sum(amount * spelling.UNIT_SECONDS[unit] for unit, amount in amounts.items()))

@@ -1,14 +1,11 @@
 """Runs a program within a time and an output limit. What it started ends with it, and with this process."""
 
 import os
-import signal
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from html import escape
 from pathlib import Path
 
-import psutil  # type: ignore[import-untyped]
 from msgspec import Struct
 
 from bridge.follower.agents.process.group import ProcessGroup
@@ -63,7 +60,7 @@ def run_bounded(
         threading.Thread(target=wait, name="command-exit", daemon=True).start()
         if not is_over.wait(seconds):
             end(f"was ended after {seconds:g} s")
-        _end_all(group)
+        group.end()
         reader.join(_DRAIN_SECONDS)
     return Outcome(_readable(bytes(output)), reasons[0])
 
@@ -74,15 +71,6 @@ def post_outcome(workspace: Workspace, heading: str, output: str, *, rings: bool
     file = None if tail == output else (OUTPUT_NAME, output.encode())
     block = f"\n<pre>{'…' if file else ''}{escape(tail)}</pre>" if output else ""
     workspace.post(View(heading + block, "html"), file, rings=rings)
-
-
-def _end_all(group: ProcessGroup) -> None:
-    """Programs such as `timeout` move to a group of their own, but stay in the session."""
-    group.end()
-    for pid in psutil.pids():
-        with suppress(OSError):
-            if os.getsid(pid) == group.id:
-                os.kill(pid, signal.SIGKILL)
 
 
 def _readable(output: bytes) -> str:

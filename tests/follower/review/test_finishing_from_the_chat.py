@@ -19,7 +19,7 @@ def test_work_is_run_fetched_committed_and_merged_and_a_kill_repeats_nothing(rig
     agent.command("/stop", "It was stopped")
     eventually(lambda: is_gone(sleeper))
 
-    agent.send("/sh echo $$ >> pids; kill -9 $PPID; sleep 60")
+    agent.send("/sh F=$PPID perl -e 'setpgrp; $|=1; print qq($$\\n); kill 9, $ENV{F}; sleep 60' >> pids; true")
     agent.process.wait(30)
     eventually(lambda: not psutil.pid_exists(pid := int(pids.read_text().split()[1])) or is_gone(psutil.Process(pid)))
     agent = Running(rig, "--name", "coder", "--replace", cwd=folder)

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired, run
 
 from bridge import backoff
+from bridge.follower.agents.process import stragglers
 from bridge.follower.agents.program import Program
 from bridge.text import without_colours
 
@@ -18,7 +20,7 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 2.0
 GUARD_NAME = "threadline-guard"
 # The kernel closes the guard's input when this process dies, even of SIGKILL. Unlike prctl, it works on macOS too.
-_GUARD = 'read _; kill -s TERM -- "-$1" && sleep "$2" && kill -s KILL -- "-$1"'
+_GUARD = 'read _; kill -s TERM -- "-$1" && sleep "$2" && kill -s KILL -- "-$1"; exec "$3" -P "$4" "$1"'
 # Signal 0 only tests whether a process is there.
 _PROBE = 0
 
@@ -57,6 +59,7 @@ class ProcessGroup:
             self._has_ended = True
             if self._signal(signal.SIGTERM) and not backoff.wait_for(lambda: not self._signal(_PROBE), GRACE_SECONDS):
                 self._signal(signal.SIGKILL)
+            stragglers.kill_session(self.id)
             with self._guard:
                 self._guard.kill()
             self._process.wait()
@@ -99,7 +102,7 @@ def output_of(command: Sequence[str], folder: Path, environment: Mapping[str, st
 def _start_guard(group: int) -> Popen[bytes]:
     """A shell that ends the group if this process cannot. In a session of its own, it is not killed along with it."""
     return Popen(
-        ["/bin/sh", "-c", _GUARD, GUARD_NAME, str(group), str(GRACE_SECONDS)],
+        ["/bin/sh", "-c", _GUARD, GUARD_NAME, str(group), str(GRACE_SECONDS), sys.executable, stragglers.__file__],
         cwd="/",
         env={"PATH": os.pathsep.join((os.defpath, *os.get_exec_path()))},
         stdin=PIPE,

@@ -32,6 +32,7 @@ class Review(Trial):
         bill, rounding = self.model.dollars - billed, 0.5 * 10 ** -len((line[2] or "").partition(".")[2])
         figure = Figure(float(line[2] or 0), line[1] != "~", rounding)
         self.check(f"the turn's bill is ${bill:.4f}", is_near(figure, bill, uncounted=bill))
+        self.check("and a witness backs the line's cost", not (self.is_witnessed and figure.is_marked))
         return answer
 
     def undo(self, answer):

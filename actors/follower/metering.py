@@ -1,5 +1,6 @@
 """Runs an agent's meter on a worker of its own, which reads the disk and goes on while the leader is away."""
 
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -19,6 +20,9 @@ from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import ports
 from bridge.follower.agents.state.running_turn import RunningTurn
 from bridge.protocol.results import CapStatus
+
+# The meter hears of a turn's end within this time of being asked for its cost.
+TURN_END_SECONDS = 0.1
 
 
 class MeterReady(Struct, frozen=True):
@@ -76,9 +80,18 @@ class Metering:
         self._worker.put(self._review, time.time())
 
     def turn_cost(self) -> Future[str]:
-        """Of the turn that has just ended."""
-        cost, now = Future[str](), time.time()
-        self._worker.put(lambda: cost.set_result(self._meter.turn_cost(now)))
+        """Of the turn that has just ended, once its witness has had the time to count it."""
+        cost = Future[str]()
+
+        def ask() -> None:
+            self._worker.put(lambda: cost.set_result(self._meter.turn_cost(time.time())))
+
+        if delay := self._meter.witness_delay:
+            timer = threading.Timer(delay + TURN_END_SECONDS, ask)
+            timer.daemon = True
+            timer.start()
+        else:
+            ask()
         return cost
 
     def check_session(self, turn: Turn) -> None:

@@ -151,6 +151,12 @@ class AgentMeter:
         self.report(now, is_quiet=not self.is_busy(now))
         self._turn_dollars, self._is_turn_exact = 0.0, True
 
+    @property
+    def witness_delay(self) -> float:
+        """How long after a turn the agent may still be telling of its calls."""
+        account = self._account
+        return (account and SOURCES[account.mark.source].telemetry_delay) or 0.0
+
     def turn_cost(self, now: float) -> str:
         """Empty if nothing is known to have been spent. It is whole only if the witness already backs it."""
         self.report(now)

@@ -1,6 +1,7 @@
 """Serves the review commands beside the AgentActor, and keeps turns and commands out of each other's way."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -126,19 +127,21 @@ class ReviewActor(Actor[Message]):
         self._held: PromptDue | None = None
         self._stops: list[Callable[[], object]] = []
         self._running_commands = 0
+        # Commands wait until the turn and the undo that the last follower may have left are dealt with.
+        self._is_turn_recovered, self._is_undo_recovered = threading.Event(), threading.Event()
 
     def handle(self, message: Message) -> object:
         match message:
             case Started():
-                self._snapshots.recover()
+                self._snapshots.recover(self._is_turn_recovered.set)
             case AgentStarted(agent):
                 self._tell_agent, self._holder = agent.tell, "undo"
                 self._start(self._finish_interrupted_undo)
             case CommandTyped(name, argument):
-                self._start(partial(self._commands[name], argument))
+                self._start(partial(self._after_recovery, self._commands[name], argument))
             case Tapped(tap_id, verb, number):
                 self._calls.start(self._calls.client.call, "answerCallbackQuery", callback_query_id=tap_id)
-                self._start(partial(self._taps[verb], number))
+                self._start(partial(self._after_recovery, self._taps[verb], number))
             case CommandEnded():
                 self._running_commands -= 1
             case PromptDue(turn, has_begun=True):
@@ -234,6 +237,12 @@ class ReviewActor(Actor[Message]):
             Undo(self._workspace).finish_interrupted()
         finally:
             self.address.tell(ReleaseTurns())
+            self._is_undo_recovered.set()
+
+    def _after_recovery(self, handler: Callable[[Any], object], argument: str | int) -> None:
+        self._is_turn_recovered.wait()
+        self._is_undo_recovered.wait()
+        handler(argument)
 
     def _run(self, command: Work) -> None:
         """A command that fails must not end the follower, and with it the agent's work."""

@@ -46,8 +46,10 @@ class TurnSnapshots:
         self._recorder = TurnRecorder(workspace.open_history)
         self._worker = SerialWorker(calls.console.fail)
 
-    def recover(self) -> None:
+    def recover(self, on_recorded: Callable[[], object]) -> None:
         self._worker.put(self._recover)
+        self._worker.put(on_recorded)
+        self._worker.put(self._recorder.warm_up)
 
     def begin(self, turn: Turn, on_taken: Callable[[], object]) -> None:
         self._worker.put(self._recorder.begin, turn.id, self._workspace.masked(turn.text), time.time(), on_taken)

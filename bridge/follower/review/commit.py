@@ -4,10 +4,8 @@ It works on a copy of the index, so the user's own changes only after a commit h
 """
 
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import re
+from functools import partial
 from html import escape
 from pathlib import Path, PurePath
 
@@ -17,8 +15,9 @@ from bridge.errors import ThreadlineError
 from bridge.follower.review.bounded_run import post_outcome, run_bounded
 from bridge.follower.review.diff_page import totals
 from bridge.follower.review.diff_view import file_list, listed, show_diff
-from bridge.follower.review.git import Git
+from bridge.follower.review.git import Git, nul_separated
 from bridge.follower.review.patches import PATCH_OPTIONS, read_patch, shown_path
+from bridge.follower.review.questions import CANCEL, ask_with_diff, under_way
 from bridge.follower.review.workspace import Commands, Workspace
 from bridge.follower.secret_files import first_secret_line, is_secret_file
 from bridge.protocol.declarations import OnCommand
@@ -30,8 +29,11 @@ SECONDS = 300.0
 MAX_NEW_FILES = 2000
 MAX_NEW_FILE_BYTES = 5 * 2**20
 MAX_SUBJECT = 72
-COMMIT, SHOW_DIFF, INCLUDE, CANCEL = "Commit", "Show the diff", "Include what is left out", "Cancel"
+COMMIT, INCLUDE = "Commit", "Include what is left out"
 
+# A message as it would be given to git, perhaps with a phone's dash and quotes.
+_OPTION = re.compile(r"^(?:-a?m|(?:--|\u2014)message)[ =]+")
+_IN_QUOTES = re.compile(r"""^["“„]([^"“”]+)["“”]$|^['\u2018]([^'\u2018\u2019]+)['\u2019]$""")
 _VERBS = {"A": "add", "M": "update", "R": "rename", "D": "remove"}
 # The trap lets the index be brought up to date even if we are killed just after the commit.
 # One that had been left behind would take the commit back at the user's next one.
@@ -69,7 +71,8 @@ class Proposal(Struct, frozen=True):
 
 class Commit(Commands):
     @OnCommand("commit", "Commit what has changed")
-    def _commit(self, message: str) -> None:
+    def _commit(self, typed: str) -> None:
+        message = _IN_QUOTES.sub(r"\1\2", _OPTION.sub("", typed))
         offer_commit(self.workspace, message, with_next_step=True)
 
 
@@ -81,13 +84,13 @@ def offer_commit(workspace: Workspace, message: str = "", *, with_next_step: boo
     while not proposal.is_empty or proposal.left_out:
         patch = git.run("diff", *PATCH_OPTIONS, proposal.base_tree, proposal.tree).decode(errors="replace")
         words = message or _default_message(git, proposal)
-        labels = [] if proposal.is_empty else [COMMIT, SHOW_DIFF]
-        labels += [INCLUDE, CANCEL] if proposal.left_out else [CANCEL]
-        answer = workspace.ask(_question(proposal, patch, words, is_own=bool(message)), labels)
-        if answer == SHOW_DIFF:
-            shown = show_diff("To be committed", patch)
-            workspace.post(shown.view, shown.file)
-        elif answer == INCLUDE:
+        question = _question(proposal, patch, words, is_own=bool(message))
+        if proposal.is_empty:
+            answer = workspace.ask(question, [INCLUDE, CANCEL])
+        else:
+            labels = [COMMIT, INCLUDE] if proposal.left_out else [COMMIT]
+            answer = ask_with_diff(workspace, question, labels, partial(show_diff, "To be committed", patch))
+        if answer == INCLUDE:
             with workspace.turns.held("commit"):
                 proposal = propose(git, leaves_out=False)
         elif answer == COMMIT:
@@ -108,8 +111,7 @@ def propose(git: Git, *, leaves_out: bool = True) -> Proposal:
     """Every change, staged or not. Files that are left out are never read into the repository."""
     position = _position(git)
     base = git.text("rev-parse", f"{position.head}^{{tree}}") if position.head else git.text("mktree")
-    with _copied_index(git) as index:
-        staging = git.with_variables(GIT_INDEX_FILE=str(index))
+    with git.on_copied_index() as staging:
         untracked = staging.fields("ls-files", "-z", "--others", "--exclude-standard")
         if len(untracked) > MAX_NEW_FILES:
             raise ThreadlineError(
@@ -123,16 +125,16 @@ def propose(git: Git, *, leaves_out: bool = True) -> Proposal:
         )
         reasons = {name: _reason_to_leave_out(git.folder, name) for name in (*untracked, *staged) if leaves_out}
         left_out = {name: reason for name, reason in reasons.items() if reason}
-        staging.run("update-index", "-z", "--force-remove", "--stdin", stdin=_nul_separated(list(left_out)))
+        staging.run("update-index", "-z", "--force-remove", "--stdin", stdin=nul_separated(left_out))
         staging.run("add", "--update")
         wanted = [name.removesuffix("/") for name in untracked if name not in left_out]
-        staging.run("update-index", "-z", "--add", "--remove", "--replace", "--stdin", stdin=_nul_separated(wanted))
+        staging.run("update-index", "-z", "--add", "--remove", "--replace", "--stdin", stdin=nul_separated(wanted))
         return Proposal(position, base, staging.text("write-tree"), left_out)
 
 
 def _position(git: Git) -> Position:
     if (operation := git.operation()) not in ("", "merge"):
-        raise ThreadlineError(f"A {operation} is under way, so nothing was committed. Finish or abort it first.")
+        raise ThreadlineError(f"Nothing was committed. {under_way(operation)}")
     if git.run("ls-files", "--unmerged"):
         raise ThreadlineError(
             "Some conflicts are not resolved, so nothing was committed. Ask the agent to finish them."
@@ -159,7 +161,7 @@ def _reason_to_leave_out(top: Path, name: str) -> str:
 
 def _default_message(git: Git, proposal: Proposal) -> str:
     if proposal.position.merging:
-        return _git_file(git, "MERGE_MSG").read_text(errors="replace").partition("\n")[0]
+        return git.own_file("MERGE_MSG").read_text(errors="replace").partition("\n")[0]
     clauses, folders = [], []
     for status, verb in _VERBS.items():
         kinds = f"--diff-filter={'MT' if status == 'M' else status}"
@@ -197,12 +199,12 @@ def _make_commit(workspace: Workspace, git: Git, proposal: Proposal, message: st
         raise ThreadlineError(
             "The branch has moved since you were asked, so nothing was committed. Send /commit again."
         )
-    if (lock := _git_file(git, "index.lock")).exists():
+    if (lock := git.own_file("index.lock")).exists():
         raise ThreadlineError(f"Another git command is at work, or has left {lock} behind. Nothing was committed.")
-    with _copied_index(git) as index:
-        staging = git.with_variables(GIT_INDEX_FILE=str(index))
+    with git.on_copied_index() as staging:
         staging.run("read-tree", "--reset", proposal.tree)
-        command = ("/bin/sh", "-c", _COMMIT_SCRIPT, "sh", str(index), message, proposal.position.head)
+        index = staging.variables["GIT_INDEX_FILE"]
+        command = ("/bin/sh", "-c", _COMMIT_SCRIPT, "sh", index, message, proposal.position.head)
         outcome = run_bounded(workspace, command, git.folder, git.process_environment | UNATTENDED_SIGNING, SECONDS)
         # Someone else may have committed while the hooks ran.
         is_ours = not outcome.problem or staging.succeeds("diff-index", "--cached", "--quiet", "HEAD", "--")
@@ -219,20 +221,3 @@ def _make_commit(workspace: Workspace, git: Git, proposal: Proposal, message: st
         lines.append("/merge takes it to the branch that this one came from.")
     post_outcome(workspace, "\n".join(lines), outcome.output if outcome.problem else "", rings=False)
     return True
-
-
-@contextmanager
-def _copied_index(git: Git) -> Iterator[Path]:
-    """With its time of change, by which git knows whether to trust it."""
-    with tempfile.TemporaryDirectory(prefix="threadline-commit-") as folder:
-        with suppress(FileNotFoundError):
-            shutil.copy2(_git_file(git, "index"), folder)
-        yield Path(folder, "index")
-
-
-def _git_file(git: Git, name: str) -> Path:
-    return git.folder / git.text("rev-parse", "--git-path", name)
-
-
-def _nul_separated(names: list[str]) -> bytes:
-    return b"".join(os.fsencode(name) + b"\0" for name in names)

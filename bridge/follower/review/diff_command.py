@@ -1,9 +1,6 @@
 """/diff and the Diff button: the last turn, everything uncommitted, or the branch."""
 
 import os
-import shutil
-import tempfile
-from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
 from html import escape
@@ -98,10 +95,7 @@ def _patch_since(git: Git, commit: str) -> str:
     start = commit or git.text("hash-object", "-t", "tree", "--stdin")
     settings = (f"core.hooksPath={os.devnull}", "core.splitIndex=false", f"core.bigFileThreshold={MAX_FILE_BYTES}")
     options = [word for setting in settings for word in ("-c", setting)]
-    with tempfile.TemporaryDirectory() as scratch:
-        with suppress(FileNotFoundError):
-            shutil.copy2(git.folder / git.text("rev-parse", "--git-path", "index"), scratch)
-        copied = git.with_variables(GIT_INDEX_FILE=f"{scratch}/index")
+    with git.on_copied_index() as copied:
         # It fails for another repository that has no commit, and adds the rest all the same.
         copied.attempt(*options, "add", "--intent-to-add", "--ignore-errors", ".")
         return copied.run(*options, "diff", *PATCH_OPTIONS, start, "--").decode(errors="replace")

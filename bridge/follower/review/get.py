@@ -28,7 +28,10 @@ class Get(Commands):
             return
         with open_sendable(path, Home.find()) as file:
             if number := first_secret_line(path, file):
-                raise ThreadlineError(f"Line {number} of {path.name} looks like a secret, so the file was not sent.")
+                raise ThreadlineError(
+                    f"Line {number} of {path.name} looks like a secret, so the file was not sent. "
+                    "/sh cat shows a file with such values hidden."
+                )
             file.seek(0)
             self.workspace.post(View(""), (shown_path(path.name), file.read()))
 

@@ -1,13 +1,14 @@
 """The one way to run git: with no shell, no prompt and a time limit. It blocks, so only workers use it."""
 
 import os
+import shutil
 import signal
-from collections.abc import Container, Mapping
-from contextlib import suppress
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from subprocess import PIPE, CompletedProcess, Popen, TimeoutExpired
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
 from bridge.errors import ThreadlineError
@@ -58,6 +59,14 @@ class Git:
     def with_variables(self, **variables: str) -> "Git":
         return replace(self, variables={**self.variables, **variables})
 
+    @contextmanager
+    def on_copied_index(self) -> Iterator["Git"]:
+        """It leaves the user's index alone. The copy keeps its time, by which git knows whether to trust it."""
+        with TemporaryDirectory(prefix="threadline-index-") as folder:
+            with suppress(FileNotFoundError):
+                shutil.copy2(self.own_file("index"), f"{folder}/index")
+            yield self.with_variables(GIT_INDEX_FILE=f"{folder}/index")
+
     def run(self, *words: str | Path, stdin: bytes = b"", seconds: float = SECONDS, ok: Container[int] = (0,)) -> bytes:
         """What git printed. A status that is not `ok` raises a `GitError` in git's own words."""
         done = self.attempt(*words, stdin=stdin, seconds=seconds)
@@ -95,6 +104,10 @@ class Git:
     def top(self) -> Path:
         """The top folder of this work tree."""
         return Path(self.text("rev-parse", "--show-toplevel"))
+
+    def own_file(self, name: str) -> Path:
+        """One that git keeps in its folder."""
+        return self.folder / self.text("rev-parse", "--git-path", name)
 
     def commit(self, revision: str = "HEAD") -> str:
         """Empty if there is none of that name, as before the first commit."""
@@ -136,6 +149,11 @@ class Git:
             if isinstance(error, FileNotFoundError) and error.filename == "git":
                 raise NoRepository("git is not installed on the agent's machine.") from None
             raise GitError(f"git could not be run in {self.folder}: {error.strerror}.") from None
+
+
+def nul_separated(fields: Iterable[str]) -> bytes:
+    """The input of a command that is given `-z`."""
+    return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
 def _end(process: Popen[bytes]) -> None:

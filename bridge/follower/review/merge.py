@@ -2,18 +2,21 @@
 
 The merge is worked out in git's object store, away from any folder. The one step that changes anything is a
 fast-forward, which git refuses if it would overwrite uncommitted work, and finishes even if this process is killed.
+If git itself stops half-way, the next merge goes on from the files that it had written.
 """
 
 import re
+from functools import partial
 from html import escape
 from pathlib import Path
 
 from bridge.errors import ThreadlineError
-from bridge.follower.review.commit import CANCEL, UNATTENDED_SIGNING, is_dirty, offer_commit
+from bridge.follower.review.commit import UNATTENDED_SIGNING, is_dirty, offer_commit
 from bridge.follower.review.diff_page import totals
 from bridge.follower.review.diff_view import file_list, listed, show_diff
-from bridge.follower.review.git import Git, GitError
+from bridge.follower.review.git import Git, GitError, nul_separated
 from bridge.follower.review.patches import PATCH_OPTIONS, read_patch, shown_path
+from bridge.follower.review.questions import CANCEL, ask_with_diff, under_way
 from bridge.follower.review.workspace import Commands
 from bridge.protocol.declarations import OnCommand
 from bridge.protocol.views import View
@@ -23,7 +26,7 @@ from bridge.text import plural, visible
 OLDEST_GIT = (2, 38)
 # Long, since a checkout that is stopped leaves some files changed and others not.
 CHECKOUT_SECONDS = 1800.0
-MERGE, SHOW_DIFF, HAND_OVER = "Merge", "Show the diff", "Ask the agent to resolve it"
+MERGE, HAND_OVER = "Merge", "Ask the agent to resolve it"
 COMMIT_FIRST, LEAVE_UNCOMMITTED = "Commit them first", "Merge without them"
 RESOLVE = (
     "Merging this branch into `{base}` conflicts. In this folder, merge `{base}` into this branch, resolve the "
@@ -75,10 +78,7 @@ class Merge(Commands):
         text = git.run("diff", *PATCH_OPTIONS, before, after).decode(errors="replace")
         patch = read_patch(text)
         view = View(f"<b>{question}</b> {totals(patch)}\n{file_list(patch)}", "html")
-        while (answer := self.workspace.ask(view, [MERGE, SHOW_DIFF, CANCEL])) == SHOW_DIFF:
-            shown = show_diff("To be merged", text)
-            self.workspace.post(shown.view, shown.file)
-        return answer == MERGE
+        return ask_with_diff(self.workspace, view, [MERGE], partial(show_diff, "To be merged", text)) == MERGE
 
     def _offer_hand_over(self, base: str, conflicts: list[str]) -> None:
         files = listed([_code(shown_path(name)) for name in conflicts], len(conflicts))
@@ -102,7 +102,7 @@ def _branches(git: Git) -> tuple[str, str]:
             f"/merge needs git {'.'.join(map(str, OLDEST_GIT))} or later, and this machine has {version}."
         )
     if operation := git.operation():
-        raise ThreadlineError(f"A {operation} is under way here, so nothing was merged. Finish or abort it first.")
+        raise ThreadlineError(f"Nothing was merged. {under_way(operation)}")
     if not (branch := git.branch()):
         raise ThreadlineError("HEAD is on no branch, so nothing was merged. Make one: /sh git switch -c NAME")
     if not (base := git.base_branch()):
@@ -132,18 +132,45 @@ def _advance(git: Git, base: str, commit: str) -> None:
         raise ThreadlineError(f"A {operation} is under way in {folder}, so nothing was merged.")
     try:
         if folder:
-            careful = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
-            git.at(folder).run("merge", *careful, commit, seconds=CHECKOUT_SECONDS)
+            _fast_forward(git.at(folder), commit)
         else:
             # Unlike update-ref, this refuses a branch that some worktree is rebasing.
             quiet = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--no-tags")
             git.run("fetch", *quiet, ".", f"{commit}:refs/heads/{base}")
     except GitError as error:
         # A hook that runs afterwards may be what took too long.
-        if git.commit(f"refs/heads/{base}") != commit:
-            raise GitError(
-                f"Nothing was merged into {base}{f' in {folder}' if folder else ''}, since {error}"
-            ) from None
+        if git.commit(f"refs/heads/{base}") == commit:
+            return
+        problem = f"Nothing was merged into {base}{f' in {folder}' if folder else ''}, since {error}"
+        if folder and (written := _already_written(git.at(folder), commit)):
+            problem += (
+                f"\n\nBut {plural(len(written), 'file')} there already got the merged content. "
+                "Once that is mended, /merge goes on from there."
+            )
+        raise GitError(problem) from None
+
+
+def _fast_forward(git: Git, commit: str) -> None:
+    """Git takes a file that already has its merged content for uncommitted work, unless it is staged."""
+    careful = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
+    if written := nul_separated(_already_written(git, commit)):
+        git.run("update-index", "--add", "-z", "--stdin", stdin=written)
+    try:
+        git.run("merge", *careful, commit, seconds=CHECKOUT_SECONDS)
+    except GitError:
+        if written:
+            git.attempt("--literal-pathspecs", "reset", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=written)
+        raise
+
+
+def _already_written(git: Git, commit: str) -> set[str]:
+    """The files that the commit changes, that are already as it has them, and that have nothing staged."""
+    names = ("diff", "-z", "--name-only", "--no-renames", "--ignore-submodules")
+    incoming = set(git.fields(*names, "--diff-filter=d", "HEAD", commit, "--"))
+    with git.on_copied_index() as merged:
+        merged.run("read-tree", "--reset", commit)
+        unlike = merged.fields(*names)
+    return incoming.difference(unlike, git.fields(*names, "--cached"))
 
 
 def _folder_of(git: Git, branch: str) -> Path | None:

@@ -93,7 +93,9 @@ def _read_file(section: str, max_lines: int, max_characters: int) -> FileDiff:
                 notes.append("too long to show in full")
                 break
             lines.append(line)
-    texts = without_secrets(path, (line.text for line in lines))
+    texts = list(without_secrets(path, (line.text for line in lines)))
+    if any(line.sign == "+" and line.text != text for line, text in zip(lines, texts, strict=True)):
+        notes.append("adds what looks like a secret")
     lines = [
         Line(line.sign, cut(visible(text), MAX_COLUMNS), line.number) for line, text in zip(lines, texts, strict=True)
     ]

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from bridge.follower.review.git import GitError, NoRepository
 from bridge.follower.review.history import Changeset, Checkout, History, new_id
+from bridge.follower.review.patches import shown_path
 from bridge.follower.review.snapshots import Snapshot
 from bridge.text import one_line, plural
 
@@ -26,11 +27,13 @@ HEARTBEAT_SECONDS = 2.0
 OUTLIVES_SECONDS = 2 * HEARTBEAT_SECONDS + 1
 PRUNE_SECONDS = 3600.0
 MAX_TITLE = 60
+MAX_NAMED = 200
 RUNNING = "running"
 # Whether or not it changed anything. This file is touched for as long as the turn runs.
 LAST_TURN = "last-turn"
 TOO_LATE = "Files changed before its first snapshot was finished, so not all that it changed is known."
 SHARED = "Another agent worked in this folder at the same time, so some of these changes may be that agent's."
+UNKEPT = "These changed too, but are ignored or too large, and cannot be taken back: {}."
 INTERRUPTED = "The turn was interrupted, so this has what changed up to a few seconds after that."
 
 
@@ -52,15 +55,20 @@ class TurnRecorder:
         self._prune_at = 0.0
 
     def recover(self) -> TurnChanges | None:
-        """Ends the turn that the last follower left running. With none, it spares the first turn a slow snapshot."""
+        """Ends the turn that the last follower left running."""
         with suppress(GitError, OSError):
             history = self._open_history()
             if begun := history.read(RUNNING, BegunTurn):
                 self._running = history, replace(begun, changeset=_cautioned(begun.changeset, INTERRUPTED))
                 return self.end((history.folder / LAST_TURN).stat().st_mtime + OUTLIVES_SECONDS)
-            if not history.snapshots.git_dir.exists():
-                history.snapshots.take(drops_ignored=True)
         return None
+
+    def warm_up(self) -> None:
+        """Spares the first turn a slow snapshot."""
+        with suppress(GitError, OSError):
+            snapshots = self._open_history().snapshots
+            if not snapshots.git_dir.exists():
+                snapshots.take(drops_ignored=True)
 
     def begin(self, turn_id: int, words: str, asked_at: float, on_taken: Callable[[], object]) -> None:
         """The prompt goes at `on_taken`, or else `PROMPT_WAIT_SECONDS` after `asked_at`."""
@@ -132,9 +140,13 @@ def _end(history: History, begun: BegunTurn, ended_at: float) -> Changeset:
     if not begun.before:
         return changeset
     try:
-        changes = snapshots.changes(begun.before, snapshots.take(drops_ignored=False))
+        after = snapshots.take(drops_ignored=False)
+        changes = snapshots.changes(begun.before, after)
     except GitError as error:
         return _failed(changeset, error)
+    skipped_files = sorted(path for path in begun.before.skipped | after.skipped if not path.endswith("/"))
+    if unkept := [shown_path(path) for path in skipped_files if snapshots.has_changed_since(path, begun.began_at)]:
+        changeset = _cautioned(changeset, UNKEPT.format(one_line(", ".join(unkept), MAX_NAMED)))
     if _is_late(ended_at):
         certain = [each for each in changes if not snapshots.has_changed_since(each.path, ended_at)]
         if later := len(changes) - len(certain):

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from bridge.follower.review.git import Git, GitError
+from bridge.follower.review.git import Git, GitError, nul_separated
 
 MAX_FILE_BYTES = 10 * 2**20
 MAX_UNTRACKED_BYTES = 2**30
@@ -90,7 +90,7 @@ class Snapshots:
         entries = (f"{version.mode} {version.blob}\t{path}" for path, version in files if version)
         with tempfile.TemporaryDirectory(dir=self.git_dir) as scratch:
             git = self.git.with_variables(GIT_INDEX_FILE=f"{scratch}/index")
-            git.run("update-index", "-z", "--index-info", stdin=_joined(entries))
+            git.run("update-index", "-z", "--index-info", stdin=nul_separated(entries))
             return git.text("write-tree", "--missing-ok")
 
     def read(self, version: Version) -> bytes:
@@ -164,7 +164,7 @@ class Snapshots:
         skipped |= {path for path in changed if not self._is_storable(path)}
         self._check_size((changed - skipped) & untracked)
         if removed := deleted | {path for path in skipped if status.get(path) not in (_IGNORED, _NEW)}:
-            self.git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_joined(removed))
+            self.git.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(removed))
         self._add(sorted(changed - skipped))
         return Snapshot(self.git.text("write-tree", "--missing-ok"), frozenset(skipped))
 
@@ -193,7 +193,7 @@ class Snapshots:
 
     def _ignored(self, paths: Iterable[str]) -> set[str]:
         # The dot keeps a name that starts with a colon from being read as a pattern.
-        listed = _joined(f"./{path}" for path in paths)
+        listed = nul_separated(f"./{path}" for path in paths)
         found = (
             self.git.fields("check-ignore", "--no-index", "-z", "--stdin", stdin=listed, ok=(0, 1)) if listed else []
         )
@@ -202,7 +202,7 @@ class Snapshots:
     def _add(self, paths: list[str]) -> None:
         if paths:
             words = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            self.git.run(*words, stdin=_joined(paths), seconds=FIRST_SNAPSHOT_SECONDS)
+            self.git.run(*words, stdin=nul_separated(paths), seconds=FIRST_SNAPSHOT_SECONDS)
 
     def _is_storable(self, path: str) -> bool:
         place = f"{self.top}/{path}"
@@ -230,7 +230,3 @@ def _lstat(place: str) -> os.stat_result | None:
         return os.lstat(place)
     except OSError:
         return None
-
-
-def _joined(fields: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{field}\0" for field in fields))

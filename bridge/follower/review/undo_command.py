@@ -1,5 +1,6 @@
 """/undo and the Undo button: what the owner is asked and told, and what the agent is told."""
 
+from functools import partial
 from html import escape
 from typing import Literal
 
@@ -7,9 +8,11 @@ from msgspec import Struct
 
 from bridge.errors import ThreadlineError
 from bridge.follower.review.change_line import DIFF, UNDO
+from bridge.follower.review.diff_view import ShownDiff, show_diff
 from bridge.follower.review.git import GitError
 from bridge.follower.review.history import Changeset, Checkout, History, new_id
 from bridge.follower.review.patches import shown_path
+from bridge.follower.review.questions import ask_with_diff, under_way
 from bridge.follower.review.recorder import LAST_TURN
 from bridge.follower.review.snapshots import Change
 from bridge.follower.review.undo import Plan, apply_edits, as_still_possible, plan_undo
@@ -20,9 +23,10 @@ from bridge.protocol.views import View
 from bridge.text import plural
 
 UNDOING = "undoing"
-UNDO_IT, REDO_IT, CANCEL = "↩️ Undo", "↪️ Redo", "Cancel"
+UNDO_IT, REDO_IT = "↩️ Undo", "↪️ Redo"
 MAX_LISTED = 15
 MAX_TOLD = 50
+ANYONES_EDITS = "This takes back all that changed while the turn ran, your own edits in that time too."
 COMMITS_STAY = "Commits and branches stay as they are, so what is taken back may show as uncommitted changes."
 
 
@@ -65,7 +69,9 @@ class Undo(Commands):
         yes = REDO_IT if target.kind == "undo" else UNDO_IT
         if not plan.edits:
             self.workspace.post(_view(f"Nothing of {escape(target.title)} is left to undo.", *_left_lines(plan.left)))
-        elif self.workspace.ask(_question(target, plan, checkout), [yes, CANCEL]) == yes:
+            return
+        question, diff = _question(target, plan, checkout), partial(_diff_of, history, target, plan)
+        if ask_with_diff(self.workspace, question, [yes], diff) == yes:
             with self.workspace.turns.held("undo"):
                 undo = _undo_of(target, _check_undoable(history, target))
                 plan = as_still_possible(history.snapshots, plan)
@@ -95,7 +101,7 @@ def _check_undoable(history: History, target: Changeset) -> Checkout:
     elif target.id in history.undone():
         reason = "That has been done already."
     elif now.operation and now != then:
-        reason = f"A {now.operation} is under way. Finish or abort it first."
+        reason = under_way(now.operation)
     # A new branch that grew from there is the same line of work.
     elif (
         then.commit and now.branch != then.branch and not git.succeeds("merge-base", "--is-ancestor", then.commit, "@")
@@ -125,20 +131,22 @@ def _is_followed_by_its_rest(history: History, target: Changeset) -> bool:
 
 def _question(target: Changeset, plan: Plan, checkout: Checkout) -> View:
     lines = [_edit_line(edit, is_merged=edit.path in plan.merged) for edit in plan.edits]
-    cautions = [*target.cautions, *([COMMITS_STAY] if checkout != target.checkout else [])]
+    cautions = [ANYONES_EDITS] if target.kind == "turn" else []
+    cautions += [*target.cautions, *([COMMITS_STAY] if checkout != target.checkout else [])]
     listed = "\n".join(lines[:MAX_LISTED])
     if rest := lines[MAX_LISTED:]:
-        # A yes is for what the owner saw, and the Diff button has what does not fit here.
         deleted = sum(edit.new is None for edit in plan.edits[MAX_LISTED:])
-        listed += (
-            f"\nand {plural(len(rest), 'more file')}, of which {deleted:,} will be deleted. Its Diff button shows all."
-        )
+        listed += f"\nand {plural(len(rest), 'more file')}, of which {deleted:,} will be deleted. The diff names them."
     return _view(
         f"{'Redo' if target.kind == 'undo' else 'Undo'} {escape(target.turn_title)}?",
         listed,
         *_left_lines(plan.left),
         *map(escape, cautions),
     )
+
+
+def _diff_of(history: History, target: Changeset, plan: Plan) -> ShownDiff:
+    return show_diff("What your files would lose and gain", history.patch(history.with_changes(target, plan.edits)))
 
 
 def _outcome(undo: Changeset, file_count: int, left: list[str]) -> View:

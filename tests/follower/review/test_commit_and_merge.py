@@ -56,6 +56,19 @@ def test_a_first_commit_takes_a_file_that_was_left_out_when_asked(tmp_path):
     assert thread.send("/commit") == "There is nothing to commit."
 
 
+@pytest.mark.parametrize("typed", ["-m “Fix it”", "-am 'Fix it'", '—message "Fix it"', "“Fix it”"])
+def test_a_message_may_be_given_as_to_git(shop, typed):
+    shop.write({"tax.py": "rate = 2\n"})
+
+    assert "<blockquote>Fix it<" in FakeThread(shop.folder).send(f"/commit {typed}", "Cancel")
+
+
+def test_a_secret_that_is_added_to_a_tracked_file_is_pointed_out(shop):
+    shop.write({"tax.py": f"key = 'ghp_{'a1' * 12}'\n"})
+
+    assert "adds what looks like a secret" in FakeThread(shop.folder).send("/commit", "Cancel")
+
+
 def test_a_hook_that_fails_or_hangs_leaves_the_index_as_it_was(shop, monkeypatch):
     shop.write({"tax.py": "staged\n"})
     shop.git("add", "tax.py")
@@ -116,6 +129,25 @@ def test_a_merge_that_has_begun_is_finished_though_we_are_killed(shop, worktree)
     assert shop.git("--no-optional-locks", "status", "--short") == ""
 
 
+@pytest.mark.parametrize("failure", ["exit 1", "kill -9 $PPID"])
+def test_a_merge_that_git_leaves_half_written_says_so_and_can_be_finished(shop, worktree, failure):
+    worktree.commit({".gitattributes": "z filter=large", "new.py": "", "tax.py": "rate = 2\n", "z": "z"})
+    for name, value in (("smudge", failure), ("clean", "cat"), ("required", "true")):
+        shop.git("config", f"filter.large.{name}", value)
+    shop.write({"cart.py": "mine\n"})
+    thread = FakeThread(worktree.folder)
+
+    with pytest.raises(ThreadlineError, match=r"(?s)3 files there.*merged content"):
+        thread.send("/merge", "Merge")
+    assert not shop.git("diff", "--cached")
+    shop.git("config", "filter.large.smudge", "cat")
+    (shop.folder / ".git/index.lock").unlink(missing_ok=True)
+    thread.send("/merge", "Merge")
+
+    assert shop.git("rev-parse", "main") == shop.git("rev-parse", "fix")
+    assert shop.git("status", "--short") == " M cart.py"
+
+
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
 def test_commits_are_signed_and_a_locked_key_fails_at_once(shop, worktree, tmp_path):
     for name, passphrase in (("locked", "a passphrase"), ("open", "")):
@@ -142,8 +174,8 @@ def test_commit_says_why_not(shop):
     shop.git("switch", "-q", "--detach")
     with pytest.raises(ThreadlineError, match="on no branch"):
         thread.send("/commit")
-    (shop.folder / ".git/rebase-merge").mkdir()
-    with pytest.raises(ThreadlineError, match="rebase is under way"):
+    shop.git("rebase", "--autostash", "--root", "--exec", "false", check=False)
+    with pytest.raises(ThreadlineError, match=r"rebase is under way.*/sh git rebase --abort"):
         thread.send("/commit")
     with pytest.raises(ThreadlineError, match="not in a git repository"):
         FakeThread(shop.folder.parent).send("/commit")

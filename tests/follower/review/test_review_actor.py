@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from concurrent.futures import Future
 from types import SimpleNamespace
 
@@ -24,16 +25,21 @@ SECONDS = 30
 
 
 @pytest.fixture
-def served(tmp_path):
+def starting(tmp_path):
     shop, told, posts = Scratch.create(tmp_path / "shop", {}), queue.SimpleQueue(), []
     client = SimpleNamespace(name="coder", post=lambda view, **_: posts.append(view.text))
     setup = SimpleNamespace(program=shop, environment=ENVIRONMENT, secrets=Secrets())
     calls = LeaderCalls(client, SimpleNamespace(fail=posts.append))
     actor = Address(review.ReviewActor, "coder", calls, setup, Timers(), "default", on_crash=posts.append).launch()
     actor.tell(review.AgentStarted(SimpleNamespace(tell=told.put)))
-    eventually(lambda: not actor.ask(review.IsBusy()))
     yield SimpleNamespace(shop=shop, actor=actor, told=told, posts=posts)
     actor.close()
+
+
+@pytest.fixture
+def served(starting):
+    eventually(lambda: not starting.actor.ask(review.IsBusy()))
+    return starting
 
 
 def end_turn(actor, *, was_sent=True):
@@ -57,6 +63,18 @@ def test_turns_and_commands_wait_for_each_other_and_an_unsent_turn_changes_nothi
     assert end_turn(actor, was_sent=False).changes.result(SECONDS) is None
 
 
+@pytest.fixture
+def slow_to_recover(monkeypatch):
+    monkeypatch.setattr(review.Undo, "finish_interrupted", lambda _: time.sleep(0.2))
+
+
+@pytest.mark.usefixtures("slow_to_recover")
+def test_a_command_that_woke_the_follower_waits_for_what_the_last_one_left(starting):
+    starting.actor.tell(review.CommandTyped("commit"))
+
+    assert eventually(lambda: starting.posts) == ["There is nothing to commit."]
+
+
 def test_a_slow_disk_holds_up_neither_the_prompt_nor_the_answer(served, monkeypatch):
     is_free, write = threading.Event(), History.write
     is_stuck = threading.Event()
@@ -68,3 +86,18 @@ def test_a_slow_disk_holds_up_neither_the_prompt_nor_the_answer(served, monkeypa
     assert end_turn(served.actor).wait() is None
     is_free.set()
     assert eventually(lambda: served.posts) == ["1 file +1 · 3 min · ~$0.31"]
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    steps = []
+    monkeypatch.setattr(recorder.TurnRecorder, "recover", lambda _: time.sleep(0.2) or steps.append("recorded"))
+    monkeypatch.setattr(History, "turns", lambda _: steps.append("chosen") or [])
+    return steps
+
+
+def test_undo_chooses_its_turn_only_once_an_interrupted_one_is_recorded(steps, starting):
+    starting.actor.tell(review.CommandTyped("undo"))
+
+    eventually(lambda: len(steps) == 2)
+    assert steps == ["recorded", "chosen"]

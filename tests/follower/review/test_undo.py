@@ -297,3 +297,26 @@ def test_threadlines_own_state_is_no_part_of_a_turn(shop, monkeypatch):
     with thread.turn():
         shop.write({"state/default.db": "x", "new.py": "x"})
     assert thread.line == "1 file +1"
+
+
+def test_the_question_says_whose_edits_it_takes_back_and_shows_them(shop):
+    thread = Thread(shop.folder)
+    with thread.turn():
+        shop.write({f"{number}.py": "" for number in range(20)} | {"tax.py": f"{LINES}typed at the desk\n"})
+
+    said = thread.send("/undo", "Show the diff", "Cancel")
+
+    assert "your own edits" in said
+    assert b"typed at the desk" in thread.files["diff.html"]
+
+
+def test_the_question_names_changed_files_that_no_snapshot_holds(shop, monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_FILE_BYTES", 1000)
+    shop.write({".env": "A=b", "gone.bin": "x" * 1001, "same.bin": "x" * 1001})
+    thread = Thread(shop.folder)
+    with thread.turn():
+        time.sleep(0.02)  # A file's time comes from a coarser clock.
+        shop.write({".env": "A=c", "tax.py": "", "cart.py": "x" * 1001, "build/out": ""})
+        (shop.folder / "gone.bin").unlink()
+
+    assert "cannot be taken back: .env, cart.py, gone.bin." in thread.send("/undo", "Cancel")

@@ -19,6 +19,7 @@ CLAUDE_PACKAGE = "@anthropic-ai/claude-code@2.1.358"
 CHECKS = {
     "claude": terminal_claude.check_both_sides,
     "claude-asking": terminal_claude.check_asking,
+    "claude-stopping": terminal_claude.check_stopping_and_questions,
     "claude-endings": terminal_claude.check_endings,
 }
 

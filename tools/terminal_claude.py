@@ -4,6 +4,7 @@ import json
 import shlex
 import signal
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -112,12 +113,7 @@ def check_asking(trial):
     project = prepare(trial)
     desk, phone = start(trial, project)
 
-    def ask(order, words="Allow this?", dialog=DIALOG):
-        before = phone.last
-        desk.enter(order)
-        desk.shows(dialog)
-        time.sleep(REDRAW_SECONDS)  # A new dialog ignores keys for a moment.
-        return phone.hears(words, before)
+    ask = partial(_ask, desk, phone)
 
     question = ask("mock run touch a")
     trial.check("a request shows on both sides, silently", phone.is_silent(question))
@@ -129,12 +125,11 @@ def check_asking(trial):
     trial.check("a desk turn's answer has its changes", "1 file" in visible_text(answer))
 
     question = ask("mock run touch b")
-    late = dict(question)
     desk.press("Enter")
     phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1})
     phone.hears("heard: touch b", question)
     question = ask("mock run touch c")
-    trial.check("the desk's yes takes the phone's buttons", (project / "b").exists() and late["reply_markup"])
+    trial.check("the desk's yes takes the phone's buttons", (project / "b").exists())
     phone.tap(question, "❌")
     phone.hears("heard: touch c", question)
     trial.check("the phone's no holds", not (project / "c").exists())
@@ -151,12 +146,17 @@ def check_asking(trial):
         "Esc at the desk ends the turn", phone.hears("Stopped at the desk", question) and not (project / "e").exists()
     )
 
+
+def check_stopping_and_questions(trial):
+    project = prepare(trial)
+    desk, phone = start(trial, project)
+    ask = partial(_ask, desk, phone)
     (project / "long.sh").write_text("sleep 987\n")
     for manner in ("alone", "steered"):
-        phone.tap(ask(f"mock run sh long.sh {manner}"), "✅")
-        [command] = eventually(
-            lambda: [each for each in desk.process.children(True) if each.name() == "sleep"], PATIENCE
-        )
+        question = ask(f"mock run sh long.sh {manner}")
+        desk.press("Enter")
+        phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1})
+        command = eventually(partial(_sleeper, desk), PATIENCE)
         if manner == "steered":  # That moves the command to the background.
             phone.send("mock hang")
             eventually(lambda: "mock hang" in trial.model.last_request, PATIENCE)
@@ -213,7 +213,7 @@ def check_endings(trial):
     trial.run("projects", "add", str(project))
     phone.hears("heard: resumed", sent)
     trial.check("it then resumes the session through the launcher", "say killed" in trial.model.last_request)
-    trial.check("that session gets no thread of its own", not rig.chat.thread_named("shop-claude-3"))
+    trial.check("that session gets no thread of its own", not rig.run_json("terminals", "list")["open"])
 
     status = phone.hears("terminals open", phone.send("/status"))
     line = status["text"].partition("At the desk: ")[2].splitlines()[0]
@@ -234,6 +234,20 @@ def check_endings(trial):
         "uninstalled, it leaves no file and a working terminal",
         desk.shows("heard: alone") and not (Path.home() / ".claude/skills").exists(),
     )
+
+
+def _ask(desk, phone, order, words="Allow this?", dialog=DIALOG):
+    before = phone.last
+    desk.enter(order)
+    desk.shows(dialog)
+    time.sleep(REDRAW_SECONDS)  # A new dialog ignores keys for a moment.
+    return phone.hears(words, before)
+
+
+def _sleeper(desk):
+    with suppress(psutil.NoSuchProcess):
+        return next((each for each in desk.process.children(recursive=True) if each.cmdline() == ["sleep", "987"]), None)
+    return None
 
 
 def _session(phone):

@@ -3,15 +3,13 @@
 import { argv } from './command.js'
 
 let token
+// It uses the `$` of the session's start, which outlasts any turn.
+let send = () => {}
 let lastRequest = 0
 const requests = new Map()
 
-function send($, event, data) {
-  if (token) $.process.send({ token, text: JSON.stringify({ event, data }) + '\n' }).catch(() => {})
-}
-
 async function sendSession($) {
-  send($, 'session', { id: await $.session.id(), turns: await $.session.turns(), model: await $.session.model() })
+  send('session', { id: await $.session.id(), turns: await $.session.turns(), model: await $.session.model() })
 }
 
 function decide($, { request, decision }) {
@@ -32,14 +30,15 @@ async function call($, { id, method, args }) {
     decide: () => decide($, args),
   }
   try {
-    send($, 'reply', { id, result: await methods[method]() })
+    send('reply', { id, result: await methods[method]() })
   } catch (error) {
-    send($, 'reply', { id, error: String(error.message ?? error) })
+    send('reply', { id, error: String(error.message ?? error) })
   }
 }
 
 async function serve($) {
   token = (await $.process.open({ argv })).token
+  send = (event, data) => token && $.process.send({ token, text: JSON.stringify({ event, data }) + '\n' }).catch(() => {})
   await sendSession($)
   for (let rest = '', piece; !(piece = await $.process.read({ token })).exit; ) {
     const lines = (rest + piece.text).split('\n')
@@ -63,19 +62,19 @@ export function register(on) {
     if (token) await sendSession($)
     return loaded
   })
-  on('session.state', ($, e, next) => (send($, 'state', e), next(e)))
-  on('session.measure', ($, e, next) => (send($, 'measure', e), next(e)))
-  on('session.append', { door: 'response' }, ($, e, next) => (send($, 'response', e), next(e)))
-  on('prompt.edit', ($, e, next) => (send($, 'edit', {}), next(e)))
-  on('prompt.submit', ($, e, next) => (send($, 'submit', e), next(e)))
-  on('turn.start', ($, e, next) => (send($, 'turn', e), next(e)))
-  on('turn.complete', ($, e, next) => (send($, 'complete', e), next(e)))
+  on('session.state', ($, e, next) => (send('state', e), next(e)))
+  on('session.measure', ($, e, next) => (send('measure', e), next(e)))
+  on('session.append', { door: ['response', 'tool-result'] }, ($, e, next) => (send(e.door, e), next(e)))
+  on('prompt.edit', ($, e, next) => (send('edit', {}), next(e)))
+  on('prompt.submit', ($, e, next) => (send('submit', e), next(e)))
+  on('turn.start', ($, e, next) => (send('turn', e), next(e)))
+  on('turn.complete', ($, e, next) => (send('complete', e), next(e)))
   on('tool.call', async ($, e, next) => {
-    send($, 'tool', e)
+    send('tool', e)
     const done = await next(e)
-    const { backgroundTaskId: task, backgroundedByTurnAbort: aborted, backgroundedToDeliverMessage: steered } = done.result ?? {}
+    const { backgroundTaskId: task, backgroundedToDeliverMessage: steered } = done.result ?? {}
     const failed = Boolean(done.deny || done.isError)
-    send($, 'result', { id: e.tool_use_id, text: done.deny ?? done.text, failed, task, aborted, steered })
+    send('result', { id: e.tool_use_id, text: done.deny ?? done.text, failed, task, steered })
     return done
   })
   on('classic.PermissionRequest', async ($, e, next) => {
@@ -84,7 +83,7 @@ export function register(on) {
     const request = ++lastRequest
     const open = { waiter: { token: (await $.process.open({ argv: ['cat'] })).token } }
     requests.set(request, open)
-    send($, 'request', { ...e, request })
+    send('request', { ...e, request })
     await $.process.read(open.waiter).catch(() => $.process.close(open.waiter))
     requests.delete(request)
     return open.decision ? { decision: open.decision } : next(e)

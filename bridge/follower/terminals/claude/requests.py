@@ -17,12 +17,15 @@ class OpenRequests:
         self.open: dict[str, Request] = {}
         # The call that was last asked about in this turn, until a call has succeeded.
         self.unmet_call: str | None = None
+        # A dialog is on the screen that the phone has not answered. It may be heard of before its request.
+        self._is_asking = False
         self._mod = mod
         self._report = report
         # By the tool's call: the request that the phone has answered, and whether with a yes.
         self._decided: dict[str, tuple[str, bool]] = {}
 
     def add(self, request: Request) -> None:
+        request.is_on_screen = self._is_asking
         self.open[request.event.id], self.unmet_call = request, request.call.id
         self._report(events.ToolPermission(request.call, "waiting"))
         self._report(request.event)
@@ -32,12 +35,13 @@ class OpenRequests:
         del self.open[request.event.id]
         self._mod.tell("decide", request=request.number, decision=decision)
         if decision:
-            is_allowed = decision["behavior"] == "allow"
+            is_allowed, self._is_asking = decision["behavior"] == "allow", False
             self._decided[request.call.id] = request.event.id, is_allowed
             self._report(events.ToolPermission(request.call, "allowed" if is_allowed else "refused"))
 
     def note_screen(self, *, is_asking: bool) -> None:
         """The end of one dialog may be heard of after the next request, so each must first have been on the screen."""
+        self._is_asking = is_asking
         for request in list(self.open.values()):
             if is_asking:
                 request.is_on_screen = True

@@ -1,6 +1,7 @@
 """Turns the mod's events into any agent's, and the state machines' wishes into its calls."""
 
 import asyncio
+import re
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -22,6 +23,7 @@ NO_OUTPUT = "Done. Whatever it shows is at the desk."
 SELF_STARTED = "<task-notification>"
 # A command that prompts the model has begun its turn by then.
 COMMAND_SECONDS = 0.5
+_IN_BACKGROUND = re.compile(r"running in background with ID: (\w+)")
 _NOT_INPUT = ("tool", "tool_use_id", "agentId")
 _LIMITS = {"five_hour": "5-hour limit", "seven_day": "Weekly limit"}
 
@@ -37,6 +39,8 @@ class ClaudeTerminal(LiveTerminal):
         self._awaited: list[str] = []
         # The commands of this turn that Claude has moved to the background, to let a message in.
         self._set_aside: list[str] = []
+        # The calls that were running when the phone last said stop.
+        self._aborted: set[str] = set()
         self._is_stopping = False
 
     async def run(self) -> None:
@@ -69,6 +73,7 @@ class ClaudeTerminal(LiveTerminal):
 
     async def cancel(self) -> None:
         self._is_stopping = bool(self._turn_id or self._awaited)
+        self._aborted = {each.id for each in self._calls.values() if not dig(each.input, "run_in_background")}
         self._requests.withdraw_all()
         if self._turn_id:
             self._mod.tell("abort", turnId=self._turn_id)
@@ -132,9 +137,9 @@ class ClaudeTerminal(LiveTerminal):
                     self.open_session(session_id, is_new=not turns, can_steer=True)
             case "tool", {"tool": tool, "tool_use_id": call_id}:
                 self._begin_tool(call_id, tool, {key: each for key, each in data.items() if key not in _NOT_INPUT})
-            case "result", {"task": str(task), "aborted": True}:
-                # An abort only moves a command to the background, where its end would begin another turn.
-                self._mod.tell("tool", tool="TaskStop", task_id=task)
+            case "tool-result", {"message": message}:
+                for block in items_at(message, "content"):
+                    self._end_if_aborted(block)
             case "result", {"id": call_id} if call_id in self._calls:
                 self._end_tool(self._calls.pop(call_id), data)
             case "request", _:
@@ -199,6 +204,16 @@ class ClaudeTerminal(LiveTerminal):
             self._set_aside.append(result["task"])
         output = call.output if call.kind == "execute" else ""
         self.report(events.ToolChanged(replace(call, output=output, has_result=True), is_new=False))
+
+    def _end_if_aborted(self, result: Any) -> None:
+        """An abort only moves a command to the background, where its end would begin another turn.
+
+        The call then gets no result but the one for the model.
+        """
+        if (call_id := text_at(result, "tool_use_id")) in self._aborted:
+            self._calls.pop(call_id, None)
+            if moved := _IN_BACKGROUND.search(str(dig(result, "content"))):
+                self._mod.tell("tool", tool="TaskStop", task_id=moved[1])
 
     def _call_asked_about(self, request: Json) -> str:
         """A request does not name its call. Claude may have added to the input, as it does a plan's text."""

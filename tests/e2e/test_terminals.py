@@ -34,11 +34,9 @@ class ScriptedTerminal(Running):
 
 
 @contextmanager
-def serving(rig, folder):
+def serving(folder, environment):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [*COMMAND, "terminals", "serve", "claude"], cwd=folder, env=rig.environment, **pipes
-    ) as process:
+    with subprocess.Popen([*COMMAND, "terminals", "serve", "claude"], cwd=folder, env=environment, **pipes) as process:
         try:
             yield process
         finally:
@@ -55,7 +53,7 @@ def test_a_terminal_is_shared_with_the_phone_until_it_closes(rig, tmp_path):
     installed = rig.run("terminals", "install", "claude", env=machine | {"VERSION": "2.10.0"})
     assert "copied to Telegram" in installed.stderr and "register.js" in installed.stderr
 
-    with serving(rig, folder) as process:
+    with serving(folder, rig.environment | machine) as process:
         terminal = ScriptedTerminal(rig, process)
         terminal.emit("turn", turnId="t1", text="tidy <up>")
         terminal.said("At the desk\ntidy <up>")

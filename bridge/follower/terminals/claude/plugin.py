@@ -29,6 +29,10 @@ def plugin_files(command: tuple[str, ...]) -> dict[Path, str]:
     }
 
 
+def is_in_place() -> bool:
+    return all(path.exists() for path in plugin_files(()))
+
+
 def find_problem() -> str:
     printed = output_of(("claude", "--version"), Path.home(), os.environ, VERSION_SECONDS)
     if not (found := re.match(rb"(\d+)\.(\d+)\.(\d+)", printed)):

@@ -72,9 +72,7 @@ export function register(on) {
   on('tool.call', async ($, e, next) => {
     send('tool', e)
     const done = await next(e)
-    const { backgroundTaskId: task, backgroundedToDeliverMessage: steered } = done.result ?? {}
-    const failed = Boolean(done.deny || done.isError)
-    send('result', { id: e.tool_use_id, text: done.deny ?? done.text, failed, task, steered })
+    send('result', { id: e.tool_use_id, text: done.deny ?? done.text, failed: Boolean(done.deny || done.isError) })
     return done
   })
   on('classic.PermissionRequest', async ($, e, next) => {

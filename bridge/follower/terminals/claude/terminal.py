@@ -8,10 +8,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from bridge.errors import ThreadlineError
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.wanted_session import WantedSession
-from bridge.follower.terminals.claude import tools
+from bridge.follower.terminals.claude import plugin, tools
 from bridge.follower.terminals.claude.mod_pipe import ModPipe, Rejected
 from bridge.follower.terminals.claude.requests import OpenRequests
 from bridge.follower.terminals.desk_events import DeskPrompted, DialogChanged, SeenAtDesk, TerminalSink
@@ -37,8 +38,6 @@ class ClaudeTerminal(LiveTerminal):
         self._turn_id = ""
         # Our words that have yet to enter a turn. Until they have, to the thread the present one goes on.
         self._awaited: list[str] = []
-        # The commands of this turn that Claude has moved to the background, to let a message in.
-        self._set_aside: list[str] = []
         # The calls that were running when the phone last said stop.
         self._aborted: set[str] = set()
         self._is_stopping = False
@@ -51,6 +50,8 @@ class ClaudeTerminal(LiveTerminal):
                 listing = listing or tasks.create_task(self._list_commands())
             if listing:
                 listing.cancel()
+        if not plugin.is_in_place():  # Claude unloads it at once, which closes the pipe too.
+            raise ThreadlineError("Threadline was uninstalled from it")
 
     async def prompt(self, prompt: Prompt) -> None:
         self._awaited.append(prompt.text)
@@ -77,8 +78,6 @@ class ClaudeTerminal(LiveTerminal):
         self._requests.withdraw_all()
         if self._turn_id:
             self._mod.tell("abort", turnId=self._turn_id)
-        while self._set_aside:
-            self._mod.tell("tool", tool="TaskStop", task_id=self._set_aside.pop())
 
     async def decide(self, request_id: str, option: events.Option | None) -> None:
         if request := self._requests.open.get(request_id):
@@ -187,7 +186,7 @@ class ClaudeTerminal(LiveTerminal):
 
     def _end_turn(self, ending: events.TurnEnded | events.TurnFailed) -> None:
         if not self._awaited:
-            self._is_stopping, self._set_aside = False, []
+            self._is_stopping = False
             self.report(ending)
 
     def _begin_tool(self, call_id: str, tool: str, fields: Json) -> None:
@@ -200,8 +199,6 @@ class ClaudeTerminal(LiveTerminal):
     def _end_tool(self, call: events.ToolCall, result: Json) -> None:
         call = replace(call, status="failed" if result["failed"] else "completed", output=text_at(result, "text"))
         self._requests.note_result(call)
-        if result.get("steered"):
-            self._set_aside.append(result["task"])
         output = call.output if call.kind == "execute" else ""
         self.report(events.ToolChanged(replace(call, output=output, has_result=True), is_new=False))
 

@@ -1,25 +1,32 @@
-"""What Threadline adds to Claude Code's real terminal, beside the same terminal without it.
+"""What Threadline adds to an agent's real terminal, beside the same terminal without it.
+
+    python -m tools.bench_terminals [AGENT...]
 
 It needs what `tools.real_terminals` does.
 """
 
 import statistics
+import sys
 import time
 from itertools import pairwise
 from unittest.mock import patch
 
 from bridge.sandbox.rig import eventually
-from tools import mock_model
+from tools import mock_model, terminal_claude, terminal_opencode
 from tools.isolation import run_isolated
 from tools.measuring import show
 from tools.real_terminals import install
-from tools.terminal_claude import open_claude, prepare
 from tools.terminal_trial import PATIENCE, terminal_trial
 
 ROUNDS, TOOL_CALLS, PROMPTS = 7, 12, 3
 # For the follower to start, or a turn's last work to end.
 SETTLE_SECONDS = 1.0
 TARGETS_MS = {"start": 50, "tool call": 50, "prompt": 500}
+# How to set each one up and open it, and what it shows once it takes a prompt.
+TERMINALS = {
+    "claude": (terminal_claude.prepare, terminal_claude.open_claude, "for shortcuts"),
+    "opencode": (terminal_opencode.prepare, terminal_opencode.open_opencode, terminal_opencode.READY),
+}
 
 
 def time_requests(model):
@@ -35,15 +42,15 @@ def time_requests(model):
     return times
 
 
-def measure(trial, project, requests, tag, *, is_followed):
+def measure(trial, agent, project, requests, tag, *, is_followed):
     """A prompt comes from the phone if it is followed, and otherwise from the desk."""
-    trial.run("terminals", "install" if is_followed else "uninstall", "claude")
+    trial.run("terminals", "install" if is_followed else "uninstall", agent)
     before, began = trial.rig.chat.messages and max(trial.rig.chat.messages), time.perf_counter()
-    desk = trial.open(project, "claude")
-    desk.shows("for shortcuts")
+    desk = trial.open(project, agent)
+    desk.shows(TERMINALS[agent][-1])
     seconds = {"start": [time.perf_counter() - began], "prompt": []}
     if is_followed:
-        phone = trial.thread("shop-claude")
+        phone = trial.thread(f"shop-{agent}")
         phone.hears("is open in a terminal", {"message_id": before})
     time.sleep(SETTLE_SECONDS)
     requests.clear()
@@ -68,20 +75,26 @@ def measure(trial, project, requests, tag, *, is_followed):
     return seconds
 
 
-def exercise(_):
+def compare(agent):
+    prepare, open_terminal, _ = TERMINALS[agent]
     with terminal_trial() as trial, patch.object(mock_model, "COSTLY_SECONDS", 0):
         project, requests = prepare(trial, installs=False), time_requests(trial.model)
-        open_claude(trial, project).close()
+        open_terminal(trial, project).close()
         runs = {False: [], True: []}
         for number in range(2 * ROUNDS):
             is_followed = bool(number % 2)
-            runs[is_followed].append(measure(trial, project, requests, f"r{number}", is_followed=is_followed))
+            runs[is_followed].append(measure(trial, agent, project, requests, f"r{number}", is_followed=is_followed))
     for what, target in TARGETS_MS.items():
         alone, followed = (
             1000 * statistics.median(each for run in side for each in run[what]) for side in runs.values()
         )
         figures = f"{followed:.0f} ms against {alone:.0f} ms: {followed / alone:.2f} times, {followed - alone:+.0f} ms"
-        show(f"Claude's {what}, with Threadline and without (target +{target} ms)", figures)
+        show(f"{agent}'s {what}, with Threadline and without (target +{target} ms)", figures)
+
+
+def exercise(_):
+    for agent in sys.argv[1:] or TERMINALS:
+        compare(agent)
 
 
 if __name__ == "__main__":

@@ -19,12 +19,20 @@ PLAN = "# Move the carts\n\n1. Add a **carts** table\n2. Read [the guide](https:
 def asking_steps(verb: str, rest: str, tools: dict[str, str], charge: Charge) -> Iterator[Reply]:
     is_claude = "Bash" in tools
     match verb:
+        case "ask" if "question" in tools:
+            questions = [
+                _question(0, text, is_claude=True) | {"multiple": text == SEVERAL_CHOICES} for text in QUESTIONS
+            ]
+            yield Reply(charge, "", "question", {"questions": questions})
         case "ask":
             questions = [_question(number, text, is_claude=is_claude) for number, text in enumerate(QUESTIONS)]
             yield Reply(charge, "", "AskUserQuestion" if is_claude else "request_user_input", {"questions": questions})
         case "edit" if is_claude:
             yield Reply(charge, "", "Read", {"file_path": rest})
             yield Reply(charge, "", "Edit", {"file_path": rest, "old_string": OLD_LINE, "new_string": NEW_LINE})
+        case "edit" if "edit" in tools:
+            yield Reply(charge, "", "read", {"filePath": rest})
+            yield Reply(charge, "", "edit", {"filePath": rest, "oldString": OLD_LINE, "newString": NEW_LINE})
         case "edit":
             patch = f"*** Begin Patch\n*** Update File: {rest}\n@@\n-{OLD_LINE}\n+{NEW_LINE}\n*** End Patch"
             yield Reply(charge, "", "exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"})

@@ -7,10 +7,11 @@ and REAL_CLAUDE the `claude` program to use.
 """
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
-from tools import terminal_claude
+from tools import terminal_claude, terminal_opencode
 from tools.agent_setups import AGENTS
 from tools.isolation import folder, npm_install, npm_variables, run_isolated
 from tools.terminal_trial import terminal_trial
@@ -21,6 +22,9 @@ CHECKS = {
     "claude-asking": terminal_claude.check_asking,
     "claude-stopping": terminal_claude.check_stopping_and_questions,
     "claude-endings": terminal_claude.check_endings,
+    "opencode": terminal_opencode.check_both_sides,
+    "opencode-asking": terminal_opencode.check_asking,
+    "opencode-endings": terminal_opencode.check_endings,
 }
 
 
@@ -33,6 +37,7 @@ def install(scratch):
             CLAUDE_PACKAGE,
             *(each for name in ("claude", "codex", "opencode") for each in AGENTS[name].packages),
         )
+        subprocess.run(["node", "postinstall.mjs"], cwd=scratch / "node_modules" / "opencode-ai", check=True)
     # With no install script, the native program is not put on PATH. The adapter brings an older one.
     programs = sorted(scratch.glob("node_modules/@anthropic-ai/claude-*-linux-*/claude"))
     (folder(scratch, "bin") / "claude").symlink_to(os.environ.get("REAL_CLAUDE") or programs[-1])

@@ -80,13 +80,13 @@ def check_both_sides(trial):
         "the phone steers a desk turn, which then rings", not phone.is_silent(phone.hears("heard: steered", sent))
     )
 
-    first = _session(phone)
+    first = session_of(phone)
     desk.enter("/clear")
     phone.hears("begun a new session")
     phone.hears("heard: four", phone.send("mock say four"))
     trial.check(
         "after /clear the thread has the new session",
-        _session(phone) != first and "say one" not in trial.model.last_request,
+        session_of(phone) != first and "say one" not in trial.model.last_request,
     )
     phone.hears("This is a new session", phone.send("/new"))
     phone.hears("heard: five", phone.send("mock say five"))
@@ -95,7 +95,7 @@ def check_both_sides(trial):
         "one of Claude's own commands answers",
         phone.hears("Done.", phone.send("/context")) and desk.shows("Context usage"),
     )
-    _check_spend(trial)
+    check_spend(trial)
 
     trial.rig.run_json("budget", "--daily", "0.0001")
     sent = phone.send("mock say held")
@@ -224,7 +224,7 @@ def check_endings(trial):
     desk.enter("mock say back")
     phone.hears("heard: back", status)
     trial.check("/status's line opens the session at the desk again", "say resumed" in trial.model.last_request)
-    _check_spend(trial, has_headless_call=True)
+    check_spend(trial, has_headless_call=True)
     launcher.terminate()
 
     trial.run("terminals", "uninstall")
@@ -246,11 +246,13 @@ def _ask(desk, phone, order, words="Allow this?", dialog=DIALOG):
 
 def _sleeper(desk):
     with suppress(psutil.NoSuchProcess):
-        return next((each for each in desk.process.children(recursive=True) if each.cmdline() == ["sleep", "987"]), None)
+        return next(
+            (each for each in desk.process.children(recursive=True) if each.cmdline() == ["sleep", "987"]), None
+        )
     return None
 
 
-def _session(phone):
+def session_of(phone):
     return phone.hears("Session: ", phone.send("/status"))["text"].partition("Session: ")[2].split()[0]
 
 
@@ -260,7 +262,7 @@ def _in_plan_mode(desk, phone):
     return phone.send("mock plan")
 
 
-def _check_spend(trial, *, has_headless_call=False):
+def check_spend(trial, *, has_headless_call=False):
     time.sleep(4)
     [cap] = trial.rig.run_json("budget", "--daily", "1000")["caps"]
     usage, bill = json.loads(trial.run("usage", "--json").stdout)["totals"]["cost_usd"], trial.model.dollars

@@ -2,5 +2,6 @@
 
 from bridge.follower.terminals.claude.kind import CLAUDE
 from bridge.follower.terminals.kind import TerminalKind
+from bridge.follower.terminals.opencode.kind import OPENCODE
 
-KINDS: dict[str, TerminalKind] = {kind.name: kind for kind in (CLAUDE,)}
+KINDS: dict[str, TerminalKind] = {kind.name: kind for kind in (CLAUDE, OPENCODE)}

@@ -66,7 +66,8 @@ class TerminalLink:
 
     def _report(self, event: TerminalEvent) -> None:
         if isinstance(event, events.Opened):
-            event, self._started_at = replace(event, in_terminal_since=self._started_at or time.time()), None
+            since, self._started_at = event.in_terminal_since or self._started_at or time.time(), None
+            event = replace(event, in_terminal_since=since)
             self._has_session.set()
         with self._reporting:
             self._sink(event)

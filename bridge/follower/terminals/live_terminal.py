@@ -9,6 +9,8 @@ from bridge.follower.terminals.desk_events import TerminalSink
 from routing.calls import Json
 
 ONLY_AT_DESK = "this terminal lets only the desk do that"
+# The id to open for a terminal that has no session before its first prompt. It gets a `switch` before the phone's.
+NO_SESSION_YET = "none yet"
 
 
 class LiveTerminal(ABC):
@@ -85,10 +87,13 @@ class LiveTerminal(ABC):
     async def read_quota(self) -> None:  # noqa: B027
         """May report `QuotaRead`."""
 
-    def open_session(self, session_id: str, *, is_new: bool, can_steer: bool) -> None:
-        """The id is the one in the agent's log, by which its ACP adapter resumes it. A new one has had no prompt."""
+    def open_session(self, session_id: str, *, is_new: bool, can_steer: bool, since: float | None = None) -> None:
+        """The id is the one in the agent's log, by which its ACP adapter resumes it. A new one has had no prompt.
+
+        `since` is when its first turn here began, by the wall clock, if that was before now.
+        """
         self.session_id = session_id
-        self.report(events.Opened(session_id, is_new, can_steer=can_steer))
+        self.report(events.Opened(session_id, is_new, can_steer=can_steer, in_terminal_since=since))
 
     def stay_in_session(self, because: str) -> None:
         self.report(events.NotOpened(because))

@@ -11,9 +11,11 @@ from bridge.follower.agents.incoming.inbox import CapReached, CommandTyped, Stee
 from bridge.follower.agents.outgoing.answer import Answer
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state import machine, ports
+from bridge.follower.agents.state.lifecycle import NEW_SESSION
 from bridge.follower.agents.state.memory import OWN_AGENT, SessionMemory
 from bridge.follower.terminals import desk_events as desk
 from bridge.follower.terminals.late_news import LateNews
+from bridge.follower.terminals.live_terminal import NO_SESSION_YET
 from bridge.follower.terminals.ports import RingDue, TerminalEffects
 from bridge.follower.terminals.ringing import Ringing
 from bridge.text import one_line
@@ -147,7 +149,7 @@ class TerminalState(machine.AgentState):
         lifecycle = self.lifecycle
         if not lifecycle.has_started:
             self._desk.notify(OPENED.format(agent=lifecycle.program.agent_name, folder=lifecycle.program.folder))
-        elif lifecycle.session_id:
+        elif lifecycle.session_id not in (None, NO_SESSION_YET):
             self._desk.notify(f"🖥 The desk has {'begun a new' if opened.is_new else 'gone to another'} session.")
         super().handle(opened)
         if not opened.is_new:
@@ -179,6 +181,8 @@ class TerminalState(machine.AgentState):
             return None
         self._cap_reason = ""
         self._note_cap(checked.pause_reason)
+        if self.lifecycle.session_id == NO_SESSION_YET and not checked.pause_reason:
+            self.lifecycle.request_session(NEW_SESSION)
         if self._has_dialog and not (work.is_sent or checked.pause_reason):
             self._held_check = checked
             self._desk.notify(HELD_BY_DIALOG)

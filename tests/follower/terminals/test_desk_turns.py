@@ -14,6 +14,7 @@ from bridge.follower.agents.state import ports
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.terminals import desk_events as desk
 from bridge.follower.terminals.late_news import MAX_TURNS
+from bridge.follower.terminals.live_terminal import NO_SESSION_YET
 from bridge.follower.terminals.naming import choose_name
 from bridge.follower.terminals.ports import RingDue
 from bridge.follower.terminals.state import TerminalState
@@ -215,6 +216,16 @@ def test_a_dialog_holds_the_phones_prompt_until_it_closes():
     assert not world.prompts and "open at the desk" in world.notices[-1]
     world.tell(desk.DialogChanged(is_open=False))
     assert world.prompts == [world.turn.text]
+
+
+def test_a_terminal_with_no_session_opens_one_for_the_phones_prompt():
+    world = TerminalWorld()
+    world.tell(events.Opened(NO_SESSION_YET, is_new=True))
+    world.claim()
+    world.drain()
+    assert not world.prompts and world.machine.lifecycle.session_id is None
+    world.tell(events.Opened("made", is_new=True))
+    assert world.prompts == [world.turn.text] and world.machine.lifecycle.memory.session_id == "made"
 
 
 def test_after_a_long_outage_the_first_and_the_latest_turns_are_shown():

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from bridge.follower.agents import events
-from bridge.follower.terminals.claude.mod_pipe import ModPipe
 from bridge.follower.terminals.claude.tools import Request
 from bridge.follower.terminals.desk_events import AnsweredAtDesk, TerminalSink
+from bridge.follower.terminals.plugin_pipe import PluginPipe
 from routing.calls import Json
 
 # How the result of a tool begins that was refused at the desk.
@@ -13,7 +13,7 @@ REFUSED_AT_DESK = "The user doesn't want to"
 
 
 class OpenRequests:
-    def __init__(self, mod: ModPipe, report: TerminalSink) -> None:
+    def __init__(self, mod: PluginPipe, report: TerminalSink) -> None:
         self.open: dict[str, Request] = {}
         # The call that was last asked about in this turn, until a call has succeeded.
         self.unmet_call: str | None = None

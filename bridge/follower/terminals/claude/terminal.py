@@ -13,10 +13,10 @@ from bridge.follower.agents import events
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.wanted_session import WantedSession
 from bridge.follower.terminals.claude import plugin, tools
-from bridge.follower.terminals.claude.mod_pipe import ModPipe, Rejected
 from bridge.follower.terminals.claude.requests import OpenRequests
 from bridge.follower.terminals.desk_events import DeskPrompted, DialogChanged, SeenAtDesk, TerminalSink
 from bridge.follower.terminals.live_terminal import LiveTerminal
+from bridge.follower.terminals.plugin_pipe import PluginPipe, Rejected
 from bridge.json_values import dig, items_at, text_at
 from routing.calls import Json
 
@@ -30,7 +30,7 @@ _LIMITS = {"five_hour": "5-hour limit", "seven_day": "Weekly limit"}
 
 
 class ClaudeTerminal(LiveTerminal):
-    def __init__(self, report: TerminalSink, mod: ModPipe) -> None:
+    def __init__(self, report: TerminalSink, mod: PluginPipe) -> None:
         super().__init__(report)
         self._mod = mod
         self._requests = OpenRequests(mod, report)

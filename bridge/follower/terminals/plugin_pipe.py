@@ -1,4 +1,4 @@
-"""Lines of JSON to and from the mod, which has started this process."""
+"""Lines of JSON to and from our plugin inside an agent, which has started this process."""
 
 import asyncio
 import itertools
@@ -10,17 +10,17 @@ from typing import Any
 
 from bridge.json_values import dig, text_at
 
-# The mod can send no more at once.
-MAX_LINE_BYTES = 4 * 2**20 + 1
+# No plugin sends more at once.
+MAX_LINE_BYTES = 64 * 2**20
 
 
 class Rejected(Exception):
-    """Claude would not make a call, in these words."""
+    """The agent would not make a call, in these words."""
 
 
-class ModPipe:
+class PluginPipe:
     def __init__(self) -> None:
-        """Takes the standard streams for itself, and leaves the process group that Claude ends."""
+        """Takes the standard streams for itself, and leaves the process group that the agent ends."""
         self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
             for number in (0, 1):
@@ -32,7 +32,7 @@ class ModPipe:
         self._replies: dict[int, asyncio.Future[Any]] = {}
 
     async def events(self) -> AsyncIterator[tuple[str, Any]]:
-        """Each one's name and data, until Claude has gone."""
+        """Each one's name and data, until the agent has gone."""
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(MAX_LINE_BYTES)
         reading, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), self._input)
         self._writer, _ = await loop.connect_write_pipe(asyncio.Protocol, self._output)

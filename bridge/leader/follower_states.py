@@ -7,6 +7,7 @@ from bridge.leader.access.liveness import Liveness
 from bridge.leader.feature import Component, SpendCaps
 from bridge.leader.launchers import Launchers
 from bridge.leader.store.activities import ActivityTable
+from bridge.leader.store.agents import AgentTable, StoredAgent
 from bridge.leader.store.questions import Question, QuestionTable
 from bridge.leader.store.turns import TurnState, TurnTable
 from bridge.protocol.launching import Goal, Phase
@@ -32,19 +33,23 @@ class FollowerStates(Component):
     turns: TurnTable
     questions: QuestionTable
     activities: ActivityTable
+    agents: AgentTable
     liveness: Liveness
     launchers: Launchers
     spend_caps: SpendCaps
 
     def of(self, seat_ids: Iterable[int]) -> dict[int, str]:
+        """This runs every second, so a parked agent costs no query of its own."""
         asking, standing = {question.seat_id for question in self._awaited()}, self.spend_caps.standing()
-        at_work = {*self.turns.seats_at_work(), *self.activities.seats_in_state(AT_WORK)}
+        at_work = {*self.turns.seats_with(TurnState.RUNNING), *self.activities.seats_in_state(AT_WORK)}
+        holding, attended = set(self.turns.seats_with(TurnState.HELD)), self.liveness.attended_seats()
+        launched = {agent.seat_id: agent for agent in self.agents.all()}
 
         def state(seat_id: int) -> str:
-            if seat_id in asking or (seat_id not in at_work and self.turns.oldest(seat_id, TurnState.HELD)):
+            if seat_id in asking or (seat_id not in at_work and seat_id in holding):
                 return WAITING
-            if not self.liveness.is_attended(seat_id):
-                return self._while_unattended(seat_id)
+            if seat_id not in attended:
+                return self._while_unattended(seat_id, launched.get(seat_id))
             if standing.pause_of(seat_id) and not self._is_stock_bot(seat_id):
                 return PAUSED
             return WORKING if seat_id in at_work else IDLE
@@ -55,8 +60,8 @@ class FollowerStates(Component):
         """Those that wait in the leader's own thread, as from `threadline ask` with no name."""
         return sum(question.seat_id == LEADER_SEAT for question in self._awaited())
 
-    def _while_unattended(self, seat_id: int) -> str:
-        if (agent := self.launchers.record_of(seat_id)) is None:
+    def _while_unattended(self, seat_id: int, agent: StoredAgent | None) -> str:
+        if agent is None:
             return SCRIPTS_ONLY if self.liveness.is_for_scripts(seat_id) else AWAY
         if agent.is_closing or not self.launchers.is_present(agent.launcher):
             return AWAY

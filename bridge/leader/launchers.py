@@ -11,7 +11,7 @@ from bridge.leader.feature import Component
 from bridge.leader.messages import Reply
 from bridge.leader.store.agents import AT_DESK, AgentTable, StoredAgent
 from bridge.leader.store.launchers import LOCAL, Launcher, LauncherTable
-from bridge.protocol.launching import AgentRecord, AgentRecords, Goal, Phase
+from bridge.protocol.launching import AgentRecord, AgentRecords, Goal
 from routing.callers import LIVE_GRACE_SECONDS
 from routing.failures import unavailable
 
@@ -49,10 +49,11 @@ class Launchers(Component):
     def record_of(self, seat_id: int) -> StoredAgent | None:
         return self.agents.get(seat_id)
 
-    def is_at_hand(self, seat_id: int) -> bool:
-        """Whether it is parked or on its way, so that a message would reach it in a moment."""
-        agent = self.agents.get(seat_id)
-        return agent is not None and agent.phase == Phase.STARTING and self.is_present(agent.launcher)
+    def at_hand(self) -> set[int]:
+        """The seats whose agents are parked or on their way, so that a message would reach them in a moment."""
+        starting = self.agents.launchers_of_starting()
+        present = set(filter(self.is_present, set(starting.values())))
+        return {seat_id for seat_id, launcher in starting.items() if launcher in present}
 
     def start(self, seat_id: int, launcher: str, agent: str, project: str, branch: str) -> None:
         self.agents.add(seat_id, launcher, agent, project, branch, has_started=False)
@@ -111,7 +112,7 @@ class Launchers(Component):
 
 def as_record(stored: StoredAgent) -> AgentRecord:
     return AgentRecord(
-        id=stored.seat_id,
+        id=stored.record_id,
         name=stored.name,
         agent=stored.agent,
         project=stored.project,

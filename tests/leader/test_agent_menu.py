@@ -28,6 +28,10 @@ class Owner(Phone):
         return [(each.name, each.agent, each.project, each.branch) for each in self.profile.store.agents.all()]
 
     @property
+    def record_id(self):
+        return self.profile.store.agents.get(self.newest.id).record_id
+
+    @property
     def newest(self):
         return self.profile.store.seats.get(self.profile.store.agents.all()[-1].seat_id)
 
@@ -35,10 +39,10 @@ class Owner(Phone):
         return [words_of(each) for each in self.inbox(kind, self.newest.id)]
 
     def succeed(self):
-        self.profile.send(None, methods.ReportAgent(self.newest.id, 0, Phase.READY))
+        self.profile.send(None, methods.ReportAgent(self.record_id, 0, Phase.READY))
 
     def fail(self):
-        self.profile.send(None, methods.EndAgent(self.newest.id, 0, Ending.FAILED_TO_START, "It is logged out."))
+        self.profile.send(None, methods.EndAgent(self.record_id, 0, Ending.FAILED_TO_START, "It is logged out."))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bridge.leader.follower_states import FollowerStates
 from bridge.leader.inbound.inbox import Inbox
-from bridge.leader.launchers import Launchers
+from bridge.leader.launchers import Launchers, as_record
 from bridge.leader.outbound.threads import Threads
 from bridge.leader.restore import prepare_restored
 from bridge.leader.store import Store
@@ -47,7 +47,7 @@ class Machine:
     def start(self, seat_id, phase=Phase.READY):
         with self.profile.store.transaction():
             self.profile.wiring.get(Launchers).start(seat_id, self.name, "claude", "/code/shop", "fix")
-        self.call(methods.ReportAgent(seat_id, 0, phase))
+        self.call(methods.ReportAgent(self.profile.store.agents.get(seat_id).record_id, 0, phase))
 
     def end(self, ending, *words):
         return self.call(methods.EndAgent(self.record().id, self.record().revision, ending, *words))
@@ -86,9 +86,9 @@ def test_a_launcher_reaches_only_the_agents_that_it_started(profile):
     laptop.start(profile.seat)
 
     assert server.records().agents == []
-    assert server.call(methods.IssueAgentKey(profile.seat))["error_code"] == 404
-    assert not server.call(methods.ReportAgent(profile.seat, 0, Phase.FAILING, "It is down."))
-    assert not server.call(methods.EndAgent(profile.seat, 0, Ending.RELEASED))
+    assert server.call(methods.IssueAgentKey(laptop.record().id))["error_code"] == 404
+    assert not server.call(methods.ReportAgent(laptop.record().id, 0, Phase.FAILING, "It is down."))
+    assert not server.call(methods.EndAgent(laptop.record().id, 0, Ending.RELEASED))
     assert not profile.outgoing() and laptop.record().goal == Goal.RUNNING
 
 
@@ -96,7 +96,7 @@ def test_a_launcher_reaches_only_the_agents_that_it_started(profile):
 def test_ending_a_launchers_key_ends_its_agents_keys(profile, action):
     laptop = Machine(profile, "laptop")
     laptop.start(profile.seat)
-    agent_key, held = laptop.call(methods.IssueAgentKey(profile.seat)), laptop.hold()
+    agent_key, held = laptop.call(methods.IssueAgentKey(laptop.record().id)), laptop.hold()
 
     profile.send(None, action("Laptop"))
 
@@ -184,7 +184,7 @@ def test_an_open_question_keeps_an_agent_from_parking_but_a_menu_does_not(profil
 def test_restart_outdates_what_the_launcher_was_doing(profile, machine):
     profile.owner_says("/restart")
     assert machine.record().revision == 1
-    assert not machine.call(methods.ReportAgent(profile.seat, 0, Phase.FAILING, "Old news."))
+    assert not machine.call(methods.ReportAgent(machine.record().id, 0, Phase.FAILING, "Old news."))
 
 
 def test_a_sentence_that_begins_with_close_closes_nothing(profile, machine):
@@ -268,15 +268,16 @@ def test_a_thread_that_was_still_being_made_goes_with_its_name(profile):
     assert profile.outgoing() == [{"chat_id": OWNER, "message_thread_id": 99}]
 
 
-def test_a_restore_brings_back_no_closed_agent_and_no_revoked_launcher(profile, tmp_path):
+def test_a_restore_keeps_each_records_id_and_brings_back_no_closed_agent_or_revoked_launcher(profile, tmp_path):
     Machine(profile, "laptop").start(profile.seat)
     profile.store.run("VACUUM INTO ?", str(backup := tmp_path / "backup.db"))
     profile.send(None, methods.RevokeLauncherKey("laptop"))
-    Machine(profile).start(profile.store.seats.add("newer", "private").id)
+    profile.store.run("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'seats'")  # A name has come and gone.
+    (machine := Machine(profile)).start(profile.store.seats.add("newer", "private").id)
     profile.store.run("VACUUM INTO ?", str(present := tmp_path / "present.db"))
 
     prepare_restored(backup, present)
 
     with closing(Store(backup)) as restored:
-        assert [each.name for each in restored.agents.all()] == ["newer"]
+        assert [as_record(each) for each in restored.agents.all()] == [machine.record()]
         assert restored.launchers.keys_created_at() == {}

@@ -46,6 +46,9 @@ class Liveness:
         generation = self.current(seat_id)
         return generation is not None and self.is_live(generation)
 
+    def attended_seats(self) -> set[int]:
+        return set(filter(self.is_attended, self.credentials.seats_with_open_generations()))
+
     def departed(self) -> list[Generation]:
         """Local followers whose process is gone. One that holds a request open needs no looking for."""
         quiet = (each for each in self.credentials.local_generations() if (each.id, Hold.ATTACHMENT) not in self._held)

@@ -1,5 +1,6 @@
 """The record of each agent that a launcher runs."""
 
+import secrets
 from typing import NamedTuple
 
 from bridge.database.tables import SqlTable, Tables
@@ -8,11 +9,15 @@ from bridge.protocol.launching import Goal, Phase
 
 # In place of a goal, while a terminal has the name. To its launcher it is parked, but no message wakes it.
 AT_DESK = "at the desk"
+# Any JSON library reads a number of this size exactly.
+_MAX_RECORD_ID = 2**53 - 1
 _NAMED = "agents JOIN seats ON seats.id = seat_id"
 
 
 class StoredAgent(NamedTuple):
     seat_id: int
+    # What its launcher knows it by. Unlike the seat's id, it is the same after a restore.
+    record_id: int
     name: str
     launcher: str
     agent: str
@@ -38,10 +43,20 @@ class AgentTable(Tables):
 
     def add(self, seat_id: int, launcher: str, agent: str, project: str, branch: str, *, has_started: bool) -> None:
         place = {"launcher": launcher, "agent": agent, "project": project, "branch": branch}
-        self._agents.replace(seat_id=seat_id, goal=Goal.RUNNING, phase=Phase.STARTING, has_started=has_started, **place)
+        ids = {"seat_id": seat_id, "record_id": 1 + secrets.randbelow(_MAX_RECORD_ID)}
+        self._agents.replace(**ids, **place, goal=Goal.RUNNING, phase=Phase.STARTING, has_started=has_started)
 
     def get(self, seat_id: int) -> StoredAgent | None:
         return self._db.first(StoredAgent, f"{_NAMED} WHERE seat_id = ?", seat_id)
+
+    def with_record_id(self, launcher: str, record_id: int) -> StoredAgent | None:
+        """Only one of that launcher's own, and not once it is closed."""
+        sql = f"{_NAMED} WHERE launcher = ? AND record_id = ? AND last_words IS NULL"
+        return self._db.first(StoredAgent, sql, launcher, record_id)
+
+    def launchers_of_starting(self) -> dict[int, str]:
+        """By seat. A parked agent is in this phase too."""
+        return self._agents.where(phase=Phase.STARTING).mapping("seat_id", "launcher")
 
     def all(self) -> list[StoredAgent]:
         return self._db.all(StoredAgent, f"{_NAMED} ORDER BY seat_id")

@@ -108,6 +108,9 @@ class CredentialTable(Tables):
         """At most one, except at the leader's seat, which operators share."""
         return self._db.all(Generation, "generations WHERE seat_id = ? AND ended_at IS NULL", seat_id)
 
+    def seats_with_open_generations(self) -> list[int]:
+        return self._db.column("SELECT DISTINCT seat_id FROM generations WHERE ended_at IS NULL")
+
     def local_generations(self) -> list[Generation]:
         return self._generations.where("ended_at IS NULL AND pid IS NOT NULL").all(Generation)
 

@@ -508,3 +508,12 @@ def keep_commands_by_scope_and_hide_threads(db: Database) -> None:
         UPDATE seats SET command_lists = json_object('default/', json(commands)) WHERE commands != '[]';
         ALTER TABLE keys ADD COLUMN hides_threads INTEGER NOT NULL DEFAULT 0;
     """)
+
+
+@migrations()
+def give_agents_ids_of_their_own(db: Database) -> None:
+    """A restore may give a seat another id, while its launcher knows the running process by the old one."""
+    db.executescript("""
+        ALTER TABLE agents ADD COLUMN record_id INTEGER NOT NULL DEFAULT 0;
+        UPDATE agents SET record_id = seat_id;
+    """)

@@ -66,9 +66,9 @@ class TurnTable(Tables):
     def has_any(self, seat_id: int) -> bool:
         return self._first("seat_id = ?", seat_id) is not None
 
-    def seats_at_work(self) -> list[int]:
-        running = "SELECT 1 FROM turns WHERE seat_id = seats.id AND state = 'running'"
-        return self._db.column(f"SELECT id FROM seats WHERE EXISTS ({running})")
+    def seats_with(self, state: TurnState) -> list[int]:
+        turn = "SELECT 1 FROM turns WHERE seat_id = seats.id AND state = ?"
+        return self._db.column(f"SELECT id FROM seats WHERE EXISTS ({turn})", state.value)
 
     def any_done_before(self, seat_id: int, moment: float) -> bool:
         return self._first("seat_id = ? AND state = 'done' AND changed_at < ?", seat_id, moment) is not None

@@ -51,8 +51,9 @@ class TaskCard(Component):
 
     @Every(0)
     def note_who_is_offline(self) -> None:
+        at_hand = self.launchers.at_hand()
         for seat_id, was_offline in self.activities.reporters().items():
-            is_offline = self.liveness.has_left(seat_id) and not self.launchers.is_at_hand(seat_id)
+            is_offline = seat_id not in at_hand and self.liveness.has_left(seat_id)
             if is_offline != bool(was_offline):
                 self._configure(seat_id, self.activities.settings(seat_id)._replace(is_offline=not was_offline))
 

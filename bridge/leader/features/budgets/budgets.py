@@ -51,7 +51,7 @@ class Budgets(Component, SpendCaps):
 
     def status_of(self, seat_id: int, standing: Standing | None = None) -> CapStatus:
         standing = standing or self.standing(seat_id)
-        pause, sharers = standing.pause_of(seat_id), {seat_id, *self.turns.seats_at_work()}
+        pause, sharers = standing.pause_of(seat_id), {seat_id, *self.turns.seats_with(TurnState.RUNNING)}
         return CapStatus(
             paused=pause is not None,
             reason=self.budget_notices.reason(pause) if pause else None,

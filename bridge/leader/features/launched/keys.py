@@ -55,11 +55,11 @@ class LauncherKeys(Component):
     @OnMethod(methods.IssueAgentKey)
     def issue_agent_key(self, params: methods.IssueAgentKey, request: Admitted) -> str:
         """It takes the place of the last one, but leaves a running follower attached."""
-        if params.id not in (each.seat_id for each in self.agents.run_by(request.launcher)):
+        if (agent := self.agents.with_record_id(request.launcher, params.id)) is None:
             raise invalid("this launcher runs no such agent", 404)
-        if key := self.credentials.standing_keys().get(params.id):
+        if key := self.credentials.standing_keys().get(agent.seat_id):
             self.credentials.delete_key(key.id)
-        return self.credentials.issue_key(self.setup.bot_id, params.id, KeyKind.STANDING)
+        return self.credentials.issue_key(self.setup.bot_id, agent.seat_id, KeyKind.STANDING)
 
     def _end_access(self, typed_name: str, how: str) -> str:
         """Whoever had the launcher's key may have its agents' keys too. Returns its name as it is stored."""

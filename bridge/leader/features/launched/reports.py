@@ -94,6 +94,5 @@ class LauncherReports(Component):
         self.launchers.release_all()
 
     def _reported(self, params: methods.ReportAgent | methods.EndAgent, request: Admitted) -> StoredAgent | None:
-        agent = self.agents.get(params.id)
-        is_current = agent and (agent.launcher, agent.revision) == (request.launcher, params.revision)
-        return agent if agent and is_current and agent.last_words is None else None
+        agent = self.agents.with_record_id(request.launcher, params.id)
+        return agent if agent and agent.revision == params.revision else None

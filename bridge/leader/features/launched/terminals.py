@@ -100,5 +100,5 @@ class Terminals(Component):
     def _is_free(self, seat_id: int) -> bool:
         agent = self.agents.get(seat_id)
         is_launchers = agent is not None and (agent.launcher != LOCAL or agent.is_closing)
-        is_starting = agent is not None and agent.goal == Goal.RUNNING and self.launchers.is_at_hand(seat_id)
+        is_starting = agent is not None and agent.goal == Goal.RUNNING and seat_id in self.launchers.at_hand()
         return not (is_launchers or is_starting or self.liveness.is_attended(seat_id))

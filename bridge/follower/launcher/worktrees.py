@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import psutil  # type: ignore[import-untyped]
 from msgspec import Struct
 
+from bridge import backoff
 from bridge.errors import ThreadlineError
 from bridge.follower.review.git import BASE_SETTING, Git
 
@@ -76,7 +78,10 @@ class Worktree:
         """Whatever it holds."""
         if (listed := self.listed()) is None:
             return
-        if listed.lock is None:
+        if listed.lock == INCOMPLETE:
+            # A killed launcher's git goes on. If it then failed, it would delete what had taken the folder's place.
+            backoff.wait_for(lambda: not self._is_being_checked_out(), CHECKOUT_SECONDS)
+        elif listed.lock is None:
             self.git.run("worktree", "lock", "--reason", INCOMPLETE, self.folder)
         # Git would refuse a folder that an earlier try had half removed.
         if self.folder.exists():
@@ -102,10 +107,17 @@ class Worktree:
         is_merged = bool(self.base()) and not self.unmerged_commits()
         return is_merged and self.git.succeeds("branch", "--delete", "--force", "--", self.branch)
 
+    def _is_being_checked_out(self) -> bool:
+        commands = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
+        return any(INCOMPLETE in words and str(self.folder) in words for words in commands)
+
     def _make_branch(self) -> None:
         """From the project's present commit, unless one remote has a branch of that name."""
         if not (head := self.git.commit()):
             raise ThreadlineError(f"{self.git.folder} has no commit yet, so no branch can be made from it")
+        # A branch named `origin/main` or `v1.0` would make that name mean two things in the owner's own commands.
+        if self.git.commit(self.branch) or self.branch.startswith("refs/"):
+            raise ThreadlineError(f"{self.branch} names a tag, a commit or a remote's branch; choose another name")
         remotes = self.git.text("for-each-ref", "--format=%(refname)", f"refs/remotes/*/{self.branch}").split()
         start = remotes[0] if len(remotes) == 1 else head
         setting = BASE_SETTING.format(branch=self.branch)

@@ -14,6 +14,7 @@ from bridge.follower.launcher.roots import add_root, remove_root
 from bridge.follower.launcher.worktrees import INCOMPLETE
 from bridge.home import Home, write_private
 from bridge.protocol.launching import AgentRecord, Ending, Goal
+from bridge.sandbox.rig import eventually
 
 IDENTITY = {f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 SHELL = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} | IDENTITY
@@ -52,6 +53,8 @@ def test_only_a_configured_agent_starts_and_only_below_a_root_on_a_plain_branch(
     refused = [record(shop.parent / path, "") for path in ("link", "../outside", "shop/bin")]
     refused += [record(shop, agent=agent) for agent in ("own", "planted", "true")]
     refused += [record(shop, branch) for branch in ("--force", "../x", "a/../../x", "/x", "@{-1}", "HEAD", "a\nb")]
+    sh(shop, "git tag v1; git update-ref refs/remotes/origin/main HEAD")
+    refused += [record(shop, branch) for branch in ("v1", "origin/main", "refs/heads/new")]
     for each in refused:
         with pytest.raises(ThreadlineError):
             open_folder(each, machine)
@@ -70,6 +73,17 @@ def test_a_worktree_runs_nothing_of_the_repositorys_and_is_made_again_if_that_wa
     assert list(shop.parent.iterdir()) == [shop] and sh(shop, "git branch") == "* main\n"
 
 
+def test_a_checkout_that_outlives_its_launcher_is_waited_for(shop, machine, tmp_path):
+    folder, began, ended = shop.with_name("shop.worktrees") / "fix", tmp_path / "began", tmp_path / "ended"
+    sh(shop, "echo 'a filter=slow' > .git/info/attributes; git branch fix")
+    slow = f"filter.slow.smudge=touch {began}; sleep 0.5; cat; touch {ended}"
+    add = ["git", "-c", slow, "worktree", "add", "--lock", "--reason", INCOMPLETE, folder, "fix"]
+    with subprocess.Popen(add, cwd=shop, env=SHELL):
+        eventually(began.exists)
+        assert open_folder(record(shop), machine) == folder and ended.exists()
+    assert sh(folder, "git status --short; cat a") == "a\n"
+
+
 @pytest.mark.parametrize(
     ("work", "words"),
     [
@@ -78,6 +92,8 @@ def test_a_worktree_runs_nothing_of_the_repositorys_and_is_made_again_if_that_wa
         ("git update-index --assume-unchanged a; echo b >> a", "1 ignored file: a"),
         ("git commit -qm more --allow-empty", "1 commit not merged"),
         ("git checkout -q --detach; git commit -qm more --allow-empty", "1 commit on no branch"),
+        ("GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD", "a rebase that is not finished"),
+        ('git -c protocol.file.allow=always submodule -q add "$PWD"/../../shop lib', "copies of the submodules"),
     ],
 )
 def test_closing_deletes_only_what_the_owner_was_shown(shop, machine, work, words):

@@ -25,6 +25,7 @@ import asyncio
 import json
 import re
 import threading
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -82,6 +83,7 @@ class MockModel:
     telemetry_posts: int = 0
     # The system prompt and all else of the latest request that had tools.
     last_request: str = ""
+    last_request_at: float = 0.0
     quota: MockQuota | None = None
     # The status, type and words with which every call fails.
     error: tuple[int, str, str] | None = None
@@ -106,7 +108,7 @@ class MockModel:
         if verdict := next((each for sign, each in REVIEWS.items() if sign in json.dumps(request)), None):
             reply = Reply(replace(charge, is_side_call=True), verdict)
         elif tools and orders:
-            self.last_request = json.dumps(request)
+            self.last_request, self.last_request_at = json.dumps(request), time.time()
             order, verb, rest = orders[-1].group(0, 1, 2)
             steps = _steps(verb, rest, tools, charge, conversation)
             table = f"| Heard | By |\n|---|---|\n| {rest} | the **model** |"

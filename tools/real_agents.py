@@ -16,7 +16,7 @@ from tools.agent_caps import check_caps
 from tools.agent_card import check_card
 from tools.agent_day import check_day
 from tools.agent_defaults import check_defaults
-from tools.agent_launcher import check_launcher
+from tools.agent_launcher import check_launcher, check_start
 from tools.agent_menu import check_menu
 from tools.agent_questions import check_questions
 from tools.agent_quota import check_quota
@@ -45,6 +45,7 @@ CHECKS = {
     "sessions": check_sessions,
     "handover": check_handover,
     "launcher": check_launcher,
+    "start": check_start,
     "defaults": check_defaults,
 }
 NAMES = [word for word in sys.argv[1:] if word in AGENTS] or list(AGENTS)

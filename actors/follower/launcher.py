@@ -31,6 +31,7 @@ from bridge.follower.launcher.children import (
     key_for_record,
 )
 from bridge.follower.launcher.commands import Commands, read_commands
+from bridge.follower.launcher.fork_server import ForkServer
 from bridge.follower.launcher.survey import Survey, surveys
 from bridge.home import Home
 from bridge.protocol.launching import AgentRecord, Ending, Goal
@@ -61,9 +62,12 @@ class Tracked:
 
 
 class LauncherActor(Actor[Message]):
-    def __init__(self, address: Address[Message], home: Home, timers: Timers, fail: Callable[[str], object]) -> None:
+    def __init__(
+        self, address: Address[Message], home: Home, forks: ForkServer, timers: Timers, fail: Callable[[str], object]
+    ) -> None:
         super().__init__(address)
         self._home = home
+        self._forks = forks
         self._fail = fail
         self._alarm = Alarm(timers, address, Tick())
         self._folder = children_folder(home)
@@ -221,16 +225,15 @@ class LauncherActor(Actor[Message]):
 
     def _run_child(self, jobs: Jobs) -> None:
         try:
-            process = jobs.start()
+            jobs.start(self._forks)
         except (ThreadlineError, OSError) as error:
             log.warning("%s: %s", jobs.record.name, error)
             cause = Exit.LEADER_AWAY if isinstance(error, Refusal) else Exit.FAILED
             self.address.tell(StartEnded(jobs.child.key, Status(exit=cause, problem=str(error))))
             return
         self.address.tell(StartEnded(jobs.child.key))
-        if process:
-            process.wait()
-            self.address.tell(Tick())
+        jobs.child.pid_file.wait_until_free()
+        self.address.tell(Tick())
 
 
 def _stand_in(name: str) -> AgentRecord:

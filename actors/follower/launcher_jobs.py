@@ -2,17 +2,17 @@
 
 import logging
 import os
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from actors.follower.launcher_link import LeaderLink
 from bridge.errors import ThreadlineError
 from bridge.follower.launcher.catalog import Machine
-from bridge.follower.launcher.children import Assignment, Child, Status, log_file
+from bridge.follower.launcher.children import Child, Launch, Status, log_file
 from bridge.follower.launcher.commands import DetachedCommand
 from bridge.follower.launcher.environment import KEY_VARIABLE, revived
 from bridge.follower.launcher.folders import Outcome, close_folder, open_folder
+from bridge.follower.launcher.fork_server import ForkServer
 from bridge.home import Home
 from bridge.protocol.launching import AgentRecord, Ending
 from bridge.text import redact
@@ -32,14 +32,16 @@ class Jobs:
     # None for a detached follower of which the leader has no record.
     link: LeaderLink | None
 
-    def start(self) -> subprocess.Popen[bytes] | None:
-        """None if its process is there after all."""
+    def start(self, forks: ForkServer) -> None:
+        """Unless its process is there after all."""
         if (lock := self.child.pid_file.take()) is None:
-            return None
+            return
         try:
             self.child.write_status(Status(self.record.revision if self.link else None))
-            assignment = Assignment(self.child.key, lock, is_from_chat=bool(self.record.project))
-            return self._start_agent(assignment) if assignment.is_from_chat else self._start_command(assignment)
+            launch = self._agent_launch() if self.record.project else self._command_launch()
+            # Personas import their owner's code, which may need the PYTHONPATH that they were started with.
+            if not (launch.arguments[:1] == ["follower"] and forks.start(launch, lock)):
+                self._spawn(launch, lock)
         finally:
             os.close(lock)
 
@@ -51,26 +53,29 @@ class Jobs:
             self._clear_folder(sharers)
         self._finish(Outcome(ending, news))
 
-    def _start_agent(self, assignment: Assignment) -> subprocess.Popen[bytes]:
+    def _agent_launch(self) -> Launch:
         record, link, machine = self.record, self.link, Machine.read(self.home)
         assert link
         folder, environment, profile = open_folder(record, machine), dict(machine.environment), link.session.profile
         if link.session.key:
             environment[KEY_VARIABLE] = link.url_for_agent(record)
         arguments = ["follower", f"--profile={profile}", f"--name={record.name}", "--", record.agent]
-        return self.child.start(assignment, arguments, folder, environment, log_file(self.home, profile, record.name))
+        log = log_file(self.home, profile, record.name)
+        return Launch(self.child.key, arguments, folder, environment, log, is_from_chat=True)
 
-    def _start_command(self, assignment: Assignment) -> subprocess.Popen[bytes]:
+    def _command_launch(self) -> Launch:
         profile, name, invocation = DetachedCommand.read(self.child.command_file)
         folder, environment = Path(invocation.folder), revived(invocation.environment, self.home)
+        return Launch(self.child.key, invocation.arguments, folder, environment, log_file(self.home, profile, name))
+
+    def _spawn(self, launch: Launch, lock: int) -> None:
         try:
-            return self.child.start(
-                assignment, invocation.arguments, folder, environment, log_file(self.home, profile, name)
-            )
+            launch.spawn(lock)
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
+            advice = "" if launch.is_from_chat else "; run its `--detach` command again"
             raise ThreadlineError(
-                f"{name} could not be started in {folder} ({cause}); run its `--detach` command again"
+                f"{self.record.name} could not be started in {launch.folder} ({cause}){advice}"
             ) from None
 
     def _clear_folder(self, sharers: list[str]) -> Outcome:

@@ -2,6 +2,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import click
@@ -13,17 +14,26 @@ if TYPE_CHECKING:
     from bridge.home import Home
 
 HOW_TO_STOP = "`threadline launcher --stop` ends it"
+# Each follower is forked with these. It imports its ACP client, which is a fifth of its memory, while its agent starts.
+FOLLOWER_MODULES = (
+    "actors.follower.follower",
+    "actors.follower.metering",
+    "bridge.cli.follower",
+    "bridge.cli.terminal",
+    "bridge.follower.agents.process.agent_process",
+    "bridge.follower.agents.state.memory",
+)
 
 
 @click.command()
 @click.option("--stop", is_flag=True, help="End the launcher and its agents. They come back when it next runs.")
 @click.option("--lock-fd", type=int, hidden=True)
+@click.option("--in-terminal", is_flag=True, hidden=True)
 @common.ignored_profile_option
-def launcher(stop: bool, lock_fd: int | None) -> None:
+def launcher(stop: bool, lock_fd: int | None, in_terminal: bool) -> None:
     """Run this machine's agents for the chat, in the foreground."""
     from bridge.follower.launcher import background
     from bridge.follower.launcher.environment import store_environment
-    from bridge.logs import start_logging
 
     home = launcher_home() if lock_fd is None and not stop else common.find_home()
     if stop:
@@ -35,9 +45,9 @@ def launcher(stop: bool, lock_fd: int | None) -> None:
             raise ThreadlineError(f"a launcher is already running (pid {pid_file.pid}); {HOW_TO_STOP}")
         store_environment(home, os.environ)
         wake_leader(home)
-        start_logging()
         common.say("The launcher is running. Send /agent in Telegram; Ctrl-C ends it and its agents.")
-    serve(home, lock_fd)
+        background.become_launcher(home, lock_fd)
+    serve(home, lock_fd, in_terminal=in_terminal)
 
 
 def launcher_home() -> "Home":
@@ -72,24 +82,33 @@ def ensure_launcher(home: "Home") -> None:
         common.say(f"Started the launcher in the background. {HOW_TO_STOP}.")
 
 
-def serve(home: "Home", lock: int) -> None:
+def serve(home: "Home", lock: int, *, in_terminal: bool = False) -> None:
     """Until a signal, which ends the agents too. After a crash they run on, and the next launcher adopts them."""
     import logging
     import queue
 
-    from actors.base import ASK_TIMEOUT, Address
-    from actors.follower.launcher import LauncherActor
-    from actors.timers import Timers
-    from bridge import backoff
-    from bridge.follower.launcher import background, environment, pid_file
-    from bridge.logs import start_logging
+    with common.no_collections():
+        from actors.base import ASK_TIMEOUT, Address
+        from actors.follower.launcher import LauncherActor
+        from actors.timers import Timers
+        from bridge import backoff
+        from bridge.cli import main
+        from bridge.follower.launcher import background, environment, pid_file
+        from bridge.follower.launcher.fork_server import ForkServer
+        from bridge.logs import start_logging
 
+        for module in FOLLOWER_MODULES:
+            import_module(module)
+
+    os.chdir("/")
+    forks = ForkServer(main, lock)
     kept = environment.without_tokens(os.environ, home)
     with suppress(ThreadlineError):  # The chat and the log are told of a damaged file.
         kept |= environment.stored_environment(home)
     os.environ.clear()
     os.environ.update(kept | home.variables)
-    os.chdir("/")
+    if in_terminal:
+        start_logging()
     background.launcher_log(home).touch(mode=0o600)
     start_logging(background.launcher_log(home))
     endings: queue.SimpleQueue[str | None] = queue.SimpleQueue()
@@ -97,7 +116,7 @@ def serve(home: "Home", lock: int) -> None:
     pid_file.sign(lock)
     logging.info("started, as pid %d", os.getpid())
     actor = Address(
-        LauncherActor, "launcher", home, Timers(), endings.put, on_crash=lambda it: endings.put(it.last_error)
+        LauncherActor, "launcher", home, forks, Timers(), endings.put, on_crash=lambda it: endings.put(it.last_error)
     ).launch()
     if problem := endings.get():
         logging.error("crashed: %s", problem)

@@ -5,7 +5,10 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
+from string import Template
 
+import psutil
 import pytest
 
 from bridge.follower.launcher.background import launcher_pid_file
@@ -78,7 +81,9 @@ def test_another_machine_starts_agents_with_only_its_key_and_a_failed_start_leav
     config = f"[projects]\nroots = ['{shop}']\n[agents.commands]\nbot = {SCRIPTED}\nbroken = ['false']\n"
     (home / "config.toml").write_text(config)
     env = GIT | {"THREADLINE_HOME": str(home), "THREADLINE_URL": f"{issued['base_url']}/bot{issued['key']}"}
-    launcher = rig.spawn(*COMMAND, "launcher", env=env)
+    launcher = rig.spawn(
+        *COMMAND, "launcher", env=env | {"TELEGRAM_BOT_TOKEN": rig.bot.token}, stdout=subprocess.DEVNULL
+    )
     eventually(lambda: "started, as pid" in rig.output_of(launcher), 30)
     offered(rig)
     rig.owner.say(rig.chat, "/agent shop broken @oops hello", leader_thread(rig))
@@ -88,9 +93,31 @@ def test_another_machine_starts_agents_with_only_its_key_and_a_failed_start_leav
     rig.owner.say(rig.chat, "/agent shop bot hello", leader_thread(rig))
     thread = eventually(lambda: next((each["thread_id"] for each in rig.call("listFollowers")), None))
     said(rig, thread, "“hello”", timeout=30)
-    assert rig.run("launcher", "--stop", env=env).returncode == 0
-    assert launcher.wait(30) == 0
+    for process in (parent := psutil.Process(launcher.pid), *parent.children(recursive=True)):
+        assert not any(secret in str(process.environ()) for secret in (rig.bot.token, issued["key"]))
+    # As `--stop` does, only faster. A launcher that one of these ended would be taken for killed, and come back.
+    while launcher.poll() is None:
+        launcher.terminate()
+        time.sleep(0.001)
+    assert launcher.returncode == 0
     eventually(lambda: not rig.call("listFollowers")[0]["live"])
+
+
+def test_what_the_first_release_recorded_is_started_by_its_unit_and_even_with_no_fork_server(rig, tmp_path):
+    """Commit ed0c40b wrote the record, in which only the paths and the token have been replaced."""
+    written = Template(Path(__file__).with_name("detached-0.1.0.json").read_text())
+    record = written.substitute(python=sys.executable, folder=tmp_path, home=rig.home.state, token=rig.bot.token)
+    (rig.home.folder("detached") / "default+night.json").write_text(record)
+    assert rig.run("service", "run", "followers").returncode == 0
+    eventually(lambda: rig.call("awaitAgents", instance="test", timeout=0)["agents"], 30)
+    row, [fork_server] = follower_row(rig, "Night"), psutil.Process(launcher_pid_file(rig.home).pid).children()
+    assert psutil.Process(row["pid"]).parent() == fork_server
+    fork_server.kill()
+    eventually(lambda: fork_server.status() == psutil.STATUS_ZOMBIE)
+    rig.owner.say(rig.chat, "/restart", row["thread_id"])
+    eventually(lambda: follower_row(rig, "Night")["pid"] not in (row["pid"], None), 30)
+    rig.owner.say(rig.chat, "!env", row["thread_id"])
+    assert "TELEGRAM_BOT_TOKEN" not in str(said(rig, row["thread_id"], "AGENT_KEY", timeout=30))
 
 
 def test_a_failed_first_start_in_a_terminal_leaves_no_name(rig):

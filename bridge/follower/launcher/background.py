@@ -3,9 +3,10 @@
 import os
 import subprocess
 from pathlib import Path
+from typing import NoReturn
 
 from bridge.follower.launcher.children import STOP_SECONDS, all_children
-from bridge.follower.launcher.environment import stored_environment
+from bridge.follower.launcher.environment import KEY_VARIABLE, stored_environment
 from bridge.follower.launcher.pid_file import PidFile, stop_all
 from bridge.follower.own_command import COMMAND
 from bridge.home import Home
@@ -26,7 +27,7 @@ def launcher_log(home: Home) -> Path:
 
 def start_launcher(home: Home) -> bool:
     """False if one runs already. The child inherits the lock, so however many try at once, one starts."""
-    environment = stored_environment(home)
+    environment = _own_environment(home)
     if (lock := launcher_pid_file(home).take()) is None:
         return False
     errors = os.open(home.state / "launcher.err", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
@@ -34,7 +35,7 @@ def start_launcher(home: Home) -> bool:
         subprocess.Popen(
             ["/bin/sh", "-c", _GUARD, GUARD_NAME, *COMMAND, "launcher", "--lock-fd", str(lock)],
             cwd="/",
-            env=environment | {"PATH": os.defpath},
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=errors,
             stderr=errors,
@@ -45,6 +46,19 @@ def start_launcher(home: Home) -> bool:
         os.close(errors)
         os.close(lock)
     return True
+
+
+def become_launcher(home: Home, lock: int) -> NoReturn:
+    """The system shows the environment that a process began with, so only a new program is rid of a token there."""
+    environment = _own_environment(home)
+    os.set_inheritable(lock, True)
+    os.chdir("/")
+    os.execve(COMMAND[0], [*COMMAND, "launcher", "--lock-fd", str(lock), "--in-terminal"], environment)
+
+
+def _own_environment(home: Home) -> dict[str, str]:
+    """Its followers are forked from it, and must not show its key."""
+    return stored_environment(home) | {"PATH": os.defpath, KEY_VARIABLE: ""}
 
 
 def stop_launcher(home: Home) -> bool:

@@ -7,8 +7,8 @@ it starts until it has gone. So children outlive a killed launcher, and the next
 import os
 import signal
 import subprocess
+import threading
 import time
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -57,6 +57,35 @@ class Assignment(Struct, frozen=True):
     lock: int
     # Whether the chat chose its folder, whose files must then have no say in what is run.
     is_from_chat: bool
+
+
+class Launch(Struct, frozen=True):
+    """A child's command. It is given the descriptor that holds its lock."""
+
+    key: str
+    arguments: list[str]
+    folder: Path
+    environment: dict[str, str]
+    log: Path
+    is_from_chat: bool = False
+
+    def variables(self, lock: int) -> dict[str, str]:
+        assignment = Assignment(self.key, lock, self.is_from_chat)
+        return self.environment | {ASSIGNMENT_VARIABLE: msgspec.json.encode(assignment).decode()}
+
+    def spawn(self, lock: int) -> None:
+        with open(open_log(self.log), "wb") as output:
+            process = subprocess.Popen(
+                [*COMMAND, *self.arguments],
+                cwd=self.folder,
+                env=self.variables(lock),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=[lock],
+                start_new_session=True,
+            )
+        threading.Thread(target=process.wait, name="reaper", daemon=True).start()
 
 
 def key_for_name(profile: str, name: str) -> str:
@@ -116,21 +145,6 @@ class Child:
 
     def clear_status(self) -> None:
         self._status_file.unlink(missing_ok=True)
-
-    def start(
-        self, assignment: Assignment, arguments: Sequence[str], folder: Path, environment: Mapping[str, str], log: Path
-    ) -> subprocess.Popen[bytes]:
-        with open(open_log(log), "wb") as output:
-            return subprocess.Popen(
-                [*COMMAND, *arguments],
-                cwd=folder,
-                env={**environment, ASSIGNMENT_VARIABLE: msgspec.json.encode(assignment).decode()},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                pass_fds=[assignment.lock],
-                start_new_session=True,
-            )
 
     def forget(self) -> None:
         """Unless a new process has taken its place. The pid file stays, since one may be waiting for its lock."""

@@ -49,6 +49,10 @@ class PidFile:
         os.ftruncate(lock, 0)
         return lock
 
+    def wait_until_free(self) -> None:
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+
     def send(self, number: signal.Signals) -> None:
         if pid := self.pid:
             with suppress(ProcessLookupError):

@@ -1,24 +1,36 @@
-"""Reviews and undoes a real agent's shell edits, and sets each turn's cost against the model's bill."""
+"""Reviews, undoes, commits and merges a real agent's shell edits, and sets each turn's cost against the bill."""
 
 import re
 
+from bridge.sandbox.rig import eventually
 from tests.follower.agents.running import labels
+from tests.follower.review.scratch_repository import ENVIRONMENT, Scratch
 from tests.support import visible_text
 from tools.agent_trial import Figure, Trial, is_near, trial
 
 FORKING = {"claude", "codex"}
+IDENTITY = {name: value for name, value in ENVIRONMENT.items() if name.endswith(("_NAME", "_EMAIL"))}
 
 
 def check_review(name):
     with trial(Review, name) as review:
+        main = review.move_to_worktree()
         (review.project / "tax.py").write_text("one\n")
         review.start()
         review.edit("two")
         review.undo(review.edit("three"))
+        review.finish(main)
         review.end()
 
 
 class Review(Trial):
+    def move_to_worktree(self):
+        """Returns the repository's own folder."""
+        main, self.project = self.project, self.project.with_name(f"{self.name}-fix")
+        Scratch(main).git("worktree", "add", "-q", "-b", "fix", self.project)
+        self.variables |= IDENTITY
+        return main
+
     def edit(self, word):
         billed, began = self.model.dollars, self.agent.command("/status", "Waiting: ")
         (self.project / f"{word}.sh").write_text(f"echo {word} >> tax.py")
@@ -52,10 +64,23 @@ class Review(Trial):
             self.agent.says("conversation again", after=undone)
         self.agent.send("/undo")
         self.agent.tap(self.agent.says("Revert tax.py", after=redone), "↩️ Undo")
-        self.agent.says("Undid", after=redone)
+        self.agent.says("The conversation went back too" if self.name in FORKING else "Undid", after=redone)
         self.check("the agent answers afterwards", self.say("again"))
         heard = self.model.last_request
         is_forgotten = "two.sh" in heard and "three.sh" not in heard
         self.check("without that turn, or told of it", is_forgotten if self.name in FORKING else "taken back" in heard)
         self.agent.reply_to(self.agent.send("mock say why", reply_to=diff["message_id"]))
         self.check("a reply to a diff names it", "Diff of the turn" in self.model.last_request)
+
+    def finish(self, main):
+        self.settle()
+        calls = len(self.model.bill)
+        self.check("/sh runs beside it", self.agent.command("/sh tail -n 1 tax.py", "$ tail")["text"].endswith("two"))
+        self.agent.send("/get tax.py")
+        eventually(lambda: any(each.get("document", {}).get("file_name") == "tax.py" for each in self.agent.sent))
+        self.agent.tap(self.agent.command("/commit Add the tax", "Commit to fix?"), "Commit")
+        self.agent.said("✓ Committed")
+        self.agent.tap(self.agent.command("/merge", "Merge 1 commit"), "Merge")
+        self.agent.said("✓ Merged")
+        self.check("its work is committed and merged", (main / "tax.py").read_text() == "one\ntwo\n")
+        self.check("with no model call", len(self.model.bill) == calls)

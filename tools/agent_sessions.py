@@ -37,8 +37,8 @@ class Sessions(Trial):
         self.order("mock run touch walnut-2.txt")
         undone = self.confirm(self.agent.send("/undo"), "The conversation went back")
         self.restart()
-        self.agent.tap(undone := self.agent.says("Took back", after=undone), "Redo")
-        self.confirm(undone, "conversation again")
+        self.agent.tap(undone := self.agent.says("Undid", after=undone), "Redo")
+        self.confirm(undone, "conversation again", "Redo")
         self.check("undoing the undo, after a restart, brings the turn back", self.knows("figs") == (True, True))
         self.check_figures("two forks", is_whole=True)
 
@@ -89,9 +89,9 @@ class Sessions(Trial):
         self.end()
         self.start()
 
-    def confirm(self, after, news):
-        question = self.agent.says("Take back the", after=after)
-        self.agent.tap(question, "Undo")
+    def confirm(self, after, news, verb="Undo"):
+        question = self.agent.says(f"{verb} the turn", after=after)
+        self.agent.tap(question, verb)
         self.agent.says(news, after=question)
         return question
 

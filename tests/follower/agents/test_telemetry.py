@@ -3,13 +3,16 @@
 import asyncio
 import json
 import subprocess
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from actors.follower.metering import Metering
 from bridge.follower.agents import events
 from bridge.follower.agents.metering.sources import SOURCES
 from bridge.follower.agents.metering.telemetry import receiver as receiver_module
@@ -53,6 +56,17 @@ def codex_turn(*records, usage=None, **following):
     meter.note_turn(30, is_running=False)
     meter.report(31)
     return leader, meter
+
+
+def test_a_turn_s_cost_waits_for_telemetry_and_is_then_whole():
+    began, calls = time.time(), SimpleNamespace(console=SimpleNamespace(fail=pytest.fail))
+    metering = Metering(SimpleNamespace(folder=Path()), calls, print)
+    meter = metering._meter = Leader().follow("one", began, is_new=True, command="codex-acp")
+    meter.note_turn(began, is_running=True)
+    hear(meter, request(began + 0.01), response(began + 0.02, 1))
+    meter.note_turn(time.time(), is_running=False)
+
+    assert metering.turn_cost().result(30) == "~$1.00"
 
 
 def test_the_request_that_warms_a_socket_is_no_call():

@@ -11,7 +11,7 @@ from bridge.text import one_line, plural
 MAX_EXCERPT = 60
 # As many as one message holds.
 MAX_LISTED = 15
-BUTTONS_IN_A_ROW = 3
+BUTTONS_IN_A_ROW = 2
 
 AT_HELP = "/at 2h Check the deploy\n/at 18:30 Sum up the day\n/at tomorrow 9:00 Update the dependencies"
 EVERY_HELP = "/every 30m Check the build\n/every weekday 9:00 Triage new issues\n/every 0 9 1 * * Write the report"

@@ -102,11 +102,15 @@ def test_a_program_talks_in_its_thread_through_a_restart_and_leaves_nothing_behi
     assert poll.result(30)["result"][0]["message"]["text"] == "still there?"
     assert rig.leader.pid != first.pid
 
+    with pytest.raises(requests.Timeout):
+        running.call("getUpdates", offset=poll.result()["result"][0]["update_id"] + 1, timeout=25, wait=0.1)
+    assert running.call("getMe")["ok"]  # Its connection is still open at the end.
     running.process.terminate()
     assert running.process.wait(15) == -signal.SIGTERM
     eventually(lambda: not folder.exists())
     answers = [f"{rig.leader.url}/bot{key}/getMe" for key in (running.env["TELEGRAM_BOT_TOKEN"], standing)]
     eventually(lambda: [requests.get(url).status_code for url in answers] == [401, 200])
+    assert "Traceback" not in rig.output_of(running.process)
 
 
 def test_only_the_program_may_use_the_proxy_and_other_hosts_pass_untouched(rig, tmp_path):
@@ -138,6 +142,8 @@ def test_a_second_run_waits_for_the_name_or_takes_it_over(rig):
     assert first.process.wait(15) == -signal.SIGTERM
     assert "took over" in rig.output_of(first.process)
     assert second.call("sendMessage", text="hi")["result"]["message_thread_id"] == rig.chat.thread_named("bot")
+    as_guest = {"THREADLINE_URL": second.env["THREADLINE_URL"]}
+    assert rig.run("run", "bot", "--", "true", env=as_guest).returncode == 0
 
     third = rig.spawn(*COMMAND, "run", "bot", "--", "sh", "-c", "exit 7")
     eventually(lambda: "Waiting" in rig.output_of(third))

@@ -74,7 +74,8 @@ class Proxy:
         self.url = f"http://threadline:{secrets.token_hex(16)}@127.0.0.1:{server.sockets[0].getsockname()[1]}"
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(OSError, EOFError):
+        # Python 3.11 would print a traceback for each connection that is cancelled at the end.
+        with closing(writer), suppress(OSError, EOFError, asyncio.CancelledError):
             try:
                 request = _Request.parse(await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), HEAD_SECONDS))
             except (ValueError, asyncio.LimitOverrunError):

@@ -2,7 +2,8 @@
 
 import re
 import ssl
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -21,6 +22,8 @@ from bridge.http_client.endpoint import CONNECT_TIMEOUT
 from bridge.protocol.envelope import failure
 from routing.failures import Reason, Refusal, invalid, unavailable
 
+# For calls that are still open when the program has ended, and that nobody waits for.
+LAST_CALL_SECONDS = 0.01
 _CALL = re.compile(r"/(?P<download>file/)?bot[^/]*/(?P<rest>.*)")
 _HEADERS = ("Content-Type", "Content-Length", "Content-Encoding", "Retry-After")
 # aiohttp raises these before any of a request has left.
@@ -43,13 +46,20 @@ class Relay:
     key: str
     client: aiohttp.ClientSession
 
-    async def start(self, socket: Path, tls: ssl.SSLContext) -> None:
+    @asynccontextmanager
+    async def listening(self, socket: Path, tls: ssl.SSLContext) -> AsyncIterator[None]:
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", self._serve)
         # A cancelled handler drops its call, so the leader learns that the program has hung up.
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, auto_decompress=False)
+        runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, auto_decompress=False, shutdown_timeout=LAST_CALL_SECONDS
+        )
         await runner.setup()
         await web.UnixSite(runner, socket, ssl_context=tls).start()
+        try:
+            yield
+        finally:
+            await runner.cleanup()
 
     async def _serve(self, request: web.Request) -> web.StreamResponse:
         # A small body is kept, so that it can be offered to the next leader. A large one streams through.
@@ -65,9 +75,13 @@ class Relay:
             return web.json_response(failure(refusal), status=refusal.status)
         async with answer:
             response = web.StreamResponse(status=answer.status, headers=_passed_on(answer.headers))
-            await response.prepare(request)
-            async for block in answer.content.iter_any():
-                await response.write(block)
+            try:
+                await response.prepare(request)
+                async for block in answer.content.iter_any():
+                    await response.write(block)
+            except (aiohttp.ClientError, ConnectionError):
+                # One side has gone. The program sees that the answer is short of its length.
+                response.force_close()
             return response
 
     async def _ask(self, request: web.Request, kept: bytes | None) -> aiohttp.ClientResponse:

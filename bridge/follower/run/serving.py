@@ -4,8 +4,8 @@ import asyncio
 import os
 import signal
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -16,6 +16,7 @@ from tenacity import RetryCallState, stop_after_delay, wait_fixed
 
 from bridge import backoff
 from bridge.client.follower import Follower
+from bridge.client.link import Link
 from bridge.client.session import Session
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.run.certificates import make_certificates
@@ -30,6 +31,21 @@ NAME_WAIT_SECONDS = 20.0
 LOOK_SECONDS = 0.1
 # Systems sweep away temporary files that have lain unused for days.
 TOUCH_SECONDS = 3600.0
+
+
+@asynccontextmanager
+async def proxied(link: Link, key: str, inherited: dict[str, str], folder: Path) -> AsyncIterator[dict[str, str]]:
+    """Gives an environment in which Telegram's host leads to the link."""
+    certificates = make_certificates()
+    bundles = write_bundles(inherited, certificates.authority_pem, folder)
+    proxy = Proxy(folder / "relay", Path(bundles["REQUESTS_CA_BUNDLE"]))
+    await proxy.start()
+    async with (
+        leader_client(link.locate().url, proxy) as client,
+        Relay(link, key, client).listening(proxy.relay_socket, certificates.server),
+    ):
+        routes = proxy_variables(inherited, proxy.url, proxy.relay_socket)
+        yield inherited | bundles | routes | {"TELEGRAM_BOT_TOKEN": key}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,21 +71,13 @@ class Run:
         if target.thread_id and not follower.had_thread:
             # Telegram's apps may hide a thread until it holds a message.
             follower.post(View(f"🧵 This is the thread of {follower.name}.", "plain"), silent=True)
+        # An agent's child already holds a guest's key, and cannot be given another.
+        guest_url = os.environ["THREADLINE_URL"] if follower.key == link.key else follower.guest_url()
         inherited = Secrets.find(os.environ, Home.find().config_file).withheld_from(os.environ)
-        with TemporaryDirectory(prefix="threadline-run-") as made:
-            folder, certificates = Path(made), make_certificates()
-            bundles = write_bundles(inherited, certificates.authority_pem, folder)
-            proxy = Proxy(folder / "relay", Path(bundles["REQUESTS_CA_BUNDLE"]))
-            await proxy.start()
-            async with leader_client(link.locate().url, proxy) as client:
-                await Relay(link, follower.key, client).start(proxy.relay_socket, certificates.server)
-                own = {
-                    "TELEGRAM_BOT_TOKEN": follower.key,
-                    "TELEGRAM_CHAT_ID": str(target.chat_id),
-                    "THREADLINE_URL": follower.guest_url(),
-                }
-                start(inherited | bundles | proxy_variables(inherited, proxy.url, proxy.relay_socket) | own)
-                await self._wait_for_exit(follower, folder)
+        with TemporaryDirectory(prefix="threadline-run-") as folder:
+            async with proxied(link, follower.key, inherited, Path(folder)) as environment:
+                start(environment | {"TELEGRAM_CHAT_ID": str(target.chat_id), "THREADLINE_URL": guest_url})
+                await self._wait_for_exit(follower, Path(folder))
 
     async def _wait_for_exit(self, follower: Follower, folder: Path) -> None:
         touched_at, is_ending = time.time(), False

@@ -63,13 +63,17 @@ class Caller:
         return within_reach and author in _MAY_TOUCH[self.role]
 
 
-def without_replied_to(result: object) -> object:
-    """Telegram gives a reply back with the whole of the message that it answers, which is not a guest's to read."""
+def as_shown_to_guest(result: object) -> object:
+    """Telegram gives a reply back with the whole of the message that it answers, and a poll with its votes."""
     if isinstance(result, list):
-        return [without_replied_to(each) for each in result]
-    if isinstance(result, dict):
-        return {key: value for key, value in result.items() if key not in _REPLIED_TO}
-    return result
+        return [as_shown_to_guest(each) for each in result]
+    if not isinstance(result, dict):
+        return result
+    if "total_voter_count" in result:
+        options = [each | {"voter_count": 0} for each in result["options"] if "addition_date" not in each]
+        return result | {"options": options, "total_voter_count": 0}
+    shown = {key: value for key, value in result.items() if key not in _REPLIED_TO}
+    return shown | {"poll": as_shown_to_guest(shown["poll"])} if "poll" in shown else shown
 
 
 def is_live(*, holds_poll: bool, seconds_since_poll: float | None, process_is_gone: bool) -> bool:

@@ -7,12 +7,13 @@ out, and each result and update on its way in.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from routing.attachments import KINDS
 from routing.calls import ApiCall, Json
 
 # Far above any chat's own ids, and still within the 32 bits that libraries keep one in.
 FIRST_ID = 2_000_000_000
 _FILE_PREFIX = "stand-in-"
-_WORDS = ("text", "caption")
+_FILE_KEYS = (*KINDS, "live_photo", "media", "cover", "thumbnail", "thumb", "file_id")
 _MESSAGES = ("message", "reply_to_message", "pinned_message")
 
 
@@ -40,7 +41,7 @@ def with_real_ids(call: ApiCall, find: Callable[[int], RealIds | None]) -> ApiCa
             return [translated(each, key) for each in node]
         if key in ("message_id", "message_ids") and type(node) is int and node >= FIRST_ID:
             return real.message_id if (real := find(node)) else node
-        if isinstance(node, str) and key not in _WORDS and (stand_in := stand_in_of_file(node)):
+        if isinstance(node, str) and key in _FILE_KEYS and (stand_in := stand_in_of_file(node)):
             return (real.file_id if (real := find(stand_in)) else None) or node
         return node
 

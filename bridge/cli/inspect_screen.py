@@ -28,7 +28,7 @@ def screen(report: Json | Refusal) -> RenderableType:
     title = "Leader at {url}, pid {pid}, epoch {epoch}".format(**leader) + f", up {age(leader['uptime_seconds'])}"
 
     def listed(key: str) -> list[Json]:
-        return [{"profile": profile["name"], **item} for profile in profiles for item in profile[key]]
+        return [{"profile": profile["name"], **item} for profile in profiles for item in profile.get(key, ())]
 
     def named(item: Json, name: object) -> str:
         return f"{item['profile']}/{name}" if len(profiles) > 1 else str(name)
@@ -42,6 +42,10 @@ def screen(report: Json | Refusal) -> RenderableType:
     caps = [(named(cap, cap["follower"] or "all followers"), *_cap(convert(cap, CapFigures))) for cap in listed("caps")]
     chats = [(named(chat, chat["chat_id"]), *_chat(chat)) for chat in listed("chats")]
     unknown = [row[:-1] for row in events("unknown_outcomes")]
+    dropped = [
+        (each["parameter"], each["method"], named(each, each["follower"]), each["calls"])
+        for each in sorted(listed("dropped_parameters"), key=lambda each: -each["calls"])[:EVENTS_SHOWN]
+    ]
     is_empty = not followers and all(profile["answering"] for profile in profiles)
     has_costs = caps or any(each["today"] for each in report["followers"])
     return Group(
@@ -60,6 +64,7 @@ def screen(report: Json | Refusal) -> RenderableType:
         *_table(("Chat", "Budget", "Calls a second", "Last minute", "Waiting"), chats),
         *_table(("Outcome unknown at", "Profile", "Follower", "Operation"), unknown),
         *_table(("Failed at", "Profile", "Follower", "Operation", "Reason"), events("failures")),
+        *_table(("Dropped parameter", "Method", "Follower", "Calls"), dropped),
         *_table(("Actor", "Mailbox", "Restarts", "State"), _tree(report["actors"], None, "")),
     )
 

@@ -1,8 +1,10 @@
 """How a profile's traffic is going, readable without a lock. It never holds a message, a button's data or a token."""
 
 import logging
+import re
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
@@ -17,6 +19,10 @@ from routing.targets import Target
 log = logging.getLogger(__name__)
 
 EVENTS_KEPT = 50
+DROPPED_NAMES_KEPT = 200
+# A caller chooses these names, so one that does not look like a parameter's is not kept.
+_PARAMETER_NAME = re.compile(r"([a-z_]+\.)?[A-Za-z_]{1,40}[0-9]{0,2}")
+_OTHER = "(other)"
 
 CallCounts = defaultdict[tuple[str, type[Outcome]], int]
 
@@ -29,6 +35,8 @@ class Diagnostics:
         self._unknown: deque[Json] = deque(maxlen=EVENTS_KEPT)
         self.unknown_count = 0
         self.calls: CallCounts = defaultdict(int)
+        # By follower, method and parameter.
+        self.dropped = Counter[tuple[str, str, str]]()
         self.allowances: list[Allowance] = []
         self.poll_problem: str | None = CONNECTING
         self.polled_at: float | None = None
@@ -52,12 +60,22 @@ class Diagnostics:
             self.unknown_count += 1
         log.warning("%s: %s: %s%s", self._profile, operation, reason, "".join(f" {k}={v!r}" for k, v in known.items()))
 
+    def count_dropped(self, follower: str, method: str, parameters: Iterable[str]) -> None:
+        for name in parameters:
+            key = follower, method, name if _PARAMETER_NAME.fullmatch(name) else _OTHER
+            has_room = key in self.dropped or len(self.dropped) < DROPPED_NAMES_KEPT
+            self.dropped[key if has_room else (_OTHER, _OTHER, _OTHER)] += 1
+
     def snapshot(self) -> Json:
         return {
             "problem": self.poll_problem,
             "chats": [asdict(allowance) for allowance in self.allowances],
             "failures": list(self._failures),
             "unknown_outcomes": list(self._unknown),
+            "dropped_parameters": [
+                {"follower": follower, "method": method, "parameter": parameter, "calls": calls}
+                for (follower, method, parameter), calls in self.dropped.copy().most_common()
+            ],
         }
 
 

@@ -19,6 +19,7 @@ _UNANSWERED: Json = {
     "chats": [],
     "failures": [],
     "unknown_outcomes": [],
+    "dropped_parameters": [],
 }
 
 

@@ -14,7 +14,7 @@ from bridge.protocol.methods import DeleteView, EditView, LeaderMethod, SendView
 from routing.callers import Caller
 from routing.calls import ApiCall, Json
 from routing.failures import Refusal
-from routing.methods import Effect, Proxied
+from routing.methods import Proxied
 from routing.targets import Target
 
 
@@ -83,7 +83,7 @@ class Request:
     @property
     def is_answered_after_transport(self) -> bool:
         if isinstance(self.action, Proxied):
-            return self.action.effect in (Effect.SEND, Effect.CHANGE)
+            return self.action.effect.is_queued
         return isinstance(self.action, SendView | EditView | DeleteView)
 
     @property

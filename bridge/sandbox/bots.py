@@ -36,9 +36,9 @@ class StoredFile(Struct, frozen=True):
     def as_fields(self) -> Json:
         """What a message holds for this file. An animation is also a document, for bots that predate animations."""
         described = self.identity
-        if self.kind in ("photo", "video", "animation", "sticker"):
+        if self.kind in ("photo", "video", "animation", "sticker", "live_photo"):
             described |= {"width": 512, "height": 512}
-        if self.kind in ("video", "animation", "audio", "voice", "video_note"):
+        if self.kind in ("video", "animation", "audio", "voice", "video_note", "live_photo"):
             described["duration"] = 1
         if self.kind in ("document", "video", "animation", "audio"):
             described["file_name"] = self.name
@@ -89,6 +89,10 @@ class Bot:
         self.files: dict[str, StoredFile] = {}
         # Each tap's answer, or None until it has one.
         self.taps: dict[str, Json | None] = {}
+        # For each poll that the bot has made, what each person has chosen.
+        self.votes: dict[str, dict[int, list[int]]] = {}
+        # What it has set of itself, by the setting and what that is for.
+        self.settings: dict[tuple[str, str], object] = {}
         self.commands: dict[str, list[Json]] = {}
         self.faults: list[Fault] = []
         self.calls: list[CallRecord] = []

@@ -17,6 +17,12 @@ class Topic:
     is_closed: bool = False
 
 
+@dataclass
+class StoppableDraft:
+    draft_id: int
+    is_kept_on_stop: bool
+
+
 class Chat:
     """A stored message is never changed, only replaced, so an update keeps what it held when it was made."""
 
@@ -37,6 +43,9 @@ class Chat:
         # Each thread's latest chat action or draft: when it expires, and what it shows.
         self.actions: dict[int | None, tuple[float, str]] = {}
         self.drafts: dict[int | None, tuple[float, str]] = {}
+        self.stoppable_drafts: dict[int | None, StoppableDraft] = {}
+        # The labels of its buttons. A chat has one, whichever thread it was sent in.
+        self.reply_keyboard: list[list[str]] = []
         self.is_started = not self.is_private
         self.is_blocked = False
         self.migrated_to: int | None = None
@@ -88,6 +97,7 @@ class Chat:
         if sender["is_bot"]:
             self.actions.pop(thread_id, None)
             self.drafts.pop(thread_id, None)
+            self.stoppable_drafts.pop(thread_id, None)
         with self.lock:
             self.lock.notify_all()
         return message

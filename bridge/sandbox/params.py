@@ -33,6 +33,9 @@ class Params:
         half: int = 2 ** (bits - 1)
         return ((int(digits[0]) if digits else 0) + half) % (2 * half) - half
 
+    def given(self, *names: str) -> dict[str, str]:
+        return {name: self.text(name) for name in names if self.text(name)}
+
     def thread_id(self) -> int | None:
         return max(self.integer("message_thread_id"), 0) or None
 

@@ -7,6 +7,7 @@ from bridge.sandbox import formatting
 from bridge.sandbox.bots import Bot
 from bridge.sandbox.chats import Chat
 from bridge.sandbox.typed_marks import read_marks
+from bridge.sandbox.voting import cast_vote
 from bridge.telegram.html import Formatted
 from bridge.text import one_line
 from routing.calls import Json
@@ -97,6 +98,29 @@ class Person:
             body = {"id": tap_id, "from": self.user, "message": shown, "chat_instance": str(chat.id), "data": data}
             bot.updates.push("callback_query", body)
         return tap_id
+
+    def press(self, chat: Chat, label: str, thread_id: int | None = None) -> Json:
+        """Presses the first button of the chat's reply keyboard whose text holds `label`, which sends that text."""
+        with chat.lock:
+            [text, *_] = [each for row in chat.reply_keyboard for each in row if label in each]
+            return self.say(chat, text, thread_id, verbatim=True)
+
+    def vote(self, chat: Chat, message: Json, *option_ids: int) -> None:
+        """With no options, takes the vote back."""
+        with chat.lock:
+            bot = next(bot for bot in chat.bots if bot.id == message["from"]["id"])
+            cast_vote(bot, chat.messages[message["message_id"]]["poll"], self.user, sorted(set(option_ids)))
+
+    def stop_draft(self, chat: Chat, thread_id: int | None = None) -> None:
+        """Raises a KeyError if no draft there has a Stop button."""
+        with chat.lock:
+            draft = chat.stoppable_drafts.pop(thread_id)
+            if not draft.is_kept_on_stop:
+                del chat.drafts[thread_id]
+            thread = {"message_thread_id": thread_id} if thread_id else {}
+            body = {"chat": dict(chat.info), "draft_id": draft.draft_id} | thread
+            chat.bots[0].updates.push("stopped_message_generation", body)
+            chat.lock.notify_all()
 
     def react(self, chat: Chat, message_id: int, emoji: str) -> None:
         """An empty `emoji` takes the reaction back."""

@@ -100,7 +100,7 @@ class ChatPage:
             while True:
                 changed.clear()
                 with self._lock:
-                    chats = [_describe(key, chat) for key, chat in self._chats().items()]
+                    chats = [_describe(key, chat, viewer) for key, chat in self._chats().items()]
                     state = json.dumps({"viewer": viewer.id, "chats": chats, "hints": self.hints})
                 if state != shown:
                     await stream.write(f"data: {(shown := state)}\n\n".encode())
@@ -157,6 +157,10 @@ class ChatPage:
                 person.edit(chat, message_id, text)
             case "delete", {"message": int(message_id)}:
                 person.delete(chat, message_id)
+            case "vote", {"message": int(message_id), "options": list(option_ids)}:
+                person.vote(chat, chat.messages[message_id], *option_ids)
+            case "stop", {"thread": int(thread_id)}:
+                person.stop_draft(chat, thread_id or None)
             case "react", {"message": int(message_id), "emoji": str(emoji)}:
                 person.react(chat, message_id, emoji)
             case _:
@@ -177,7 +181,7 @@ def _thread(chat: Chat, thread_id: int | None) -> int | None:
     return thread_id or None
 
 
-def _describe(key: str, chat: Chat) -> Json:
+def _describe(key: str, chat: Chat, viewer: Person) -> Json:
     return {
         "key": key,
         "title": chat.bots[0].user["first_name"] if chat.is_private else chat.info["title"],
@@ -196,6 +200,9 @@ def _describe(key: str, chat: Chat) -> Json:
         "own_reactions": chat.reactions_of_people,
         "actions": _passing(chat.actions),
         "drafts": _passing(chat.drafts),
+        "stoppable": [thread_id or 0 for thread_id in chat.stoppable_drafts],
+        "own_votes": {poll_id: votes.get(viewer.id, []) for bot in chat.bots for poll_id, votes in bot.votes.items()},
+        "keyboard": chat.reply_keyboard,
         "commands": [command for bot in chat.bots for listed in bot.commands.values() for command in listed],
     }
 

@@ -99,6 +99,8 @@ def test_every_known_way_out_of_a_thread_is_closed(rig, bot):
                 ("pinChatMessage", {}),
                 ("unpinChatMessage", {}),
                 ("stopPoll", {}),
+                ("editMessageLiveLocation", {"latitude": 1, "longitude": 1}),
+                ("stopMessageLiveLocation", {}),
                 ("forwardMessage", {"from_chat_id": chat}),
                 ("copyMessage", {"from_chat_id": chat}),
             ]
@@ -123,7 +125,6 @@ def test_every_known_way_out_of_a_thread_is_closed(rig, bot):
                 "allow_paid_broadcast",
                 "ephemeral_message_parameters",
                 "receiver_user_id",
-                "method",
             ]
         ),
         ("answerCallbackQuery", {"callback_query_id": theirs["tap"]}),
@@ -133,8 +134,14 @@ def test_every_known_way_out_of_a_thread_is_closed(rig, bot):
         ("sendDocument", {"document": "file:///etc/passwd"}),
         ("sendMediaGroup", {"media": [{"type": "document", "media": " FILE:/etc/passwd"}] * 2}),
         ("sendRichMessage", {"rich_message": {"blocks": [{"type": "photo", "photo": {"media": theirs["file"]}}]}}),
-        *((method, {}) for method in ("setWebhook", "logOut", "close", "getChat", "deleteForumTopic", "test/getMe")),
-        ("", {"method": "getMe"}),
+        ("sendLivePhoto", {"live_photo": theirs["file"], "photo": own["file"]}),
+        ("sendPoll", {"options": [{"text": "x", "media": {"type": "photo", "media": theirs["file"]}}]}),
+        ("copyMessages", {"message_ids": [own["sent"], theirs["sent"]]}),
+        ("forwardMessage", {"from_chat_id": chat + 1, "message_id": own["sent"]}),
+        ("editForumTopic", {"message_thread_id": victim.thread_id, "name": "x"}),
+        ("getChat", {"chat_id": chat + 1}),
+        ("setWebhook", {"url": "https://example.org"}),
+        *((method, {}) for method in ("logOut", "close", "deleteForumTopic")),
     ]
     settled(rig)
     reached_telegram = len(rig.bot.calls)
@@ -142,6 +149,7 @@ def test_every_known_way_out_of_a_thread_is_closed(rig, bot):
         answer = bot.attempt(method, **params)
         assert (answer["ok"], answer["error_code"]) == (False, 403), (method, params)
         assert answer["description"].startswith("Forbidden: ") and len(answer["description"]) > 25
+    assert bot.attempt("test/getMe")["error_code"] == bot.attempt("", method="getMe")["error_code"] == 404
     for sly in (f"{victim.thread_id}abc", f"{victim.thread_id}.9", f"+{victim.thread_id}", True, [1]):
         assert bot.attempt("sendMessage", text="x", message_thread_id=sly)["error_code"] == 400
     doubled = bot.request(
@@ -186,6 +194,7 @@ def test_no_sequence_of_calls_changes_or_reveals_anything_outside_the_target(rig
     target = st.fixed_dictionaries({"chat_id": chats, "thread_id": threads | st.none()})
     values = {
         "chat_id": chats,
+        "from_chat_id": chats,
         "message_thread_id": threads,
         "message_id": ids,
         "reply_to_message_id": ids,

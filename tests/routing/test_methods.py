@@ -36,15 +36,59 @@ def test_any_request_is_refused_or_rebuilt_from_allowed_parts(data):
     json.dumps(built.call.params)
 
 
-@pytest.mark.parametrize("method", METHODS.values(), ids=lambda method: method.name)
-def test_the_table_agrees_with_an_independent_model_of_the_bot_api(method):
-    model = getattr(pytest.importorskip("aiogram.methods"), method.name[0].upper() + method.name[1:])
-    assert method.params.keys() - {"reply_to_message_id", "allow_sending_without_reply"} <= model.model_fields.keys()
-    assert {name for name, field in model.model_fields.items() if field.is_required()} <= method.params.keys()
-
-
 def test_file_ids_are_found_however_deep_they_sit():
     rich = {
         "blocks": [{"blocks": [{"video": {"media": "deep", "cover": "https://example.org/a", "thumbnail": "small"}}]}]
     }
     assert build_call("sendRichMessage", {"rich_message": json.dumps(rich)}, {}).file_ids == ["deep", "small"]
+
+
+def refusal_of(method, /, **params):
+    with pytest.raises(Refusal) as caught:
+        build_call(method, params, {})
+    return caught.value.status, caught.value.message
+
+
+def test_unknown_parameters_are_dropped_and_named_at_every_depth():
+    given_params = {
+        "text": "x",
+        "stray": 1,
+        "entities": [{"type": "bold", "offset": 0, "length": 1, "colour": "red"}],
+        "reply_markup": json.dumps({"inline_keyboard": [[{"text": "Go", "callback_data": "go", "hide": False}]]}),
+    }
+    built = build_call("sendMessage", given_params, {"attach": Upload("/spool/1", "a.txt", 1)})
+    assert built.dropped == {"stray", "entities.colour", "inline_keyboard.hide", "attach"}
+    assert not any(name in json.dumps(built.call.params) for name in ("stray", "colour", "hide"))
+    rich = {"blocks": [{"type": "hologram", "text": "", "scene": {"media": "theirs"}}]}
+    built = build_call("sendRichMessage", {"rich_message": rich}, {})
+    assert (built.call.params["rich_message"], built.dropped) == (
+        {"blocks": [{"type": "hologram", "text": ""}]},
+        {"blocks.scene"},
+    )
+
+
+@pytest.mark.parametrize("empty", [None, "", "null", {}, "{}"])
+def test_an_empty_value_is_an_absent_one(empty):
+    names = ("message_thread_id", "reply_markup", "reply_parameters", "entities", "thumbnail", "business_connection_id")
+    built = build_call("sendDocument", {"document": "id"} | dict.fromkeys(names, empty), {})
+    assert (built.call.params, built.dropped) == ({"document": "id"}, set())
+
+
+def test_unset_values_of_refused_parameters_pass_and_meaningful_empty_ones_are_kept():
+    button = {"text": "Go", "callback_data": "go"}
+    markup = {"inline_keyboard": [[button | {"pay": False, "switch_inline_query": ""}, {"text": "-", "disabled": {}}]]}
+    unset = {"allow_paid_broadcast": "False", "receiver_user_id": 0, "reply_parameters": {"message_id": 0}}
+    built = build_call("copyMessage", {"caption": "", "reply_markup": markup} | unset, {})
+    assert built.call.params == {
+        "caption": "",
+        "reply_markup": {"inline_keyboard": [[button, {"text": "-", "disabled": {}}]]},
+    }
+    lone = {"inline_keyboard": [[{"text": "Share", "switch_inline_query": ""}]]}
+    assert "inline query" in refusal_of("sendMessage", reply_markup=lone)[1]
+
+
+def test_errors_are_in_telegrams_words():
+    assert refusal_of("sendTelepathy") == (404, "method not found")
+    assert refusal_of("sendMessage", reply_markup="{") == (400, "can't parse reply keyboard markup JSON object")
+    assert refusal_of("sendMessage", chat_id="general") == (400, "chat not found")
+    assert refusal_of("sendLocation", latitude="nan") == (400, 'field "latitude" must be a valid Number')

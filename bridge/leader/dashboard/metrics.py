@@ -53,6 +53,9 @@ class _Collector(Struct, eq=False):
         yield _counter("telegram_throttled", "429s from Telegram.", "profile", throttled.items())
         unknown = ((name, each.unknown_count) for name, each in running)
         yield _counter("unknown_outcomes", "Sends that may or may not have arrived.", "profile", unknown)
+        dropped = ((name, *key, count) for name, each in running for key, count in each.dropped.copy().items())
+        labels = "profile follower method parameter"
+        yield _counter("dropped_parameters", "Calls from which an unknown parameter was left out.", labels, dropped)
         polling = ((name, each.poll_problem is None) for name, each in running)
         yield _gauge("poll_up", "Whether the long poll is working.", "profile", polling)
         polled = ((name, each.polled_at) for name, each in running)

@@ -10,7 +10,7 @@ from bridge.leader.inbound.inbox import MAX_POLL_SECONDS
 from bridge.protocol.methods import LEADER_METHODS, LeaderMethod, SendPost, Timed
 from routing.calls import ApiCall
 from routing.failures import invalid
-from routing.methods import Effect, Proxied, build_call
+from routing.methods import Proxied, build_call
 from routing.params import decoded
 
 _STRUCTURED = ("handle", "reply_markup", "scope", "update_ids", "options", "note", "events", "catalog")
@@ -46,4 +46,4 @@ def patience_for(action: LeaderMethod | Proxied, raw_call_wait: float) -> float 
         return action.timeout if isinstance(action, Timed) else None
     if action.call.method == "getUpdates":
         return float(min(max(action.call.params.get("timeout", 0), 0), MAX_POLL_SECONDS)) or None
-    return raw_call_wait if action.effect in (Effect.SEND, Effect.CHANGE) else None
+    return raw_call_wait if action.effect.is_queued else None

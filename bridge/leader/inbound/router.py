@@ -15,9 +15,11 @@ from bridge.leader.hooks import (
     UnboundTopicUsed,
 )
 from bridge.leader.inbound.buttons import INACTIVE, ButtonRouter
+from bridge.leader.inbound.draft_stops import DraftStops
 from bridge.leader.inbound.inbox import Inbox, as_typed_in
 from bridge.leader.inbound.reply_keyboards import ReplyKeyboards
 from bridge.leader.inbound.typed_answers import TypedAnswers
+from bridge.leader.inbound.votes import Votes
 from bridge.leader.messages import Favour
 from bridge.leader.outbound.notices import Notice
 from bridge.leader.outbound.threads import Threads
@@ -33,7 +35,7 @@ from routing.targets import LEADER_SEAT, Chats, GroupTopics, Target
 
 log = logging.getLogger(__name__)
 
-# A tap can overtake the answer that names its message. This is how long it waits for that answer.
+# A tap or a vote can overtake the answer that names its message. This is how long it waits for that answer.
 UNCLAIMED_SECONDS = 3.0
 
 
@@ -44,6 +46,8 @@ class Router(Component):
     reply_keyboards: ReplyKeyboards
     inbox: Inbox
     typed_answers: TypedAnswers
+    votes: Votes
+    draft_stops: DraftStops
     agent_menu: AgentMenu
     threads: Threads
     group_topics: GroupTopics
@@ -91,7 +95,11 @@ class Router(Component):
             for offer in offers:
                 arrival = read_update(offer.payload)
                 is_claimed = arrival and self.ownership.message(arrival.chat_id, arrival.message_id)
-                if is_claimed or not 0 <= self.clock.time() - offer.created_at < UNCLAIMED_SECONDS:
+                if (
+                    is_claimed
+                    or self.votes.poll_of(offer.payload)
+                    or not 0 <= self.clock.time() - offer.created_at < UNCLAIMED_SECONDS
+                ):
                     self.offers.delete(offer.id)
                     self._route_alone(offer.payload, may_wait=False)
 
@@ -101,6 +109,10 @@ class Router(Component):
             with self.commits.transaction():
                 if arrival := read_update(update):
                     self._route(arrival, update if may_wait else None)
+                elif "stopped_message_generation" in update:
+                    self.draft_stops.deliver(update["stopped_message_generation"])
+                elif not self.votes.deliver(update) and may_wait:
+                    self._hold_unclaimed(update)
         except StoreUnavailable:
             raise
         except Exception as error:
@@ -216,8 +228,7 @@ class Router(Component):
         if owned:
             self.registry.emit(OwnerResponded(owned.seat_id))
         if owned is None and waitable:
-            self.offers.add(OfferKind.UNCLAIMED, waitable)
-            self.has_unclaimed = True
+            self._hold_unclaimed(waitable)
         elif owned and is_tap and owned.author == Author.FOLLOWER and (pressed := pressed_in(arrival.body)):
             self.reply_keyboards.take_tap(arrival, owned.seat_id, pressed)
         elif owned and owned.author in (Author.FOLLOWER, Author.USER):
@@ -228,6 +239,10 @@ class Router(Component):
             self.buttons.take_tap(arrival, owned.seat_id)
         elif is_tap:
             self.buttons.answer_tap(arrival, INACTIVE)
+
+    def _hold_unclaimed(self, update: Json) -> None:
+        self.offers.add(OfferKind.UNCLAIMED, update)
+        self.has_unclaimed = True
 
     def _track_chat(self, arrival: Arrival, chats: Chats) -> None:
         """Follows what Telegram reports of a paired chat: its topics, its kind, and the bot's standing in it."""

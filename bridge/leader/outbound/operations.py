@@ -19,11 +19,11 @@ from bridge.protocol.parts import HTML_FORM, as_document, as_html
 from bridge.protocol.results import PostStatus
 from bridge.render import without_formatting
 from bridge.telegram.api import Transport
-from routing.callers import Author, without_replied_to
+from routing.callers import Author, as_shown_to_guest
 from routing.calls import Accepted, ApiCall, Outcome, Rejected, ThreadMissing, Unknown, describe, messages_in
 from routing.failures import Reason, Refusal, unavailable
 from routing.reconcile import Progress, Step
-from routing.targets import Target
+from routing.targets import MessageId, Target
 
 CHORE_REPEATS = 2
 
@@ -124,6 +124,8 @@ class OperationSender(msgspec.Struct):
         part = self.store.stand_ins.for_telegram(op.seat_id, self.store.operations.part(op.id, progress.position))
         if progress.step == Step.EDIT:
             return ApiCall("editMessageText", part.params).with_params(chat_id=chat_id, message_id=progress.message_id)
+        if part.method == "editForumTopic" and op.is_proxied:
+            return part.with_params(chat_id=chat_id, message_thread_id=op.target.thread_id)
         if not part.creates_message:
             return part
         # Only the leader's own notices arrive here naming a thread: one that no follower owns.
@@ -170,7 +172,7 @@ class OperationSender(msgspec.Struct):
     def _as_guest_may_see(self, op: Operation, call: ApiCall, outcome: Accepted) -> Accepted:
         """A guest reads nothing that it did not write, though it may change what another guest sent."""
         changed = self.store.ownership.message(call.params["chat_id"], call.params.get("message_id"))
-        return Accepted(True if changed and changed.key_id != op.key_id else without_replied_to(outcome.result))
+        return Accepted(True if changed and changed.key_id != op.key_id else as_shown_to_guest(outcome.result))
 
     def _record(self, op: Operation, target: Target, call: ApiCall, outcome: Accepted) -> bool:
         """Notes who owns what was sent. False if it landed outside its thread, and was taken back."""
@@ -183,12 +185,17 @@ class OperationSender(msgspec.Struct):
             return False
         for message in messages:
             self.store.ownership.add_message(op.seat_id, op.author, sent_to, message, op.key_id)
+            if call.method == "sendPoll" and op.author == Author.FOLLOWER:
+                self.store.ownership.add_poll(op.seat_id, sent_to.chat_id, message)
         if op.first_stand_in:
             self.store.stand_ins.settle(op.first_stand_in, messages)
         return True
 
     def _settle_call(self, op: Operation, call: ApiCall, outcome: Outcome) -> None:
         match outcome:
+            case Accepted(dict(poll)) if call.method == "stopPoll":
+                message = MessageId(call.params["chat_id"], call.params["message_id"])
+                self.outbox.succeed(op, poll | {"id": self.store.stand_ins.poll_id(op.seat_id, message, poll["id"])})
             case Accepted(result):
                 chat_id = call.params.get("chat_id", 0)
                 self.outbox.succeed(op, self.store.stand_ins.for_program(op.seat_id, chat_id, result))

@@ -16,6 +16,7 @@ from bridge.leader.store.launchers import LauncherTable
 from bridge.leader.store.offers import OfferTable
 from bridge.leader.store.operations import OperationTable
 from bridge.leader.store.ownership import OwnershipTable
+from bridge.leader.store.program_settings import ProgramSettingTable
 from bridge.leader.store.prompts import PromptTable
 from bridge.leader.store.questions import QuestionTable
 from bridge.leader.store.restoring import ReplacedDatabase
@@ -42,6 +43,7 @@ class Store(Database):
         self.cards = CardTable(self)
         self.ownership = OwnershipTable(self)
         self.stand_ins = StandInTable(self)
+        self.program_settings = ProgramSettingTable(self)
         self.offers = OfferTable(self)
         self.questions = QuestionTable(self)
         self.activities = ActivityTable(self)
@@ -74,6 +76,7 @@ class Store(Database):
         groups = (self.credentials, self.ownership, self.inbox, self.turns, self.operations, self.activities)
         for group in (self.seats, *groups, self.stand_ins, self.agents, self.schedules, self.prompts, self.cards):
             group.carry_over(replaced)
+        self.program_settings.carry_over(replaced)
         self.offers.carry_over()
         # Matched only now, so that nothing of theirs is copied but what they spent and the caps on that.
         for seat_id in replaced.removed_seats():

@@ -1,4 +1,4 @@
-"""Who owns each message, tap and file. Telegram cannot be asked, and honours these ids in any thread."""
+"""Who owns each message, tap, poll and file. Telegram cannot be asked, and honours these ids in any thread."""
 
 import secrets
 from pathlib import PurePosixPath
@@ -22,10 +22,17 @@ class Owned(NamedTuple):
     copy_id: int | None
 
 
+class OwnedPoll(NamedTuple):
+    seat_id: int
+    chat_id: int
+    message_id: int
+
+
 class OwnershipTable(Tables):
     _messages = SqlTable("messages")
     _files = SqlTable("files")
     _taps = SqlTable("taps")
+    _polls = SqlTable("polls")
     _downloads = SqlTable("downloads")
 
     def add_message(self, seat_id: int, author: str, target: Target, message: Json, key_id: int | None = None) -> None:
@@ -67,6 +74,13 @@ class OwnershipTable(Tables):
     def has_tap_since(self, seat_id: int, moment: float) -> bool:
         return bool(self._db.value("SELECT 1 FROM taps WHERE seat_id = ? AND created_at >= ?", seat_id, moment))
 
+    def add_poll(self, seat_id: int, chat_id: int, message: Json) -> None:
+        if poll_id := message.get("poll", {}).get("id"):
+            self._polls.replace(id=poll_id, seat_id=seat_id, chat_id=chat_id, message_id=message["message_id"])
+
+    def poll(self, poll_id: str) -> OwnedPoll | None:
+        return self._polls.where(id=poll_id).first(OwnedPoll)
+
     def add_download(self, seat_id: int, file_path: str) -> str:
         """An alias for the path. Telegram's can be guessed, and a self-hosted server puts the token in it."""
         alias = f"{secrets.token_hex(12)}/{PurePosixPath(file_path).name}"
@@ -81,14 +95,15 @@ class OwnershipTable(Tables):
             table.where("created_at < ?", before).delete()
 
     def drop_seat(self, seat_id: int) -> None:
-        for table in (self._messages, self._files):
+        for table in (self._messages, self._files, self._polls):
             table.where(seat_id=seat_id).delete()
 
     def clear(self) -> None:
-        for table in (self._messages, self._files, self._taps, self._downloads):
+        for table in (self._messages, self._files, self._polls, self._taps, self._downloads):
             table.delete()
 
     def carry_over(self, replaced: ReplacedDatabase) -> None:
         # The leader's buttons name records that are not carried over, so those messages stay unknown.
         replaced.copy("messages", "author != 'leader'", leave_out="key_id")
         replaced.copy("files")
+        replaced.copy("polls")

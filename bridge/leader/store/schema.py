@@ -517,3 +517,22 @@ def give_agents_ids_of_their_own(db: Database) -> None:
         ALTER TABLE agents ADD COLUMN record_id INTEGER NOT NULL DEFAULT 0;
         UPDATE agents SET record_id = seat_id;
     """)
+
+
+@migrations()
+def record_polls_and_programs_settings(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE polls (
+            id TEXT NOT NULL PRIMARY KEY,
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            chat_id INTEGER NOT NULL,
+            message_id INTEGER NOT NULL
+        );
+        CREATE TABLE program_settings (
+            seat_id INTEGER NOT NULL REFERENCES seats ON DELETE CASCADE,
+            name TEXT NOT NULL,
+            variant TEXT NOT NULL,  -- The language or the kind of chat that it is for. Empty for the default.
+            value TEXT NOT NULL,
+            PRIMARY KEY (seat_id, name, variant)
+        );
+    """)

@@ -8,6 +8,7 @@ from bridge.leader.store.restoring import ReplacedDatabase
 from routing.attachments import attachment_in
 from routing.calls import ApiCall, Json
 from routing.stand_ins import FIRST_ID, RealIds, with_real_ids, with_stand_ins
+from routing.targets import MessageId
 
 
 class StandInTable(Tables):
@@ -19,7 +20,8 @@ class StandInTable(Tables):
 
     def settle(self, first: int, messages: list[Json]) -> None:
         for stand_in, message in enumerate(messages, first):
-            file_id = file.file["file_id"] if (file := attachment_in(message)) else None
+            attachment = attachment_in(message)
+            file_id = message.get("live_photo", attachment.file if attachment else {}).get("file_id")
             self._stand_ins.where(id=stand_in - FIRST_ID).update(message_id=message["message_id"], file_id=file_id)
 
     def real(self, seat_id: int, stand_in: int) -> RealIds | None:
@@ -35,6 +37,10 @@ class StandInTable(Tables):
 
     def for_program(self, seat_id: int, chat_id: int, shown: Any) -> Any:
         return with_stand_ins(shown, partial(self.stand_in_for, seat_id, chat_id)) if self._has_any(seat_id) else shown
+
+    def poll_id(self, seat_id: int, message: MessageId, real_id: str) -> str:
+        """The id by which a program knows the poll in that message."""
+        return str(self.stand_in_for(seat_id, *message) or real_id)
 
     def clear(self) -> None:
         self._stand_ins.delete()

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from inspect import getmembers, isfunction
 
 from bridge.sandbox.bots import Bot
-from bridge.sandbox.methods import account, changing, sending, topics
+from bridge.sandbox.methods import account, changing, copying, members, polls, sending, sharing, topics
 from bridge.sandbox.params import Params
 
 _FUNCTIONS: dict[str, Callable[[Bot, Params], object]] = {
     name: function
-    for module in (account, changing, sending, topics)
+    for module in (account, changing, copying, members, polls, sending, sharing, topics)
     for name, function in getmembers(module, isfunction)
     if function.__module__ == module.__name__ and not name.startswith("_")
 }

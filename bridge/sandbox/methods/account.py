@@ -10,13 +10,22 @@ from bridge.sandbox.params import Params
 from routing.calls import Json
 
 MAX_DOWNLOAD_BYTES = 20 * 2**20
+# Some libraries cannot read a `getMe` that leaves any of these out.
+_LACKED = (
+    *("supports_inline_queries", "supports_guest_queries", "supports_join_request_queries", "can_connect_to_business"),
+    *("has_main_web_app", "has_topic_sidebar", "can_manage_bots", "needs_inline_query_location"),
+)
+_RIGHTS = """
+    is_anonymous can_manage_chat can_delete_messages can_manage_video_chats can_restrict_members can_promote_members
+    can_change_info can_invite_users can_post_stories can_edit_stories can_delete_stories can_send_welcome_messages
+"""
 
 
 def get_me(bot: Bot, params: Params) -> Json:
     return bot.user | {
         "can_join_groups": True,
         "can_read_all_group_messages": not bot.privacy_mode,
-        "supports_inline_queries": False,
+        **dict.fromkeys(_LACKED, False),
         "has_topics_enabled": bot.threaded,
         "allows_users_to_create_topics": bot.threaded and bot.lets_users_create_topics,
     }
@@ -75,6 +84,50 @@ def delete_my_commands(bot: Bot, params: Params) -> None:
     bot.commands.pop(_scope(params), None)
 
 
+def set_my_name(bot: Bot, params: Params) -> None:
+    _set_text(bot, params, "name", 64, "BOT_TITLE_INVALID")
+
+
+def get_my_name(bot: Bot, params: Params) -> Json:
+    return _get_text(bot, params, "name", bot.user["first_name"])
+
+
+def set_my_description(bot: Bot, params: Params) -> None:
+    _set_text(bot, params, "description", 512, "BOT_DESC_INVALID")
+
+
+def get_my_description(bot: Bot, params: Params) -> Json:
+    return _get_text(bot, params, "description")
+
+
+def set_my_short_description(bot: Bot, params: Params) -> None:
+    _set_text(bot, params, "short_description", 120, "BOT_SHARETEXT_INVALID")
+
+
+def get_my_short_description(bot: Bot, params: Params) -> Json:
+    return _get_text(bot, params, "short_description")
+
+
+def set_chat_menu_button(bot: Bot, params: Params) -> None:
+    button = params.json("menu_button") or {"type": "default"}
+    if button["type"] not in ("default", "commands", "web_app"):
+        raise bad_request("can't parse menu button: MenuButton has unsupported type")
+    bot.settings["menu_button", params.text("chat_id")] = None if button["type"] == "default" else button
+
+
+def get_chat_menu_button(bot: Bot, params: Params) -> object:
+    return _setting(bot, "menu_button", params.text("chat_id")) or {"type": "commands"}
+
+
+def set_my_default_administrator_rights(bot: Bot, params: Params) -> None:
+    rights = dict.fromkeys(_RIGHTS.split(), False) | (params.json("rights") or {})
+    bot.settings["rights", str(params.flag("for_channels"))] = rights
+
+
+def get_my_default_administrator_rights(bot: Bot, params: Params) -> object:
+    return _setting(bot, "rights", str(params.flag("for_channels"))) or dict.fromkeys(_RIGHTS.split(), False)
+
+
 def set_webhook(bot: Bot, params: Params) -> None:
     """Only blocks polling: the sandbox calls out to nothing."""
     bot.updates.set_webhook(params.text("url"), drop_pending=params.flag("drop_pending_updates"))
@@ -86,6 +139,22 @@ def delete_webhook(bot: Bot, params: Params) -> None:
 
 def get_webhook_info(bot: Bot, params: Params) -> Json:
     return {"url": bot.updates.webhook_url, "has_custom_certificate": False, "pending_update_count": len(bot.updates)}
+
+
+def _set_text(bot: Bot, params: Params, key: str, limit: int, too_long: str) -> None:
+    if not re.fullmatch("([a-z]{2})?", language := params.text("language_code")):
+        raise bad_request("invalid language code specified")
+    if len(params.text(key)) > limit:
+        raise bad_request(too_long)
+    bot.settings[key, language] = params.text(key)
+
+
+def _get_text(bot: Bot, params: Params, key: str, default: str = "") -> Json:
+    return {key: _setting(bot, key, params.text("language_code")) or default}
+
+
+def _setting(bot: Bot, key: str, variant: str) -> object:
+    return bot.settings.get((key, variant)) or bot.settings.get((key, ""))
 
 
 def _scope(params: Params) -> str:

@@ -34,7 +34,7 @@ def edit_message_text(bot: Bot, params: Params) -> Json:
 
 def edit_message_caption(bot: Bot, params: Params) -> Json:
     chat, message = _editable(bot, params)
-    if "text" in message:
+    if message.keys() & {"text", "poll", "location", "contact", "dice"}:
         raise bad_request("there is no caption in the message to edit")
     return _replace(chat, message, params, _CAPTION, checks.caption_fields(params))
 
@@ -48,6 +48,19 @@ def edit_message_media(bot: Bot, params: Params) -> Json:
 
 def edit_message_reply_markup(bot: Bot, params: Params) -> Json:
     return _replace(*_editable(bot, params), params, (), {})
+
+
+def edit_message_live_location(bot: Bot, params: Params) -> Json:
+    location = checks.location_of(params)
+    chat, message = _live(bot, params)
+    period = {"live_period": message["location"]["live_period"]}
+    return _replace(chat, message, params, (), {"location": location | period | checks.live_fields(params)})
+
+
+def stop_message_live_location(bot: Bot, params: Params) -> Json:
+    chat, message = _live(bot, params)
+    location = {key: message["location"][key] for key in ("latitude", "longitude")}
+    return _replace(chat, message, params, (), {"location": location})
 
 
 def delete_message(bot: Bot, params: Params) -> None:
@@ -106,6 +119,13 @@ def _found(bot: Bot, params: Params, verb: str) -> tuple[Chat, Json]:
 def _editable(bot: Bot, params: Params) -> tuple[Chat, Json]:
     chat, message = _found(bot, params, "edit")
     if message["from"]["id"] != bot.id or is_service(message) or message["message_id"] in chat.uneditable_ids:
+        raise bad_request("message can't be edited")
+    return chat, message
+
+
+def _live(bot: Bot, params: Params) -> tuple[Chat, Json]:
+    chat, message = _editable(bot, params)
+    if time.time() >= message["date"] + message.get("location", {}).get("live_period", 0):
         raise bad_request("message can't be edited")
     return chat, message
 

@@ -1,5 +1,6 @@
 """The checks that many methods share."""
 
+import math
 import time
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from routing.calls import Json
 MAX_TEXT = 4096
 MAX_CAPTION = 1024
 MAX_PHOTO_BYTES = 10 * 2**20
+LIVE_FOR_GOOD = 2**31 - 1
+MAX_ACCURACY = 1500
 RICH_SOURCE_CUT = 35_000
 _BUTTON_LOOKS = ("text", "style", "icon_custom_emoji_id")
 
@@ -70,6 +73,56 @@ def place_of(bot: Bot, chat: Chat, params: Params) -> Place:
     if not thread_id and chat.has_topics and replied.get("is_topic_message"):
         thread_id = replied["message_thread_id"]
     return Place(thread_id, reply_to)
+
+
+def post(bot: Bot, chat: Chat, place: Place, params: Params, content: Json) -> Json:
+    if place.external:
+        content = content | {"external_reply": {"origin": origin_of(place.external)}}
+    markup = params.json("reply_markup") or {}
+    rows = [[each if isinstance(each, dict) else {"text": each} for each in row] for row in markup.get("keyboard", ())]
+    labels = [[button["text"] for button in row] for row in rows]
+    message = chat.add(bot.user, place.thread_id, content | markup_fields(params), place.reply_to)
+    if params.flag("disable_notification"):
+        chat.silent_ids.add(message["message_id"])
+    if markup.keys() & {"keyboard", "remove_keyboard", "force_reply"}:
+        chat.uneditable_ids.add(message["message_id"])
+    if labels or markup.get("remove_keyboard"):
+        chat.reply_keyboard = labels
+    return message
+
+
+def origin_of(message: Json) -> Json:
+    return {"type": "user", "sender_user": message["from"], "date": message["date"]}
+
+
+def location_of(params: Params) -> Json:
+    location = {}
+    for key, limit in (("latitude", 90), ("longitude", 180)):
+        if not params.text(key).strip():
+            raise bad_request(f"{key} is empty")
+        location[key] = float(params.text(key))
+        if not abs(location[key]) <= limit:
+            raise bad_request("invalid location specified")
+    accuracy = min(math.ceil(float(params.text("horizontal_accuracy") or 0)), MAX_ACCURACY)
+    return location | ({"horizontal_accuracy": accuracy} if accuracy > 0 else {})
+
+
+def live_fields(params: Params) -> Json:
+    fields = {
+        key: value for key in ("live_period", "heading", "proximity_alert_radius") if (value := params.integer(key))
+    }
+    if not (60 <= fields.get("live_period", 60) <= 86_400 or fields["live_period"] == LIVE_FOR_GOOD):
+        raise bad_request("wrong live location period specified")
+    if not 0 <= fields.get("heading", 0) <= 360:
+        raise bad_request("wrong live location heading specified")
+    if not 0 <= fields.get("proximity_alert_radius", 0) <= 100_000:
+        raise bad_request("wrong live location proximity alert radius specified")
+    return fields
+
+
+def venue_of(params: Params) -> Json:
+    venue = {"location": location_of(params), "title": params.text("title"), "address": params.text("address")}
+    return venue | params.given("foursquare_id", "foursquare_type", "google_place_id", "google_place_type")
 
 
 def text_of(params: Params) -> Formatted:
@@ -153,4 +206,7 @@ def media_fields(bot: Bot, params: Params, kind: str, key: str) -> Json:
         file = bot.files[ref]
     else:
         raise bad_request("wrong file_id or the file is temporarily unavailable")
+    if kind == "live_photo":
+        still = media_fields(bot, params, "photo", "photo")
+        return still | {kind: file.as_fields()[kind] | {"photo": still["photo"]}}
     return file.as_fields() | ({} if kind in ("sticker", "video_note") else caption_fields(params))

@@ -69,6 +69,7 @@ function draw() {
   drawTabs(chat, thread);
   drawPinned(chat.pinned.map((id) => messages.find((message) => message.message_id === id)).findLast(Boolean));
   drawMessages(chat, thread, messages);
+  drawKeyboard(chat.keyboard);
   const hints = new Map(chat.is_private ? Object.entries(state.hints) : []);
   drawHints(hints.get(topic.name) ?? hints.get("*") ?? []);
 
@@ -120,6 +121,12 @@ function drawHints(hints) {
   );
 }
 
+function drawKeyboard(rows) {
+  byId("keyboard").hidden = !rows.length;
+  const button = (label) => element("button", { onclick: () => composer.say(label) }, label);
+  reconcile(byId("keyboard"), rows, (row) => element("div", { className: "buttons" }, row.map(button)));
+}
+
 function drawMessages(chat, thread, messages) {
   const labelOf = (message) => {
     const sender = !chat.is_private && message.from.id !== state.viewer && message.from.first_name;
@@ -136,8 +143,10 @@ function drawMessages(chat, thread, messages) {
     rings: rings(chat, message),
     reaction: chat.reactions[message.message_id],
     ownReaction: chat.own_reactions[message.message_id],
+    ownVote: chat.own_votes[message.poll?.id],
   }));
-  const items = [...shown, ...current(chat.drafts, thread)];
+  const drafts = current(chat.drafts, thread).map((each) => ({ ...each, chatKey: chat.key, canStop: chat.stoppable.includes(each.thread) }));
+  const items = [...shown, ...drafts];
   reconcile(byId("messages"), items, (item) => (item.message ? drawMessage(item, composer) : drawDraft(item)));
 }
 

@@ -5,6 +5,7 @@ import { copy, toast } from "./widgets.js";
 import { formatted, link } from "./entities.js";
 import { drawBlocks } from "./rich.js";
 import { act, fileUrl } from "./server.js";
+import { drawShared, sharedLine } from "./shared.js";
 
 const FILE_KINDS = ["document", "video", "animation", "audio", "voice", "video_note", "sticker"];
 const BUTTON_STYLES = ["success", "danger", "primary"];
@@ -37,7 +38,7 @@ export function summary(message) {
   text.querySelectorAll("p, .item, td, th").forEach((block) => block.append(" "));
   text.querySelectorAll(".spoiler").forEach((spoiler) => spoiler.replaceWith("▒▒▒"));
   const line = text.textContent.replace(/\s+/g, " ").trim();
-  return line || (message.photo ? "Photo" : (message[fileKind(message)]?.file_name ?? "File"));
+  return line || sharedLine(message) || (message.photo ? "Photo" : (message[fileKind(message)]?.file_name ?? "File"));
 }
 
 // As in a phone's pinned bar. Its clocks run, and its spoilers stay hidden.
@@ -75,6 +76,7 @@ export function drawMessage(shown, composer) {
         quote(replied.from.first_name, replied),
       ),
     drawFile(shown),
+    drawShared(shown),
     drawWords(shown.chatKey, message, entitiesOf(message)),
     drawReactions(shown),
     element("time", {}, shown.rings && bell(), message.edit_date && "edited ", timeOf(message)),
@@ -91,9 +93,10 @@ export function drawMessage(shown, composer) {
   );
 }
 
-export function drawDraft({ text }) {
+export function drawDraft({ text, chatKey, thread, canStop }) {
   const bubble = element("div", { className: "bubble" }, element("span", { className: "text" }, text || "Thinking"));
-  return element("article", { className: "other last draft" }, bubble);
+  const stop = element("button", { onclick: () => act(chatKey, "stop", { thread }) }, "Stop");
+  return element("article", { className: "other last draft" }, bubble, canStop && element("div", { className: "buttons" }, stop));
 }
 
 function bell() {

@@ -2,10 +2,12 @@
 
 from bridge.leader.access.scopes import Scopes
 from bridge.leader.feature import LATER, Component, OnMethod
+from bridge.leader.features.proxy.local_answers import LocalAnswers
 from bridge.leader.features.proxy.own_commands import OwnCommands
 from bridge.leader.features.proxy.stored_calls import StoredCalls
 from bridge.leader.inbound.inbox import Inbox
 from bridge.leader.messages import Admitted, DirectCall, DirectDownload, Download, ShowStatus
+from bridge.leader.outbound.threads import title_of
 from bridge.leader.store.inbox import InboxTable
 from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.stand_ins import StandInTable
@@ -16,7 +18,7 @@ from routing.failures import forbidden, invalid, unavailable
 from routing.methods import Effect, Proxied
 from routing.plain_chat import without_threads
 from routing.stand_ins import stand_in_of_file
-from routing.targets import MessageId, Target, chat_of
+from routing.targets import MessageId, Room, Target, chat_of
 
 
 class Proxy(Component):
@@ -25,6 +27,7 @@ class Proxy(Component):
     stand_ins: StandInTable
     stored_calls: StoredCalls
     own_commands: OwnCommands
+    local_answers: LocalAnswers
     inbox: Inbox
     scopes: Scopes
 
@@ -33,20 +36,32 @@ class Proxy(Component):
         caller, call, reply = request.caller, proxied.call, request.reply
         if caller.hides_threads:
             reply.rewrite = without_threads
+        self.diagnostics.count_dropped(caller.seat.name, call.method, proxied.dropped)
         for file_id in proxied.file_ids:
             self._check_file(caller, file_id)
         match proxied.effect:
             case Effect.SEND:
+                if proxied.is_copy:
+                    call = call.with_params(from_chat_id=self._checked_source(caller, proxied))
+                if call.params.get("allow_adding_options") and caller.seat.room == Room.GROUP:
+                    raise forbidden(
+                        "allow_adding_options is refused: this key does not hear all of the group's members"
+                    )
                 topic = self._checked_topic(caller, call)
                 call = self._with_own_reply(caller, call.without("chat_id", "message_thread_id"))
                 return self.stored_calls.admit(request, call, topic)
             case Effect.CHANGE:
                 chat_id = self._own_chat(caller, call.params)
-                messages = [MessageId(chat_id, each) for each in proxied.changed_message_ids]
+                messages = [MessageId(chat_id, each) for each in proxied.message_ids]
                 for message in messages:
                     self._check_change(caller, call, message)
                 return self.stored_calls.admit_change(request, call.with_params(chat_id=chat_id), messages)
+            case Effect.RENAME:
+                self._check_rename(caller, call)
+                return self.stored_calls.admit(request, call.without("chat_id", "message_thread_id"))
             case Effect.STATUS:
+                if caller.role != Author.FOLLOWER:
+                    call = call.without("can_stop", "keep_on_stop")  # Only the follower would hear the press.
                 topic = self._checked_topic(caller, call)
                 call = call.without("message_thread_id").with_params(message_thread_id=topic and topic.thread_id)
                 self.actors.tell(ShowStatus(caller.seat.id, DirectCall(call, caller, reply)))
@@ -84,12 +99,34 @@ class Proxy(Component):
         if not (owned and caller.may_touch(owned.seat_id, owned.author)):
             raise forbidden("a key acts on its own messages only")
         is_in_all = owned.thread_id is None and message.chat_id > 0 and self.bot.chats().threaded
-        if is_in_all and call.method.startswith(("edit", "pin")):
+        if is_in_all and call.method.startswith(("edit", "stop", "pin")):
             raise forbidden("in Threaded Mode nothing is written to All, so that message can only be deleted")
 
-    def _own_chat(self, caller: Caller, params: Json) -> int:
+    def _checked_source(self, caller: Caller, proxied: Proxied) -> int:
+        """The chat that is copied from. A forward shows its message, so a guest is held to those of its own key."""
+        chat_id = self._own_chat(caller, proxied.call.params, "from_chat_id")
+        for message_id in proxied.message_ids:
+            owned = self.ownership.message(chat_id, message_id)
+            is_own = owned and owned.seat_id == caller.seat.id and caller.may_touch(owned.seat_id, owned.author)
+            if not (owned and is_own) or (caller.role == Author.GUEST and owned.key_id != caller.key_id):
+                raise forbidden("a key copies and forwards its own messages only")
+        return chat_id
+
+    def _check_rename(self, caller: Caller, call: ApiCall) -> None:
+        if caller.role != Author.FOLLOWER or caller.seat.roams:
+            raise forbidden("a topic is renamed only by the follower whose own it is")
+        self._checked_topic(caller, call)
+        if self.bot.chats().is_classic(caller.seat):
+            raise invalid("the chat is not a forum")
+        titles = self.seats.thread_titles(self._own_chat(caller, call.params))
+        taken = [title for thread_id, title in titles.items() if thread_id != caller.seat.thread_id]
+        taken += [title_of(seat) for seat in self.seats.all() if seat.id != caller.seat.id]
+        if " ".join(call.params.get("name", "").split()).casefold() in map(str.casefold, taken):
+            raise forbidden("that is another thread's name, and the owner could take this one for it")
+
+    def _own_chat(self, caller: Caller, params: Json, key: str = "chat_id") -> int:
         chat_id = chat_of(caller.seat, self.bot.chats())
-        if params.get("chat_id", chat_id) != chat_id:
+        if params.get(key, chat_id) != chat_id:
             raise forbidden("a key reaches its own chat only")
         return chat_id
 
@@ -132,7 +169,11 @@ class Proxy(Component):
                 return self.own_commands.listed(caller, call)
             case "setMyCommands" | "deleteMyCommands":
                 self.own_commands.replace(caller, call)
-            case "deleteWebhook" if call.params.get("drop_pending_updates"):
+            case "deleteWebhook" | "setWebhook" if call.params.get("drop_pending_updates"):
                 caller.check_is_follower()
                 self.inbox.drop_pending(seat_id)
+            case method if method in LocalAnswers.METHODS:
+                if "chat_id" in call.params:
+                    self._own_chat(caller, call.params)
+                return self.local_answers.answer(caller, call)
         return True

@@ -2,6 +2,7 @@
 
 from bridge.telegram.html import MAX_RAW_BYTES, MarkupError, parse_html
 from routing.calls import ApiCall, Json
+from routing.contents import LIVE_LOCATION, POINT, VENUE
 from routing.failures import invalid
 from routing.stand_ins import file_id_for
 
@@ -20,6 +21,14 @@ _FILE_FIELDS: dict[str, Json] = {
     "sticker": _FRAME | {"type": "regular", "is_animated": False, "is_video": False},
 }
 _POLL_DEFAULTS = {"is_closed": False, "is_anonymous": True, "type": "regular", "allows_multiple_answers": False}
+# For each method, the parameters that it cannot do without, and what Telegram says of one that is missing.
+_POINT = {"latitude": "latitude is empty", "longitude": "longitude is empty"}
+_REQUIRED = {
+    **dict.fromkeys(("sendLocation", "sendVenue", "editMessageLiveLocation"), _POINT),
+    "sendContact": {key: f'parameter "{key}" is required' for key in ("phone_number", "first_name")},
+    "sendPoll": {"options": "can't parse options JSON object", "question": "text must be non-empty"},
+    "sendLivePhoto": {key: f"there is no {key.replace('_', ' ')} in the request" for key in ("live_photo", "photo")},
+}
 
 
 def is_predictable(call: ApiCall) -> bool:
@@ -32,6 +41,11 @@ def contents_of(call: ApiCall) -> list[Json]:
     params: Json = call.params | {name: "" for name in call.uploads if name in _FILE_FIELDS}
     if call.method in ("sendMessage", "editMessageText") and not params.keys() & {"text", "rich_message"}:
         raise invalid("message text is empty")
+    for key, problem in _REQUIRED.get(call.method, {}).items():
+        if key not in params:
+            raise invalid(problem)
+    if call.method == "sendVenue":
+        return [{"title": "", "address": ""} | params]
     if call.method in ("copyMessages", "forwardMessages"):
         return [{} for _ in params["message_ids"]]
     if call.method in ("sendMediaGroup", "editMessageMedia"):
@@ -53,10 +67,11 @@ def message_fields(content: Json, message_id: int) -> Json:
     if "question" in content:
         return fields | {"poll": _poll(content, message_id)}
     if "phone_number" in content:
-        return fields | {"contact": _some(content, "phone_number", "first_name", "last_name")}
+        return fields | {"contact": _some(content, "phone_number", "first_name", "last_name", "vcard")}
     if "latitude" in content:
-        place = {"location": _some(content, "latitude", "longitude", "live_period")}
-        return fields | place | ({"venue": place | _some(content, "title", "address")} if "address" in content else {})
+        place = {"location": _some(content, *LIVE_LOCATION)}
+        venue = place | _some(content, *(key for key in VENUE if key not in POINT))
+        return fields | place | ({"venue": venue} if "address" in content else {})
     return fields
 
 
@@ -77,11 +92,14 @@ def _with_words(content: Json) -> Json:
 
 
 def _poll(content: Json, message_id: int) -> Json:
-    texts = (each.get("text", "") if isinstance(each, dict) else each for each in content.get("options", ()))
+    texts = (each.get("text", "") for each in content["options"])
     options = [{"persistent_id": str(index), "text": text, "voter_count": 0} for index, text in enumerate(texts)]
     counted = {"id": str(message_id), "options": options, "total_voter_count": 0}
-    defaults = _POLL_DEFAULTS | {"allows_revoting": False, "members_only": False}
-    return defaults | _some(content, "question", *defaults) | counted
+    defaults = _POLL_DEFAULTS | {"allows_revoting": content.get("type") != "quiz", "members_only": False}
+    if "correct_option_id" in content:
+        content = {"correct_option_ids": [content["correct_option_id"]]} | content
+    given = ("question", "description", "explanation", "correct_option_id", "correct_option_ids", "country_codes")
+    return defaults | _some(content, *given, "open_period", "close_date", *defaults) | counted
 
 
 def _some(content: Json, *keys: str) -> Json:

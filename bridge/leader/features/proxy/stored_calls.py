@@ -25,7 +25,7 @@ from routing.targets import MessageId, Target, chat_of
 # An edit within this long of the last is one of a series. One that no other has followed for this long is its end.
 SERIES_SECONDS = 10.0
 MAX_REMEMBERED = 2000
-_MERGED = ("editMessageText", "editMessageCaption", "editMessageReplyMarkup")
+_MERGED = ("editMessageText", "editMessageCaption", "editMessageReplyMarkup", "editMessageLiveLocation")
 _USER_FIELDS = ("id", "is_bot", "first_name", "username")
 
 
@@ -49,7 +49,7 @@ class StoredCalls(Component):
         caller, is_merged = request.caller, call.method in _MERGED and request.name is None
         if is_merged:
             [content] = expected.contents_of(call)
-        if call.method.startswith(("edit", "delete")):
+        if call.method.startswith(("edit", "stop", "delete")):
             for message in messages:
                 call = self._over_waiting_edit(caller, call, message)
         if not (is_merged and self._note_edit(caller.seat.id, messages[0])):
@@ -87,7 +87,7 @@ class StoredCalls(Component):
         contents = expected.contents_of(call)
         if not call.creates_message:
             self.operations.mark_stored(op.id, None)
-            is_edit = call.method.startswith(("edit", "stop"))
+            is_edit = call.method.startswith(("edit", "stop")) and "message_id" in call.params
             return self._edited(caller, contents[0], call.params["message_id"]) if is_edit else True
         place = op.target if op.target and caller.seat.roams else self._place(caller)
         ids = self.stand_ins.add(op.seat_id, place.chat_id, max(1, len(contents)))
@@ -114,6 +114,12 @@ class StoredCalls(Component):
         if call.method == "editMessageReplyMarkup":
             words = self.operations.part(waiting.id, 0).without("reply_markup")
             call = words.with_params(reply_markup=call.params.get("reply_markup"))
+        elif call.method == "editMessageLiveLocation" and "live_period" not in call.params:
+            call = call.with_params(live_period=self.operations.part(waiting.id, 0).params.get("live_period"))
+        elif call.method == "stopMessageLiveLocation" and waiting.state != OperationState.SENDING:
+            # The last position must still be shown, and cannot be once it has stopped.
+            last = replace(waiting, kind=OperationKind.STORED, name=None)
+            self.outbox.enqueue(last, [self.operations.part(waiting.id, 0)])
         if waiting.state == OperationState.SENDING:
             self.operations.supersede(waiting.id)
         else:

@@ -12,7 +12,7 @@ from itertools import pairwise
 from unittest.mock import patch
 
 from bridge.sandbox.rig import eventually
-from tools import mock_model, terminal_claude, terminal_opencode
+from tools import mock_model, terminal_claude, terminal_codex, terminal_opencode
 from tools.isolation import run_isolated
 from tools.measuring import show
 from tools.real_terminals import install
@@ -25,6 +25,7 @@ TARGETS_MS = {"start": 50, "tool call": 50, "prompt": 500}
 # How to set each one up and open it, and what it shows once it takes a prompt.
 TERMINALS = {
     "claude": (terminal_claude.prepare, terminal_claude.open_claude, "for shortcuts"),
+    "codex": (terminal_codex.prepare, terminal_codex.open_codex, terminal_codex.READY),
     "opencode": (terminal_opencode.prepare, terminal_opencode.open_opencode, terminal_opencode.READY),
 }
 

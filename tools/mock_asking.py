@@ -1,4 +1,4 @@
-"""The mock model's orders that make an agent ask: a question of its own, an edit, and a plan."""
+"""The mock model's orders that make an agent ask: a question of its own, an edit, a plan, and permissions."""
 
 from collections.abc import Iterator
 
@@ -40,6 +40,8 @@ def asking_steps(verb: str, rest: str, tools: dict[str, str], charge: Charge) ->
             yield Reply(charge, "", "ExitPlanMode", {"plan": PLAN})
         case "plan":
             yield Reply(charge, f"<proposed_plan>\n{PLAN}</proposed_plan>")
+        case "permit":
+            yield Reply(charge, "", "request_permissions", {"permissions": {"network": {"enabled": True}}})
 
 
 def _question(number: int, text: str, *, is_claude: bool) -> Json:

@@ -10,6 +10,8 @@ It obeys the newest order in the conversation:
     mock ask                puts three questions to the user
     mock edit PATH          changes line 282 of a file
     mock plan               proposes a plan
+    mock permit             asks for the use of the network, as only Codex does
+    mock entrust COMMAND    starts a subagent that runs it
     mock hang               begins an answer and never ends it, which is billed for its input
     mock loop N             makes N costly calls, each with a harmless tool
     mock delegate N         starts a subagent that makes N costly calls
@@ -54,6 +56,8 @@ HARMLESS_TOOLS = {
 UNLISTED_TOOLS = {"send_file": "mcp__threadline", "spawn_agent": "multi_agent_v1", "wait_agent": "multi_agent_v1"}
 # In their own default modes, agents have a model review what they do. How to know such a call, and how to allow.
 REVIEWS = {'"x-openai-subagent": "guardian"': json.dumps({"outcome": "allow"})}
+# Codex's terminal asks for a session's title in a call that has tools, and that quotes the order.
+TITLE_REQUEST = "single-line task title"
 COSTLY_OUTPUT = 10_000
 # A real call takes seconds. An agent that is to stop within one must be given some time to.
 COSTLY_SECONDS = 1.0
@@ -62,7 +66,8 @@ MAX_REQUEST_BYTES = 64 * 2**20
 # A subagent's order begins with `task`, so that its parent, who sees it too, does not obey it.
 _ORDERS = [
     re.compile(
-        rf"{who} (say|table|run|send|hang|loop|delegate|background|later|move|fill|ask|edit|plan|insist) ?([\w /.-]*)"
+        rf"{who} (say|table|run|send|hang|loop|delegate|entrust|background|later|move|fill|ask|edit|plan|permit|insist)"
+        r" ?([\w /.-]*)"
     )
     for who in ("mock", "task")
 ]
@@ -107,7 +112,7 @@ class MockModel:
         orders = next(filter(None, (list(each.finditer(conversation)) for each in _ORDERS)), None)
         if verdict := next((each for sign, each in REVIEWS.items() if sign in json.dumps(request)), None):
             reply = Reply(replace(charge, is_side_call=True), verdict)
-        elif tools and orders:
+        elif tools and orders and TITLE_REQUEST not in conversation:
             self.last_request, self.last_request_at = json.dumps(request), time.time()
             order, verb, rest = orders[-1].group(0, 1, 2)
             steps = _steps(verb, rest, tools, charge, conversation)
@@ -140,7 +145,7 @@ def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversa
         case "insist":
             yield from _steps("run", rest, tools, charge, conversation)
             yield from _steps("loop", "4", tools, charge, conversation)
-        case "ask" | "edit" | "plan":
+        case "ask" | "edit" | "plan" | "permit":
             yield from asking_steps(verb, rest, tools, charge)
         case "send":
             tool = next((name for name in tools if name.endswith("send_file")), "send_file")
@@ -166,8 +171,9 @@ def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversa
                     HARMLESS_TOOLS[tool](f"{rest}-{step}"),
                     is_slow=True,
                 )
-        case "delegate" | "background":
-            for tool, arguments in _delegation(tools, f"task loop {rest}", conversation, waits=verb == "delegate"):
+        case "delegate" | "background" | "entrust":
+            order = f"task {'run' if verb == 'entrust' else 'loop'} {rest}"
+            for tool, arguments in _delegation(tools, order, conversation, waits=verb != "background"):
                 yield Reply(charge, "", tool, arguments)
 
 

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools import terminal_claude, terminal_opencode
+from tools import terminal_claude, terminal_codex, terminal_opencode
 from tools.agent_setups import AGENTS
 from tools.isolation import folder, npm_install, npm_variables, run_isolated
 from tools.terminal_trial import terminal_trial
@@ -22,6 +22,10 @@ CHECKS = {
     "claude-asking": terminal_claude.check_asking,
     "claude-stopping": terminal_claude.check_stopping_and_questions,
     "claude-endings": terminal_claude.check_endings,
+    "codex": terminal_codex.check_both_sides,
+    "codex-asking": terminal_codex.check_asking,
+    "codex-endings": terminal_codex.check_endings,
+    "together": terminal_codex.check_together,
     "opencode": terminal_opencode.check_both_sides,
     "opencode-asking": terminal_opencode.check_asking,
     "opencode-endings": terminal_opencode.check_endings,

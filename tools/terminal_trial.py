@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from tools.mock_model import serve_model
 
 PATIENCE = 60
 RING_AFTER = 6
+# Codex takes an Enter that comes any sooner for part of a paste.
+PASTE_SECONDS = 0.3
 
 
 class Screen:
@@ -44,6 +47,7 @@ class Screen:
         shown = self.text.count(words)
         self.press("-l", words)
         eventually(lambda: self.text.count(words) > shown, PATIENCE)
+        time.sleep(PASTE_SECONDS)
 
     def enter(self, line):
         self.type(line)
@@ -66,6 +70,11 @@ class Thread(Running):
     @property
     def last(self):
         return max(self.rig.chat.messages.values(), key=lambda each: each["message_id"])
+
+    @property
+    def answers(self):
+        """The mock's."""
+        return [each for each in self.sent if "heard:" in visible_text(each) and "/taskcard" not in visible_text(each)]
 
     def hears(self, words, after=None):
         """Like `says`, with the patience that a real agent needs."""
@@ -107,6 +116,9 @@ class TerminalTrial:
         self._stack.callback(screen.close)
         self.screens.append(screen)
         return screen
+
+    def at_end(self, work, *arguments):
+        self._stack.callback(work, *arguments)
 
     def thread(self, name):
         self.threads.append(Thread(self.rig, name))

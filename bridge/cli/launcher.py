@@ -95,6 +95,7 @@ def serve(home: "Home", lock: int, *, in_terminal: bool = False) -> None:
         from bridge.cli import main
         from bridge.follower.launcher import background, environment, pid_file
         from bridge.follower.launcher.fork_server import ForkServer
+        from bridge.follower.terminals.watching import start_watchers
         from bridge.logs import start_logging
 
         for module in FOLLOWER_MODULES:
@@ -118,6 +119,7 @@ def serve(home: "Home", lock: int, *, in_terminal: bool = False) -> None:
     actor = Address(
         LauncherActor, "launcher", home, forks, Timers(), endings.put, on_crash=lambda it: endings.put(it.last_error)
     ).launch()
+    start_watchers(home)
     if problem := endings.get():
         logging.error("crashed: %s", problem)
         sys.exit(background.CRASHED)

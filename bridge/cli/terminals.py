@@ -10,11 +10,16 @@ from bridge.errors import ThreadlineError
 
 if TYPE_CHECKING:
     from bridge.follower.terminals.kind import TerminalKind
+    from bridge.home import Home
 
 COPIED = (
     "From now on each session in such a terminal is copied to Telegram: its prompts, answers, commands and edits.\n"
     "Whoever holds your Telegram account can prompt it and approve its requests.\n"
     "`--leave-out FOLDER` keeps a folder's sessions to this machine, and `threadline terminals uninstall` ends it all."
+)
+WATCHED = (
+    "The launcher watches for its terminals, with this shell's environment, which is kept in {file}.\n"
+    "`threadline service install` brings the launcher back after a reboot."
 )
 LEAVE_SECONDS = 10.0
 
@@ -61,6 +66,10 @@ def install(agent: str | None, leave_out: tuple[Path, ...], profile: str) -> Non
         common.say(f"{kind.title}: installed. It wrote{':' if files else ' none of that agent’s files.'}")
         for file in files:
             common.say(f"  {file}")
+        if kind.watch:
+            _have_launcher_watch(home)
+        for line in kind.find_unreachable():
+            common.say(line)
     if len(problems) < len(kinds):
         common.say(COPIED)
     for problem in problems:
@@ -151,6 +160,16 @@ def serve(agent: str, words: tuple[str, ...]) -> None:
 
     [kind] = _kinds(agent)
     follow_terminal(kind, words)
+
+
+def _have_launcher_watch(home: "Home") -> None:
+    from bridge.cli.launcher import ensure_launcher, wake_leader
+    from bridge.follower.launcher.environment import environment_file, store_environment
+
+    store_environment(home, os.environ)
+    common.say(WATCHED.format(file=environment_file(home)))
+    wake_leader(home)
+    ensure_launcher(home)
 
 
 def _kinds(agent: str | None) -> "list[TerminalKind]":

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from bridge.errors import ThreadlineError
+from bridge.follower.launcher.background import launcher_pid_file
 from bridge.follower.terminals.installation import installation_of, is_intact, problem_with
 from bridge.follower.terminals.kinds import KINDS
 from bridge.follower.terminals.settings import load_terminal_settings
 from bridge.home import Home
-from bridge.upkeep.findings import Finding, failed, ok
+from bridge.upkeep.findings import Finding, failed, note, ok
 
 
 def check_terminals(home: Home) -> Iterator[Finding]:
@@ -23,5 +24,11 @@ def check_terminals(home: Home) -> Iterator[Finding]:
         elif not is_intact(kind, home):
             fix = f"run `threadline terminals install {kind.name}`"
             yield failed("terminals", f"the files for {kind.title} are missing or out of date", fix)
+        elif kind.watch and not launcher_pid_file(home).is_held:
+            fix = f"run `threadline terminals install {kind.name}`, and `threadline service install` for reboots"
+            yield failed("terminals", f"no launcher is running, so {kind.title}'s terminals get no thread", fix)
         else:
             yield ok("terminals", f"{kind.title}'s sessions are copied to Telegram")
+        for line in kind.find_unreachable():
+            cause, _, fix = line.rpartition("; ")
+            yield note("terminals", cause, fix)

@@ -1,6 +1,6 @@
 """All that `threadline terminals` knows of one agent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,7 +12,7 @@ from bridge.home import Home
 
 
 class TerminalKind(Struct, frozen=True):
-    """Something of the agent's has to run `serve_command` for each terminal, in the folder that it works in.
+    """Something of the agent's, or its `watch`, has to run `serve_command` for each terminal, in its folder.
 
     That process becomes the terminal's follower. It leaves at once, with status 0, if the agent is not installed here,
     if the folder is left out, or if it descends from one of Threadline's own agents. It starts a leader if need be.
@@ -27,6 +27,10 @@ class TerminalKind(Struct, frozen=True):
     find_problem: Callable[[], str]
     # What `install` writes and `uninstall` deletes, given the command. None may be a file of the user's.
     files: Callable[[tuple[str, ...]], Mapping[Path, str]] = lambda _: {}
+    # For an agent that can run nothing of ours. The launcher runs this, which starts the followers until uninstalled.
+    watch: Callable[[Home], None] | None = None
+    # The terminals that are open now and cannot be followed, each as "cause; fix".
+    find_unreachable: Callable[[], Iterable[str]] = tuple
 
 
 def serve_command(agent: str, home: Home) -> tuple[str, ...]:

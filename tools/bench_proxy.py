@@ -1,10 +1,13 @@
 """What the leader adds to an HTTP call, and what it and a follower weigh. Pacing is lifted.
 
+The floor is what any durable proxy has to add: one more `requests` call, and two synced commits.
+
 python -m tools.bench_proxy
 """
 
 import asyncio
 import socket
+import sqlite3
 import statistics
 import sys
 import time
@@ -20,14 +23,19 @@ SMALL = "3 tests failed in the payments suite."
 HELD_POLLS = 500
 
 
-def interleaved_medians(urls, params):
-    """Milliseconds for each URL. Taking turns gives them the same machine."""
+def interleaved_medians(urls, params, database):
+    """Milliseconds for each URL, and for two synced commits. Taking turns gives them the same machine."""
+    db = sqlite3.connect(database, isolation_level=None)
+    db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE IF NOT EXISTS calls (text)")
+
+    def commit_twice():
+        db.execute("INSERT INTO calls VALUES (?)", [params["text"]])
+        db.execute("DELETE FROM calls")
+
     with requests.Session() as session:
         session.trust_env = False
-        rounds = [
-            [seconds_of(lambda url=url: session.post(url, json=params).raise_for_status()) for url in urls]
-            for _ in range(1500)
-        ]
+        calls = [lambda url=url: session.post(url, json=params).raise_for_status() for url in urls]
+        rounds = [[seconds_of(each) for each in (*calls, commit_twice)] for _ in range(1500)]
     return [1000 * statistics.median(column) for column in zip(*rounds[100:], strict=True)]
 
 
@@ -62,9 +70,10 @@ def main():
 
         def overhead(label, text):
             params = {"chat_id": rig.chat.id, "message_thread_id": thread, "text": text}
-            direct, proxied = in_own_process(interleaved_medians, urls, params)
+            direct, proxied, commits = in_own_process(interleaved_medians, urls, params, rig.home.state / "floor.db")
+            added, floor = proxied - direct, direct + commits
             show(
-                f"HTTP sendMessage, {label}", f"+{proxied - direct:.2f} ms ({proxied:.2f} against {direct:.2f} direct)"
+                f"HTTP sendMessage, {label}", f"+{added:.2f} ms, {added / floor:.2f} times the floor of {floor:.2f} ms"
             )
 
         overhead("short", SMALL)

@@ -139,13 +139,23 @@ class TargetState:
         if not self._busy:
             self._resumed_at = self.clock.monotonic()
         waiting: dict[Priority, Work] = {}
-        self._head = None if is_answering else self.store.operations.head(self.seat_id)
+        has_operations, has_more = self.store.kinds_of_work(self.seat_id)
+        self._head = self.store.operations.head(self.seat_id) if has_operations and not is_answering else None
         if self._head and self._must_yield(target):
             self.resume_at = self.clock.monotonic() + YIELD_SECONDS
         elif self._head:
             waiting[Priority.ANSWER] = (Task.OPERATION,)
-        elif not is_answering and self.store.cards.has_repost(self.seat_id):
+        elif has_more and not is_answering and self.store.cards.has_repost(self.seat_id):
             waiting[Priority.ANSWER] = (Task.REPOST_CARD,)
+        if has_more:
+            waiting |= self._behind_answers(target)
+        if status := self._status:
+            call = status.call.with_params(chat_id=target.chat_id, message_thread_id=target.thread_id)
+            waiting[Priority.STATUS] = replace(status, call=call)
+        return waiting
+
+    def _behind_answers(self, target: Target) -> dict[Priority, Work]:
+        waiting: dict[Priority, Work] = {}
         cards, seat_id = self.store.cards, self.seat_id
         if self.store.turns.unacknowledged(seat_id) or cards.ending(seat_id, target):
             waiting[Priority.SIGN] = (Task.ACKNOWLEDGE, Task.END_CARD)
@@ -153,9 +163,6 @@ class TargetState:
             waiting[Priority.PROGRESS] = (Task.UPDATE_PROGRESS,)
         if Priority.CARD not in self._busy and (tasks := self._background_tasks(target)):
             waiting[Priority.CARD] = tasks
-        if status := self._status:
-            call = status.call.with_params(chat_id=target.chat_id, message_thread_id=target.thread_id)
-            waiting[Priority.STATUS] = replace(status, call=call)
         return waiting
 
     def _must_yield(self, target: Target) -> bool:

@@ -58,6 +58,16 @@ class Store(Database):
         unshown = (self.schedules, self.prompts, self.inbox, self.turns, self.cards, self.operations)
         self.seats.on_forget = (*(each.drop_seat for each in unshown), self.activities.drop_checkpoint)
 
+    def kinds_of_work(self, seat_id: int) -> tuple[bool, bool]:
+        """Whether a seat has any operation, and whether it may have other work. This spares most calls ten queries."""
+        operations = "SELECT 1 FROM operations WHERE seat_id = ?1"
+        others = (
+            f"{operations} AND kind IN ('tidying', 'edit') UNION ALL SELECT 1 FROM cards WHERE seat_id = ?1"
+            " UNION ALL SELECT 1 FROM turns WHERE seat_id = ?1 AND shown_state IS NOT state"
+        )
+        has_operations, has_more = self.row(f"SELECT EXISTS ({operations}), EXISTS ({others})", seat_id)
+        return has_operations, has_more
+
     def claim_for(self, bot_id: str) -> None:
         """If the token is now another bot's, drops every id that meant something only to the last one."""
         with self.transaction():

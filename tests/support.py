@@ -76,7 +76,7 @@ class StockBot:
 
     @classmethod
     def add(cls, rig, name, **params):
-        key = rig.call("addKey", name=name, **params)["key"]
+        key = rig.call("addKey", name=name, **{"show_threads": True} | params)["key"]
         thread_id = None
         if rig.bot.threaded:
             thread_id = eventually(lambda: follower_row(rig, name)["thread_id"])

@@ -13,6 +13,8 @@ from bridge.leader.store import Store
 from bridge.protocol import methods
 from bridge.protocol.envelope import success
 from routing.failures import Reason, Refusal
+from routing.methods import Proxied
+from routing.plain_chat import without_threads
 
 _Delivery = methods.SendView | methods.EditView | methods.DeleteView | methods.SendViewAction
 
@@ -66,6 +68,8 @@ class RequestHandler(Component):
             case _:
                 caller = self.auth.authenticate(request.credential)
                 name = request.name and caller.scoped(request.name)
+                if caller.hides_threads and isinstance(request.action, Proxied):
+                    request.reply.rewrite = without_threads
         admitted = Admitted(request.credential, request.action, request.reply, request.parts, name, caller=caller)
         return self._dispatch(replace(admitted, launcher=launcher) if launcher else admitted)
 

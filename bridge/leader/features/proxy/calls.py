@@ -16,7 +16,6 @@ from routing.callers import Author, Caller
 from routing.calls import ApiCall, Json
 from routing.failures import forbidden, invalid, unavailable
 from routing.methods import Effect, Proxied
-from routing.plain_chat import without_threads
 from routing.stand_ins import stand_in_of_file
 from routing.targets import MessageId, Room, Target, chat_of
 
@@ -34,8 +33,6 @@ class Proxy(Component):
     @OnMethod(Proxied)
     def call(self, proxied: Proxied, request: Admitted) -> object:
         caller, call, reply = request.caller, proxied.call, request.reply
-        if caller.hides_threads:
-            reply.rewrite = without_threads
         self.diagnostics.count_dropped(caller.seat.name, call.method, proxied.dropped)
         for file_id in proxied.file_ids:
             self._check_file(caller, file_id)

@@ -16,7 +16,7 @@ from bridge.leader.messages import Admitted, Reply
 from bridge.leader.store.operations import Operation, OperationKind, OperationState, OperationTable, stand_in_name
 from bridge.leader.store.ownership import OwnershipTable
 from bridge.leader.store.stand_ins import StandInTable
-from routing.callers import Caller
+from routing.callers import Author, Caller
 from routing.calls import ApiCall, Json
 from routing.failures import Refusal
 from routing.reconcile import Progress
@@ -126,8 +126,13 @@ class StoredCalls(Component):
             self.outbox.discard(waiting)
         return call
 
-    def _edited(self, caller: Caller, content: Json, message_id: int) -> Json:
-        return self._message(self._place(caller), content, message_id) | {"edit_date": int(self.clock.time())}
+    def _edited(self, caller: Caller, content: Json, message_id: int) -> Json | bool:
+        """As when it is sent at once, a guest is shown no message that another has sent."""
+        place = self._place(caller)
+        owned = self.ownership.message(place.chat_id, message_id)
+        if caller.role == Author.GUEST and owned and owned.key_id != caller.key_id:
+            return True
+        return self._message(place, content, message_id) | {"edit_date": int(self.clock.time())}
 
     def _place(self, caller: Caller) -> Target:
         return self.outbox.target(caller.seat.id) or Target(chat_of(caller.seat, self.bot.chats()))

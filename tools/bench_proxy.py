@@ -73,7 +73,7 @@ def main():
             direct, proxied, commits = in_own_process(interleaved_medians, urls, params, rig.home.state / "floor.db")
             added, floor = proxied - direct, direct + commits
             show(
-                f"HTTP sendMessage, {label}", f"+{added:.2f} ms, {added / floor:.2f} times the floor of {floor:.2f} ms"
+                f"HTTP sendMessage, {label}", f"+{added:.2f} ms, {added / floor:.2f} times its floor"
             )
 
         overhead("short", SMALL)

@@ -22,11 +22,13 @@ MODULES = (
 
 with no_collections():
     from bridge.cli import threadline
+    from bridge.known_agents import KNOWN_AGENTS
     from bridge.leader.features import FEATURES
 
     for module in (
         *MODULES,
         *(command.callback.__module__ for command in threadline.commands.values()),
         *(f"bridge.leader.features.{feature.partition(':')[0]}" for feature in FEATURES),
+        *(f"bridge.usage.formats.{agent.log.partition(':')[0]}" for agent in KNOWN_AGENTS.values()),
     ):
         import_module(module)

@@ -12,7 +12,6 @@ import psutil
 
 from bridge.cards.formats import count
 from bridge.sandbox.rig import eventually
-from bridge.usage.sessions import SESSION_READERS
 from tests.support import said
 from tools.agent_trial import ROOMY_CAP, Trial, is_near, trial
 from tools.claude_terminal import claude_terminal
@@ -183,8 +182,7 @@ class Day(Trial):
         followed = self.model.dollars - self.desk_calls * Charge(self.real.model).dollars
         budget, usage = self.budget("--daily", ROOMY_CAP), self.usage()
         self.check(f"the budget has our ${followed:.4f}: {budget}", is_near(budget, followed, unseen))
-        # With no reader for its log, `usage` has only what a follower was charged.
-        billed = self.model.dollars if self.name in SESSION_READERS else followed
+        billed = self.model.dollars
         self.check(f"usage has the ${billed:.4f} billed: {usage}", is_near(usage, billed, unseen))
 
     def session_id(self):

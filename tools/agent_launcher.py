@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-from bridge.follower.agents.program import PRESETS
 from bridge.follower.launcher.background import GUARD_NAME, launcher_pid_file
 from bridge.follower.launcher.children import all_children
+from bridge.known_agents import SHORT_NAMES
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.follower.agents.running import Running, is_gone
 from tests.support import leader_thread, said
@@ -44,7 +44,7 @@ class RealStarts(Starts):
     prompt = "mock say when"
 
     def __init__(self, run):
-        self.agent, self.command, self.model = run.name, PRESETS[run.name].command, run.model
+        self.agent, self.command, self.model = run.name, SHORT_NAMES[run.name].command, run.model
         super().__init__(run.rig, run.project, run.variables)
 
     def prompted_directly(self, process, session_id):
@@ -69,7 +69,9 @@ class Launched(Running):
 
 class Reboots(Trial):
     def run(self):
-        others = (each for each in ("claude", "codex") if each != self.name and shutil.which(PRESETS[each].command[0]))
+        others = (
+            each for each in sorted({"claude", "codex"} - {self.name}) if shutil.which(SHORT_NAMES[each].command[0])
+        )
         partner = next(others, self.name)
         self.open_project(Trial(self.rig, self.model, partner, "").variables)
         agents = [self.launch(self.name, "tax", "worktree unlock"), self.launch(partner, "cart", "branch --")]

@@ -9,12 +9,14 @@ from bridge.config import load_config
 from bridge.costs.litellm import read_list
 from bridge.costs.prices import Prices
 from bridge.follower.lingtai.preview import preview
+from bridge.known_agents import KNOWN_AGENTS
 from bridge.protocol.methods import LEADER_METHODS, OperatorMethod
 from bridge.render import render
 from bridge.sandbox.rig import eventually
 from bridge.telegram.html import parse_html
+from bridge.usage.formats import reader_of
 from bridge.usage.formats.ledger import LedgerReader
-from bridge.usage.sessions import SESSION_READERS
+from bridge.usage.reader import SessionReader
 from routing.methods import METHODS
 from tools.fuzz_inputs import CONFIG, HTML, JOURNAL, LEDGERS, MARKDOWN, PARAMS, PRICE_LIST, damaged, mutated, reshaped
 from tools.measuring import key_for, paired_rig
@@ -104,8 +106,10 @@ def journal(scratch):
 
 @contextmanager
 def ledgers(scratch):
+    readers = [reader for reader in map(reader_of, KNOWN_AGENTS) if issubclass(reader, SessionReader)]
+
     def attempt(dice):
-        for reader in (LedgerReader, *SESSION_READERS.values()):
+        for reader in (LedgerReader, *readers):
             for call in reader().read(damaged(dice, *LEDGERS) + b"\n"):
                 assert 0 <= call.cached <= call.input < 2**63 and 0 <= call.output < 2**63, call
 

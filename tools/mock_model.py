@@ -42,7 +42,9 @@ from tools.mock_asking import asking_steps
 from tools.mock_bill import Charge
 from tools.mock_quota import MockQuota, provider_error
 
-SHELL_TOOLS = {"bash": "command", "Bash": "command", "exec_command": "cmd", "run_shell_command": "command"}
+SHELL_TOOLS = {"exec_command": "cmd"} | dict.fromkeys(
+    ("bash", "Bash", "run_shell_command", "shell", "terminal", "exec", "Execute"), "command"
+)
 # Codex asks only about a command that is to run outside its sandbox.
 OUTSIDE_SANDBOX = {"sandbox_permissions": "require_escalated", "justification": "As ordered"}
 # One that each agent has, and runs without asking.
@@ -51,11 +53,14 @@ HARMLESS_TOOLS = {
     "read_file": lambda step: {"file_path": f"notes-{step}.txt"},
     "read": lambda step: {"filePath": f"notes-{step}.txt", "path": f"notes-{step}.txt"},
     "exec_command": lambda step: {"cmd": f"echo {step}"},
+    "view": lambda step: {"path": f"notes-{step}.txt"},
 }
 # Codex lists these only to a model that has searched for them, but runs them all the same.
 UNLISTED_TOOLS = {"send_file": "mcp__threadline", "spawn_agent": "multi_agent_v1", "wait_agent": "multi_agent_v1"}
 # In their own default modes, agents have a model review what they do. How to know such a call, and how to allow.
 REVIEWS = {'"x-openai-subagent": "guardian"': json.dumps({"outcome": "allow"})}
+# After a turn, Qwen has a model go through the conversation for things to remember.
+REVIEWS["managed memory extraction subagent"] = "There is nothing to save."
 # Codex's terminal asks for a session's title in a call that has tools, and that quotes the order.
 TITLE_REQUEST = "single-line task title"
 COSTLY_OUTPUT = 10_000
@@ -182,7 +187,7 @@ def _delegation(tools: dict[str, str], order: str, conversation: str, *, waits: 
     if "Agent" in tools:
         yield "Agent", task | {"subagent_type": "general-purpose", "run_in_background": not waits}
     elif "task" in tools:
-        yield "task", task | {"subagent_type": "general"}
+        yield "task", task | {"subagent_type": "general", "agent_type": "general-purpose", "name": "helper"}
     elif "invoke_agent" in tools:
         yield "invoke_agent", {"agent_name": "codebase_investigator", "prompt": order}
     else:

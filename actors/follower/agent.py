@@ -33,11 +33,12 @@ from bridge.follower.agents.outgoing.form_steps import FormStep
 from bridge.follower.agents.outgoing.steps import Step, Steps
 from bridge.follower.agents.process.agent_process import AgentProcess
 from bridge.follower.agents.process.setup import Setup
-from bridge.follower.agents.program import PRESETS, installed_agents
+from bridge.follower.agents.program import installed_agents
 from bridge.follower.agents.state import machine, ports
 from bridge.follower.agents.state.memory import SessionMemory
 from bridge.follower.agents.wanted_session import WantedSession
 from bridge.follower.review.commands import COMMANDS as REVIEW_COMMANDS
+from bridge.known_agents import SHORT_NAMES
 from bridge.protocol.methods import SteeringOutcome
 from bridge.protocol.results import Verdict
 from bridge.protocol.views import View
@@ -271,7 +272,7 @@ class AgentActor(Actor[Message]):
 
     def _command_to_open(self) -> str:
         memory = self._machine.lifecycle.own_memory
-        can_open = memory.session_id and memory.agent in PRESETS and not memory.stand_in
+        can_open = memory.session_id and memory.agent in SHORT_NAMES and not memory.stand_in
         return self._calls.console.how_to_open(self._client.name) if can_open else ""
 
     def _watch_idle(self) -> None:

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 import click
 
 from bridge.cli import common
+from bridge.known_agents import SHORT_NAMES
 
 if TYPE_CHECKING:
     from actors.base import Actor, M
     from bridge.cli.terminal import Terminal
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+@click.command(context_settings={"ignore_unknown_options": True}, epilog=f"AGENT is one of {', '.join(SHORT_NAMES)}.")
 @click.argument("command", nargs=-1, metavar="AGENT | -- COMMAND...")
 @click.option("--lingtai", type=click.Path(path_type=Path), metavar="DIR", help="Follow this LingTai agent instead.")
 @click.option("--name", metavar="NAME", help="The follower and its thread.  [default: <folder>-<agent>]")
@@ -29,10 +30,7 @@ def follower(
     detach: bool,
     profile: str,
 ) -> None:
-    """Run an ACP agent in this folder, in a thread of its own.
-
-    AGENT is claude, codex, gemini, opencode or pi.
-    """
+    """Run an ACP agent in this folder, in a thread of its own."""
     from bridge.cli.terminal import Terminal
 
     if command and command[0].startswith("-"):

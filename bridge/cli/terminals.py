@@ -125,25 +125,25 @@ def open_at_desk(name: str, profile: str) -> None:
     import msgspec
 
     from bridge import backoff
-    from bridge.follower.agents.metering.sources import SOURCES
-    from bridge.follower.agents.program import PRESETS
+    from bridge.follower.agents.metering.sources import is_open_elsewhere
     from bridge.follower.agents.state.memory import SessionMemory
+    from bridge.known_agents import SHORT_NAMES
     from bridge.protocol.results import NameRecord
 
     common.operator_home()
     session = common.open_session(profile)
     records = msgspec.convert(session.call("listNames"), list[NameRecord])
     memory = SessionMemory.of_note(next((each.note for each in records if each.name.lower() == name.lower()), {}))
-    if memory is None or memory.agent not in PRESETS:
+    if memory is None or memory.agent not in SHORT_NAMES:
         raise ThreadlineError(f"no agent on this machine is named {name!r}; see `threadline followers list`")
     if not (session_id := memory.session_id):
         raise ThreadlineError(f"{name}'s session has had no prompt; run `{memory.agent}` in its folder instead")
-    command = [memory.agent, *PRESETS[memory.agent].resume_words, session_id]
+    command = [memory.agent, *SHORT_NAMES[memory.agent].resume_words, session_id]
     if not shutil.which(memory.agent):
         raise ThreadlineError(f"`{memory.agent}` is not on PATH; install it, and try again")
     session.call("letGo", {"name": name})
     session.close()
-    if not backoff.wait_for(lambda: not SOURCES[memory.agent].is_open_elsewhere(session_id), LEAVE_SECONDS):
+    if not backoff.wait_for(lambda: not is_open_elsewhere(memory.agent, session_id), LEAVE_SECONDS):
         raise ThreadlineError("another program still has that session open; close it, and try again")
     common.say(f"{shlex.join(command)}, in {memory.path}")
     os.chdir(memory.path)

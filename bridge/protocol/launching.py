@@ -11,8 +11,6 @@ from msgspec import Meta, Struct
 
 MAX_PROJECTS = 2000
 MAX_AGENTS = 50
-# So that the leader can say that one is not installed, and not take its name for the first word of a prompt.
-WELL_KNOWN_AGENTS = ("claude", "codex", "gemini", "opencode", "pi")
 
 Word = Annotated[str, Meta(min_length=1, max_length=255)]
 

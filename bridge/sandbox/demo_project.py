@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from bridge.follower.agents.program import PRESETS
 from bridge.follower.review.git import Git, GitError
+from bridge.known_agents import SHORT_NAMES
 from bridge.sandbox.demo_script import PROJECT, PROJECT_FILES
 from bridge.sandbox.rig import Rig
 
@@ -35,7 +35,7 @@ def add_project(rig: Rig, agent: Sequence[str]) -> Path:
         # The launcher then still offers it, and each command that needs git says so.
         (folder / ".git").mkdir(exist_ok=True)
     # A real agent that the visitor has installed would spend real money.
-    hidden = {name: [os.devnull] for name in PRESETS}
+    hidden = {name: [os.devnull] for name in SHORT_NAMES}
     rig.config["agents"] = {"commands": hidden | {name: list(agent) for name in AGENT_NAMES}}
     rig.config["projects"] = {"roots": [str(folder.parent)]}
     return folder

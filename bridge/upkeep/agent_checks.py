@@ -14,20 +14,21 @@ from bridge.follower.agents.acp.client import AcpClient
 from bridge.follower.agents.acp.connection import Connection
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.agents.process.setup import examined
-from bridge.follower.agents.program import PRESETS, Program
+from bridge.follower.agents.program import Program, commands_by_name
 from bridge.follower.agents.settings import AgentSettings
 from bridge.home import Home
+from bridge.known_agents import SHORT_NAMES
 from bridge.upkeep.findings import Finding, failed, note, ok
 
 ANSWER_SECONDS = 20
 
 
 def check_agents(home: Home, settings: AgentSettings) -> Iterator[Finding]:
-    commands = {name: preset.command for name, preset in PRESETS.items()} | settings.commands
+    commands = commands_by_name(settings.commands)
     if found := [name for name, command in commands.items() if shutil.which(command[0])]:
         yield ok("agents", f"on PATH: {', '.join(found)}")
     else:
-        fix = f"for Claude Code, run `npm install -g {PRESETS['claude'].packages}`"
+        fix = f"for Claude Code, run `{SHORT_NAMES['claude'].install}`"
         yield note("agents", f"none of {', '.join(commands)} is on PATH", fix)
     for name in (name for name in settings.commands if name not in found):
         yield note("agents", f"{name} is not on PATH", f"fix agents.commands.{name}")

@@ -7,10 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from bridge.usage.calls import LoggedCall, rank
-from bridge.usage.formats.opencode import OPENCODE, OpenCodeReader
+from bridge.usage.databases import DatabaseReader
+from bridge.usage.formats import reader_of
+from bridge.usage.formats.ledger import LedgerReader
 from bridge.usage.paths import reason_for
 from bridge.usage.reader import LogReader
-from bridge.usage.sources import READERS, LogFile, Stamp
+from bridge.usage.sources import LINGTAI, LogFile, Stamp
 from bridge.usage.sums import RateBoundaries, Sum, add_up
 from bridge.usage.tail import Log, Position, is_whole, whole_blocks
 from bridge.watched_files import read_start
@@ -41,10 +43,10 @@ class LogPage(Struct, frozen=True):
 
 def read_page(log: LogFile, bookmark: PageBookmark | None, basis: RateBoundaries) -> LogPage | str:
     """Or the reason why the file cannot be read."""
+    kind = LedgerReader if log.source == LINGTAI else reader_of(log.source)
     try:
-        if log.source == OPENCODE or is_whole(log.path):
-            return _read_whole(log, basis)
-        kind = READERS[log.source]
+        if issubclass(kind, DatabaseReader) or is_whole(log.path):
+            return _read_whole(log, kind(), basis)
         with Log(log.path) as file:
             start, reader = 0, kind()
             if bookmark and _only_grew(file, log.stamp, bookmark):
@@ -86,13 +88,10 @@ def _read(file: Log, stamp: Stamp, start: int, reader: LogReader, basis: RateBou
     return _page(start, bookmark, calls, basis)
 
 
-def _read_whole(log: LogFile, basis: RateBoundaries) -> LogPage:
-    reader: LogReader
-    if log.source == OPENCODE:
-        reader = OpenCodeReader()
-        calls = list(reader.changed_calls(log.session))
+def _read_whole(log: LogFile, reader: LogReader, basis: RateBoundaries) -> LogPage:
+    if isinstance(reader, DatabaseReader):
+        calls = list(reader.changed_calls(Path(log.path.removesuffix(f"#{log.session}")), log.session))
     else:
-        reader = READERS[log.source]()
         calls = [call for block in whole_blocks(log.path) for call in reader.read(block)]
     bookmark = PageBookmark(log.stamp, Position(), msgspec.msgpack.encode(reader), is_at_end=True, ends_mid_line=False)
     return _page(0, bookmark, calls, basis)

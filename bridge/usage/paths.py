@@ -8,6 +8,10 @@ def folders_in(variable: str, separator: str = os.pathsep) -> list[Path]:
     return [expand(part.strip()) for part in os.environ.get(variable, "").split(separator) if part.strip()]
 
 
+def data_folder() -> Path:
+    return expand(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
+
+
 def expand(path: str) -> Path:
     # Unlike Path's, these do not raise on an unknown user, and they fold `..`.
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111

@@ -6,20 +6,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bridge.usage.calls import LogGap, LoggedCall, rank, unreadable_log
-from bridge.usage.formats.claude import ClaudeReader
-from bridge.usage.formats.codex import CodexReader
-from bridge.usage.formats.gemini import GeminiReader
-from bridge.usage.formats.pi import PiReader
+from bridge.usage.databases import DatabaseLog, DatabaseReader
+from bridge.usage.formats import reader_of
 from bridge.usage.paths import is_missing, stem
 from bridge.usage.reader import SessionReader
 from bridge.usage.tail import Log, Position, is_whole, whole_blocks
-
-SESSION_READERS: dict[str, type[SessionReader]] = {
-    "claude": ClaudeReader,
-    "codex": CodexReader,
-    "gemini": GeminiReader,
-    "pi": PiReader,
-}
 
 
 class _File(Struct):
@@ -31,13 +22,19 @@ class _File(Struct):
     modified: int | None = None
 
 
-class SessionLog:
-    """`source` is a key of SESSION_READERS, and `session` is the id that the agent gave over ACP."""
+def open_log(source: str, session: str) -> "SessionLog | DatabaseLog":
+    """`source` is a key of KNOWN_AGENTS, and `session` is the id that the agent gave over ACP."""
+    if issubclass(kind := reader_of(source), DatabaseReader):
+        return DatabaseLog(kind, session)
+    assert issubclass(kind, SessionReader)
+    return SessionLog(kind, session)
 
-    def __init__(self, source: str, session: str) -> None:
+
+class SessionLog:
+    def __init__(self, kind: type[SessionReader], session: str) -> None:
         # As of the last poll. An agent may not create its log until the first prompt.
         self.is_found = False
-        self._kind, self._session = SESSION_READERS[source], session
+        self._kind, self._session = kind, session
         self._files: dict[str, _File] = {}
         self._held: dict[str, LoggedCall] = {}
         self._given: set[str] = set()

@@ -11,16 +11,15 @@ from typing import Any
 from msgspec import Struct
 
 from bridge.json_values import table, text
-from bridge.usage.formats import opencode
-from bridge.usage.formats.ledger import LedgerReader
+from bridge.known_agents import KNOWN_AGENTS
+from bridge.usage.databases import DatabaseReader, query
+from bridge.usage.formats import reader_of
 from bridge.usage.formats.lingtai_billing import configured_provider, counts_thinking_apart
 from bridge.usage.paths import expand, folders_in, is_missing, project_name, reason_for
-from bridge.usage.reader import LogReader
-from bridge.usage.sessions import SESSION_READERS
+from bridge.usage.reader import SessionReader
 from bridge.watched_files import MAX_BYTES, open_regular
 
 LINGTAI = "lingtai"
-READERS: dict[str, type[LogReader]] = {LINGTAI: LedgerReader, **SESSION_READERS}
 
 
 class Stamp(Struct, frozen=True, array_like=True, gc=False):
@@ -53,22 +52,29 @@ class LogSearch:
         for home, prefix in self._lingtai_homes().items():
             for folder in self._children(home):
                 self._add_agent(folder, prefix)
-        for source, reader in SESSION_READERS.items():
-            for path in sorted(reader.logs(self._note)):
-                if stamp := self._stamp(path):
-                    project = project_name(reader.folder_of(path))
-                    self.logs.append(LogFile(path, stamp, source, reader.session_of(path), project))
-        self._add_opencode()
+        for source in KNOWN_AGENTS:
+            if issubclass(reader := reader_of(source), SessionReader):
+                self._add_files(source, reader)
+            elif issubclass(reader, DatabaseReader):
+                self._add_databases(source, reader)
 
-    def _add_opencode(self) -> None:
-        """Each session in its database stands as a log."""
-        path = opencode.database()
-        try:
-            for session, rows, updated_at, checksum in opencode.sessions():
-                stamp = Stamp(0, rows, updated_at * 10**6, checksum)
-                self.logs.append(LogFile(f"{path}#{session}", stamp, opencode.OPENCODE, session))
-        except OSError as error:
-            self._note(error, path)
+    def _add_files(self, source: str, reader: type[SessionReader]) -> None:
+        for path in sorted(reader.logs(self._note)):
+            if stamp := self._stamp(path):
+                project = project_name(reader.folder_of(path))
+                self.logs.append(LogFile(path, stamp, source, reader.session_of(path), project))
+
+    def _add_databases(self, source: str, reader: type[DatabaseReader]) -> None:
+        """Each session in a database stands as a log."""
+        for path in reader.databases():
+            try:
+                for session, rows, updated_at, checksum in query(path, reader.SESSIONS):
+                    stamp = Stamp(0, rows, int(updated_at) * 10**6, int(checksum))
+                    self.logs.append(LogFile(f"{path}#{session}", stamp, source, session))
+            except OSError as error:
+                self._note(error, path)
+            except (TypeError, ValueError):
+                self.unreadable[str(path)] = "It holds a time that is not a number"
 
     def _lingtai_homes(self) -> dict[Path, str]:
         """Each with the prefix that keeps its agents apart from their namesakes in other projects."""

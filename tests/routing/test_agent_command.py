@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.follower.agents.program import PRESETS
-from bridge.protocol.launching import WELL_KNOWN_AGENTS
+from bridge.known_agents import SHORT_NAMES
 from routing.agent_command import Workplace, argument_of, branch_stem, free_name, parse, with_prompt
 from routing.callers import checked_name
 from routing.commands import is_command
@@ -39,7 +38,7 @@ PLACES = [*(Workplace("", name, f"/code/{name}", AGENTS) for name in NAMES), Wor
     ],
 )
 def test_what_a_command_means(typed, projects, agent, branch, prompt):
-    command = parse(typed, PLACES, WELL_KNOWN_AGENTS)
+    command = parse(typed, PLACES, SHORT_NAMES)
     assert " ".join(place.full_name for place in command.matches) == projects
     assert (command.agent, command.branch, command.prompt) == (agent, branch, prompt)
 
@@ -74,7 +73,3 @@ def test_only_the_owners_own_caption_is_the_command():
     photo = {"caption": "/agent@bot shop", "photo": [{"file_id": "1"}]}
     assert argument_of(photo) == "shop"
     assert argument_of(photo | {"forward_origin": {}}) is argument_of(photo | {"caption": "/agents"}) is None
-
-
-def test_the_leader_knows_the_name_of_every_preset():
-    assert set(WELL_KNOWN_AGENTS) == set(PRESETS)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.usage.sessions import SESSION_READERS
+from bridge.usage.formats import reader_of
 from tests.usage.following import agreed
 from tests.usage.machine import write
 
@@ -18,4 +18,4 @@ def test_case(machine, case):
     paths = [write(machine.user / name, *lines) for name, lines in case["files"].items()]
     assert case["expected"].items() <= machine.totals().items()
     source = paths[0].relative_to(machine.user).parts[0].removeprefix(".")
-    agreed(machine, source, *(SESSION_READERS[source].session_of(str(path)) for path in paths))
+    agreed(machine, source, *(reader_of(source).session_of(str(path)) for path in paths))

@@ -10,7 +10,7 @@ import pytest
 
 from bridge.usage import tail
 from bridge.usage.calls import LogGap
-from bridge.usage.sessions import SessionLog
+from bridge.usage.sessions import open_log
 from tests.usage.following import Following, agreed
 from tests.usage.machine import NOON, PLAIN, TURN, WRITING, claude_line, codex_count, codex_line, pi_line, row, write
 
@@ -121,7 +121,7 @@ def test_a_reused_id_is_told_from_a_further_line_of_one_answer(machine, between,
     lines = claude_line("id", **first), *between, claude_line("id", 51, timestamp="2026-12-10T12:00:09Z", **second)
     machine.claude("one", *lines)
     machine.claude("resumed", *lines)
-    assert (machine.totals()["calls"], len(SessionLog("claude", "one").poll(turn_is_over=True))) == (calls, calls)
+    assert (machine.totals()["calls"], len(open_log("claude", "one").poll(turn_is_over=True))) == (calls, calls)
 
 
 def test_claudes_region_searches_and_bedrock_names_are_priced(machine):
@@ -262,7 +262,7 @@ def test_what_cannot_be_read_is_named_and_makes_a_lower_bound(machine, damage):
     assert machine.totals()["is_lower_bound"] and machine.groups("source", figure="is_lower_bound")["codex"]
     assert "so the total is a lower bound" in machine.run().stdout
     assert not machine.totals("--since", "2999-01-01")["is_lower_bound"]
-    log = SessionLog("codex", "one")
+    log = open_log("codex", "one")
     assert {call.unread for call in log.poll()} == {None, LogGap.FILE}
     assert Following(machine, "codex", "one").totals(is_quiet=False) == (OTHER, True)
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.usage.sessions import SessionLog
+from bridge.usage.sessions import open_log
 from tests.usage.machine import NOON, TURN, claude_line, codex_count, codex_line, pi_line
 from tools.make_logs import make_claude_logs
 
@@ -101,7 +101,7 @@ def test_following_gives_each_call_once_with_its_final_counts(machine):
     def poll(**options):
         return [(call.id.partition(":")[0], call.output) for call in log.poll(**options)]
 
-    log = SessionLog("claude", "one")
+    log = open_log("claude", "one")
     machine.claude("other", claude_line("z"))
     assert (poll(), log.is_found) == ([], False)
     machine.claude("one", claude_line("a"), claude_line("b", 2, stop=None), b'{"type": "assi')
@@ -117,8 +117,8 @@ def test_following_gives_each_call_once_with_its_final_counts(machine):
 def test_following_finds_codex_and_pi_logs_by_session_id(machine):
     machine.codex(TURN, codex_line("turn_context", model="plain"), codex_count(1), codex_count(1))
     machine.pi("a_b", pi_line(None), pi_line(None))
-    assert [call.model for call in SessionLog("codex", TURN).poll()] == ["plain"]
-    assert len({call.id for call in SessionLog("pi", "a_b").poll()}) == 2
+    assert [call.model for call in open_log("codex", TURN).poll()] == ["plain"]
+    assert len({call.id for call in open_log("pi", "a_b").poll()}) == 2
 
 
 def test_a_claude_forks_copy_is_not_counted_although_its_time_is_new(machine):

@@ -4,12 +4,11 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from msgspec import Struct
-
 from bridge.errors import ThreadlineError
+from bridge.known_agents import SHORT_NAMES
 from routing.callers import MAX_NAME_LENGTH
 
 # Words that start an agent without saying which one.
@@ -17,40 +16,13 @@ _LAUNCHER = re.compile(r"-.*|\w+=.*|env|npx|npm|pnpm|bunx?|node|deno|uvx?|pipx|p
 _PACKAGING = re.compile(r"(-agent)?(-acp|-cli)?(\.(py|[cm]?js|ts|sh))?(@.*)?$")
 
 
-class Preset(Struct, frozen=True):
-    command: tuple[str, ...]
-    packages: str
-    login: str
-    # The oldest Node.js that it runs on. Empty for a native program.
-    oldest_node: tuple[int, ...] = ()
-    # They come between the agent's own command and a session's id, to open that session in a terminal.
-    resume_words: tuple[str, ...] = ("--resume",)
-
-
-# The adapters for Claude and Codex bring their agent along, but do not put its command on PATH.
-PRESETS = {
-    "claude": Preset(
-        ("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", "run `claude-agent-acp --cli auth login`", (22,)
-    ),
-    "codex": Preset(
-        ("codex-acp",),
-        "@agentclientprotocol/codex-acp",
-        "run `codex-acp cli login`, with `--with-api-key` to pipe in a key",
-        (22, 15),
-        ("resume",),
-    ),
-    "gemini": Preset(("gemini", "--acp"), "@google/gemini-cli", "run `gemini` and sign in", (20,)),
-    "opencode": Preset(("opencode", "acp"), "opencode-ai", "run `opencode auth login`", (), ("--session",)),
-    "pi": Preset(
-        ("pi-acp",), "pi-acp @earendil-works/pi-coding-agent", "run `pi` and type /login", (22, 19), ("--session",)
-    ),
-}
+def commands_by_name(own_commands: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    return {name: agent.command for name, agent in SHORT_NAMES.items()} | dict(own_commands)
 
 
 def installed_agents(own_commands: Mapping[str, tuple[str, ...]]) -> list[str]:
     """The short names whose programs this machine has."""
-    commands = {name: preset.command for name, preset in PRESETS.items()} | dict(own_commands)
-    return [name for name, command in commands.items() if shutil.which(command[0])]
+    return [name for name, command in commands_by_name(own_commands).items() if shutil.which(command[0])]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +36,17 @@ class Program:
     knows_its_login: bool = True
     # False where the chat chose the folder, whose files must then have no say in what is run.
     trusts_folder: bool = True
+    # A session that opens in one of these modes, where the agent acts unasked, is changed to the other.
+    asking_modes: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def expand(cls, words: tuple[str, ...], folder: Path, own_commands: Mapping[str, tuple[str, ...]]) -> "Program":
         """A short name becomes its command, and any words after it are passed on."""
         name, rest = words[0], words[1:]
-        preset = PRESETS.get(name)
-        if preset and preset.command[0] == name and preset.command[1] in rest:
+        known = SHORT_NAMES.get(name)
+        if known and known.command[0] == name and known.command[1] in rest:
             return cls(words, folder, name)
-        if command := own_commands.get(name) or (preset and preset.command):
+        if command := own_commands.get(name) or (known and known.command):
             return cls((*command, *rest), folder, name)
         return cls(words, folder)
 
@@ -84,8 +58,8 @@ class Program:
     @property
     def start_folder(self) -> Path:
         """The agent is told its session's folder over ACP, wherever it starts."""
-        preset = PRESETS.get(self.short_name)
-        return self.folder if preset and preset.command == self.command else self.commands_folder
+        known = SHORT_NAMES.get(self.short_name)
+        return self.folder if known and known.command == self.command else self.commands_folder
 
     def __str__(self) -> str:
         return shlex.join(self.command)
@@ -95,15 +69,15 @@ class Program:
             return
         if "/" in program and Path(program).is_file():
             raise ThreadlineError(f"{program} is not executable; run `chmod +x` on it, or name its interpreter")
-        preset = PRESETS.get(self.agent_name)
-        if preset and program in (preset.command[0], self.agent_name):
-            raise ThreadlineError(f"there is no program {program!r}; run `npm install -g {preset.packages}`")
+        known = SHORT_NAMES.get(self.agent_name)
+        if known and program in (known.command[0], self.agent_name):
+            raise ThreadlineError(f"there is no program {program!r}; run `{known.install}`")
         raise ThreadlineError(f"there is no program {program!r}; install it, or give its full path")
 
     @property
     def login_advice(self) -> str:
-        preset = PRESETS.get(self.agent_name)
-        return f"to log in, {preset.login}" if preset else "log in with the agent's own command"
+        known = SHORT_NAMES.get(self.agent_name)
+        return f"to log in, {known.login}" if known else "log in with the agent's own command"
 
     @property
     def start_advice(self) -> str:

@@ -9,19 +9,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.errors import ThreadlineError
-from bridge.follower.agents.program import PRESETS
+from bridge.follower.agents.program import commands_by_name
 from bridge.follower.agents.settings import load_settings
 from bridge.follower.launcher.environment import KEY_VARIABLE, outside_of, stored_environment
 from bridge.follower.launcher.settings import ProjectSettings, folder_of, load_projects
 from bridge.follower.launcher.worktrees import worktrees_folder
 from bridge.home import Home
+from bridge.known_agents import SHORT_NAMES
 from bridge.protocol.launching import MAX_AGENTS, MAX_PROJECTS, Catalog, Project
 
 MAX_NAME = 255
 MAX_PROBLEM = 1024
 NO_ROOTS = "No folder is open to the chat. On that machine, run: threadline projects add FOLDER"
 NO_PROJECTS = "There is no git repository at, or directly below, {roots}."
-NO_AGENTS = f"No agent is installed. For Claude Code, run: npm install -g {PRESETS['claude'].packages}"
+NO_AGENTS = f"No agent is installed. For Claude Code, run: {SHORT_NAMES['claude'].install}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class Machine:
         untrusted = {*projects, *map(worktrees_folder, projects)} - {Path.home().resolve()}
         environment = outside_of(untrusted, stored_environment(home))
         environment.pop(KEY_VARIABLE, None)
-        commands = {name: preset.command for name, preset in PRESETS.items()} | load_settings(home.config_file).commands
+        commands = commands_by_name(load_settings(home.config_file).commands)
         path = environment.get("PATH", os.defpath)
         return cls(
             settings, projects, [name for name in commands if _is_installed(commands[name][0], path)], environment

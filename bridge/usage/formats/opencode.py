@@ -1,7 +1,6 @@
 """OpenCode keeps every session in one database, with a row for each call that is filled in when the call ends."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,12 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from bridge.cards.events import Count, Dollars
-from bridge.database.readonly import open_readonly
-from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of, unreadable_log
-from bridge.usage.paths import expand
-from bridge.usage.reader import LogReader
+from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of
+from bridge.usage.databases import DatabaseReader, query
+from bridge.usage.paths import data_folder
 
-OPENCODE = "opencode"
 _MESSAGES = """
     WITH RECURSIVE family(id) AS (SELECT ?1 UNION SELECT session.id FROM session, family WHERE parent_id = family.id)
     SELECT id, session_id, time_created, time_updated, CAST(data AS BLOB) FROM message
@@ -69,62 +66,22 @@ class _OpenCodeMessage(Struct):
 _DECODER = msgspec.json.Decoder(_OpenCodeMessage, strict=False)
 
 
-def database() -> Path:
-    folder = expand(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / OPENCODE
-    return folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
+class OpenCodeReader(DatabaseReader):
+    SESSIONS = _SESSIONS
 
+    @staticmethod
+    def databases() -> list[Path]:
+        return [data_folder() / "opencode" / (os.environ.get("OPENCODE_DB") or "opencode.db")]
 
-def sessions() -> list[sqlite3.Row]:
-    """Each one's id, and its count of rows, last update and checksum, subagents included, which change with any row."""
-    return _rows(_SESSIONS)
-
-
-class OpenCodeReader(LogReader):
-    newest: int = 0
-
-    def changed_calls(self, session: str) -> Iterator[LoggedCall]:
-        """Those of the last few seconds come again. Raises OSError."""
-        for row_id, its_session, created, updated, data in _rows(_MESSAGES, session, self.newest - _OVERLAP_MS):
+    def changed_calls(self, database: Path, session: str) -> Iterator[LoggedCall]:
+        rows = query(database, _MESSAGES, session, self.newest - _OVERLAP_MS)
+        for row_id, its_session, created, updated, data in rows:
             self.newest = max(self.newest, updated)
             for message in self.rows((data or b"").replace(b"\n", b" "), _DECODER):
                 if its_session == session and message.path:
                     self.folder = self.folder or message.path.cwd
                 if call := _read_call(message, row_id, created, is_child=its_session != session):
                     yield call
-
-
-class OpenCodeLog:
-    """Follows one session and its subagents, as `SessionLog` does."""
-
-    def __init__(self, session: str) -> None:
-        self.is_found = False
-        self._session = session
-        self._reader = OpenCodeReader()
-        self._given: set[str | None] = set()
-
-    def poll(self, *, turn_is_over: bool = False) -> list[LoggedCall]:
-        calls: list[LoggedCall] = []
-        try:
-            calls += self._reader.changed_calls(self._session)
-            self.is_found, problem = bool(self._reader.newest), self._reader.problem
-        except OSError as error:
-            # No row is lost while the database is busy, so only a failure that outlasts the turn counts.
-            problem = str(error) if turn_is_over and self.is_found else None
-        if problem:
-            calls.append(unreadable_log(self._session))
-        new = {call.id: call for call in calls if call.id not in self._given}
-        self._given.update(new)
-        return list(new.values())
-
-
-def _rows(sql: str, *params: object) -> list[sqlite3.Row]:
-    if not os.path.lexists(path := database()):
-        return []
-    try:
-        with open_readonly(path) as db:
-            return db.execute(sql, params).fetchall()
-    except sqlite3.Error as error:
-        raise OSError(str(error).capitalize()) from None
 
 
 def _read_call(message: _OpenCodeMessage, row_id: str, row_created: float, *, is_child: bool) -> LoggedCall | None:

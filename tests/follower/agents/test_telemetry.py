@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from actors.follower.metering import Metering
 from bridge.follower.agents import events
-from bridge.follower.agents.metering.sources import SOURCES
+from bridge.follower.agents.metering.sources import read_usage
 from bridge.follower.agents.metering.telemetry import receiver as receiver_module
 from bridge.follower.agents.metering.telemetry.exporting import USERS_OWN, prepare_export
 from bridge.follower.agents.metering.telemetry.receiver import TelemetryReceiver
@@ -44,7 +44,7 @@ def hear(meter, *records):
 
 def reply(calls, output):
     usage = {"inputTokens": 100 * calls, "outputTokens": output}
-    return SOURCES["codex"].read_usage({"usage": usage, "_meta": {"quota": {"model_usage": [{"model": "listed"}]}}})
+    return read_usage("codex", {"usage": usage, "_meta": {"quota": {"model_usage": [{"model": "listed"}]}}})
 
 
 def codex_turn(*records, usage=None, **following):

@@ -18,7 +18,7 @@ from bridge.follower.agents.acp.replay import Replay
 from bridge.follower.agents.acp.updates import UpdateReader
 from bridge.follower.agents.events import Category, EventSink, Option
 from bridge.follower.agents.incoming.prompts import Prompt
-from bridge.follower.agents.metering.sources import SOURCES, UsageSource, source_of
+from bridge.follower.agents.metering.sources import SOURCES, is_open_elsewhere, read_usage, source_of
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.wanted_session import WantedSession
 from bridge.json_values import dig, items_at, text_at
@@ -126,7 +126,7 @@ class AcpClient:
         blocks = acp_json.prompt_blocks(prompt, dig(self._capabilities, "promptCapabilities"))
         try:
             reply = await self._request("session/prompt", None, sessionId=self._updates.session_id, prompt=blocks)
-            ended = events.TurnEnded(text_at(reply, "stopReason"), self._source.read_usage(reply))
+            ended = events.TurnEnded(text_at(reply, "stopReason"), read_usage(self._source, reply))
             has_failed = self._updates.said_error and ended.stop_reason == "end_turn"
             self._report(events.TurnFailed(self._updates.said_error) if has_failed else ended)
         except Declined as declined:
@@ -206,9 +206,9 @@ class AcpClient:
 
     async def _open(self, wanted: WantedSession) -> None:
         self._updates.is_muted = True
-        left = self._left_to_spend() if self._source.has_totals else None
+        left = self._left_to_spend() if self._has_totals else None
         limit = None if left is None else max(left, events.MIN_LIMIT)
-        place = self._place() | ({"_meta": claude_extensions.session_meta(limit)} if self._source.has_totals else {})
+        place = self._place() | ({"_meta": claude_extensions.session_meta(limit)} if self._has_totals else {})
         replay = self._updates.replay = Replay(wanted.session_id if wanted.wants_history else None)
         if wanted.session_id and not wanted.fork_at:
             session_id, reply = wanted.session_id, await self._resume(wanted.session_id, place, wanted.wants_history)
@@ -221,7 +221,7 @@ class AcpClient:
         await self._require_login()
         self._updates.session_id, self._limit = session_id, limit
         self._updates.configure(acp_json.read_selectors(reply))
-        own_mode = mode.current if (mode := self._updates.selectors.get("mode")) else ""
+        own_mode = await self._turn_asking_on()
         await self._select_wanted(wanted)
         totals = await self._totals_so_far(session_id) if wanted.session_id else {}
         opened = events.Opened(session_id, not wanted.session_id, self._agent, totals=totals, limit=limit)
@@ -229,7 +229,7 @@ class AcpClient:
         self._report(replace(opened, is_rewound=wanted.is_rewound, history=tuple(replay.remarks())))
 
     async def _resume(self, session_id: str, place: Json, wants_history: bool) -> Any:
-        if await asyncio.to_thread(self._source.is_open_elsewhere, session_id):
+        if await asyncio.to_thread(is_open_elsewhere, self._source, session_id):
             raise Declined(OPEN_ELSEWHERE, is_open_elsewhere=True)
         if wants_history and self._can_read:
             with suppress(Declined):
@@ -253,6 +253,14 @@ class AcpClient:
         briefed = [each | {"args": [*each["args"], "--instructions", briefing.WITH_TOOL]} for each in self._servers]
         return place | {"mcpServers": briefed}
 
+    async def _turn_asking_on(self) -> str:
+        """Returns the mode that the session then has. One in which asking is refused does not open."""
+        if not (mode := self._updates.selectors.get("mode")):
+            return ""
+        if asking := self._program.asking_modes.get(mode.current):
+            await self._select("mode", asking)
+        return asking or mode.current
+
     async def _select_wanted(self, wanted: WantedSession) -> None:
         for category in acp_json.CATEGORIES:
             selector = self._updates.selectors.get(category)
@@ -261,7 +269,7 @@ class AcpClient:
                     await self._select(category, value)
 
     async def _totals_so_far(self, session_id: str) -> events.Totals | None:
-        if not self._source.has_totals:
+        if not self._has_totals:
             return None
         self._updates.first_totals = await asyncio.to_thread(claude_extensions.saved_totals, session_id)
         if self._updates.first_totals is None:
@@ -277,8 +285,12 @@ class AcpClient:
                 await self._request("session/close", CONTROL_SECONDS, sessionId=session_id)
 
     @property
-    def _source(self) -> UsageSource:
-        return SOURCES[source_of(self._agent, self._program.agent_name)]
+    def _source(self) -> str:
+        return source_of(self._agent, self._program.agent_name)
+
+    @property
+    def _has_totals(self) -> bool:
+        return SOURCES[self._source].has_totals
 
     async def _require_login(self) -> None:
         """Asked only once a session is open, since the agent reads a project's keys, or logs in, as it opens one."""

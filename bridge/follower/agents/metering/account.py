@@ -8,8 +8,9 @@ from msgspec.structs import asdict, replace
 from bridge.cards import events as activity
 from bridge.costs.pricing import USUAL_TERMS
 from bridge.follower.agents.metering.idle_times import IdleTimes
-from bridge.follower.agents.metering.sources import SOURCES
+from bridge.known_agents import KNOWN_AGENTS
 from bridge.usage.calls import CONVERSATION, LoggedCall
+from bridge.usage.sessions import open_log
 
 
 class BillingCursor(Struct):
@@ -36,8 +37,7 @@ class SessionAccount:
         self.mark = mark
         # Calls that the protocol has told of, and that are still to be taken.
         self.counted: list[activity.Call] = []
-        rule = SOURCES.get(mark.source)
-        self._log = rule.open_log(mark.session) if rule and rule.open_log else None
+        self._log = open_log(mark.source, mark.session) if mark.source in KNOWN_AGENTS else None
         self._unread: list[LoggedCall] = []
         self.idle_times = IdleTimes(mark.idle_since)
         # When another program last made a call in this session.

@@ -14,7 +14,7 @@ from bridge.follower.agents import events
 from bridge.follower.agents.metering.account import BillingCursor, SessionAccount
 from bridge.follower.agents.metering.reporter import ReportBatch, Reporter
 from bridge.follower.agents.metering.run import MeteredRun
-from bridge.follower.agents.metering.sources import SOURCES, source_of
+from bridge.follower.agents.metering.sources import SOURCES, is_open_elsewhere, source_of
 from bridge.follower.agents.metering.telemetry.exporting import OUT_OF_REACH
 from bridge.follower.agents.metering.witnesses.base import CUT_CALL, BaseWitness, StatedCost
 from bridge.follower.agents.metering.witnesses.claude_totals import ClaudeTotals
@@ -177,7 +177,7 @@ class AgentMeter:
             return False
         account.read_ahead()
         mark = account.mark
-        return account.used_elsewhere_at > self._opened_at or SOURCES[mark.source].is_open_elsewhere(mark.session)
+        return account.used_elsewhere_at > self._opened_at or is_open_elsewhere(mark.source, mark.session)
 
     def report(
         self, now: float, rows: tuple[activity.Event, ...] = (), step: str | None = None, *, is_quiet: bool = False

@@ -10,18 +10,16 @@ from typing import Any
 from bridge.follower.agents.process.group import output_of
 from bridge.follower.agents.program import Program
 from bridge.json_values import dig
+from bridge.known_agents import SHORT_NAMES
 
 OPENCODE_TOOLS = ("bash", "edit", "webfetch", "websearch")
 OPENCODE_CONFIG_SECONDS = 30
 
 
 def asking_variables(program: Program, environment: Mapping[str, str]) -> dict[str, str]:
-    match program.short_name:
-        case "opencode":
-            return _for_opencode(program, environment)
-        case "codex":
-            return _for_codex(program, environment)
-    return {}
+    if (known := SHORT_NAMES.get(program.short_name)) and known.permission_variable:
+        return _for_opencode(known.permission_variable, program, environment)
+    return _for_codex(program, environment) if program.short_name == "codex" else {}
 
 
 def _for_codex(program: Program, environment: Mapping[str, str]) -> dict[str, str]:
@@ -60,13 +58,13 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return {}
 
 
-def _for_opencode(program: Program, environment: Mapping[str, str]) -> dict[str, str]:
+def _for_opencode(variable: str, program: Program, environment: Mapping[str, str]) -> dict[str, str]:
     """The variable outranks every config file, so it names only the tools that the user has no rule for."""
-    if "OPENCODE_PERMISSION" in environment:
+    if variable in environment:
         return {}
     rules = _opencode_rules(program, environment)
     unruled = [tool for tool in OPENCODE_TOOLS if tool not in rules and "*" not in rules]
-    return {"OPENCODE_PERMISSION": json.dumps(dict.fromkeys(unruled, "ask"))}
+    return {variable: json.dumps(dict.fromkeys(unruled, "ask"))}
 
 
 def _opencode_rules(program: Program, environment: Mapping[str, str]) -> Mapping[str, object]:

@@ -12,9 +12,10 @@ from bridge.follower.agents.process.approval_env import asking_variables
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.agents.process.group import output_of
 from bridge.follower.agents.process.pi_extension import pi_variables
-from bridge.follower.agents.program import PRESETS, Program, installed_agents
+from bridge.follower.agents.program import Program, installed_agents
 from bridge.follower.agents.settings import AgentSettings, load_settings
 from bridge.home import Home
+from bridge.known_agents import SHORT_NAMES
 
 VERSION_SECONDS = 10
 
@@ -40,8 +41,7 @@ class Setup:
         trusts_folder: bool = True,
     ) -> "Setup":
         settings, secrets = load_settings(home.config_file), Secrets.find(inherited, home.config_file)
-        program, environment = Program.expand(words, folder, settings.commands), secrets.withheld_from(inherited)
-        program = replace(program, trusts_folder=trusts_folder)
+        program, environment = _program(words, folder, settings, trusts_folder), secrets.withheld_from(inherited)
         variables = _variables_for(program, settings, environment, home)
         return cls(program, settings, secrets, received_files.received_folder(home), environment, variables)
 
@@ -68,10 +68,16 @@ class Setup:
         """The name was kept by the leader, which does not choose what this machine runs."""
         if name not in installed_agents(self.settings.commands):
             raise ThreadlineError("it is not installed on this machine")
-        program = Program.expand((name,), self.program.folder, self.settings.commands)
-        program = replace(program, trusts_folder=self.program.trusts_folder)
+        program = _program((name,), self.program.folder, self.settings, self.program.trusts_folder)
         variables = _variables_for(program, self.settings, self.inherited, Home.find())
         return replace(self, program=program, variables=variables).with_checks()
+
+
+def _program(words: tuple[str, ...], folder: Path, settings: AgentSettings, trusts_folder: bool) -> Program:
+    program = replace(Program.expand(words, folder, settings.commands), trusts_folder=trusts_folder)
+    if (name := program.short_name) in SHORT_NAMES and name not in settings.unasked:
+        return replace(program, asking_modes=SHORT_NAMES[name].asking_modes)
+    return program
 
 
 def _variables_for(
@@ -92,7 +98,7 @@ def examined(program: Program, environment: Mapping[str, str]) -> Program:
 
 def _node_problem(program: Program, environment: Mapping[str, str]) -> str:
     """Empty unless the `node` that would run this agent is known to be too old for it. The agent would not say so."""
-    if (name := program.agent_name) in PRESETS and (needed := PRESETS[name].oldest_node):
+    if (name := program.agent_name) in SHORT_NAMES and (needed := SHORT_NAMES[name].oldest_node):
         printed = output_of(("node", "--version"), program.folder, environment, VERSION_SECONDS)
         match = re.match(rb"v(\d+)\.(\d+)\.(\d+)", printed)
         if match and (found := tuple(map(int, match.groups()))) < needed:

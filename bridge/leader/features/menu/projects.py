@@ -1,11 +1,11 @@
 """What the launchers offer at this moment, and what the owner's messages ask of them."""
 
+from bridge.known_agents import SHORT_NAMES
 from bridge.leader.feature import Component
 from bridge.leader.features.menu.records import Choice, key_of, project_key
 from bridge.leader.launchers import Launchers
 from bridge.leader.store.agents import AgentTable
 from bridge.leader.store.launchers import LauncherTable
-from bridge.protocol.launching import WELL_KNOWN_AGENTS
 from routing.agent_command import AgentCommand, Workplace, argument_of, parse, with_prompt
 from routing.calls import Json
 
@@ -59,7 +59,8 @@ def find(places: list[Workplace], choice: Choice) -> tuple[Workplace, str] | Non
 
 def command_in(messages: list[Json], places: list[Workplace]) -> AgentCommand | None:
     argument = next((each for each in map(argument_of, messages) if each is not None), None)
-    return None if argument is None else parse(argument, places, WELL_KNOWN_AGENTS)
+    # With every short name, so that one which is not installed is not taken for the first word of a prompt.
+    return None if argument is None else parse(argument, places, SHORT_NAMES)
 
 
 def prompts_in(messages: list[Json], places: list[Workplace]) -> list[Json]:

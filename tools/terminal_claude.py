@@ -266,7 +266,7 @@ def check_spend(trial, *, has_headless_call=False):
     time.sleep(4)
     [cap] = trial.rig.run_json("budget", "--daily", "1000")["caps"]
     usage, bill = json.loads(trial.run("usage", "--json").stdout)["totals"]["cost_usd"], trial.model.dollars
-    own = sum(each.dollars for each in trial.model.bill if not each.is_side_call)
+    own = sum(each.dollars for each in trial.model.bill if not (each.is_side_call or each.is_cut))
     headless = next(each.dollars for each in trial.model.bill if not each.is_side_call) if has_headless_call else 0
     holds = own - headless - 1e-6 <= cap["spent_usd"] <= bill + 1e-6 and own - 1e-6 <= usage <= bill + 1e-6
     trial.check(

@@ -89,6 +89,7 @@ def check_both_sides(trial):
     phone.hears("heard: 1", phone.send("mock delegate 1"))
     trial.check("a subagent gets no thread", not trial.rig.chat.thread_named("shop-codex-2"))
 
+    first = phone.hears("Session: ", phone.send("/status"))["text"].partition("Session: ")[2].split()[0]
     desk.enter("/new")
     desk.shows("Where should the new conversation run?")
     desk.press("Enter")
@@ -97,6 +98,14 @@ def check_both_sides(trial):
     trial.check(
         "after /new the thread has the new session",
         desk.shows("heard: three") and "say one" not in trial.model.last_request,
+    )
+
+    sent = phone.last
+    desk.enter(f"/resume {first}")
+    phone.hears("gone to another session", sent)
+    phone.hears("heard: again", phone.send("mock say again"))
+    trial.check(
+        "after /resume it has the old one", desk.shows("heard: again") and "say one" in trial.model.last_request
     )
 
     _codex(trial, project, "app-server", "daemon", "restart")

@@ -10,8 +10,6 @@ import psutil
 from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.follower.agents.running import is_gone
-from tools.agent_setups import write
-from tools.isolation import folder
 from tools.mock_asking import NEW_LINE, OLD_LINE
 from tools.terminal_claude import check_spend, session_of
 from tools.terminal_trial import PATIENCE
@@ -25,9 +23,6 @@ def prepare(trial, *, installs=True):
     trial.configure("opencode")
     del trial.variables["OPENCODE_PURE"]
     trial.variables["OPENCODE_PERMISSION"] = json.dumps({"bash": "ask", "edit": "ask", "read": {"*-held-*": "ask"}})
-    # OpenCode fetches this package at its first start, which here has no network.
-    folder(Path.home(), f"{SETTINGS}/node_modules")
-    write(SETTINGS, "package-lock.json", {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}})
     if installs:
         done = trial.run("terminals", "install", "opencode", "--leave-out", str(Path.home() / "private"))
         trial.check("install says what it wrote", "plugins/threadline.js" in done.stderr)
@@ -114,7 +109,7 @@ def check_both_sides(trial):
     trial.model.error = None
     trial.rig.run_json("budget", "--daily", "0.0001")
     desk.enter("mock say capped")
-    trial.check("a cap only warns the desk", desk.shows("This terminal works on") and phone.hears("heard: capped"))
+    trial.check("a cap only warns the desk", desk.shows("daily cap is reached") and phone.hears("heard: capped"))
 
 
 def check_asking(trial):
@@ -208,7 +203,7 @@ def check_endings(trial):
         screen.shows(f"heard: {words}")
         screen.close()
     server.close()
-    trial.check("`run`, `serve` and a folder that is left out get no thread", not rig.call("listNames"))
+    trial.check("`run`, `serve` and a folder that is left out get no thread", not _terminal_names(rig))
     trial.model.bill.clear()
 
     desk, phone = start(trial, project)
@@ -245,7 +240,7 @@ def check_endings(trial):
     trial.run("projects", "add", str(project))
     phone.hears("heard: resumed", phone.send("mock say resumed"))
     trial.check("a message resumes the session through the launcher", "say killed" in trial.model.last_request)
-    trial.check("that session gets no thread of its own", len(rig.call("listNames")) == 2)
+    trial.check("that session gets no thread of its own", len(_terminal_names(rig)) == 2)
 
     sent = phone.last
     desk = open_opencode(trial, Path.home(), *COMMAND, "terminals", "open", "shop-opencode")
@@ -262,6 +257,10 @@ def check_endings(trial):
     desk.enter("mock say alone")
     is_deleted = not (Path.home() / SETTINGS / "plugins").exists()
     trial.check("uninstalled, it leaves no file and a working terminal", desk.shows("heard: alone") and is_deleted)
+
+
+def _terminal_names(rig):
+    return [each["name"] for each in rig.call("listNames") if "opencode" in each["name"]]
 
 
 def _new_session(desk):

@@ -72,9 +72,7 @@ def main():
             params = {"chat_id": rig.chat.id, "message_thread_id": thread, "text": text}
             direct, proxied, commits = in_own_process(interleaved_medians, urls, params, rig.home.state / "floor.db")
             added, floor = proxied - direct, direct + commits
-            show(
-                f"HTTP sendMessage, {label}", f"+{added:.2f} ms, {added / floor:.2f} times its floor"
-            )
+            show(f"HTTP sendMessage, {label}", f"+{added:.2f} ms, {added / floor:.2f} times its floor")
 
         overhead("short", SMALL)
         overhead("4,000 characters", "word " * 800)

@@ -46,11 +46,13 @@ class Follower(TurnTaking, AbstractContextManager["Follower"]):
         group: bool = False,
         whole_group: bool = False,
         hides_threads: bool = False,
+        is_stock: bool = False,
         pid: int | None = None,
     ) -> None:
         room = Room.WHOLE_GROUP if whole_group else Room.GROUP if group else None
         params = {"name": name, "replace": replace_live, "room": room, "pid": pid or os.getpid()}
-        attached = session.call_for(Attached, "attach", params | {"hides_threads": hides_threads or None})
+        for_program = {"hides_threads": hides_threads, "is_stock": True} if is_stock else {}
+        attached = session.call_for(Attached, "attach", params | for_program)
         self.name = attached.name
         self.generation = attached.generation
         self.had_thread = attached.has_thread

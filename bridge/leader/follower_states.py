@@ -75,4 +75,4 @@ class FollowerStates(Component):
 
     def _is_stock_bot(self, seat_id: int) -> bool:
         generation = self.liveness.current(seat_id)
-        return bool(generation and generation.stock_key_id)
+        return bool(generation and generation.is_stock)

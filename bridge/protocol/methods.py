@@ -124,6 +124,8 @@ class Attach(LeaderMethod, frozen=True):
     room: Room | None = None
     pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
     hides_threads: bool = False
+    # The key is for a program that knows only the Bot API.
+    is_stock: bool = False
 
 
 class HoldAttachment(Timed, frozen=True, kw_only=True):

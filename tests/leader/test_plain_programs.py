@@ -97,7 +97,10 @@ def test_no_text_comes_of_a_request_a_guests_keyboard_or_data_that_no_button_has
     assert [each for each in bot.updates() if "message" in each] == []
 
 
-def test_commands_are_kept_by_scope_and_help_lists_those_in_effect(chat, bot):
+@pytest.mark.parametrize("is_run_for_it", [False, True])
+def test_commands_are_kept_by_scope_and_help_lists_those_in_effect(profile, chat, bot, is_run_for_it):
+    if is_run_for_it:
+        bot.key = profile.send(None, methods.Attach("bot", is_stock=True))[0]["result"]["key"]
     in_groups, in_chat = {"type": "all_group_chats"}, {"type": "chat", "chat_id": OWNER}
     bot.call("setMyCommands", commands=commands("/start", "usage"))
     bot.call("setMyCommands", commands=commands("ban"), scope=in_groups)

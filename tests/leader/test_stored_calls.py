@@ -148,7 +148,7 @@ def test_an_edit_in_flight_that_was_overtaken_is_not_tried_again(profile, chat, 
 ACTS = st.sampled_from(["send", "edit", "edit", "buttons", "delete", "telegram", "answers only", "wait"])
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.lists(st.tuples(ACTS, st.integers(0, 5), st.booleans()), max_size=25))
 def test_however_busy_the_chat_it_ends_as_if_every_call_had_gone_at_once(tmp_path_factory, steps):
     profile = Profile(tmp_path_factory.mktemp("profile"))

@@ -63,7 +63,7 @@ class Run:
             lambda refusal: refusal.status == HTTPStatus.CONFLICT and self._is_running(), wait_fixed(LOOK_SECONDS)
         ).copy(stop=stop_after_delay(NAME_WAIT_SECONDS), before_sleep=explain, reraise=True)
         options = {"replace_live": replace, "group": group, "hides_threads": not show_threads, "pid": self.program.pid}
-        return while_taken(Follower, self.session, name, **options)
+        return while_taken(Follower, self.session, name, is_stock=True, **options)
 
     async def serve(self, follower: Follower, start: Callable[[dict[str, str]], object]) -> None:
         """Calls `start` with the program's environment once all is ready."""

@@ -101,9 +101,11 @@ class Auth(Component):
         pid = command.pid if credential.key is None else None
         if pid and not process_exists(pid):
             # It is in a container, or was killed while its call waited. It is live only once it has held a request.
-            generation = self.credentials.open_generation(seat.id, listens=False, claim=claim)
+            generation = self.credentials.open_generation(
+                seat.id, listens=False, claim=claim, is_stock=command.is_stock
+            )
         else:
-            generation = self.credentials.open_generation(seat.id, pid=pid, claim=claim)
+            generation = self.credentials.open_generation(seat.id, pid=pid, claim=claim, is_stock=command.is_stock)
             self.liveness.see(generation.id)
         hides_threads = command.hides_threads and not seat.roams
         secret = self.credentials.issue_key(
@@ -134,7 +136,7 @@ class Auth(Component):
         if current and current.stock_key_id == key.id:
             return current.id
         self._take_seat(seat, replace=False, claim=None)
-        return self.credentials.open_generation(seat.id, listens=False, stock_key_id=key.id).id
+        return self.credentials.open_generation(seat.id, listens=False, stock_key_id=key.id, is_stock=True).id
 
     def _take_seat(self, seat: Seat, *, replace: bool, claim: str | None) -> None:
         if seat.id == LEADER_SEAT:

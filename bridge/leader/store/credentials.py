@@ -37,6 +37,8 @@ class Generation(NamedTuple):
     claim: str | None
     listens: bool
     ended_because: str | None
+    # Its program knows only the Bot API, whether it has a standing key or `threadline run` has attached for it.
+    is_stock: bool
 
 
 def new_key(bot_id: str) -> str:
@@ -93,10 +95,12 @@ class CredentialTable(Tables):
         stock_key_id: int | None = None,
         pid: int | None = None,
         claim: str | None = None,
+        is_stock: bool = False,
     ) -> Generation:
         count = self._seats.count_generation(seat_id)
         # The random part keeps a handle from one name or profile from ever fitting another.
-        opened = Generation(f"{count}-{secrets.token_hex(4)}", seat_id, stock_key_id, pid, claim, listens, None)
+        generation_id = f"{count}-{secrets.token_hex(4)}"
+        opened = Generation(generation_id, seat_id, stock_key_id, pid, claim, listens, None, is_stock)
         self._generations.insert(**opened._asdict())
         return opened
 

@@ -536,3 +536,11 @@ def record_polls_and_programs_settings(db: Database) -> None:
             PRIMARY KEY (seat_id, name, variant)
         );
     """)
+
+
+@migrations()
+def mark_generations_of_stock_bots(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE generations ADD COLUMN is_stock INTEGER NOT NULL DEFAULT 0;
+        UPDATE generations SET is_stock = stock_key_id IS NOT NULL;
+    """)

@@ -37,7 +37,7 @@ class OwnCommands(Component):
     def add_to_help(self, event: CommandRouted) -> None:
         """The program gets the command too, since many answer it without listing it."""
         generation = self.liveness.current(event.seat_id) if event.name == "help" else None
-        if not (generation and generation.stock_key_id and (own := self.seats.commands(event.seat_id))):
+        if not (generation and generation.is_stock and (own := self.seats.commands(event.seat_id))):
             return
         lines = [f"/{each['command']} {one_line(str(each.get('description', '')), MAX_PURPOSE)}" for each in own]
         if hidden := [f"/{LEADERS_PREFIX}{name}" for name in _ABOUT_A_THREAD if is_overridden(name, own)]:

@@ -22,7 +22,7 @@ SETTINGS = ".config/opencode"
 def prepare(trial, *, installs=True):
     trial.configure("opencode")
     del trial.variables["OPENCODE_PURE"]
-    trial.variables["OPENCODE_PERMISSION"] = json.dumps({"bash": "ask", "edit": "ask", "read": {"*-held-*": "ask"}})
+    trial.variables["OPENCODE_PERMISSION"] = json.dumps({"bash": "ask", "edit": "ask", "read": {"* held *": "ask"}})
     if installs:
         done = trial.run("terminals", "install", "opencode", "--leave-out", str(Path.home() / "private"))
         trial.check("install says what it wrote", "plugins/threadline.js" in done.stderr)

@@ -124,6 +124,7 @@ def test_metrics_count_calls_429s_queues_and_spend_and_leave_out_what_is_unknown
     assert sent == [False, True, True]
     rig.bot.inject(Fault("sendMessage", ApiError.flood(60), when=holding("held")))
     bot.call("sendPost", text="held", timeout=0)
+    bot.call("getMe", stray=1)
 
     expected = {
         ("telegram_calls_total", "sendDocument", "accepted", "default"): 2,
@@ -131,6 +132,7 @@ def test_metrics_count_calls_429s_queues_and_spend_and_leave_out_what_is_unknown
         ("telegram_calls_total", "sendMessage", "throttled", "default"): 1,
         ("telegram_throttled_total", "default"): 1,
         ("unknown_outcomes_total", "default"): 1,
+        ("dropped_parameters_total", "bot", "getMe", "stray", "default"): 1,
         ("poll_up", "default"): 1,
         ("followers", "default", "idle"): 2,
         ("queue_depth", "bot", "default", "inbox"): 1,

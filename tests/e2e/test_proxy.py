@@ -1,10 +1,13 @@
 import json
+import re
 import sys
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from rich.console import Console
 
+from bridge.cli.inspect_screen import screen
 from bridge.sandbox import Ending, Fault
 from bridge.sandbox.rig import eventually
 from routing.methods import METHODS
@@ -267,6 +270,11 @@ def test_start_up_calls_succeed_for_one_follower_and_change_nothing_for_the_bot(
     assert (bot.pending(), neighbour.heard(1)) == ([], ["waiting"])
     assert rig.bot.calls_to("deleteWebhook", "setMyName", "setChatMenuButton") == []
     assert commands not in rig.bot.commands.values()
+    bot.call("getMe", stray=1)
+    [dropped] = (report := rig.inspect())["profiles"][0]["dropped_parameters"]
+    assert dropped == {"follower": "bot", "method": "getMe", "parameter": "stray", "calls": 1}
+    (console := Console(record=True, width=120)).print(screen(report))
+    assert re.search(r"stray +getMe +bot +1", console.export_text())
 
 
 def test_get_updates_has_telegrams_semantics(rig, bot):

@@ -257,3 +257,18 @@ def test_a_rich_answer_is_drawn_as_text_with_its_fold_closed(api, page):
     expect(rich.get_by_text("narration")).to_be_hidden()
     rich.get_by_text("Details").click()
     expect(rich.get_by_text("narration")).to_be_visible()
+
+
+def test_a_person_votes_presses_a_reply_keyboard_and_stops_a_draft(api, page, telegram):
+    api("sendPoll", question=HOSTILE, options=["Soup", "Rice"], is_anonymous=False)
+    api("sendVenue", latitude=1, longitude=2, title="Café", address="High St", reply_markup={"keyboard": [["Tea"]]})
+    page.get_by_role("button", name="Rice").click()
+    expect(page.get_by_role("button", name="Rice")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".shared")).to_contain_text([HOSTILE, "Café, High St"])
+    page.get_by_role("button", name="Tea").click()
+    telegram.wait_for(lambda: len(api.chat.messages) == 4)
+    api("sendMessageDraft", draft_id=9, text="Writing", can_stop=True)
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator(".draft")).to_have_count(0)
+    kinds = [[*update][1] for update in api("getUpdates")]
+    assert kinds == ["message", "poll_answer", "poll", "message", "stopped_message_generation"]

@@ -37,7 +37,7 @@ class Program:
     # False where the chat chose the folder, whose files must then have no say in what is run.
     trusts_folder: bool = True
     # A session that opens in one of these modes, where the agent acts unasked, is changed to the other.
-    asking_modes: Mapping[str, str] = field(default_factory=dict)
+    asking_modes: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     @classmethod
     def expand(cls, words: tuple[str, ...], folder: Path, own_commands: Mapping[str, tuple[str, ...]]) -> "Program":

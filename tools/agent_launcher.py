@@ -66,6 +66,11 @@ class Launched(Running):
     def said(self, words):
         return said(self.rig, self.thread, words, timeout=PATIENCE_SECONDS)
 
+    def _find(self, is_wanted):
+        """After a reboot, two agents have to start before they answer."""
+        eventually(lambda: any(map(is_wanted, self.sent)), PATIENCE_SECONDS)
+        return super()._find(is_wanted)
+
 
 class Reboots(Trial):
     def run(self):

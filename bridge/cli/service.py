@@ -29,8 +29,10 @@ def install() -> None:
     from bridge.upkeep.service import plan_for, run_all
 
     home = launcher_home()
-    config = None if os.environ.get(KEY_VARIABLE) else load_config(home.config_file)
-    plan, wanted = plan_for(home, has_leader=config is not None), set()
+    has_only_a_key = os.environ.get(KEY_VARIABLE) and not home.config_file.exists()
+    config = None if has_only_a_key else load_config(home.config_file)
+    has_leader = bool(config and config.profiles)
+    plan, wanted = plan_for(home, has_leader=has_leader), set()
     if config:
         for name in config.profiles:
             config.token(name)
@@ -51,7 +53,7 @@ def install() -> None:
     except (ThreadlineError, OSError):
         election.service_record(home).unlink()
         raise
-    common.say(f"The {'leader, the ' if config else ''}launcher and its agents now start when you log in.")
+    common.say(f"The {'leader, the ' if has_leader else ''}launcher and its agents now start when you log in.")
     if sys.platform == "linux":
         common.say("To start them at boot and keep them after you log out, run: loginctl enable-linger")
 
@@ -64,7 +66,7 @@ def uninstall() -> None:
     from bridge.upkeep.service import plan_for, run_all
 
     home = launcher_home()
-    plan = plan_for(home, has_leader=home.config_file.exists() and not os.environ.get("THREADLINE_URL"))
+    plan = plan_for(home, has_leader=all(path.exists() for path in plan_for(home, has_leader=True).files))
     try:
         run_all(plan.stop)
     except ThreadlineError as error:

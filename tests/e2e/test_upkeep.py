@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import plistlib
 import shutil
 import socket
@@ -15,6 +16,7 @@ import pytest
 from bridge.config import load_config
 from bridge.follower.launcher.background import launcher_pid_file
 from bridge.follower.launcher.commands import Invocation, read_commands
+from bridge.home import write_private
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.upkeep import service
 from bridge.upkeep.machine_checks import check_personas
@@ -231,6 +233,16 @@ def test_a_service_brings_back_the_leader_and_detached_followers(rig, tmp_path):
     assert stopped.returncode == 0 and not rig.call("listFollowers")[0]["live"]
     assert "was started here with --detach" in error_line(rig.run("followers", "stop", "night"))
     assert rig.run("service", "uninstall", env=env).returncode == 0 and not list(units.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
+def test_a_machine_with_no_bot_gets_no_leaders_service(rig, tmp_path):
+    """A launcher's key is stored, so the shell that installs or removes the service need not have it."""
+    write_private(tmp_path / "attic" / "config.toml", "[projects]")
+    path = script(tmp_path / "bin", "systemctl", f'echo "$@" >> {tmp_path / "calls"}')
+    env = {"PATH": str(path), "XDG_CONFIG_HOME": str(tmp_path), "THREADLINE_HOME": str(tmp_path / "attic")}
+    assert [rig.run("service", action, env=env).returncode for action in ("install", "uninstall")] == [0, 0]
+    assert re.findall(r"--now (.*)", (tmp_path / "calls").read_text()) == ["threadline-followers.service"] * 2
 
 
 def test_a_service_that_cannot_be_enabled_leaves_leaders_starting_on_demand(rig, tmp_path):

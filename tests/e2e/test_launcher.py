@@ -81,6 +81,7 @@ def test_another_machine_starts_agents_with_only_its_key_and_a_failed_start_leav
     config = f"[projects]\nroots = ['{shop}']\n[agents.commands]\nbot = {SCRIPTED}\nbroken = ['false']\n"
     (home / "config.toml").write_text(config)
     env = GIT | {"THREADLINE_HOME": str(home), "THREADLINE_URL": f"{issued['base_url']}/bot{issued['key']}"}
+    # With `stdout` it starts from cold, and so the system shows this environment as its own.
     launcher = rig.spawn(
         *COMMAND, "launcher", env=env | {"TELEGRAM_BOT_TOKEN": rig.bot.token}, stdout=subprocess.DEVNULL
     )
@@ -93,7 +94,8 @@ def test_another_machine_starts_agents_with_only_its_key_and_a_failed_start_leav
     rig.owner.say(rig.chat, "/agent shop bot hello", leader_thread(rig))
     thread = eventually(lambda: next((each["thread_id"] for each in rig.call("listFollowers")), None))
     said(rig, thread, "“hello”", timeout=30)
-    for process in (parent := psutil.Process(launcher.pid), *parent.children(recursive=True)):
+    [fork_server] = psutil.Process(launcher.pid).children()
+    for process in (fork_server.parent(), fork_server, *fork_server.children()):
         assert not any(secret in str(process.environ()) for secret in (rig.bot.token, issued["key"]))
     # As `--stop` does, only faster. A launcher that one of these ended would be taken for killed, and come back.
     while launcher.poll() is None:

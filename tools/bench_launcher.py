@@ -64,6 +64,7 @@ class Starts:
     def directly(self, _):
         """The floor: no Threadline, only a pipe."""
         began, pipes = time.time(), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        pipes["stderr"] = subprocess.DEVNULL
         with subprocess.Popen(self.command, cwd=self.project, env=self.rig.environment | self.variables, **pipes) as it:
             call(it, "initialize", protocolVersion=1)
             session = call(it, "session/new", cwd=str(self.project), mcpServers=[])
@@ -134,6 +135,8 @@ def measure(rig, project, parked):
     # The fork server's other pages are the launcher's.
     memory = mebibytes(launcher.pid) + mebibytes(launcher.ppid()) + fork_server.memory_full_info().uss / 2**20
     show(f"The launcher's processes, with {parked} parked agents", f"{memory:.0f} MiB, {share:.2%} of a core")
+    own_shares = sum(each.memory_full_info().pss for each in (launcher, launcher.parent(), fork_server)) / 2**20
+    show("The same, with each shared page divided among its users (PSS)", f"{own_shares:.0f} MiB")
     show("The leader beside them", f"{leaders:.2%} of a core; {leader_alone:.2%} with no agents")
     return are_quick and memory < MAX_MEBIBYTES and share + leaders - leader_alone < MAX_CORE_SHARE
 

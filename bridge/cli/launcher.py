@@ -14,10 +14,8 @@ if TYPE_CHECKING:
     from bridge.home import Home
 
 HOW_TO_STOP = "`threadline launcher --stop` ends it"
-# Each follower is forked with these. It imports its ACP client, which is a fifth of its memory, while its agent starts.
+# What a follower needs to start its agent. It imports the rest while the agent starts, so the launcher stays small.
 FOLLOWER_MODULES = (
-    "actors.follower.follower",
-    "actors.follower.metering",
     "bridge.cli.follower",
     "bridge.cli.terminal",
     "bridge.follower.agents.process.agent_process",

@@ -2,8 +2,8 @@
 
 import json
 import os
-import re
 import plistlib
+import re
 import shutil
 import socket
 import subprocess

@@ -18,7 +18,7 @@ from tools.claude_terminal import REDRAW_SECONDS
 from tools.mock_asking import NEW_LINE, OLD_LINE
 from tools.terminal_trial import PATIENCE
 
-READY = "GPT-5.5 default"
+READY = "GPT-5.5 "
 DIALOG = "Would you like to"
 # Codex keeps a session for a minute after its last client has left.
 UNLOAD_SECONDS = 60

@@ -2,8 +2,8 @@
 
     python -m tools.real_programs [WORD...]
 
-With words, only the checks whose names hold one of them. It needs `python3.14` (for takopi), `npm`, `bun`, `go`, `curl`
-and `openssl` on PATH. REAL_PROGRAMS_PREFIX names a folder that keeps the install between runs. The libraries' examples
+With words, only the checks whose names hold one of them. It needs `python3.14` (for takopi), `npm`, `go`, `curl`,
+`openssl` and `bun` on PATH. REAL_PROGRAMS_PREFIX names a folder that keeps the install. The libraries' examples
 come from their source archives, and only pyTelegramBotAPI's are touched: a placeholder token gets a token's shape.
 """
 

@@ -52,9 +52,9 @@ class Running:
         self.http.trust_env, self.http.verify = False, self.env["REQUESTS_CA_BUNDLE"]
         self.http.proxies = {"all": self.env["HTTPS_PROXY"]}
 
-    def call(self, method, *, files=None, wait=30, **params):
+    def call(self, method, *, files=None, **params):
         url = f"https://api.telegram.org/bot1:from-a-config-file/{method}"
-        return self.http.post(url, data=params, files=files, timeout=wait).json()
+        return self.http.post(url, data=params, files=files, timeout=30).json()
 
     def exchange(self, request):
         proxy = urlsplit(self.env["HTTPS_PROXY"])
@@ -102,9 +102,10 @@ def test_a_program_talks_in_its_thread_through_a_restart_and_leaves_nothing_behi
     assert poll.result(30)["result"][0]["message"]["text"] == "still there?"
     assert rig.leader.pid != first.pid
 
-    with pytest.raises(requests.Timeout):
-        running.call("getUpdates", offset=poll.result()["result"][0]["update_id"] + 1, timeout=25, wait=0.1)
-    assert running.call("getMe")["ok"]  # Its connection is still open at the end.
+    # The second poll ends the first, and is still held when the program ends.
+    offset = poll.result()["result"][0]["update_id"] + 1
+    polls = [in_background(running.call, "getUpdates", offset=offset, timeout=25) for _ in range(2)]
+    eventually(lambda: any(each.done() for each in polls))
     running.process.terminate()
     assert running.process.wait(15) == -signal.SIGTERM
     eventually(lambda: not folder.exists())

@@ -53,6 +53,12 @@ def proxy_variables(inherited: Mapping[str, str], proxy_url: str, relay_socket: 
     return variables
 
 
+def link_bun_preload(inherited: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Bun's options cannot name a path with a space in it, and ours may have one."""
+    (link := folder / "bun.cjs").symlink_to(PRELOAD / "bun.cjs")
+    return {"BUN_OPTIONS": f"--preload={link} {inherited.get('BUN_OPTIONS', '')}".strip()}
+
+
 def _read_bundle(name: str | None) -> list[bytes]:
     """requests also takes a folder. A name that leads nowhere gave no trust before, and gives none now."""
     if name is None:

@@ -2,11 +2,14 @@
 
 import asyncio
 import secrets
+import socket
 import ssl
+import sys
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -90,7 +93,9 @@ class Proxy:
                 _refuse(writer, HTTPStatus.BAD_GATEWAY)
                 return
             with closing(far_writer):
-                await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
+                await asyncio.gather(
+                    _copy(reader, far_writer, partial(_acknowledge, writer)), _copy(far_reader, writer)
+                )
 
     async def _open(self, request: _Request, client: asyncio.StreamWriter) -> Streams:
         if request.host == TELEGRAM_HOST:
@@ -146,12 +151,21 @@ def _refuse(writer: asyncio.StreamWriter, status: HTTPStatus) -> None:
     writer.write(f"HTTP/1.1 {status.value} {status.phrase}\r\n{headers}\r\n\r\n".encode())
 
 
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+def _acknowledge(client: asyncio.StreamWriter) -> None:
+    """Behind a proxy, requests holds a body back until its headers are acknowledged, which Linux delays by 40 ms."""
+    if sys.platform == "linux":
+        client.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, True)
+
+
+async def _copy(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, on_read: Callable[[], None] = lambda: None
+) -> None:
     """The end of one direction is passed on, and leaves the other open."""
     try:
         while block := await reader.read(BLOCK_BYTES):
             writer.write(block)
             await writer.drain()
+            on_read()
         writer.write_eof() if writer.can_write_eof() else writer.close()
     except OSError:
         writer.close()

@@ -22,8 +22,6 @@ from bridge.http_client.endpoint import CONNECT_TIMEOUT
 from bridge.protocol.envelope import failure
 from routing.failures import Reason, Refusal, invalid, unavailable
 
-# For calls that are still open when the program has ended, and that nobody waits for.
-LAST_CALL_SECONDS = 0.01
 _CALL = re.compile(r"/(?P<download>file/)?bot[^/]*/(?P<rest>.*)")
 _HEADERS = ("Content-Type", "Content-Length", "Content-Encoding", "Retry-After")
 # aiohttp raises these before any of a request has left.
@@ -51,14 +49,16 @@ class Relay:
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", self._serve)
         # A cancelled handler drops its call, so the leader learns that the program has hung up.
-        runner = web.AppRunner(
-            app, access_log=None, handler_cancellation=True, auto_decompress=False, shutdown_timeout=LAST_CALL_SECONDS
-        )
+        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, auto_decompress=False)
         await runner.setup()
         await web.UnixSite(runner, socket, ssl_context=tls).start()
         try:
             yield
         finally:
+            # The program has ended, so nobody waits for the calls that are still open.
+            for connection in runner.server.connections if runner.server else ():
+                if connection.transport:
+                    connection.transport.abort()
             await runner.cleanup()
 
     async def _serve(self, request: web.Request) -> web.StreamResponse:

@@ -20,7 +20,7 @@ from bridge.client.link import Link
 from bridge.client.session import Session
 from bridge.follower.agents.process.environment import Secrets
 from bridge.follower.run.certificates import make_certificates
-from bridge.follower.run.environment import proxy_variables, write_bundles
+from bridge.follower.run.environment import link_bun_preload, proxy_variables, write_bundles
 from bridge.follower.run.proxy import Proxy
 from bridge.follower.run.relay import Relay, leader_client
 from bridge.home import Home
@@ -44,7 +44,7 @@ async def proxied(link: Link, key: str, inherited: dict[str, str], folder: Path)
         leader_client(link.locate().url, proxy) as client,
         Relay(link, key, client).listening(proxy.relay_socket, certificates.server),
     ):
-        routes = proxy_variables(inherited, proxy.url, proxy.relay_socket)
+        routes = proxy_variables(inherited, proxy.url, proxy.relay_socket) | link_bun_preload(inherited, folder)
         yield inherited | bundles | routes | {"TELEGRAM_BOT_TOKEN": key}
 
 
@@ -90,7 +90,7 @@ class Run:
             if time.time() - touched_at > TOUCH_SECONDS:
                 touched_at = time.time()
                 for path in (folder, *folder.iterdir()):
-                    os.utime(path)
+                    os.utime(path, follow_symlinks=False)
             await asyncio.sleep(LOOK_SECONDS)
 
     def _is_running(self) -> bool:

@@ -20,6 +20,8 @@ class KnownAgent(NamedTuple):
     resume_words: tuple[str, ...] = ("--resume",)
     # What it calls itself in `initialize`, in lower case.
     own_name: str = ""
+    # Its short name sets those of these that the user has not.
+    variables: Mapping[str, str] = {}
 
     # For one that acts unasked as it comes: the mode that it starts in with the mode to change that to, or else the
     # variable that takes permission rules in OpenCode's form.
@@ -32,6 +34,8 @@ class KnownAgent(NamedTuple):
     telemetry_delay: float | None = None
     # Where the `usage` in its reply to a prompt sums that turn: the keys that add up to all of its input.
     reply_input: tuple[str, ...] = ()
+    # How many seconds early its log may date a call, by rounding down.
+    time_rounding: float = 0.0
     # Whether a new process goes on from the running cost that the last one stated.
     keeps_cost: bool = False
 
@@ -59,6 +63,13 @@ KNOWN_AGENTS = {
         telemetry_delay=0.4,
         reply_input=("inputTokens", "cachedReadTokens", "cachedWriteTokens"),
     ),
+    "copilot": KnownAgent(
+        log="copilot:CopilotReader",
+        command=("copilot", "--acp"),
+        install="npm install -g @github/copilot",
+        login="run `copilot login`",
+        own_name="copilot",
+    ),
     "gemini": KnownAgent(
         log="gemini:GeminiReader",
         command=("gemini", "--acp"),
@@ -69,6 +80,41 @@ KNOWN_AGENTS = {
         telemetry_delay=1.2,
         reply_input=("inputTokens",),
     ),
+    "goose": KnownAgent(
+        log="goose:GooseReader",
+        command=("goose", "acp"),
+        install="npm install -g @aaif/goose-acp",
+        login="run `goose configure`",
+        resume_words=("session", "--resume", "--session-id"),
+        own_name="goose",
+        asking_modes={"auto": "smart_approve"},
+        time_rounding=1.0,
+    ),
+    # It speaks ACP, but runs most commands unasked in every mode.
+    "hermes": KnownAgent(log="hermes:HermesReader"),
+    "kilo": KnownAgent(
+        log="opencode:KiloReader",
+        command=("kilo", "acp"),
+        install="npm install -g @kilocode/cli",
+        login="run `kilo auth login`",
+        resume_words=("--session",),
+        own_name="kilo",
+        permission_variable="KILO_PERMISSION",
+        keeps_cost=True,
+    ),
+    "kimi": KnownAgent(
+        log="kimi:KimiReader",
+        command=("kimi", "acp"),
+        install="npm install -g @moonshot-ai/kimi-code",
+        login="run `kimi login`",
+        oldest_node=(24, 15),
+        resume_words=("--session",),
+        own_name="kimi code cli",
+        # It does without an MCP server for the whole session if that takes over two seconds to start.
+        variables={"KIMI_MCP_STARTUP_WAIT_MS": "15000"},
+    ),
+    # Its ACP command is no agent, but a link to a gateway that must be running, with a workspace of its own.
+    "openclaw": KnownAgent(log="openclaw:OpenClawReader"),
     "opencode": KnownAgent(
         log="opencode:OpenCodeReader",
         command=("opencode", "acp"),
@@ -87,6 +133,15 @@ KNOWN_AGENTS = {
         oldest_node=(22, 19),
         resume_words=("--session",),
         own_name="pi-acp",
+    ),
+    "qwen": KnownAgent(
+        log="qwen:QwenReader",
+        command=("qwen", "--acp"),
+        install="npm install -g @qwen-code/qwen-code",
+        login="run `qwen` and type /auth",
+        oldest_node=(22,),
+        own_name="qwen-code",
+        asking_modes={"auto": "default"},
     ),
 }
 SHORT_NAMES = {name: agent for name, agent in KNOWN_AGENTS.items() if agent.command}

@@ -37,8 +37,9 @@ class Bills(Trial):
         if self.variant == WEBSOCKETS:
             self.check("its calls go over WebSockets", self.model.socket_calls > len(self.model.bill))
         if self.real.has_subagents:
-            self.order("mock delegate 1")
+            answer = self.order("mock delegate 1")
             self.check("a subagent has run", self.model.obeyed["task loop 1"] == 2)
+            self.check("its words are not in the answer", answer.count("heard") <= 1)
             self.check_all("a subagent")
         self.compact()
         if self.real.has_worktrees:

@@ -21,13 +21,21 @@ from tools.mock_bill import INPUT, OUTPUT, Charge
 ECHO_BOT = CHECKOUT / "tests" / "programs" / "ptb_bot.py"
 # Long enough for an agent to write a call to its log.
 LOG_SECONDS = 2
-# Pi's adapter takes MCP servers and passes none on.
-WITHOUT_MCP = {"pi"}
+# Pi's adapter takes MCP servers and passes none on, and Copilot takes none that is a command.
+WITHOUT_MCP = {"pi", "copilot"}
+# Copilot estimates its context in place of the model's count, and Qwen does not say how large its window is.
+WITHOUT_CONTEXT_FIGURES = {"copilot", "qwen"}
 
 
 def check_day(name):
     with trial(Day, name) as day:
         day.run()
+
+
+def _environments(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess, ProcessLookupError):
+            yield process.environ()
 
 
 class Day(Trial):
@@ -111,7 +119,7 @@ class Day(Trial):
         _, question = self.ask_to_touch("unwatched")
         calls, follower = self.model.calls, psutil.Process(self.agent.process.pid)
         processes = self.agent.descendants
-        self.check("no process of its has the token", self.rig.bot.token not in str([p.environ() for p in processes]))
+        self.check("no process of its has the token", self.rig.bot.token not in str(list(_environments(processes))))
         self.agent.tap(question, "✅")
         eventually((self.project / "unwatched").exists)
         follower.suspend()
@@ -199,7 +207,7 @@ class Day(Trial):
 
     def check_card(self, calls):
         self.agent.card(f"calls {calls}\n")
-        card = self.agent.card("% · 1.")["text"]
+        card = self.agent.card("Context" if self.name in WITHOUT_CONTEXT_FIGURES else "% · 1.")["text"]
         tokens = f"tokens {count(calls * INPUT)} · out {count(calls * OUTPUT)}"
         [fill] = [line.partition(" · tokens")[0] for line in card.splitlines() if line.startswith("Context")]
         self.check(f"the card has {calls} calls, {tokens}; {fill}", tokens in card)

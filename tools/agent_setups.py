@@ -1,9 +1,10 @@
-"""The five real agents, each pointed at a mock model from a scratch home."""
+"""The real agents, each pointed at a mock model from a scratch home."""
 
 import json
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import tomlkit
@@ -11,6 +12,7 @@ import tomlkit
 from tools.isolation import folder
 
 FAST, LOG_HIDDEN, OWN_TELEMETRY, WEBSOCKETS = "fast mode", "log hidden", "own telemetry", "WebSockets"
+BASIC_CHECKS = ("day", "bills")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class RealAgent:
     # The prompts that make it compact its context, and the mock's order for work that outlives a turn.
     compaction: tuple[str, ...] = ("/compact",)
     background_order: str = ""
+    # The only checks that are written for it. Empty for all of them.
+    checks: tuple[str, ...] = ()
     # Other ways to set it up. Each takes the mock's address, and may return another command.
     variants: Mapping[str, Callable[[str], tuple[str, ...] | None]] = field(default_factory=dict)
 
@@ -76,16 +80,16 @@ def gemini(url, model):
     return {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
 
 
-def opencode(url, model):
+def opencode(url, model, prefix="OPENCODE_"):
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
         "models": {model: {"limit": {"context": 100_000, "output": 4000}}},
     }
     settings = {"share": "disabled", "model": f"mock/{model}", "enabled_providers": ["mock"]}
-    quiet = switches("OPENCODE_DISABLE_", "AUTOUPDATE MODELS_FETCH DEFAULT_PLUGINS LSP_DOWNLOAD CLAUDE_CODE")
-    quiet |= switches("OPENCODE_", "PURE DISABLE_EXTERNAL_SKILLS")
-    return quiet | {"OPENCODE_CONFIG_CONTENT": json.dumps(settings | {"provider": {"mock": provider}})}
+    quiet = switches(f"{prefix}DISABLE_", "AUTOUPDATE MODELS_FETCH DEFAULT_PLUGINS LSP_DOWNLOAD CLAUDE_CODE")
+    quiet |= switches(prefix, "PURE DISABLE_EXTERNAL_SKILLS")
+    return quiet | {f"{prefix}CONFIG_CONTENT": json.dumps(settings | {"provider": {"mock": provider}})}
 
 
 def pi(url, model):
@@ -97,6 +101,38 @@ def pi(url, model):
     )
     write(".pi/agent", "models.json", {"providers": {"mock": provider}})
     return switches("PI_", "OFFLINE SKIP_VERSION_CHECK")
+
+
+def copilot(url, model):
+    provider = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy"}
+    return provider | {"COPILOT_OFFLINE": "true", "COPILOT_MODEL": model}
+
+
+def goose(url, model):
+    provider = {"GOOSE_PROVIDER": "openai", "OPENAI_HOST": url, "OPENAI_API_KEY": "dummy"}
+    return provider | {"GOOSE_MODEL": model, "GOOSE_DISABLE_KEYRING": "1"}
+
+
+def kimi(url, model):
+    settings = {
+        "default_model": model,
+        "telemetry": False,
+        "providers": {"mock": {"type": "openai", "base_url": f"{url}/v1", "api_key": "dummy"}},
+        "models": {model: {"provider": "mock", "model": model, "max_context_size": 100_000}},
+    }
+    write(".kimi-code", "config.toml", settings)
+    return {}
+
+
+def qwen(url, model):
+    settings = {
+        "security": {"auth": {"selectedType": "openai"}},
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "model": {"generationConfig": {"contextWindowSize": 1_000_000}},
+    }
+    write(".qwen", "settings.json", settings)
+    return {"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_MODEL": model}
 
 
 def claude_in_fast_mode(_):
@@ -189,5 +225,18 @@ AGENTS = {
         pi,
         "pi --session {session} -p {prompt}",
         has_subagents=False,
+    ),
+    "copilot": RealAgent(("@github/copilot@1.0.102",), "m1", copilot, checks=BASIC_CHECKS),
+    "goose": RealAgent(("@aaif/goose-acp@1.50.0",), "m1", goose, has_titles=True, checks=BASIC_CHECKS),
+    "kilo": RealAgent(
+        ("@kilocode/cli@7.7.7",), "m1", partial(opencode, prefix="KILO_"), logs_after_tools=True, checks=BASIC_CHECKS
+    ),
+    "kimi": RealAgent(("@moonshot-ai/kimi-code@2.12.0",), "m1", kimi, checks=BASIC_CHECKS),
+    "qwen": RealAgent(
+        ("@qwen-code/qwen-code@0.35.1",),
+        "m1",
+        qwen,
+        compaction=("mock fill", "mock say after filling"),
+        checks=BASIC_CHECKS,
     ),
 }

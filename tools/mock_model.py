@@ -53,14 +53,19 @@ HARMLESS_TOOLS = {
     "read_file": lambda step: {"file_path": f"notes-{step}.txt"},
     "read": lambda step: {"filePath": f"notes-{step}.txt", "path": f"notes-{step}.txt"},
     "exec_command": lambda step: {"cmd": f"echo {step}"},
+    "tree": lambda step: {"path": f"notes-{step}"},
     "view": lambda step: {"path": f"notes-{step}.txt"},
 }
 # Codex lists these only to a model that has searched for them, but runs them all the same.
 UNLISTED_TOOLS = {"send_file": "mcp__threadline", "spawn_agent": "multi_agent_v1", "wait_agent": "multi_agent_v1"}
 # In their own default modes, agents have a model review what they do. How to know such a call, and how to allow.
-REVIEWS = {'"x-openai-subagent": "guardian"': json.dumps({"outcome": "allow"})}
-# After a turn, Qwen has a model go through the conversation for things to remember.
-REVIEWS["managed memory extraction subagent"] = "There is nothing to save."
+REVIEWS = {
+    '"x-openai-subagent": "guardian"': json.dumps({"outcome": "allow"}),
+    # Goose asks which tools only read. After each turn, Qwen asks what to remember and what the user may say next.
+    "platform__tool_by_tool_permission": "None of them.",
+    "incremental-memory-extractor": "Nothing.",
+    "Reply with ONLY the suggestion": "Nothing.",
+}
 # Codex's terminal asks for a session's title in a call that has tools, and that quotes the order.
 TITLE_REQUEST = "single-line task title"
 COSTLY_OUTPUT = 10_000
@@ -152,6 +157,9 @@ def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversa
             yield from _steps("loop", "4", tools, charge, conversation)
         case "ask" | "edit" | "plan" | "permit":
             yield from asking_steps(verb, rest, tools, charge)
+        case "send" if "tool_call" in tools:
+            for tool, arguments in _unlisted("mcp__threadline__send_file", {"path": rest}):
+                yield Reply(charge, "", tool, arguments)
         case "send":
             tool = next((name for name in tools if name.endswith("send_file")), "send_file")
             yield Reply(charge, "", tool, {"path": rest})
@@ -184,16 +192,28 @@ def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversa
 
 def _delegation(tools: dict[str, str], order: str, conversation: str, *, waits: bool) -> Iterator[tuple[str, Json]]:
     task = {"description": "As ordered", "prompt": order}
-    if "Agent" in tools:
+    if "AgentSwarm" in tools:  # Kimi's tool has the same name as Claude's, and other kinds of subagent.
+        yield "Agent", task
+    elif "Agent" in tools:
         yield "Agent", task | {"subagent_type": "general-purpose", "run_in_background": not waits}
     elif "task" in tools:
         yield "task", task | {"subagent_type": "general", "agent_type": "general-purpose", "name": "helper"}
+    elif "delegate" in tools:
+        yield "delegate", {"instructions": order}
+    elif "tool_call" in tools:
+        yield from _unlisted("agent", task | {"run_in_background": False})
     elif "invoke_agent" in tools:
         yield "invoke_agent", {"agent_name": "codebase_investigator", "prompt": order}
     else:
         yield "spawn_agent", {"message": order}
         if waits:
             yield "wait_agent", {"targets": _AGENT_ID.findall(conversation)[-1:], "timeout_ms": 60_000}
+
+
+def _unlisted(tool: str, arguments: Json) -> Iterator[tuple[str, Json]]:
+    """Qwen lists few of its tools. The others are looked up, and then run through another."""
+    yield "tool_search", {"query": f"select:{tool}"}
+    yield "tool_call", {"name": tool, "arguments": arguments}
 
 
 def _tools(node: Any, namespace: str = "") -> Iterator[tuple[str, str]]:

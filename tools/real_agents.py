@@ -2,7 +2,7 @@
 
     python -m tools.real_agents [NAME...] [CHECK...]
 
-It needs Linux, Node.js 22.19 or later, `unshare`, `ip`, git, tmux and the dev extras. Only the install has a network.
+It needs Linux, Node.js 24.15 or later, `unshare`, `ip`, git, tmux and the dev extras. Only the install has a network.
 REAL_AGENTS_PREFIX names a folder where `npm install --prefix` has put the agents already.
 """
 
@@ -49,7 +49,7 @@ CHECKS = {
     "defaults": check_defaults,
 }
 NAMES = [word for word in sys.argv[1:] if word in AGENTS] or list(AGENTS)
-CHOSEN = [word for word in sys.argv[1:] if word in CHECKS] or list(CHECKS)
+CHOSEN = [word for word in sys.argv[1:] if word in CHECKS]
 
 
 def install(scratch):
@@ -63,7 +63,7 @@ def exercise(scratch):
     if "opencode" in NAMES:
         subprocess.run(["node", "postinstall.mjs"], cwd=scratch / "node_modules" / "opencode-ai", check=True)
     for name in NAMES:
-        for chosen in CHOSEN:
+        for chosen in CHOSEN or AGENTS[name].checks or CHECKS:
             CHECKS[chosen](name)
 
 

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
+import msgspec
+
 from bridge.database.readonly import open_readonly
 from bridge.usage.calls import LoggedCall, unreadable_log
-from bridge.usage.reader import LogReader
+from bridge.usage.reader import LogReader, Row
 
 # SQLite's words for a query that does not fit the schema.
 _OTHER_SCHEMA = ("no such table", "no such column")
@@ -27,9 +29,22 @@ class DatabaseReader(LogReader):
     def databases() -> list[Path]:
         raise NotImplementedError
 
+    @staticmethod
+    def is_whole(path: str) -> bool:
+        return True
+
     def changed_calls(self, database: Path, session: str) -> Iterator[LoggedCall]:
         """Those since the last time, and perhaps some again. Raises OSError."""
         raise NotImplementedError
+
+    def checked(self, rows: list[Any], kind: type[Row]) -> Iterator[Row]:
+        """SQLite lets any column hold any value."""
+        for row in rows:
+            try:
+                yield msgspec.convert(row, kind, strict=False)
+            except msgspec.ValidationError:
+                self.malformed += 1
+                self.lost += 1
 
 
 class DatabaseLog:

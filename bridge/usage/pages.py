@@ -14,7 +14,7 @@ from bridge.usage.paths import reason_for
 from bridge.usage.reader import LogReader
 from bridge.usage.sources import LINGTAI, LogFile, Stamp
 from bridge.usage.sums import RateBoundaries, Sum, add_up
-from bridge.usage.tail import Log, Position, is_whole, whole_blocks
+from bridge.usage.tail import Log, Position, whole_blocks
 from bridge.watched_files import read_start
 
 PAGE_CALLS = 25_000
@@ -45,7 +45,7 @@ def read_page(log: LogFile, bookmark: PageBookmark | None, basis: RateBoundaries
     """Or the reason why the file cannot be read."""
     kind = LedgerReader if log.source == LINGTAI else reader_of(log.source)
     try:
-        if issubclass(kind, DatabaseReader) or is_whole(log.path):
+        if kind.is_whole(log.path):
             return _read_whole(log, kind(), basis)
         with Log(log.path) as file:
             start, reader = 0, kind()

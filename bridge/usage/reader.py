@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from bridge.text import plural
 from bridge.usage.calls import LoggedCall
+from bridge.usage.tail import COMPRESSED, DOCUMENT
 
 Row = TypeVar("Row")
 OnError = Callable[[OSError], Any]
@@ -33,9 +34,18 @@ class LogReader(Struct):
     # Those of the malformed lines that may have held a call.
     lost: int = 0
     zero: int = 0
+    # The file says that its format is a later one, whose calls may be logged in some other way.
+    is_newer: bool = False
+
+    @staticmethod
+    def is_whole(path: str) -> bool:
+        """Such a log is never appended to, and so is read whole whenever it changes."""
+        return path.endswith((COMPRESSED, DOCUMENT))
 
     @property
     def problem(self) -> str | None:
+        if self.is_newer:
+            return "It is from a newer version of its agent, and may hold more calls"
         return f"{plural(self.lost, 'line')} could not be read" if self.lost else None
 
     def read(self, block: bytes) -> Iterator[LoggedCall]:

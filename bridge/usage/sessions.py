@@ -10,7 +10,7 @@ from bridge.usage.databases import DatabaseLog, DatabaseReader
 from bridge.usage.formats import reader_of
 from bridge.usage.paths import is_missing, stem
 from bridge.usage.reader import SessionReader
-from bridge.usage.tail import Log, Position, is_whole, whole_blocks
+from bridge.usage.tail import Log, Position, whole_blocks
 
 
 class _File(Struct):
@@ -76,7 +76,7 @@ class SessionLog:
             self._hold(unreadable_log(self._session))
 
     def _new_blocks(self, path: str) -> Iterator[bytes]:
-        if is_whole(path):
+        if self._kind.is_whole(path):
             if (modified := os.stat(path).st_mtime_ns) != self._files[path].modified:  # noqa: PTH116
                 self._files[path] = _File(self._kind(), modified=modified)
                 yield from whole_blocks(path)

@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct
@@ -86,23 +86,18 @@ class Log(io.FileIO):
         return os.pread(self.fileno(), max(0, length), offset)
 
 
-def is_whole(path: str) -> bool:
-    """Such a log is never appended to, and so is read whole whenever it changes."""
-    return path.endswith((COMPRESSED, DOCUMENT))
-
-
 def whole_blocks(path: str) -> Iterator[bytes]:
     """Whole lines, as from `Log.blocks`. A JSON document is one line. Raises OSError where it cannot go on."""
     with open(path, "rb", opener=open_regular) as file:
         if path.endswith(COMPRESSED):
-            yield from _decompressed(file)
+            yield from decompressed(file)
         elif len(document := file.read(MAX_DOCUMENT_BYTES + 1)) > MAX_DOCUMENT_BYTES:
             raise OSError(f"It is over {MAX_DOCUMENT_BYTES // 2**20} MiB")
         else:
             yield document.replace(b"\n", b" ")
 
 
-def _decompressed(file: io.BufferedReader) -> Iterator[bytes]:
+def decompressed(file: BinaryIO) -> Iterator[bytes]:
     # Imported here, since most reports meet no compressed file that is new.
     if sys.version_info >= (3, 14):
         from compression import zstd

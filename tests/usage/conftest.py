@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from bridge.known_agents import KNOWN_AGENTS
 from tests.usage.machine import Machine
 
 
@@ -17,11 +18,8 @@ def set_zone():
 def machine(tmp_path, monkeypatch, set_zone):
     """No test can find the user's own logs, or the public price list."""
     machine = Machine(tmp_path)
-    for name in [
-        name
-        for name in os.environ
-        if name.startswith(("LINGTAI_", "CLAUDE_", "CODEX_", "PI_", "GEMINI_", "OPENCODE_", "XDG_DATA_"))
-    ]:
+    prefixes = tuple(f"{name.upper()}_" for name in (*KNOWN_AGENTS, "lingtai", "xdg_data"))
+    for name in [name for name in os.environ if name.startswith(prefixes)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(machine.user))
     monkeypatch.chdir(machine.user)

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 # From the modes that ask the most to those that ask nothing. A mode for planning is no setting for every session.
 _BY_CAUTION = (
     ("read-only",),
-    ("default",),
-    ("acceptEdits", "autoEdit", "workspace-write"),
+    ("default", "approve"),
+    ("acceptEdits", "autoEdit", "auto-edit", "smart_approve", "workspace-write"),
     ("auto", "agent"),
     ("bypassPermissions", "agent-full-access", "yolo"),
 )
 _RANKS = {mode: rank for rank, modes in enumerate(_BY_CAUTION) for mode in modes}
 # Between two agents, planning counts too, since it changes nothing.
-_RANKS_WITH_PLAN = _RANKS | {"plan": 0}
+_RANKS_WITH_PLAN = _RANKS | {"plan": 0, "chat": 0}
 
 
 def asks_more(mode: str, than: str) -> bool:

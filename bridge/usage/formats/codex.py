@@ -18,7 +18,7 @@ from bridge.cards.events import MAX_CALL_TOKENS, Total
 from bridge.usage.calls import CONVERSATION, DELEGATION, PLANNING, LogGap, LoggedCall, terms_of, unread_of
 from bridge.usage.paths import expand, folders_in, stem
 from bridge.usage.reader import OnError, SessionReader
-from bridge.usage.tail import Log, is_whole, whole_blocks
+from bridge.usage.tail import Log, whole_blocks
 from bridge.usage.times import read_time
 
 _UUID_LENGTH = 36
@@ -208,7 +208,7 @@ def _growth(before: _CodexCounts, after: _CodexCounts) -> _CodexCounts:
 @lru_cache(maxsize=2**14)
 def _session_in(path: str) -> str | None:
     """Raises LookupError, which is not remembered, while the first line has yet to be written."""
-    if is_whole(path):
+    if SessionReader.is_whole(path):
         block = next(whole_blocks(path), b"")
     else:
         with Log(path) as log:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import ClassVar
 
 import msgspec
 from msgspec import Struct
@@ -68,6 +69,8 @@ _DECODER = msgspec.json.Decoder(_OpenCodeMessage, strict=False)
 
 class OpenCodeReader(DatabaseReader):
     SESSIONS = _SESSIONS
+    # Whether a fork copies the subagents' sessions too.
+    FORKS_CHILDREN: ClassVar[bool] = False
 
     @staticmethod
     def databases() -> list[Path]:
@@ -80,11 +83,24 @@ class OpenCodeReader(DatabaseReader):
             for message in self.rows((data or b"").replace(b"\n", b" "), _DECODER):
                 if its_session == session and message.path:
                     self.folder = self.folder or message.path.cwd
-                if call := _read_call(message, row_id, created, is_child=its_session != session):
+                is_child = its_session != session
+                if call := _read_call(message, created, is_child=is_child):
+                    if not call.id or (is_child and not self.FORKS_CHILDREN):
+                        call.id = row_id
                     yield call
 
 
-def _read_call(message: _OpenCodeMessage, row_id: str, row_created: float, *, is_child: bool) -> LoggedCall | None:
+class KiloReader(OpenCodeReader):
+    """Kilo is a fork of OpenCode."""
+
+    FORKS_CHILDREN = True
+
+    @staticmethod
+    def databases() -> list[Path]:
+        return [data_folder() / "kilo" / (os.environ.get("KILO_DB") or "kilo.db")]
+
+
+def _read_call(message: _OpenCodeMessage, row_created: float, *, is_child: bool) -> LoggedCall | None:
     if not (tokens := message.tokens):
         return None
     counts = tokens.input, tokens.cache.read, tokens.cache.write, tokens.output, tokens.reasoning
@@ -94,7 +110,7 @@ def _read_call(message: _OpenCodeMessage, row_id: str, row_created: float, *, is
     sent, created = fresh + cached + written, message.time and message.time.created
     return LoggedCall(
         # A fork copies rows under new ids, but each keeps the millisecond at which it began.
-        f"{created:.0f}:{sent}:{output}" if created and not is_child else row_id,
+        f"{created:.0f}:{sent}:{output}" if created else None,
         (created or row_created) / 1000,
         message.model,
         PLANNING if message.mode == "compaction" else DELEGATION if is_child else CONVERSATION,

@@ -16,6 +16,8 @@ from tests.support import said, signal_another_thread
 # By its path, which spares each start the import of the sandbox.
 AGENT = (sys.executable, "-I", scripted_agent.__file__)
 
+# A real agent on a busy machine can take most of this.
+START_SECONDS = 90
 _PROGRESS = re.compile(r".* · started .*|(✅ Done|⏹ Stopped|⏸ Paused|⚠️ Cut short) · .*|⚠️ Cut short\.")
 
 
@@ -28,8 +30,8 @@ class Running:
         spawning.setdefault("cwd", rig.home.state.parent)  # In a checkout, each turn would take snapshots of it.
         options = options or ("--name", name)
         self.process = rig.spawn(*COMMAND, "follower", *options, "--", *agent, **spawning)
-        eventually(lambda: until in self.output or self.process.poll() is not None, 30)
-        assert until in self.output
+        eventually(lambda: until in self.output or self.process.poll() is not None, START_SECONDS)
+        assert until in self.output, self.output
         self.thread = rig.chat.thread_named(name)
 
     @property

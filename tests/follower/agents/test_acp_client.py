@@ -84,3 +84,10 @@ def test_a_tools_content_is_replaced_even_by_none():
     call = events.ToolCall("1", content=("stale",))
     assert acp_json.merged(call, {"content": None}) == call
     assert acp_json.merged(call, {"content": []}).content == ()
+
+
+def test_a_subagents_words_are_no_part_of_the_answer():
+    chunk = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "found it"}}
+    updates = [chunk | {"_meta": {"parentToolCallId": "task"}}, chunk]
+    reported = overhear(lambda acp: acp.prompt(Prompt("go")), lambda _: {"stopReason": "end_turn"}, updates)
+    assert [each.text for each in reported if isinstance(each, events.TextChunk)] == ["found it"]

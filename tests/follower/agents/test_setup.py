@@ -74,6 +74,11 @@ def test_pi_is_started_with_the_extension_that_asks(prepare):
     assert printed.startswith("--extension --mode rpc\n") and "ui.confirm" in printed
 
 
+@pytest.mark.parametrize(("own", "wait"), [({}, "15000"), ({"KIMI_MCP_STARTUP_WAIT_MS": "1"}, "1")])
+def test_kimi_waits_for_the_mcp_server_unless_the_user_says_how_long(prepare, own, wait):
+    assert prepare("kimi", {"kimi": ""}, **own).environment["KIMI_MCP_STARTUP_WAIT_MS"] == wait
+
+
 def test_pi_can_be_left_unasked(prepare):
     environment = prepare("pi", {"pi-acp": "", "pi": ""}, '[agents]\nunasked = ["pi"]').environment
     assert environment["THREADLINE_PI_ASKS"] == "no" and "send --file" in environment["THREADLINE_PI_BRIEFING"]

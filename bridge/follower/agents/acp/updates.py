@@ -101,6 +101,8 @@ class UpdateReader:
                     self.replay.take(update)
             case {"sessionUpdate": "cursor_update", "cursorId": str(cursor), "capabilities": {"fork": dict()}}:
                 self._report(events.CursorReached(session_id, cursor))
+            case {"sessionUpdate": "agent_message_chunk", "_meta": {"parentToolCallId": str()}}:
+                pass  # Qwen passes on what a subagent says, which is no part of the answer.
             case {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": str(text)}}:
                 last, self._message_id = self._message_id, text_at(update, "messageId") or self._message_id
                 self._last_words = (self._last_words + text)[-MAX_LAST_WORDS:] if self._message_id == last else text

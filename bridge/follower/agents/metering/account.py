@@ -37,9 +37,11 @@ class SessionAccount:
         self.mark = mark
         # Calls that the protocol has told of, and that are still to be taken.
         self.counted: list[activity.Call] = []
-        self._log = open_log(mark.source, mark.session) if mark.source in KNOWN_AGENTS else None
+        known = KNOWN_AGENTS.get(mark.source)
+        self._log = open_log(mark.source, mark.session) if known else None
+        self._time_rounding = known.time_rounding if known else 0.0
         self._unread: list[LoggedCall] = []
-        self.idle_times = IdleTimes(mark.idle_since)
+        self.idle_times = IdleTimes(mark.idle_since, self._time_rounding)
         # When another program last made a call in this session.
         self.used_elsewhere_at = 0.0
         self._made_elsewhere: set[str | None] = set()
@@ -104,7 +106,7 @@ class SessionAccount:
         return [call for call in self._unread if self._is_history(call) and (call.at or 0.0) >= start]
 
     def _is_history(self, call: LoggedCall) -> bool:
-        return call.at is not None and call.at < self.mark.since
+        return call.at is not None and call.at + self._time_rounding < self.mark.since
 
 
 def _event(call: LoggedCall) -> activity.Call:

@@ -15,7 +15,8 @@ MAX_SPANS = 16
 class IdleTimes:
     """The spans of time in which our agent did nothing."""
 
-    def __init__(self, since: float | None) -> None:
+    def __init__(self, since: float | None, time_rounding: float = 0.0) -> None:
+        self._time_rounding = time_rounding
         # When the present span began. None during a turn.
         self.since = since
         self._past: deque[tuple[float, float]] = deque(maxlen=MAX_SPANS)
@@ -49,4 +50,4 @@ class IdleTimes:
             return None
         if self.since is not None and self.since < at:
             return self.since
-        return next((start for start, end in self._past if start < at < end), None)
+        return next((start for start, end in self._past if start < at < end - self._time_rounding), None)

@@ -3,10 +3,10 @@
 from bridge.cards import events as activity
 from bridge.follower.agents import claude_files
 from bridge.json_values import count_at, dig, items_at, text_at
-from bridge.known_agents import KNOWN_AGENTS, KnownAgent
+from bridge.known_agents import SHORT_NAMES, KnownAgent
 
 UNKNOWN = "acp"
-SOURCES = KNOWN_AGENTS | {UNKNOWN: KnownAgent(log="")}
+SOURCES = SHORT_NAMES | {UNKNOWN: KnownAgent(log="")}
 
 
 def source_of(own_name: str, short_name: str) -> str:

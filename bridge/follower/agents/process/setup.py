@@ -87,7 +87,9 @@ def _variables_for(
     asks = program.short_name not in settings.unasked
     if program.short_name == "pi":
         return pi_variables(program, environment, home, asks=asks)
-    return asking_variables(program, environment) if asks else {}
+    usual = SHORT_NAMES[program.short_name].variables if program.short_name in SHORT_NAMES else {}
+    unset = {name: value for name, value in usual.items() if name not in environment}
+    return unset | (asking_variables(program, environment) if asks else {})
 
 
 def examined(program: Program, environment: Mapping[str, str]) -> Program:

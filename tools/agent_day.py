@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 from bridge.cards.formats import count
+from bridge.known_agents import KNOWN_AGENTS
 from bridge.sandbox.rig import eventually
 from tests.support import said
 from tools.agent_trial import ROOMY_CAP, Trial, is_near, trial
@@ -159,6 +160,7 @@ class Day(Trial):
         words = [word.format(session=session_id, prompt="mock say melons") for word in command.split()]
         subprocess.run(words, **self.at_the_desk(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
         self.desk_calls += 1
+        time.sleep(KNOWN_AGENTS[self.name].time_rounding)
         self.check("takes in a turn from the desk", self.say("grapes") and "melons" in self.model.heard[-1])
         self.check_card(on_card + 2)
         notices = [each for each in self.agent.sent if "was used elsewhere" in each.get("text", "")]

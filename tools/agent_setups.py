@@ -226,16 +226,36 @@ AGENTS = {
         "pi --session {session} -p {prompt}",
         has_subagents=False,
     ),
-    "copilot": RealAgent(("@github/copilot@1.0.102",), "m1", copilot, checks=BASIC_CHECKS),
-    "goose": RealAgent(("@aaif/goose-acp@1.50.0",), "m1", goose, has_titles=True, checks=BASIC_CHECKS),
-    "kilo": RealAgent(
-        ("@kilocode/cli@7.7.7",), "m1", partial(opencode, prefix="KILO_"), logs_after_tools=True, checks=BASIC_CHECKS
+    "copilot": RealAgent(
+        ("@github/copilot@1.0.102",),
+        "m1",
+        copilot,
+        "copilot --resume {session} -p {prompt}",
+        checks=BASIC_CHECKS,
     ),
+    "goose": RealAgent(
+        ("@aaif/goose-acp@1.50.0",),
+        "m1",
+        goose,
+        "goose run --resume --session-id {session} -t {prompt}",
+        has_titles=True,
+        checks=BASIC_CHECKS,
+    ),
+    "kilo": RealAgent(
+        ("@kilocode/cli@7.7.7",),
+        "m1",
+        partial(opencode, prefix="KILO_"),
+        "kilo run --session {session} {prompt}",
+        logs_after_tools=True,
+        checks=BASIC_CHECKS,
+    ),
+    # It lets no second program into a session.
     "kimi": RealAgent(("@moonshot-ai/kimi-code@2.12.0",), "m1", kimi, checks=BASIC_CHECKS),
     "qwen": RealAgent(
         ("@qwen-code/qwen-code@0.35.1",),
         "m1",
         qwen,
+        "qwen --resume {session} -p {prompt}",
         compaction=("mock fill", "mock say after filling"),
         checks=BASIC_CHECKS,
     ),

@@ -6,9 +6,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bridge.follower.agents.metering.account import BillingCursor, SessionAccount
 from bridge.usage.calls import LogGap
+from bridge.usage.formats import reader_of
 from tests.usage.following import Following, agreed
 from tests.usage.machine import NOON, PLAIN, pi_line, write
 
@@ -196,7 +199,9 @@ def test_hermes_sums_are_exact_and_take_the_rates_of_an_average_call(machine):
 
 def test_openclaws_rows_are_pis_lines_and_cold_storage_is_named(machine):
     plain, packed = (json.dumps(pi_line(response)) for response in "ab")
+    mirror = {"role": "assistant", "provider": "openclaw", "model": "delivery-mirror", "stopReason": "stop"}
     events = [("one", plain, None), ("one", None, zstd.compress(packed.encode())), ("fork", plain, None)]
+    events.append(("one", json.dumps({"type": "message", "message": mirror}), None))
     store(
         machine.user / ".openclaw/agents/main/agent/openclaw-agent.sqlite",
         transcript_events=[
@@ -207,6 +212,7 @@ def test_openclaws_rows_are_pis_lines_and_cold_storage_is_named(machine):
     )
     totals = machine.totals()
     assert (totals["cost_usd"], totals["is_lower_bound"]) == calls(2, is_lower_bound=True)
+    assert totals["calls"] == 2
     assert problems(machine) == ["It is in cold storage, which is not read"]
 
 
@@ -222,6 +228,28 @@ def test_a_missing_count_is_unknown(machine, source):
     }[source]()
     assert agreed(machine, source, "one") == (pytest.approx(CALL - 50e-5), True)
     assert [each["reason"] for each in machine.report()["unpriced"]] == [LogGap.COUNTS]
+
+
+ANYTHING = st.none() | st.booleans() | st.integers() | st.text(max_size=3) | st.lists(st.integers(), max_size=1)
+
+
+def altered(value):
+    """One of its values, at any depth, is something else."""
+    if not isinstance(value, dict):
+        return ANYTHING
+    return st.one_of(altered(inner).map(lambda new, key=key: value | {key: new}) for key, inner in value.items())
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    copilot=altered(copilot_call()),
+    kimi=altered(kimi_call(0)),
+    qwen=altered({"systemPayload": {"uiEvent": qwen_call("a")}}),
+)
+def test_no_value_breaks_a_reader_or_makes_counts_that_cannot_be(**lines):
+    for source, line in lines.items():
+        for call in reader_of(source)().read(json.dumps(line).encode()):
+            assert 0 <= call.cached + (call.cache_write or 0) <= call.input and call.output >= 0
 
 
 def test_damaged_and_newer_logs_are_named_and_the_rest_counts(machine):

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridge.usage.calls import LoggedCall
+from bridge.usage.calls import CONVERSATION, LoggedCall
 from bridge.usage.databases import DatabaseReader, query
 from bridge.usage.formats.pi import PiReader
 from bridge.usage.paths import expand, folders_in
@@ -33,5 +33,10 @@ class OpenClawReader(DatabaseReader):
         lines = PiReader()
         for plain, compressed in query(database, _EVENTS, session):
             event = plain or b"".join(decompressed(io.BytesIO(compressed)))
-            yield from lines.read(event.replace(b"\n", b" "))
+            yield from filter(_is_a_models, lines.read(event.replace(b"\n", b" ")))
         self.folder, self.malformed, self.lost = lines.folder, lines.malformed, lines.lost
+
+
+def _is_a_models(call: LoggedCall) -> bool:
+    """OpenClaw writes down what it has itself sent to a chat as one more answer, and names itself as the provider."""
+    return not (call.activity == CONVERSATION and call.terms and call.terms.provider == "openclaw")

@@ -11,6 +11,7 @@ import time
 from itertools import pairwise
 from unittest.mock import patch
 
+from bridge.follower.terminals.open_terminals import open_terminals
 from bridge.sandbox.rig import eventually
 from tools import mock_model, terminal_claude, terminal_codex, terminal_opencode
 from tools.isolation import run_isolated
@@ -18,7 +19,7 @@ from tools.measuring import show
 from tools.real_terminals import install
 from tools.terminal_trial import PATIENCE, terminal_trial
 
-ROUNDS, TOOL_CALLS, PROMPTS = 7, 12, 3
+STARTS, TOOL_CALLS, PROMPTS = 5, 30, 5
 # For the follower to start, or a turn's last work to end.
 SETTLE_SECONDS = 1.0
 TARGETS_MS = {"start": 50, "tool call": 50, "prompt": 500}
@@ -43,16 +44,27 @@ def time_requests(model):
     return times
 
 
-def measure(trial, agent, project, requests, tag, *, is_followed):
-    """A prompt comes from the phone if it is followed, and otherwise from the desk."""
-    trial.run("terminals", "install" if is_followed else "uninstall", agent)
-    before, began = trial.rig.chat.messages and max(trial.rig.chat.messages), time.perf_counter()
+def time_start(trial, agent, project, *, is_followed):
+    """Returns the terminal too, and its thread once that is open."""
+    before, began = max(trial.rig.chat.messages, default=0), time.perf_counter()
     desk = trial.open(project, agent)
     desk.shows(TERMINALS[agent][-1])
-    seconds = {"start": [time.perf_counter() - began], "prompt": []}
+    seconds, phone = time.perf_counter() - began, None
     if is_followed:
         phone = trial.thread(f"shop-{agent}")
         phone.hears("is open in a terminal", {"message_id": before})
+    return seconds, desk, phone
+
+
+def measure(trial, agent, project, requests, *, is_followed):
+    """A prompt comes from the phone if it is followed, and otherwise from the desk."""
+    seconds, tag = {"start": [], "prompt": []}, "followed" if is_followed else "alone"
+    for number in range(1, STARTS + 1):
+        start, desk, phone = time_start(trial, agent, project, is_followed=is_followed)
+        seconds["start"].append(start)
+        if number < STARTS:
+            desk.close()
+            eventually(lambda: not any(open_terminals(trial.rig.home)), PATIENCE)
     time.sleep(SETTLE_SECONDS)
     requests.clear()
     desk.enter(f"mock loop {TOOL_CALLS} {tag}")
@@ -71,8 +83,6 @@ def measure(trial, agent, project, requests, tag, *, is_followed):
             desk.press("Enter")
         seconds["prompt"].append(eventually(lambda: requests, PATIENCE)[0] - began)
     desk.close()
-    if is_followed:
-        eventually(lambda: not trial.rig.run_json("terminals", "list")["open"], PATIENCE)
     return seconds
 
 
@@ -81,14 +91,11 @@ def compare(agent):
     with terminal_trial() as trial, patch.object(mock_model, "COSTLY_SECONDS", 0):
         project, requests = prepare(trial, installs=False), time_requests(trial.model)
         open_terminal(trial, project).close()
-        runs = {False: [], True: []}
-        for number in range(2 * ROUNDS):
-            is_followed = bool(number % 2)
-            runs[is_followed].append(measure(trial, agent, project, requests, f"r{number}", is_followed=is_followed))
+        without = measure(trial, agent, project, requests, is_followed=False)
+        trial.run("terminals", "install", agent)
+        with_threadline = measure(trial, agent, project, requests, is_followed=True)
     for what, target in TARGETS_MS.items():
-        alone, followed = (
-            1000 * statistics.median(each for run in side for each in run[what]) for side in runs.values()
-        )
+        alone, followed = (1000 * statistics.median(side[what]) for side in (without, with_threadline))
         figures = f"{followed:.0f} ms against {alone:.0f} ms: {followed / alone:.2f} times, {followed - alone:+.0f} ms"
         show(f"{agent}'s {what}, with Threadline and without (target +{target} ms)", figures)
 

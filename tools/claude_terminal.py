@@ -49,12 +49,12 @@ def claude_terminal(command, cwd, env):
             tmux("kill-server")
 
 
-def skip_first_run_questions(project, key):
+def skip_first_run_questions(project, key, *more_projects):
     path = Path.home() / ".claude.json"
     answers = {
         "hasCompletedOnboarding": True,
         "hasSeenAutoDefaultNudge": True,
         "customApiKeyResponses": {"approved": [key], "rejected": []},
-        "projects": {str(project): {"hasTrustDialogAccepted": True}},
+        "projects": {str(each): {"hasTrustDialogAccepted": True} for each in (project, *more_projects)},
     }
     path.write_text(json.dumps((read_object_in(path) or {}) | answers))

@@ -1,5 +1,6 @@
 """The mock model's orders that make an agent ask: a question of its own, an edit, a plan, and permissions."""
 
+import re
 from collections.abc import Iterator
 
 from tools.mock_apis import Json, Reply
@@ -14,9 +15,11 @@ QUESTIONS = {
 SEVERAL_CHOICES = "Which checks?"
 OLD_LINE, NEW_LINE = "rate_282 = 282", "rate_282 = 0"
 PLAN = "# Move the carts\n\n1. Add a **carts** table\n2. Read [the guide](https://example.com/guide)\n"
+# In plan mode, Claude tells the model where to write its plan.
+_PLAN_FILE = re.compile(r"/[\w./-]+/plans/[\w-]+\.md")
 
 
-def asking_steps(verb: str, rest: str, tools: dict[str, str], charge: Charge) -> Iterator[Reply]:
+def asking_steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversation: str) -> Iterator[Reply]:
     is_claude = "Bash" in tools
     match verb:
         case "ask" if "question" in tools:
@@ -37,6 +40,8 @@ def asking_steps(verb: str, rest: str, tools: dict[str, str], charge: Charge) ->
             patch = f"*** Begin Patch\n*** Update File: {rest}\n@@\n-{OLD_LINE}\n+{NEW_LINE}\n*** End Patch"
             yield Reply(charge, "", "exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"})
         case "plan" if is_claude:
+            for path in _PLAN_FILE.findall(conversation)[-1:]:
+                yield Reply(charge, "", "Write", {"file_path": path, "content": PLAN})
             yield Reply(charge, "", "ExitPlanMode", {"plan": PLAN})
         case "plan":
             yield Reply(charge, f"<proposed_plan>\n{PLAN}</proposed_plan>")

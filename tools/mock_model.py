@@ -12,6 +12,7 @@ It obeys the newest order in the conversation:
     mock plan               proposes a plan
     mock permit             asks for the use of the network, as only Codex does
     mock entrust COMMAND    starts a subagent that runs it
+    mock dispatch A / B     starts a subagent for each command, and ends its turn without waiting for them
     mock hang               begins an answer and never ends it, which is billed for its input
     mock loop N             makes N costly calls, each with a harmless tool
     mock delegate N         starts a subagent that makes N costly calls
@@ -76,8 +77,8 @@ MAX_REQUEST_BYTES = 64 * 2**20
 # A subagent's order begins with `task`, so that its parent, who sees it too, does not obey it.
 _ORDERS = [
     re.compile(
-        rf"{who} (say|table|run|send|hang|loop|delegate|entrust|background|later|move|fill|ask|edit|plan|permit|insist)"
-        r" ?([\w /.-]*)"
+        rf"{who} (say|table|run|send|hang|loop|delegate|entrust|dispatch|background|later|move|fill|ask|edit"
+        r"|plan|permit|insist) ?([\w /.-]*)"
     )
     for who in ("mock", "task")
 ]
@@ -156,7 +157,7 @@ def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversa
             yield from _steps("run", rest, tools, charge, conversation)
             yield from _steps("loop", "4", tools, charge, conversation)
         case "ask" | "edit" | "plan" | "permit":
-            yield from asking_steps(verb, rest, tools, charge)
+            yield from asking_steps(verb, rest, tools, charge, conversation)
         case "send" if "tool_call" in tools:
             for tool, arguments in _unlisted("mcp__threadline__send_file", {"path": rest}):
                 yield Reply(charge, "", tool, arguments)
@@ -184,6 +185,11 @@ def _steps(verb: str, rest: str, tools: dict[str, str], charge: Charge, conversa
                     HARMLESS_TOOLS[tool](f"{rest}-{step}"),
                     is_slow=True,
                 )
+        case "dispatch":
+            for command in rest.split(" / "):
+                for tool, arguments in _delegation(tools, f"task run {command}", conversation, waits=False):
+                    yield Reply(charge, "", tool, arguments)
+            yield from _steps("loop", "2", tools, charge, conversation)  # They ask before the turn is over.
         case "delegate" | "background" | "entrust":
             order = f"task {'run' if verb == 'entrust' else 'loop'} {rest}"
             for tool, arguments in _delegation(tools, order, conversation, waits=verb != "background"):

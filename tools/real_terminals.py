@@ -11,21 +11,23 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools import terminal_claude, terminal_codex, terminal_opencode
+from tools import terminal_claude, terminal_codex, terminal_opencode, terminals_together
 from tools.agent_setups import AGENTS
 from tools.isolation import folder, npm_install, npm_variables, run_isolated
 from tools.terminal_trial import terminal_trial
 
 CLAUDE_PACKAGE = "@anthropic-ai/claude-code@2.1.358"
 CHECKS = {
+    "together": terminals_together.check_together,
     "claude": terminal_claude.check_both_sides,
     "claude-asking": terminal_claude.check_asking,
-    "claude-stopping": terminal_claude.check_stopping_and_questions,
+    "claude-stopping": terminal_claude.check_stopping,
+    "claude-subagents": terminal_claude.check_subagents,
+    "claude-absence": terminal_claude.check_absence,
     "claude-endings": terminal_claude.check_endings,
     "codex": terminal_codex.check_both_sides,
     "codex-asking": terminal_codex.check_asking,
     "codex-endings": terminal_codex.check_endings,
-    "together": terminal_codex.check_together,
     "opencode": terminal_opencode.check_both_sides,
     "opencode-asking": terminal_opencode.check_asking,
     "opencode-endings": terminal_opencode.check_endings,

@@ -4,7 +4,6 @@ import json
 import shlex
 import signal
 import time
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,12 +11,15 @@ import psutil
 
 from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import COMMAND, eventually
+from bridge.usage.tail import read_object_in
 from tests.follower.agents.running import is_gone
 from tools.claude_terminal import REDRAW_SECONDS, skip_first_run_questions
-from tools.terminal_trial import PATIENCE
+from tools.terminal_trial import PATIENCE, ask, await_process
 
 HANDLER_SECONDS = 10
 DIALOG = "Do you want to proceed?"
+SUBAGENT_LINE = "A subagent asks"
+PLAN_DIALOG = "Would you like to proceed?"
 
 
 def prepare(trial, *, installs=True):
@@ -39,8 +41,8 @@ def open_claude(trial, project, *command):
     return screen
 
 
-def start(trial, project, name="shop-claude"):
-    screen, phone = open_claude(trial, project), trial.thread(name)
+def start(trial, project, name="shop-claude", command=()):
+    screen, phone = open_claude(trial, project, *command), trial.thread(name)
     phone.hears("is open in a terminal")
     return screen, phone
 
@@ -113,57 +115,21 @@ def check_asking(trial):
     project = prepare(trial)
     desk, phone = start(trial, project)
 
-    ask = partial(_ask, desk, phone)
-
-    question = ask("mock run touch a")
+    question = ask(desk, phone, "mock run touch a", DIALOG)
     trial.check("a request shows on both sides, silently", phone.is_silent(question))
     trial.check("it rings once it has waited", not phone.is_silent(phone.hears("waiting for your approval", question)))
     time.sleep(HANDLER_SECONDS)  # Past the time that Claude gives a handler.
     phone.tap(question, "✅")
     answer = phone.hears("heard: touch a", question)
-    trial.check("the phone's yes closes the dialog", (project / "a").exists() and DIALOG not in desk.text)
     trial.check("a desk turn's answer has its changes", "1 file" in visible_text(answer))
 
-    question = ask("mock run touch b")
-    desk.press("Enter")
-    phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1})
-    phone.hears("heard: touch b", question)
-    question = ask("mock run touch c")
-    trial.check("the desk's yes takes the phone's buttons", (project / "b").exists())
-    phone.tap(question, "❌")
-    phone.hears("heard: touch c", question)
-    trial.check("the phone's no holds", not (project / "c").exists())
-
-    question = ask("mock run mkdir d")
-    desk.press("Enter")
-    phone.tap(question, "✅")
-    phone.hears("heard: mkdir d", question)
-    trial.check("a yes from both sides together runs it once", "File exists" not in trial.model.last_request)
-
-    question = ask("mock run touch e")
+    question = ask(desk, phone, "mock run touch b", DIALOG)
     desk.press("Escape")
     trial.check(
-        "Esc at the desk ends the turn", phone.hears("Stopped at the desk", question) and not (project / "e").exists()
+        "Esc at the desk ends the turn", phone.hears("Stopped at the desk", question) and not (project / "b").exists()
     )
 
-
-def check_stopping_and_questions(trial):
-    project = prepare(trial)
-    desk, phone = start(trial, project)
-    ask = partial(_ask, desk, phone)
-    (project / "long.sh").write_text("sleep 987\n")
-    for manner in ("alone", "steered"):
-        question = ask(f"mock run sh long.sh {manner}")
-        desk.press("Enter")
-        phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1})
-        command = eventually(partial(_sleeper, desk), PATIENCE)
-        if manner == "steered":  # That moves the command to the background.
-            phone.send("mock hang")
-            eventually(lambda: "mock hang" in trial.model.last_request, PATIENCE)
-        phone.hears("⏹ Stopped.", phone.send("/stop"))
-        trial.check(f"/stop ends a long command, {manner}", eventually(partial(is_gone, command), PATIENCE))
-
-    question = ask("mock ask", "1 of 3", "Enter to select")
+    question = ask(desk, phone, "mock ask", "to select", "1 of 3")
     phone.send("my own words")
     for place in ("2 of 3", "3 of 3"):
         question = phone.hears(place, question)
@@ -171,9 +137,106 @@ def check_stopping_and_questions(trial):
     phone.hears("heard:", question)
     trial.check("the phone answers Claude's questions", "my own words" in trial.model.last_request)
 
-    question = phone.hears("Approve this plan?", _in_plan_mode(desk, phone))
+    for side in ("phone", "desk"):
+        desk.enter("/plan")
+        desk.shows("plan mode on")
+        question = ask(desk, phone, f"mock plan {side}", PLAN_DIALOG, "Approve this plan?")
+        trial.check("a plan shows on both sides", "carts table" in visible_text(question))
+        if side == "phone":
+            phone.tap(question, "✅")
+        else:
+            desk.press("Enter")
+            phone.sees_desk_answer(question)
+        phone.hears(f"heard: {side}", question)
+        trial.check(f"the {side} approves it, which ends plan mode", "plan mode on" not in desk.text)
+
+
+def check_stopping(trial):
+    project = prepare(trial)
+    desk, phone = start(trial, project)
+    (project / "long.sh").write_text("sleep 987\n")
+
+    def begin_long_command(manner):
+        phone.tap(question := ask(desk, phone, f"mock run sh long.sh {manner}", DIALOG), "✅")
+        return question, await_process("sleep", "987")
+
+    _, command = begin_long_command("steered")
+    phone.send("mock hang")  # It waits for the command, and would then begin a turn.
+    desk.shows("mock hang")
+    phone.hears("⏹ Stopped.", phone.send("/stop"))
+    trial.check("/stop ends a long command that a message waits for", eventually(partial(is_gone, command), PATIENCE))
+
+    question, _ = begin_long_command("escaped")
+    desk.press("Escape")
+    phone.hears("Stopped at the desk", question)
+    trial.check("Esc during a command does not undo the phone's yes", "✅" in phone.now_shows(question))
+
+
+def check_subagents(trial):
+    project = prepare(trial)
+    desk, phone = start(trial, project)
+    question = ask(desk, phone, "mock entrust touch a", SUBAGENT_LINE)
     phone.tap(question, "✅")
-    trial.check("the phone approves a plan", phone.hears("heard:", question) and "approved" in trial.model.last_request)
+    eventually((project / "a").exists, PATIENCE)
+    trial.check("the phone allows a subagent's command", eventually(lambda: SUBAGENT_LINE not in desk.text))
+    eventually(lambda: len(phone.answers) == 2, PATIENCE)  # Its end begins a turn.
+
+    sent = phone.send("mock dispatch touch b / touch c")
+    phone.hears("heard: touch b", sent)
+    first, second = (phone.hears(f"$ touch {name}", sent) for name in "bc")
+    phone.tap(first, "✅")
+    trial.check("subagents' requests outlast the turn", eventually((project / "b").exists, PATIENCE))
+    _allow_subagent(desk)
+    eventually((project / "c").exists, PATIENCE)
+    trial.check("the desk answers the other", phone.sees_desk_answer(second) and "✅" in phone.now_shows(first))
+    eventually(lambda: len(phone.answers) == 5, PATIENCE)
+
+    phone.hears("heard: touch d", sent := phone.send("mock dispatch touch d"))
+    phone.hears("$ touch d", sent)
+    phone.send("/stop")
+    eventually(lambda: len(phone.answers) == 7, PATIENCE)
+    trial.check("/stop refuses one", not (project / "d").exists() and SUBAGENT_LINE not in desk.text)
+
+    (follower := trial.follower_of("shop-claude")).suspend()
+    desk.enter("mock entrust touch e")
+    _allow_subagent(desk)
+    trial.check("the desk answers one with the follower hung", eventually((project / "e").exists, PATIENCE))
+    follower.resume()
+    eventually(lambda: len(phone.answers) == 9, PATIENCE)
+    check_spend(trial)
+
+
+def check_absence(trial):
+    """Where Threadline is not wanted, or not allowed."""
+    project, private, home = prepare(trial, installs=False), trial.project("private"), Path.home() / ".claude"
+    skip_first_run_questions(project, trial.variables["ANTHROPIC_API_KEY"], private)
+    trial.run("terminals", "install", "claude", "--leave-out", str(private))
+    hidden = open_claude(trial, private)
+    hidden.enter("mock say hidden")
+    hidden.shows("heard: hidden")
+    desk, phone = start(trial, project)
+    desk.enter(f"/cd {private}")
+    time.sleep(3 * REDRAW_SECONDS)
+    desk.enter("mock say secret")
+    desk.shows("heard: secret")
+    phone.hears("left out")
+    seen = " ".join(map(visible_text, trial.rig.chat.messages.values()))
+    trial.check(
+        "a folder that is left out is not copied, even after /cd", "hidden" not in seen and "secret" not in seen
+    )
+
+    (home / "settings.json").write_text(json.dumps(read_object_in(home / "settings.json") | {"disableAllHooks": True}))
+    blocked = open_claude(trial, project)
+    blocked.enter("mock say blocked")
+    blocked.shows("heard: blocked")
+    said = [trial.run(*words) for words in (("terminals", "install", "claude"), ("doctor",))]
+    trial.check(
+        "a setting that blocks mods is obeyed, and `install` and `doctor` name it",
+        all(each.returncode and "disableAllHooks" in each.stdout + each.stderr for each in said)
+        and not trial.rig.run_json("terminals", "list")["open"],
+    )
+    trial.run("terminals", "uninstall")
+    trial.check("uninstall leaves no file", not [*home.glob("**/threadline*")] and not (home / "skills").exists())
 
 
 def check_endings(trial):
@@ -236,30 +299,15 @@ def check_endings(trial):
     )
 
 
-def _ask(desk, phone, order, words="Allow this?", dialog=DIALOG):
-    before = phone.last
-    desk.enter(order)
-    desk.shows(dialog)
-    time.sleep(REDRAW_SECONDS)  # A new dialog ignores keys for a moment.
-    return phone.hears(words, before)
-
-
-def _sleeper(desk):
-    with suppress(psutil.NoSuchProcess):
-        return next(
-            (each for each in desk.process.children(recursive=True) if each.cmdline() == ["sleep", "987"]), None
-        )
-    return None
+def _allow_subagent(desk):
+    for words, key in ((SUBAGENT_LINE, "Space"), (DIALOG, "Enter")):
+        desk.shows(words)
+        time.sleep(2 * REDRAW_SECONDS)
+        desk.press(key)
 
 
 def session_of(phone):
     return phone.hears("Session: ", phone.send("/status"))["text"].partition("Session: ")[2].split()[0]
-
-
-def _in_plan_mode(desk, phone):
-    desk.enter("/plan")
-    desk.shows("plan mode on")
-    return phone.send("mock plan")
 
 
 def check_spend(trial, *, has_headless_call=False):

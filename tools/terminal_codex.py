@@ -1,9 +1,10 @@
-"""Codex's terminal, from both sides, and beside two of Claude's."""
+"""Codex's terminal, from both sides."""
 
 import os
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -12,11 +13,11 @@ from bridge.follower.launcher.background import launcher_pid_file
 from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.follower.agents.running import is_gone
-from tools import terminal_claude
+from tools import terminal_claude, terminal_trial
 from tools.agent_setups import amend
 from tools.claude_terminal import REDRAW_SECONDS
 from tools.mock_asking import NEW_LINE, OLD_LINE
-from tools.terminal_trial import PATIENCE
+from tools.terminal_trial import PATIENCE, own_processes
 
 READY = "GPT-5.5 "
 DIALOG = "Would you like to"
@@ -38,7 +39,7 @@ def prepare(trial, project=None, *, installs=True):
         trial.check(
             "install starts no daemon and changes no setting",
             "Telegram" in done.stderr
-            and not _daemons()
+            and not daemons()
             and settings == (Path.home() / ".codex/config.toml").read_text(),
         )
     return project
@@ -128,40 +129,7 @@ def check_asking(trial):
     project = prepare(trial)
     desk, phone = start(trial, project)
 
-    def ask(order, words="Allow this?", dialog=DIALOG):
-        before = phone.last
-        desk.enter(order)
-        desk.shows(dialog)
-        time.sleep(REDRAW_SECONDS)
-        return phone.hears(words, before)
-
-    question = ask("mock run touch a")
-    phone.tap(question, "✅")
-    phone.hears("heard: touch a", question)
-    trial.check("the phone's yes closes the dialog", (project / "a").exists() and DIALOG not in desk.text)
-
-    question = ask("mock run touch b")
-    desk.press("Enter")
-    phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1})
-    phone.hears("heard: touch b", question)
-    trial.check("the desk's yes takes the phone's buttons", (project / "b").exists())
-
-    question = ask("mock run touch c")
-    phone.tap(question, "❌")
-    trial.check("the phone's no holds", phone.hears("at your refusal", question) and not (project / "c").exists())
-
-    question = ask("mock run mkdir d")
-    desk.press("Enter")
-    with suppress(LookupError, StopIteration):  # The buttons may have gone already.
-        phone.tap(question, "✅")
-    phone.hears("heard: mkdir d", question)
-    trial.check("a yes from both sides together runs it once", "File exists" not in trial.model.last_request)
-
-    question = ask("mock run sleep 987")
-    phone.tap(question, "✅")
-    [command] = eventually(lambda: [each for each in _own_processes() if each.name() == "sleep"], PATIENCE)
-    phone.hears("⏹ Stopped.", phone.send("/stop"))
-    trial.check("/stop ends a long command", eventually(lambda: is_gone(command), PATIENCE))
+    ask = partial(terminal_trial.ask, desk, phone, dialog=DIALOG)
 
     (rates := project / ".git/rates.py").write_text(f"{OLD_LINE}\n")  # Codex asks before it writes there.
     question = ask("mock edit .git/rates.py")
@@ -185,22 +153,20 @@ def check_asking(trial):
 
     desk.enter("/plan")
     desk.shows("Plan mode")
-    question = ask("mock ask", "1 of 3", "Which database?")
+    question = ask("mock ask", words="1 of 3", dialog="Which database?")
     phone.send("my own words")
     for place, label in (("2 of 3", "Types"), ("3 of 3", "Carts")):
         phone.tap(question := phone.hears(place, question), label)
     phone.hears("heard:", question)
     trial.check("the phone answers Codex's questions", "user_note: my own words" in trial.model.last_request)
 
-    question = ask("mock plan", "Approve this plan?", "Implement this plan?")
+    question = ask("mock plan", words="Approve this plan?", dialog="Implement this plan?")
     desk.press("Enter")
     phone.hears("heard:", question)
-    trial.check(
-        "the desk approves a plan", phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1})
-    )
+    trial.check("the desk approves a plan", phone.sees_desk_answer(question))
 
     desk.enter("/plan")
-    question = ask("mock plan again", "Approve this plan?", "Implement this plan?")
+    question = ask("mock plan again", words="Approve this plan?", dialog="Implement this plan?")
     phone.tap(question, "✅")
     phone.hears("heard: again", question)
     conversation = trial.model.heard[-1]
@@ -273,22 +239,6 @@ def check_endings(trial):
     trial.check("uninstalled, it leaves a working terminal", desk.shows("heard: alone"))
 
 
-def check_together(trial):
-    project = prepare(trial, terminal_claude.prepare(trial))
-    pairs = [terminal_claude.start(trial, project), terminal_claude.start(trial, project, "shop-claude-2")]
-    pairs.append(start(trial, project))
-    for number, (desk, _) in enumerate(pairs):
-        desk.enter(f"mock say desk{number}")
-    for number, (_, phone) in enumerate(pairs):
-        phone.hears(f"heard: desk{number}")
-        phone.send(f"mock say phone{number}")
-    for number, (desk, phone) in enumerate(pairs):
-        phone.hears(f"heard: phone{number}")
-        desk.shows(f"heard: phone{number}")
-        trial.check(f"terminal {number + 1} of two Claudes and a Codex has only its own turns", len(phone.answers) == 2)
-    terminal_claude.check_spend(trial)
-
-
 def _codex(trial, project, *words):
     environment, quiet = os.environ | trial.variables, {"stdin": subprocess.DEVNULL, "capture_output": True}
     subprocess.run(["codex", *words], cwd=project, env=environment, check=True, **quiet)
@@ -299,21 +249,12 @@ def _doctor(trial):
     return done.stdout + done.stderr
 
 
-def _own_processes():
-    """Those of this trial, whose home is its own."""
-    return [
-        each
-        for each in psutil.process_iter(["environ"])
-        if (each.info["environ"] or {}).get("HOME") == str(Path.home())
-    ]
-
-
-def _daemons():
-    return [each for each in _own_processes() if each.name() == "codex" and "app-server" in each.cmdline()]
+def daemons():
+    return [each for each in own_processes() if each.name() == "codex" and "app-server" in each.cmdline()]
 
 
 def _end_daemon():
     """With its updater, which `codex app-server daemon stop` leaves running."""
-    for process in _daemons():
+    for process in daemons():
         with suppress(psutil.NoSuchProcess):
             process.kill()

@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -10,9 +11,10 @@ import psutil
 from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.follower.agents.running import is_gone
+from tools import terminal_trial
 from tools.mock_asking import NEW_LINE, OLD_LINE
 from tools.terminal_claude import check_spend, session_of
-from tools.terminal_trial import PATIENCE
+from tools.terminal_trial import PATIENCE, await_process
 
 DIALOG = "Permission required"
 READY = "ctrl+p"
@@ -116,11 +118,7 @@ def check_asking(trial):
     project = prepare(trial)
     desk, phone = start(trial, project)
 
-    def ask(order, words="Allow this?", dialog=DIALOG):
-        before = phone.last
-        desk.enter(order)
-        desk.shows(dialog)
-        return phone.hears(words, before)
+    ask = partial(terminal_trial.ask, desk, phone, dialog=DIALOG)
 
     question = ask("mock run touch a")
     trial.check("a request shows on both sides, silently", phone.is_silent(question) and "touch a" in question["text"])
@@ -130,7 +128,7 @@ def check_asking(trial):
 
     question = ask("mock run touch b")
     desk.press("Enter")
-    phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1})
+    phone.sees_desk_answer(question)
     phone.hears("heard: touch b", question)
     trial.check("the desk's yes takes the phone's buttons", (project / "b").exists())
 
@@ -160,9 +158,7 @@ def check_asking(trial):
 
     (project / "long.sh").write_text("sleep 987\n")
     phone.tap(ask("mock run sh long.sh"), "✅")
-    [command] = eventually(
-        lambda: [each for each in desk.process.children(recursive=True) if each.name() == "sleep"], PATIENCE
-    )
+    command = await_process("sleep", "987")
     phone.hears("⏹ Stopped.", phone.send("/stop"))
     trial.check("/stop ends a long command", eventually(lambda: is_gone(command), PATIENCE))
 
@@ -177,7 +173,7 @@ def check_asking(trial):
     phone.tap(question, "✅")
     trial.check("the phone answers a subagent's request", phone.hears("heard: 1 held on", question))
 
-    question = ask("mock ask", "1 of 3", "Which database?")
+    question = ask("mock ask", words="1 of 3", dialog="Which database?")
     phone.tap(question, "MySQL")
     for place, words in (("2 of 3", "Tests, Lint"), ("3 of 3", "my own words")):
         question = phone.hears(place, question)
@@ -185,9 +181,9 @@ def check_asking(trial):
     phone.hears("heard:", question)
     answers = (f'=\\"{each}\\"' for each in ("MySQL", "Tests, Lint", "my own words"))
     trial.check("the phone answers its questions", all(each in trial.model.last_request for each in answers))
-    question = ask("mock ask again", "1 of 3", "esc dismiss")
+    question = ask("mock ask again", words="1 of 3", dialog="esc dismiss")
     desk.press("Escape")
-    trial.check("so does the desk", phone.hears("Answered at the desk", {"message_id": question["message_id"] - 1}))
+    trial.check("so does the desk", phone.sees_desk_answer(question))
 
 
 def check_endings(trial):

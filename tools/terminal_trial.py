@@ -14,6 +14,7 @@ from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import eventually
 from tests.follower.agents.running import Running
 from tools.agent_setups import AGENTS
+from tools.claude_terminal import REDRAW_SECONDS
 from tools.isolation import check, folder, fresh_home
 from tools.measuring import paired_rig
 from tools.mock_bill import price_list
@@ -23,6 +24,16 @@ PATIENCE = 60
 RING_AFTER = 6
 # Codex takes an Enter that comes any sooner for part of a paste.
 PASTE_SECONDS = 0.3
+
+
+def own_processes():
+    """Those of this trial, whose home is its own."""
+    found = psutil.process_iter(["environ", "cmdline"])
+    return [each for each in found if (each.info["environ"] or {}).get("HOME") == str(Path.home())]
+
+
+def await_process(*command):
+    return eventually(lambda: [each for each in own_processes() if each.info["cmdline"] == list(command)], PATIENCE)[0]
 
 
 class Screen:
@@ -77,19 +88,33 @@ class Thread(Running):
         return [each for each in self.sent if "heard:" in visible_text(each) and "/taskcard" not in visible_text(each)]
 
     def hears(self, words, after=None):
-        """Like `says`, with the patience that a real agent needs."""
+        """Like `says`, with the patience that a real agent needs. Of several words, any will do."""
+        wanted = (words,) if isinstance(words, str) else words
 
-        def find():
-            newer = (each for each in self.sent if after is None or each["message_id"] > after["message_id"])
-            return next(
-                (each for each in newer if words in visible_text(each) and "/taskcard" not in each.get("text", "")),
-                None,
-            )
+        def is_wanted(message):
+            text = visible_text(message)
+            is_newer = after is None or message["message_id"] > after["message_id"]
+            return is_newer and "/taskcard" not in text and any(each in text for each in wanted)
 
-        return eventually(find, PATIENCE)
+        return eventually(lambda: next(filter(is_wanted, self.sent), None), PATIENCE)
+
+    def now_shows(self, message):
+        return visible_text(self.rig.chat.messages[message["message_id"]])
+
+    def sees_desk_answer(self, question):
+        return eventually(lambda: "Answered at the desk" in self.now_shows(question), PATIENCE)
 
     def is_silent(self, message):
         return message["message_id"] in self.rig.chat.silent_ids
+
+
+def ask(desk, phone, order, dialog, words="Allow this?"):
+    """Has the agent ask, and returns the phone's question once the desk can answer too."""
+    before = phone.last
+    desk.enter(order)
+    desk.shows(dialog)
+    time.sleep(REDRAW_SECONDS)  # A new dialog ignores keys for a moment.
+    return phone.hears(words, before)
 
 
 class TerminalTrial:

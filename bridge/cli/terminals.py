@@ -59,7 +59,7 @@ def install(agent: str | None, leave_out: tuple[Path, ...], profile: str) -> Non
         leave_out_folders(home.config_file, leave_out)
         common.say(f"Left out, under [terminals] in {home.config_file}: {', '.join(map(str, leave_out))}")
     for kind in kinds:
-        if problem := installation.problem_with(kind):
+        if problem := kind.find_problem():
             problems.append(problem)
             continue
         files = installation.install(kind, home, profile).files
@@ -84,8 +84,9 @@ def uninstall(agent: str | None) -> None:
     """Delete what `install` wrote. Terminals that are open work on by themselves."""
     from bridge.follower.terminals import installation
 
+    home = common.operator_home()
     for kind in _kinds(agent):
-        was_installed = installation.uninstall(kind.name, common.operator_home())
+        was_installed = installation.uninstall(kind.name, home)
         common.say(f"{kind.title}: {'uninstalled' if was_installed else 'was not installed'}.")
 
 
@@ -164,9 +165,8 @@ def serve(agent: str, words: tuple[str, ...]) -> None:
 
 def _have_launcher_watch(home: "Home") -> None:
     from bridge.cli.launcher import ensure_launcher, wake_leader
-    from bridge.follower.launcher.environment import environment_file, store_environment
+    from bridge.follower.launcher.environment import environment_file
 
-    store_environment(home, os.environ)
     common.say(WATCHED.format(file=environment_file(home)))
     wake_leader(home)
     ensure_launcher(home)

@@ -245,7 +245,7 @@ class RepostQuestions(LeaderMethod, frozen=True):
 class WithdrawQuestion(LeaderMethod, frozen=True):
     id: Label
     because: Label = "Withdrawn"
-    # A typed message has answered it, so it is not shown as cancelled.
+    # It was answered another way, as by a typed message. That is shown, even in place of a tap that came too late.
     is_answered: bool = False
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bridge.errors import ThreadlineError
 from bridge.follower.launcher.background import launcher_pid_file
-from bridge.follower.terminals.installation import installation_of, is_intact, problem_with
+from bridge.follower.terminals.installation import installation_of, is_intact
 from bridge.follower.terminals.kinds import KINDS
 from bridge.follower.terminals.settings import load_terminal_settings
 from bridge.home import Home
@@ -19,7 +19,7 @@ def check_terminals(home: Home) -> Iterator[Finding]:
         yield failed("terminals", error)
         return
     for kind in installed:
-        if problem := problem_with(kind):
+        if problem := kind.find_problem():
             yield failed("terminals", problem)
         elif not is_intact(kind, home):
             fix = f"run `threadline terminals install {kind.name}`"

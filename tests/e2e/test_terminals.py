@@ -28,9 +28,11 @@ class ScriptedTerminal(Running):
         return self.said(text)
 
     def request(self, number, command):
+        call = {"type": "tool_use", "id": command, "name": "Bash", "input": {"command": command}}
+        self.emit("response", message={"content": [call]})
         self.emit("request", request=number, tool_name="Bash", tool_input={"command": command})
         self.emit("state", status="waiting")
-        return self.said(command)
+        return self.said(f"$ {command}")
 
 
 @contextmanager
@@ -65,6 +67,9 @@ def test_a_terminal_is_shared_with_the_phone_until_it_closes(rig, tmp_path):
         assert labels(second) == ["✅ Yes", "❌ No"]
         terminal.tap(second, "✅")
         assert terminal.called("decide") == {"request": 2, "decision": {"behavior": "allow"}}
+        terminal.emit("closed", request=2, isDesks=True)
+        terminal.said("Answered at the desk · rm two")
+        terminal.said("your tap did nothing")
         terminal.emit("state", status="idle")
         terminal.answer("All tidy.")
         assert first["message_id"] in rig.chat.silent_ids and not terminal.rung

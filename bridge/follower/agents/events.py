@@ -253,6 +253,8 @@ class PermissionAsked(Struct, frozen=True):
     reason: str = ""
     # Its last words before the call, which stand in for a reason.
     said_before: str = ""
+    # It stays open when the turn ends, as that of a terminal's subagent does.
+    outlasts_turn: bool = False
 
 
 class FormAsked(Struct, frozen=True):

@@ -21,6 +21,12 @@ def environment_file(home: Home) -> Path:
     return home.state / "launcher.json"
 
 
+def when_stored(home: Home) -> int:
+    """In nanoseconds, and 0 if none is."""
+    path = environment_file(home)
+    return path.stat().st_mtime_ns if path.exists() else 0
+
+
 def without_tokens(environment: Mapping[str, str], home: Home) -> dict[str, str]:
     """A key in THREADLINE_URL stays."""
     key = {KEY_VARIABLE: environment[KEY_VARIABLE]} if environment.get(KEY_VARIABLE) else {}

@@ -1,14 +1,17 @@
 """Which agents' terminals are followed, and what was written for each."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bridge.errors import ThreadlineError
+from bridge.follower.launcher.background import stop_launcher
+from bridge.follower.launcher.children import all_children
+from bridge.follower.launcher.environment import environment_file, store_environment, when_stored
 from bridge.follower.terminals.kind import TerminalKind, serve_command
 from bridge.home import Home, write_private
 
@@ -18,6 +21,8 @@ class Installation(Struct, frozen=True):
     files: list[str]
     # Those that had to be made for the files.
     folders: list[str]
+    # When the launcher's environment was stored, in nanoseconds, if that was for these terminals alone.
+    environment_stored_at: int | None = None
 
 
 def installation_of(agent: str, home: Home) -> Installation | None:
@@ -27,10 +32,6 @@ def installation_of(agent: str, home: Home) -> Installation | None:
         return None
     except msgspec.DecodeError:
         raise ThreadlineError(f"{_record_file(agent, home)} is damaged; delete it, and install again") from None
-
-
-def problem_with(kind: TerminalKind) -> str:
-    return kind.find_problem() if shutil.which(kind.name) else f"`{kind.name}` is not on PATH; install {kind.title}"
 
 
 def install(kind: TerminalKind, home: Home, profile: str) -> Installation:
@@ -43,6 +44,10 @@ def install(kind: TerminalKind, home: Home, profile: str) -> Installation:
         _delete(last)
     missing = {str(folder) for path in files for folder in path.parents if not folder.exists()}
     installation = Installation(profile, [*map(str, files)], sorted(missing))
+    if kind.watch:
+        is_only_user = not environment_file(home).exists() or (last is not None and _has_own_launcher(last, home))
+        store_environment(home, os.environ)
+        installation = replace(installation, environment_stored_at=when_stored(home) if is_only_user else None)
     # First, so that `uninstall` knows of whatever a crash leaves.
     write_private(_record_file(kind.name, home), msgspec.json.encode(installation).decode())
     for path, text in files.items():
@@ -54,6 +59,9 @@ def uninstall(agent: str, home: Home) -> Installation | None:
     """The followers of its live terminals see that the record has gone, and let go."""
     if installation := installation_of(agent, home):
         _delete(installation)
+        if _has_own_launcher(installation, home):
+            stop_launcher(home)
+            environment_file(home).unlink()
         _record_file(agent, home).unlink()
     return installation
 
@@ -61,6 +69,11 @@ def uninstall(agent: str, home: Home) -> Installation | None:
 def is_intact(kind: TerminalKind, home: Home) -> bool:
     """False after an upgrade or a move of Threadline that changes the files."""
     return all(_holds(path, text) for path, text in kind.files(serve_command(kind.name, home)).items())
+
+
+def _has_own_launcher(installation: Installation, home: Home) -> bool:
+    """A project or a service stores the environment again, and a detached follower is a child of the launcher's."""
+    return installation.environment_stored_at == when_stored(home) and not any(all_children(home))
 
 
 def _holds(path: Path, text: str) -> bool:

@@ -173,6 +173,8 @@ class TerminalState(machine.AgentState):
         forms.pop(question_id, None)
         self.turns.approvals.open.pop(question_id, None)
         self._desk.show_answered_at_desk(question_id)
+        if work := self.turns.work:  # The phone's no, if it gave one, did not count.
+            work.was_refused = False
 
     def _take_check(self, checked: ports.SessionChecked) -> ports.SessionChecked | None:
         """The program that has the session open is the terminal itself, which takes no limit."""
@@ -203,12 +205,12 @@ class TerminalState(machine.AgentState):
         news = LET_GO.format(problem=problem) if problem else CLOSED
         self.turns.steering.note_exit()
         self.turns.asides.relay()
+        self.turns.cancel_requests("The terminal has gone")
         if work := self.turns.sent_work:
             self._desk.hold_queue(None)
             answer: Answer = work.draft.answer(f"⚠️ This turn was cut short. {news}")
             self.turns.finish(replace(answer, rings=self.ringing.is_immediate))
         else:
             self.turns.give_way()
-            self.turns.cancel_requests("The terminal has gone")
             self._desk.notify(news)
         self._desk.close()

@@ -85,12 +85,14 @@ class Questions(Component):
         name = caller.scoped(params.id)
         self.messages.note_arrivals()
         question = self.questions.named(name)
+        outcome = f"{'💬' if params.is_answered else '✖'} {params.because}"
         if question is None:
             unasked = _new(caller, caller.seat.id, [])._replace(state=QuestionState.WITHDRAWN.value)
             self.questions.add(name, unasked)
         elif question.state == QuestionState.OPEN:
-            outcome = f"{'💬' if params.is_answered else '✖'} {params.because}"
             self._close(question, QuestionState.WITHDRAWN, outcome, is_awaited=params.is_answered)
+        elif question.state == QuestionState.ANSWERED and params.is_answered:
+            self.messages.show_closed(question._replace(outcome=outcome), None, is_awaited=True)
         return question is None or question.state == QuestionState.OPEN
 
     @OnMethod(RepostQuestions, is_for_followers_only=True, is_done_once=True)

@@ -69,9 +69,27 @@ def test_a_plan_keeps_the_turn_open_until_the_desk_goes_on():
     assert told[-3:] == [AnsweredAtDesk(asked.id), DeskPrompted("Implement the plan."), ENDED]
 
 
+@pytest.mark.parametrize(
+    ("is_allowed", "ending", "has_desk_won"),
+    [
+        (True, {"status": "declined"}, True),
+        (False, {"status": "failed", "exitCode": 1}, True),
+        (False, {"status": "declined"}, False),
+        (False, {"status": "failed"}, False),
+        (True, {"status": "completed"}, False),
+    ],
+)
+def test_a_command_that_ends_against_the_phones_answer_shows_that_the_desk_won(is_allowed, ending, has_desk_won):
+    reader, told = reader_after(approval(0, "ls"))
+    request_id, request = reader.requests.popitem()
+    reader.note_answer(request, is_allowed=is_allowed)
+    reader.take(notice("item/completed", item=command("ls") | ending))
+    assert (AnsweredAtDesk(request_id) in told) == has_desk_won
+
+
 def test_a_subagent_is_heard_only_when_it_asks():
     _, told = reader_after(notice("item/completed", "sub", item=agent_message("x")), approval(3, "ls", "sub"))
-    assert [type(each) for each in told] == [events.ToolPermission, events.PermissionAsked]
+    assert [type(each) for each in told] == [events.ToolPermission, events.PermissionAsked] and told[-1].outlasts_turn
 
 
 def test_an_edit_shows_all_that_it_does():

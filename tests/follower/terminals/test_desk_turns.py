@@ -208,6 +208,16 @@ def test_a_cap_warns_a_desk_turn_once_and_lets_nothing_steer_it():
     assert (len(world.warnings), world.agent.cancels, [*world.settled.values()]) == (1, 0, ["queued"])
 
 
+def test_a_subagents_request_outlasts_the_turn_and_a_stop_refuses_it():
+    world, decided = desk_world(), []
+    world.agent.decide = lambda _, option: decided.append(option.kind)
+    world.tell(events.PermissionAsked("asked", events.ToolCall("1"), OPTIONS, outlasts_turn=True))
+    world.answer()
+    assert world.turn is None and "asked" in world.questions and not decided
+    world.tell(CommandTyped("stop"))
+    assert decided == ["reject_once"]
+
+
 def test_a_dialog_holds_the_phones_prompt_until_it_closes():
     world = TerminalWorld()
     world.tell(desk.DialogChanged(is_open=True))

@@ -55,7 +55,7 @@ class Steps:
 
     def note_permission(self, news: events.ToolPermission) -> None:
         step = self._step_for(news.call)
-        if step.is_open or news.state == "refused":
+        if step.is_open or "refused" in (news.state, step.state):
             step.state = "running" if news.state == "allowed" else news.state
 
     def end(self) -> None:

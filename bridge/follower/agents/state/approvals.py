@@ -23,7 +23,9 @@ class Approvals:
         self._lifecycle = lifecycle
 
     def ask(self, request: PermissionAsked, *, is_stopping: bool) -> None:
-        if is_stopping or not request.options or len(self.open) >= MAX_OPEN_REQUESTS:
+        if is_stopping:
+            self._cancel(request)
+        elif not request.options or len(self.open) >= MAX_OPEN_REQUESTS:
             self._reply(request.id, None)
         else:
             self.open[request.id] = replace(request, options=permissions.in_order(request.options))
@@ -49,11 +51,15 @@ class Approvals:
         if self.open.pop(request_id, None):
             self._effects.withdraw(request_id, "The agent withdrew this")
 
-    def cancel_all(self, note: str) -> None:
-        for request_id in self.open:
-            self._reply(request_id, None)
-            self._effects.withdraw(request_id, note)
-        self.open.clear()
+    def cancel_all(self, note: str, *, only_of_turn: bool = False) -> None:
+        for request in [each for each in self.open.values() if not (only_of_turn and each.outlasts_turn)]:
+            self._cancel(self.open.pop(request.id))
+            self._effects.withdraw(request.id, note)
+
+    def _cancel(self, request: PermissionAsked) -> None:
+        """One that no turn's end closes is refused, or its dialog would hold up every later prompt."""
+        refusals = (option for option in request.options if request.outlasts_turn and option.kind == "reject_once")
+        self._reply(request.id, next(refusals, None))
 
     def _reply(self, request_id: str, option: Option | None) -> None:
         self._lifecycle.submit(lambda acp: acp.decide(request_id, option))

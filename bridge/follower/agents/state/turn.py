@@ -237,7 +237,7 @@ class TurnRunner:
             self.finish(work.draft.answer(f"⚠️ The agent reported an error: {ending.error}", retryable=True))
         elif self.typed_answers.corrections:
             work.prompt, work.is_sent, work.awaits_correction, work.was_refused = None, False, True, False
-            self.cancel_requests("The turn is over")
+            self.cancel_requests("The turn is over", only_of_turn=True)
             self.typed_answers.read_corrections()
         elif work.was_refused and (ending.stop_reason == "cancelled" or work.draft.is_empty):
             self.finish(work.draft.answer(ENDED_AT_REFUSAL))
@@ -295,8 +295,8 @@ class TurnRunner:
         work.add_to_task(turns, prompt)
         work.draft.note_tool()
 
-    def cancel_requests(self, note: str) -> None:
-        self.approvals.cancel_all(note)
+    def cancel_requests(self, note: str, *, only_of_turn: bool = False) -> None:
+        self.approvals.cancel_all(note, only_of_turn=only_of_turn)
         self.questions.cancel_all(note)
 
     def _finish_paused(self, work: RunningTurn, notice: str) -> None:
@@ -321,7 +321,7 @@ class TurnRunner:
             answer = replace(answer, is_stopped=True, rings=False)
         work, self.work = self.work, None
         work.steps.end()
-        self.cancel_requests("The turn is over")
+        self.cancel_requests("The turn is over", only_of_turn=True)
         self.steering.withdraw("queued")
         self.typed_answers.withdraw("queued")
         self.card_rows.end_turn(ok=not answer.problem)

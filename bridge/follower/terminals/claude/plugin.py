@@ -2,17 +2,13 @@
 
 import json
 import os
-import re
 import sys
 from importlib.resources import files
 from pathlib import Path
 
-from bridge.follower.agents.process.group import output_of
 from bridge.json_values import dig
 from bridge.usage.tail import read_object_in
 
-OLDEST_VERSION = (2, 1, 341)
-VERSION_SECONDS = 20
 MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 MANIFEST = {"name": "threadline", "version": "1.0.0", "description": "Shares this session with a Telegram thread"}
 # Claude ends its children as it exits, and the follower has a last word to say. So `cat` stands in as the child.
@@ -33,13 +29,7 @@ def is_in_place() -> bool:
     return all(path.exists() for path in plugin_files(()))
 
 
-def find_problem() -> str:
-    printed = output_of(("claude", "--version"), Path.home(), os.environ, VERSION_SECONDS)
-    if not (found := re.match(rb"(\d+)\.(\d+)\.(\d+)", printed)):
-        return "`claude --version` gave no version; reinstall Claude Code"
-    if tuple(map(int, found.groups())) < OLDEST_VERSION:
-        oldest = ".".join(map(str, OLDEST_VERSION))
-        return f"Claude Code {found[0].decode()} is older than {oldest}, and lacks the mods needed; run `claude update`"
+def find_block() -> str:
     managed = [MANAGED / "managed-settings.json", *sorted(MANAGED.glob("managed-settings.d/*.json"))]
     for path in (*managed, _claude_home() / "remote-settings.json"):
         settings = read_object_in(path)

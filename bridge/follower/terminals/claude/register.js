@@ -1,5 +1,5 @@
 // Threadline's mod. It passes events to a follower process, and makes the calls that come back.
-// No handler waits for that process but the one for permissions, and Claude shows its own dialog meanwhile.
+// No handler waits for that process but the one for permissions, and the desk can answer meanwhile.
 import { argv } from './command.js'
 
 let token
@@ -12,10 +12,21 @@ async function sendSession($) {
   send('session', { id: await $.session.id(), turns: await $.session.turns(), model: await $.session.model() })
 }
 
-function decide($, { request, decision }) {
+// Claude keeps a subagent's dialog back until the handler has returned. So a line says that, and typing ends the wait.
+function showHeld($) {
+  const isHeld = [...requests.values()].some((each) => each.isSubagents)
+  $.ui.status(isHeld ? 'A subagent asks for approval. Press Space to answer here, or answer on the phone' : undefined)
+}
+
+function noteTyping($) {
+  send('edit', {})
+  for (const [request, open] of requests) if (open.isSubagents) decide($, { request, decision: null, isDesks: true })
+}
+
+function decide($, { request, ...answer }) {
   const open = requests.get(request)
-  if (!open) return
-  open.decision = decision
+  if (!open || 'decision' in open) return
+  Object.assign(open, answer)
   $.process.end(open.waiter).catch(() => {})
 }
 
@@ -49,7 +60,7 @@ async function serve($) {
 
 function letGo($) {
   token = undefined
-  for (const request of requests.keys()) decide($, { request })
+  for (const request of requests.keys()) decide($, { request, decision: null })
 }
 
 export function register(on) {
@@ -64,26 +75,27 @@ export function register(on) {
   })
   on('session.state', ($, e, next) => (send('state', e), next(e)))
   on('session.measure', ($, e, next) => (send('measure', e), next(e)))
+  // Tools are read from these rows, since any hook on `tool.call` keeps Claude from moving a fetch to the background.
   on('session.append', { door: ['response', 'tool-result'] }, ($, e, next) => (send(e.door, e), next(e)))
-  on('prompt.edit', ($, e, next) => (send('edit', {}), next(e)))
+  on('prompt.edit', ($, e, next) => (noteTyping($), next(e)))
   on('prompt.submit', ($, e, next) => (send('submit', e), next(e)))
-  on('turn.start', ($, e, next) => (send('turn', e), next(e)))
-  on('turn.complete', ($, e, next) => (send('complete', e), next(e)))
-  on('tool.call', async ($, e, next) => {
-    send('tool', e)
-    const done = await next(e)
-    send('result', { id: e.tool_use_id, text: done.deny ?? done.text, failed: Boolean(done.deny || done.isError) })
-    return done
+  on('turn.start', async ($, e, next) => {
+    if (token) send('turn', { ...e, folder: await $.session.root() })
+    return next(e)
   })
+  on('turn.complete', ($, e, next) => (send('complete', e), next(e)))
   on('classic.PermissionRequest', async ($, e, next) => {
     if (!token) return next(e)
     // A handler has ten seconds, but for its time in calls of `$`. So it waits for the end of a `cat`.
     const request = ++lastRequest
-    const open = { waiter: { token: (await $.process.open({ argv: ['cat'] })).token } }
+    const open = { waiter: { token: (await $.process.open({ argv: ['cat'] })).token }, isSubagents: Boolean(e.agent_id) }
     requests.set(request, open)
     send('request', { ...e, request })
+    showHeld($)
     await $.process.read(open.waiter).catch(() => $.process.close(open.waiter))
     requests.delete(request)
+    showHeld($)
+    send('closed', { request, isDesks: open.isDesks || next.signal.aborted })
     return open.decision ? { decision: open.decision } : next(e)
   })
 }

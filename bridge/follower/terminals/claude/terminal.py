@@ -2,8 +2,10 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,16 +27,17 @@ SELF_STARTED = "<task-notification>"
 # A command that prompts the model has begun its turn by then.
 COMMAND_SECONDS = 0.5
 _IN_BACKGROUND = re.compile(r"running in background with ID: (\w+)")
-_NOT_INPUT = ("tool", "tool_use_id", "agentId")
 _LIMITS = {"five_hour": "5-hour limit", "seven_day": "Weekly limit"}
 
 
 class ClaudeTerminal(LiveTerminal):
-    def __init__(self, report: TerminalSink, mod: PluginPipe) -> None:
+    def __init__(self, report: TerminalSink, mod: PluginPipe, is_left_out: Callable[[Path], bool]) -> None:
         super().__init__(report)
         self._mod = mod
         self._requests = OpenRequests(mod, report)
-        self._calls: dict[str, events.ToolCall] = {}
+        self._is_left_out = is_left_out
+        # Those that have no result yet, by the id of the subagent, which is empty for the conversation, and their own.
+        self._calls: dict[tuple[str, str], events.ToolCall] = {}
         self._turn_id = ""
         # Our words that have yet to enter a turn. Until they have, to the thread the present one goes on.
         self._awaited: list[str] = []
@@ -75,7 +78,7 @@ class ClaudeTerminal(LiveTerminal):
     async def cancel(self) -> None:
         self._is_stopping = bool(self._turn_id or self._awaited)
         self._aborted = {each.id for each in self._calls.values() if not dig(each.input, "run_in_background")}
-        self._requests.withdraw_all()
+        self._requests.withdraw_for_stop()
         if self._turn_id:
             self._mod.tell("abort", turnId=self._turn_id)
 
@@ -129,28 +132,25 @@ class ClaudeTerminal(LiveTerminal):
             self.report(events.CommandsOffered({each["name"]: each["description"] for each in listed}))
 
     def _take(self, name: str, data: Json) -> None:
+        subagent = text_at(data, "agentId")
         match name, data:
             case "session", {"id": session_id, "turns": turns, "model": model}:
                 self.report(events.Configured({"model": events.Selector(model, ())}))
                 if session_id != self.session_id:
                     self.open_session(session_id, is_new=not turns, can_steer=True)
-            case "tool", {"tool": tool, "tool_use_id": call_id}:
-                self._begin_tool(call_id, tool, {key: each for key, each in data.items() if key not in _NOT_INPUT})
-            case "tool-result", {"message": message}:
+            case "response" | "tool-result", {"message": message}:
                 for block in items_at(message, "content"):
-                    self._end_if_aborted(block)
-            case "result", {"id": call_id} if call_id in self._calls:
-                self._end_tool(self._calls.pop(call_id), data)
+                    self._take_block(block, subagent)
             case "request", _:
                 self._requests.add(tools.read_request(data, self._call_asked_about(data)))
-            case _, {"agentId": str()}:
-                pass  # A subagent's turns and words are no part of the conversation.
+            case "closed", {"request": number, "isDesks": is_desks}:
+                self._requests.note_closed(number, is_desks=is_desks)
+            case _ if subagent:
+                pass  # Its turns are no part of the conversation.
+            case "turn", {"folder": folder} if self._is_left_out(Path(folder)):  # As after /cd.
+                raise ThreadlineError("the desk has gone to a folder that is left out")
             case "turn", {"turnId": turn_id, "text": text}:
                 self._begin_turn(turn_id, text)
-            case "response", {"message": message}:
-                for block in items_at(message, "content"):
-                    if dig(block, "type") == "text":
-                        self.report(events.TextChunk(text_at(block, "text"), begins_message=True))
             case "complete", _ if self._turn_id:
                 self._turn_id = ""
                 self._end_turn(self._ending_of(data))
@@ -165,7 +165,7 @@ class ClaudeTerminal(LiveTerminal):
                 self._measure(data)
 
     def _begin_turn(self, turn_id: str, text: str) -> None:
-        self._turn_id, self._requests.unmet_call = turn_id, None
+        self._turn_id, self._requests.is_unmet = turn_id, False
         if ours := [each for each in self._awaited if each.strip() in text or each.startswith("/")]:
             self._awaited = [each for each in self._awaited if each not in ours]
             if self._is_stopping:
@@ -174,12 +174,11 @@ class ClaudeTerminal(LiveTerminal):
             self.report(DeskPrompted("" if text.startswith(SELF_STARTED) else text))
 
     def _ending_of(self, complete: Json) -> events.TurnEnded | events.TurnFailed:
-        """Esc at a request leaves the turn with no answer, but is not called aborted. Its tool may get no result."""
+        """Esc at a request leaves the turn with no answer, but is not called aborted."""
         reason, answer = complete["reason"], text_at(complete, "answer")
         if reason == "error":
             return events.TurnFailed(answer or "see the terminal", rate_limit=events.RateLimit())
-        if reason == "aborted" or (self._requests.unmet_call is not None and not answer):
-            self._calls.clear()
+        if reason == "aborted" or (self._requests.is_unmet and not answer):
             self._requests.note_escape()
             return events.TurnEnded("cancelled")
         return events.TurnEnded("refusal" if reason == "refusal" else "end_turn")
@@ -189,34 +188,41 @@ class ClaudeTerminal(LiveTerminal):
             self._is_stopping = False
             self.report(ending)
 
-    def _begin_tool(self, call_id: str, tool: str, fields: Json) -> None:
-        if tool == "TodoWrite":
-            self.report(tools.read_plan(fields))
-        elif self._turn_id:
-            self._calls[call_id] = tools.read_call(call_id, tool, fields)
-            self.report(events.ToolChanged(self._calls[call_id], is_new=True))
+    def _take_block(self, block: Any, subagent: str) -> None:
+        match block:
+            case {"type": "text", "text": text} if not subagent:
+                self.report(events.TextChunk(text, begins_message=True))
+            case {"type": "tool_use", "name": "TodoWrite", "input": fields}:
+                if not subagent:
+                    self.report(tools.read_plan(fields))
+            case {"type": "tool_use", "id": call_id, "name": tool, "input": dict(fields)}:
+                call = self._calls[subagent, call_id] = tools.read_call(call_id, tool, fields)
+                self._show_tool(call)
+            case {"type": "tool_result", "tool_use_id": call_id} if (subagent, call_id) in self._calls:
+                status = "failed" if dig(block, "is_error") else "completed"
+                call = self._calls.pop((subagent, call_id))
+                self._end_tool(replace(call, status=status, output=tools.read_output(block), has_result=True))
 
-    def _end_tool(self, call: events.ToolCall, result: Json) -> None:
-        call = replace(call, status="failed" if result["failed"] else "completed", output=text_at(result, "text"))
-        self._requests.note_result(call)
-        output = call.output if call.kind == "execute" else ""
-        self.report(events.ToolChanged(replace(call, output=output, has_result=True), is_new=False))
+    def _end_tool(self, call: events.ToolCall) -> None:
+        if call.id not in self._aborted:
+            self._requests.note_result(call)
+            self._show_tool(call if call.kind == "execute" else replace(call, output=""))
+        # An abort only moves a command to the background, where its end would begin another turn.
+        elif moved := _IN_BACKGROUND.search(call.output):
+            self._mod.tell("tool", tool="TaskStop", task_id=moved[1])
 
-    def _end_if_aborted(self, result: Any) -> None:
-        """An abort only moves a command to the background, where its end would begin another turn.
-
-        The call then gets no result but the one for the model.
-        """
-        if (call_id := text_at(result, "tool_use_id")) in self._aborted:
-            self._calls.pop(call_id, None)
-            if moved := _IN_BACKGROUND.search(str(dig(result, "content"))):
-                self._mod.tell("tool", tool="TaskStop", task_id=moved[1])
+    def _show_tool(self, call: events.ToolCall) -> None:
+        """A subagent works on between turns, where its tools have no place to show."""
+        if self._turn_id:
+            self.report(events.ToolChanged(call, is_new=not call.has_result))
 
     def _call_asked_about(self, request: Json) -> str:
-        """A request does not name its call. Claude may have added to the input, as it does a plan's text."""
-        title = tools.read_call("", request["tool_name"], request["tool_input"]).title
-        asked = {each.call.id for each in self._requests.open.values()}
-        return next((each.id for each in self._calls.values() if each.title == title and each.id not in asked), "")
+        """A request does not name its call, and Claude may have changed the input, as by making a path absolute."""
+        wanted = tools.read_call("", request["tool_name"], request["tool_input"])
+        asked, subagent = {each.call.id for each in self._requests.open.values()}, text_at(request, "agent_id")
+        calls = [call for (owner, _), call in self._calls.items() if owner == subagent and call.id not in asked]
+        alike = [each for each in calls if each.title == wanted.title]
+        return next((each.id for each in alike or calls if each.kind == wanted.kind), "")
 
     def _measure(self, data: Json) -> None:
         context = data["context"]

@@ -43,6 +43,10 @@ class Request(Struct):
     suggestions: list[Any]
     is_on_screen: bool = False
 
+    @property
+    def is_subagents(self) -> bool:
+        return isinstance(self.event, PermissionAsked) and self.event.outlasts_turn
+
     def decision_for(self, option: Option) -> Json:
         if option.id == REJECT:
             return REFUSAL
@@ -71,6 +75,11 @@ def read_call(call_id: str, tool: str, fields: Json) -> ToolCall:
     return ToolCall(call_id, title, kind, "in_progress", fields, content)
 
 
+def read_output(result: Any) -> str:
+    """The content of a tool's result is either text or a list of blocks."""
+    return text_at(result, "content") or "\n".join(text_at(each, "text") for each in items_at(result, "content"))
+
+
 def read_plan(fields: Json) -> Planned:
     return Planned(tuple((text_at(each, "content"), text_at(each, "status")) for each in items_at(fields, "todos")))
 
@@ -86,7 +95,8 @@ def read_request(data: Json, call_id: str) -> Request:
     # A yes is for what the owner saw, so a change that cannot be put in words is not offered.
     if (changes := [*map(_in_words, suggestions)]) and all(changes):
         options.append(Option(ALWAYS, f"Yes, and {', and '.join(changes)}", "allow_always"))
-    return Request(data["request"], PermissionAsked(request_id, call, tuple(options)), call, suggestions)
+    asked = PermissionAsked(request_id, call, tuple(options), outlasts_turn="agent_id" in data)
+    return Request(data["request"], asked, call, suggestions)
 
 
 def _in_words(suggestion: Any) -> str:

@@ -37,6 +37,8 @@ class Request(Struct, frozen=True):
     asked: PermissionAsked | FormAsked
     # By the id of each option.
     replies: Mapping[str, Json] = {}
+    # False for one about a part of a command, such as its use of the network. The command goes on after a no.
+    is_for_whole_call: bool = True
 
     def reply_to_form(self, action: FormAction, content: Json) -> Json:
         if self.method != QUESTIONS:
@@ -50,7 +52,7 @@ class Request(Struct, frozen=True):
         return {"answers": answers}
 
 
-def read_request(message: Json, calls: Mapping[str, ToolCall]) -> Request | None:
+def read_request(message: Json, calls: Mapping[str, ToolCall], *, is_subagents: bool = False) -> Request | None:
     """None for one that only the terminal can answer. `calls` are the tools that have been announced."""
     rpc_id, method, params = message["id"], message["method"], dig(message, "params")
     item_id = text_at(params, "itemId")
@@ -83,8 +85,11 @@ def read_request(message: Json, calls: Mapping[str, ToolCall]) -> Request | None
             return Request(rpc_id, method, FormAsked(_new_id(), form))
         case _:
             return None
-    asked = PermissionAsked(_new_id(), call, tuple(option for option, _ in choices), text_at(params, "reason"))
-    return Request(rpc_id, method, asked, {option.id: reply for option, reply in choices})
+    options, replies = tuple(option for option, _ in choices), {option.id: reply for option, reply in choices}
+    asked = PermissionAsked(_new_id(), call, options, text_at(params, "reason"), outlasts_turn=is_subagents)
+    return Request(
+        rpc_id, method, asked, replies, not (dig(params, "networkApprovalContext") or dig(params, "approvalId"))
+    )
 
 
 def plan_request(item: Any) -> PermissionAsked:

@@ -4,31 +4,22 @@ import asyncio
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from bridge.follower.agents.process.group import output_of
 from bridge.follower.terminals.codex.processes import Desk, terminal_processes
 from bridge.follower.terminals.desk_events import TerminalSink
-from bridge.follower.terminals.kind import TerminalKind
+from bridge.follower.terminals.kind import TerminalKind, printed_by
 from bridge.follower.terminals.live_terminal import LiveTerminal
 from bridge.home import Home
 
-OLDEST_VERSION = (0, 177)
-ASK_SECONDS = 20
-UPGRADE = "run `npm install -g @openai/codex`"
 # With any of these, a terminal runs its session by itself.
 OWN_SERVER_FLAGS = ("--no-daemon", "-c", "--config")
 
 
-def find_problem() -> str:
-    if not (found := re.search(rb"(\d+)\.(\d+)\.\d+", _ask("--version"))):
-        return f"`codex --version` gave no version; {UPGRADE}"
-    if tuple(map(int, found.groups())) < OLDEST_VERSION:
-        oldest = ".".join(map(str, OLDEST_VERSION))
-        return f"Codex {found[0].decode()} is older than {oldest}, and lacks the shared daemon needed; {UPGRADE}"
-    if not (feature := re.search(rb"^daemon_auto_start\s.*\s(true|false)$", _ask("features", "list"), re.MULTILINE)):
+def find_block() -> str:
+    features = printed_by("codex", "features", "list")
+    if not (feature := re.search(r"^daemon_auto_start\s.*\s(true|false)$", features, re.MULTILINE)):
         return "Codex does not say that it has a shared daemon; see whether `codex features list` has daemon_auto_start"
-    if feature[1] == b"false":
+    if feature[1] == "false":
         return "Codex's settings or policy turn its shared daemon off; run `codex features enable daemon_auto_start`"
     return ""
 
@@ -39,10 +30,6 @@ def find_unreachable() -> Iterator[str]:
         if flags and "exec" not in words:
             flag = flags[0].partition("=")[0]
             yield f"Codex (pid {process.pid}) has no thread, since {flag} keeps it from the daemon; leave that out"
-
-
-def _ask(*words: str) -> bytes:
-    return output_of(("codex", *words), Path.home(), os.environ, ASK_SECONDS)
 
 
 # These two import late, since aiohttp would delay the start of every other agent's follower.
@@ -62,4 +49,13 @@ def _watch(home: Home) -> None:
     asyncio.run(Watcher(home).run())
 
 
-CODEX = TerminalKind("codex", "Codex", _connect, find_problem, watch=_watch, find_unreachable=find_unreachable)
+CODEX = TerminalKind(
+    "codex",
+    "Codex",
+    connect=_connect,
+    oldest_version=(0, 177),
+    upgrade="npm install -g @openai/codex",
+    find_block=find_block,
+    watch=_watch,
+    find_unreachable=find_unreachable,
+)

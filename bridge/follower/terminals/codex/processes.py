@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import psutil  # type: ignore[import-untyped]
 
@@ -19,29 +18,17 @@ def terminal_processes() -> Iterator[tuple[psutil.Process, list[str]]]:
 
 
 class Desk:
-    """One terminal's process, and its keyboard."""
+    """One terminal's process, and its device."""
 
     def __init__(self, pid: int) -> None:
         self.pid = pid
-        self._process = self._device = None
+        self._process = self.device = None
         with suppress(psutil.Error):
             self._process = psutil.Process(pid)
-            self._device = self._process.terminal()
-        self._typed_at = self._last_key_press()
+            self.device = self._process.terminal()
 
     @property
     def is_open(self) -> bool:
         with suppress(psutil.Error):
             return bool(self._process and self._process.is_running() and self._process.status() != psutil.STATUS_ZOMBIE)
         return False
-
-    def has_been_typed_at(self) -> bool:
-        """Since this was last asked."""
-        before, self._typed_at = self._typed_at, self._last_key_press()
-        return self._typed_at > before
-
-    def _last_key_press(self) -> float:
-        """A terminal's device is read only when a key is pressed."""
-        with suppress(OSError):
-            return Path(self._device).stat().st_atime if self._device else 0.0
-        return 0.0

@@ -18,7 +18,8 @@ from bridge.follower.terminals.codex.daemon import AWAY, RECONNECT_SECONDS, Daem
 from bridge.follower.terminals.codex.processes import Desk
 from bridge.follower.terminals.codex.threads import Arrivals, Thread, terminal_of
 from bridge.follower.terminals.codex.turns import OWN_MARK, TurnReader
-from bridge.follower.terminals.desk_events import SeenAtDesk, TerminalSink
+from bridge.follower.terminals.desk_events import TerminalSink
+from bridge.follower.terminals.keyboard import report_key_presses
 from bridge.follower.terminals.live_terminal import LiveTerminal
 from bridge.json_values import dig, items_at, text_at
 from routing.calls import Json
@@ -51,15 +52,10 @@ class CodexTerminal(LiveTerminal):
         self._in_order = asyncio.Lock()
 
     async def run(self) -> None:
-        while self._desk.is_open:
-            try:
-                async with connect(self._socket) as self._daemon:
-                    await self._follow(self._daemon)
-                    return
-            except DaemonError:
-                self._daemon, self._is_joined = None, False
-                self._turns.break_off(AWAY)
-                await asyncio.sleep(RECONNECT_SECONDS)
+        async with asyncio.TaskGroup() as tasks:
+            keys = tasks.create_task(report_key_presses(self._desk.device, self.report))
+            await self._stay_connected()
+            keys.cancel()
 
     async def prompt(self, prompt: Prompt) -> None:
         await self._start_turn(prompt)
@@ -95,13 +91,23 @@ class CodexTerminal(LiveTerminal):
         if self._turns.plan and self._turns.plan.id == request_id:
             await self._decide_plan(option)
         elif (request := self._turns.requests.pop(request_id, None)) and option:
-            assert isinstance(request.asked, events.PermissionAsked)
-            self.report(events.ToolPermission(request.asked.call, "refused" if "reject" in option.kind else "allowed"))
+            self._turns.note_answer(request, is_allowed="reject" not in option.kind)
             await self._reply(request, request.replies[option.id])
 
     async def answer_form(self, request_id: str, action: events.FormAction, content: Json) -> None:
         if (request := self._turns.requests.pop(request_id, None)) and action != "cancel":
             await self._reply(request, request.reply_to_form(action, content))
+
+    async def _stay_connected(self) -> None:
+        while self._desk.is_open:
+            try:
+                async with connect(self._socket) as self._daemon:
+                    await self._follow(self._daemon)
+                    return
+            except DaemonError:
+                self._daemon, self._is_joined = None, False
+                self._turns.break_off(AWAY)
+                await asyncio.sleep(RECONNECT_SECONDS)
 
     async def _follow(self, daemon: Daemon) -> None:
         """A turn outlives its terminal, and is followed to its end. Nobody else could answer or stop it."""
@@ -123,8 +129,6 @@ class CodexTerminal(LiveTerminal):
                 self._take(message)
                 if is_joining:
                     await self._join(daemon)
-            if self._desk.has_been_typed_at():
-                self.report(SeenAtDesk())
 
     async def _take_arrival(self, daemon: Daemon, thread: Thread) -> None:
         if thread.is_subagent and thread.session_id == self.session_id:

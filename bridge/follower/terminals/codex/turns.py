@@ -9,6 +9,7 @@ from bridge.follower.agents import events
 from bridge.follower.terminals.codex.asking import Request, plan_request, read_request
 from bridge.follower.terminals.codex.items import read_tool, words_of
 from bridge.follower.terminals.desk_events import AnsweredAtDesk, DeskPrompted, TerminalSink
+from bridge.follower.terminals.phone_answers import PhoneAnswers
 from bridge.json_values import count_at, dig, items_at, moment, text_at
 from routing.calls import Json
 
@@ -28,6 +29,7 @@ class TurnReader:
         # Codex ends its turn with a plan, and the terminal asks about it. The phone's turn lasts until it is settled.
         self.plan: events.PermissionAsked | None = None
         self._report = report
+        self._answers = PhoneAnswers(report)
         self._proposed: Any = None
         # Whether the follower has a turn that is yet to be told of its end, and which one has the phone's prompt.
         self._owes_ending = False
@@ -54,6 +56,8 @@ class TurnReader:
         """A message about the thread, or about one of its subagents, of which only the requests are shown."""
         method, params = message["method"], dig(message, "params")
         turn_id = text_at(params, "turnId") or text_at(dig(params, "turn"), "id")
+        if method == "item/completed":
+            self._compare_answer(dig(params, "item"))
         if "id" in message:
             self._ask(message)
         elif method == "serverRequest/resolved":
@@ -65,6 +69,14 @@ class TurnReader:
                 self.calls[call.id] = call
         elif turn_id not in self._ended:
             self._take_news(method, params, turn_id)
+
+    def note_answer(self, request: Request, *, is_allowed: bool) -> None:
+        """The phone's."""
+        asked = request.asked
+        assert isinstance(asked, events.PermissionAsked)
+        self._report(events.ToolPermission(asked.call, "allowed" if is_allowed else "refused"))
+        if request.is_for_whole_call:
+            self._answers.add(asked.id, asked.call, is_allowed=is_allowed)
 
     def end(self, ending: events.TurnEnded | events.TurnFailed) -> None:
         if self.plan:
@@ -119,13 +131,21 @@ class TurnReader:
                 case "plan":
                     self._proposed = item
 
+    def _compare_answer(self, item: Any) -> None:
+        """An item that failed with no exit code was cut off, whoever had answered."""
+        call, status = read_tool(item, is_over=True), dig(item, "status")
+        if call and (status in ("declined", "completed") or dig(item, "exitCode") is not None):
+            self._answers.compare(call, was_allowed=status != "declined")
+
     def _ask(self, message: Json) -> None:
         """Whoever joins is sent the open requests, so one may come twice."""
         if any(each.rpc_id == message["id"] for each in self.requests.values()):
             return
-        if request := read_request(message, self.calls):
+        is_subagents = dig(message, "params", "threadId") != self.thread_id
+        if request := read_request(message, self.calls, is_subagents=is_subagents):
             self.requests[request.asked.id] = request
             if isinstance(request.asked, events.PermissionAsked):
+                self._answers.forget(request.asked.call)
                 self._report(events.ToolPermission(request.asked.call, "waiting"))
             self._report(request.asked)
         elif message["method"].endswith(("/requestApproval", "/elicitation/request")):

@@ -6,7 +6,7 @@ import os
 import subprocess
 from contextlib import suppress
 
-from bridge.follower.launcher.environment import KEY_VARIABLE, environment_file, stored_environment
+from bridge.follower.launcher.environment import KEY_VARIABLE, stored_environment, when_stored
 from bridge.follower.launcher.pid_file import PidFile
 from bridge.follower.terminals.codex.daemon import RECONNECT_SECONDS, Daemon, DaemonError, connect, socket_path
 from bridge.follower.terminals.codex.threads import Arrivals, Thread, terminal_of
@@ -21,7 +21,7 @@ LOOK_SECONDS = 1.0
 class Watcher:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._stored_at = self._when_stored()
+        self._stored_at = when_stored(home)
         self._environment = stored_environment(home) | {KEY_VARIABLE: ""}
         self._followers: list[subprocess.Popen[bytes]] = []
 
@@ -35,11 +35,7 @@ class Watcher:
 
     def _is_wanted(self) -> bool:
         self._followers = [each for each in self._followers if each.poll() is None]
-        return bool(installation_of("codex", self._home)) and self._when_stored() == self._stored_at
-
-    def _when_stored(self) -> int:
-        path = environment_file(self._home)
-        return path.stat().st_mtime_ns if path.exists() else 0
+        return bool(installation_of("codex", self._home)) and when_stored(self._home) == self._stored_at
 
     async def _watch(self, daemon: Daemon) -> None:
         arrivals = Arrivals()

@@ -1,17 +1,11 @@
 """What OpenCode's process shows of the desk. A plugin is told neither its options nor its keys."""
 
 import argparse
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import suppress
-from pathlib import Path
 
 import psutil  # type: ignore[import-untyped]
 from msgspec import Struct
 
 from routing.calls import Json
-
-LOOK_SECONDS = 1.0
 
 
 class Desk(Struct, frozen=True):
@@ -44,13 +38,3 @@ class Desk(Struct, frozen=True):
         return cls(
             device, given["session"], bool(given["continue"]), {key: each for key, each in choices.items() if each}
         )
-
-    async def key_presses(self) -> AsyncIterator[None]:
-        """A device's time of access follows what is typed on it, and not what is printed."""
-        with suppress(OSError):
-            last = self.device and Path(self.device).stat().st_atime
-            while self.device:
-                await asyncio.sleep(LOOK_SECONDS)
-                before, last = last, Path(self.device).stat().st_atime
-                if last != before:
-                    yield

@@ -11,7 +11,8 @@ from typing import Any
 from bridge.follower.agents import events
 from bridge.follower.agents.incoming.prompts import Prompt
 from bridge.follower.agents.wanted_session import WantedSession
-from bridge.follower.terminals.desk_events import DeskPrompted, SeenAtDesk, TerminalSink
+from bridge.follower.terminals.desk_events import DeskPrompted, TerminalSink
+from bridge.follower.terminals.keyboard import report_key_presses
 from bridge.follower.terminals.live_terminal import NO_SESSION_YET, LiveTerminal
 from bridge.follower.terminals.opencode import shapes
 from bridge.follower.terminals.opencode.desk import Desk
@@ -45,7 +46,8 @@ class OpenCodeTerminal(LiveTerminal):
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            helpers = [tasks.create_task(each) for each in (self._follow(), self._watch_keys())]
+            keys = report_key_presses(self._desk.device, self.report)
+            helpers = [tasks.create_task(each) for each in (self._follow(), keys)]
             async for event in self._pipe.events():
                 self._unread.put_nowait(event)
             await asyncio.sleep(0)  # For the last events to be taken.
@@ -129,10 +131,6 @@ class OpenCodeTerminal(LiveTerminal):
                 work.ending = events.TurnFailed(str(refusal))
         # Behind the events that came before it.
         self._unread.put_nowait(("answered", None))
-
-    async def _watch_keys(self) -> None:
-        async for _ in self._desk.key_presses():
-            self.report(SeenAtDesk())
 
     async def _follow(self) -> None:
         while True:

@@ -1,5 +1,6 @@
 """`threadline run`. Each client here is given the proxy, or cannot look up a name, so nothing leaves loopback."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -10,13 +11,17 @@ import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import aiohttp
 import pytest
 import requests
 from cryptography import x509
 
 from bridge.follower.run.environment import proxy_variables
+from bridge.follower.run.relay import Relay
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.support import in_background, said, texts
 
@@ -112,6 +117,29 @@ def test_a_program_talks_in_its_thread_through_a_restart_and_leaves_nothing_behi
     answers = [f"{rig.leader.url}/bot{key}/getMe" for key in (running.env["TELEGRAM_BOT_TOKEN"], standing)]
     eventually(lambda: [requests.get(url).status_code for url in answers] == [401, 200])
     assert "Traceback" not in rig.output_of(running.process)
+
+
+def test_a_send_by_get_is_not_repeated_when_the_leader_had_it_and_went_away():
+    async def send():
+        received = []
+
+        async def hang_up(reader, writer):
+            received.append(await reader.readuntil(b"\r\n\r\n"))
+            writer.close()
+
+        async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as leader:
+            address = SimpleNamespace(url=f"http://127.0.0.1:{leader.sockets[0].getsockname()[1]}")
+            async with (
+                aiohttp.ClientSession() as client,
+                Relay(SimpleNamespace(locate=lambda: address), "key", client).listening(socket_path, None),
+                aiohttp.ClientSession(connector=aiohttp.UnixConnector(str(socket_path))) as program,
+            ):
+                answer = await program.get("http://relay/bot1:any/sendMessage?text=One")
+                return len(received), (await answer.json())["reason"]
+
+    with TemporaryDirectory() as folder:
+        socket_path = Path(folder, "relay")
+        assert asyncio.run(send()) == (1, "commit-unknown")
 
 
 def test_only_the_program_may_use_the_proxy_and_other_hosts_pass_untouched(rig, tmp_path):

@@ -90,9 +90,11 @@ class Relay:
             raise invalid("calls go to /bot<token>/<method>", HTTPStatus.NOT_FOUND)
         url = URL(f"{self.link.locate().url}/{call['download'] or ''}bot{self.key}/{call['rest']}", encoded=True)
         body = request.content if kept is None else kept or None
+        # Libraries send with GET too, and aiohttp repeats a GET whose connection is lost.
+        verb = "POST" if request.method == "GET" and not call["download"] else request.method
         try:
             answer = await self.client.request(
-                request.method, url, data=body, headers=_passed_on(request.headers), allow_redirects=False
+                verb, url, data=body, headers=_passed_on(request.headers), allow_redirects=False
             )
         except aiohttp.ClientError as error:
             only_reads = kept is not None and (call["download"] or call["rest"].lower().startswith("get"))

@@ -60,7 +60,7 @@ class ProfileConfig(Struct, frozen=True):
     chat_rate: Rate = 1.0
     group_rate: Rate = 0.33
     bot_rate: Rate = 30.0
-    raw_call_wait: Seconds = 4.0
+    raw_call_wait: Seconds = 3.0
     call_timeout: Seconds = 20.0
     poll_timeout: Seconds = 10.0
     overview_card: Annotated[bool, Meta(description="true or false")] = True

@@ -56,11 +56,13 @@ class Rejected(Struct, frozen=True):
     status: int
     description: str
     migrate_to_chat_id: int | None = None
+    # Set by a sender that knows more than the words tell.
+    spares_other_calls: bool = False
 
     @property
     def bars_the_chat(self) -> bool:
         """Nothing was wrong with the call itself: it will pass once the token or the block is seen to."""
-        return (
+        return not self.spares_other_calls and (
             self.status in (401, 403)
             or self.description == "Not Found"
             or any(words in self.description for words in _BARRING)
@@ -77,6 +79,10 @@ class Rejected(Struct, frozen=True):
     @property
     def blames_formatting(self) -> bool:
         return "entit" in self.description.lower()
+
+    @property
+    def blames_anchor(self) -> bool:
+        return self.description.endswith("message to be replied not found")
 
     @property
     def may_blame_rich_form(self) -> bool:

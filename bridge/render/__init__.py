@@ -10,7 +10,7 @@ from bridge.render.split import MAX_UNITS, reach, split
 from bridge.render.styled import BLANK, Styled
 from bridge.render.tags import from_spans
 from bridge.telegram.html import MAX_RAW_BYTES, MarkupError, parse_html
-from routing.calls import ApiCall
+from routing.calls import ApiCall, Json
 from routing.failures import invalid
 from routing.utf16 import utf16_length, well_formed
 
@@ -72,11 +72,19 @@ def with_names_unlinked(html: str) -> str:
 def without_formatting(call: ApiCall) -> ApiCall:
     """The same words as plain text, for a post whose formatting Telegram has refused."""
     plain = call.without("parse_mode", "entities", "caption_entities")
+    if isinstance(media := call.params.get("media"), dict | list):
+        plain = plain.with_params(media=_plain_media(media))
     if call.params.get("parse_mode", "").lower() != "html":
         return plain
     return plain.with_params(
         **{key: _spelled_out(call.params[key], limit) for key, limit in _LIMITS.items() if key in call.params}
     )
+
+
+def _plain_media(media: Json | list[Json]) -> object:
+    if isinstance(media, list):
+        return [_plain_media(each) for each in media]
+    return without_formatting(ApiCall("", media)).params
 
 
 def _spelled_out(html: str, limit: int) -> str:

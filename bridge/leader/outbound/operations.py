@@ -137,6 +137,8 @@ class OperationSender(msgspec.Struct):
             op = self.store.operations.get(op_id)
             if op is None or op.target is None:
                 return outcome
+            if isinstance(outcome, Rejected) and self._bars_only_itself(op, call, outcome):
+                outcome = replace(outcome, spares_other_calls=True)
             if isinstance(outcome, Accepted):
                 if op.author == Author.GUEST:
                     outcome = self._as_guest_may_see(op, call, outcome)
@@ -169,6 +171,13 @@ class OperationSender(msgspec.Struct):
                 self._settle_step(op, call, outcome)
             return outcome
 
+    def _bars_only_itself(self, op: Operation, call: ApiCall, outcome: Rejected) -> bool:
+        """Such refusals otherwise hold up a whole chat. These calls would wait for good, with all that is behind."""
+        is_unknown_method = op.is_proxied and outcome.status == HTTPStatus.NOT_FOUND
+        names_old_group = bool(outcome.migrate_to_chat_id and call.params.keys() & {"message_id", "message_ids"})
+        is_one_of_many_topics = outcome.description.endswith("TOPIC_CLOSED") and self._roams(op.seat_id)
+        return is_unknown_method or names_old_group or is_one_of_many_topics
+
     def _as_guest_may_see(self, op: Operation, call: ApiCall, outcome: Accepted) -> Accepted:
         """A guest reads nothing that it did not write, though it may change what another guest sent."""
         changed = self.store.ownership.message(call.params["chat_id"], call.params.get("message_id"))
@@ -178,6 +187,8 @@ class OperationSender(msgspec.Struct):
         """Notes who owns what was sent. False if it landed outside its thread, and was taken back."""
         if not call.creates_message:
             self.store.ownership.add_files(op.seat_id, op.author, outcome.result)
+            if op.first_stand_in:
+                self.store.stand_ins.settle_file(op.first_stand_in, messages_in(outcome.result))
             return True
         sent_to = Target(target.chat_id, call.params.get("message_thread_id"))
         messages = messages_in(outcome.result)
@@ -189,6 +200,8 @@ class OperationSender(msgspec.Struct):
                 self.store.ownership.add_poll(op.seat_id, sent_to.chat_id, message)
         if op.first_stand_in:
             self.store.stand_ins.settle(op.first_stand_in, messages)
+            for stand_in in range(op.first_stand_in, op.first_stand_in + len(messages)):
+                self.store.ownership.move_message(stand_in, sent_to)
         return True
 
     def _settle_call(self, op: Operation, call: ApiCall, outcome: Outcome) -> None:
@@ -221,12 +234,15 @@ class OperationSender(msgspec.Struct):
         match outcome:
             case Accepted():
                 self.outbox.succeed(op, True)
-            case Rejected(changed_nothing=True) | Rejected(message_is_gone=True):
+            case Rejected(changed_nothing=True) | Rejected(message_is_gone=True) if not call.creates_message:
                 self.outbox.succeed(op, True)
             case Rejected(bars_the_chat=True):
                 self.outbox.proceed(op)
             case Rejected(blames_formatting=True) if (plain := without_formatting(call)) != call:
                 self.store.operations.set_part(op.id, 0, plain.without("message_thread_id"))
+                self.outbox.proceed(op)
+            case Rejected(blames_anchor=True) if "reply_parameters" in call.params:
+                self.store.operations.set_part(op.id, 0, call.without("message_thread_id", "reply_parameters"))
                 self.outbox.proceed(op)
             case Rejected() | Unknown() if call.creates_message:
                 self._abandon(op, refusal_for(outcome))

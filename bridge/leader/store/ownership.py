@@ -46,6 +46,9 @@ class OwnershipTable(Tables):
         self.add_message(seat_id, Author.USER, typed_in, {"message_id": message_id})
         self._messages.where(chat_id=typed_in.chat_id, message_id=message_id).update(copy_id=copy_id)
 
+    def move_message(self, message_id: int, target: Target) -> None:
+        self._messages.where(chat_id=target.chat_id, message_id=message_id).update(thread_id=target.thread_id)
+
     def message(self, chat_id: int, message_id: int | None) -> Owned | None:
         return self._db.first(Owned, "messages WHERE chat_id = ? AND message_id = ?", chat_id, message_id)
 

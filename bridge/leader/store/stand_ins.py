@@ -10,6 +10,8 @@ from routing.calls import ApiCall, Json
 from routing.stand_ins import FIRST_ID, RealIds, with_real_ids, with_stand_ins
 from routing.targets import MessageId
 
+_NO_MESSAGE = 0
+
 
 class StandInTable(Tables):
     _stand_ins = SqlTable("stand_ins")
@@ -23,6 +25,14 @@ class StandInTable(Tables):
             attachment = attachment_in(message)
             file_id = message.get("live_photo", attachment.file if attachment else {}).get("file_id")
             self._stand_ins.where(id=stand_in - FIRST_ID).update(message_id=message["message_id"], file_id=file_id)
+
+    def settle_file(self, stand_in: int, edited: list[Json]) -> None:
+        """For the new file of an edit. The stand-in never comes to mean the message, which has its id."""
+        self.settle(stand_in, [each | {"message_id": _NO_MESSAGE} for each in edited])
+
+    def is_unsent(self, seat_id: int, message_id: int) -> bool:
+        sql = "SELECT 1 FROM stand_ins WHERE id = ? AND seat_id = ? AND message_id IS NULL"
+        return message_id > FIRST_ID and bool(self._db.value(sql, message_id - FIRST_ID, seat_id))
 
     def real(self, seat_id: int, stand_in: int) -> RealIds | None:
         condition = "id = ? AND seat_id = ? AND message_id IS NOT NULL"

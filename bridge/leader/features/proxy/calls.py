@@ -39,7 +39,8 @@ class Proxy(Component):
         match proxied.effect:
             case Effect.SEND:
                 if proxied.is_copy:
-                    call = call.with_params(from_chat_id=self._checked_source(caller, proxied))
+                    call = call.with_params(from_chat_id=(chat_id := self._checked_source(caller, proxied)))
+                    self.stored_calls.send_waiting_edits([MessageId(chat_id, each) for each in proxied.message_ids])
                 if call.params.get("allow_adding_options") and caller.seat.room == Room.GROUP:
                     raise forbidden(
                         "allow_adding_options is refused: this key does not hear all of the group's members"
@@ -96,6 +97,7 @@ class Proxy(Component):
         if not (owned and caller.may_touch(owned.seat_id, owned.author)):
             raise forbidden("a key acts on its own messages only")
         is_in_all = owned.thread_id is None and message.chat_id > 0 and self.bot.chats().threaded
+        is_in_all = is_in_all and not self.stand_ins.is_unsent(caller.seat.id, message.message_id)
         if is_in_all and call.method.startswith(("edit", "stop", "pin")):
             raise forbidden("in Threaded Mode nothing is written to All, so that message can only be deleted")
 
@@ -140,7 +142,9 @@ class Proxy(Component):
         if (anchor := call.params.get("reply_parameters")) is None:
             return call
         self._own_chat(caller, anchor)
-        if not self.scopes.can_reply_to(caller, caller.seat, anchor.get("message_id")):
+        # A stored send goes to whichever thread is its follower's by then.
+        is_unsent = self.stand_ins.is_unsent(caller.seat.id, anchor["message_id"])
+        if not (self.scopes.can_reply_to(caller, caller.seat, anchor["message_id"]) or is_unsent):
             return call.without("reply_parameters")
         if caller.role == Author.GUEST:
             # Telegram refuses a quote that is not in the message, so one could be used to guess at its words.
@@ -149,7 +153,12 @@ class Proxy(Component):
 
     def _check_file(self, caller: Caller, file_id: str) -> None:
         authors = self.ownership.file_authors(caller.seat.id, file_id)
-        if not any(caller.may_touch(caller.seat.id, author) for author in authors):
+        is_own = any(caller.may_touch(caller.seat.id, author) for author in authors)
+        if is_own and caller.role == Author.GUEST and (stand_in := stand_in_of_file(file_id)):
+            # Unlike Telegram's own ids, a stand-in can be guessed.
+            stored = self.ownership.message(chat_of(caller.seat, self.bot.chats()), stand_in)
+            is_own = stored is not None and stored.key_id == caller.key_id
+        if not is_own:
             raise forbidden("a key uses only the files that it has sent or received")
 
     def _answer_locally(self, caller: Caller, call: ApiCall) -> object:

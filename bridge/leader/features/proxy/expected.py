@@ -50,8 +50,15 @@ def contents_of(call: ApiCall) -> list[Json]:
         return [{} for _ in params["message_ids"]]
     if call.method in ("sendMediaGroup", "editMessageMedia"):
         items = media if isinstance(media := params.get("media", []), list) else [media]
+        if not items:
+            raise invalid('parameter "media" is required')
         return [_with_words(item | {item.get("type", ""): item.get("media", "")}) for item in items]
     return [_with_words(params)]
+
+
+def surely_fits(content: Json) -> bool:
+    """Only Telegram can tell whether long Markdown does, and a program that streams may wait to be told."""
+    return all(len(content.get(key, "").strip()) <= limit for key, limit in MAX_LENGTH.items())
 
 
 def message_fields(content: Json, message_id: int) -> Json:

@@ -1,5 +1,5 @@
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,12 +50,15 @@ def _run_agent(
     with common.no_collections():
         from bridge.follower.agents.incoming.inbox import Backlog
         from bridge.follower.agents.process.agent_process import AgentProcess
+        from bridge.follower.agents.process.mcp_spare import with_mcp_spare
         from bridge.follower.agents.process.setup import Setup
         from bridge.follower.agents.state.memory import SessionMemory
 
     setup = Setup.prepare(command, Path.cwd(), common.find_home(), os.environ, trusts_folder=not terminal.is_from_chat)
-    with terminal.attached(name, setup.program.default_name, replace=replace, group=group) as client:
-        setup, memory = setup.with_guest_key(client.guest_url()), SessionMemory.read(client.recall(), setup.program)
+    with ExitStack() as stack:
+        client = stack.enter_context(terminal.attached(name, setup.program.default_name, replace=replace, group=group))
+        setup = stack.enter_context(with_mcp_spare(setup.with_guest_key(client.guest_url())))
+        memory = SessionMemory.read(client.recall(), setup.program)
         # The agent starts now, and the rest of this start overlaps its own. The actor meets any error again.
         process = None
         if not memory.stand_in:

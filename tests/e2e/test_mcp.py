@@ -10,6 +10,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 
 from bridge.errors import ThreadlineError
+from bridge.follower.agents.process.mcp_spare import SOCKET_VARIABLE, mcp_command
 from bridge.follower.sendable import open_sendable
 from bridge.home import Home
 from bridge.sandbox.rig import COMMAND, eventually
@@ -39,12 +40,29 @@ class Agent:
 
 
 @contextmanager
-def serve(rig, *options, env=None):
+def serve(rig, *options, env=None, command=(*COMMAND, "mcp")):
     from mcp import Client, StdioServerParameters
 
-    server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp", *options], env=env or rig.environment)
+    server = StdioServerParameters(command=command[0], args=[*command[1:], *options], env=env or rig.environment)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
         yield Agent(portal, client)
+
+
+def test_the_first_client_gets_the_spare_server_and_the_next_one_its_own(rig, tmp_path_factory):
+    follower, path = rig.attach("agent"), tmp_path_factory.mktemp("mcp") / "spare"
+    env = rig.environment | {"THREADLINE_URL": follower.guest_url()}
+    spare = rig.spawn(*COMMAND, "mcp", "--spare", str(path), env=env)
+    eventually(path.exists)
+    relay = mcp_command({SOCKET_VARIABLE: str(path)})
+
+    # Without the key, only the spare could serve it.
+    with serve(rig, "--instructions", "Be brief.", command=relay) as agent:
+        assert (agent.use("send_message", text="first"), agent.client.instructions) == ("Delivered.", "Be brief.")
+    assert spare.wait(15) == 0
+    with serve(rig, command=relay, env=env) as agent:
+        agent.use("send_message", text="second")
+
+    assert texts(rig, follower.target.thread_id) == ["first", "second"]
 
 
 def test_a_followers_child_writes_and_asks_in_its_thread_but_cannot_read_or_leak(rig, tmp_path):

@@ -9,8 +9,8 @@ from bridge.follower.agents import events
 from bridge.follower.agents.acp.client import AcpClient, Declined
 from bridge.follower.agents.metering.telemetry.receiver import TelemetryReceiver
 from bridge.follower.agents.process.group import ProcessGroup
+from bridge.follower.agents.process.mcp_spare import mcp_command
 from bridge.follower.agents.program import Program
-from bridge.follower.own_command import COMMAND
 from routing.calls import Json
 
 LAST_WORDS_SECONDS = 0.5
@@ -35,7 +35,7 @@ class Connection:
     ) -> None:
         """It starts the program, unless it is given the process."""
         self._program = program
-        self._servers = _mcp_servers(environment.get("THREADLINE_URL"))
+        self._servers = _mcp_servers(environment)
         self._opening = opening
         self._report = report
         self._receiver = receiver
@@ -103,9 +103,10 @@ class Connection:
         return acp
 
 
-def _mcp_servers(guest_url: str | None) -> list[Json]:
+def _mcp_servers(environment: Mapping[str, str]) -> list[Json]:
     """`threadline mcp`, with which the agent sends files and asks questions."""
-    if not guest_url:
+    if not (guest_url := environment.get("THREADLINE_URL")):
         return []
-    command = {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp"]}
+    program, *arguments = mcp_command(environment)
+    command = {"command": program, "args": arguments}
     return [{"name": "threadline", **command, "env": [{"name": "THREADLINE_URL", "value": guest_url}]}]

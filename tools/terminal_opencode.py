@@ -163,7 +163,7 @@ def check_asking(trial):
     trial.check("/stop ends a long command", eventually(lambda: is_gone(command), PATIENCE))
 
     sent = phone.send("mock hang")
-    desk.shows("interrupt")
+    desk.shows("esc interrupt")
     while "esc interrupt" in desk.text or "again to interrupt" in desk.text:
         desk.press("Escape")
         time.sleep(1)

@@ -80,21 +80,23 @@ def _check_approvals(trial, project, agent, desk, phone, dialog):
 
 def _check_opposite_answers(trial, project, agent, desk, phone, dialog, deciders):
     """Both answers wait while the agent is suspended, so that neither side can have heard of the other's."""
-    for key, label in (("Enter", "❌"), ("Escape", "✅")):
-        made = project / f"{agent}-{key}"
+    for at_desk, label in (("yes", "❌"), ("no", "✅")):
+        made = project / f"{agent}-{at_desk}"
         # It fails once it has made the folder, which must not be taken for a refusal.
         question = ask(desk, phone, f"mock run mkdir {made.name} {made.name}", dialog)
+        if at_desk == "no":
+            desk.press("Up")  # Round to the last choice.
+            time.sleep(REDRAW_SECONDS)
         with _suspended(deciders):
-            desk.press(key)
+            desk.press("Enter")
             time.sleep(REDRAW_SECONDS)
             phone.tap(question, label)
             time.sleep(REDRAW_SECONDS)
         _await_ending(phone, question)
         time.sleep(2 * REDRAW_SECONDS)
-        winner, sign = ("desk", "at the desk") if made.exists() == (key == "Enter") else ("phone", label)
-        trial.check(
-            f"{agent}: {key} against {label}, and the {winner}'s win is shown", sign in phone.now_shows(question)
-        )
+        winner, sign = ("desk", "at the desk") if made.exists() == (at_desk == "yes") else ("phone", label)
+        claim = f"{agent}: the desk's {at_desk} crosses {label}, and the thread shows that the {winner} won"
+        trial.check(claim, sign in phone.now_shows(question))
 
 
 def _check_stop_and_clear(trial, agent, desk, phone, dialog):

@@ -1,6 +1,7 @@
-"""The process that follows one live terminal. Nobody watches its output, and the terminal never waits for it."""
+"""The process that follows one live terminal. Its errors go to a log, and the terminal never waits for it."""
 
 import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,6 +28,7 @@ from bridge.follower.agents.incoming.inbox import Backlog
 from bridge.follower.agents.process.setup import Setup
 from bridge.follower.agents.program import Program
 from bridge.follower.agents.state.memory import SessionMemory
+from bridge.follower.launcher.children import open_log
 from bridge.follower.preflight import check_profile
 from bridge.follower.terminals.installation import installation_of
 from bridge.follower.terminals.kind import TerminalKind
@@ -47,6 +49,7 @@ def follow_terminal(kind: TerminalKind, words: tuple[str, ...]) -> None:
     objection = partial(_objection, kind.name, folder, home)
     if os.environ.get("THREADLINE_URL") or objection() or not (installation := installation_of(kind.name, home)):
         return
+    os.dup2(open_log(home.folder("logs") / "terminals.log"), sys.stderr.fileno())
     profile, ring_after = installation.profile, load_terminal_settings(home.config_file).ring_after
     setup, console = Setup.for_terminal(kind.name, folder, home, os.environ), Terminal(profile, detach=False)
     # Its time of creation is worked out from the time of boot, which is known only to the second.

@@ -85,5 +85,10 @@ def test_a_terminal_is_shared_with_the_phone_until_it_closes(rig, tmp_path):
         assert process.wait(10) == 0
     [record] = rig.call("awaitAgents", instance="test", timeout=0)["agents"]
     assert (record["agent"], record["project"], record["goal"]) == ("claude", str(folder), "parked")
+
+    rig.config["agents"] = {"stop_seconds": "soon"}
+    rig.write_config()
+    with serving(folder, rig.environment | machine) as process:
+        assert process.wait(10) and "stop_seconds" in (rig.home.state / "logs/terminals.log").read_text()
     rig.run("terminals", "uninstall", "claude")
     assert not (tmp_path / "settings").exists()

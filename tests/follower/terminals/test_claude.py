@@ -59,7 +59,6 @@ class Mod:
         (NO, "Exit code 2", True, "allowed"),
         (YES, "Exit code 2", False, "allowed"),
         (YES, f"{AT_DESK} To tell you how to proceed, the user said: wait", True, "refused"),
-        (YES, AT_DESK, False, "allowed"),  # Esc, as the command ran.
     ],
 )
 def test_of_two_opposite_answers_the_one_that_counted_is_shown(tapped, output, has_desk_won, state):
@@ -69,11 +68,13 @@ def test_of_two_opposite_answers_the_one_that_counted_is_shown(tapped, output, h
     assert (AnsweredAtDesk(request.id) in mod.heard, mod.all(events.ToolPermission)[-1].state) == (has_desk_won, state)
 
 
-def test_a_tap_that_crosses_an_escape_has_not_counted():
+@pytest.mark.parametrize(("reason", "has_desk_won"), [("answer", True), ("aborted", False)])
+def test_an_escape_overrules_the_phones_yes_only_if_it_met_the_dialog(reason, has_desk_won):
     request = (mod := Mod()).ask("c1")
     asyncio.run(mod.terminal.decide(request.id, request.options[YES]))
-    mod.send("closed", request="c1", isDesks=True)
-    assert mod.heard[-2:] == [AnsweredAtDesk(request.id), events.ToolPermission(request.call, "refused")]
+    mod.end("c1", AT_DESK, is_error=True)
+    mod.send("complete", reason=reason, answer="")
+    assert (AnsweredAtDesk(request.id) in mod.heard, mod.heard[-1]) == (has_desk_won, events.TurnEnded("cancelled"))
 
 
 def test_subagents_that_ask_alike_after_the_turn_are_told_apart():
@@ -92,13 +93,6 @@ def test_a_request_finds_its_call_though_claude_has_changed_the_input():
     (mod := Mod()).use("c1", "Write", file_path="a.txt", content="")
     mod.send("request", request=1, tool_name="Write", tool_input={"file_path": "/shop/a.txt", "content": ""})
     assert mod.heard[-1].call.id == "c1"
-
-
-def test_escape_at_a_request_stops_the_turn():
-    (mod := Mod()).ask("c1")
-    mod.end("c1", AT_DESK, is_error=True)
-    mod.send("complete", reason="answer", answer="")
-    assert mod.heard[-1] == events.TurnEnded("cancelled")
 
 
 def test_a_stop_ends_the_command_that_the_abort_moves_to_the_background():

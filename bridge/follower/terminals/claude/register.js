@@ -95,7 +95,7 @@ export function register(on) {
     await $.process.read(open.waiter).catch(() => $.process.close(open.waiter))
     requests.delete(request)
     showHeld($)
-    send('closed', { request, isDesks: open.isDesks || next.signal.aborted })
+    send('closed', { request, isDesks: Boolean(open.isDesks) })
     return open.decision ? { decision: open.decision } : next(e)
   })
 }

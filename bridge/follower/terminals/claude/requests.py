@@ -29,6 +29,8 @@ class OpenRequests:
         self._answers = PhoneAnswers(report)
         # By number: the requests whose handler in the mod is still waiting.
         self._unclosed: dict[int, Request] = {}
+        # The calls that the desk has refused or interrupted. Only the turn's ending tells which.
+        self._stopped: list[events.ToolCall] = []
 
     def add(self, request: Request) -> None:
         request.is_on_screen = self._is_asking
@@ -56,12 +58,12 @@ class OpenRequests:
                 self._note_desk_answer(request)
 
     def note_closed(self, number: int, *, is_desks: bool) -> None:
-        """`is_desks` if the desk has ended the wait, so that no answer from the phone has counted."""
+        """`is_desks` if the desk has taken a subagent's request over, so that no answer from the phone has counted."""
         request = self._unclosed.pop(number)
         if is_desks and (request.event.id in self.open or self._answers.forget(request.call)):
             self.open.pop(request.event.id, None)
             self._report(AnsweredAtDesk(request.event.id))
-            self._report(events.ToolPermission(request.call, "allowed" if request.is_subagents else "refused"))
+            self._report(events.ToolPermission(request.call, "allowed"))
 
     def note_result(self, call: events.ToolCall) -> None:
         self.is_unmet &= call.status != "completed"
@@ -70,13 +72,18 @@ class OpenRequests:
         is_refused = error.startswith(REFUSALS) or (is_stopped and WITH_WORDS in error)
         for request in [each for each in self.open.values() if each.call.id == call.id]:
             self._note_desk_answer(request, "refused" if is_stopped else "allowed")
-        if is_refused or not is_stopped:
+        if is_stopped and not is_refused:
+            self._stopped.append(call)
+        else:
             self._answers.compare(call, was_allowed=not is_refused)
         if is_refused:
             self._report(events.ToolPermission(call, "refused"))
 
-    def note_escape(self) -> None:
-        """The desk has ended the turn, and so has said no."""
+    def note_escape(self, *, is_aborted: bool) -> None:
+        """The desk has ended the turn, and so has said no. Claude calls that an abort only once the dialog has gone."""
+        stopped, self._stopped = self._stopped, []
+        for call in () if is_aborted else stopped:
+            self._answers.compare(call, was_allowed=False)
         for request in self._of_turn():
             self._note_desk_answer(request, "refused")
 

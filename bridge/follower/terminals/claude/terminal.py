@@ -179,7 +179,7 @@ class ClaudeTerminal(LiveTerminal):
         if reason == "error":
             return events.TurnFailed(answer or "see the terminal", rate_limit=events.RateLimit())
         if reason == "aborted" or (self._requests.is_unmet and not answer):
-            self._requests.note_escape()
+            self._requests.note_escape(is_aborted=reason == "aborted")
             return events.TurnEnded("cancelled")
         return events.TurnEnded("refusal" if reason == "refusal" else "end_turn")
 

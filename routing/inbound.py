@@ -10,8 +10,8 @@ from routing.commands import ChatCommand, command_of, is_command
 from routing.targets import Chats
 from routing.words import words_of
 
-_ARRIVAL_KINDS = ("message", "edited_message", "callback_query", "message_reaction", "my_chat_member")
-UPDATE_KINDS = (*_ARRIVAL_KINDS, "poll", "poll_answer", "stopped_message_generation")
+ARRIVAL_KINDS = ("message", "edited_message", "callback_query", "message_reaction", "my_chat_member")
+UPDATE_KINDS = (*ARRIVAL_KINDS, "poll", "poll_answer", "stopped_message_generation")
 TELEGRAM_KEEPS_SECONDS = 24 * 3600
 
 # What Telegram itself notes in a chat. A kind of message that is not known here is a prompt, and so is never lost.
@@ -62,7 +62,7 @@ class Arrival:
 
 def read_update(update: Json) -> Arrival | None:
     """None for the other kinds. A malformed update raises a LookupError, TypeError or AttributeError."""
-    kind = next((kind for kind in _ARRIVAL_KINDS if kind in update), None)
+    kind = next((kind for kind in ARRIVAL_KINDS if kind in update), None)
     if kind is None:
         return None
     body = update[kind]

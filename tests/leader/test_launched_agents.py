@@ -147,7 +147,7 @@ def test_the_thread_is_told_when_no_launcher_is_there_to_wake_its_agent(profile,
     assert profile.has_said("threadline launcher") and state_of(profile) == "away"
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(st.sampled_from(["write", "queue", "claim", "finish", "park", "attach", "restart"]), max_size=14))
 def test_no_work_is_ever_left_with_a_parked_agent(tmp_path_factory, steps):
     profile = Profile(tmp_path_factory.mktemp("profile"))

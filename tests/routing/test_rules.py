@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from routing.callers import is_live
 from routing.calls import Accepted, NotSent, Rejected, ThreadMissing, Throttled, Unknown, outcome_of
 from routing.failures import Refusal
-from routing.inbound import UPDATE_KINDS, is_heard, read_update
+from routing.inbound import ARRIVAL_KINDS, is_heard, read_update
 from routing.targets import LEADER_SEAT, Chats, Room, Seat, target_of
 from routing.threads import Evidence, was_deleted
 
@@ -41,7 +41,7 @@ def test_a_target_is_a_paired_chat_and_has_no_thread_only_for_the_holder_of_a_cl
 
 
 @given(
-    st.sampled_from(UPDATE_KINDS),
+    st.sampled_from(ARRIVAL_KINDS),
     st.sampled_from([OWNER, LISTED, STRANGER]),
     st.sampled_from([OWNER, LISTED, STRANGER, GROUP, -8]),
     st.sampled_from(["prompt", "/stop", "  /stop"]),

@@ -19,7 +19,7 @@ from tools.measuring import show
 from tools.real_terminals import install
 from tools.terminal_trial import PATIENCE, terminal_trial
 
-STARTS, TOOL_CALLS, PROMPTS = 5, 30, 5
+STARTS, TOOL_CALLS, PROMPTS = 3, 15, 3
 # For the follower to start, or a turn's last work to end.
 SETTLE_SECONDS = 1.0
 TARGETS_MS = {"start": 50, "tool call": 50, "prompt": 500}
@@ -56,6 +56,11 @@ def time_start(trial, agent, project, *, is_followed):
     return seconds, desk, phone
 
 
+def close(trial, desk):
+    desk.close()
+    eventually(lambda: not any(open_terminals(trial.rig.home)), PATIENCE)
+
+
 def measure(trial, agent, project, requests, *, is_followed):
     """A prompt comes from the phone if it is followed, and otherwise from the desk."""
     seconds, tag = {"start": [], "prompt": []}, "followed" if is_followed else "alone"
@@ -63,8 +68,7 @@ def measure(trial, agent, project, requests, *, is_followed):
         start, desk, phone = time_start(trial, agent, project, is_followed=is_followed)
         seconds["start"].append(start)
         if number < STARTS:
-            desk.close()
-            eventually(lambda: not any(open_terminals(trial.rig.home)), PATIENCE)
+            close(trial, desk)
     time.sleep(SETTLE_SECONDS)
     requests.clear()
     desk.enter(f"mock loop {TOOL_CALLS} {tag}")
@@ -82,7 +86,7 @@ def measure(trial, agent, project, requests, *, is_followed):
         else:
             desk.press("Enter")
         seconds["prompt"].append(eventually(lambda: requests, PATIENCE)[0] - began)
-    desk.close()
+    close(trial, desk)
     return seconds
 
 

@@ -5,7 +5,7 @@ import time
 from bridge.sandbox.rich_blocks import visible_text
 from tools.agent_quota import LOGIN_SECONDS, SUBSCRIBE
 from tools.agent_setups import AGENTS
-from tools.agent_trial import ROOMY_CAP, Trial, trial
+from tools.agent_trial import ROOMY_CAP, Trial, is_near, trial
 from tools.mock_quota import MockQuota
 
 # Long enough to hand over and to restart the follower on a busy machine.
@@ -82,7 +82,7 @@ class Sessions(Trial):
         self.say("figs")
         told = self.model.last_request
         self.check("it returns to its session, with a recap", "tool_result" in told and "heard: pears" in told)
-        self.check("the budget has both agents' calls", self.is_billed())
+        self.check_budget()
         self.end()
 
     def restart(self):
@@ -100,6 +100,9 @@ class Sessions(Trial):
         self.say(word)
         return "say apples" in self.model.last_request, "run touch walnut" in self.model.last_request
 
-    def is_billed(self):
+    def check_budget(self):
+        """The restart may end Codex before it has reported its call for a title."""
         self.settle()
-        return abs(self.budget().dollars - self.model.dollars) < 1e-4
+        budget, bill = self.budget(), self.model.dollars
+        holds = is_near(budget, bill, min(each.dollars for each in self.model.bill))
+        self.check(f"the budget has both agents' calls: {budget} of ${bill:.4f}", holds)

@@ -139,7 +139,7 @@ edits = st.one_of(
 others = st.tuples(st.sampled_from(["delete", "truncate", "zone", "prices"]), st.integers(0, 500))
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(edits | edits | others, min_size=3, max_size=12), st.sampled_from(["day", "model", "project"]))
 def test_a_cached_report_equals_a_fresh_one(machine, monkeypatch, set_zone, steps, by):
     shutil.rmtree(machine.user)

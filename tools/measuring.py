@@ -17,7 +17,8 @@ from bridge.sandbox.rig import UNPACED, Rig, eventually
 @contextmanager
 def paired_rig(*, flood=None, **settings):
     """Pacing is lifted unless the sandbox has flood limits."""
-    with tempfile.TemporaryDirectory() as scratch, Sandbox() as sandbox:
+    # A program's proxy or a terminal's follower may outlast it by a moment, and touch the home again.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, Sandbox() as sandbox:
         bot = sandbox.add_bot(flood=flood)
         with Rig(sandbox, Path(scratch), bot, **({} if flood else UNPACED) | settings) as rig:
             rig.start_leader()

@@ -22,7 +22,10 @@ class Mod:
 
     def __init__(self):
         self.heard, self.told = [], []
-        self.terminal = ClaudeTerminal(self.heard.append, self, lambda folder: folder.name == "private")
+        self.has_leader = True
+        self.terminal = ClaudeTerminal(
+            self.heard.append, self, lambda folder: folder.name == "private", lambda: self.has_leader
+        )
         self.send("turn", turnId="t1", text="go", folder="/shop")
 
     def tell(self, method, **args):
@@ -87,6 +90,25 @@ def test_subagents_that_ask_alike_after_the_turn_are_told_apart():
     mod.end("first", "", "a")
     mod.end("third", "", "c")
     assert mod.all(AnsweredAtDesk) == [AnsweredAtDesk(third.id)]
+
+
+def test_with_no_leader_a_subagents_dialog_is_no_longer_kept_back(monkeypatch):
+    monkeypatch.setattr("bridge.follower.terminals.claude.terminal.LOOK_SECONDS", 0)
+    monkeypatch.setattr("bridge.follower.terminals.claude.plugin.is_in_place", lambda: True)
+    mod = Mod()
+    mod.ask("own")
+    held, mod.has_leader = mod.ask("first", "a"), False
+
+    async def until_withdrawn():
+        while not mod.all(events.RequestWithdrawn):
+            await asyncio.sleep(0.001)
+        return
+        yield
+
+    mod.events = until_withdrawn
+    asyncio.run(asyncio.wait_for(mod.terminal.run(), 10))
+
+    assert mod.all(events.RequestWithdrawn) == [events.RequestWithdrawn(held.id)]
 
 
 def test_a_request_finds_its_call_though_claude_has_changed_the_input():

@@ -51,7 +51,7 @@ class OpenRequests:
     def note_screen(self, *, is_asking: bool) -> None:
         """The end of one dialog may be heard of after the next request, so each must first have been on the screen."""
         self._is_asking = is_asking
-        for request in self._of_turn():
+        for request in self.of_turn():
             if is_asking:
                 request.is_on_screen = True
             elif request.is_on_screen:
@@ -84,16 +84,19 @@ class OpenRequests:
         stopped, self._stopped = self._stopped, []
         for call in () if is_aborted else stopped:
             self._answers.compare(call, was_allowed=False)
-        for request in self._of_turn():
+        for request in self.of_turn():
             self._note_desk_answer(request, "refused")
 
-    def withdraw_for_stop(self) -> None:
-        for request in self._of_turn():
+    def leave_to_desk(self, requests: list[Request]) -> None:
+        for request in requests:
             self.decide(request, None)
             self._report(events.RequestWithdrawn(request.event.id))
 
-    def _of_turn(self) -> list[Request]:
+    def of_turn(self) -> list[Request]:
         return [each for each in self.open.values() if not each.is_subagents]
+
+    def of_subagents(self) -> list[Request]:
+        return [each for each in self.open.values() if each.is_subagents]
 
     def _note_desk_answer(self, request: Request, state: Literal["allowed", "refused"] = "allowed") -> None:
         self.decide(request, None)

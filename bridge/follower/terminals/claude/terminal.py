@@ -26,16 +26,20 @@ NO_OUTPUT = "Done. Whatever it shows is at the desk."
 SELF_STARTED = "<task-notification>"
 # A command that prompts the model has begun its turn by then.
 COMMAND_SECONDS = 0.5
+LOOK_SECONDS = 0.7
 _IN_BACKGROUND = re.compile(r"running in background with ID: (\w+)")
 _LIMITS = {"five_hour": "5-hour limit", "seven_day": "Weekly limit"}
 
 
 class ClaudeTerminal(LiveTerminal):
-    def __init__(self, report: TerminalSink, mod: PluginPipe, is_left_out: Callable[[Path], bool]) -> None:
+    def __init__(
+        self, report: TerminalSink, mod: PluginPipe, is_left_out: Callable[[Path], bool], has_leader: Callable[[], bool]
+    ) -> None:
         super().__init__(report)
         self._mod = mod
         self._requests = OpenRequests(mod, report)
         self._is_left_out = is_left_out
+        self._has_leader = has_leader
         # Those that have no result yet, by the id of the subagent, which is empty for the conversation, and their own.
         self._calls: dict[tuple[str, str], events.ToolCall] = {}
         self._turn_id = ""
@@ -47,10 +51,11 @@ class ClaudeTerminal(LiveTerminal):
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            listing = None
+            listing, watching = None, tasks.create_task(self._free_dialogs_with_no_leader())
             async for name, data in self._mod.events():
                 self._take(name, data)
                 listing = listing or tasks.create_task(self._list_commands())
+            watching.cancel()
             if listing:
                 listing.cancel()
         if not plugin.is_in_place():  # Claude unloads it at once, which closes the pipe too.
@@ -78,7 +83,7 @@ class ClaudeTerminal(LiveTerminal):
     async def cancel(self) -> None:
         self._is_stopping = bool(self._turn_id or self._awaited)
         self._aborted = {each.id for each in self._calls.values() if not dig(each.input, "run_in_background")}
-        self._requests.withdraw_for_stop()
+        self._requests.leave_to_desk(self._requests.of_turn())
         if self._turn_id:
             self._mod.tell("abort", turnId=self._turn_id)
 
@@ -125,6 +130,16 @@ class ClaudeTerminal(LiveTerminal):
             self._awaited.remove(text)
             if not self._turn_id:
                 self._end_turn(ending)
+
+    async def _free_dialogs_with_no_leader(self) -> None:
+        """A subagent's dialog is kept back only while the phone can answer. One miss may be a takeover."""
+        misses = 0
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            is_in_vain = self._requests.of_subagents() and not await asyncio.to_thread(self._has_leader)
+            misses = misses + 1 if is_in_vain else 0
+            if misses > 1:
+                self._requests.leave_to_desk(self._requests.of_subagents())
 
     async def _list_commands(self) -> None:
         with suppress(Rejected):

@@ -1,5 +1,6 @@
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -124,12 +125,13 @@ def open_at_desk(name: str, profile: str) -> None:
     import shutil
 
     import msgspec
+    import psutil  # type: ignore[import-untyped]
 
     from bridge import backoff
     from bridge.follower.agents.metering.sources import is_open_elsewhere
     from bridge.follower.agents.state.memory import SessionMemory
     from bridge.known_agents import SHORT_NAMES
-    from bridge.protocol.results import NameRecord
+    from bridge.protocol.results import FollowerStatus, NameRecord
 
     common.operator_home()
     session = common.open_session(profile)
@@ -142,8 +144,15 @@ def open_at_desk(name: str, profile: str) -> None:
     command = [memory.agent, *SHORT_NAMES[memory.agent].resume_words, session_id]
     if not shutil.which(memory.agent):
         raise ThreadlineError(f"`{memory.agent}` is not on PATH; install it, and try again")
+    followers = session.call_for(list[FollowerStatus], "listFollowers")
+    with_pid = (each.pid for each in followers if each.name.lower() == name.lower() and each.pid and each.live)
+    leaving = []
+    with suppress(psutil.NoSuchProcess):
+        leaving = [psutil.Process(pid) for pid in with_pid]
     session.call("letGo", {"name": name})
     session.close()
+    # A follower ends its agent before it goes. Until then, Codex would open the session only for reading.
+    psutil.wait_procs(leaving, LEAVE_SECONDS)
     if not backoff.wait_for(lambda: not is_open_elsewhere(memory.agent, session_id), LEAVE_SECONDS):
         raise ThreadlineError("another program still has that session open; close it, and try again")
     common.say(f"{shlex.join(command)}, in {memory.path}")

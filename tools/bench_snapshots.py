@@ -34,7 +34,7 @@ def measure(scratch):
     repository.commit({".gitignore": "__pycache__/\n*.pyc\nbuild/\n"})
     git = Git(repository.folder, ENVIRONMENT)
     recorder = TurnRecorder(partial(History.open, git, Home.at(scratch / "home"), "bench"))
-    show("The first snapshot, which is taken as the follower starts", f"{seconds_of(recorder.recover):.2f} s")
+    show("The first snapshot, which is taken as the follower starts", f"{seconds_of(recorder.warm_up):.2f} s")
 
     def change(words):
         repository.write({name_of(number): words for number in range(0, FILES, FILES // CHANGED)})

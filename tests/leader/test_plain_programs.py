@@ -1,15 +1,10 @@
 """What a program that knows nothing of threads sees: a plain chat, its reply keyboards and its own commands."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import aiogram.types
 import pytest
-from sqlite_utils import Database
 
-from bridge.leader.store import Store
-from bridge.leader.store.schema import migrations
 from bridge.protocol import methods
 from routing.plain_chat import without_threads
 from tests.leader.in_process import OWNER
@@ -51,18 +46,6 @@ def test_a_new_key_sees_no_threads_unless_it_asks_and_a_rotated_one_sees_the_sam
 def test_a_forums_plain_message_is_no_reply_to_its_topic():
     message = {"chat": {"id": -1, "is_forum": True}, "reply_to_message": {"forum_topic_created": {}}}
     assert without_threads([{"message": message}]) == [{"message": {"chat": {"id": -1}}}]
-
-
-def test_an_older_key_keeps_its_threads_and_its_commands(tmp_path):
-    with closing(sqlite3.connect(path := tmp_path / "old.db")) as connection:
-        migrations.apply(db := Database(connection), stop_before="keep_commands_by_scope_and_hide_threads")
-        db.execute(
-            "INSERT INTO seats (id, name, room, commands) VALUES (9, 'old', 'private', ?)", [json.dumps(commands("go"))]
-        )
-        db.execute("INSERT INTO keys (hash, seat_id, kind, created_at) VALUES ('x', 9, 'standing', 0)")
-    with closing(Store(path)) as store:
-        assert not store.credentials.standing_keys()[9].hides_threads
-        assert store.seats.command_lists(9) == {"default/": commands("go")}
 
 
 @pytest.mark.parametrize("encode", [dict, json.dumps])

@@ -36,6 +36,15 @@ def test_every_row_that_the_first_release_stored_is_still_there(released):
     assert store.rows("PRAGMA foreign_key_check") == []
 
 
+def test_a_key_of_the_first_release_still_sees_its_threads_and_has_its_commands(released):
+    commands = [{"command": "go", "description": "Goes"}]
+    with closing(sqlite3.connect(released)) as db, db:
+        db.execute("UPDATE seats SET commands = ? WHERE name = 'echo'", [json.dumps(commands)])
+    store = Store(released)
+    [key] = store.credentials.standing_keys().values()
+    assert not key.hides_threads and store.seats.command_lists(key.seat_id) == {"default/": commands}
+
+
 def test_a_command_that_the_first_release_put_on_a_card_is_cut_and_all_else_is_kept(released):
     with closing(sqlite3.connect(released)) as db:
         [(seat_id, cursor, before)] = db.execute("SELECT seat_id, cursor, checkpoint FROM activities")

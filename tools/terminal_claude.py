@@ -2,19 +2,16 @@
 
 import json
 import shlex
-import signal
 import time
 from functools import partial
 from pathlib import Path
-
-import psutil
 
 from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import COMMAND, eventually
 from bridge.usage.tail import read_object_in
 from tests.follower.agents.running import is_gone
 from tools.claude_terminal import REDRAW_SECONDS, skip_first_run_questions
-from tools.terminal_trial import PATIENCE, ask, await_process
+from tools.terminal_trial import PATIENCE, ask, await_process, check_kills
 
 HANDLER_SECONDS = 10
 DIALOG = "Do you want to proceed?"
@@ -251,24 +248,7 @@ def check_endings(trial):
     other_phone.send("mock say second")
     trial.check("two terminals have a thread each", phone.hears("heard: first") and other_phone.hears("heard: second"))
 
-    leader = psutil.Process(rig.leader.pid)
-    leader.suspend()
-    desk.enter("mock say hung")
-    trial.check("the terminal works with the leader hung", desk.shows("heard: hung"))
-    leader.kill()
-    desk.enter("mock say killed")
-    trial.check(
-        "the thread catches up after a killed leader", phone.hears("heard: hung") and phone.hears("heard: killed")
-    )
-
-    follower = trial.follower_of("shop-claude-2")
-    other_desk.process.send_signal(signal.SIGKILL)
-    other_phone.hears("The terminal has closed")
-    trial.check(
-        "a killed terminal's thread says so, and its follower ends", eventually(lambda: is_gone(follower), PATIENCE)
-    )
-    desk.enter("/exit")
-    phone.hears("The terminal has closed")
+    check_kills(trial, (desk, phone), (other_desk, other_phone), "shop-claude-2")
 
     launcher = rig.spawn(*COMMAND, "launcher", env=trial.variables)
     sent = phone.send("mock say resumed")

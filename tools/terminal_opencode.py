@@ -6,15 +6,13 @@ import time
 from functools import partial
 from pathlib import Path
 
-import psutil
-
 from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import COMMAND, eventually
 from tests.follower.agents.running import is_gone
 from tools import terminal_trial
 from tools.mock_asking import NEW_LINE, OLD_LINE
 from tools.terminal_claude import check_spend, session_of
-from tools.terminal_trial import PATIENCE, await_process
+from tools.terminal_trial import PATIENCE, await_process, check_kills
 
 DIALOG = "Permission required"
 READY = "ctrl+p"
@@ -213,24 +211,7 @@ def check_endings(trial):
         "a reload of its settings keeps the thread", phone.hears("heard: reloaded", phone.send("mock say reloaded"))
     )
 
-    leader = psutil.Process(rig.leader.pid)
-    leader.suspend()
-    desk.enter("mock say hung")
-    trial.check("the terminal works with the leader hung", desk.shows("heard: hung"))
-    leader.kill()
-    desk.enter("mock say killed")
-    trial.check(
-        "the thread catches up after a killed leader", phone.hears("heard: hung") and phone.hears("heard: killed")
-    )
-
-    follower = trial.follower_of("shop-opencode-2")
-    other_desk.process.send_signal(signal.SIGKILL)
-    other_phone.hears("The terminal has closed")
-    trial.check(
-        "a killed terminal's thread says so, and its follower ends", eventually(lambda: is_gone(follower), PATIENCE)
-    )
-    desk.enter("/exit")
-    phone.hears("The terminal has closed")
+    check_kills(trial, (desk, phone), (other_desk, other_phone), "shop-opencode-2")
 
     launcher = rig.spawn(*COMMAND, "launcher", env=trial.variables)
     trial.run("projects", "add", str(project))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -12,7 +13,7 @@ import psutil
 
 from bridge.sandbox.rich_blocks import visible_text
 from bridge.sandbox.rig import eventually
-from tests.follower.agents.running import Running
+from tests.follower.agents.running import Running, is_gone
 from tools.agent_setups import AGENTS
 from tools.claude_terminal import REDRAW_SECONDS
 from tools.isolation import check, folder, fresh_home
@@ -177,3 +178,26 @@ def terminal_trial():
         except (Exception, SystemExit):
             trial.dump()
             raise
+
+
+def check_kills(trial, first, second, second_name):
+    """Of the leader, and then of the second terminal. The first is closed at the end."""
+    (desk, phone), (other_desk, other_phone) = first, second
+    leader = psutil.Process(trial.rig.leader.pid)
+    leader.suspend()
+    desk.enter("mock say hung")
+    trial.check("the terminal works with the leader hung", desk.shows("heard: hung"))
+    leader.kill()
+    desk.enter("mock say killed")
+    trial.check(
+        "the thread catches up after a killed leader", phone.hears("heard: hung") and phone.hears("heard: killed")
+    )
+
+    follower = trial.follower_of(second_name)
+    other_desk.process.send_signal(signal.SIGKILL)
+    other_phone.hears("The terminal has closed")
+    trial.check(
+        "a killed terminal's thread says so, and its follower ends", eventually(lambda: is_gone(follower), PATIENCE)
+    )
+    desk.enter("/exit")
+    phone.hears("The terminal has closed")

@@ -8,17 +8,7 @@ import pytest
 from bridge.protocol import methods
 from routing.plain_chat import without_threads
 from tests.leader.in_process import OWNER
-from tests.leader.stock import Program, Telegram
-
-
-@pytest.fixture
-def chat(profile):
-    return Telegram(profile)
-
-
-@pytest.fixture
-def bot(chat):
-    return Program(chat, "bot")
+from tests.leader.stock import Program
 
 
 def commands(*names):

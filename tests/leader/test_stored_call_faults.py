@@ -13,20 +13,10 @@ from routing.calls import Rejected, Throttled, Upload
 from routing.methods import build_call
 from routing.targets import Target
 from tests.leader.in_process import OWNER
-from tests.leader.stock import Program, Telegram
+from tests.leader.stock import Program
 from tests.leader.test_stored_calls import PHOTO, buttons
 
 GROUP = -1_000_000_000_001
-
-
-@pytest.fixture
-def chat(profile):
-    return Telegram(profile)
-
-
-@pytest.fixture
-def bot(chat):
-    return Program(chat, "bot")
 
 
 def answer_next(bot, outcome):

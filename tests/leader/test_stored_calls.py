@@ -22,16 +22,6 @@ def buttons(label):
     return {"inline_keyboard": [[{"text": label, "callback_data": label}]]}
 
 
-@pytest.fixture
-def chat(profile):
-    return Telegram(profile)
-
-
-@pytest.fixture
-def bot(chat):
-    return Program(chat, "bot")
-
-
 def test_a_stored_send_is_known_by_its_stand_in_in_edits_replies_and_taps(chat, bot):
     stored = bot.call("sendMessage", is_busy=True, text="<b>One</b>", parse_mode="HTML", reply_markup=buttons("Go"))
     stand_in = stored["message_id"]

@@ -132,13 +132,13 @@ class Intake:
         ]
 
     def _command(self, heard_by: str, said: Said, command: ChatCommand) -> list[tuple[str, Signal]]:
-        aim = command.bot
-        key = next((key for key, bot in self._bots.items() if bot.username.lower() == aim), None) if aim else heard_by
-        if command.name not in self._command_names or key is None or said.author.is_bot:
+        # A bot can reply only to a message that it has heard, and it always hears a command that names it.
+        is_for_another = command.bot and command.bot != self._bots[heard_by].username.lower()
+        if command.name not in self._command_names or is_for_another or said.author.is_bot:
             return []
         limit = float("inf") if said.author.id in self._settings.group.admins else COMMANDS_PER_MINUTE
         is_claimed = self._store.claims.claim_command(said, limit)
-        return [(key, GroupCommand(said, command.name, command.argument, bool(aim)))] if is_claimed else []
+        return [(heard_by, GroupCommand(said, command.name, command.argument, bool(command.bot)))] if is_claimed else []
 
 
 def _revision(said: Said) -> tuple[int, str, str]:

@@ -316,6 +316,13 @@ def test_commands_and_their_answers_reach_no_model(harness):
     assert "wow" in shown and not any(word in shown for word in ("secret", "/status", "Runs"))
 
 
+def test_a_command_waits_until_the_bot_that_it_names_has_heard_it(harness):
+    message = harness.open().member.say(harness.group, "/status@Pip_bot")
+    assert harness.personas.intake.take("ada", {"message": message}) == []
+    harness.hear(message)
+    assert [(key, command.name) for key, command in harness.signals] == [("pip", "status")]
+
+
 def test_an_unreported_cache_is_estimated_apart_and_a_cost_never_changes(harness):
     harness.open().model.reports_cache = False
     first, _ = harness.ask(), harness.ask()
